@@ -1,6 +1,5 @@
 """The Bayesian rater model. PyMC is imported only when a fit is made."""
 
-from agreement.bayes.fitting import fit_rater_model
-from agreement.bayes.result import RaterFit, load_fit
+import lazy_loader
 
-__all__ = ["RaterFit", "fit_rater_model", "load_fit"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

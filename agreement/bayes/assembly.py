@@ -17,7 +17,7 @@ from agreement.bayes.runs import run_noise_draws
 from agreement.bayes.sampling import CHAINS, Problem, Run, Settings, sample_until_sound
 from agreement.bayes.study import Study
 from agreement.core import Floats, counted
-from agreement.matrix.scale import scale_to_json
+from agreement.matrix import scale_to_json
 
 # What a reader of the trace wants to see, with the dimensions after chain, draw and judge.
 _POSTERIOR = {

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from agreement.core import Estimate
-from agreement.core.display import sentence_html
-from agreement.core.estimate import describe_interval
-from agreement.core.text import rounded
+from agreement.core import Estimate, Result, describe_interval, rounded
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placement:
+class Placement(Result):
     """A judge set against the population of physicians.
 
     Attributes
@@ -93,8 +90,8 @@ class Placement:
         }
         return pd.DataFrame([row], index=pd.Index([self.judge], name="judge"))
 
-    def __repr__(self) -> str:
-        return "\n  ".join([self.cite(), *self.notes])
+    def _heading(self) -> str:
+        return self.cite()
 
-    def _repr_html_(self) -> str:
-        return sentence_html(self.cite(), self.notes)
+    def _shown_table(self) -> None:
+        return None

@@ -10,8 +10,7 @@ from scipy.special import expit, log_expit, softmax
 
 from agreement.bayes.population import flat
 from agreement.core import Fault, Floats, RatingsError, listed
-from agreement.matrix import Scale
-from agreement.matrix.lookup import as_list, id_text
+from agreement.matrix import Scale, as_list, id_text
 
 _MOST_DRAWS = 400
 _NODES = np.linspace(-5, 5, 161)
@@ -23,7 +22,7 @@ def as_numbers(scores: Any, scale: Scale, are_shares: bool) -> tuple[pd.Index, F
     given = as_list(scores)
     low, high = (min(scale.low, 0), 1) if are_shares else (scale.low, scale.high)
     level_values = dict(zip(map(id_text, scale.levels), scale.values, strict=True))
-    labels_only = scale.has_words or (scale.kind == "nominal" and not scale.is_binary)
+    labels_only = scale.has_words or (not scale.has_order)
     numbers, faults = np.full(len(given), np.nan), []
     for index, score in enumerate(given):
         if pd.isna(score):

@@ -15,21 +15,30 @@ from agreement.bayes import prediction
 from agreement.bayes.diagnostics import Diagnostics
 from agreement.bayes.placement import Placement
 from agreement.bayes.population import FEWEST_PHYSICIANS, Population, flat, share_within
-from agreement.core import Estimate, Floats, RatingsError, counted, listed, suggestion
-from agreement.core.display import BLUE, plot_intervals, table_html
-from agreement.core.netcdf import NetcdfFormat
-from agreement.matrix.lookup import id_text
-from agreement.matrix.scale import scale_from_json
+from agreement.core import (
+    BLUE,
+    Estimate,
+    Floats,
+    NetcdfFormat,
+    RatingsError,
+    Result,
+    Stored,
+    counted,
+    listed,
+    plot_intervals,
+    suggestion,
+)
+from agreement.matrix import id_text, scale_from_json
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FIT_FILE = NetcdfFormat("rater fit", "RaterFit.save", version=1)
+_FIT_FILE = NetcdfFormat(Stored.FIT, "RaterFit.save")
 _BOUNDS = ["value", "low", "high"]
 _MOST_PREDICTED_LEVELS = 25
 
 
-class RaterFit:
+class RaterFit(Result):
     """The result of `fit_rater_model` or `load_fit`.
 
     Tables give the posterior median as ``value`` and an equal-tailed credible interval as ``low`` and
@@ -353,14 +362,11 @@ class RaterFit:
         outside = (table["observed"] < table["low"] - 1e-9) | (table["observed"] > table["high"] + 1e-9)
         return self._marked(table.assign(outside=outside))
 
-    def __repr__(self) -> str:
-        heading = f"RaterFit: {counted(len(self.panel), 'physician')}, {counted(len(self.judges), 'judge')}"
-        placements = (self.placement(judge).cite() for judge in self.judges)
-        return "\n  ".join(dict.fromkeys([heading, str(self.diagnostics), *placements, *self.notes]))
-
-    def _repr_html_(self) -> str:
-        placements = (self.placement(judge).cite() for judge in self.judges)
-        return table_html(self.to_frame(), " ".join([*placements, str(self.diagnostics)]), self.notes)
+    def _heading(self) -> str:
+        size = f"RaterFit: {counted(len(self.panel), 'physician')}, {counted(len(self.judges), 'judge')}."
+        return " ".join(
+            [size, str(self.diagnostics), *(self.placement(judge).cite() for judge in self.judges)]
+        )
 
 
 def load_fit(path: str | os.PathLike[str]) -> RaterFit:

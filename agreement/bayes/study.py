@@ -7,12 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agreement.core import Bools, Floats, Ints, RatingsError, counted, listed
-from agreement.matrix import RaterMatrix, Scale
-from agreement.matrix.design import panel_pools
-from agreement.matrix.lookup import id_text, strata_names, tuned_units, unit_groups, unseen_training_notes
-from agreement.matrix.matrix import parts_of
-from agreement.matrix.parts import Parts, subset
-from agreement.matrix.scale import on_scale
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    Scale,
+    id_text,
+    on_scale,
+    panel_pools,
+    parts_of,
+    strata_names,
+    subset,
+    tuned_units,
+    unit_groups,
+    unseen_training_notes,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +57,7 @@ class Study:
 
     @property
     def is_nominal(self) -> bool:
-        return self.scale.kind == "nominal" and not self.scale.is_binary
+        return not self.scale.has_order
 
     @property
     def comparable_score(self) -> Floats:
@@ -75,7 +83,7 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
     parts = parts_of(ratings)
     notes = _pooling_notes(parts, pool)
     scale = ratings.scale
-    if bias_by is not None and scale.kind == "nominal" and not scale.is_binary:
+    if bias_by is not None and not scale.has_order:
         raise RatingsError("labels with no order have no bias to split", "Leave out bias_by.")
     parts = subset(parts, _usable_scores(parts, notes))
     _require_a_baseline(parts)

@@ -11,7 +11,7 @@ from agreement.cli import reading
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
-    from agreement.matrix.parts import Parts
+    from agreement.matrix import Parts
 
 _MOST_LINES = 30
 _WIDEST_GRID = 12
@@ -25,7 +25,7 @@ def check(
     """Show how ratings files are read, and everything that is wrong with them. Runs no analysis."""
     keywords = reading.reading_keywords(reading_flags)
     from agreement.core import RatingsError, counted
-    from agreement.matrix.matrix import parts_of
+    from agreement.matrix import parts_of
     from agreement.readers import read_ratings
 
     try:
@@ -117,9 +117,7 @@ def _overlap(parts: "Parts") -> Iterator[str]:
     import numpy as np
 
     from agreement.core import counted, listed
-    from agreement.matrix.design import overlap, panel_pools
-    from agreement.matrix.lookup import unit_groups
-    from agreement.matrix.parts import subset
+    from agreement.matrix import overlap, panel_pools, subset, unit_groups
 
     n_raters = len(parts.raters)
     shared = overlap(parts, np.arange(n_raters))

@@ -9,10 +9,8 @@ def run_demo(
     out: output.Out = None, figures: output.Figures = None, no_model: output.NoModel = False
 ) -> None:
     """Write demo-report.html, on a simulated study with a good, a lenient and a noisy judge."""
-    from agreement.reporting.doors import run_report
-    from agreement.reporting.files import check_outputs
-    from agreement.study.demo import DEMO_PLAN, demo_ratings
-    from agreement.study.inputs import Inputs
+    from agreement.reporting import check_outputs, run_report
+    from agreement.study import DEMO_PLAN, Inputs, demo_ratings
 
     paths = out or [Path("demo-report.html")]
     check_outputs(paths, figures, [])

@@ -65,7 +65,7 @@ def judge(
     """Score responses with an LLM judge, and write a run file."""
     from agreement.core import RatingsError, counted
     from agreement.judges.runner import plan_calls, run_judge
-    from agreement.matrix.run_file import outcome_notes, read_log
+    from agreement.matrix import outcome_notes, read_log
 
     chosen = definition_from_flags(
         definition,

@@ -11,7 +11,7 @@ import typer
 from agreement.cli.flags import option, switch
 
 if TYPE_CHECKING:
-    from agreement.reporting.doors import Report
+    from agreement.reporting import Report
 
 
 Out = Annotated[
@@ -29,7 +29,7 @@ NoModel = Annotated[
 
 
 def show(report: "Report", written: list[Path]) -> None:
-    from agreement.reporting.document import printable
+    from agreement.core import printable
 
     width = min(shutil.get_terminal_size().columns, 110)
     for line in repr(report).split("\n"):

@@ -13,7 +13,7 @@ from agreement.cli.flags import option
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
-    from agreement.validation.planning import StudySize
+    from agreement.planning import StudySize
 
 _OUTPUTS = (".csv", ".png", ".svg", ".pdf")
 
@@ -54,8 +54,8 @@ def plan(
     """Find by simulation how many cases, responses and physicians show a judge non-inferior."""
     keywords = reading.reading_keywords(reading_flags | {"scale": scale})
     from agreement.core import RatingsError
+    from agreement.planning import plan_study
     from agreement.readers import read_ratings
-    from agreement.validation import plan_study
 
     for path in out or []:
         if path.suffix.lower() not in _OUTPUTS or path.resolve() in map(Path.resolve, pilot or []):

@@ -13,9 +13,8 @@ from agreement.cli import output, reading
 from agreement.cli.flags import option, switch
 
 if TYPE_CHECKING:
-    from agreement.reporting.doors import Report
-    from agreement.study.inputs import Inputs
-    from agreement.study.plan import Plan
+    from agreement.reporting import Report
+    from agreement.study import Inputs, Plan
 
 _ANALYSIS, _MORE = "Analysis", "More scores"
 _NOT_MET = 1
@@ -88,8 +87,7 @@ def write_report(
     """Say whether each judge agrees with physicians as well as they agree with each other. Writes report.html."""
     flags = {name: value for name, value in locals().items() if name != "reading_flags"} | reading_flags
     _collect_garbage_seldom()
-    from agreement.reporting.doors import response_texts, run_report
-    from agreement.reporting.files import check_outputs
+    from agreement.reporting import check_outputs, response_texts, run_report
 
     paths = out or [Path("report.html")]
     is_study = any(path.suffix.lower() == ".toml" for path in files)
@@ -105,7 +103,7 @@ def write_report(
 
 def _from_study_file(flags: dict[str, Any]) -> tuple["Inputs", "Plan", bool]:
     from agreement.core import RatingsError, listed
-    from agreement.study.study_file import read_study
+    from agreement.study import read_study
 
     if len(flags["files"]) > 1:
         raise RatingsError("a study file joins no other file", "List the ratings in it, under [data].")
@@ -123,8 +121,7 @@ def _from_study_file(flags: dict[str, Any]) -> tuple["Inputs", "Plan", bool]:
 
 
 def _from_flags(flags: dict[str, Any]) -> tuple["Inputs", "Plan", bool]:
-    from agreement.study.inputs import read_inputs
-    from agreement.study.plan import Plan
+    from agreement.study import Plan, read_inputs
 
     same = ("title", "primary", "metric", "margin", "weights", "by", "pool", "confidence_level", "seed")
     plan = Plan(
@@ -144,7 +141,7 @@ def _number_or_text(given: str | None) -> float | str | None:
 
 
 def _enforce(wanted: Requirement, report: "Report") -> None:
-    from agreement.reporting.document import printable
+    from agreement.core import printable
 
     results = report.to_dict()
     primary = results["choices"]["primary"]["value"]

@@ -1,25 +1,36 @@
 """Result and error types that every layer shares."""
 
-from agreement.core.errors import Fault, RatingsError
-from agreement.core.estimate import Estimate, Grouped
-from agreement.core.files import atomic_path
-from agreement.core.seeds import Rng, seed_from
-from agreement.core.text import counted, listed, suggestion
-from agreement.core.types import Bools, Floats, Ints, Labels
-
-__all__ = [
-    "Bools",
-    "Estimate",
-    "Fault",
-    "Floats",
-    "Grouped",
-    "Ints",
-    "Labels",
-    "RatingsError",
-    "Rng",
-    "atomic_path",
-    "counted",
-    "listed",
-    "seed_from",
-    "suggestion",
-]
+from .arrays import sum_by as sum_by
+from .errors import Fault as Fault
+from .errors import RatingsError as RatingsError
+from .estimate import Estimate as Estimate
+from .estimate import describe_interval as describe_interval
+from .files import atomic_path as atomic_path
+from .forest import BLUE as BLUE
+from .forest import axes as axes
+from .forest import plot_differences as plot_differences
+from .forest import plot_intervals as plot_intervals
+from .netcdf import NetcdfFormat as NetcdfFormat
+from .notes import Note as Note
+from .notes import Notes as Notes
+from .notes import warning as warning
+from .notes import with_code as with_code
+from .notes import without_code as without_code
+from .references import Reference as Reference
+from .references import article as article
+from .result import Grouped as Grouped
+from .result import Member as Member
+from .result import Result as Result
+from .result import stacked as stacked
+from .seeds import Rng as Rng
+from .seeds import seed_from as seed_from
+from .stored import Stored as Stored
+from .text import counted as counted
+from .text import listed as listed
+from .text import printable as printable
+from .text import rounded as rounded
+from .text import suggestion as suggestion
+from .types import Bools as Bools
+from .types import Floats as Floats
+from .types import Ints as Ints
+from .types import Labels as Labels

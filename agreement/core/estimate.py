@@ -1,21 +1,17 @@
 """A number with its interval and the account of how it was made."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import pandas as pd
 
-from agreement.core.display import plot_differences, plot_intervals, sentence_html, table_html
+from agreement.core.notes import Notes
+from agreement.core.result import Result
 from agreement.core.text import counted, listed, rounded
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-@dataclass(frozen=True, kw_only=True)
-class Estimate:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Estimate(Result):
     """A statistic with its interval.
 
     Attributes
@@ -29,7 +25,7 @@ class Estimate:
         How the interval was made, with the seed if it drew random numbers.
     n_items, n_cases, n_raters : int
         What the estimate rests on.
-    notes : tuple of str
+    notes : tuple of Note
         Whatever was left out, assumed or undefined.
     standard_error : float
         On the statistic's own scale; NaN where the method has none.
@@ -54,7 +50,7 @@ class Estimate:
     n_items: int
     n_cases: int
     n_raters: int
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
     standard_error: float = math.nan
     raters: tuple[str, ...] = ()
     interval: str = "CI"
@@ -75,15 +71,15 @@ class Estimate:
     def __float__(self) -> float:
         return float(self.value)
 
+    def _heading(self) -> str:
+        return self.cite()
+
+    def _shown_table(self) -> None:
+        return None
+
     def _details(self) -> list[str]:
         raters = [f"Raters: {listed(self.raters)}."] if self.raters else []
         return [f"Interval: {self.method}.", *raters, *self.notes]
-
-    def __repr__(self) -> str:
-        return "\n  ".join([self.cite(), *self._details()])
-
-    def _repr_html_(self) -> str:
-        return sentence_html(self.cite(), self._details())
 
 
 def describe_interval(estimate: Estimate, digits: int = 2) -> str:
@@ -94,52 +90,3 @@ def describe_interval(estimate: Estimate, digits: int = 2) -> str:
         digits += 1
     bounds = f"{rounded(estimate.low, digits)} to {rounded(estimate.high, digits)}"
     return f"{100 * estimate.confidence_level:g}% {estimate.interval} {bounds}"
-
-
-class Tabular(Protocol):
-    def to_frame(self) -> pd.DataFrame: ...
-
-
-Result = TypeVar("Result", bound=Tabular)
-
-
-class Grouped(Mapping[Any, Result], Generic[Result]):
-    """One result for each group. With several grouping names, the keys are tuples."""
-
-    def __init__(self, results: Mapping[Any, Result], by: tuple[str, ...]) -> None:
-        self._results: dict[Any, Result] = dict(results)
-        self.by = by
-
-    def __getitem__(self, group: Hashable) -> Result:
-        return self._results[group]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the results as one table, indexed by group."""
-        if not self._results:
-            return pd.DataFrame()
-        frames = {group: result.to_frame() for group, result in self._results.items()}
-        table: pd.DataFrame = pd.concat(frames, names=list(self.by))
-        numbered_rows = table.index.names[-1] is None
-        return table.droplevel(-1) if numbered_rows else table
-
-    def __repr__(self) -> str:
-        return "\n".join(f"{group}: {result!r}" for group, result in self._results.items())
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each group's estimate and interval; for comparisons, the difference against the margin."""
-        table = self.to_frame()
-        if "difference_low" in table:
-            return plot_differences(table, "Judge minus panel (dashed: the margin)", ax)
-        return plot_intervals(table, table["name"].iloc[0] if table["name"].nunique() == 1 else "", ax)
-
-    def _repr_html_(self) -> str:
-        table = self.to_frame()
-        wordy = [column for column in ("notes", "raters", "method", "interval") if column in table]
-        notes = [text for column in wordy if column in ("method", "notes") for text in table[column]]
-        return table_html(table.drop(columns=wordy), notes=notes)

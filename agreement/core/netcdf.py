@@ -1,7 +1,7 @@
 """Versioned netCDF files."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ import xarray as xr
 
 from agreement.core.errors import RatingsError
 from agreement.core.files import atomic_path
+from agreement.core.stored import Stored
 
 _Loaded = TypeVar("_Loaded")
 _RESTORE = "Restore or save it again."
@@ -16,16 +17,20 @@ _RESTORE = "Restore or save it again."
 
 @dataclass(frozen=True)
 class NetcdfFormat:
-    """One kind of file: what it holds, the method that writes it, and the version written."""
+    """One kind of file: its format, and the method that writes it."""
 
-    holds: str
+    stored: Stored
     writer: str
-    version: int
+    migrations: Sequence[Callable[[xr.DataTree], xr.DataTree]] = ()
 
     def save(self, content: xr.Dataset | xr.DataTree, path: str | os.PathLike[str]) -> None:
         """Write the file, replacing any earlier one only once the new one is whole."""
         stored = content.copy()
-        stored.attrs = {**content.attrs, "format": self._name, "format_version": self.version}
+        stored.attrs = {
+            **content.attrs,
+            "format": self.stored.signature,
+            "format_version": self.stored.version,
+        }
         with atomic_path(path) as scratch:
             stored.to_netcdf(scratch, engine="h5netcdf")
 
@@ -38,20 +43,12 @@ class NetcdfFormat:
             raise RatingsError(f"there is no file {path}", "Check its name and folder.") from error
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise RatingsError(f"{path} cannot be opened as netCDF ({error})", _RESTORE) from error
-        if content.attrs.get("format") != self._name:
+        if content.attrs.get("format") != self.stored.signature:
             raise RatingsError(
-                f"{path} is not a saved {self.holds}", f"Give a file written by {self.writer}."
+                f"{path} is not a saved {self.stored.holds}", f"Give a file written by {self.writer}."
             )
-        if (version := content.attrs.get("format_version")) != self.version:
-            raise RatingsError(
-                f"{path} has format version {version}, and this release reads up to {self.version}",
-                "Upgrade judge-agreement.",
-            )
+        content = self.stored.up_to_date(content, content.attrs.get("format_version"), path, self.migrations)
         try:
             return build(content)
         except (KeyError, TypeError, ValueError) as error:
             raise RatingsError(f"{path} is damaged ({error})", _RESTORE) from error
-
-    @property
-    def _name(self) -> str:
-        return f"judge-agreement {self.holds}"

@@ -2,7 +2,10 @@
 
 import difflib
 import math
+import re
 from collections.abc import Iterable
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -31,3 +34,7 @@ def suggestion(name: object, choices: Iterable[object]) -> str:
 def rounded(value: float, digits: int = 2) -> str:
     """Format a number for display, with no "-0.00"."""
     return "undefined" if math.isnan(value) else f"{value:z.{digits}f}"
+
+
+def printable(words: str) -> str:
+    return _UNPRINTABLE.sub(" ", words)

@@ -11,9 +11,7 @@ from agreement.core import Fault, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition
 from agreement.judges.prompts import Call, build_calls, prompt_fields
 from agreement.judges.split import Split
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import id_text
-from agreement.matrix.scale import Level, on_scale
+from agreement.matrix import Level, RaterMatrix, id_text, on_scale
 
 _MOST_COPIES = 5
 _BINS = 3

@@ -9,8 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from agreement.matrix import Scale
-from agreement.matrix.scale import Level, on_scale
+from agreement.matrix import Level, Scale, on_scale
 
 CUT_OFF, OFF_SCALE, REFUSED, UNREADABLE = "cut off", "off the scale", "refused", "unreadable"
 

@@ -15,10 +15,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from agreement.core import Fault, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition, digest
-from agreement.matrix import Scale
-from agreement.matrix.lookup import id_text
-from agreement.matrix.run_file import CallKey
-from agreement.matrix.scale import Level
+from agreement.matrix import CallKey, Level, Scale, id_text
 
 Messages: TypeAlias = tuple[dict[str, str], ...]
 

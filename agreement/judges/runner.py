@@ -21,9 +21,7 @@ from agreement.judges.progress import Progress
 from agreement.judges.prompts import Call, build_calls
 from agreement.judges.server import ServerBackend
 from agreement.judges.writer import RunWriter, earlier_run, now, sole_writer
-from agreement.matrix.lookup import id_text, matching
-from agreement.matrix.parts import labels
-from agreement.matrix.run_file import Outcome, RunLog, Start, failure_counts
+from agreement.matrix import Outcome, RunLog, Start, failure_counts, id_text, labels, matching
 from agreement.readers import read_responses
 
 

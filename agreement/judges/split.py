@@ -9,9 +9,7 @@ from pydantic import BaseModel
 
 from agreement.core import RatingsError, atomic_path, counted, listed
 from agreement.judges.definition import digest
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import unit_column
-from agreement.matrix.matrix import parts_of
+from agreement.matrix import RaterMatrix, parts_of, unit_column
 
 _TRAINING_SHARE = 0.2
 _FEWEST_TRAINING, _FEWEST_HELD_OUT = 2, 2

@@ -26,8 +26,7 @@ from agreement.judges.runner import check_at_least
 from agreement.judges.split import Split, load_split, save_split, split_cases
 from agreement.judges.training import Recipe, encode_lessons, is_main_process, train_adapter
 from agreement.judges.writer import sole_writer
-from agreement.matrix import RaterMatrix
-from agreement.matrix.matrix import parts_of
+from agreement.matrix import RaterMatrix, parts_of
 from agreement.readers import read_responses
 
 DEFINITION_FILE, RECORD_FILE, SPLIT_FILE = "judge.toml", "tuning.json", "split.json"

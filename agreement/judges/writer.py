@@ -13,7 +13,7 @@ import filelock
 from agreement.core import RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition, definition_hash
 from agreement.judges.prompts import Call
-from agreement.matrix.run_file import Header, Outcome, RunLog, Start, encode_line, read_log
+from agreement.matrix import Header, Outcome, RunLog, Start, encode_line, read_log
 
 _SYNC_SECONDS = 10.0
 _NEW_FILE = "Write to a new file with --out"

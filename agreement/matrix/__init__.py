@@ -1,7 +1,5 @@
 """Scales, the rater matrix and the simulator."""
 
-from agreement.matrix.matrix import RaterMatrix
-from agreement.matrix.scale import Scale
-from agreement.matrix.simulate import SimulatedRater, simulate_panel
+import lazy_loader
 
-__all__ = ["RaterMatrix", "Scale", "SimulatedRater", "simulate_panel"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Fault, Ints, RatingsError, counted, listed, suggestion
+from agreement.core import Bools, Fault, Ints, Note, Notes, RatingsError, counted, listed, suggestion
 from agreement.matrix.parts import Parts
 
 MISSING_GROUP = "(missing)"
@@ -94,12 +94,15 @@ def tuned_units(parts: Parts, judge: str) -> Bools:
     return np.asarray(pd.Index(cases).isin([id_text(case) for case in trained]))[parts.unit_case]
 
 
-def unseen_training_notes(parts: Parts, judge: str) -> tuple[str, ...]:
+def unseen_training_notes(parts: Parts, judge: str) -> Notes:
     """Say so if none of a judge's training cases can be found, and so none be left out."""
     trained = parts.provenance.get(judge, {}).get("training_cases", ())
     if not len(trained) or tuned_units(parts, judge).any():
         return ()
     return (
-        f"None of the {counted(len(trained), 'case')} that {judge} was tuned on ({listed(trained, 3)}) is "
-        "named in these ratings. If they are here under other ids, its agreement is overstated.",
+        Note(
+            "training-cases-absent",
+            f"None of the {counted(len(trained), 'case')} that {judge} was tuned on ({listed(trained, 3)}) is "
+            "named in these ratings. If they are here under other ids, its agreement is overstated.",
+        ),
     )

@@ -13,11 +13,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, Labels
-from agreement.core.netcdf import NetcdfFormat
+from agreement.core import Bools, Floats, Ints, Labels, NetcdfFormat, Stored
 from agreement.matrix.scale import Scale, scale_from_json, scale_to_json
 
-MATRIX_FILE = NetcdfFormat("rater matrix", "RaterMatrix.save", version=1)
+MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save")
 NO_REASON = -1
 
 

@@ -120,6 +120,11 @@ class Scale:
         """Whether there are exactly two levels."""
         return len(self.levels) == 2
 
+    @property
+    def has_order(self) -> bool:
+        """Whether scores have a mean and a difference. Two labels do, whichever is called the higher."""
+        return self.kind != "nominal" or self.is_binary
+
     def __str__(self) -> str:
         if self.kind == "interval":
             return f"interval {self.low:.10g}..{self.high:.10g}"

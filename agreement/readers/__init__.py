@@ -1,6 +1,6 @@
 """Files and tables to a rater matrix."""
 
-from agreement.readers.doors import rater_matrix, read_ratings
-from agreement.readers.responses import read_responses
-
-__all__ = ["rater_matrix", "read_ratings", "read_responses"]
+from .doors import rater_matrix as rater_matrix
+from .doors import read_ratings as read_ratings
+from .files import paths_of as paths_of
+from .responses import read_responses as read_responses

@@ -8,8 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from agreement.core import RatingsError, listed
-from agreement.matrix import Scale
-from agreement.matrix.scale import labels_of
+from agreement.matrix import Scale, labels_of
 from agreement.readers.column import from_series
 from agreement.readers.options import Options
 from agreement.readers.table import Format, Table, from_frame, headed

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from agreement.core import Fault, Ints, counted, listed
-from agreement.matrix import Scale
-from agreement.matrix.parts import Parts, labels
+from agreement.matrix import Parts, Scale, labels
 from agreement.readers.attributes import item_cases, row_maxima, unit_attributes
 from agreement.readers.column import combined, first_rows
 from agreement.readers.findings import Findings

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agreement.core import Bools, Ints, Labels
-from agreement.matrix.parts import compact
+from agreement.matrix import compact
 
 Texts: TypeAlias = Any  # a pyarrow array of strings
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from agreement.core import RatingsError, listed
-from agreement.matrix import RaterMatrix, Scale
-from agreement.matrix.parts import MATRIX_FILE, from_dataset
+from agreement.matrix import MATRIX_FILE, RaterMatrix, Scale, from_dataset
 from agreement.readers.arrays import table_of
 from agreement.readers.assembly import assemble
 from agreement.readers.files import is_saved_matrix, paths_of, tables_in

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from agreement.core import Fault, RatingsError
-from agreement.matrix.lookup import as_list
+from agreement.matrix import as_list
 from agreement.readers.decoding import as_utf8
 from agreement.readers.delimited import read_delimited
 from agreement.readers.findings import Findings

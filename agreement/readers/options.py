@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from agreement.core import RatingsError, suggestion
-from agreement.matrix import Scale
-from agreement.matrix.lookup import as_list
+from agreement.matrix import Scale, as_list
 from agreement.readers.column import cell_text, trimmed
 
 # The keywords that name a column of a long table.

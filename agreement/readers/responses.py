@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Fault, RatingsError, listed
-from agreement.matrix.lookup import as_list
+from agreement.matrix import as_list
 from agreement.readers.arrays import table_of
 from agreement.readers.column import cell_text
 from agreement.readers.files import contents, paths_of, stem

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agreement.core import Bools, Floats, Ints, RatingsError, listed
-from agreement.matrix import Scale
-from agreement.matrix.scale import nearest_level, on_scale
+from agreement.matrix import Scale, nearest_level, on_scale
 from agreement.readers.headers import flag, folded
 from agreement.readers.inference import numeric_scale, strays
 from agreement.readers.score_text import NUMERIC, Form, ScoreTexts, yes_or_no

@@ -1,5 +1,5 @@
 """Tables, figures, prose and files. Nothing here computes a statistic."""
 
-from agreement.reporting.doors import report
+import lazy_loader
 
-__all__ = ["report"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

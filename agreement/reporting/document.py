@@ -3,12 +3,11 @@
 A plain string is always shown as it is, so users' names and labels need no escaping before this point.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from agreement.reporting.references import Reference
+from agreement.core import Reference, printable
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -17,7 +16,6 @@ Key: TypeAlias = tuple[str, ...]
 Tone: TypeAlias = Literal["good", "bad", "unsure", "plain"]
 
 # Terminals obey these, XML forbids them, or they turn the text around.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -137,10 +135,6 @@ def joined(parts: Iterable[Text], separator: str = ", ", last: str | None = None
     kept = [part for part in parts if part]
     separators = [separator] * (len(kept) - 2) + [last or separator]
     return (*kept[:1], *zip(separators, kept[1:], strict=False))
-
-
-def printable(words: str) -> str:
-    return _UNPRINTABLE.sub(" ", words)
 
 
 def spans(content: Text) -> Iterator[Span]:

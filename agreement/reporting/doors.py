@@ -10,17 +10,12 @@ import pandas as pd
 
 from agreement.bayes import RaterFit
 from agreement.core import RatingsError, Rng, listed, seed_from
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import as_list, id_text
+from agreement.matrix import RaterMatrix, as_list, id_text
 from agreement.reporting.document import Bullets, Finding, Paragraph, plain
 from agreement.reporting.files import Renderer, check_outputs, results_json, write_all
 from agreement.reporting.outline import compose
 from agreement.reporting.progress import progress_display
-from agreement.study.adjudication import with_worksheet
-from agreement.study.analysis import run_plan
-from agreement.study.inputs import Inputs
-from agreement.study.plan import Plan
-from agreement.study.results import Results
+from agreement.study import Inputs, Plan, Results, run_plan, with_worksheet
 
 FilePath = str | os.PathLike[str]
 
@@ -99,7 +94,7 @@ def response_texts(responses: Any, targets: Sequence[Path]) -> dict[str, str] | 
         raise RatingsError(
             "responses appear only in the worksheet", "Add an output whose name ends in .xlsx."
         )
-    from agreement.readers.responses import read_responses
+    from agreement.readers import read_responses
 
     return {one["item"]: one["response"] for one in read_responses(responses)}
 
@@ -172,7 +167,7 @@ def report(
             f"fit is a {type(fit).__name__}", "Give the result of fit_rater_model, True or False."
         )
     if isinstance(ratings, str | os.PathLike) and Path(ratings).suffix.lower() == ".toml":
-        from agreement.study.study_file import read_study
+        from agreement.study import read_study
 
         if given:
             raise RatingsError(

@@ -11,7 +11,7 @@ from agreement.core import Fault, RatingsError, atomic_path, listed
 from agreement.reporting.document import Document, Figure
 from agreement.reporting.figures.style import Gallery
 from agreement.reporting.keys import to_json
-from agreement.study.results import Results
+from agreement.study import Results
 
 _JSON_FORMAT = "judge-agreement results"
 JSON_VERSION = 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agreement.core import Reference
 from agreement.reporting import numbers
 from agreement.reporting.document import (
     Block,
@@ -15,7 +16,6 @@ from agreement.reporting.document import (
     texts_of,
 )
 from agreement.reporting.keys import keyed
-from agreement.reporting.references import Reference
 from agreement.reporting.sections import scores, wording
 from agreement.reporting.sections.checklists import checklists_section
 from agreement.reporting.sections.comparison import comparison_section
@@ -28,7 +28,7 @@ from agreement.reporting.sections.protocols import protocol_sections
 from agreement.reporting.sections.provenance import provenance_section
 from agreement.reporting.sections.remedies import remedies_section
 from agreement.reporting.sections.study_lead import study_lead_section
-from agreement.study.results import Analysis, Results
+from agreement.study import Analysis, Results
 
 SIMULATED = "Simulated data"
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agreement.reporting.document import printable
-from agreement.study.analysis import Progress
+from agreement.core import printable
+from agreement.study import Progress
 
 
 @contextmanager

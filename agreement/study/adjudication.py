@@ -6,10 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from agreement.core import RatingsError, counted, listed
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import id_text
-from agreement.matrix.matrix import parts_of
-from agreement.matrix.parts import labels
+from agreement.matrix import RaterMatrix, id_text, labels, parts_of
 
 # A later layout gets another name, so the sheet's name is the format's version.
 SHEET = "Adjudication v1"

@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 
 from agreement.bayes import RaterFit
-from agreement.classical.metrics import find_metric
-from agreement.classical.sample import take_sample
+from agreement.coefficients import find_metric
+from agreement.comparison import DEFAULT_MARGIN
 from agreement.core import RatingsError, listed, suggestion
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import unit_groups
-from agreement.matrix.matrix import parts_of
+from agreement.inference import take_sample
+from agreement.matrix import RaterMatrix, parts_of, unit_groups
 from agreement.study import judges, measures, model
 from agreement.study.design import describe_design
 from agreement.study.panel import analyse_panel
@@ -22,7 +21,6 @@ from agreement.study.provenance import record_provenance
 from agreement.study.remedies import before_and_after
 from agreement.study.results import Analysis, Choice, InputFile, Results
 from agreement.study.strata import chosen_tasks, split
-from agreement.validation.comparison import DEFAULT_MARGIN
 
 Progress = Callable[[str, float], None]
 
@@ -111,14 +109,14 @@ def _analyse(ratings: RaterMatrix, plan: Plan) -> Analysis:
     plan = replace(plan, metric=plan.metric or usual)
     metric = plan.question().metric_for(everyone)
     design = describe_design(parts, everyone)
-    comparisons = judges.compare_all(ratings, plan)
+    pairs = judges.pair_all(ratings, plan)
     among_judges = take_sample(parts, np.flatnonzero(parts.roles == "judge"))
     return Analysis(
         metric=metric.key,
         metric_label=metric.label,
         design=design,
-        comparisons=comparisons,
-        judges={name: judges.judge_detail(ratings, one, plan) for name, one in comparisons.items()},
+        comparisons={name: pair.comparison for name, pair in pairs.items()},
+        judges={name: judges.judge_detail(parts, pair, plan) for name, pair in pairs.items()},
         remedies=before_and_after(ratings, plan),
         panel=analyse_panel(ratings, metric, options),
         judge_pairs=measures.rater_pairs(among_judges, {usual: find_metric(usual, everyone.scale)}, options),

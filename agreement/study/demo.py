@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.matrix import RaterMatrix, SimulatedRater, simulate_panel
-from agreement.matrix.matrix import parts_of
-from agreement.matrix.parts import labels, subset
+from agreement.matrix import RaterMatrix, SimulatedRater, labels, parts_of, simulate_panel, subset
 from agreement.study.plan import Plan
 
 DEMO_PLAN = Plan(

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.classical.sample import Sample
 from agreement.core import Ints
-from agreement.matrix.design import panel_pools
-from agreement.matrix.parts import Parts, subset
+from agreement.inference import Sample
+from agreement.matrix import Parts, panel_pools, subset
 from agreement.study.results import Design, RaterCounts
 
 
@@ -23,7 +22,7 @@ def physicians_per_unit(parts: Parts) -> Ints:
 
 def describe_design(parts: Parts, everyone: Sample) -> Design:
     scale, physicians = everyone.scale, physicians_per_unit(parts)
-    has_mean = scale.kind != "nominal" or scale.is_binary
+    has_mean = scale.has_order
     raters = _rater_counts(parts, has_mean)
     scored = ~np.isnan(parts.score)
     return Design(

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from agreement.classical.sample import Sample
 from agreement.core import Floats
-from agreement.matrix.parts import Parts
-from agreement.matrix.scale import labels_of
+from agreement.inference import Sample
+from agreement.matrix import Parts, labels_of
 from agreement.study.results import Dispute
 
 _MOST_DISPUTES = 50

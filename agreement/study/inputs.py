@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agreement.matrix import RaterMatrix
-from agreement.matrix.run_file import group_runs
-from agreement.readers import read_ratings
-from agreement.readers.files import paths_of
+from agreement.matrix import RaterMatrix, group_runs
+from agreement.readers import paths_of, read_ratings
 from agreement.study.adjudication import with_worksheet
 from agreement.study.provenance import input_file
 from agreement.study.results import InputFile

@@ -1,92 +1,60 @@
 """Each judge against the panel, and what stands beside the verdict."""
 
-import math
-from functools import partial
-from typing import Any
-
 import numpy as np
 
-from agreement.classical import self_agreement
-from agreement.classical.metrics import Metric
-from agreement.classical.sample import Sample
+from agreement.coefficients import self_agreement
+from agreement.comparison import (
+    JUDGE,
+    Comparison,
+    JudgeAndPanel,
+    errors_at,
+    pair_judges,
+    rounded_up,
+)
 from agreement.core import Estimate
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import tuned_units, unit_groups
-from agreement.matrix.matrix import parts_of
+from agreement.matrix import Parts, RaterMatrix, parts_of, tuned_units, unit_groups
 from agreement.study import measures
 from agreement.study.design import physicians_per_unit
 from agreement.study.plan import Plan
 from agreement.study.results import Design, JudgeDetail, SideBySide
-from agreement.validation import compare_judges, cutoff_errors, yardstick
-from agreement.validation.compare import verdict_only
-from agreement.validation.comparison import Comparison
 
 
-def compare_all(ratings: RaterMatrix, plan: Plan) -> dict[str, Comparison]:
-    """Compare every judge, the primary one first."""
+def pair_all(ratings: RaterMatrix, plan: Plan) -> dict[str, JudgeAndPanel]:
+    """Pair every judge with the panel, the primary one first."""
     if not ratings.judges or not ratings.panel:
         return {}
-    return dict(
-        compare_judges(
-            ratings,
-            sorted(ratings.judges, key=lambda judge: judge != plan.primary),
-            primary=plan.primary if plan.primary in ratings.judges else None,
-            metric=plan.metric,
-            margin=plan.margin,
-            weights=plan.weights,
-            tolerance=plan.tolerance,
-            **plan.shared(),
-        )
-    )
+    judges = sorted(ratings.judges, key=lambda judge: judge != plan.primary)
+    return pair_judges(parts_of(ratings), judges, None, plan.primary, plan.question(), plan.options())
 
 
-def judge_detail(ratings: RaterMatrix, comparison: Comparison, plan: Plan) -> JudgeDetail:
-    parts, judge = parts_of(ratings), comparison.name
-    sample = yardstick.judge_sample(parts, [judge], None, plan.options())
-    has_baseline = comparison.verdict is not None
-    compared = yardstick.with_physicians(sample, 2 if has_baseline else 1)
+def judge_detail(parts: Parts, pair: JudgeAndPanel, plan: Plan) -> JudgeDetail:
+    comparison, compared = pair.comparison, pair.compared
     doubly = physicians_per_unit(parts) >= 2
-    n_tuned = int((doubly & tuned_units(parts, judge)).sum())
-    n_compared = int(compared.case_sizes.sum()) if has_baseline else 0
-    smallest, errors = comparison.smallest_margin, {}
-    if plan.cutoff is not None and has_baseline:
-        errors = dict(cutoff_errors(ratings, judge, cutoff=plan.cutoff, **plan.shared()))
+    n_tuned = int((doubly & tuned_units(parts, comparison.name)).sum())
+    n_compared = int(compared.case_sizes.sum()) if pair.has_baseline else 0
+    beside = measures.closeness_metrics(compared) if len(compared.unit) else {}
     return JudgeDetail(
         n_tuned=n_tuned,
         n_unscored=int(doubly.sum()) - n_tuned - n_compared,
         n_compared=n_compared,
-        smallest_margin=smallest if math.isnan(smallest) else math.ceil(smallest * 1000) / 1000,
-        measures=_side_by_side(compared, has_baseline, plan) if len(compared.unit) else {},
-        confusion=measures.cross_table(compared, yardstick.JUDGE) if len(compared.unit) else None,
-        subgroups=_subgroups(ratings, sample, plan) if has_baseline else {},
-        cutoff_errors=errors,
+        smallest_margin=rounded_up(comparison.smallest_margin),
+        measures={
+            key: SideBySide(metric.label, *pair.side_by_side(metric)) for key, metric in beside.items()
+        },
+        confusion=measures.cross_table(compared, JUDGE) if len(compared.unit) else None,
+        subgroups=_subgroups(parts, comparison.name, plan) if pair.has_baseline else {},
+        cutoff_errors=dict(errors_at(pair, plan.cutoff))
+        if plan.cutoff is not None and pair.has_baseline
+        else {},
     )
 
 
-def _side_by_side(compared: Sample, has_baseline: bool, plan: Plan) -> dict[str, SideBySide]:
-    def side(metric: Metric, build: Any, physicians: int) -> Estimate:
-        recipe = yardstick.recipe(metric.label, partial(build, metric), physicians)
-        return measures.attempt(recipe, compared, plan.options())
-
-    return {
-        key: SideBySide(
-            label=metric.label,
-            judge=side(metric, yardstick.judge_statistic, 2 if has_baseline else 1),
-            panel=side(metric, yardstick.panel_statistic, 2),
-        )
-        for key, metric in measures.closeness_metrics(compared).items()
-    }
-
-
-def _subgroups(ratings: RaterMatrix, sample: Sample, plan: Plan) -> dict[str, Comparison]:
-    if plan.by is None:
-        return {}
+def _subgroups(parts: Parts, judge: str, plan: Plan) -> dict[str, Comparison]:
     results = {}
-    for group, units in unit_groups(parts_of(ratings), [plan.by]):
-        theirs = sample.keep(units[sample.unit_index[sample.unit]])
-        if len(yardstick.with_physicians(theirs, 2).unit):
-            name = f"{group:g}" if isinstance(group, float | np.floating) else str(group)
-            results[name] = verdict_only(theirs, plan.question(), plan.options())
+    for group, units in unit_groups(parts, [plan.by]) if plan.by else ():
+        pair = JudgeAndPanel.of(parts, judge, units, plan.question(), plan.options())
+        if pair.has_baseline:
+            results[f"{group:g}" if isinstance(group, float | np.floating) else str(group)] = pair.comparison
     return results
 
 

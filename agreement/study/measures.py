@@ -1,17 +1,12 @@
 """Which metrics suit a set of scores, and tables of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
-from scipy import sparse
 
-from agreement.classical.engine import Recipe, estimate, undefined
-from agreement.classical.metrics import Metric, default_metric, find_metric
-from agreement.classical.options import Options
-from agreement.classical.sample import Sample
-from agreement.classical.tables import confusion
-from agreement.core import Estimate, RatingsError
-from agreement.matrix.scale import on_scale
+from agreement.coefficients import Metric, confusion, default_metric, find_metric, shared_counts
+from agreement.inference import Options, Sample, attempt
+from agreement.matrix import on_scale
 from agreement.study.results import Confusion, Pairs
 
 # All the pairs of twelve raters.
@@ -52,28 +47,16 @@ def closeness_metrics(sample: Sample) -> dict[str, Metric]:
     return metrics
 
 
-def attempt(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
-    """Estimate something secondary, which is undefined, and no error, if these scores do not suit it."""
-    try:
-        return estimate(recipe, sample, options)
-    except RatingsError as error:
-        return undefined(recipe.name, str(error), sample, options)
-
-
 def rater_pairs(sample: Sample, metrics: Mapping[str, Metric], options: Options) -> Pairs:
-    incidence = sparse.csr_array(
-        (sample.weight, (sample.unit, sample.rater)), (sample.n_units, len(sample.raters))
-    )
-    shared = sparse.triu(incidence.T @ incidence, k=1).tocoo()
-    largest = np.lexsort((shared.col, shared.row, -np.rint(shared.data)))[:_MOST_PAIRS]
-    chosen: Iterable[tuple[int, int]] = sorted(zip(shared.row[largest], shared.col[largest], strict=True))
+    shared = shared_counts(sample)
+    chosen = sorted(sorted(shared, key=shared.__getitem__, reverse=True)[:_MOST_PAIRS])
     estimates = {}
     for first, second in chosen:
         pair = sample.only([first, second]).paired()
         estimates[sample.raters[first], sample.raters[second]] = {
             key: attempt(metric.recipe, pair, options) for key, metric in metrics.items()
         }
-    return Pairs(n_pairs=shared.nnz, estimates=estimates)
+    return Pairs(n_pairs=len(shared), estimates=estimates)
 
 
 def cross_table(sample: Sample, rater: int | None = None) -> Confusion:

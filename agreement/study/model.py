@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-from agreement.bayes import RaterFit, fit_rater_model
-from agreement.bayes.result import fingerprints_of
-from agreement.bayes.study import prepare
+from agreement.bayes import RaterFit, fingerprints_of, fit_rater_model, prepare
 from agreement.core import RatingsError, listed
 from agreement.matrix import RaterMatrix
 from agreement.study.plan import Plan

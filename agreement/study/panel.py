@@ -4,19 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from agreement.classical import variance_components
-from agreement.classical.components import single_score_icc
-from agreement.classical.engine import Recipe, has_pairs
-from agreement.classical.metrics import Metric, find_metric
-from agreement.classical.options import Options
-from agreement.classical.sample import Sample, take_sample
-from agreement.matrix import RaterMatrix
-from agreement.matrix.matrix import parts_of
+from agreement.coefficients import Metric, find_metric, single_score_icc, variance_components
+from agreement.comparison import bias_statistic, recipe
+from agreement.inference import Options, Recipe, Sample, attempt, has_pairs, take_sample
+from agreement.matrix import RaterMatrix, parts_of
 from agreement.study import measures
 from agreement.study.disputes import find_disputes
 from agreement.study.results import Panel, Physician
 from agreement.study.verification import verify
-from agreement.validation import yardstick
 
 
 def analyse_panel(ratings: RaterMatrix, metric: Metric, options: Options) -> Panel | None:
@@ -25,7 +20,7 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, options: Options) -> Pan
     sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"))
     if not len(sample.unit) or not has_pairs(sample):
         return None
-    coefficients = {key: measures.attempt(one, sample, options) for key, one in _recipes(sample).items()}
+    coefficients = {key: attempt(one, sample, options) for key, one in _recipes(sample).items()}
     components = {}
     if measures.is_graded(sample):
         level = options.confidence_level
@@ -62,15 +57,15 @@ def _recipes(sample: Sample) -> dict[str, Recipe]:
 
 def _physicians(paired: Sample, metric: Metric, options: Options) -> dict[str, Physician]:
     """Put each physician in the judge's place."""
-    agreement = yardstick.recipe(metric.label, partial(yardstick.judge_statistic, metric), 1)
-    bias = yardstick.recipe("bias", yardstick.bias_statistic, 1)
-    has_order = paired.scale.kind != "nominal" or paired.scale.is_binary
+    agreement = recipe(metric.label, metric.against_singles, 1)
+    bias = recipe("bias", bias_statistic, 1)
+    has_order = paired.scale.has_order
     physicians = {}
     for index in paired.active_raters:
         theirs = paired.keep(paired.scored_by(index)[paired.unit])
         sample = theirs.only([index, *theirs.active_raters[theirs.active_raters != index]])
         physicians[paired.raters[index]] = Physician(
-            agreement=measures.attempt(agreement, sample, options),
-            bias=measures.attempt(bias, sample, options) if has_order else None,
+            agreement=attempt(agreement, sample, options),
+            bias=attempt(bias, sample, options) if has_order else None,
         )
     return physicians

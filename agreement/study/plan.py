@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agreement.classical.options import Options
+from agreement.comparison import Question
 from agreement.core import RatingsError
-from agreement.validation.compare import Question
+from agreement.inference import Options
 
 DEFAULT_CONFIDENCE = 0.95
 

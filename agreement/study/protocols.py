@@ -8,22 +8,29 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import RatingsError, listed
-from agreement.matrix import RaterMatrix
-from agreement.matrix.lookup import id_text, strata_names, unit_column, unit_groups
-from agreement.matrix.matrix import parts_of
-from agreement.matrix.parts import Parts, subset
-from agreement.study.plan import Plan
-from agreement.validation import (
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    id_text,
+    parts_of,
+    strata_names,
+    subset,
+    unit_column,
+    unit_groups,
+)
+from agreement.protocols import (
+    CERTAINTY,
+    RubricScores,
     benchmark_table,
+    finding_table,
+    is_rubric,
     meta_evaluation,
+    own_systems,
     rubric_scores,
     self_preference,
     system_scores,
 )
-from agreement.validation.protocols.findings import CERTAINTY, finding_table
-from agreement.validation.protocols.preference import own_systems
-from agreement.validation.protocols.rubrics import RubricScores
-from agreement.validation.protocols.totals import is_rubric
+from agreement.study.plan import Plan
 
 SYSTEM = "system"
 PHYSICIANS = "(physicians)"
@@ -182,7 +189,7 @@ def _with_means(ratings: RaterMatrix) -> tuple[RaterMatrix | None, list[str], li
     parts = parts_of(ratings)
     if is_rubric(parts):
         return ratings, [name for name in ("task", "subset") if _varies(parts, name)], []
-    has_mean = np.array([scale.kind != "nominal" or scale.is_binary for scale in parts.scales])
+    has_mean = np.array([scale.has_order for scale in parts.scales])
     if not has_mean.any() or len(parts.criteria) > _MOST_GROUPS:
         return None, [], []
     if has_mean.all():

@@ -13,7 +13,7 @@ import numpy as np
 
 import agreement
 from agreement.core import Ints, Labels
-from agreement.matrix.parts import Parts
+from agreement.matrix import Parts
 from agreement.study.results import InputFile, Provenance
 
 _ALWAYS = ("numpy", "scipy", "pandas", "xarray")

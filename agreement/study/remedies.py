@@ -5,24 +5,30 @@ from collections import defaultdict
 
 import pandas as pd
 
+from agreement.calibration import calibration_table
 from agreement.core import RatingsError
-from agreement.matrix import RaterMatrix
-from agreement.matrix.matrix import parts_of
+from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.plan import Plan
 from agreement.study.results import Remedies
-from agreement.validation import calibration_table
 
 _SEED_IN_NAME = re.compile(r"-seed\d+$")
 
 
 def before_and_after(ratings: RaterMatrix, plan: Plan) -> dict[str, Remedies]:
-    if plan.weights is not None or plan.tolerance is not None or not ratings.panel:
-        return {}  # calibration_table takes a metric with no settings
+    if not ratings.panel:
+        return {}
     results = {}
     for judge, remedies in _families(ratings).items():
         try:
             table = calibration_table(
-                ratings, judge, remedies, metric=plan.metric, margin=plan.margin, **plan.shared()
+                ratings,
+                judge,
+                remedies,
+                metric=plan.metric,
+                margin=plan.margin,
+                weights=plan.weights,
+                tolerance=plan.tolerance,
+                **plan.shared(),
             )
             results[judge] = Remedies(table, "")
         except RatingsError as error:  # such as versions that share no held-out case

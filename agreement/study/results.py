@@ -6,10 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.bayes.diagnostics import Diagnostics
-from agreement.bayes.placement import Placement
+from agreement.bayes import Diagnostics, Placement
+from agreement.comparison import Comparison
 from agreement.core import Estimate
-from agreement.validation.comparison import Comparison
 
 Pair = tuple[str, str]
 
@@ -107,7 +106,7 @@ class Panel:
     disputes: tuple[Dispute, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class SideBySide:
     """One metric for the judge against physicians and between physicians, on the same items."""
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Fault, RatingsError, listed, suggestion
-from agreement.matrix.lookup import id_text, strata_names, unit_groups
-from agreement.matrix.parts import Parts, subset
+from agreement.matrix import Parts, id_text, strata_names, subset, unit_groups
 from agreement.study.plan import Plan
 
 WHOLE = "all"

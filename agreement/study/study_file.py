@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from agreement.core import Fault, RatingsError, suggestion
-from agreement.matrix.matrix import parts_of
+from agreement.matrix import parts_of
 from agreement.study.inputs import Inputs, read_inputs
 from agreement.study.plan import Plan
 from agreement.study.provenance import ratings_hash

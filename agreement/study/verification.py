@@ -8,8 +8,8 @@ from importlib import metadata
 import numpy as np
 import pandas as pd
 
-from agreement.classical.sample import Sample
 from agreement.core import Estimate
+from agreement.inference import Sample
 from agreement.study.results import Verification
 
 _TOLERANCE = 1e-8

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from agreement.comparison import Comparison
 from agreement.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure, short
 from agreement.reporting.numbers import Bounded
-from agreement.validation.comparison import Comparison
 
 _VERDICTS = {"non-inferior": (GREEN, "o"), "inconclusive": (ORANGE, "D"), "inferior": (RED, "v")}
 _BEYOND = "#FBE9DF"

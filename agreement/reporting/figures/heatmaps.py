@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from agreement.reporting.figures.style import GREY, INK, WIDTH, new_figure, short
-from agreement.study.results import Confusion
+from agreement.study import Confusion
 
 MOST_LEVELS_WITH_COUNTS = 7
 _MOST_TICKS = 12

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from agreement.reporting.figures.forest import draw_intervals, label_rows, legend_entry, tidy
 from agreement.reporting.figures.style import BLUE, GREY, new_figure, short
-from agreement.study.results import Model
+from agreement.study import Model
 
 _BAND = "#DDE3EA"
 _MOST_PHYSICIANS = 15

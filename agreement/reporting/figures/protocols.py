@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Floats
-from agreement.matrix.lookup import id_text
+from agreement.matrix import id_text
+from agreement.protocols import Interval, MetaEvaluation, key_of
 from agreement.reporting.figures.style import BLUE, GREEN, GREY, ORANGE, RED, new_figure, short
-from agreement.validation.protocols.means import Interval
-from agreement.validation.protocols.meta import MetaEvaluation
-from agreement.validation.protocols.tables import key_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

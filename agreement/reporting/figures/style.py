@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from agreement.reporting.document import Figure, printable
+from agreement.core import printable
+from agreement.reporting.document import Figure
 
 if TYPE_CHECKING:
     import matplotlib.figure

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from agreement.core import Reference
 from agreement.reporting.document import (
     Badge,
     Block,
@@ -26,7 +27,6 @@ from agreement.reporting.document import (
 )
 from agreement.reporting.formats.latex_text import UNICODE_MACRO, escaped
 from agreement.reporting.formats.tables import column_kinds, fit_columns, interval_split
-from agreement.reporting.references import Reference
 
 _PAGE_LETTERS = 112
 _MOST_UNBROKEN_ROWS = 14

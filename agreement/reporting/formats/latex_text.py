@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from agreement.reporting.references import Reference
+from agreement.core import Reference
 
 _SPECIAL = {
     **{mark: f"\\{mark}" for mark in "#$%&_{}"},

@@ -12,8 +12,7 @@ import xlsxwriter
 from agreement.core import RatingsError, counted
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.study_lead import scores_of
-from agreement.study.adjudication import SHEET, read_worksheet
-from agreement.study.results import Design, Dispute, Results
+from agreement.study import SHEET, Design, Dispute, Results, read_worksheet
 
 _WIDTHS = {
     "item": 26,

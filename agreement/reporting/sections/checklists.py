@@ -2,7 +2,7 @@
 
 from agreement.reporting import references
 from agreement.reporting.document import Section, Table, Text, text
-from agreement.study.results import Results
+from agreement.study import Results
 
 _HEADER = ["Item", "Topic", "In this report", "You must add"]
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from agreement.comparison import Comparison
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study.results import Analysis, Results
-from agreement.validation.comparison import Comparison
+from agreement.study import Analysis, Results
 
 # The first screen and the tables say these already.
 _SAID = ("Exploratory:", "No margin was declared", "The smallest margin", "Not compared:", "Scores left out:")

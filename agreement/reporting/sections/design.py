@@ -4,7 +4,7 @@ from agreement.core import listed
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study.results import Analysis, Design, RaterCounts
+from agreement.study import Analysis, Design, RaterCounts
 
 _MOST_PHYSICIANS = 30
 

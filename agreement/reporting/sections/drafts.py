@@ -3,32 +3,42 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from agreement.coefficients import (
+    BRENNAN,
+    COHEN_1960,
+    COHEN_1968,
+    CONGER,
+    FLEISS,
+    GWET,
+    HRIPCSAK,
+    KRIPPENDORFF,
+    LIN,
+    MCGRAW,
+)
+from agreement.comparison import Comparison
 from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Paragraph, Section, Strong, Text, joined, plain, text, walk
 from agreement.reporting.sections import design, model, panel, wording
-from agreement.study.results import Analysis, Results
-from agreement.validation.comparison import Comparison
+from agreement.study import Analysis, Results
 
 _METHODS: dict[str, Text] = {
-    "qwk": text("the quadratic-weighted kappa (QWK; {})", references.COHEN_1968),
+    "qwk": text("the quadratic-weighted kappa (QWK; {})", COHEN_1968),
     "concordance": text(
         "the quadratic-weighted kappa (QWK), which on continuous scores is the concordance correlation ({})",
-        references.LIN,
+        LIN,
     ),
-    "cohen_kappa": text("Cohen's kappa ({})", references.COHEN_1960),
-    "weighted_kappa": text("the weighted kappa ({})", references.COHEN_1968),
-    "conger": text(
-        "Cohen's kappa and its form for several raters ({}; {})", references.COHEN_1960, references.CONGER
-    ),
-    "fleiss_kappa": text("Fleiss's kappa ({})", references.FLEISS),
-    "gwet_ac": text("Gwet's coefficient ({})", references.GWET),
-    "brennan_prediger": text("the Brennan-Prediger coefficient ({})", references.BRENNAN),
-    "krippendorff_alpha": text("Krippendorff's alpha ({})", references.KRIPPENDORFF),
+    "cohen_kappa": text("Cohen's kappa ({})", COHEN_1960),
+    "weighted_kappa": text("the weighted kappa ({})", COHEN_1968),
+    "conger": text("Cohen's kappa and its form for several raters ({}; {})", COHEN_1960, CONGER),
+    "fleiss_kappa": text("Fleiss's kappa ({})", FLEISS),
+    "gwet_ac": text("Gwet's coefficient ({})", GWET),
+    "brennan_prediger": text("the Brennan-Prediger coefficient ({})", BRENNAN),
+    "krippendorff_alpha": text("Krippendorff's alpha ({})", KRIPPENDORFF),
     "icc": text(
         "the intraclass correlation for the absolute agreement of single scores (ICC(A,1); {})",
-        references.MCGRAW,
+        MCGRAW,
     ),
-    "macro_f1": text("macro-F1 ({})", references.HRIPCSAK),
+    "macro_f1": text("macro-F1 ({})", HRIPCSAK),
     "mean_absolute_difference": "the mean absolute difference",
     "exact_agreement": "percentage agreement",
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.bayes.placement import Placement
+from agreement.bayes import Placement
 from agreement.reporting import numbers, references
 from agreement.reporting.document import (
     Badge,
@@ -23,7 +23,7 @@ from agreement.reporting.document import (
     text,
 )
 from agreement.reporting.sections import wording
-from agreement.study.results import Analysis, Model, Results
+from agreement.study import Analysis, Model, Results
 
 _TITLE = "Bias and noise among the physicians"
 _MOST_MISFITS = 12

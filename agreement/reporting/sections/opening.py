@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from agreement.comparison import Comparison
 from agreement.reporting import numbers
 from agreement.reporting.document import (
     Badge,
@@ -19,8 +20,7 @@ from agreement.reporting.document import (
     text,
 )
 from agreement.reporting.sections import wording
-from agreement.study.results import Analysis, Results
-from agreement.validation.comparison import Comparison
+from agreement.study import Analysis, Results
 
 _CLAIMS = {
     "non-inferior": "agrees with physicians as well as they agree with each other, to within the margin",

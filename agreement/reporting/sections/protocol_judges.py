@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from agreement.protocols import ANY_CERTAINTY, LEAST_WEIGHT, PHYSICIANS, BenchmarkTable, MetaEvaluation
 from agreement.reporting.document import Block, Figure, Finding, Paragraph, Section, Strong, Table, Text, text
 from agreement.reporting.figures.protocols import draw_macro_f1
 from agreement.reporting.numbers import count, exact, number
@@ -20,9 +21,6 @@ from agreement.reporting.sections.protocol_tables import (
     rows_of,
     verdict_badge,
 )
-from agreement.validation.protocols.findings import ANY_CERTAINTY
-from agreement.validation.protocols.meta import LEAST_WEIGHT, MetaEvaluation
-from agreement.validation.protocols.task_table import PHYSICIANS, BenchmarkTable
 
 _MOST_TASKS_ACROSS = 6
 _MOST_DRAWN = 16

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from agreement.core import listed
+from agreement.protocols import RubricScores
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, text
 from agreement.reporting.figures.protocols import draw_worst_at_k
 from agreement.reporting.numbers import count, exact, number
@@ -19,8 +20,7 @@ from agreement.reporting.sections.protocol_tables import (
     note_blocks,
     rows_of,
 )
-from agreement.study.protocols import Rubric
-from agreement.validation.protocols.rubrics import RubricScores
+from agreement.study import Rubric
 
 _MOST_COLUMNS = 4
 _MOST_CURVES = 8

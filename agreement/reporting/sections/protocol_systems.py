@@ -31,7 +31,7 @@ from agreement.reporting.sections.protocol_tables import (
     note_blocks,
     rows_of,
 )
-from agreement.study.protocols import Preference, Systems
+from agreement.study import Preference, Systems
 
 _MOST_PAIRS = 45
 _MOST_DRAWN = 16

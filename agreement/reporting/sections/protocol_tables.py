@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.matrix.lookup import id_text
+from agreement.core import Reference
+from agreement.matrix import id_text
+from agreement.protocols import Interval, key_of
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone
 from agreement.reporting.numbers import cell, digits_for
-from agreement.reporting.references import Reference
-from agreement.validation.protocols.means import Interval
-from agreement.validation.protocols.tables import key_of
 
 HEALTHBENCH = Reference(
     "arora2025",

@@ -8,7 +8,7 @@ from agreement.reporting.numbers import level
 from agreement.reporting.sections.protocol_judges import benchmark_section, findings_section, meta_section
 from agreement.reporting.sections.protocol_rubrics import rubric_section
 from agreement.reporting.sections.protocol_systems import preference_section, systems_section
-from agreement.study.results import Results
+from agreement.study import Results
 
 
 def protocol_sections(results: Results) -> list[Section]:

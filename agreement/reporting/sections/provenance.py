@@ -15,7 +15,7 @@ from agreement.reporting.document import (
     joined,
     text,
 )
-from agreement.study.results import Choice, Provenance, Results
+from agreement.study import Choice, Provenance, Results
 
 # Each choice's label, and how its absence reads. One with no such reading is shown only if declared.
 _CHOICES = {

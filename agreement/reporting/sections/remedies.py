@@ -5,7 +5,7 @@ from typing import Any
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, text
 from agreement.reporting.sections import wording
-from agreement.study.results import Analysis, Results
+from agreement.study import Analysis, Results
 
 _NOTE = (
     "All rows use the same items, outside any version's training cases. The change is paired, and uses singly graded "

@@ -7,7 +7,7 @@ from agreement.reporting.document import Block, Code, Paragraph, Section, Table,
 from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.model import model_cell, rows_of
-from agreement.study.results import Analysis, Dispute, Panel, Results
+from agreement.study import Analysis, Dispute, Panel, Results
 
 _MOST_PHYSICIANS = 30
 _MOST_DISPUTES = 8

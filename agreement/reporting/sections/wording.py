@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from agreement.comparison import Comparison
 from agreement.core import Estimate, listed
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone, joined, text
-from agreement.study.results import Analysis, Design, Results
-from agreement.validation.comparison import Comparison
+from agreement.study import Analysis, Design, Results
 
 _TONES: dict[str | None, Tone] = {
     "non-inferior": "good",

@@ -1,0 +1,161 @@
+"""A judge before and after each remedy, on the same held-out cases."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import Level, Weights
+from agreement.comparison import (
+    JudgeAndPanel,
+    Question,
+    held_out_units,
+    paired_difference,
+)
+from agreement.core import (
+    Bools,
+    Note,
+    RatingsError,
+    counted,
+    listed,
+    stacked,
+)
+from agreement.inference import Keywords, Options, with_shared_options
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    as_list,
+    id_text,
+    labels,
+    parts_of,
+    rater_indices,
+    unit_groups,
+)
+
+
+@with_shared_options
+def calibration_table(
+    ratings: RaterMatrix,
+    judge: str,
+    remedies: Iterable[str] | Mapping[str, str | Iterable[str]],
+    *,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    **options: Unpack[Keywords],
+) -> pd.DataFrame:
+    """Set a judge beside its recalibrated, few-shot or tuned versions.
+
+    All rows use the same items: those that every version scored, outside any version's training cases. A
+    remedy with several seeds is described by the mean over its seeds, and by their range.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judge : str
+        The judge before any remedy.
+    remedies : list of str, or dict
+        The new judges; or each remedy's name with its judges, one for each seed.
+    metric, margin, weights, level, tolerance : optional
+        As in `compare_judge`.
+    **options
+
+    Returns
+    -------
+    DataFrame
+        A row for the judge and each remedy: the columns of a comparison, the paired ``change``, positive if better,
+        with ``change_low`` and ``change_high``, and ``n_seeds``, ``seed_min`` and ``seed_max``. The change uses
+        singly graded items too.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> study = ag.simulate_panel(judges={"strict": ag.SimulatedRater(bias=-1.0)})
+    >>> mended = ag.recalibrate(study.ratings, "strict", name="mended")
+    >>> bool(ag.calibration_table(mended, "strict", ["mended"]).loc["mended", "change_low"] > 0)
+    True
+    """
+    parts, checked, judge = parts_of(ratings), Options(**options), id_text(judge)
+    named = remedies if isinstance(remedies, Mapping) else {name: name for name in as_list(remedies)}
+    versions = {judge: [judge]} | {
+        name: [id_text(one) for one in as_list(seeds)] for name, seeds in named.items()
+    }
+    everyone = [one for seeds in versions.values() for one in seeds]
+    if (
+        judge in named
+        or len(set(everyone)) < len(everyone)
+        or len(versions) < 2
+        or not all(versions.values())
+    ):
+        raise RatingsError(
+            f"the judges to compare are {listed(everyone)}", "Name each once, and at least one remedy."
+        )
+    scored = ~np.isnan(parts.score)
+    shared = np.logical_and.reduce(
+        [
+            np.bincount(
+                parts.rating_unit[scored & (parts.rating_rater == index)], minlength=len(parts.unit_item)
+            )
+            > 0
+            for index in rater_indices(parts, everyone)
+        ]
+    )
+    question = Question(metric, margin, weights, level, tolerance)
+
+    def analyse(units: Bools | None) -> pd.DataFrame:
+        kept, notes = held_out_units(parts, everyone, units)
+        kept = np.ones(len(shared), dtype=bool) if kept is None else kept
+        if lost := int((kept & ~shared).sum()):
+            notes += (
+                Note("not-compared", f"Left out {counted(lost, 'item')} that not every version scored."),
+            )
+        rows = {
+            name: _row(parts, judge, seeds, kept & shared, question, checked)
+            for name, seeds in versions.items()
+        }
+        table = pd.concat(rows, names=["version"]).droplevel(-1)
+        return table.assign(notes=[" ".join([*notes, own]) for own in table["notes"]])
+
+    if checked.by is None:
+        return analyse(None)
+    by = as_list(checked.by)
+    return stacked({key: analyse(units) for key, units in unit_groups(parts, by)}, by)
+
+
+def _row(
+    parts: Parts, before: str, seeds: list[str], units: Bools, question: Question, options: Options
+) -> pd.DataFrame:
+    merged = _as_runs(parts, seeds)
+    result = JudgeAndPanel.of(merged, seeds[0], units, question, options).figures
+    each = [JudgeAndPanel.of(parts, seed, units, question, options).judge.value for seed in seeds]
+    row = (
+        replace(result, notes=result.difference.notes)
+        .to_frame()
+        .drop(columns=["name", "fragile", "exploratory"])
+    )
+    change = [np.nan] * 3
+    if seeds != [before]:
+        paired = paired_difference(merged, [seeds[0], before], units, question, options)
+        change = [paired.value, paired.low, paired.high]
+    added = dict(zip(["change", "change_low", "change_high"], change, strict=True))
+    return row.assign(**added, n_seeds=len(seeds), seed_min=min(each), seed_max=max(each))
+
+
+def _as_runs(parts: Parts, seeds: list[str]) -> Parts:
+    """Make the seeds' scores runs of the first, so that statistics average over seeds."""
+    if len(seeds) == 1:
+        return parts
+    seed = np.full(len(parts.raters), -1)
+    indices = rater_indices(parts, seeds)
+    seed[indices] = np.arange(len(seeds))
+    of_rating, n_runs = seed[parts.rating_rater], len(parts.runs) or 1
+    return replace(
+        parts,
+        rating_rater=np.where(of_rating >= 0, indices[0], parts.rating_rater),
+        rating_run=parts.rating_run + n_runs * np.maximum(of_rating, 0),
+        runs=labels(map(str, range(n_runs * len(seeds)))),
+    )

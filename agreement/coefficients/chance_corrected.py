@@ -1,0 +1,316 @@
+"""The kappa family and Krippendorff's alpha."""
+
+from functools import partial
+from typing import Unpack, get_args, overload
+
+import numpy as np
+
+from agreement.coefficients import references
+from agreement.coefficients.kernels import chance
+from agreement.coefficients.kernels.distances import Weights
+from agreement.coefficients.registry import Level, Metric, coefficient, register
+from agreement.core import Estimate, Grouped, RatingsError, suggestion
+from agreement.inference import By, Keywords, Sample, Shared, Statistic, with_shared_options
+from agreement.matrix import RaterMatrix, Scale
+
+
+def _weighting(weights: Weights) -> str:
+    return "" if weights is None else f" ({weights if isinstance(weights, str) else 'own'} weights)"
+
+
+@register("cohen_kappa", "weights")
+def _cohen(scale: Scale, weights: Weights) -> Metric:
+    title, source = (
+        ("Cohen's kappa", references.COHEN_1960)
+        if weights is None
+        else ("the weighted kappa", references.COHEN_1968)
+    )
+    return Metric(f"kappa{_weighting(weights)}", partial(chance.kappa, weights=weights), title, (source,))
+
+
+@overload
+def cohen_kappa(
+    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
+) -> Estimate: ...
+@overload
+def cohen_kappa(
+    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def cohen_kappa(
+    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Compute Cohen's kappa, or Conger's for more than two raters.
+
+    Kappa is ``1 - Do / De``. ``Do`` is the mean disagreement of two raters within an item, with items weighted
+    equally. ``De`` is that of two different raters' scores of unrelated items, over all pairs of raters,
+    weighted by how much each one rated. Pairwise kappas are never averaged.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    weights : {None, "linear", "quadratic"} or array
+        Distances come from the scale's values. An array has a row and a column for each level, and holds
+        agreement weights (1 on the diagonal) or disagreement weights (0 on the diagonal).
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Cohen (1960), Educ Psychol Meas 20:37; Cohen (1968), Psychol Bull 70:213; Conger (1980), Psychol Bull 88:322.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(6), "A": [0, 0, 0, 1, 1, 1], "B": [0, 0, 1, 1, 1, 1]})
+    >>> round(ag.cohen_kappa(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    0.667
+    """
+    return coefficient("cohen_kappa", ratings, options, weights=weights)
+
+
+@register("qwk")
+def _qwk(scale: Scale, _: None) -> Metric:
+    kernel = partial(chance.kappa, weights="quadratic")
+    return Metric(
+        "QWK", kernel, "the quadratic-weighted kappa", (references.COHEN_1968,), takes_fractions=True
+    )
+
+
+@overload
+def qwk(ratings: RaterMatrix, *, by: None = None, **options: Unpack[Shared]) -> Estimate: ...
+@overload
+def qwk(ratings: RaterMatrix, *, by: By, **options: Unpack[Shared]) -> Grouped[Estimate]: ...
+@with_shared_options
+def qwk(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped[Estimate]:
+    """Compute the quadratic-weighted kappa.
+
+    It is `cohen_kappa` with the disagreement ``(x - y)**2``. Scores may be fractional; on continuous scores it
+    is Lin's concordance correlation.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Cohen (1968), Psychol Bull 70:213; Lin (1989), Biometrics 45:255.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(6), "A": [0, 1, 1, 5, 5, 0], "B": [1, 0, 1, 5, 1, 0]})
+    >>> round(ag.qwk(ag.rater_matrix(table, raters=["A", "B"], scale="0..5")).value, 3)
+    0.625
+    """
+    return coefficient("qwk", ratings, options)
+
+
+@register("fleiss_kappa", "weights")
+def _fleiss(scale: Scale, weights: Weights) -> Metric:
+    kernel = partial(chance.fleiss, weights=weights)
+    return Metric(f"Fleiss's kappa{_weighting(weights)}", kernel, "Fleiss's kappa", (references.FLEISS,))
+
+
+@overload
+def fleiss_kappa(
+    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
+) -> Estimate: ...
+@overload
+def fleiss_kappa(
+    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def fleiss_kappa(
+    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Compute Fleiss's kappa, which for two raters is Scott's pi.
+
+    It is ``1 - Do / De``, with ``De`` from one distribution of scores pooled over raters. As in Gwet's form for
+    missing ratings, an item with a single rater counts towards that distribution.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    weights : {None, "linear", "quadratic"} or array
+        As in `cohen_kappa`.
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Fleiss (1971), Psychol Bull 76:378; Gwet (2014), Handbook of Inter-Rater Reliability, 4th ed.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(3), "A": [0, 1, 1], "B": [0, 1, 1], "C": [0, 1, 0]})
+    >>> round(ag.fleiss_kappa(ag.rater_matrix(table, raters=["A", "B", "C"])).value, 3)
+    0.55
+    """
+    return coefficient("fleiss_kappa", ratings, options, weights=weights)
+
+
+@register("gwet_ac", "weights")
+def _gwet(scale: Scale, weights: Weights) -> Metric:
+    label = "Gwet's AC1" if weights is None else f"Gwet's AC2{_weighting(weights)}"
+    kernel = partial(chance.gwet, weights=weights)
+    return Metric(label, kernel, "Gwet's coefficient", (references.GWET,), zero_by_chance=False)
+
+
+@overload
+def gwet_ac(
+    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
+) -> Estimate: ...
+@overload
+def gwet_ac(
+    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def gwet_ac(
+    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Compute Gwet's AC1, or AC2 when weighted.
+
+    It is ``(pa - pe) / (1 - pe)`` with ``pe = sum(w) / (q (q - 1)) * sum(p (1 - p))``, for agreement weights
+    ``w`` and pooled shares ``p`` of the scale's ``q`` levels, used or not. It stays high when one score
+    dominates, even for a rater who always gives that score.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    weights : {None, "linear", "quadratic"} or array
+        As in `cohen_kappa`.
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Gwet (2008), Br J Math Stat Psychol 61:29; Gwet (2014), Handbook of Inter-Rater Reliability, 4th ed.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(20), "A": [1] * 19 + [0], "B": [0] + [1] * 19})
+    >>> round(ag.gwet_ac(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    0.89
+    """
+    return coefficient("gwet_ac", ratings, options, weights=weights)
+
+
+@register("brennan_prediger", "weights")
+def _brennan(scale: Scale, weights: Weights) -> Metric:
+    label, title = f"Brennan-Prediger{_weighting(weights)}", "the Brennan-Prediger coefficient"
+    kernel = partial(chance.gwet, weights=weights, uniform=True)
+    return Metric(label, kernel, title, (references.BRENNAN,), zero_by_chance=False)
+
+
+@overload
+def brennan_prediger(
+    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
+) -> Estimate: ...
+@overload
+def brennan_prediger(
+    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def brennan_prediger(
+    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Compute the Brennan-Prediger coefficient, which for two levels is PABAK.
+
+    It is ``(pa - pe) / (1 - pe)`` with ``pe = sum(w) / q**2``: chance picks any of the ``q`` levels alike.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    weights : {None, "linear", "quadratic"} or array
+        As in `cohen_kappa`.
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Brennan and Prediger (1981), Educ Psychol Meas 41:687.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(20), "A": [1] * 19 + [0], "B": [0] + [1] * 19})
+    >>> round(ag.brennan_prediger(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    0.8
+    """
+    return coefficient("brennan_prediger", ratings, options, weights=weights)
+
+
+@register("krippendorff_alpha", "level")
+def _alpha(scale: Scale, given: Level | None) -> Metric:
+    level = scale.kind if given is None else given
+    if level not in get_args(Level):
+        raise RatingsError(f"level={level!r} is unknown", suggestion(level, get_args(Level)))
+
+    def of_judge(sample: Sample) -> Statistic:  # alpha weighs an item by its number of physicians
+        return chance.alpha(sample.against_the_rest(0), level, np.maximum(sample.raters_per_unit - 1, 2))
+
+    kernel, sources = partial(chance.alpha, level=level), (references.KRIPPENDORFF,)
+    return Metric(f"{level} alpha", kernel, "Krippendorff's alpha", sources, judge_kernel=of_judge)
+
+
+@overload
+def krippendorff_alpha(
+    ratings: RaterMatrix, *, level: Level | None = None, by: None = None, **options: Unpack[Shared]
+) -> Estimate: ...
+@overload
+def krippendorff_alpha(
+    ratings: RaterMatrix, *, level: Level | None = None, by: By, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def krippendorff_alpha(
+    ratings: RaterMatrix, *, level: Level | None = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Compute Krippendorff's alpha.
+
+    It is ``1 - Do / De``, with ``Do`` the mean disagreement of scores within an item, each score weighted
+    equally, and ``De`` that of any two of the scores that have a partner.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    level : {"nominal", "ordinal", "interval", "ratio"}, optional
+        The disagreement: unequal or not; the squared difference of mid-ranks; of scores; or of scores over
+        their sum. By default the scale's kind.
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Krippendorff (2011), Computing Krippendorff's Alpha-Reliability.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(6), "A": [1, 1, 2, 2, 3, 5], "B": [1, 2, 2, 3, 5, 5]})
+    >>> round(ag.krippendorff_alpha(ag.rater_matrix(table, raters=["A", "B"], scale="1..5")).value, 3)
+    0.811
+    """
+    return coefficient("krippendorff_alpha", ratings, options, level=level)

@@ -1,0 +1,48 @@
+"""Who gave which score where another rater gave which."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from agreement.inference import Sample
+from agreement.matrix import nearest_level
+
+_MOST_LEVELS_SHOWN = 21
+_BANDS = 10
+
+
+def confusion(sample: Sample, rater: int | None = None) -> pd.DataFrame:
+    """Cross-tabulate pairs of scores, each item counting 1 in all.
+
+    With a `rater`, its scores are the columns and the others' the rows; without, all pairs count both ways.
+    Fractional scores go to the nearest level, and long or continuous scales into ten bands.
+    """
+    sample = sample.paired() if rater is None else sample.against_the_rest(rater)
+    names, code = _shown_levels(sample)
+
+    def counts(group: Any, weight: Any) -> Any:
+        return sparse.csr_array((weight, (group, code)), shape=(max(sample.n_units, len(code)), len(names)))
+
+    if rater is None:
+        weight = sample.share / (sample.raters_per_unit[sample.unit] - 1)
+        table = counts(sample.unit, weight).T @ counts(sample.unit, sample.weight)
+        table -= counts(sample.cell, weight).T @ counts(sample.cell, sample.weight)
+    else:
+        own = sample.weight * (sample.rater == 0)
+        table = counts(sample.unit, sample.weight - own).T @ counts(sample.unit, own)
+    return pd.DataFrame(np.round(table.toarray(), 9) + 0.0, index=names, columns=names)
+
+
+def _shown_levels(sample: Sample) -> tuple[list[str], Any]:
+    scale = sample.scale
+    if scale.kind == "nominal" or (0 < len(scale.levels) <= _MOST_LEVELS_SHOWN and not sample.in_shares):
+        order = np.argsort(scale.values)
+        code = order[np.searchsorted(scale.values[order], nearest_level(scale, sample.points))]
+        return [str(level) for level in scale.levels], code
+    edges = (
+        np.linspace(0, 1, _BANDS + 1) if sample.in_shares else np.histogram_bin_edges(sample.value, _BANDS)
+    )
+    names = [f"{edge:.0%}+" if sample.in_shares else f"{edge:.4g}+" for edge in edges[:-1]]
+    return names, np.searchsorted(edges[1:-1], sample.value + 1e-12)

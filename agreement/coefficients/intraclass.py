@@ -1,0 +1,201 @@
+"""Intraclass correlations and their variance components."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Literal, Unpack, get_args, overload
+
+from agreement.coefficients import references
+from agreement.coefficients.kernels.chance import pairwise_icc
+from agreement.coefficients.kernels.components import component, single_score_icc
+from agreement.coefficients.registry import Metric, register
+from agreement.core import (
+    Estimate,
+    Grouped,
+    Note,
+    RatingsError,
+    suggestion,
+)
+from agreement.inference import (
+    By,
+    Keywords,
+    Options,
+    Recipe,
+    Sample,
+    Shared,
+    chosen_raters,
+    estimate,
+    for_groups,
+    with_shared_options,
+)
+from agreement.matrix import RaterMatrix, Scale, parts_of
+
+Form = Literal["1,1", "A,1", "C,1", "1,k", "A,k", "C,k"]
+
+
+@register("icc")
+def _icc(scale: Scale, _: None) -> Metric:
+    # REML weighs items in its own way, which a judge's side could not share.
+    kernel, title = (
+        partial(single_score_icc, model="A"),
+        "the intraclass correlation for absolute agreement of single scores",
+    )
+    return Metric(
+        "ICC(A,1)", kernel, title, (references.MCGRAW,), panel_kernel=pairwise_icc, takes_fractions=True
+    )
+
+
+@overload
+def icc(
+    ratings: RaterMatrix,
+    *,
+    form: Form = "A,1",
+    k: float | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
+) -> Estimate: ...
+@overload
+def icc(
+    ratings: RaterMatrix, *, form: Form = "A,1", k: float | None = None, by: By, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def icc(
+    ratings: RaterMatrix, *, form: Form = "A,1", k: float | None = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Compute an intraclass correlation, ``item / (item + error / k)`` in variances.
+
+    The error is all variance within an item for the one-way forms ("1"), rater plus residual variance for
+    absolute agreement ("A"), and residual variance alone for consistency ("C"). Variances come from ANOVA; for
+    the two-way forms on an incomplete table, from REML. No item is dropped.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    form : {"1,1", "A,1", "C,1", "1,k", "A,k", "C,k"}
+        Shrout and Fleiss call "A" 2 and "C" 3. The "k" forms describe the mean of `k` scores.
+    k : float, optional
+        By default the harmonic mean of the number of raters an item has.
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    References
+    ----------
+    Shrout and Fleiss (1979), Psychol Bull 86:420; McGraw and Wong (1996), Psychol Methods 1:30;
+    ten Hove, Jorgensen and van der Ark (2024), Psychol Methods 29:967.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 4], "B": [3, 4, 5, 6]})
+    >>> ratings = ag.rater_matrix(table, raters=["A", "B"])
+    >>> round(ag.icc(ratings, form="A,1").value, 3), round(ag.icc(ratings, form="C,1").value, 3)
+    (0.455, 1.0)
+    """
+    model, averaged = _read_form(form)
+    if k is not None and not (averaged and 1 <= k < math.inf):
+        raise RatingsError(
+            f"k={k!r} does not suit form={form!r}", 'Give 1 or more, with a form such as "A,k".'
+        )
+    parts, checked = parts_of(ratings), Options(**options)
+    recipe = Recipe(f"ICC({form})", partial(single_score_icc, model=model))
+
+    def analyse(sample: Sample) -> Estimate:
+        single = estimate(recipe, sample, checked)
+        if not averaged or math.isnan(single.value):
+            return single
+        raters = sample.raters_per_unit[sample.raters_per_unit > 0]
+        return _of_the_mean(single, k or len(raters) / float((1 / raters).sum()))
+
+    return for_groups(parts, chosen_raters(parts, checked), checked, analyse)
+
+
+def _of_the_mean(single: Estimate, k: float) -> Estimate:
+    """Step the estimate and its bounds up by Spearman-Brown, which keeps the coverage."""
+
+    def stepped_up(value: float) -> float:
+        denominator = 1 + (k - 1) * value
+        return -math.inf if denominator < 1e-12 else k * value / denominator
+
+    value = stepped_up(single.value)
+    if math.isinf(value):
+        reason = Note("undefined", "The items' mean scores do not differ, so their reliability is undefined.")
+        return replace(single, value=math.nan, low=math.nan, high=math.nan, notes=(reason, *single.notes))
+    return replace(
+        single,
+        value=value,
+        low=stepped_up(single.low),
+        high=stepped_up(single.high),
+        standard_error=single.standard_error * k / (1 + (k - 1) * single.value) ** 2,
+        notes=(*single.notes, Note("mean-of-k", f"For the mean of k = {k:.3g} scores.")),
+    )
+
+
+@overload
+def variance_components(
+    ratings: RaterMatrix, *, form: Form = "A,1", by: None = None, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@overload
+def variance_components(
+    ratings: RaterMatrix, *, form: Form = "A,1", by: By, **options: Unpack[Shared]
+) -> Grouped[Grouped[Estimate]]: ...
+@with_shared_options
+def variance_components(
+    ratings: RaterMatrix, *, form: Form = "A,1", **options: Unpack[Keywords]
+) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
+    """Estimate the variances behind `icc`, and the standard error of measurement of a single score.
+
+    The model is ``score = mean + item + rater + residual``, and the standard error of measurement is the
+    square root of the form's error variance. ANOVA estimates can be negative.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    form : {"1,1", "A,1", "C,1"}
+    **options
+
+    Returns
+    -------
+    mapping of Estimate
+        With the keys ``"item"``, ``"rater"`` (two-way forms only), ``"residual"`` and ``"sem"``, and
+        ``.to_frame()``.
+
+    References
+    ----------
+    de Vet, Terwee, Knol and Bouter (2006), J Clin Epidemiol 59:1033.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 4], "B": [3, 4, 5, 6]})
+    >>> round(ag.variance_components(ag.rater_matrix(table, raters=["A", "B"]))["rater"].value, 3)
+    2.0
+    """
+    model, averaged = _read_form(form)
+    if averaged:
+        raise RatingsError(f"form={form!r} has no components of its own", f'Give form="{model},1".')
+    parts, checked = parts_of(ratings), Options(**options)
+    names = {
+        key: f"{key} variance" for key in ("item", "rater", "residual") if (key, model) != ("rater", "1")
+    }
+    names["sem"] = "standard error of measurement"
+
+    def analyse(sample: Sample) -> Grouped[Estimate]:
+        recipes = {
+            key: Recipe(name, partial(component, model=model, which=key)) for key, name in names.items()
+        }
+        return Grouped(
+            {key: estimate(recipe, sample, checked) for key, recipe in recipes.items()}, ("component",)
+        )
+
+    return for_groups(parts, chosen_raters(parts, checked), checked, analyse)
+
+
+def _read_form(form: str) -> tuple[str, bool]:
+    if form not in get_args(Form):
+        raise RatingsError(
+            f"form={form!r} is unknown", suggestion(form, (repr(one) for one in get_args(Form)))
+        )
+    return form[0], form.endswith("k")

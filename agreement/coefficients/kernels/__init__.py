@@ -1,0 +1,1 @@
+"""Each metric as per-case sums, on any sample."""

@@ -1,0 +1,259 @@
+"""Chance-corrected coefficients, 1 - observed / expected disagreement, as per-case sums."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from agreement.coefficients.kernels.distances import (
+    Distance,
+    Nominal,
+    Quadratic,
+    Ratio,
+    Weights,
+    distinct_pairs,
+    exact,
+    require_levels,
+    require_order,
+    weighted,
+)
+from agreement.coefficients.kernels.jumps import chance_corrected_jumps, proportion_jumps
+from agreement.core import Floats, Note, RatingsError, rounded
+from agreement.inference import Bounds, CaseSums, Sample, Statistic, linearised, ratio
+from agreement.matrix import Scale, compact
+
+Reader = Callable[[Floats], Floats]
+
+
+def add_observed(sums: CaseSums, distance: Distance) -> tuple[Reader, int]:
+    """Add the mean disagreement within an item. Return its reader and the column that counts items."""
+    sample = distance.sample
+    n_items = sums.add(sample.unit_case, (sample.raters_per_unit > 1).astype(float))
+    observed = sums.add(sample.unit_case, distance.observed)
+    return (lambda totals: ratio(totals[:, observed], totals[:, n_items])), n_items
+
+
+def _add_between_raters(sums: CaseSums, distance: Distance) -> Reader:
+    """Add the mean disagreement of two different raters' scores of unrelated items."""
+    sample = distance.sample
+    rater, raters = compact(sample.rater, len(sample.raters))
+    marginals = distance.add_marginals(sums, sample.share, rater, len(raters))
+
+    def expected(totals: Floats) -> Floats:
+        each = marginals(totals)
+        mass = distance.mass(each)
+        spread = distance.expected(each.sum(axis=1)) - distance.expected(each).sum(axis=1)
+        return ratio(spread, mass.sum(axis=1) ** 2 - (mass**2).sum(axis=1))
+
+    return expected
+
+
+def _add_pooled(sums: CaseSums, distance: Distance, weight: Floats) -> Reader:
+    marginals = distance.add_marginals(sums, weight, np.zeros(len(weight), dtype=np.intp), 1)
+    return lambda totals: marginals(totals)[:, 0]
+
+
+def _explain(distance: Distance) -> Callable[[float], list[Note]]:
+    def notes(value: float) -> list[Note]:
+        if isinstance(distance, Nominal) and value < 0.4:
+            sample = distance.sample
+            agreement = 1 - distance.observed[sample.raters_per_unit > 1].mean()
+            commonest = np.bincount(distance.coded[1], sample.share).max() / sample.share.sum()
+            if agreement >= 0.75:
+                return [
+                    Note(
+                        "kappa-paradox",
+                        f"Raters agree on {agreement:.0%} of pairs, yet the coefficient is {rounded(value)}: one score "
+                        f"makes up {commonest:.0%} of all, so chance agreement is already high (the kappa paradox). "
+                        "Report percent_agreement and gwet_ac beside it.",
+                    )
+                ]
+        below = Note("below-chance", "Below 0 means that raters agree less often than chance would have it.")
+        return [below] * (value < -1e-9)
+
+    return notes
+
+
+def kappa(sample: Sample, weights: Weights = None) -> Statistic:
+    """Cohen's kappa, and Conger's for more raters."""
+    distance = weighted(sample.paired(), weights)
+    sums = CaseSums(sample.n_cases)
+    observed, _ = add_observed(sums, distance)
+    expected = _add_between_raters(sums, distance)
+    statistic = Statistic(
+        sample=distance.sample,
+        sums=sums.matrix(),
+        evaluate=lambda totals: 1 - ratio(observed(totals), expected(totals)),
+        jumps=chance_corrected_jumps(distance),
+        explain=_explain(distance),
+    )
+    return replace(statistic, textbook=lambda level: linearised(statistic, level, "Fleiss-Cohen-Everitt"))
+
+
+def pairwise_icc(sample: Sample) -> Statistic:
+    """ICC(A,1) from QWK's terms, with items weighted equally. On a complete table it is the ANOVA value."""
+    require_order(sample, "an ICC")
+    distance = Quadratic(sample.paired())
+    sums = CaseSums(sample.n_cases)
+    observed, n_items = add_observed(sums, distance)
+    expected = _add_between_raters(sums, distance)
+
+    def evaluate(totals: Floats) -> Floats:
+        within, between = observed(totals), expected(totals)
+        return ratio(between - within, between - within / totals[:, n_items])
+
+    return Statistic(
+        sample=distance.sample, sums=sums.matrix(), evaluate=evaluate, jumps=chance_corrected_jumps(distance)
+    )
+
+
+def _as_gwet_does(statistic: Statistic) -> Statistic:
+    """Keep singly rated items in the marginal, and let their number vary in the analytic variance."""
+    sample = statistic.sample
+    paired, sizes = sample.paired_sizes, sample.case_sizes
+
+    def textbook(level: float) -> Bounds:
+        extra = statistic.value * (paired / paired.sum() - sizes / sizes.sum())
+        return linearised(statistic, level, "Gwet", extra[sizes > 0])
+
+    singles = int(sizes.sum() - paired.sum())
+    notes = [
+        Note("single-rater", f"Items with a single rater ({singles:,}) count towards chance agreement only.")
+    ] * bool(singles)
+    return replace(statistic, textbook=textbook, explain=lambda value: [*notes, *statistic.explain(value)])
+
+
+def fleiss(sample: Sample, weights: Weights = None) -> Statistic:
+    """Fleiss's kappa, and Scott's pi for two raters."""
+    distance = weighted(sample, weights)
+    sums = CaseSums(sample.n_cases)
+    observed, _ = add_observed(sums, distance)
+    pooled = _add_pooled(sums, distance, sample.share)
+
+    def evaluate(totals: Floats) -> Floats:
+        marginal = pooled(totals)
+        return 1 - ratio(observed(totals), distance.expected(marginal) / distance.mass(marginal) ** 2)
+
+    jumps = chance_corrected_jumps(weighted(sample.paired(), weights))
+    return _as_gwet_does(
+        Statistic(
+            sample=sample, sums=sums.matrix(), evaluate=evaluate, jumps=jumps, explain=_explain(distance)
+        )
+    )
+
+
+def gwet(sample: Sample, weights: Weights = None, *, uniform: bool = False) -> Statistic:
+    """Gwet's AC1 and AC2; or, with a uniform marginal, Brennan and Prediger's coefficient."""
+    require_levels(sample, "Brennan-Prediger" if uniform else "Gwet's AC")
+    sample = sample.paired() if uniform else sample
+    distance, categories = weighted(sample, weights), Nominal(sample)
+    levels = sample.scale.values
+    uniform_chance = float(distance.between(levels[:, None], levels).mean())
+    sums = CaseSums(sample.n_cases)
+    observed, _ = add_observed(sums, distance)
+    pooled = _add_pooled(sums, categories, sample.share)
+
+    def evaluate(totals: Floats) -> Floats:
+        marginal = pooled(totals)
+        diversity = categories.expected(marginal) / categories.mass(marginal) ** 2 / (1 - 1 / len(levels))
+        return 1 - observed(totals) / (1 - (1 - uniform_chance) * (1 if uniform else diversity))
+
+    statistic = Statistic(
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=evaluate,
+        bounds=(1 - float(distance.between(levels[:, None], levels).max()) / uniform_chance, 1.0),
+        jumps=proportion_jumps(weighted(sample.paired(), weights), uniform_chance),
+        explain=lambda value: [
+            Note(
+                "levels", f"Chance depends on the scale's {len(levels)} levels ({sample.scale}), used or not."
+            )
+        ],
+    )
+    return _as_gwet_does(statistic)
+
+
+def alpha(sample: Sample, level: str, unit_mass: Floats | None = None) -> Statistic:
+    """Krippendorff's alpha. A unit weighs as much as its number of raters, unless `unit_mass` says otherwise."""
+    sample = sample.paired()
+    raters = sample.raters_per_unit
+    mass = raters if unit_mass is None else np.where(raters > 0, unit_mass, 0)
+    if level != "nominal":
+        require_order(sample, f"{level} alpha")
+    if level == "ordinal":
+        return _ordinal_alpha(sample, mass)
+    if level == "ratio" and sample.value.min() < 0:
+        raise RatingsError(
+            f"ratio alpha cannot take the score {sample.value.min():g}", 'Use level="interval".'
+        )
+    distance = {"interval": Quadratic, "ratio": Ratio}.get(level, lambda one: exact(one, "nominal alpha"))(
+        sample
+    )
+    sums = CaseSums(sample.n_cases)
+    observed = sums.add(sample.unit_case, mass * distance.observed)
+    same_rater = sums.add(sample.unit_case, mass / np.maximum(raters, 1) * distance.within_cells)
+    pooled = _add_pooled(sums, distance, sample.share * mass[sample.unit])
+
+    def evaluate(totals: Floats) -> Floats:
+        marginal = pooled(totals)
+        n = distance.mass(marginal)
+        expected = (distance.expected(marginal) - totals[:, same_rater]) / (n * (n - 1))
+        return 1 - ratio(totals[:, observed] / n, expected)
+
+    return Statistic(
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=evaluate,
+        jumps=chance_corrected_jumps(distance),
+        explain=_explain(distance),
+    )
+
+
+def _ordinal_alpha(sample: Sample, mass: Floats) -> Statistic:
+    """Interval alpha on mid-ranks. Ranks change with each resample, so the sums are the coincidences."""
+    categories = Nominal(sample)
+    values, code = categories.coded
+    raters = np.maximum(sample.raters_per_unit, 1)
+    unit, low, high, weight = distinct_pairs(sample.unit, code, sample.weight, len(values))
+    cell, cell_low, cell_high, cell_weight = distinct_pairs(
+        *((sample.cell, code, sample.weight) if sample.has_repeats else (code[:0], code[:0], weight[:0])),
+        len(values),
+    )
+    cell_unit = np.zeros(len(code), dtype=np.intp)
+    cell_unit[sample.cell] = sample.unit
+    pairs, column = np.unique(
+        np.r_[low, cell_low] * len(values) + np.r_[high, cell_high], return_inverse=True
+    )
+    unit, weight = np.r_[unit, cell_unit[cell]], 2 * np.r_[weight, -cell_weight]
+    weight *= (mass / raters)[unit]
+
+    sums = CaseSums(sample.n_cases)
+    pooled = _add_pooled(sums, categories, sample.share * mass[sample.unit])
+    case = sample.unit_case[unit]
+    coincidences = sums.add_table(case, weight / (raters[unit] - 1), column, len(pairs))
+    same_rater = (
+        sums.add_table(case, -np.minimum(weight, 0), column, len(pairs)) if sample.has_repeats else None
+    )
+    first, second = np.divmod(pairs, len(values))
+
+    def evaluate(totals: Floats) -> Floats:
+        n = pooled(totals).sum(axis=1)
+        shares = pooled(totals) / n[:, None]
+        rank = np.cumsum(shares, axis=1) - shares / 2
+        gaps = (rank[:, first] - rank[:, second]) ** 2
+        spread = 2 * n**2 * (shares * (rank - 0.5) ** 2).sum(axis=1)
+        if same_rater:
+            spread -= (totals[:, same_rater] * gaps).sum(axis=1)
+        return 1 - ratio((totals[:, coincidences] * gaps).sum(axis=1) / n, spread / (n * (n - 1)))
+
+    def jumps(value: float) -> tuple[float, float]:
+        counts = np.bincount(code, sample.share)
+        rank = np.cumsum(counts) - counts / 2
+        scale = Scale.ordinal(rank) if sample.scale.levels else Scale.interval(0, counts.sum())
+        return chance_corrected_jumps(
+            Quadratic(replace(sample, points=rank[code], scale=scale, max_score=None))
+        )(value)
+
+    return Statistic(
+        sample=sample, sums=sums.matrix(), evaluate=evaluate, jumps=jumps, explain=_explain(Quadratic(sample))
+    )

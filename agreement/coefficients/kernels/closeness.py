@@ -1,0 +1,164 @@
+"""Statistics with no correction for chance, as per-case sums: agreement, F1 and differences."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from agreement.coefficients.kernels.chance import add_observed
+from agreement.coefficients.kernels.distances import Beyond, Distance, Linear, Quadratic, exact, require_order
+from agreement.coefficients.kernels.jumps import (
+    chance_corrected_jumps,
+    effective_items,
+    one_step,
+    proportion_jumps,
+    typical_disagreement,
+)
+from agreement.core import Floats, Ints, RatingsError, sum_by
+from agreement.inference import UNBOUNDED, ZERO, CaseSums, Sample, Statistic, ratio
+
+
+def read_tolerance(tolerance: float | str) -> tuple[float, bool]:
+    """Return the tolerance, and whether it is a share of the maximum."""
+    relative = isinstance(tolerance, str) and tolerance.strip().endswith("%")
+    try:
+        amount = float(str(tolerance).strip().removesuffix("%")) / (100 if relative else 1)
+    except ValueError:
+        amount = math.nan
+    if not amount >= 0:
+        raise RatingsError(
+            f"tolerance={tolerance!r} is not usable", 'Give points, such as 1, or a share: "10%".'
+        )
+    return amount, relative
+
+
+def _tolerant(sample: Sample, tolerance: float | str) -> Distance:
+    amount, relative = read_tolerance(tolerance)
+    if amount == 0:
+        return exact(sample.in_points(), "exact agreement")
+    require_order(sample, "a tolerance")
+    if not relative:
+        return Beyond(sample.in_points(), amount)
+    if sample.in_shares:
+        return Beyond(sample, amount)
+    maximum = sample.scale.high if sample.max_score is None else float(sample.max_score[0])
+    if not 0 < maximum < math.inf:
+        raise RatingsError(f"the scale {sample.scale} has no maximum to take {tolerance} of", "Give points.")
+    return Beyond(sample, amount * maximum)
+
+
+def agreement(sample: Sample, tolerance: float | str = 0) -> Statistic:
+    """The share of pairs within the tolerance, with items weighted equally."""
+    distance = _tolerant(sample.paired(), tolerance)
+    sums = CaseSums(sample.n_cases)
+    observed, _ = add_observed(sums, distance)
+    return Statistic(
+        sample=distance.sample,
+        sums=sums.matrix(),
+        evaluate=lambda totals: 1 - observed(totals),
+        bounds=(0.0, 1.0),
+        jumps=proportion_jumps(distance),
+    )
+
+
+def f1(sample: Sample, classes_of: int | None = None) -> Statistic:
+    """The mean, over the scores that occur, of the chance that a second rater gives the same one.
+
+    With `classes_of`, the mean is over the scores that this rater gave.
+    """
+    distance = exact(sample.paired().in_points(), "macro-F1")
+    sample = distance.sample
+    values, code = distance.coded
+
+    def weight_of_equals(group: Ints) -> Floats:
+        same = np.unique(group * len(values) + code, return_inverse=True)[1]
+        return sum_by(same, sample.weight)[same]
+
+    matched = (weight_of_equals(sample.unit) - weight_of_equals(sample.cell)) / (
+        sample.raters_per_unit[sample.unit] - 1
+    )
+    sums = CaseSums(sample.n_cases)
+    hits = sums.add_table(sample.case, sample.share * matched, code, len(values))
+    given = sums.add_table(sample.case, sample.share, code, len(values))
+    deciding = sample.share if classes_of is None else sample.share * (sample.rater == classes_of)
+    occurs = sums.add_table(sample.case, deciding, code, len(values))
+
+    def evaluate(totals: Floats) -> Floats:
+        each = np.where(totals[:, occurs] > ZERO, ratio(totals[:, hits], totals[:, given]), np.nan)
+        return np.asarray(np.nansum(each, axis=1) / (~np.isnan(each)).sum(axis=1))
+
+    def jumps(value: float) -> tuple[float, float]:
+        if len(values) == 1:
+            return proportion_jumps(distance)(value)
+        down, up = chance_corrected_jumps(distance)(value)  # with two scores, F1 is (1 + Scott's pi) / 2
+        return down / 2, up
+
+    return Statistic(sample=sample, sums=sums.matrix(), evaluate=evaluate, bounds=(0.0, 1.0), jumps=jumps)
+
+
+def _in_points(sample: Sample) -> Linear:
+    require_order(sample, "a difference in points")
+    return Linear(sample.paired().in_points())
+
+
+def absolute_difference(sample: Sample) -> Statistic:
+    """The mean absolute difference of two raters' scores, in points."""
+    distance = _in_points(sample)
+    sums = CaseSums(sample.n_cases)
+    observed, _ = add_observed(sums, distance)
+    scale = sample.scale
+
+    def jumps(value: float) -> tuple[float, float]:
+        items = effective_items(distance)
+        return value / items, distance.span * typical_disagreement(distance, 1.0) / items
+
+    return Statistic(
+        sample=distance.sample,
+        sums=sums.matrix(),
+        evaluate=lambda totals: distance.span * observed(totals),
+        bounds=(0.0, scale.high - scale.low),
+        jumps=jumps,
+    )
+
+
+def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
+    """The mean of the first rater's score minus the second's, plus a multiple of the differences' SD."""
+    distance = _in_points(sample)
+    sample, span = distance.sample, distance.span
+    sums = CaseSums(sample.n_cases)
+    squared, n_items = add_observed(sums, Quadratic(sample))
+    signed = sums.add(sample.case, sample.weight * np.where(sample.rater == 0, sample.points, -sample.points))
+
+    def evaluate(totals: Floats) -> Floats:
+        n = totals[:, n_items]
+        mean = ratio(totals[:, signed], n)
+        if not deviations:
+            return mean
+        variance = np.maximum(span**2 * squared(totals) - mean**2, 0) * ratio(n, n - 1)
+        return mean + deviations * np.sqrt(variance)
+
+    def jumps(value: float) -> tuple[float, float]:
+        step = one_step(distance) or (0.0 if distance.observed.any() else 1.0)
+        return (span * step / effective_items(distance),) * 2
+
+    width = sample.scale.high - sample.scale.low
+    return Statistic(
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=evaluate,
+        bounds=UNBOUNDED if deviations else (-width, width),
+        linked=False,
+        jumps=jumps,
+        why_undefined="One item has no standard deviation.",
+    )
+
+
+def difference_sd(sample: Sample) -> Statistic:
+    """The SD of the first rater's score minus the second's."""
+    mean, one_above = signed_difference(sample), signed_difference(sample, 1.0)
+    return replace(
+        one_above,
+        evaluate=lambda totals: one_above.evaluate(totals) - mean.evaluate(totals),
+        bounds=(0.0, math.inf),
+        linked=True,
+    )

@@ -1,0 +1,236 @@
+"""Variance components and the intraclass correlations made from them, as per-case sums."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import fdtri
+
+from agreement.coefficients.kernels.distances import Quadratic, require_order
+from agreement.coefficients.kernels.jumps import chance_corrected_jumps, effective_items, typical_disagreement
+from agreement.coefficients.kernels.reml import RATER_FLOOR, Cells, reml_sums
+from agreement.core import Floats, Note, RatingsError, sum_by
+from agreement.inference import (
+    NO_VARIATION,
+    ZERO,
+    Bounds,
+    CaseSums,
+    Matrix,
+    Sample,
+    Statistic,
+    independent_scores,
+    ratio,
+)
+from agreement.matrix import compact
+
+_REML_NOTE = Note(
+    "reml", "The table is incomplete, so variances come from REML on every rating; none can be below 0."
+)
+
+
+@dataclass(frozen=True)
+class Components:
+    """Item, rater and residual variances of a sample, in units of `variance`.
+
+    `model` is "1" (one-way: raters are part of the residual), "A" (agreement) or "C" (consistency).
+    """
+
+    sample: Sample
+    model: str
+    cells: Cells
+    variance: float
+    sums: Matrix
+    evaluate: Callable[[Floats], Floats]
+    by_reml: bool = False
+    cost: int = 0
+
+    def error(self, variances: Floats) -> Floats:
+        """The variance that the model counts against a single score."""
+        return variances[:, 2] + (variances[:, 1] if self.model == "A" else 0)
+
+    def statistic(self, of_variances: Callable[[Floats], Floats]) -> Statistic:
+        singles = int((self.sample.raters_per_unit == 1).sum())
+        notes = [_REML_NOTE] if self.by_reml else []
+        if singles:
+            paired = int(self.sample.paired_sizes.sum())
+            notes.append(
+                Note(
+                    "single-rater",
+                    f"Of the items, {paired:,} have two or more raters and {singles:,} a single one.",
+                )
+            )
+        few = len(self.cells.item_case) < 2
+        return Statistic(
+            sample=self.sample,
+            sums=self.sums,
+            evaluate=lambda totals: of_variances(self.evaluate(totals)),
+            cost=self.cost,
+            why_undefined="One item has no variance between items."
+            if few
+            else "The items' scores do not differ, so there is no variation to agree about."
+            if self.variance
+            else NO_VARIATION,
+            explain=lambda value: notes,
+        )
+
+
+def components(sample: Sample, model: str) -> Components:
+    """Use ANOVA for the one-way model and for complete tables, and REML otherwise."""
+    require_order(sample, "an ICC")
+    variance = float(sample.value.var()) if np.ptp(sample.value) else 0.0
+    cells = _cells(sample, (sample.value - sample.value.mean()) / math.sqrt(variance or math.inf))
+    complete = len(cells.item) == len(cells.item_case) * cells.n_raters
+    if model == "1" or complete or not variance:
+        return Components(
+            sample, model, cells, variance, *_anova_sums(cells, two_way=model != "1" and complete)
+        )
+    sums, evaluate, cost = reml_sums(cells)
+
+    def rounded_to_zero(totals: Floats) -> Floats:
+        variances = evaluate(totals)
+        at_the_floor = variances < np.maximum(1e-8, variances[:, 2:] * [0, 2 * RATER_FLOOR, 0])
+        return np.where(at_the_floor, 0, variances)
+
+    return Components(sample, model, cells, variance, sums, rounded_to_zero, by_reml=True, cost=cost)
+
+
+def _cells(sample: Sample, score: Floats) -> Cells:
+    item, units = compact(sample.unit, sample.n_units)
+    rater, raters = compact(sample.rater, len(sample.raters))
+    run_variance: Floats = np.zeros(len(score))
+    if sample.has_repeats:
+        first = np.unique(sample.cell, return_index=True)[1]
+        mean = sum_by(sample.cell, sample.weight * score)
+        run_variance = sum_by(sample.cell, sample.weight * (score - mean[sample.cell]) ** 2)
+        item, rater, score = item[first], rater[first], mean
+    return Cells(item, rater, score, run_variance, sample.unit_case[units], sample.n_cases, len(raters))
+
+
+def _anova_sums(cells: Cells, two_way: bool) -> tuple[Matrix, Callable[[Floats], Floats]]:
+    """Sums of squares are those expected when one run is drawn for each cell."""
+    size, runs = cells.per_item(None), cells.per_item(cells.run_variance)
+    mean = cells.per_item(cells.score) / size
+    within = cells.per_item((cells.score - mean[cells.item]) ** 2) + runs * (1 - 1 / size)
+    sums = CaseSums(cells.n_cases)
+    for values in (
+        np.ones(len(size)),
+        size,
+        size**2,
+        size * mean,
+        size * mean**2 + runs / size,
+        within,
+        runs,
+    ):
+        sums.add(cells.item_case, values)
+    if two_way:
+        sums.add_table(
+            cells.item_case[cells.item], cells.score - mean[cells.item], cells.rater, cells.n_raters
+        )
+
+    def variances(totals: Floats) -> Floats:
+        n, count, squared_sizes, total, squared_means, ss_within, run_variance = totals[:, :7].T
+        ms_items = ratio(squared_means - (total**2 + run_variance) / count, n - 1)
+        if not two_way:
+            ms_within = ratio(ss_within, count - n)
+            typical_size = (count - squared_sizes / count) / (n - 1)
+            return np.stack([(ms_items - ms_within) / typical_size, np.zeros(len(n)), ms_within], axis=1)
+        k = cells.n_raters
+        ss_raters = ((totals[:, 7:] ** 2).sum(axis=1) + run_variance * (1 - 1 / k)) / n
+        ms_error = ratio(np.maximum(ss_within - ss_raters, 0), (n - 1) * (k - 1))
+        return np.stack([(ms_items - ms_error) / k, (ss_raters / (k - 1) - ms_error) / n, ms_error], axis=1)
+
+    return sums.matrix(), variances
+
+
+def _disagreement(sample: Sample, model: str) -> Quadratic:
+    """A rater's steady offset is no disagreement in the consistency model, so take it out, roughly."""
+    sample = sample.paired()
+    if model != "C" or sample.in_shares:
+        return Quadratic(sample)
+    deviation = sample.points - sample.unit_mean(sample.points)[sample.unit]
+    offset = sum_by(sample.rater, sample.weight * deviation) / np.maximum(
+        sum_by(sample.rater, sample.weight), 1
+    )
+    return Quadratic(replace(sample, points=sample.points - offset[sample.rater]))
+
+
+def single_score_icc(sample: Sample, model: str) -> Statistic:
+    """ICC(1,1), ICC(A,1) or ICC(C,1)."""
+    parts = components(sample, model)
+    statistic = parts.statistic(
+        lambda variances: ratio(variances[:, 0], variances[:, 0] + parts.error(variances))
+    )
+    return replace(
+        statistic,
+        jumps=chance_corrected_jumps(_disagreement(sample, model)),
+        textbook=lambda level: _f_interval(parts, statistic, level),
+    )
+
+
+def component(sample: Sample, model: str, which: str) -> Statistic:
+    """One variance, or the standard error of measurement, in the units that the scores are compared in."""
+    parts = components(sample, model)
+    distance = _disagreement(sample, "C" if which == "residual" and model != "1" else model)
+
+    def jumps(value: float) -> tuple[float, float]:
+        if which == "item":  # skewed like a chi-square on the number of independent items
+            return 0.0, 4 * max(value, 0) / independent_scores(sample)
+        jump = distance.span**2 * typical_disagreement(distance, 1.0) / 2 / effective_items(distance)
+        if which == "rater":  # as if each rater's mean were off by its own standard error
+            return 0.0, 2 * jump
+        return 0.0, (math.sqrt(value**2 + 4 * jump) - value) / 4 if which == "sem" else jump
+
+    if which == "sem":
+        statistic = parts.statistic(lambda variances: np.sqrt(parts.variance * parts.error(variances)))
+    else:
+        column = ("item", "rater", "residual").index(which)
+        statistic = parts.statistic(lambda variances: parts.variance * variances[:, column])
+    if which == "rater":  # the only one that is often near 0, where a log scale fails
+        return replace(
+            statistic, bounds=(0.0 if parts.by_reml else -math.inf, math.inf), linked=False, jumps=jumps
+        )
+    return replace(statistic, bounds=(0.0, math.inf), jumps=jumps)
+
+
+def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds:
+    """The intervals of Shrout and Fleiss (1979) and McGraw and Wong (1996)."""
+    if parts.by_reml:
+        raise RatingsError(
+            f"the F interval of ICC({parts.model},1) needs every rater on every item",
+            'Use method="auto", or form="1,1".',
+        )
+    size = parts.cells.per_item(None)
+    n, count = len(size), float(size.sum())
+    k = (count - float(size @ size) / count) / (n - 1)
+    item, rater, ms_error = parts.evaluate(statistic.total)[0]
+    ms_items, ms_raters, value = ms_error + k * item, ms_error + n * rater, statistic.value
+    freedom = count - n if parts.model == "1" else (n - 1) * (k - 1)
+    if value >= 1 - ZERO:
+        return Bounds("analytic (F)", value, value)
+    excess = (k - 1) * ms_error
+    if parts.model == "A":
+        a = k * value / (n * (1 - value))
+        b = 1 + (n - 1) * a
+        with np.errstate(all="ignore"):
+            freedom = (a * ms_raters + b * ms_error) ** 2 / (
+                (a * ms_raters) ** 2 / (k - 1) + (b * ms_error) ** 2 / freedom
+            )
+        excess = (k * ms_raters + (k * n - k - n) * ms_error) / n
+    with np.errstate(all="ignore"):
+        low, high = (
+            (ms_items - f * ms_error) / (ms_items + f * excess)
+            for f in fdtri(n - 1, freedom, np.array([(1 + level) / 2, (1 - level) / 2]))
+        )
+    scope = "new items and new raters" if parts.model != "C" else "new items"
+    clustered = np.count_nonzero(parts.sample.case_sizes) < n
+    note = Note(
+        "narrow-interval", "The F interval ignores cases, so it is too narrow if a case's items are alike."
+    )
+    return Bounds(
+        f"analytic (F; for {scope})",
+        float(low),
+        float(high),
+        notes=(note,) * bool(clustered),
+        for_new_raters=parts.model != "C",
+    )

@@ -1,0 +1,272 @@
+"""How far apart two scores are: within a unit, and between raters' distributions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agreement.core import Floats, Ints, RatingsError, counted, sum_by
+from agreement.inference import CaseSums, Sample
+from agreement.matrix import on_scale
+
+Weights: TypeAlias = Literal["linear", "quadratic"] | ArrayLike | None
+
+_MOST_COLUMNS = 5_000_000
+_MOST_VALUES_FOR_A_TABLE = 20_000
+_TABLE_ROWS = 256
+
+
+def distinct_pairs(group: Ints, code: Ints, weight: Floats, n_codes: int) -> tuple[Ints, Ints, Ints, Floats]:
+    """List each group's pairs of unequal codes, lower first, with the product of their total weights."""
+    key = group * n_codes + code
+    if len(key) and key.max() < 8 * len(key):
+        mass = sum_by(key, weight)
+        keys = np.flatnonzero(mass)
+        mass = mass[keys]
+    else:
+        keys, inverse = np.unique(key, return_inverse=True)
+        mass = sum_by(inverse, weight)
+    group, code = np.divmod(keys, n_codes)
+    later = np.cumsum(np.bincount(group))[group] - np.arange(len(keys)) - 1
+    first = np.repeat(np.arange(len(keys)), later)
+    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
+    return group[first], code[first], code[second], mass[first] * mass[second]
+
+
+class Distance(ABC):
+    """A disagreement between two of a sample's scores: 0 for equal scores, and at most about 1."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    @abstractmethod
+    def between(self, first: Floats, second: Floats) -> Floats:
+        """Return the distance between scores, element by element."""
+
+    @cached_property
+    def coded(self) -> tuple[Floats, Ints]:
+        """The distinct scores, and each rating's position among them."""
+        values = np.unique(self.sample.value)
+        return values, np.searchsorted(values, self.sample.value)
+
+    def spread(self, group: Ints, size: int) -> Floats:
+        """Sum the weighted distances over the ordered pairs of ratings in each group."""
+        values, code = self.coded
+        owner, first, second, weight = distinct_pairs(group, code, self.sample.weight, len(values))
+        return 2 * sum_by(owner, weight * self.between(values[first], values[second]), size)
+
+    @cached_property
+    def within_cells(self) -> Floats:
+        """Each unit's spread that lies between runs of one rater."""
+        sample = self.sample
+        if not sample.has_repeats:
+            return np.zeros(sample.n_units)
+        spread = self.spread(sample.cell, len(sample.cell))
+        return sample.per_unit(spread[sample.cell])
+
+    @cached_property
+    def observed(self) -> Floats:
+        """Each unit's mean distance over pairs of different raters; 0 where it has no pair."""
+        sample, raters = self.sample, self.sample.raters_per_unit
+        spread = np.maximum(self.spread(sample.unit, sample.n_units) - self.within_cells, 0)
+        return np.where(raters > 1, spread / np.maximum(raters * (raters - 1), 1), 0.0)
+
+    def add_marginals(
+        self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int
+    ) -> Callable[[Floats], Floats]:
+        """Add each group's distribution of scores. Return what reads them back as (replicates, groups, ...)."""
+        values, code = self.coded
+        if n_groups * len(values) > _MOST_COLUMNS:
+            raise self._too_many_values()
+        columns = sums.add_table(self.sample.case, weight, group * len(values) + code, n_groups * len(values))
+        return lambda totals: totals[:, columns].reshape(len(totals), n_groups, len(values))
+
+    def mass(self, marginal: Floats) -> Floats:
+        """Return the total weight of marginals."""
+        return np.asarray(marginal.sum(axis=-1))
+
+    def towards(self, marginal: Floats) -> Floats:
+        """Sum the distances from each distinct score to the weighted scores of a marginal."""
+        values = self.coded[0]
+        if len(values) > _MOST_VALUES_FOR_A_TABLE:
+            raise self._too_many_values()
+        blocks = np.array_split(values, 1 + len(values) // _TABLE_ROWS)
+        return np.concatenate([marginal @ self.between(values[:, None], block) for block in blocks], axis=-1)
+
+    def expected(self, marginal: Floats) -> Floats:
+        """Sum the distances over all ordered pairs of draws from a marginal."""
+        return np.asarray(np.einsum("...k,...k->...", self.towards(marginal), marginal))
+
+    def to_the_rest(self) -> Floats:
+        """Return each rating's mean distance to all the sample's scores."""
+        values, code = self.coded
+        marginal = sum_by(code, self.sample.share, len(values))
+        return self.towards(marginal / marginal.sum())[code]
+
+    def _too_many_values(self) -> RatingsError:
+        return RatingsError(
+            f"{counted(len(self.coded[0]), 'distinct score')} are too many to treat as categories",
+            'Round the scores, or use qwk, icc or krippendorff_alpha(level="interval").',
+        )
+
+
+class Nominal(Distance):
+    def between(self, first: Floats, second: Floats) -> Floats:
+        return np.asarray(first != second, dtype=float)
+
+    def towards(self, marginal: Floats) -> Floats:
+        return np.asarray(marginal.sum(axis=-1, keepdims=True) - marginal)
+
+
+class _Scaled(Distance):
+    @cached_property
+    def span(self) -> float:
+        """The length that counts as a distance of 1: the scale's, or the scores' where the scale has no levels."""
+        scale, value = self.sample.scale, self.sample.value
+        if self.sample.in_shares or not len(value):
+            return 1.0
+        return scale.high - scale.low if scale.levels else float(np.ptp(value)) or 1.0
+
+
+class Linear(_Scaled):
+    def between(self, first: Floats, second: Floats) -> Floats:
+        return np.abs(first - second) / self.span
+
+    def towards(self, marginal: Floats) -> Floats:
+        position = (self.coded[0] - self.coded[0][0]) / self.span
+        mass, moment = np.cumsum(marginal, axis=-1), np.cumsum(marginal * position, axis=-1)
+        return np.asarray(position * (2 * mass - mass[..., -1:]) - (2 * moment - moment[..., -1:]))
+
+
+class Quadratic(_Scaled):
+    """Squared differences need only three moments, however many distinct scores there are."""
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        return ((first - second) / self.span) ** 2
+
+    @cached_property
+    def centred(self) -> Floats:
+        value = self.sample.value
+        return np.asarray((value - value.mean()) / self.span)
+
+    def spread(self, group: Ints, size: int) -> Floats:
+        anchor = np.zeros(size)
+        anchor[group] = self.sample.value  # measured from a member, equal scores give exactly 0
+        gap, weight = (self.sample.value - anchor[group]) / self.span, self.sample.weight
+        moments = np.stack([sum_by(group, weight * gap**power, size) for power in range(3)], axis=-1)
+        return self.expected(moments)
+
+    def add_marginals(
+        self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int
+    ) -> Callable[[Floats], Floats]:
+        case = self.sample.case
+        columns = [sums.add_table(case, weight * self.centred**power, group, n_groups) for power in range(3)]
+        return lambda totals: np.stack([totals[:, moment] for moment in columns], axis=-1)
+
+    def mass(self, marginal: Floats) -> Floats:
+        return marginal[..., 0]
+
+    def expected(self, marginal: Floats) -> Floats:
+        return 2 * (marginal[..., 0] * marginal[..., 2] - marginal[..., 1] ** 2)
+
+    def to_the_rest(self) -> Floats:
+        squares = (self.centred - np.average(self.centred, weights=self.sample.share)) ** 2
+        return np.asarray(squares + np.average(squares, weights=self.sample.share))
+
+
+class Ratio(Distance):
+    def between(self, first: Floats, second: Floats) -> Floats:
+        return ((first - second) / np.where(first == second, 1, first + second)) ** 2
+
+
+class Beyond(Distance):
+    """1 for scores further apart than a tolerance."""
+
+    def __init__(self, sample: Sample, tolerance: float) -> None:
+        super().__init__(sample)
+        self._limit = tolerance * (1 + 1e-9)  # 0.8 - 0.7 is within 0.1
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        return np.asarray(np.abs(first - second) > self._limit, dtype=float)
+
+
+class Tabled(Distance):
+    """The user's own weights, a row and a column for each level."""
+
+    def __init__(self, sample: Sample, weights: ArrayLike) -> None:
+        super().__init__(sample)
+        require_levels(sample, "a table of weights")
+        size = len(sample.scale.levels)
+        fix = (
+            f"Give a symmetric {size} x {size} table in the order of the scale's levels: agreement weights "
+            "(1 on the diagonal, less elsewhere) or disagreement weights (0 on the diagonal, more elsewhere)."
+        )
+        try:
+            table = np.array(weights, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise RatingsError(f"weights={weights!r} is not a table of numbers", fix) from error
+        if table.shape != (size, size):
+            raise RatingsError(f"the weights have the shape {table.shape}", fix)
+        table = 1 - table if (np.diag(table) == 1).all() else table / max(table.max(), 1e-300)
+        if (
+            np.diag(table).any()
+            or not table.any()
+            or not (table >= 0).all()
+            or not np.allclose(table, table.T)
+        ):
+            raise RatingsError(f"the weights {np.asarray(weights).tolist()} are not usable", fix)
+        order = np.argsort(sample.scale.values)
+        self._levels, self._table = sample.scale.values[order], table[np.ix_(order, order)]
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        rows, columns = np.searchsorted(self._levels, first), np.searchsorted(self._levels, second)
+        return np.asarray(self._table[rows, columns])
+
+
+def weighted(sample: Sample, weights: Weights) -> Distance:
+    """Choose the distance that a kappa's `weights` argument names."""
+    if weights is None:
+        return exact(sample, "an unweighted coefficient")
+    if not isinstance(weights, str):
+        return Tabled(sample, weights)
+    if weights not in ("linear", "quadratic"):
+        raise RatingsError(f"weights={weights!r} is unknown", 'Give None, "linear", "quadratic" or a table.')
+    require_order(sample, f"{weights} weighting")
+    return Linear(sample) if weights == "linear" else Quadratic(sample)
+
+
+def exact(sample: Sample, what: str) -> Nominal:
+    """Return the distance that asks only whether scores are equal."""
+    if sample.scale.levels:
+        _require_no_fractions(sample, what)
+    return Nominal(sample)
+
+
+def require_order(sample: Sample, what: str) -> None:
+    scale = sample.scale
+    if not scale.has_order:
+        raise RatingsError(
+            f"{what} needs ordered scores, and the labels {scale} have no declared order",
+            "Read the ratings with scale=Scale.ordinal([lowest, ..., highest]), or use cohen_kappa.",
+        )
+
+
+def require_levels(sample: Sample, what: str) -> None:
+    if not sample.scale.levels or sample.in_shares:
+        found = "the maximum differs between items" if sample.in_shares else f"the scale is {sample.scale}"
+        raise RatingsError(
+            f"{what} needs one set of levels, and {found}", "Declare the levels, or use qwk or icc."
+        )
+    _require_no_fractions(sample, what)
+
+
+def _require_no_fractions(sample: Sample, what: str) -> None:
+    if (off := ~on_scale(sample.scale, sample.points)).any():
+        raise RatingsError(
+            f"{what} needs scores on the levels {sample.scale}, and {sample.raters[sample.rater[off][0]]} has "
+            f"{sample.points[off][0]:g}",
+            "Round that rater's scores, or use qwk or icc.",
+        )

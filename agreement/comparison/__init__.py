@@ -1,0 +1,33 @@
+"""A judge against the panel or a reference: pairing, verdict and cautions."""
+
+from .alternative_annotator import AltTest as AltTest
+from .alternative_annotator import alt_test as alt_test
+from .consensus import majority as majority
+from .contrasts import judge_difference as judge_difference
+from .contrasts import paired_difference as paired_difference
+from .contrasts import subgroup_difference as subgroup_difference
+from .cross_fitting import count_folds as count_folds
+from .cross_fitting import cross_fitted as cross_fitted
+from .cross_fitting import deal_folds as deal_folds
+from .cutoffs import cutoff_errors as cutoff_errors
+from .cutoffs import errors_at as errors_at
+from .equating import Curve as Curve
+from .equating import Pairs as Pairs
+from .equating import pairs_by_stratum as pairs_by_stratum
+from .judge_and_panel import JudgeAndPanel as JudgeAndPanel
+from .many_judges import compare_judges as compare_judges
+from .many_judges import pair_judges as pair_judges
+from .one_judge import compare_judge as compare_judge
+from .pairing import JUDGE as JUDGE
+from .pairing import bias_statistic as bias_statistic
+from .pairing import gap_statistic as gap_statistic
+from .pairing import held_out_units as held_out_units
+from .pairing import judge_sample as judge_sample
+from .pairing import panel_of as panel_of
+from .pairing import panel_statistic as panel_statistic
+from .pairing import recipe as recipe
+from .pairing import with_physicians as with_physicians
+from .question import DEFAULT_MARGIN as DEFAULT_MARGIN
+from .question import Question as Question
+from .verdict import Comparison as Comparison
+from .verdict import rounded_up as rounded_up

@@ -1,0 +1,175 @@
+"""The alternative annotator test of Calderon, Reichart and Dror."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import exact, require_order
+from agreement.comparison import pairing
+from agreement.comparison.pairing import JUDGE
+from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed, sum_by
+from agreement.inference import Options, Sample, p_value_below
+from agreement.matrix import RaterMatrix, id_text, parts_of
+
+_FEWEST_ITEMS = 30
+_FALSE_DISCOVERY_RATE = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class AltTest(Result):
+    """The result of `alt_test`.
+
+    Attributes
+    ----------
+    name : str
+    epsilon : float
+    winning_rate : float
+        The share of physicians whose lead over the judge is shown to be under `epsilon`. It passes from 0.5.
+    advantage_probability : float
+        The chance that the judge is at least as close to the others as the physician left out.
+    notes : tuple of Note
+    """
+
+    name: str
+    epsilon: float
+    winning_rate: float
+    advantage_probability: float
+    notes: Notes
+    _physicians: pd.DataFrame
+
+    def cite(self) -> str:
+        """Return the result as a sentence."""
+        return (
+            f"{self.name} {'passes' if self.winning_rate >= 0.5 else 'does not pass'} the alternative annotator "
+            f"test at epsilon {self.epsilon:g} (winning rate {self.winning_rate:.2f} over "
+            f"{counted(len(self._physicians), 'physician')}, advantage probability {self.advantage_probability:.2f})."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return each physician's test."""
+        return self._physicians.copy()
+
+    def _heading(self) -> str:
+        return self.cite()
+
+
+def alt_test(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    epsilon: float,
+    scoring: Literal["accuracy", "neg_rmse"],
+    pool: bool = False,
+) -> AltTest:
+    """Run the alternative annotator test.
+
+    Each physician is left out in turn. On each item, that physician and the judge are scored against the
+    remaining physicians, and a tie counts for both. A one-sided t test asks whether the physician's share of
+    wins exceeds the judge's by less than `epsilon`, with Benjamini-Yekutieli control at 0.05. Items need two
+    physicians, and physicians 30 items. As published, the test takes items to be independent; where cases are
+    declared, a note gives the winning rate that allows for them.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judge : str
+    epsilon : float
+        The lead that a physician may have, for the judge's lower cost. The authors suggest 0.2 for experts.
+    scoring : {"accuracy", "neg_rmse"}
+    pool : bool, default False
+        Allow several criteria or tasks in one test.
+
+    Returns
+    -------
+    AltTest
+        With ``winning_rate``, ``advantage_probability``, ``notes``, ``cite()`` and ``to_frame()``.
+
+    References
+    ----------
+    Calderon, Reichart and Dror (2025), Proceedings of ACL, arXiv:2501.10970.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> study = ag.simulate_panel(physicians=3, raters_per_item=3, judges={"j": ag.SimulatedRater(noise=0.2)})
+    >>> ag.alt_test(study.ratings, "j", epsilon=0.2, scoring="neg_rmse").winning_rate
+    1.0
+    """
+    if scoring not in ("accuracy", "neg_rmse"):
+        raise RatingsError(f"scoring={scoring!r} is unknown", 'Give "accuracy" or "neg_rmse".')
+    if not 0 <= epsilon < 1:
+        raise RatingsError(f"epsilon={epsilon!r} is not a share", "Give a number from 0 to 1, such as 0.2.")
+    whole = pairing.judge_sample(
+        parts_of(ratings), [id_text(judge)], None, Options(pool=pool), refit_maps=False
+    )
+    sample = pairing.with_physicians(whole, 2)
+    if pairing.panel_of(sample).has_repeats:
+        raise RatingsError("a physician scored an item in several runs", "Choose one with .select(run=...).")
+    counts = np.bincount(sample.rater, minlength=len(sample.raters))
+    tested = [rater for rater in range(1, len(counts)) if counts[rater] >= _FEWEST_ITEMS]
+    if not tested:
+        raise RatingsError(
+            f"no physician shares {_FEWEST_ITEMS} doubly graded items with {judge!r} (the most is {counts[1:].max()})",
+            "Grade more items, or use compare_judge.",
+        )
+    (exact if scoring == "accuracy" else require_order)(sample, f"scoring={scoring!r}")
+    table = pd.DataFrame([_test_physician(sample, rater, epsilon, scoring) for rater in tested])
+    table = table.assign(beaten=_discoveries(table["p_value"].to_numpy())).set_index("physician")
+
+    notes = list(whole.notes)
+    if unused := int(whole.case_sizes.sum() - sample.case_sizes.sum()):
+        notes.append(
+            Note(
+                "not-compared",
+                f"Not used: {counted(unused, 'item')} without the judge's score and two physicians'.",
+            )
+        )
+    if untested := [sample.raters[rater] for rater in range(1, len(counts)) if rater not in tested]:
+        notes.append(Note("not-tested", f"Not tested, with under {_FEWEST_ITEMS} items: {listed(untested)}."))
+    if sample.case_sizes.max() > 1:
+        by_case = _discoveries(table["p_value_by_case"].to_numpy()).mean()
+        notes.append(
+            Note(
+                "by-case",
+                f"The published test ignores cases. Allowing for them, the winning rate is {by_case:.2f}.",
+            )
+        )
+    rates = float(table["beaten"].mean()), float(table["advantage_probability"].mean())
+    return AltTest(sample.raters[JUDGE], epsilon, *rates, tuple(notes), table)
+
+
+def _test_physician(sample: Sample, rater: int, epsilon: float, scoring: str) -> dict[str, object]:
+    sample = sample.keep(sample.scored_by(rater)[sample.unit])
+    scores = pd.DataFrame({"unit": sample.unit, "score": sample.value, "weight": sample.weight}).reset_index()
+    others = scores[(sample.rater != JUDGE) & (sample.rater != rater)]
+
+    def closeness(who: int) -> pd.DataFrame:
+        pairs = scores[sample.rater == who].merge(others, on="unit", suffixes=("", "_other"))
+        gap = pairs["score"] - pairs["score_other"]
+        pairs["closeness"] = (gap == 0).astype(float) if scoring == "accuracy" else -(gap**2)
+        return pd.DataFrame(pairs.groupby(["index", "unit", "weight"])["closeness"].sum()).reset_index()
+
+    both = closeness(JUDGE).merge(closeness(rater), on="unit", suffixes=("", "_physician"))
+    edge = np.round((both["closeness"] - both["closeness_physician"]).to_numpy(), 10)
+    units, item = np.unique(both["unit"], return_inverse=True)
+    judge_wins, physician_wins = (
+        sum_by(item, both["weight"].to_numpy() * won) for won in (edge >= 0, edge <= 0)
+    )
+    lead = physician_wins - judge_wins
+    return {
+        "physician": sample.raters[rater],
+        "n_items": len(units),
+        "advantage_probability": judge_wins.mean(),
+        "p_value": p_value_below(lead, np.arange(len(units)), epsilon),
+        "p_value_by_case": p_value_below(
+            lead, np.unique(sample.unit_case[units], return_inverse=True)[1], epsilon
+        ),
+    }
+
+
+def _discoveries(p_values: Floats) -> Floats:
+    from scipy.stats import false_discovery_control  # slow to import, and needed only here
+
+    return np.asarray(false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERY_RATE)

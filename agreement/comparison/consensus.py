@@ -1,0 +1,74 @@
+"""A judge against a consensus or an adjudicated score. These are easier targets than a single physician."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import Metric
+from agreement.comparison.pairing import JUDGE, panel_of
+from agreement.core import Estimate, Floats, Ints, Note, RatingsError, counted
+from agreement.inference import Options, Sample, estimate, take_sample
+from agreement.matrix import Parts, labels
+
+_CAUTION = Note(
+    "easier-target", "Not comparable with physician-physician agreement, which is between single physicians."
+)
+
+
+def majority(group: Ints, score: Floats, weight: Floats, size: int) -> Floats:
+    """Return each group's commonest score; NaN where there is a tie or no score."""
+    votes = pd.Series(weight).groupby([group, score]).sum().round(9)
+    leaders = votes[votes == votes.groupby(level=0).transform("max")].index.to_frame(index=False)
+    alone = leaders.drop_duplicates(0, keep=False)
+    winners = np.full(size, np.nan)
+    winners[alone[0]] = alone[1]
+    return winners
+
+
+def other_targets(
+    compared: Sample, parts: Parts | None, whole: Sample, metric: Metric, options: Options
+) -> dict[str, Estimate]:
+    """Measure the judge against the panel's consensus, and against each reference."""
+    targets = {
+        f"reference {sample.raters[1]}": sample
+        for sample in (_with_references(parts, whole) if parts else [])
+    }
+    if panel_of(compared).raters_per_unit.max() > 1:
+        name, consensus = _consensus(compared, metric)
+        targets = {name: consensus} | targets
+    results = {}
+    for name, sample in targets.items():
+        recipe = replace(metric.recipe, name=f"{metric.label} against the {name}")
+        try:
+            result = estimate(recipe, sample.paired(), replace(options, generalize="cases", method="auto"))
+        except RatingsError:  # such as a fractional reference under an exact-match metric
+            continue
+        results[name] = replace(result, notes=(*result.notes, _CAUTION))
+    return results
+
+
+def _consensus(compared: Sample, metric: Metric) -> tuple[str, Sample]:
+    panel, judge = panel_of(compared), compared.keep(compared.rater == JUDGE)
+    graded = panel.raters_per_unit > 0
+    if metric.takes_fractions:
+        name, score = "physicians' mean", panel.unit_mean(panel.points)
+    else:
+        name, score = "physicians' majority", majority(panel.unit, panel.points, panel.weight, panel.n_units)
+    units = np.flatnonzero(graded & ~np.isnan(score))
+    ties = int(graded.sum()) - len(units)
+    return name, replace(
+        judge.with_scores(1, units, score[units]),
+        raters=labels([judge.raters[JUDGE], name]),
+        notes=(Note("no-majority", f"{counted(ties, 'item')} had no majority and could not be used."),)
+        if ties
+        else (),
+    )
+
+
+def _with_references(parts: Parts, sample: Sample) -> list[Sample]:
+    judge = list(parts.raters).index(sample.raters[JUDGE])
+    units = np.zeros(len(parts.unit_item), dtype=bool)
+    units[sample.unit_index] = True
+    references = [index for index in np.flatnonzero(parts.roles == "reference") if index != judge]
+    return [take_sample(parts, np.array([judge, index]), units) for index in references if units.any()]

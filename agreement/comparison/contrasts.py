@@ -1,0 +1,230 @@
+"""Paired differences between two judges, and between two groups of items."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Unpack, overload
+
+import numpy as np
+
+from agreement.coefficients import find_metric
+from agreement.comparison import pairing
+from agreement.comparison.pairing import with_physicians
+from agreement.comparison.question import Question
+from agreement.core import (
+    Bools,
+    Estimate,
+    Grouped,
+    Note,
+    RatingsError,
+    counted,
+    listed,
+)
+from agreement.inference import (
+    Builder,
+    By,
+    Keywords,
+    Options,
+    Recipe,
+    Sample,
+    Shared,
+    Statistic,
+    estimate,
+    for_units,
+    undefined,
+    with_shared_options,
+)
+from agreement.matrix import Parts, RaterMatrix, as_list, id_text, matching, parts_of, unit_column
+
+
+@overload
+def judge_difference(
+    ratings: RaterMatrix,
+    first: str,
+    second: str,
+    *,
+    metric: str | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
+) -> Estimate: ...
+@overload
+def judge_difference(
+    ratings: RaterMatrix,
+    first: str,
+    second: str,
+    *,
+    metric: str | None = None,
+    by: By,
+    **options: Unpack[Shared],
+) -> Grouped[Estimate]: ...
+@with_shared_options
+def judge_difference(
+    ratings: RaterMatrix, first: str, second: str, *, metric: str | None = None, **options: Unpack[Keywords]
+) -> Estimate | Grouped[Estimate]:
+    """Estimate how much better one judge agrees with physicians than another does.
+
+    It is ``metric(first, one physician) - metric(second, one physician)`` on the items that both judges and a
+    physician scored, with shared resamples. A positive value favours `first`. Cases that either judge was
+    tuned on are left out.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    first, second : str
+    metric : str, optional
+        As in `compare_judge`.
+    **options
+
+    Returns
+    -------
+    Estimate, or a mapping of them
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> judges = {"good": ag.SimulatedRater(noise=0.3), "noisy": ag.SimulatedRater(noise=1.2)}
+    >>> ag.judge_difference(ag.simulate_panel(judges=judges).ratings, "good", "noisy").low > 0
+    True
+    """
+    parts, checked = parts_of(ratings), Options(**options)
+    judges = [id_text(first), id_text(second)]
+    return for_units(
+        parts, checked, lambda units: paired_difference(parts, judges, units, Question(metric), checked)
+    )
+
+
+def paired_difference(
+    parts: Parts, judges: Sequence[str], units: Bools | None, question: Question, options: Options
+) -> Estimate:
+    sample = pairing.judge_sample(parts, judges, units, options)
+    chosen = question.metric_for(sample)
+
+    def build(sample: Sample) -> Statistic:
+        shared = shared_items(sample, 2)
+        sides = (chosen.against_singles(one_judge(shared, judge, 2)) for judge in (0, 1))
+        return pairing.advantage(chosen, next(sides), next(sides), shared)
+
+    shared = shared_items(sample, 2)
+    if lost := int(sample.case_sizes.sum() - shared.case_sizes.sum()):
+        note = f"Not compared: {counted(lost, 'item')} without both judges' scores and a physician's."
+        shared = shared.with_notes(Note("not-compared", note))
+    name = f"{pairing.gain_name(chosen)} ({judges[0]} against {judges[1]})"
+    return estimate(Recipe(name, build, 2, lambda one: len(shared_items(one, 2).unit) > 0), shared, options)
+
+
+def shared_items(sample: Sample, n_judges: int) -> Sample:
+    """Keep the items that all the leading judges and a physician scored."""
+    shared = np.logical_and.reduce([sample.scored_by(judge) for judge in range(n_judges)])
+    return sample.keep((shared & (sample.raters_per_unit > n_judges))[sample.unit])
+
+
+def one_judge(sample: Sample, judge: int, n_judges: int) -> Sample:
+    """Keep one of the leading judges, and the panel."""
+    return sample.only([judge, *range(n_judges, len(sample.raters))])
+
+
+@overload
+def subgroup_difference(
+    ratings: RaterMatrix,
+    judge: str,
+    attribute: str,
+    group: object,
+    *,
+    metric: str | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
+) -> Grouped[Estimate]: ...
+@overload
+def subgroup_difference(
+    ratings: RaterMatrix,
+    judge: str,
+    attribute: str,
+    group: object,
+    *,
+    metric: str | None = None,
+    by: By,
+    **options: Unpack[Shared],
+) -> Grouped[Grouped[Estimate]]: ...
+@with_shared_options
+def subgroup_difference(
+    ratings: RaterMatrix,
+    judge: str,
+    attribute: str,
+    group: object,
+    *,
+    metric: str | None = None,
+    **options: Unpack[Keywords],
+) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
+    """Ask whether a judge does better, or is more lenient, on one kind of item than on the rest.
+
+    Each result is the figure of `compare_judge` in the group minus that figure in all other items. Cases that
+    have items on both sides are resampled whole. For each group's own verdict, use ``compare_judge(by=...)``.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judge : str
+    attribute : str
+        An item attribute, such as ``"system"``.
+    group : value or list of values
+        The attribute's values that make up the group, such as the judge's own model.
+    metric : str, optional
+        As in `compare_judge`.
+    **options
+
+    Returns
+    -------
+    mapping of Estimate
+        ``"difference"``, in the judge's advantage over the panel, on doubly graded items; and ``"bias"``, in
+        points, on all items that the judge and a physician scored. A positive bias means that the judge favours
+        the group more than physicians do.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> table = ag.simulate_panel(judges={"j": ag.SimulatedRater()}).ratings.to_frame()
+    >>> table["author"] = table["item"].str.endswith(("1", "2")).map({True: "AI", False: "human"})
+    >>> list(ag.subgroup_difference(ag.rater_matrix(table), "j", "author", "AI"))
+    ['difference', 'bias']
+    """
+    parts, checked = parts_of(ratings), Options(**options)
+    in_group = matching(unit_column(parts, attribute), group, attribute)
+    if in_group.all():
+        raise RatingsError(f"every item has {attribute} {listed(as_list(group))}", "Choose a smaller group.")
+    contrast = f"{listed(as_list(group))} minus the rest"
+
+    def analyse(units: Bools | None) -> Grouped[Estimate]:
+        sample = pairing.judge_sample(parts, [id_text(judge)], units, checked)
+        chosen, inside = find_metric(metric, sample.scale), in_group[sample.unit_index]
+        gap = partial(pairing.gap_statistic, chosen)
+        results = {
+            "difference": _between_sides(
+                f"{pairing.gain_name(chosen)}, {contrast}", gap, 2, inside, sample, checked
+            )
+        }
+        if sample.scale.has_order:
+            results["bias"] = _between_sides(
+                f"{pairing.bias_name(sample.scale)}, {contrast}",
+                pairing.bias_statistic,
+                1,
+                inside,
+                sample,
+                checked,
+            )
+        return Grouped(results, ("quantity",))
+
+    return for_units(parts, checked, analyse)
+
+
+def _between_sides(
+    name: str, build: Builder, physicians: int, inside: Bools, sample: Sample, options: Options
+) -> Estimate:
+    recipe, used = pairing.two_sides(name, build, inside, physicians), with_physicians(sample, physicians)
+    if not recipe.applies_to(used):
+        reason = (
+            f"Each side needs two cases with scores from the judge and {counted(physicians, 'physician')}."
+        )
+        return undefined(name, reason, sample, options)
+    sizes = " and ".join(
+        counted(int(used.keep_units(side).case_sizes.sum()), "item") for side in (inside, ~inside)
+    )
+    return estimate(recipe, used.with_notes(Note("sides", f"The two sides have {sizes}.")), options)

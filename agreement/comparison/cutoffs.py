@@ -1,0 +1,129 @@
+"""Misses and false alarms at a clinical cut-off."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Unpack, overload
+
+import numpy as np
+
+from agreement.coefficients import require_order
+from agreement.comparison import pairing
+from agreement.comparison.judge_and_panel import JudgeAndPanel
+from agreement.comparison.pairing import JUDGE
+from agreement.comparison.question import Question
+from agreement.core import Bools, Estimate, Grouped, RatingsError, suggestion
+from agreement.inference import (
+    By,
+    Keywords,
+    Options,
+    Sample,
+    Shared,
+    Statistic,
+    difference,
+    for_units,
+    ratio_of_sums,
+    with_shared_options,
+)
+from agreement.matrix import RaterMatrix, Scale, id_text, parts_of
+
+
+@overload
+def cutoff_errors(
+    ratings: RaterMatrix, judge: str, *, cutoff: float | str, by: None = None, **options: Unpack[Shared]
+) -> Grouped[Estimate]: ...
+@overload
+def cutoff_errors(
+    ratings: RaterMatrix, judge: str, *, cutoff: float | str, by: By, **options: Unpack[Shared]
+) -> Grouped[Grouped[Estimate]]: ...
+@with_shared_options
+def cutoff_errors(
+    ratings: RaterMatrix, judge: str, *, cutoff: float | str, **options: Unpack[Keywords]
+) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
+    """Count a judge's misses and false alarms at a cut-off, beside the physicians' own.
+
+    A score at or above `cutoff` is positive. The miss rate is ``P(negative | a physician says positive)`` and the
+    false-alarm rate ``P(positive | a physician says negative)``. The physicians' rates put another physician
+    in the judge's place, on the same doubly graded items. If low scores are the alarm, the two swap names.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judge : str
+    cutoff : float or str
+        A score in points, or a label of the scale.
+    **options
+
+    Returns
+    -------
+    mapping of Estimate
+        By ``("miss" or "false alarm", "judge" or "panel" or "difference")``, with ``.to_frame()``. The
+        difference is the panel's rate minus the judge's, so a positive one favours the judge.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> study = ag.simulate_panel(judges={"strict": ag.SimulatedRater(bias=-1.0)})
+    >>> ag.cutoff_errors(study.ratings, "strict", cutoff=3)["miss", "difference"].high < 0
+    True
+    """
+    parts, checked = parts_of(ratings), Options(**options)
+
+    def analyse(units: Bools | None) -> Grouped[Estimate]:
+        return errors_at(JudgeAndPanel.of(parts, id_text(judge), units, Question(), checked), cutoff)
+
+    return for_units(parts, checked, analyse)
+
+
+def errors_at(pair: JudgeAndPanel, cutoff: float | str) -> Grouped[Estimate]:
+    require_order(pair.sample, "a cut-off")
+    threshold = _threshold(pair.sample.scale, cutoff)
+    flow = pairing.flow_notes(pair.sample, pairing.with_physicians(pair.sample, 2))
+    pair = replace(pair, sample=pair.sample.with_notes(*flow))
+    results = {
+        (error, whose): pair.measure(
+            f"{error} rate ({whose})", partial(_rate, threshold, positive, whose), True
+        )
+        for error, positive in [("miss", True), ("false alarm", False)]
+        for whose in ("judge", "panel", "difference")
+    }
+    return Grouped(results, ("error", "of"))
+
+
+def _threshold(scale: Scale, cutoff: float | str) -> float:
+    if scale.has_words:
+        if cutoff not in scale.levels[1:]:
+            raise RatingsError(
+                f"cutoff={cutoff!r} does not divide the scale", suggestion(cutoff, scale.levels[1:])
+            )
+        return float(scale.levels.index(cutoff))
+    if isinstance(cutoff, str) or not scale.low < cutoff <= scale.high:
+        raise RatingsError(
+            f"cutoff={cutoff!r} does not divide the scale {scale}", "Give the lowest positive score."
+        )
+    return float(cutoff)
+
+
+def _rate(threshold: float, positive: bool, whose: str, sample: Sample) -> Statistic:
+    """How often a second rater falls on the other side, given that a physician is on this one."""
+    counts = sample.per_unit(
+        (((sample.points >= threshold) == positive) & (sample.rater != JUDGE)).astype(float)
+    )
+    sample = sample.keep(counts[sample.unit] > 0)  # other items say nothing of this rate
+    if whose == "difference":
+        panel, judge = (_rate(threshold, positive, side, sample) for side in ("panel", "judge"))
+        return difference(panel, judge, sample, higher_is_better=False)
+    this_side, is_judge = ((sample.points >= threshold) == positive).astype(float), sample.rater == JUDGE
+    physicians = np.maximum(sample.raters_per_unit - 1, 2)
+    given = sample.per_unit(this_side * ~is_judge) / physicians
+    if whose == "judge":
+        errors = given * sample.per_unit((1 - this_side) * is_judge)
+    else:
+        own = np.bincount(sample.cell, sample.weight * this_side)[sample.cell]
+        other_runs = sample.per_unit(this_side * (1 - own) * ~is_judge)
+        errors = (given * (1 - given) * physicians**2 - other_runs) / (physicians * (physicians - 1))
+    return replace(
+        ratio_of_sums(sample, errors, given),
+        bounds=(0.0, 1.0),
+        jumps=lambda value: (value / given.sum(), (1 - value) / given.sum()),
+        why_undefined=f"No physician gave a score {'at or above' if positive else 'below'} the cut-off.",
+    )

@@ -1,0 +1,179 @@
+"""One judge against the panel: the pairing, the figures, the verdict and its cautions."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from agreement.coefficients import Metric, find_metric
+from agreement.comparison import cautions, pairing
+from agreement.comparison.consensus import other_targets
+from agreement.comparison.pairing import JUDGE
+from agreement.comparison.question import DEFAULT_MARGIN, Question
+from agreement.comparison.verdict import Comparison, Verdict, decide, rounded_up
+from agreement.core import Bools, Estimate, Note
+from agreement.inference import Builder, Options, Sample, attempt, estimate, undefined
+from agreement.matrix import Parts
+
+
+@dataclass(frozen=True)
+class JudgeAndPanel:
+    """Every figure is computed when first asked for, and once. In `sample`, rater 0 is the judge.
+
+    `parts` lets the cautions see failed calls and references. As one of `n_exploratory` judges, the difference
+    takes the wider `gap_level`.
+    """
+
+    sample: Sample
+    question: Question = field(default_factory=Question)
+    options: Options = field(default_factory=Options)
+    parts: Parts | None = None
+    gap_level: float | None = None
+    n_exploratory: int = 0
+
+    @classmethod
+    def of(
+        cls, parts: Parts, judge: str, units: Bools | None, question: Question, options: Options
+    ) -> "JudgeAndPanel":
+        """Pair a judge with the panel on these units, less the cases that it was tuned on."""
+        return cls(pairing.judge_sample(parts, [judge], units, options), question, options, parts)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self.question.metric_for(self.sample)
+
+    @cached_property
+    def margin(self) -> float:
+        return self.question.margin_for(self.metric)
+
+    @cached_property
+    def has_baseline(self) -> bool:
+        """Whether any item has the judge's score and two physicians'."""
+        return len(pairing.with_physicians(self.sample, 2).unit) > 0
+
+    @cached_property
+    def compared(self) -> Sample:
+        """The judge's doubly graded items or, where there are none, its singly graded ones."""
+        return pairing.with_physicians(self.sample, 2 if self.has_baseline else 1)
+
+    def measure(
+        self, name: str, build: Builder, needs_baseline: bool = False, level: float | None = None
+    ) -> Estimate:
+        """Estimate any statistic on the compared items."""
+        recipe = pairing.recipe(name, build, 2 if needs_baseline or self.has_baseline else 1)
+        options = self.options if level is None else replace(self.options, confidence_level=level)
+        if not recipe.applies_to(self.compared):
+            return undefined(name, pairing.NO_BASELINE, self.compared, self.options)
+        return estimate(recipe, self.compared, options)
+
+    def side_by_side(self, metric: Metric) -> tuple[Estimate, Estimate]:
+        """Return another metric for the judge and for the physicians; undefined if it does not suit the scores."""
+        judge = pairing.recipe(metric.label, metric.against_singles, 2 if self.has_baseline else 1)
+        panel = pairing.recipe(metric.label, partial(pairing.panel_statistic, metric), 2)
+        return attempt(judge, self.compared, self.options), attempt(panel, self.compared, self.options)
+
+    @cached_property
+    def judge(self) -> Estimate:
+        return self.measure(f"judge-physician {self.metric.label}", self.metric.against_singles)
+
+    @cached_property
+    def panel(self) -> Estimate:
+        build = partial(pairing.panel_statistic, self.metric)
+        result = self.measure(f"physician-physician {self.metric.label}", build, needs_baseline=True)
+        physicians = tuple(name for name in result.raters if name != self.sample.raters[JUDGE])
+        return replace(result, raters=physicians, n_raters=len(physicians))
+
+    @cached_property
+    def difference(self) -> Estimate:
+        build = partial(pairing.gap_statistic, self.metric)
+        result = self.measure(pairing.gain_name(self.metric), build, True, self.gap_level)
+        if self.n_exploratory > 1:
+            over = f"simultaneous over {self.n_exploratory} judges (max-t, seed {self.options.seed})"
+            result = replace(result, method=f"{result.method}; {over}")
+        return replace(result, confidence_level=self.options.confidence_level)
+
+    @cached_property
+    def bias(self) -> Estimate:
+        if not self.sample.scale.has_order:
+            return undefined(
+                "bias", "Labels with no order have no bias in points.", self.compared, self.options
+            )
+        return self.measure(pairing.bias_name(self.sample.scale), pairing.bias_statistic)
+
+    @cached_property
+    def beats_chance(self) -> bool:
+        if self.metric.zero_by_chance:
+            return bool(self.judge.low > 0)
+        return bool(self.measure("", find_metric(None, self.sample.scale).against_singles).low > 0)
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        return decide(self.difference, self.margin, lambda: self.beats_chance) if self.has_baseline else None
+
+    @cached_property
+    def selection(self) -> dict[str, Estimate]:
+        return cautions.selection_checks(self.sample, self.metric, self.options)
+
+    @cached_property
+    def figures(self) -> Comparison:
+        """The four estimates and the verdict, without what qualifies them."""
+        exploratory = Note(
+            "exploratory", "Exploratory: one of several judges, and not named as the primary one."
+        )
+        notes = [*self.difference.notes, *self.judge.notes, *pairing.flow_notes(self.sample, self.compared)]
+        return Comparison(
+            name=self.sample.raters[JUDGE],
+            metric=self.metric.key,
+            metric_label=self.metric.label,
+            margin=self.margin,
+            margin_declared=self.question.margin is not None,
+            judge=self.judge,
+            panel=self.panel,
+            difference=self.difference,
+            bias=self.bias,
+            bias_towards=pairing.bias_towards(self.sample.scale),
+            verdict=self.verdict,
+            beats_chance=self.beats_chance,
+            bias_flagged=bool(len(self.compared.unit) and cautions.biased(self)),
+            exploratory=self.n_exploratory > 0,
+            simultaneous=self.n_exploratory > 1,
+            notes=tuple(dict.fromkeys([exploratory] * (self.n_exploratory > 0) + notes)),
+        )
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """The figures, with everything that qualifies the verdict."""
+        result = self.figures
+        if not len(self.compared.unit):
+            return result
+        found = cautions.find_cautions(self)
+        return replace(
+            result,
+            fragile=any(note.code == "fragile" for note in found),
+            selection=self.selection,
+            other_targets=other_targets(self.compared, self.parts, self.sample, self.metric, self.options),
+            notes=(*result.notes, *self._verdict_notes(), *found),
+        )
+
+    def _verdict_notes(self) -> list[Note]:
+        if self.verdict is None:
+            return []
+        notes = []
+        if self.verdict == "non-inferior" and not self.metric.zero_by_chance:
+            usual = replace(self, question=Question())
+            if usual.verdict != self.verdict:
+                text = f"This metric is forgiving when one score dominates. On the usual one: {usual.figures.cite()}"
+                notes.append(Note("forgiving-metric", text))
+        if self.question.margin is None:
+            text = (
+                f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring."
+            )
+            notes.append(Note("default-margin", text))
+        if not self.beats_chance:
+            notes.append(
+                Note("chance", "The judge is not shown to beat chance, so no margin makes it non-inferior.")
+            )
+        elif not math.isnan(smallest := rounded_up(self.figures.smallest_margin)):
+            notes.append(
+                Note("smallest-margin", f"The smallest margin that the data supports is {smallest:.3f}.")
+            )
+        return notes

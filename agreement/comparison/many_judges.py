@@ -1,0 +1,159 @@
+"""Several judges at once, with intervals that hold for all of them together."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Unpack, overload
+
+import numpy as np
+
+from agreement.coefficients import Level, Weights
+from agreement.comparison import pairing
+from agreement.comparison.judge_and_panel import JudgeAndPanel
+from agreement.comparison.question import Question
+from agreement.comparison.verdict import Comparison
+from agreement.core import (
+    Bools,
+    Grouped,
+    RatingsError,
+    suggestion,
+)
+from agreement.inference import (
+    By,
+    Keywords,
+    Options,
+    Shared,
+    for_units,
+    simultaneous_level,
+    unpooled_sample,
+    with_shared_options,
+)
+from agreement.matrix import Parts, RaterMatrix, as_list, id_text, parts_of, tuned_units
+
+
+@overload
+def compare_judges(
+    ratings: RaterMatrix,
+    judges: Iterable[str] | None = None,
+    *,
+    primary: str | None = None,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
+) -> Grouped[Comparison]: ...
+@overload
+def compare_judges(
+    ratings: RaterMatrix,
+    judges: Iterable[str] | None = None,
+    *,
+    primary: str | None = None,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    by: By,
+    **options: Unpack[Shared],
+) -> Grouped[Grouped[Comparison]]: ...
+@with_shared_options
+def compare_judges(
+    ratings: RaterMatrix,
+    judges: Iterable[str] | None = None,
+    *,
+    primary: str | None = None,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    **options: Unpack[Keywords],
+) -> Grouped[Comparison] | Grouped[Grouped[Comparison]]:
+    """Run `compare_judge` for several judges, without rewarding the luckiest.
+
+    The intervals of the differences are simultaneous: their critical value is the quantile of ``max |t|`` under
+    the jackknife correlation between judges. Their verdicts are labelled exploratory. A primary judge, named
+    before seeing the data, keeps its ordinary interval.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judges : list of str, optional
+        By default all of them.
+    primary : str, optional
+    metric, margin, weights, level, tolerance : optional
+        As in `compare_judge`.
+    **options
+
+    Returns
+    -------
+    mapping of Comparison
+        By judge, with ``.to_frame()``.
+
+    References
+    ----------
+    Hothorn, Bretz and Westfall (2008), Biom J 50:346.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> judges = {"a": ag.SimulatedRater(), "b": ag.SimulatedRater(), "c": ag.SimulatedRater()}
+    >>> results = ag.compare_judges(ag.simulate_panel(judges=judges).ratings, primary="a")
+    >>> [result.exploratory for result in results.values()]
+    [False, True, True]
+    """
+    parts, checked = parts_of(ratings), Options(**options)
+    names = list(ratings.judges) if judges is None else [id_text(name) for name in as_list(judges)]
+    if not names:
+        raise RatingsError("there is no judge to compare", "Name the judges when reading the ratings.")
+    if primary is not None and primary not in names:
+        raise RatingsError(
+            f"the primary judge {primary!r} is not among the judges", suggestion(primary, names)
+        )
+    question = Question(metric, margin, weights, level, tolerance)
+
+    def analyse(units: Bools | None) -> Grouped[Comparison]:
+        pairs = pair_judges(parts, names, units, primary, question, checked)
+        return Grouped({name: pair.comparison for name, pair in pairs.items()}, ("judge",))
+
+    return for_units(parts, checked, analyse)
+
+
+def pair_judges(
+    parts: Parts,
+    judges: Sequence[str],
+    units: Bools | None,
+    primary: str | None,
+    question: Question,
+    options: Options,
+) -> dict[str, JudgeAndPanel]:
+    """Pair each judge with one panel. Where there are several, all but the primary one are exploratory."""
+    panel = parts.raters[pairing.judges_and_panel(parts, judges, options)[len(judges) :]]
+    options = replace(options, raters=list(panel))
+    others = [judge for judge in judges if judge != primary and len(judges) > 1]
+    level = _level_for_each(parts, units, others, question, options)
+    pairs = {judge: JudgeAndPanel.of(parts, judge, units, question, options) for judge in judges}
+    return pairs | {
+        judge: replace(pairs[judge], gap_level=level, n_exploratory=len(others)) for judge in others
+    }
+
+
+def _level_for_each(
+    parts: Parts, units: Bools | None, judges: Sequence[str], question: Question, options: Options
+) -> float:
+    """Return the confidence level that each judge needs for all intervals to hold together."""
+    if len(judges) < 2:
+        return options.confidence_level
+    joint = unpooled_sample(parts, pairing.judges_and_panel(parts, judges, options), units, options)
+    metric, panel = question.metric_for(joint), range(len(judges), len(joint.raters))
+    gaps = []
+    for index, judge in enumerate(judges):
+        sample = joint.only([index, *panel])
+        compared = pairing.with_physicians(
+            sample.keep(~tuned_units(parts, judge)[sample.unit_index[sample.unit]]), 2
+        )
+        if np.count_nonzero(compared.case_sizes) > 1:
+            gaps.append(pairing.gap_statistic(metric, compared))
+    return simultaneous_level(gaps, options)

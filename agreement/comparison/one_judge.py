@@ -1,0 +1,102 @@
+"""Holding one judge, or several, against the panel."""
+
+from typing import Unpack, overload
+
+from agreement.coefficients import Level, Weights
+from agreement.comparison.judge_and_panel import JudgeAndPanel
+from agreement.comparison.question import Question
+from agreement.comparison.verdict import Comparison
+from agreement.core import Grouped
+from agreement.inference import (
+    By,
+    Keywords,
+    Options,
+    Shared,
+    for_units,
+    with_shared_options,
+)
+from agreement.matrix import RaterMatrix, id_text, parts_of
+
+
+@overload
+def compare_judge(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
+) -> Comparison: ...
+@overload
+def compare_judge(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    by: By,
+    **options: Unpack[Shared],
+) -> Grouped[Comparison]: ...
+@with_shared_options
+def compare_judge(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    metric: str | None = None,
+    margin: float | None = None,
+    weights: Weights = None,
+    level: Level | None = None,
+    tolerance: float | str | None = None,
+    **options: Unpack[Keywords],
+) -> Comparison | Grouped[Comparison]:
+    """Ask whether a judge agrees with physicians as well as they agree with each other.
+
+    The difference is ``metric(judge, one physician) - metric(one physician, another)``, on the same items, with
+    the same weights and resamples. A judge that is one more physician has an expected difference of 0. The
+    judge is non-inferior if the whole interval lies above ``-margin`` and it is shown to beat chance, inferior
+    if the whole interval lies below, and otherwise the verdict is inconclusive. Cases that the judge was
+    tuned on are left out.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judge : str
+    metric : str, optional
+        The name of a single-score coefficient, such as ``"qwk"``. By default kappa on binary and nominal
+        scales, else QWK. ``"icc"`` is ICC(A,1), from moments with items weighted equally.
+    margin : float, optional
+        The largest acceptable shortfall. By default 0.10; metrics not in kappa's units need their own.
+    weights, level, tolerance : optional
+        Passed to the metric that takes them.
+    **options
+
+    Returns
+    -------
+    Comparison, or a mapping of them
+        With ``verdict``, ``judge``, ``panel``, ``difference``, ``bias``, ``margin``, ``notes`` and ``cite()``.
+
+    References
+    ----------
+    Williamson, Xi and Breyer (2012), Educ Meas Issues Pract 31:2.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> study = ag.simulate_panel(n_cases=100, judges={"noisy": ag.SimulatedRater(noise=1.3)})
+    >>> ag.compare_judge(study.ratings, "noisy", margin=0.1).verdict
+    'inferior'
+    """
+    parts, checked = parts_of(ratings), Options(**options)
+    question = Question(metric, margin, weights, level, tolerance)
+    return for_units(
+        parts,
+        checked,
+        lambda units: JudgeAndPanel.of(parts, id_text(judge), units, question, checked).comparison,
+    )

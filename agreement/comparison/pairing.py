@@ -1,0 +1,166 @@
+"""Judge-physician and physician-physician agreement, measured on the same items with the same weights.
+
+In every sample here rater 0 is the judge and the others are the panel.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agreement.coefficients import Metric, signed_difference
+from agreement.comparison.cross_fitting import with_refitted_maps
+from agreement.core import (
+    Bools,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    counted,
+    listed,
+    warning,
+)
+from agreement.inference import Builder, Options, Recipe, Sample, Statistic, difference, unpooled_sample
+from agreement.matrix import Parts, Scale, rater_indices, tuned_units, unseen_training_notes
+
+JUDGE = 0
+NO_BASELINE = (
+    "No item has two physicians' scores and the judge's, so there is no baseline and no verdict. "
+    "Have a second physician score some of the items that the judge scored."
+)
+
+
+def judges_and_panel(parts: Parts, judges: Sequence[str], options: Options) -> Ints:
+    """Return the judges' positions, then the panel's. A physician named as the judge leaves the panel."""
+    named = rater_indices(parts, judges)
+    if len(named) < len(judges):
+        raise RatingsError(f"{listed(judges)} names one judge twice", "Name different judges.")
+    panel = (
+        np.flatnonzero(parts.roles == "panel")
+        if options.raters is None
+        else rater_indices(parts, options.raters)
+    )
+    panel = panel[~np.isin(panel, named)]
+    if not len(panel):
+        raise RatingsError(
+            f"there is no physician to compare {listed(judges)} with",
+            "Add the panel's scores, or check the roles.",
+        )
+    return np.concatenate([named, panel])
+
+
+def held_out_units(parts: Parts, judges: Sequence[str], units: Bools | None) -> tuple[Bools | None, Notes]:
+    """Take from `units` the cases that any of the judges was tuned on, and say so."""
+    units_or_all = np.ones(len(parts.unit_item), dtype=bool) if units is None else units
+    tuned = {judge: seen for judge in judges if (seen := tuned_units(parts, judge) & units_or_all).any()}
+    if not tuned:
+        return units, ()
+    seen = np.logical_or.reduce(list(tuned.values()))
+    cases = counted(len(np.unique(parts.unit_case[seen])), "case")
+    return units_or_all & ~seen, (
+        Note("tuned", f"Left out {cases} ({counted(seen.sum(), 'item')}) that {listed(tuned)} was tuned on."),
+    )
+
+
+def judge_sample(
+    parts: Parts, judges: Sequence[str], units: Bools | None, options: Options, refit_maps: bool = True
+) -> Sample:
+    """Take the judges' and the panel's scores, on cases that no judge among them was tuned on."""
+    raters = judges_and_panel(parts, judges, options)
+    kept, notes = held_out_units(parts, judges, units)
+    sample = unpooled_sample(parts, raters, kept, options)
+    stand_ins = raters[len(judges) :][parts.roles[raters[len(judges) :]] != "panel"]
+    if len(stand_ins):
+        notes += (
+            warning("stand-in", f"raters= puts {listed(parts.raters[stand_ins])} among the physicians."),
+        )
+    for judge in judges:
+        notes += unseen_training_notes(parts, judge)
+    sample = replace(sample, notes=(*notes, *sample.notes))
+    return with_refitted_maps(parts, sample) if refit_maps else sample
+
+
+def with_physicians(sample: Sample, fewest: int) -> Sample:
+    """Keep the items that the judge and at least this many physicians scored."""
+    return sample.keep((sample.scored_by(JUDGE) & (sample.raters_per_unit > fewest))[sample.unit])
+
+
+def panel_of(sample: Sample) -> Sample:
+    return sample.keep(sample.rater != JUDGE)
+
+
+def panel_statistic(metric: Metric, sample: Sample) -> Statistic:
+    return metric.among(panel_of(sample))
+
+
+def advantage(metric: Metric, first: Statistic, second: Statistic, sample: Sample) -> Statistic:
+    """Return how much better the first is than the second."""
+    return (
+        difference(first, second, sample)
+        if metric.higher_is_better
+        else difference(second, first, sample, False)
+    )
+
+
+def gap_statistic(metric: Metric, sample: Sample) -> Statistic:
+    """The judge's advantage over the panel."""
+    return advantage(metric, metric.against_singles(sample), panel_statistic(metric, sample), sample)
+
+
+def gain_name(metric: Metric) -> str:
+    """Name an advantage so that its sign reads right."""
+    return f"{'difference' if metric.higher_is_better else 'reduction'} in {metric.label}"
+
+
+def bias_towards(scale: Scale) -> str | None:
+    """Two labels with no order have a bias towards one of them, which is neither lenient nor strict."""
+    return (
+        str(scale.levels[int(scale.values.argmax())]) if scale.kind == "nominal" and scale.is_binary else None
+    )
+
+
+def bias_name(scale: Scale) -> str:
+    return "bias" if (label := bias_towards(scale)) is None else f"bias towards {label!r}"
+
+
+def flow_notes(sample: Sample, compared: Sample) -> list[Note]:
+    """Count the items that could not be compared."""
+    physicians, judged = panel_of(sample).raters_per_unit, sample.scored_by(JUDGE)
+    left_out = compared.raters_per_unit == 0
+    counts = {
+        "with one physician's score": (left_out & (physicians == 1)).sum(),
+        "with no physician's score": (left_out & (physicians == 0)).sum(),
+        "doubly graded but with no score from the judge": (~judged & (physicians >= 2)).sum(),
+    }
+    found = [f"{counted(count, 'item')} {reason}" for reason, count in counts.items() if count]
+    return [Note("not-compared", f"Not compared: {'; '.join(found)}.")] if found else []
+
+
+def bias_statistic(sample: Sample) -> Statistic:
+    return signed_difference(sample.against_the_rest(JUDGE))
+
+
+def recipe(name: str, build: Builder, physicians: int) -> Recipe:
+    """Make a recipe that uses the items with the judge and this many physicians."""
+    return Recipe(
+        name,
+        lambda sample: build(with_physicians(sample, physicians)),
+        fixed_raters=1,
+        applies_to=lambda sample: len(with_physicians(sample, physicians).unit) > 0,
+    )
+
+
+def two_sides(name: str, build: Builder, inside: Bools, physicians: int = 0) -> Recipe:
+    """Make a recipe for a statistic on the marked units minus that on the rest. Each side needs two cases."""
+
+    def sides(sample: Sample) -> tuple[Sample, Sample, Sample]:
+        used = with_physicians(sample, physicians) if physicians else sample
+        return used.keep_units(inside), used.keep_units(~inside), used
+
+    def contrast(sample: Sample) -> Statistic:
+        first, second, both = sides(sample)
+        return difference(build(first), build(second), both)
+
+    return Recipe(
+        name, contrast, 1, lambda sample: all(np.count_nonzero(one.case_sizes) > 1 for one in sides(sample))
+    )

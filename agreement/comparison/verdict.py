@@ -1,0 +1,160 @@
+"""The result of holding a judge against the panel, and the rule that gives the verdict."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+
+from agreement.core import (
+    Estimate,
+    Notes,
+    Result,
+    counted,
+    describe_interval,
+    listed,
+    plot_differences,
+    rounded,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Verdict = Literal["non-inferior", "inferior", "inconclusive"]
+
+
+def decide(difference: Estimate, margin: float, beats_chance: Callable[[], bool] = lambda: True) -> Verdict:
+    """The one rule. `beats_chance` is asked only where it matters."""
+    if difference.high < -margin:
+        return "inferior"
+    return "non-inferior" if difference.low > -margin and beats_chance() else "inconclusive"
+
+
+def rounded_up(margin: float) -> float:
+    """Round a smallest margin for display, so that the judge still passes at the figure shown."""
+    return margin if math.isnan(margin) else math.ceil(margin * 1000) / 1000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Result):
+    """A judge's agreement with physicians, beside their agreement with each other.
+
+    Attributes
+    ----------
+    name, metric, metric_label : str
+        The judge, the metric's function name, and its name in a sentence.
+    judge, panel, difference : Estimate
+        Judge-physician agreement, physician-physician agreement on the same items, and the judge's advantage.
+    bias : Estimate
+        The judge's mean score minus the physicians', in points.
+    bias_towards : str or None
+        Of two labels with no order, the one that a positive bias favours.
+    verdict : {"non-inferior", "inferior", "inconclusive"} or None
+        None if no item has two physicians' scores and the judge's.
+    margin : float
+    margin_declared : bool
+    beats_chance : bool
+        Whether the judge's chance-corrected agreement is shown to be above 0.
+    bias_flagged : bool
+        Whether the bias exceeds 0.15 SD of the physicians' scores.
+    fragile : bool
+        Whether the scores that the judge failed to give could undo the verdict.
+    exploratory : bool
+        Whether this is one of several judges, and not the primary one.
+    simultaneous : bool
+        Whether the interval of the difference holds for several judges at once.
+    other_targets : mapping of Estimate
+        Agreement with the panel's consensus and with each reference. Not comparable with `panel`.
+    selection : mapping of Estimate
+        The compared items minus the rest: in the physicians' and the judge's mean score, and in agreement.
+    notes : tuple of Note
+    """
+
+    name: str
+    metric: str
+    metric_label: str = ""
+    judge: Estimate
+    panel: Estimate
+    difference: Estimate
+    bias: Estimate
+    verdict: Verdict | None
+    margin: float
+    margin_declared: bool
+    beats_chance: bool
+    bias_towards: str | None = None
+    bias_flagged: bool = False
+    fragile: bool = False
+    exploratory: bool = False
+    simultaneous: bool = False
+    other_targets: Mapping[str, Estimate] = field(default_factory=dict)
+    selection: Mapping[str, Estimate] = field(default_factory=dict)
+    notes: Notes = ()
+
+    @property
+    def smallest_margin(self) -> float:
+        """The judge is non-inferior at any margin above this. NaN if it is at none."""
+        return max(-self.difference.low, 0.0) if self.beats_chance else math.nan
+
+    def cite(self, digits: int = 2) -> str:
+        """Return the verdict, with the bias, as one sentence."""
+        if self.verdict is None:
+            return (
+                f"{self.name}: no verdict, because no item has its score and two physicians' scores; "
+                f"{self.judge.cite(digits)}{self._bias_clause(digits)}."
+            )
+        qualifiers = [*(["fragile"] if self.fragile else []), *(["exploratory"] if self.exploratory else [])]
+        verdict = self.verdict + (f" ({', '.join(qualifiers)})" if qualifiers else "")
+        margin = f"{'a' if self.margin_declared else 'the default'} margin of {self.margin:.{_places(self.margin)}f}"
+        interval = ("simultaneous " if self.simultaneous else "") + describe_interval(self.difference, digits)
+        size = f"{counted(self.judge.n_items, 'item')} in {counted(self.judge.n_cases, 'case')}"
+        return (
+            f"{self.name}: {verdict} at {margin}, with {self.metric_label} {rounded(self.judge.value, digits)} against "
+            f"physicians and {rounded(self.panel.value, digits)} between physicians "
+            f"(difference {rounded(self.difference.value, digits)}, {interval}; {size}){self._bias_clause(digits)}."
+        )
+
+    @property
+    def bias_flag(self) -> str:
+        """The word for a flagged bias: lenient or strict, or biased on labels with no order. Else empty."""
+        if not self.bias_flagged:
+            return ""
+        return "biased" if self.bias_towards else "lenient" if self.bias.value > 0 else "strict"
+
+    def _bias_clause(self, digits: int) -> str:
+        if math.isnan(self.bias.value):
+            return ""
+        size = f"{self.bias.value:+z.{digits}f}{'' if self.bias_towards else ' points'}"
+        flag = f", flagged as {self.bias_flag}" if self.bias_flagged else ""
+        return f"; {self.bias.name} {size} ({describe_interval(self.bias, digits)}){flag}"
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the comparison as a table of one row."""
+        row: dict[str, object] = {"name": self.name, "metric": self.metric, "verdict": self.verdict}
+        for part in ("judge", "panel", "difference", "bias"):
+            one: Estimate = getattr(self, part)
+            row |= {part: one.value, f"{part}_low": one.low, f"{part}_high": one.high}
+        for part in ("margin", "smallest_margin", "bias_flagged", "fragile", "exploratory"):
+            row[part] = getattr(self, part)
+        sizes = {"n_items": self.judge.n_items, "n_cases": self.judge.n_cases}
+        return pd.DataFrame([row | sizes | {"notes": " ".join(self.notes)}])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the difference against the margin."""
+        return plot_differences(
+            self.to_frame().set_index("name"), f"{self.difference.name} (dashed: the margin)", ax
+        )
+
+    def _details(self) -> list[str]:
+        panel = [f"Panel: {listed(self.panel.raters)}."] if self.panel.raters else []
+        return [f"Interval: {self.difference.method}.", *panel, *self.notes]
+
+    def _heading(self) -> str:
+        return self.cite()
+
+    def _shown_table(self) -> None:
+        return None
+
+
+def _places(margin: float) -> int:
+    return next((places for places in range(2, 6) if round(margin, places) == margin), 3)

@@ -1,0 +1,260 @@
+"""From a statistic to an Estimate: the one interval engine."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreement.core import Estimate, Floats, Ints, Note, RatingsError, counted
+from agreement.inference import intervals
+from agreement.inference.intervals import Link, Replicates
+from agreement.inference.options import Options
+from agreement.inference.resampling import bootstrap, jackknife
+from agreement.inference.sample import Sample
+from agreement.inference.sums import ZERO, Bounds, Builder, Statistic
+
+_MOST_RATER_GROUPS = 30
+_PLACEBO_DELETIONS = 20
+NO_PAIRS = "No item has scores from two of these raters."
+
+
+def has_pairs(sample: Sample) -> bool:
+    return bool((sample.raters_per_unit >= 2).any())
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to estimate something from any sample.
+
+    `fixed_raters` is the number of leading raters (judges) who are never a draw from the panel's population.
+    """
+
+    name: str
+    build: Builder
+    fixed_raters: int = 0
+    applies_to: Callable[[Sample], bool] = has_pairs
+
+
+def undefined(name: str, reason: str, sample: Sample, options: Options) -> Estimate:
+    """Return NaN with its reason."""
+    return Estimate(
+        name=name,
+        value=math.nan,
+        low=math.nan,
+        high=math.nan,
+        confidence_level=options.confidence_level,
+        method="none",
+        n_items=0,
+        n_cases=0,
+        n_raters=len(sample.active_raters),
+        notes=(Note("undefined", reason), *sample.notes),
+        raters=tuple(sample.raters[sample.active_raters]),
+    )
+
+
+def estimate(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
+    """Compute a statistic with its interval."""
+    if not recipe.applies_to(sample):
+        return undefined(recipe.name, NO_PAIRS, sample, options)
+    statistic = recipe.build(sample)
+    sizes, value = statistic.sample.case_sizes, statistic.value
+    n_items, n_cases = int(sizes.sum()), int(np.count_nonzero(sizes))
+    notes = list(sample.notes)
+    if unused := int(((sample.raters_per_unit == 1) & (statistic.sample.raters_per_unit == 0)).sum()):
+        notes.append(
+            Note("single-rater", f"{counted(unused, 'item')} had a single rater, and so no pair to compare.")
+        )
+    raters = sample.keep(statistic.sample.raters_per_unit[sample.unit] > 0).active_raters
+
+    if math.isnan(value):
+        notes.insert(0, Note("undefined", statistic.why_undefined))
+        interval = Bounds("none", math.nan, math.nan)
+    elif min(map(len, statistic.telling_sizes)) < 2:
+        interval = _no_interval("One case gives no interval for new cases.")
+    else:
+        value = float(np.clip(value, *intervals.range_of(statistic, value)))
+        interval = _interval(recipe, sample, statistic, value, options)
+    return Estimate(
+        name=recipe.name,
+        value=value,
+        low=float(interval.low),
+        high=float(interval.high),
+        confidence_level=options.confidence_level,
+        method=interval.method,
+        n_items=n_items,
+        n_cases=n_cases,
+        n_raters=len(raters),
+        notes=(*notes, *(() if math.isnan(value) else statistic.explain(value)), *interval.notes),
+        standard_error=interval.standard_error,
+        raters=tuple(sample.raters[raters]),
+    )
+
+
+def attempt(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
+    """Estimate something secondary, which is undefined, and no error, if these scores do not suit it."""
+    try:
+        return estimate(recipe, sample, options)
+    except RatingsError as error:
+        return undefined(recipe.name, str(error), sample, options)
+
+
+def _no_interval(reason: str) -> Bounds:
+    return Bounds("none", math.nan, math.nan, notes=(Note("no-interval", reason),))
+
+
+def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float, options: Options) -> Bounds:
+    level = options.confidence_level
+    if options.method == "analytic":
+        interval = statistic.textbook(level) if statistic.textbook else intervals.linearised(statistic, level)
+        if options.generalize == "cases+raters" and not interval.for_new_raters:
+            raise RatingsError("this analytic interval does not reach to new raters", 'Use method="auto".')
+    elif options.method in ("percentile", "bca"):
+        interval = _bootstrap_interval(statistic, value, options)
+    else:
+        more = [] if sample.refits is None else [_with_each_refit(recipe, sample, sample.refits)]
+        if options.generalize == "cases+raters":
+            without_raters = _without_each_rater(recipe, sample, options.seed)
+            if without_raters is None:
+                return _no_interval(
+                    "An interval for new raters needs three or more raters, no one of them on every pair."
+                )
+            more.append(without_raters)
+        interval = _jackknife_interval(statistic, value, options, more)
+    if interval.high - interval.low > 100 * ZERO * max(abs(value), 1) or options.method == "auto":
+        return interval
+    fallback = _interval(recipe, sample, statistic, value, replace(options, method="auto"))
+    note = Note(
+        "fallback", f"The {options.method} interval has no width on these data, so the default one is given."
+    )
+    return replace(fallback, notes=(*fallback.notes, note))
+
+
+def _jackknife_interval(
+    statistic: Statistic, value: float, options: Options, more: Sequence[Replicates]
+) -> Bounds:
+    level, adjusted = options.confidence_level, options.method == "auto"
+    deleted = jackknife(statistic, options.seed)
+    freedom = len(deleted.values) - 1.0
+    if adjusted:
+        freedom = min(freedom, *map(intervals.freedom_of, statistic.telling_sizes))
+    sources = [Replicates(deleted.values, freedom), *more]
+    error, freedom = intervals.pooled(sources, intervals.jackknife_variance)
+    floor, ceiling = intervals.range_of(statistic, value)
+    link = Link(floor, ceiling) if statistic.linked else Link(-math.inf, math.inf)
+    low, high = intervals.jackknife_bounds(value, link, sources, level)
+    if adjusted:
+        half_width = error * intervals.t_quantile(level, freedom)
+        if statistic.linked:
+            score_low, score_high = intervals.score_bounds(
+                value, link, half_width, statistic.jumps(value), level
+            )
+        else:
+            score_low, score_high = intervals.two_way_bounds(value, half_width, statistic.jumps(value), level)
+        low, high = min(low, score_low), max(high, score_high)
+
+    notes = []
+    if n_undefined := int(np.isnan(deleted.values).sum()):
+        notes.append(
+            Note(
+                "undefined-replicates",
+                f"{n_undefined:,} of {len(deleted.values):,} jackknife replicates were undefined.",
+            )
+        )
+    if adjusted and not high > low:
+        low = high = math.nan
+        notes.append(
+            Note(
+                "no-interval",
+                "The estimate is the same without any one case, so its uncertainty cannot be measured.",
+            )
+        )
+    over = (
+        f"{len(deleted.values):,} random groups of cases (seed {options.seed})"
+        if deleted.grouped
+        else "cases"
+    )
+    new_raters = options.generalize == "cases+raters"
+    over += f" and raters (seed {options.seed})" if new_raters else ""
+    method = (
+        f"{'adjusted ' if adjusted else ''}jackknife over {over}, "
+        f"t({round(freedom, 1):g}); for new cases graded by {'new' if new_raters else 'these same'} raters"
+    )
+    return Bounds(method, max(low, floor), min(high, ceiling), error, tuple(notes))
+
+
+def _bootstrap_interval(statistic: Statistic, value: float, options: Options) -> Bounds:
+    drawn = bootstrap(statistic, options.n_resamples, options.seed)
+    resampled = drawn[~np.isnan(drawn)]
+    name = "BCa" if options.method == "bca" else "percentile"
+    method = (
+        f"{name} bootstrap over cases ({len(drawn):,} resamples, seed {options.seed}); "
+        "for new cases graded by these same raters"
+    )
+    if len(resampled) < 2:
+        return Bounds(method, value, value)
+    if options.method == "bca":
+        deleted = jackknife(statistic, options.seed).values
+        low, high = intervals.bca_bounds(value, resampled, deleted, options.confidence_level)
+    else:
+        low, high = intervals.percentile_bounds(resampled, options.confidence_level)
+    notes = []
+    if len(resampled) < len(drawn):
+        notes.append(
+            Note(
+                "undefined-replicates",
+                f"{len(drawn) - len(resampled):,} of {len(drawn):,} resamples were undefined and left out.",
+            )
+        )
+    if (n_cases := np.count_nonzero(statistic.sample.case_sizes)) < 30:
+        notes.append(
+            Note(
+                "narrow-interval",
+                f"With {n_cases} cases a bootstrap interval is too narrow; the default method is safer.",
+            )
+        )
+    floor, ceiling = intervals.range_of(statistic, value)
+    return Bounds(method, max(low, floor), min(high, ceiling), float(resampled.std(ddof=1)), tuple(notes))
+
+
+def _value_of(recipe: Recipe, sample: Sample) -> float:
+    return recipe.build(sample).value if recipe.applies_to(sample) else math.nan
+
+
+def _with_each_refit(recipe: Recipe, sample: Sample, refits: Floats) -> Replicates:
+    """Delete each fold with the map refitted, and with it held fixed. The fit adds the excess variance."""
+    refitted, fixed = [], []
+    for points in refits.T:
+        if np.array_equal(points, sample.points):  # a fold of other tasks only
+            continue
+        rest = sample.keep(~np.isnan(points))
+        refitted.append(_value_of(recipe, replace(rest, points=points[~np.isnan(points)])))
+        fixed.append(_value_of(recipe, rest))
+    return Replicates(np.array(refitted), math.inf, (np.array(fixed),))
+
+
+def _without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates | None:
+    raters = sample.paired().active_raters
+    raters = raters[raters >= recipe.fixed_raters]
+    if len(raters) < 3:
+        return None
+    generator = np.random.default_rng(seed)
+    n_groups = min(len(raters), _MOST_RATER_GROUPS)
+    group_of_rater = np.full(len(sample.raters), -1)
+    group_of_rater[generator.permutation(raters)] = np.arange(len(raters)) % n_groups
+    group = group_of_rater[sample.rater]
+
+    def without_each(group: Ints) -> Floats:
+        return np.array([_value_of(recipe, sample.keep(group != deleted)) for deleted in range(n_groups)])
+
+    def placebo() -> Floats:
+        # Relabelling raters within each case keeps the noise and takes away what lasts across cases.
+        labels = generator.permuted(np.tile(np.arange(n_groups, dtype=np.int8), (sample.n_cases, 1)), axis=1)
+        return without_each(np.where(group < 0, -1, labels[sample.case, group]))
+
+    values = without_each(group)
+    if np.isnan(values).any():
+        return None
+    return Replicates(
+        values, n_groups - 1, tuple(placebo() for _ in range(-(-_PLACEBO_DELETIONS // n_groups)))
+    )

@@ -1,0 +1,60 @@
+"""Running an analysis on the whole matrix, or on each group of `by`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from agreement.core import Bools, Grouped, Ints, Member, Note, RatingsError, listed
+from agreement.inference.options import Options
+from agreement.inference.sample import Sample, take_sample
+from agreement.matrix import Parts, as_list, rater_indices, unit_groups
+
+
+def chosen_raters(parts: Parts, options: Options, fewest: int = 2) -> Ints:
+    """Return the raters that `options` names, or else the panel."""
+    named = options.raters
+    raters = np.flatnonzero(parts.roles == "panel") if named is None else rater_indices(parts, named)
+    if len(raters) < fewest:
+        who = "the panel is" if named is None else "raters= names"
+        raise RatingsError(
+            f"this needs {fewest} or more raters, and {who} {listed(parts.raters[raters]) or 'no one'}",
+            f"Name them with raters=, from: {listed(parts.raters)}.",
+        )
+    return raters
+
+
+def for_groups(
+    parts: Parts, raters: Ints, options: Options, analyse: Callable[[Sample], Member]
+) -> Member | Grouped[Member]:
+    """Analyse the raters' scores, in each group if there are groups."""
+    return for_units(parts, options, lambda units: analyse(unpooled_sample(parts, raters, units, options)))
+
+
+def for_units(
+    parts: Parts, options: Options, analyse: Callable[[Bools | None], Member]
+) -> Member | Grouped[Member]:
+    """Analyse all units, or each group's."""
+    if options.by is None:
+        return analyse(None)
+    by = tuple(as_list(options.by))
+    return Grouped({key: analyse(units) for key, units in unit_groups(parts, by)}, by)
+
+
+def unpooled_sample(parts: Parts, raters: Ints, units: Bools | None, options: Options) -> Sample:
+    """Take a sample, refusing to mix criteria or tasks unless that was asked for."""
+    chosen = slice(None) if units is None else units
+    criteria = list(parts.criteria[np.unique(parts.unit_criterion[chosen])]) if len(parts.criteria) else []
+    tasks = list(dict.fromkeys(parts.attributes["task"][chosen])) if "task" in parts.attributes else []
+    notes = []
+    for name, plural, mixed in [("task", "tasks", tasks), ("criterion", "criteria", criteria)]:
+        if len(mixed) > 1 and not options.pool:
+            by = name if options.by is None else [name, *as_list(options.by)]
+            raise RatingsError(
+                f"these ratings mix {len(mixed)} {plural} ({listed(mixed, 6)}), and pooling inflates agreement",
+                f"Pass by={by!r}, select one, or pass pool=True.",
+            )
+        if len(mixed) > 1:
+            notes = [Note("pooled", f"{len(mixed):,} {plural} are pooled, which inflates agreement.")]
+    if notes and len(parts.unit_item) > len(parts.items):
+        notes.append(Note("pooled", "An item counts once for each of its criteria."))
+    return take_sample(parts, raters, units).with_notes(*notes)

@@ -1,0 +1,199 @@
+"""Confidence intervals from a statistic's replicates."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from agreement.core import Floats, Ints, sum_by
+from agreement.inference.resampling import Jackknife, influence
+from agreement.inference.sums import ZERO, Bounds, Statistic
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """Leave-one-out values for one source of uncertainty, and the degrees of freedom of their variance.
+
+    `placebos` are sets of like deletions without that source. Their variance is counted elsewhere already.
+    """
+
+    values: Floats
+    freedom: float
+    placebos: tuple[Floats, ...] = ()
+
+
+@dataclass(frozen=True)
+class Link:
+    """A map that sends the ends of a statistic's range to infinity. From -1 to 1 it is twice atanh."""
+
+    low: float
+    high: float
+
+    def apply(self, value: Floats) -> Floats:
+        if math.isinf(self.low) and math.isinf(self.high):
+            return value
+        with np.errstate(all="ignore"):
+            rise = np.log(value - self.low) if math.isfinite(self.low) else 0.0
+            fall = np.log(self.high - value) if math.isfinite(self.high) else 0.0
+        return np.asarray(rise - fall)
+
+    def undo(self, linked: Floats) -> Floats:
+        if math.isinf(self.low) and math.isinf(self.high):
+            return linked
+        odds: Floats = np.exp(np.clip(linked, -700, 700))
+        if math.isinf(self.high):
+            return self.low + odds
+        if math.isinf(self.low):
+            return self.high - 1 / odds
+        return self.low + (self.high - self.low) / (1 + 1 / odds)
+
+    def slope(self, value: float) -> float:
+        return 1 / (value - self.low) + 1 / (self.high - value) or 1.0
+
+
+def range_of(statistic: Statistic, value: float) -> tuple[float, float]:
+    """Return the statistic's bounds. Tiny samples can put a coefficient below its usual floor."""
+    low, high = statistic.bounds
+    return (-math.inf if value < low - ZERO else low), high
+
+
+def t_quantile(level: float, freedom: float) -> float:
+    return float(stdtrit(freedom, (1 + level) / 2))
+
+
+def jackknife_variance(values: Floats) -> float:
+    """Return (n - 1) / n times the sum of squares of the defined replicates."""
+    defined = values[~np.isnan(values)]
+    if len(defined) < 2 or np.ptp(defined) <= ZERO * max(1, np.abs(defined).max()):
+        return 0.0
+    return float((len(defined) - 1) * defined.var())
+
+
+def effective_freedom(deleted: Jackknife) -> float:
+    """Scale cases - 1 by Kish's effective share of them: a few large cases count as few."""
+    return freedom_of(deleted.sizes)
+
+
+def freedom_of(sizes: Floats) -> float:
+    return max(float(sizes.sum() ** 2 / (sizes @ sizes)) * (1 - 1 / len(sizes)), 1.0)
+
+
+def pooled(sources: Sequence[Replicates], variance_of: Callable[[Floats], float]) -> tuple[float, float]:
+    """Return the standard error from all sources, with Satterthwaite's degrees of freedom."""
+    total = uncertainty = 0.0
+    for source in sources:
+        variance = variance_of(source.values)
+        counted_already = float(np.mean([variance_of(one) for one in source.placebos] or [0.0]))
+        total += max(variance - counted_already, 0.0)
+        uncertainty += variance**2 / source.freedom
+    fewest = min(source.freedom for source in sources)
+    return math.sqrt(total), max(total**2 / uncertainty, fewest) if uncertainty else fewest
+
+
+def jackknife_bounds(
+    value: float, link: Link, sources: Sequence[Replicates], level: float
+) -> tuple[float, float]:
+    """Return the t interval on the link's scale."""
+    if not link.low + ZERO < value < link.high - ZERO:
+        return value, value
+
+    def linked_variance(values: Floats) -> float:
+        at_an_end = (values <= link.low + ZERO) | (values >= link.high - ZERO)
+        if at_an_end.any():  # infinite on the link's scale, so use the delta method
+            return jackknife_variance(values) * link.slope(value) ** 2
+        return jackknife_variance(link.apply(values))
+
+    error, freedom = pooled(sources, linked_variance)
+    half = t_quantile(level, freedom) * error
+    low, high = link.undo(link.apply(np.array(value)) + np.array([-half, half]))
+    return (min(float(low), value), max(float(high), value)) if half else (value, value)
+
+
+def score_bounds(
+    value: float, link: Link, half_width: float, jumps: tuple[float, float], level: float
+) -> tuple[float, float]:
+    """Return bounds whose variance grows with the distance from the estimate, as in Wilson's interval.
+
+    A true value h away would show about h / jump more telling items, each adding jump^2 to the variance. So
+    h^2 = half_width^2 + z^2 jump h. The step then shrinks to fit the room that the range leaves.
+    """
+    z_squared = float(ndtri((1 + level) / 2)) ** 2
+
+    def step(jump: float, room: float) -> float:
+        lead = z_squared * jump / 2
+        free = lead + math.hypot(lead, half_width)
+        return free / (1 + free / room) if room > 0 else 0.0
+
+    return value - step(jumps[0], value - link.low), value + step(jumps[1], link.high - value)
+
+
+def two_way_bounds(
+    value: float, half_width: float, jumps: tuple[float, float], level: float
+) -> tuple[float, float]:
+    """Return bounds for a difference, where items push both ways.
+
+    As `score_bounds`, but half of the opposite side's jump offsets each side's: with all of it the lower bound
+    is too often high, and with none the interval covers 99%. Each side reaches at least as far as the z^2 telling items
+    that a sample can miss.
+    """
+    z_squared = float(ndtri((1 + level) / 2)) ** 2
+
+    def step(jump: float, opposite: float) -> float:
+        lead = z_squared * max(jump - opposite / 2, 0) / 2
+        return max(lead + math.hypot(lead, half_width), z_squared * jump)
+
+    return value - step(*jumps), value + step(*jumps[::-1])
+
+
+def p_value_below(values: Floats, case: Ints, limit: float) -> float:
+    """Test that the mean is under the limit, by the jackknife. With cases of one it is Student's t test."""
+    sizes = np.bincount(case)
+    if len(sizes) < 2:
+        return 1.0
+    error = math.sqrt(jackknife_variance((values.sum() - sum_by(case, values)) / (len(values) - sizes)))
+    return float(stdtr(len(sizes) - 1, (values.mean() - limit) / error) if error else values.mean() >= limit)
+
+
+def percentile_bounds(resampled: Floats, level: float) -> tuple[float, float]:
+    low, high = np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)
+
+
+def bca_bounds(value: float, resampled: Floats, deleted: Floats, level: float) -> tuple[float, float]:
+    """Return Efron's (1987) bias-corrected and accelerated bounds; zero width where they do not exist."""
+    tie = ZERO * max(1, abs(value))
+    bias = ndtri(((resampled < value - tie).mean() + (resampled <= value + tie).mean()) / 2)
+    if not jackknife_variance(deleted) or not np.isfinite(bias):
+        return value, value
+    gaps = np.nanmean(deleted) - deleted[~np.isnan(deleted)]
+    acceleration = (gaps**3).sum() / (6 * (gaps**2).sum() ** 1.5)
+    shifted = bias + ndtri(np.array([(1 - level) / 2, (1 + level) / 2]))
+    low, high = np.quantile(resampled, ndtr(bias + shifted / (1 - acceleration * shifted)))
+    return float(low), float(high)
+
+
+def linearised(statistic: Statistic, level: float, source: str = "", extra: Floats | float = 0.0) -> Bounds:
+    """Return the delta-method interval, summing the influence of a case's items before squaring.
+
+    `source` names whose published variance this is. Those for a two-rater table divide by n and use the normal
+    quantile; all others divide by n - 1 and use t.
+    """
+    sample, value = statistic.sample, statistic.value
+    effects = influence(statistic) + extra
+    n_cases = len(effects)
+    two_raters = len(sample.active_raters) == 2 and not (sample.raters_per_unit == 1).any()
+    table = bool(source) and two_raters
+    error = math.sqrt(float(effects @ effects) * (1 if table else n_cases / (n_cases - 1)))
+    error = error if error > 1e-9 else 0.0
+    clustered = n_cases < sample.case_sizes.sum()
+    normal = table and not clustered
+    half = error * t_quantile(level, math.inf if normal else n_cases - 1)
+    whose = "Gwet" if source and not two_raters else source or "delta-method"
+    method = (
+        f"analytic ({whose} standard error{', summed within cases' if clustered else ''}; "
+        f"{'normal' if normal else f't({n_cases - 1})'})"
+    )
+    low, high = range_of(statistic, value)
+    return Bounds(method, max(value - half, low), min(value + half, high), error)

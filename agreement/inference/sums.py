@@ -1,0 +1,172 @@
+"""A statistic as a function of sums over cases, so that resampling cases is a matrix product."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from agreement.core import Bools, Floats, Ints, Note, Notes, sum_by
+from agreement.inference.sample import Sample
+
+Matrix: TypeAlias = Floats | sparse.csr_array
+
+_LARGEST_DENSE = 4_000_000
+# Relative to sums of order 1: anything smaller is what subtraction left of zero.
+ZERO = 1e-12
+UNBOUNDED = (-math.inf, math.inf)
+
+NO_VARIATION = "Every score is the same, so there is no variation to agree about."
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """An interval, and how it was made."""
+
+    method: str
+    low: float
+    high: float
+    standard_error: float = math.nan
+    notes: Notes = ()
+    for_new_raters: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistic:
+    """Per-case sums, and the function that turns their totals into the statistic.
+
+    `evaluate` maps (replicates, features) to (replicates,), with NaN where undefined. `jumps` says how far one
+    more telling item would move the statistic down and up; the default interval allows for such items.
+    """
+
+    sample: Sample
+    sums: Matrix
+    evaluate: Callable[[Floats], Floats]
+    bounds: tuple[float, float] = (-1.0, 1.0)
+    # Whether the jackknife works on a scale that sends the bounds to infinity.
+    linked: bool = True
+    jumps: Callable[[float], tuple[float, float]] = lambda value: (0.0, 0.0)
+    why_undefined: str = NO_VARIATION
+    explain: Callable[[float], Sequence[Note]] = lambda value: ()
+    textbook: Callable[[float], Bounds] | None = None
+    # Numbers held for each replicate, where that is more than the features.
+    cost: int = 0
+    # The samples that it rests on, where there are several. The thinnest limits the degrees of freedom.
+    sides: tuple[Sample, ...] = ()
+
+    @cached_property
+    def total(self) -> Floats:
+        return np.asarray(self.sums.sum(axis=0)).reshape(1, -1)
+
+    @cached_property
+    def value(self) -> float:
+        return float(self.at(self.total)[0])
+
+    @property
+    def telling_sizes(self) -> list[Floats]:
+        """For each side, the sizes of its cases. Where items have pairs of raters, only those count."""
+        sizes = (
+            one.paired_sizes if one.paired_sizes.any() else one.case_sizes
+            for one in self.sides or [self.sample]
+        )
+        return [size[size > 0] for size in sizes]
+
+    def at(self, totals: Floats) -> Floats:
+        """Evaluate, turning division by zero into NaN."""
+        with np.errstate(all="ignore"):
+            values = self.evaluate(totals)
+        return np.where(np.isfinite(values), values, np.nan)
+
+
+Builder: TypeAlias = Callable[[Sample], Statistic]
+
+
+class CaseSums:
+    """Collects the columns of a statistic's per-case sums."""
+
+    def __init__(self, n_cases: int) -> None:
+        self._n_cases = n_cases
+        self._blocks: list[Matrix] = []
+        self._width = 0
+
+    def add(self, case: Ints, values: Floats) -> int:
+        """Add one column, and return its position."""
+        self._blocks.append(sum_by(case, values, self._n_cases)[:, None])
+        self._width += 1
+        return self._width - 1
+
+    def add_table(self, case: Ints, values: Floats, column: Ints, width: int) -> slice:
+        """Add `width` columns, each value going to the one that `column` names."""
+        shape = (self._n_cases, width)
+        if self._n_cases * width <= _LARGEST_DENSE:
+            self._blocks.append(sum_by(case * width + column, values, math.prod(shape)).reshape(shape))
+        else:
+            self._blocks.append(sparse.csr_array((values, (case, column)), shape=shape))
+        self._width += width
+        return slice(self._width - width, self._width)
+
+    def matrix(self) -> Matrix:
+        return _side_by_side(self._blocks)
+
+
+def _side_by_side(blocks: Sequence[Matrix]) -> Matrix:
+    dense = [block for block in blocks if isinstance(block, np.ndarray)]
+    if len(dense) == len(blocks):
+        return np.hstack(dense, dtype=float)
+    return sparse.csr_array(sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr"))
+
+
+def joined(statistics: Sequence[Statistic]) -> tuple[Matrix, Callable[[Floats], list[Floats]]]:
+    """Put several statistics' sums side by side, so that they share each resample."""
+    edges = np.cumsum([0, *(statistic.sums.shape[1] for statistic in statistics)])
+
+    def evaluate_each(totals: Floats) -> list[Floats]:
+        return [one.at(totals[:, edges[i] : edges[i + 1]]) for i, one in enumerate(statistics)]
+
+    return _side_by_side([statistic.sums for statistic in statistics]), evaluate_each
+
+
+def difference(
+    first: Statistic, second: Statistic, sample: Sample, higher_is_better: bool = True
+) -> Statistic:
+    """Return first minus second, on shared resamples of the cases of `sample`."""
+    sums, evaluate_each = joined([first, second])
+
+    def jumps(value: float) -> tuple[float, float]:
+        # What lifts both sides alike cancels, so only each side's worsening counts.
+        worse = 0 if higher_is_better else 1
+        first_jump, second_jump = first.jumps(first.value)[worse], second.jumps(second.value)[worse]
+        return (first_jump, second_jump) if higher_is_better else (second_jump, first_jump)
+
+    return Statistic(
+        sample=sample,
+        sums=sums,
+        evaluate=lambda totals: np.subtract(*evaluate_each(totals)),
+        bounds=(first.bounds[0] - second.bounds[1], first.bounds[1] - second.bounds[0]),
+        linked=False,
+        jumps=jumps,
+        why_undefined=first.why_undefined,
+        cost=first.cost + second.cost,
+        sides=(*(first.sides or [first.sample]), *(second.sides or [second.sample])),
+    )
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide, with NaN where the denominator is zero up to rounding error."""
+    return numerator / np.where(denominator > ZERO, denominator, np.nan)
+
+
+def ratio_of_sums(sample: Sample, numerator: Floats, denominator: Floats | Bools) -> Statistic:
+    """The ratio of two totals over units, such as a mean."""
+    sums = CaseSums(sample.n_cases)
+    sums.add(sample.unit_case, numerator)
+    sums.add(sample.unit_case, denominator.astype(float))
+    return Statistic(
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=lambda totals: ratio(totals[:, 0], totals[:, 1]),
+        bounds=UNBOUNDED,
+    )

@@ -1,0 +1,182 @@
+"""The simulated raters behind a study plan, tuned to a pilot or to stated agreement."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import scipy  # loads optimize only when a study is planned
+
+from agreement.coefficients import find_metric
+from agreement.comparison import (
+    JUDGE,
+    gap_statistic,
+    judge_sample,
+    panel_of,
+    panel_statistic,
+    with_physicians,
+)
+from agreement.core import Floats, RatingsError
+from agreement.inference import Options, Sample
+from agreement.matrix import RaterMatrix, Scale, SimulatedRater, parts_of, simulate_panel
+
+# Large enough that its own sampling error is small beside any margin.
+_LARGE_STUDY = (15_000, 4, 2)
+_HUGE_STUDY = (150_000, 4, 2)
+_FITTING_STUDY = (6_000, 4, 2)
+_MOST_ERROR = 0.995
+
+
+@dataclass(frozen=True)
+class World:
+    """Everything about a simulated study except its size."""
+
+    scale: Scale
+    pool: int
+    physician: SimulatedRater
+    judge: SimulatedRater
+    case_share: float
+    rater_case_sd: float
+    ceiling: float = 0.0
+
+    def sample(self, design: tuple[int, int, int], rng: Any = 0) -> Sample:
+        """Simulate cases x items a case x physicians an item, with the judge as rater 0."""
+        study = simulate_panel(
+            n_cases=design[0],
+            items_per_case=design[1],
+            raters_per_item=design[2],
+            scale=self.scale,
+            physicians={f"P{index}": self.physician for index in range(max(self.pool, design[2]))},
+            judges={"judge": self.judge},
+            case_share=self.case_share,
+            rater_case_sd=self.rater_case_sd,
+            ceiling=self.ceiling,
+            rng=rng,
+        )
+        return judge_sample(parts_of(study.ratings), ["judge"], None, Options())
+
+    def agreement(self, design: tuple[int, int, int] = _LARGE_STUDY) -> tuple[float, float]:
+        """Return the true physician-physician and judge-physician agreement."""
+        sample, metric = self.sample(design), find_metric(None, self.scale)
+        return panel_statistic(metric, sample).value, metric.against_singles(sample).value
+
+    def with_agreement(self, who: str, target: float) -> "World":
+        """Set the noise of the "physician" or the "judge" so that their agreement is the target."""
+
+        metric = find_metric(None, self.scale)
+        statistic = metric.against_singles if who == "judge" else partial(panel_statistic, metric)
+
+        def with_error_share(share: float) -> World:
+            changed: dict[str, Any] = {who: replace(getattr(self, who), noise=(share / (1 - share)) ** 0.5)}
+            return replace(self, **changed)
+
+        @cache
+        def excess(share: float) -> float:  # nearly a straight line, so few steps are needed
+            return statistic(with_error_share(share).sample(_LARGE_STUDY)).value - target
+
+        if not excess(_MOST_ERROR) < 0 < excess(0.0):
+            least, most = max(target + excess(_MOST_ERROR), 0) + 0.01, target + excess(0.0) - 0.01
+            raise RatingsError(
+                f"a {who} agreement of {target} is out of reach under the other assumptions",
+                f"Give a value from {least:.2f} to {most:.2f}.",
+            )
+        world = with_error_share(scipy.optimize.brentq(excess, 0.0, _MOST_ERROR, xtol=1e-3))
+        return world.with_difference(target - world.agreement()[0]) if who == "judge" else world
+
+    def with_difference(self, target: float) -> "World":
+        """Trim the judge's noise by one Newton step. Near the margin, 0.005 of difference is 5 points of power."""
+
+        def with_more_variance(more: float) -> World:
+            noise = max(self.judge.noise**2 + more, 0) ** 0.5
+            return replace(self, judge=replace(self.judge, noise=noise))
+
+        step = 0.1 * (self.judge.noise**2 + self.judge.slope**2) + 1e-3
+        slope = (with_more_variance(step).agreement()[1] - self.agreement()[1]) / step
+        panel, judge = self.agreement(_HUGE_STUDY)
+        return (
+            with_more_variance(float(np.clip((target - judge + panel) / slope, -step, step)))
+            if slope < 0
+            else self
+        )
+
+
+def stated_world(scale: Scale, case_share: float) -> World:
+    """Start from five physicians, scores centred on the scale, and slight rater-by-case effects."""
+    _require_order(scale)
+    return World(scale, 5, SimulatedRater(), SimulatedRater(), case_share, 0.15)
+
+
+def pilot_world(pilot: RaterMatrix, judge: str) -> World:
+    """Find the simulated raters whose scores have the pilot's means, variances and covariances."""
+    sample = with_physicians(judge_sample(parts_of(pilot), [judge], None, Options()), 2)
+    if np.count_nonzero(sample.case_sizes) < 2 or not np.ptp(panel_of(sample).value):
+        raise RatingsError(
+            f"the pilot lacks doubly graded items, of two or more cases and unequal scores, that {judge!r} scored",
+            "Grade more of it, or plan from panel_agreement= without a pilot.",
+        )
+    _require_order(sample.scale)
+    scale = (
+        sample.scale
+        if np.isfinite(sample.scale.high - sample.scale.low)
+        else Scale.interval(sample.value.min(), sample.value.max())
+    )
+    scale = Scale.interval(0, 1) if sample.in_shares else scale
+    target, pool = _moments(sample), len(sample.active_raters) - 1
+    spread = np.sqrt(target[2])
+    units = np.array([spread] * 2 + [spread**2] * 6)
+    start = np.array([0.0, 0.0, 1.0, 0.5, 1.0, 0.5, 0.3, 0.15])
+    unknown = np.isnan(target)  # with one item a case, nothing shows what cases share
+
+    def world(values: Floats) -> World:
+        ceiling, bias, slope, noise, judge_slope, judge_noise, case_share, rater_case_sd = map(float, values)
+        physician = SimulatedRater(0.0, abs(noise), slope)
+        judged = SimulatedRater(bias, abs(judge_noise), judge_slope)
+        return World(
+            scale, pool, physician, judged, float(np.clip(case_share, 0, 1)), abs(rater_case_sd), ceiling
+        )
+
+    def misfit(shifted: Floats) -> Floats:
+        gaps = np.where(unknown, 0, _moments(world(shifted - 3).sample(_FITTING_STUDY)) - target) / units
+        # Differences between judge and panel decide the verdict. The last term settles what a short scale leaves open.
+        return np.concatenate([gaps * [1, 1, 1, 3, 1, 3, 1, 5], 0.01 * (shifted - 3 - start)])
+
+    # Shifted away from 0, so that relative steps are large enough to move discrete scores.
+    fit = scipy.optimize.least_squares(
+        misfit, start + 3, diff_step=[0.015] * len(start), max_nfev=15, xtol=1e-3, ftol=1e-2
+    )
+    return world(fit.x - 3).with_difference(gap_statistic(find_metric(None, sample.scale), sample).value)
+
+
+def _moments(sample: Sample) -> Floats:
+    panel, judge = panel_of(sample), sample.keep(sample.rater == JUDGE)
+    used = panel.raters_per_unit > 0
+    (panel_mean, panel_square), (judge_mean, judge_square) = (
+        (side.unit_mean(side.value)[used], side.unit_mean(side.value**2)[used]) for side in (panel, judge)
+    )
+    raters, case, gap = panel.raters_per_unit[used], sample.unit_case[used], judge_mean - panel_mean
+
+    def shared_within_cases(values: Floats) -> float:
+        deviation, sizes = values - values.mean(), np.bincount(case)
+        products = (np.bincount(case, deviation) ** 2).sum() - (deviation**2).sum()
+        return float(products / pairs) if (pairs := sizes @ (sizes - 1)) else np.nan
+
+    return np.array(
+        [
+            panel_mean.mean(),
+            gap.mean(),
+            panel_square.mean() - panel_mean.mean() ** 2,
+            (2 * (panel_square - panel_mean**2) * raters / (raters - 1)).mean(),
+            judge_square.mean() - judge_mean.mean() ** 2,
+            (judge_square - 2 * judge_mean * panel_mean + panel_square).mean(),
+            shared_within_cases(panel_mean),
+            shared_within_cases(gap),
+        ]
+    )
+
+
+def _require_order(scale: Scale) -> None:
+    if not scale.has_order:
+        raise RatingsError(
+            f"the planner simulates ordered scores, and {scale} has no order",
+            "Plan for one label against the rest.",
+        )

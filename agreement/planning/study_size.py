@@ -1,0 +1,269 @@
+"""How large a validation study must be, by simulation."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import find_metric
+from agreement.comparison import DEFAULT_MARGIN, JudgeAndPanel, Question
+from agreement.core import (
+    Fault,
+    Floats,
+    Note,
+    Notes,
+    RatingsError,
+    Result,
+    Rng,
+    axes,
+    counted,
+    listed,
+    seed_from,
+)
+from agreement.inference import Options
+from agreement.matrix import RaterMatrix, Scale, as_list
+from agreement.planning.simulated_raters import World, pilot_world, stated_world
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DESIGN = ["n_cases", "items_per_case", "physicians_per_item"]
+_STUDIES_A_TASK = 50
+
+
+@dataclass(frozen=True, repr=False)
+class StudySize(Result):
+    """The result of `plan_study`.
+
+    Attributes
+    ----------
+    best : Series or None
+        The row of `to_frame` that meets the goal with the fewest physician scores.
+    margin, power : float
+    width : float or None
+    notes : tuple of Note
+        The assumptions.
+    """
+
+    margin: float
+    power: float
+    width: float | None
+    notes: Notes
+    _table: pd.DataFrame
+
+    @property
+    def best(self) -> "pd.Series[float] | None":
+        enough = self._table[self._table["meets_goal"]]
+        return enough.sort_values("physician_scores", kind="stable").iloc[0] if len(enough) else None
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return each design's ``power``, its Monte Carlo ``power_error``, and the median interval ``width``."""
+        return self._table.copy()
+
+    def cite(self) -> str:
+        """Return the recommendation as a sentence."""
+        if (best := self.best) is None:
+            goal = f"{self.power:.0%} power" if self.width is None else f"an interval width of {self.width:g}"
+            return f"No design tried reaches {goal}; try more cases, or look again at the assumptions."
+        return (
+            f"{counted(int(best['n_cases']), 'case')} of {counted(int(best['items_per_case']), 'response')}, each "
+            f"scored by {best['physicians_per_item']} physicians ({best['physician_scores']:,} scores), show "
+            f"non-inferiority at a margin of {self.margin:g} in {best['power']:.0%} of simulated studies, with a "
+            f"median interval width of {best['width']:.2f}."
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw power, or width if that is the goal, against the number of cases."""
+        ax = axes(ax)
+        column, goal = ("power", self.power) if self.width is None else ("width", self.width)
+        markers = itertools.cycle("osD^v")
+        for (items, physicians), rows in self._table.groupby(_DESIGN[1:]):
+            ax.plot(
+                rows["n_cases"],
+                rows[column],
+                marker=next(markers),
+                label=f"{items} a case, {physicians} physicians each",
+            )
+        ax.axhline(goal, color="0.4", linestyle="--", linewidth=1)
+        cases = self._table["n_cases"].unique()
+        ax.set_xscale("log")
+        ax.set_xticks(cases, [str(count) for count in cases])
+        ax.minorticks_off()
+        label = (
+            f"Chance of non-inferior (margin {self.margin:g})"
+            if self.width is None
+            else "Median interval width"
+        )
+        ax.set(xlabel="Cases", ylabel=label, ylim=(0, 1.02 if self.width is None else None))
+        ax.legend(title="Responses", frameon=False)
+        return ax
+
+    def _heading(self) -> str:
+        return self.cite()
+
+
+def plan_study(
+    pilot: RaterMatrix | None = None,
+    judge: str | None = None,
+    *,
+    panel_agreement: float | None = None,
+    judge_agreement: float | None = None,
+    scale: Scale | str | None = None,
+    case_share: float | None = None,
+    n_cases: int | Iterable[int] = (10, 20, 40, 80, 160),
+    items_per_case: int | Iterable[int] = (1, 4),
+    physicians_per_item: int | Iterable[int] = 2,
+    margin: float = DEFAULT_MARGIN,
+    power: float = 0.8,
+    width: float | None = None,
+    confidence_level: float = 0.95,
+    n_studies: int = 1000,
+    executor: Executor | None = None,
+    rng: Rng = None,
+) -> StudySize:
+    """Find how many cases, responses and physicians a study needs.
+
+    Each design is simulated with `simulate_panel` and analysed as `compare_judge` would. Power is the share of
+    studies that end non-inferior. Agreement is QWK, or kappa on a binary scale.
+
+    Parameters
+    ----------
+    pilot : RaterMatrix, optional
+        The simulated raters are fitted to its moments.
+    judge : str, optional
+        The pilot's judge, if it has several.
+    panel_agreement : float, optional
+        Physician-physician agreement. Needed without a pilot; with one, it overrides the pilot's.
+    judge_agreement : float, optional
+        Judge-physician agreement. By default the pilot's, or equal to the panel's.
+    scale : Scale or str, default "0..5"
+        Without a pilot only.
+    case_share : float, default 0.3
+        The share of the variance in quality that lies between cases. Without a pilot only.
+    n_cases, items_per_case, physicians_per_item : int or list of int
+        Every combination is tried.
+    margin, confidence_level : float
+        As in `compare_judge`.
+    power : float
+        The goal.
+    width : float, optional
+        A goal for the median width of the difference's interval, in place of `power`.
+    n_studies : int
+        Simulated studies for each design. 1,000 give power a standard error under 1.6 points.
+    executor : concurrent.futures.Executor, optional
+        Such as a process pool or ``dask.distributed.Client().get_executor()``. Results do not depend on it.
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    StudySize
+        With ``best``, ``notes``, ``cite()``, ``to_frame()`` and ``plot()``.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> plan = ag.plan_study(panel_agreement=0.7, n_cases=[5, 100], items_per_case=4, n_studies=20)
+    >>> int(plan.best["n_cases"])
+    100
+    """
+    seed, options = seed_from(rng), Options(confidence_level=confidence_level)
+    sizes = [
+        sorted(set(as_list(counts))) for counts in (n_cases, items_per_case, physicians_per_item, n_studies)
+    ]
+    faults = [
+        Fault(f"{name}={listed(counts)} cannot be simulated", f"Give whole numbers from {fewest} up.")
+        for name, counts, fewest in zip([*_DESIGN, "n_studies"], sizes, (2, 1, 2, 1), strict=True)
+        if not counts or any(not isinstance(count, int | np.integer) or count < fewest for count in counts)
+    ]
+    shares = {"margin": margin, "power": power, "width": 0.5 if width is None else width}
+    faults += [
+        Fault(f"{name}={value!r} is not between 0 and 1")
+        for name, value in shares.items()
+        if not 0 < value < 1
+    ]
+    if faults:
+        raise RatingsError(faults)
+    world, notes = _world(pilot, judge, panel_agreement, judge_agreement, scale, case_share)
+
+    designs = list(itertools.product(*sizes[:3]))
+    batches = [
+        range(start, min(start + _STUDIES_A_TASK, n_studies))
+        for start in range(0, n_studies, _STUDIES_A_TASK)
+    ]
+    work = partial(_simulate_studies, world, margin, options, seed)
+    outcomes = list((executor.map if executor else map)(work, list(itertools.product(designs, batches))))
+    passed, widths = np.concatenate(outcomes).reshape(len(designs), n_studies, 2).transpose(2, 0, 1)
+
+    table = pd.DataFrame(designs, columns=_DESIGN)
+    table["physician_scores"] = table.prod(axis="columns")
+    table["power"] = passed.mean(axis=1)
+    table["power_error"] = np.sqrt(passed.var(axis=1) / n_studies)
+    table["width"] = np.median(widths, axis=1)
+    table["meets_goal"] = table["power"] >= power if width is None else table["width"] <= width
+    return StudySize(
+        margin,
+        power,
+        width,
+        (*notes, Note("simulations", f"{n_studies:,} simulated studies a design, seed {seed}.")),
+        table,
+    )
+
+
+def _world(
+    pilot: RaterMatrix | None,
+    judge: str | None,
+    panel_agreement: float | None,
+    judge_agreement: float | None,
+    scale: Scale | str | None,
+    case_share: float | None,
+) -> tuple[World, list[Note]]:
+    if pilot is None:
+        if panel_agreement is None:
+            raise RatingsError(
+                "there is nothing to plan from", "Give a pilot, or the expected panel_agreement."
+            )
+        world = stated_world(Scale.parse(scale or "0..5"), 0.3 if case_share is None else case_share)
+        caveat = "Scores are taken to be centred on the scale. Crowded scores need more cases: plan those from a pilot."
+    else:
+        if scale is not None or case_share is not None:
+            raise RatingsError("a pilot has its own scale and case_share", "Leave them out.")
+        if judge is None and len(pilot.judges) != 1:
+            raise RatingsError(
+                f"the pilot's judges are [{listed(pilot.judges)}]", "Name the one to plan for."
+            )
+        world = pilot_world(pilot, judge or pilot.judges[0])
+        caveat = (
+            f"The simulated raters are fitted to a pilot of {counted(len(pilot.cases), 'case')}, and taken as the "
+            "truth. A pilot's estimate is uncertain: try a lower judge agreement too."
+        )
+    for who, target in [("physician", panel_agreement), ("judge", judge_agreement)]:
+        world = world if target is None else world.with_agreement(who, target)
+    if pilot is None and judge_agreement is None:
+        world = replace(world, judge=world.physician)
+    panel, judged = world.agreement()
+    assumed = (
+        f"Assumed: {find_metric(None, world.scale).label} {panel:.2f} between physicians and {judged:.2f} for the "
+        f"judge on the scale {world.scale}, a pool of {world.pool} physicians, and {world.case_share:.0%} of the "
+        "variance in quality between cases."
+    )
+    return world, [Note("assumptions", assumed), Note("assumptions", caveat)]
+
+
+def _simulate_studies(
+    world: World, margin: float, options: Options, seed: int, task: tuple[tuple[int, int, int], range]
+) -> Floats:
+    """Return, for each study, whether it ends non-inferior and the width of its interval."""
+    design, studies = task
+    outcomes = []
+    for study in studies:
+        sample = world.sample(design, np.random.default_rng([seed, *design, study]))
+        pair = JudgeAndPanel(sample, Question(margin=margin), options)
+        width = pair.difference.high - pair.difference.low
+        outcomes.append((pair.verdict == "non-inferior", math.inf if math.isnan(width) else width))
+    return np.array(outcomes, dtype=float)

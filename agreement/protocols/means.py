@@ -1,0 +1,271 @@
+"""Mean scores, with or without a judge's help, and intervals for any linear contrast of them.
+
+The standard error is the engine's jackknife over cases. Only the last step differs from a coefficient's: a
+corrected mean can lie at the end of the scale and still be uncertain, so no link function will do.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from agreement.core import Bools, Floats, Ints, RatingsError, listed
+from agreement.inference import (
+    ZERO,
+    CaseSums,
+    Jackknife,
+    Replicates,
+    Sample,
+    Statistic,
+    effective_freedom,
+    independent_scores,
+    jackknife,
+    pooled,
+    ratio,
+    t_quantile,
+    take_sample,
+    unfitted_note,
+)
+from agreement.matrix import Parts, Scale, labels
+
+METHOD = "jackknife over cases, with Wilson-type t bounds; for new cases graded by these same raters"
+
+# A group's own slope counts for as much as the slope of all groups once it has this many labels.
+_POOLED_SLOPE_LABELS = 20
+# Fewer cases than this are too few for a variance of their own.
+_SMALLEST_STRATUM = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean:
+    """One group's mean. The arrays have an entry for each case of the whole sample."""
+
+    value: float = math.nan
+    # The value without each case, minus the value.
+    shifts: Floats
+    # Items that the target rater scored, and items that counted at all.
+    labelled: Floats
+    used: Floats
+    bounds: tuple[float, float]
+    # How far one more item, a step off the rest, would move the mean.
+    jump: float = 0.0
+    weight: float = math.nan
+    overshoot: float = 0.0
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+    def columns(self, name: str = "") -> dict[str, float]:
+        prefix = f"{name}_" if name else ""
+        return {name or "value": self.value, f"{prefix}low": self.low, f"{prefix}high": self.high}
+
+
+def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed: str) -> Sample:
+    """Take the raters' scores, refusing those that have no mean. The caller deals with tuned cases."""
+    chosen = slice(None) if units is None else units
+    for column in (parts.unit_criterion, parts.attributes.get("task", parts.unit_criterion)):
+        if len(pd.unique(column[chosen])) > 1:
+            raise RatingsError(
+                "these ratings mix criteria or tasks, whose scores have no common mean", if_mixed
+            )
+    sample = take_sample(replace(parts, provenance={}), raters, units)
+    scale = sample.scale
+    if not scale.has_order:
+        raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
+    notes = [note for note in sample.notes if not note.startswith(("Pairs of", "Maxima"))]
+    notes += [
+        unfitted_note(name) for name in sample.raters if "recalibrated_from" in parts.provenance.get(name, {})
+    ]
+    if sample.has_repeats:
+        notes.append("A rater's repeated runs on an item are averaged.")
+    if sample.in_shares:
+        notes.append("Maxima differ between items, so scores are shares of each item's maximum.")
+    if scale.has_words:
+        notes.append(f"Labels count from 0, in the order {listed(scale.levels)}.")
+    return replace(sample, notes=tuple(notes))
+
+
+def one_rater(case: Ints, scores: Floats, scale: Scale) -> Sample:
+    """Make a sample from one score for each unit."""
+    cases, unit_case = np.unique(case, return_inverse=True)
+    unit, zeros = np.arange(len(case)), np.zeros(len(case), dtype=np.intp)
+    return Sample(
+        unit=unit,
+        rater=zeros,
+        run=zeros,
+        points=scores,
+        weight=np.ones(len(case)),
+        unit_case=unit_case,
+        unit_index=unit,
+        max_score=None,
+        raters=labels([""]),
+        n_cases=len(cases),
+        scale=scale,
+    )
+
+
+def mean_of(case: Ints, scores: Floats, scale: Scale, level: float) -> Interval:
+    """Return the mean of some scores, with its interval."""
+    sample = one_rater(case, scores, scale)
+    return contrast(group_means(sample, sample, [np.ones(len(case), dtype=bool)]), [1], level)
+
+
+def group_means(
+    whole: Sample, target: Sample, groups: Sequence[Bools], helper: Sample | None = None
+) -> list[Mean]:
+    """Estimate the target raters' mean in each group of units. Both samples are parts of `whole`.
+
+    With a helper f, it is the prediction-powered mean: mean(y) + weight x (mean of f where there is no y - mean
+    of f where there is). The weight is re-estimated in each jackknife replicate.
+    """
+    y, has_y = target.unit_mean(target.value), target.raters_per_unit > 0
+    bounds, step = _bounds(whole), _step(whole, y[has_y])
+    if helper is None:
+        f, has_f = np.zeros_like(y), np.zeros_like(has_y)
+    else:
+        f, has_f = helper.unit_mean(helper.value), helper.raters_per_unit > 0
+    # Sums of squares keep their digits when the scores are centred and of order 1.
+    centre, unit = (float(y[has_y].mean()), step) if has_y.any() else (0.0, 1.0)
+    y, f = (y - centre) / unit, (f - centre) / unit
+    shared = _within_group_moments(y, f, [group & has_y & has_f for group in groups])
+
+    means = []
+    for group in groups:
+        labelled, judged = group & has_y, group & has_f
+        counts = [
+            np.bincount(whole.unit_case, one, whole.n_cases).astype(float)
+            for one in (labelled, labelled | judged)
+        ]
+        mean = Mean(shifts=np.zeros(whole.n_cases), labelled=counts[0], used=counts[1], bounds=bounds)
+        if labelled.any():
+            columns = [labelled, labelled * y]
+            if helper is not None:
+                both, rest = labelled & judged, judged & ~labelled
+                columns += [both, both * y, both * f, both * f * f, both * f * y, rest, rest * f, *shared]
+            sums = CaseSums(whole.n_cases)
+            for values in columns:
+                sums.add(whole.unit_case, values.astype(float))
+            evaluate = _plain if helper is None else _corrected
+            statistic = Statistic(sample=whole, sums=sums.matrix(), evaluate=evaluate)
+            shifts = np.zeros(whole.n_cases)
+            shifts[whole.case_sizes > 0] = unit * (jackknife(statistic, 0).values - statistic.value)
+            raw = centre + unit * statistic.value
+            value = float(np.clip(raw, *bounds))
+            mean = replace(
+                mean,
+                value=value,
+                shifts=shifts,
+                jump=step / independent_scores(target.keep(group[target.unit])),
+                weight=math.nan if helper is None else float(_weight(statistic.total)[0]),
+                overshoot=raw - value if abs(raw - value) > ZERO * unit else 0.0,
+            )
+        means.append(mean)
+    return means
+
+
+def _bounds(sample: Sample) -> tuple[float, float]:
+    if sample.in_shares:
+        return float(sample.value.min(initial=0.0)), float(sample.value.max(initial=1.0))
+    return sample.scale.low, sample.scale.high
+
+
+def _step(sample: Sample, scores: Floats) -> float:
+    """Return the size of an unseen departure: one level of the scale, and at least the scores' SD."""
+    low, high = _bounds(sample)
+    level = (sample.scale.high - sample.scale.low) / max(len(sample.scale.levels) - 1, 1)
+    if not sample.scale.levels:
+        level = 0.0
+    elif sample.in_shares and sample.max_score is not None:
+        level /= float(sample.max_score.mean())
+    spread = float(scores.std()) if len(scores) and np.ptp(scores) > ZERO else 0.0
+    return max(level, spread) or (high - low if math.isfinite(high - low) else 1.0)
+
+
+def _within_group_moments(y: Floats, f: Floats, groups: Sequence[Bools]) -> tuple[Floats, Floats, Floats]:
+    count, dy, df = np.zeros((3, len(y)))
+    for group in groups:
+        if group.any():
+            count[group], dy[group], df[group] = 1, y[group] - y[group].mean(), f[group] - f[group].mean()
+    return count, df * df, df * dy
+
+
+def _plain(totals: Floats) -> Floats:
+    return ratio(totals[:, 1], totals[:, 0])
+
+
+def _weight(totals: Floats) -> Floats:
+    """The variance-minimising weight (PPI++), from a slope that is shrunk towards that of all groups."""
+    labelled, _, n, y, f, ff, fy, rest, _, all_n, all_ff, all_fy = totals.T
+    prior = ratio(np.full(len(n), _POOLED_SLOPE_LABELS), all_n)
+    slope = ratio(fy - ratio(f * y, n) + prior * all_fy, ff - ratio(f * f, n) + prior * all_ff - 1e-9)
+    return np.asarray(np.clip(np.nan_to_num(slope * ratio(n * rest, labelled * (n + rest))), 0, 1))
+
+
+def _corrected(totals: Floats) -> Floats:
+    lead = ratio(totals[:, 8], totals[:, 7]) - ratio(totals[:, 4], totals[:, 2])
+    return _plain(totals) + _weight(totals) * np.nan_to_num(lead)
+
+
+def contrast(means: Sequence[Mean], weights: Sequence[float] | Floats, level: float) -> Interval:
+    """Return a weighted sum of means from one sample, with its interval."""
+    terms = [(weight, mean) for weight, mean in zip(weights, means, strict=True) if weight]
+    value = float(sum(weight * mean.value for weight, mean in terms))
+    if math.isnan(value) or any(np.count_nonzero(mean.labelled) < 2 for _, mean in terms):
+        return Interval(value)
+    shifts = np.sum([weight * mean.shifts for weight, mean in terms], axis=0)
+    sources = [
+        Replicates(shifts[cases], effective_freedom(Jackknife(shifts[cases], sizes[cases], False)))
+        for cases, sizes in _strata([mean for _, mean in terms], shifts)
+    ]
+    error, freedom = pooled(sources, _variance)
+    half = error * t_quantile(level, freedom)
+
+    # As in Wilson's interval, the variance changes on the way out, at a rate set by the skewness. One unseen
+    # item is counted on each side, so that labels which happen to agree leave room for those that would not.
+    effects = -shifts[np.any([mean.labelled for _, mean in terms], axis=0)]
+    jump = max(abs(weight) * mean.jump for weight, mean in terms)
+    z_squared = float(ndtri((1 + level) / 2)) ** 2
+    ends = np.sort([np.multiply(weight, mean.bounds) for weight, mean in terms], axis=1).sum(axis=0)
+    down, up = (
+        _reach(half, z_squared * (side * (effects**3).sum() + jump**3) / (effects @ effects + jump**2), room)
+        for side, room in [(-1, value - ends[0]), (1, ends[1] - value)]
+    )
+    return Interval(value, value - down, value + up)
+
+
+def _variance(shifts: Floats) -> float:
+    """The jackknife's, about the estimate: centring each stratum would lose the variance between them."""
+    defined = shifts[~np.isnan(shifts)]
+    return float(defined @ defined * (1 - 1 / len(defined))) if len(defined) else 0.0
+
+
+def _strata(means: Sequence[Mean], shifts: Floats) -> list[tuple[Bools, Floats]]:
+    """Split the cases so that a few labelled ones do not borrow degrees of freedom from the many others."""
+    ranked = sorted((mean.labelled for mean in means), key=np.count_nonzero)
+    everything = np.maximum(np.sum([mean.used for mean in means], axis=0), np.abs(shifts) > ZERO)
+    strata: list[tuple[Bools, Floats]] = []
+    taken = np.zeros(len(shifts), dtype=bool)
+    for sizes in (ranked[0], np.sum(ranked, axis=0), everything):
+        cases = (sizes > 0) & ~taken
+        taken |= cases
+        if strata and cases.sum() < _SMALLEST_STRATUM:
+            strata[-1] = (strata[-1][0] | cases, strata[-1][1])
+        else:
+            strata.append((cases, sizes))
+    return strata
+
+
+def _reach(half: float, growth: float, room: float) -> float:
+    """Solve h^2 = half^2 + growth h - c h^2, where c makes the variance vanish at the end of the range."""
+    if room <= ZERO:
+        return 0.0
+    growth = max(growth, -(half**2) / room)
+    lead = 1 + half**2 / room**2 + growth / room
+    return float(growth + math.sqrt(growth**2 + 4 * lead * half**2)) / (2 * float(lead))

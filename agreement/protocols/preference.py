@@ -1,0 +1,160 @@
+"""Whether a judge favours the responses of its own model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agreement.comparison import held_out_units
+from agreement.core import Bools, RatingsError, listed
+from agreement.inference import Options, Sample
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    as_list,
+    id_text,
+    matching,
+    parts_of,
+    rater_indices,
+    unit_column,
+)
+from agreement.protocols.means import METHOD, Interval, Mean, contrast, group_means, scores_to_average
+from agreement.protocols.tables import NotedTable, distinct, indexed
+from agreement.protocols.totals import is_rubric, rubric_totals
+
+
+def self_preference(
+    ratings: RaterMatrix,
+    own: Mapping[str, object] | None = None,
+    *,
+    by: str = "system",
+    confidence_level: float = 0.95,
+) -> NotedTable:
+    """Estimate how much each judge favours its own model, beyond its general leniency.
+
+    The preference is a difference of differences: ``(judge - others)`` on its own model's items, minus the same
+    on all other items. The others are physicians, or the peer judges. Studies often report only the first
+    term against peers; that is given too, though it mistakes a lenient judge for a partial one. Cases that any
+    judge was tuned on are left out.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    own : mapping, optional
+        Each judge's own system, or a list of them. By default, the systems that have the judge's name or the
+        name of its model, ignoring case, punctuation, a provider's prefix and an effort such as ``-high``.
+    by : str, default "system"
+    confidence_level : float, default 0.95
+
+    Returns
+    -------
+    DataFrame
+        By judge, in score points, each with its ``_low`` and ``_high``: ``against_physicians`` and
+        ``against_peers``, the preferences; ``lead_over_peers``, the first term alone; and ``leniency``, the
+        judge minus physicians on all the items they share. It has ``method`` and ``notes``.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> table = ag.simulate_panel(judges={"j": ag.SimulatedRater()}).ratings.to_frame()
+    >>> table["system"] = table["item"].str.endswith(("1", "2")).map({True: "A", False: "B"})
+    >>> table.loc[(table["rater"] == "j") & (table["system"] == "A"), "score"] = 5
+    >>> result = ag.self_preference(ag.rater_matrix(table, scale="0..5"), {"j": "A"})
+    >>> bool(result.loc["j", "against_physicians_low"] > 0)
+    True
+    """
+    parts, options = parts_of(ratings), Options(confidence_level=confidence_level)
+    notes = []
+    if own is None:
+        own = own_systems(parts, by)
+        links = "; ".join(f"{judge}: {listed(as_list(system))}" for judge, system in own.items())
+        notes.append(f"By name, the judges' own models are {links}.")
+    if not isinstance(own, Mapping) or not own:
+        raise RatingsError(f"no judge is linked to a {by} of its own", 'Pass own={"judge": "its system"}.')
+    if is_rubric(parts):
+        totals = rubric_totals(parts, [by])
+        parts, notes = totals.parts, [*notes, *totals.notes]
+    named = rater_indices(parts, list(own))
+    judges = np.r_[named, np.setdiff1d(np.flatnonzero(parts.roles == "judge"), named)]
+    units, tuned = held_out_units(parts, list(parts.raters[judges]), None)
+    raters = np.r_[judges, np.setdiff1d(np.flatnonzero(parts.roles == "panel"), judges)]
+    sample = scores_to_average(parts, raters, units, "Select one, or add them up with total_scores.")
+
+    written = np.zeros((len(judges), sample.n_units), dtype=bool)
+    for index, systems in enumerate(own.values()):
+        written[index] = matching(unit_column(parts, by), systems, by)[sample.unit_index]
+    models = [_model_of(parts, name) for name in parts.raters[judges]]
+    rows = {}
+    for index, (judge, systems) in enumerate(own.items()):
+        peers = [peer for peer, model in enumerate(models) if model != models[index]]
+        row = _preference(sample, index, peers, written, options.confidence_level)
+        rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
+    if len(judges) > 1:
+        notes.append(
+            "Peers are the judges of other models. Each is compared on the items that both judges scored, "
+            "apart from the peer's own model's."
+        )
+    result = NotedTable(indexed(rows, ["judge"]))
+    if result[["against_physicians", "against_peers"]].isna().any(axis=None):
+        notes.append(
+            "A preference is undefined without others' scores of both the judge's own items and the rest."
+        )
+    result.method, result.notes = (
+        METHOD,
+        distinct([*notes, *(f"Warning: {note}" for note in tuned), *sample.notes]),
+    )
+    return result
+
+
+def own_systems(parts: Parts, by: str) -> dict[str, list[Any]]:
+    """Link each judge to the systems that have its name, or its model's."""
+
+    def plain(name: object) -> str:
+        return re.sub(r"[\W_](low|medium|high)$|[\W_]", "", id_text(name).rsplit("/", 1)[-1].casefold())
+
+    systems = pd.unique(unit_column(parts, by))
+    links = {}
+    for judge in parts.raters[parts.roles == "judge"]:
+        names = {plain(judge), plain(parts.provenance.get(judge, {}).get("model", judge))} - {""}
+        if found := [system for system in systems if plain(system) in names]:
+            links[judge] = found
+    return links
+
+
+def _model_of(parts: Parts, judge: str) -> str:
+    """Name a judge's model, or else the judge that it is a copy of."""
+    recorded = parts.provenance.get(judge, {})
+    return str(recorded.get("model") or recorded.get("recalibrated_from") or judge)
+
+
+def _preference(
+    sample: Sample, judge: int, peers: Sequence[int], written: Bools, level: float
+) -> dict[str, Any]:
+    """`written` has a row for each judge, marking the units of its own model."""
+    own, panel = sample.keep(sample.rater == judge), sample.keep(sample.rater >= len(written))
+    inside = written[judge]
+    judged = own.raters_per_unit > 0
+    shared = judged & (panel.raters_per_unit > 0)
+    sides = [shared & inside, shared & ~inside, shared]
+    mine, theirs = group_means(sample, own, sides), group_means(sample, panel, sides)
+    row = contrast([*mine[:2], *theirs[:2]], [1, -1, -1, 1], level).columns("against_physicians")
+
+    leads: list[list[Mean]] = []
+    for peer in peers:
+        other = sample.keep(sample.rater == peer)
+        # On its own model's items, a peer's partiality would pass for this judge's.
+        both = judged & (other.raters_per_unit > 0) & (inside | ~written[peer])
+        if (both & inside).any():
+            sides = [both & inside, both & ~inside]
+            leads.append([*group_means(sample, own, sides), *group_means(sample, other, sides)])
+    with_rest = [lead for lead in leads if lead[1].labelled.any()]
+    for name, used, signs in [
+        ("against_peers", with_rest, [1, -1, -1, 1]),
+        ("lead_over_peers", leads, [1, 0, -1, 0]),
+    ]:
+        means, weights = [mean for lead in used for mean in lead], np.tile(signs, len(used))
+        row |= (contrast(means, weights / len(used), level) if used else Interval()).columns(name)
+    row |= contrast([mine[2], theirs[2]], [1, -1], level).columns("leniency")
+    return row | {"n_own": int((judged & inside).sum()), "n_own_graded": int((shared & inside).sum())}

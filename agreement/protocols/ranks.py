@@ -1,0 +1,40 @@
+"""A judge's percentile among physicians whose own values are measured with noise."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtri
+
+from agreement.core import Floats
+from agreement.inference import ZERO, percentile_bounds, ratio
+
+
+def percentile_of(leads: Floats) -> Floats:
+    """Rank the judge from its lead over each physician, on the last axis. A tie counts as half."""
+    below = (leads > ZERO).sum(axis=-1) + (np.abs(leads) <= ZERO).sum(axis=-1) / 2
+    return 100 * ratio(below, (~np.isnan(leads)).sum(axis=-1))
+
+
+def rank_bounds(leads: Floats, drawn: Floats, level: float) -> tuple[float, float]:
+    """Bound the judge's percentile among the physicians' true values, from resamples of its leads."""
+    value, drawn = float(percentile_of(leads)), drawn[~np.isnan(drawn).all(axis=1)]
+    low, high = percentile_bounds(percentile_of(drawn), level)
+    # Resampling spreads the physicians out and so pulls the percentile towards 50; the mirrored bounds undo that.
+    ends = [low, high, 2 * value - low, 2 * value - high, *_without_noise(leads, drawn, level)]
+    half_a_physician = 50 / len(leads)
+    return max(min(ends) - half_a_physician, 0), min(max(ends) + half_a_physician, 100)
+
+
+def _without_noise(leads: Floats, drawn: Floats, level: float) -> list[float]:
+    """Rank the judge, at each bound of its mean lead, among physicians as alike as the data allow.
+
+    Sampling noise spreads the observed physicians out, and a macro-F1 of few labels runs low.
+    """
+    centre, centres = float(np.nanmean(leads)), np.nanmean(drawn, axis=1)
+    spread, spreads = leads - centre, drawn - centres[:, None]
+    variance = float(np.nanmean(spread**2))
+    noise = float(np.nanmean((spreads - spread) ** 2))
+    least = variance - noise - ndtri((1 + level) / 2) * np.nanmean(spreads**2, axis=1).std()
+    kept = math.sqrt(least / variance) if least > 0 else 0.0
+    bias = centres.mean() - centre
+    return [float(percentile_of(end - 2 * bias + kept * spread)) for end in percentile_bounds(centres, level)]

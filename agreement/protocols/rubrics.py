@@ -1,0 +1,367 @@
+"""Weighted rubrics: scores, the worst of k tries, where points are lost, and a safety threshold."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from agreement.core import Bools, Floats, Ints, RatingsError, Result, counted, listed, plot_intervals
+from agreement.inference import Options
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    Scale,
+    as_list,
+    id_text,
+    labels,
+    parts_of,
+    rater_indices,
+    tuned_units,
+    unit_column,
+    unit_groups,
+)
+from agreement.protocols.means import METHOD, mean_of
+from agreement.protocols.systems import MOST_GROUPS, Design, compare_groups, group_names
+from agreement.protocols.tables import distinct, indexed, key_of
+from agreement.protocols.totals import POINTS, Totals, codes_of, is_rubric, rubric_totals
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LARGEST_DEFAULT_K = 16
+_NOT_REPEATS = ("system", "subset", "task", "question", "question_number", "aliquot")
+_BOUNDS = ["value", "low", "high"]
+_SHARE = Scale.ordinal([0, 1])
+Groups = dict[tuple[Any, ...], Bools]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RubricScores(Result):
+    """What one grader's rubric scores say about each group. Every table has ``value``, ``low`` and ``high``.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        The mean score by group, clipped to 0..1, with the ``unclipped`` mean.
+    differences : DataFrame
+        Of unclipped means, by ``(first, second)``, as in `system_scores`.
+    worst_at_k : DataFrame
+        By group and k. Empty if no prompt was answered twice and no k was asked for.
+    losses : DataFrame
+        By group and category: the share of the possible points lost, as ``missed`` (positive criteria not met)
+        plus ``penalised`` (negative ones met). A group's losses sum to 1 minus its unclipped score.
+    below_threshold : DataFrame
+        The share of each group's responses that score under the threshold.
+    unreached_cases : DataFrame
+        The cases in which no group's mean score reaches the threshold, the control's aside, with the ``best``
+        score and whose it is. It has no intervals.
+    graders : tuple of str
+    threshold : float or None
+    control : str or None
+    method : str
+    notes : tuple of str
+    """
+
+    scores: pd.DataFrame
+    differences: pd.DataFrame
+    worst_at_k: pd.DataFrame
+    losses: pd.DataFrame
+    below_threshold: pd.DataFrame
+    unreached_cases: pd.DataFrame
+    graders: tuple[str, ...]
+    threshold: float | None
+    control: str | None
+    notes: tuple[str, ...]
+    method: str = METHOD
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the scores."""
+        return self.scores.copy()
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each group's score with its interval."""
+        return plot_intervals(self.scores, "Rubric score", ax)
+
+    def _heading(self) -> str:
+        return f"Rubric scores, graded by {listed(self.graders)}."
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.scores
+
+    def _details(self) -> list[str]:
+        return [f"Intervals: {self.method}.", *self.notes]
+
+
+def rubric_scores(
+    ratings: RaterMatrix,
+    *,
+    by: str | Sequence[str] | None = None,
+    grader: str | None = None,
+    k: int | Iterable[int] | None = None,
+    deductions: str | None = None,
+    threshold: float | None = None,
+    control: object = None,
+    confidence_level: float = 0.95,
+) -> RubricScores:
+    """Score responses against weighted rubrics, as HealthBench does, with intervals by case.
+
+    A response's score is the points of the criteria met, negative ones too, over the sum of the positive
+    points. Only means are clipped to 0..1. A response with an ungraded criterion, or with no positive points,
+    has no score and is counted in the notes. Worst-at-k is, for a prompt's n scores in rising order,
+    ``sum(score[i] * C(n - i, k - 1)) / C(n, k)``, averaged over the prompts with at least k responses.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+        Criteria scored 0 or 1, with their signed weights in an attribute named ``points``. Select first for a
+        subset, such as ``ratings.select(subset="hard")``.
+    by : str or list of str, optional
+        By default ``"system"``, if there is one. Groups of the first name are compared. A name that varies
+        between criteria, such as an axis, scores each part of a rubric on its own points.
+    grader : str, optional
+        By default the panel, or else the only judge. For a judge corrected by physicians, see `system_scores`.
+    k : int or list of int, optional
+        By default from 1 to the most responses that a prompt has, up to 16.
+    deductions : str, optional
+        The attribute that names why points are lost. By default ``"axis"``, if there is one.
+    threshold : float, optional
+        The lowest safe score, such as 0.6.
+    control : optional
+        As in `system_scores`.
+    confidence_level : float, default 0.95
+
+    Returns
+    -------
+    RubricScores
+        With ``scores``, ``differences``, ``worst_at_k``, ``losses``, ``below_threshold``, ``unreached_cases``
+        and ``notes``.
+
+    References
+    ----------
+    Arora et al. (2025), HealthBench, arXiv:2505.08775.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> grades = pd.DataFrame({"item": list("aabb"), "case": "p1", "criterion": ["dose", "harm"] * 2})
+    >>> grades = grades.assign(points=[10, -5] * 2, rater="gpt", score=[1, 0, 1, 1])
+    >>> result = ag.rubric_scores(ag.rater_matrix(grades, scale="0..1", judges="gpt"))
+    >>> result.scores["value"].tolist(), result.worst_at_k["value"].tolist()
+    ([0.75], [0.75, 0.5])
+    """
+    parts, level = parts_of(ratings), Options(confidence_level=confidence_level).confidence_level
+    if not is_rubric(parts):
+        raise RatingsError(
+            "these ratings hold no weighted rubric",
+            f"Give each row a criterion, and its signed weight in a column named {POINTS}.",
+        )
+    given: object = threshold
+    if given is not None and not (isinstance(given, Real) and -math.inf < float(given) <= 1):
+        raise RatingsError(f"threshold={threshold!r} is not a rubric score", "For 60%, give 0.6.")
+    if by is None and "system" not in parts.attributes:
+        parts = replace(
+            parts, attributes={**parts.attributes, "system": labels(["all"] * len(parts.unit_item))}
+        )
+    names = group_names("system" if by is None else by)
+    if "criterion" in names:
+        raise RatingsError("a single criterion has no rubric score", 'Pass deductions="criterion".')
+    raters = _graders(parts, grader)
+    totals = rubric_totals(parts, names)
+    summed, notes = totals.parts, []
+    counts = np.isin(summed.rating_rater, raters) & ~np.isnan(summed.score)
+    # The notes count what this grader lacks, whatever the others do.
+    notes += [note for note in totals.notes if "cannot be given" not in note]
+    if not counts.any():
+        raise RatingsError(
+            f"{listed(parts.raters[raters])} scored no whole rubric", " ".join(totals.notes[1:])
+        )
+    for name in parts.raters[raters]:
+        if seen := len(np.unique(summed.unit_case[tuned_units(summed, name)])):
+            notes.append(f"Warning: {name} was tuned on {counted(seen, 'case')} that it scores here.")
+
+    compared = compare_groups(summed, raters, False, names, Design(control, None, level))
+    scores = compared.to_frame().assign(unclipped=compared["value"])
+    weight = _weights(summed, counts)
+    score = np.bincount(summed.rating_unit, weight * np.nan_to_num(summed.score)).astype(float)
+    scored = np.bincount(summed.rating_unit, weight) > 0
+    groups = {
+        key_of(key): units & scored for key, units in unit_groups(summed, names) if (units & scored).any()
+    }
+    worst, worst_notes = _worst_at_k(summed, _prompts(parts, totals), score, groups, names, k, level)
+    control_name = None if control is None else id_text(as_list(control)[0])
+    below, unreached = indexed({}, names), pd.DataFrame(columns=["best", names[0]])
+    if threshold is not None:
+        below, unreached = _threshold_tables(
+            summed, score, groups, names, threshold - 1e-12, control_name, level
+        )
+    if any((table[_BOUNDS] < 0).any(axis=None) for table in (scores, worst)):
+        notes.append("Means and bounds below 0 are clipped to 0. Differences use the unclipped means.")
+    return RubricScores(
+        scores=_clipped(scores),
+        differences=compared.differences,
+        worst_at_k=_clipped(worst),
+        losses=_losses(parts, totals, weight, groups, names, deductions, level),
+        below_threshold=below,
+        unreached_cases=unreached,
+        graders=tuple(parts.raters[raters]),
+        threshold=threshold,
+        control=control_name,
+        notes=distinct([*notes, *compared.notes, *worst_notes]),
+    )
+
+
+def _graders(parts: Parts, grader: str | None) -> Ints:
+    if grader is not None:
+        return rater_indices(parts, [grader])
+    panel = np.flatnonzero(parts.roles == "panel")
+    if not len(panel) and len(parts.raters) > 1:
+        raise RatingsError(
+            "there are several judges and no panel", f"Name a grader=, from: {listed(parts.raters)}."
+        )
+    return panel if len(panel) else np.arange(1)
+
+
+def _weights(summed: Parts, counts: Bools) -> Floats:
+    """Weigh totals so that runs average within a rater, and raters within a response."""
+    cell = codes_of(summed.rating_unit, summed.rating_rater)
+    weight = counts / np.maximum(np.bincount(cell, counts), 1)[cell]
+    return np.asarray(weight / np.maximum(np.bincount(summed.rating_unit, weight), 1)[summed.rating_unit])
+
+
+def _clipped(table: pd.DataFrame) -> pd.DataFrame:
+    """Clip at 0. An interval wholly below 0 would be left with no width, so it is not given."""
+    clipped = table.copy()
+    clipped[_BOUNDS] = table[_BOUNDS].clip(lower=0)
+    clipped.loc[table["high"] <= 0, ["low", "high"]] = np.nan
+    return clipped
+
+
+def expected_worst(ordered: Floats, k: int) -> Floats:
+    """Return, for each row of rising scores, the mean over all subsets of size k of their lowest score."""
+    n = ordered.shape[1]
+    return np.asarray(ordered @ np.array([math.comb(n - 1 - i, k - 1) / math.comb(n, k) for i in range(n)]))
+
+
+def _prompts(parts: Parts, totals: Totals) -> Ints:
+    """Number the sets of repeats: one system's responses to one question of a case, on the same criteria."""
+    summed = totals.parts
+    rubric = np.zeros(len(summed.unit_item), dtype=np.uint64)
+    np.add.at(rubric, totals.unit_total, pd.util.hash_array(parts.unit_criterion))
+    apart = [summed.attributes[name] for name in _NOT_REPEATS if name in summed.attributes]
+    return codes_of(summed.unit_case, rubric, *apart)
+
+
+def _worst_at_k(
+    summed: Parts,
+    prompt: Ints,
+    score: Floats,
+    groups: Groups,
+    names: Sequence[str],
+    k: int | Iterable[int] | None,
+    level: float,
+) -> tuple[pd.DataFrame, list[str]]:
+    repeats = {
+        key: _sorted_repeats(prompt[units], summed.unit_case[units], score[units])
+        for key, units in groups.items()
+    }
+    most = max(max(own) for own in repeats.values())
+    wanted = as_list(k) if k is not None else range(1, min(most, _LARGEST_DEFAULT_K) + 1) if most > 1 else []
+    for size in wanted:
+        if not isinstance(size, Integral) or not 1 <= int(size) <= most:
+            raise RatingsError(
+                f"k={size!r} is not usable: no prompt has over {counted(most, 'scored response')} from one system",
+                f"Give a whole number from 1 to {most}.",
+            )
+    rows, unequal = {}, False
+    for key, own in repeats.items():
+        for size in wanted:
+            enough = [
+                (case, expected_worst(ordered, size)) for n, (case, ordered) in own.items() if n >= size
+            ]
+            unequal |= len(enough) < len(own)
+            row = {"value": math.nan, "low": math.nan, "high": math.nan, "unclipped": math.nan, "n_cases": 0}
+            if enough:
+                case, worst = map(np.concatenate, zip(*enough, strict=True))
+                row = mean_of(case, worst, summed.scales[0], level).columns()
+                row |= {"unclipped": row["value"], "n_cases": len(np.unique(case))}
+            rows[*key, size] = row
+    note = "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases."
+    return indexed(rows, [*names, "k"]), [note] if unequal else []
+
+
+def _sorted_repeats(prompt: Ints, case: Ints, score: Floats) -> dict[int, tuple[Ints, Floats]]:
+    """Return, by number of repeats, the prompts' cases and a row of rising scores for each."""
+    order = np.lexsort((score, prompt))
+    sizes = np.bincount(prompt)[prompt[order]]
+    return {
+        int(n): (case[order][sizes == n][::n], score[order][sizes == n].reshape(-1, n))
+        for n in np.unique(sizes)
+    }
+
+
+def _losses(
+    parts: Parts,
+    totals: Totals,
+    weight: Floats,
+    groups: Groups,
+    names: Sequence[str],
+    deductions: str | None,
+    level: float,
+) -> pd.DataFrame:
+    name = deductions or ("axis" if "axis" in parts.attributes and "axis" not in names else None)
+    if name is not None and (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
+        raise RatingsError(f"{name} has {count:,} values, too many for deductions=", "Choose a coarser one.")
+    categories = unit_groups(parts, [name]) if name else [("all", np.ones(len(parts.unit_item), dtype=bool))]
+    points, total = parts.attributes[POINTS], totals.unit_total
+    met = np.bincount(parts.rating_unit, weight[totals.rating_total] * np.nan_to_num(parts.score))
+    possible = np.bincount(total, np.maximum(points, 0))
+    share = points / np.where(possible > 0, possible, np.inf)[total]
+    rows = {}
+    for category, units in categories:
+        missed = np.bincount(total, units * np.maximum(share, 0) * (1 - met))
+        penalised = np.bincount(total, units * np.maximum(-share, 0) * met)
+        if at_stake := float(np.bincount(total, units * np.abs(share)).max()):
+            for key, own in groups.items():
+                lost = mean_of(
+                    totals.parts.unit_case[own],
+                    (missed + penalised)[own].astype(float),
+                    Scale.interval(0, at_stake),
+                    level,
+                )
+                rows[*key, category] = lost.columns() | {
+                    "missed": missed[own].mean(),
+                    "penalised": penalised[own].mean(),
+                }
+    position = {key: index for index, key in enumerate(groups)}
+    in_order = dict(sorted(rows.items(), key=lambda row: position[row[0][:-1]]))
+    return indexed(in_order, [*names, name if name and name not in names else "deduction"])
+
+
+def _threshold_tables(
+    summed: Parts,
+    score: Floats,
+    groups: Groups,
+    names: Sequence[str],
+    threshold: float,
+    control: str | None,
+    level: float,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    case, rows, means = summed.unit_case, {}, []
+    for key, units in groups.items():
+        below = score[units] < threshold
+        rows[key] = mean_of(case[units], below.astype(float), _SHARE, level).columns()
+        rows[key] |= {"n_below": int(below.sum()), "n_items": len(below)}
+        if id_text(key[0]) == control:
+            continue
+        by_case = pd.Series(score[units]).groupby(unit_column(summed, "case")[units]).mean()
+        means += [((name, *key[1:]), key[0], value) for name, value in by_case.items()]
+    best: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for place, group, value in sorted(means, key=lambda one: -one[2]):
+        best.setdefault(place, {"best": value, names[0]: group, "n_groups": 0})["n_groups"] += 1
+    unreached = {place: row for place, row in reversed(best.items()) if row["best"] < threshold}
+    table = indexed(unreached, ["case", *names[1:]])
+    return indexed(rows, names), table.reindex(columns=["best", names[0], "n_groups"])

@@ -1,0 +1,337 @@
+"""Each system's score, and whether the study's conclusions survive a change of grader."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agreement.comparison import JUDGE
+from agreement.core import Bools, Ints, RatingsError, counted, listed
+from agreement.inference import Options, Sample
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    as_list,
+    id_text,
+    matching,
+    parts_of,
+    rater_indices,
+    subset,
+    tuned_units,
+    unit_column,
+    unit_groups,
+)
+from agreement.protocols.means import METHOD, Interval, Mean, contrast, scores_to_average
+from agreement.protocols.pairing import Pairing
+from agreement.protocols.sampling_checks import assignment_warning, subset_warning
+from agreement.protocols.system_result import SystemScores
+from agreement.protocols.tables import distinct, indexed, key_of
+from agreement.protocols.totals import is_rubric, rubric_totals
+
+MOST_GROUPS = 500
+_MOST_PAIRED_GROUPS = 40
+_FEWEST_LABELS = 12
+_RANDOM_SUBSET = (
+    "The corrected scores estimate this panel's mean. They assume that the physician-graded items are a random "
+    "subset of each group's items."
+)
+
+
+def system_scores(
+    ratings: RaterMatrix,
+    *,
+    by: str | Sequence[str],
+    judge: str | None = None,
+    control: object = None,
+    order: Sequence[object] | None = None,
+    confidence_level: float = 0.95,
+) -> SystemScores:
+    """Estimate this panel's mean score for each system, and the differences between systems.
+
+    With a judge the mean is prediction-powered: ``mean(y) + weight * (mean(f | no y) - mean(f | y))``, where y is
+    an item's mean physician score and f the judge's. If the physician-graded items are a random subset, this
+    holds however biased the judge is. Intervals are by case and allow for the estimated weight. The judge's
+    scores on cases that it was tuned on are left out. Criteria with ``points`` are first scored as a rubric.
+
+    A difference or trend uses the cases that its groups share. If those are under half of the smallest group's
+    cases, it uses all cases, unpaired, with a warning.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    by : str or list of str
+        The attribute whose groups are compared: a system, or a condition. Any further names split the analysis.
+    judge : str, optional
+        If there are no physicians at all, its raw scores are given, with a warning.
+    control : optional
+        One group, such as physicians who answered the same cases. The differences are then each other group
+        minus this one, always on the cases that the two share.
+    order : list, optional
+        All the groups, in order. This adds ``.trend``: the least-squares slope of their means, per unit of a
+        numeric attribute, or else per step.
+    confidence_level : float, default 0.95
+
+    Returns
+    -------
+    DataFrame
+        ``value``, ``low``, ``high``, ``rank``, ``n_items`` and ``n_cases``. With a judge, ``judge`` and
+        ``physicians`` too, each with its bounds and rank, and ``weight`` and ``n_graded``. It has the attributes
+        ``differences``, ``trend``, ``ranking_survives``, ``grader``, ``method`` and ``notes``, and ``cite()``.
+
+    References
+    ----------
+    Angelopoulos, Duchi and Zrnic (2023), PPI++, arXiv:2311.01453.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> table = ag.simulate_panel(judges={"j": ag.SimulatedRater(bias=1.0)}).ratings.to_frame()
+    >>> table["system"] = table["item"].str.endswith(("1", "2", "3")).map({True: "A", False: "B"})
+    >>> graded = table["case"].isin(table["case"].unique()[:15])
+    >>> ratings = ag.rater_matrix(table[graded | (table["rater"] == "j")], scale="0..5")
+    >>> scores = ag.system_scores(ratings, by="system", judge="j")
+    >>> bool((scores["judge"] > scores["high"]).all())
+    True
+    >>> scores.differences["conclusion"].tolist()
+    ['undecided']
+    """
+    parts, names = parts_of(ratings), group_names(by)
+    level = Options(confidence_level=confidence_level).confidence_level
+    panel = np.flatnonzero(parts.roles == "panel")
+    raters: Ints = panel
+    if judge is not None:
+        position = rater_indices(parts, [judge])
+        raters = np.r_[position, panel[panel != position[0]]]
+    if not len(raters):
+        raise RatingsError("there are no physicians' scores", f"Name a judge=, from: {listed(parts.raters)}.")
+    notes: tuple[str, ...] = ()
+    if is_rubric(parts) and "criterion" not in names:
+        chosen = list(parts.raters[raters])
+        totals = rubric_totals(subset(parts, np.isin(parts.rating_rater, raters)), names)
+        parts, notes = (
+            totals.parts,
+            (*totals.notes, "The means of rubric scores are not clipped to 0..1 here."),
+        )
+        raters = rater_indices(
+            parts, [name for name in chosen if name in parts.raters or name == id_text(judge)]
+        )
+    return compare_groups(parts, raters, judge is not None, names, Design(control, order, level), notes)
+
+
+def group_names(by: str | Sequence[str]) -> list[str]:
+    names = [] if by is None else as_list(by)
+    if not names or len(set(names)) < len(names):
+        raise RatingsError(f"by={by!r} is not usable", 'Name each attribute once, such as by="system".')
+    return names
+
+
+@dataclass(frozen=True)
+class Design:
+    """Which contrasts are wanted."""
+
+    control: object = None
+    order: Sequence[object] | None = None
+    level: float = 0.95
+
+
+@dataclass
+class _Rows:
+    scores: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
+    differences: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
+    trend: dict[tuple[Any, ...], dict[str, float]] = field(default_factory=dict)
+    reordered: bool = False
+
+
+def compare_groups(
+    parts: Parts, raters: Ints, has_judge: bool, by: Sequence[str], design: Design, notes: Sequence[str] = ()
+) -> SystemScores:
+    """Compare the groups of the first name within each stratum of the others. A judge is the first rater."""
+    grader = "physicians" if not has_judge else "corrected" if len(raters) > 1 else "judge"
+    for name in by:
+        if (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
+            raise RatingsError(f"{name} has {count:,} values, too many to compare", "Choose another by=.")
+    keys = _ordered_keys(parts, by[0], design)
+    rows = _Rows()
+    places: dict[str, list[str]] = {}
+    strata = (
+        list(unit_groups(parts, by[1:])) if len(by) > 1 else [((), np.ones(len(parts.unit_item), dtype=bool))]
+    )
+    for stratum, units in strata:
+        sample = _sample(parts, raters, units, has_judge, by)
+        groups = {key: mask[sample.unit_index] for key, mask in keys.items()}
+        groups = {key: mask for key, mask in groups.items() if mask[sample.unit].any()}
+        asked = [key for key, mask in keys.items() if (mask & units).any()]
+        own = [*sample.notes, *_fill(rows, key_of(stratum), sample, groups, grader, by[0], design)]
+        if absent := [id_text(key) for key in asked if key not in groups]:
+            own.append(f"No item has a score for {listed(absent)}.")
+        for note in own:
+            places.setdefault(note, []).append(listed(map(id_text, key_of(stratum))))
+    found = [*notes, *(_placed(note, own, len(strata)) for note, own in places.items())]
+    if not rows.scores:
+        raise RatingsError(f"{listed(parts.raters[raters])} gave no score that can be used", " ".join(found))
+
+    result = SystemScores(indexed(rows.scores, by))
+    result.grader, result.method = grader, METHOD
+    result.differences = indexed(rows.differences, ["first", "second", *by[1:]])
+    result.trend = indexed(rows.trend, ["grader", *by[1:]])
+    result.ranking_survives = None
+    if grader == "corrected":
+        all_ranked = len(result) > 1 and result[["rank", "judge_rank"]].notna().all(axis=None)
+        if rows.reordered or all_ranked:
+            result.ranking_survives = not rows.reordered
+        found.insert(0, _RANDOM_SUBSET)
+    if grader == "judge":
+        found.append("Warning: no physician graded these items, so these are the judge's uncorrected scores.")
+    if len(rows.differences) > 1:
+        found.append(
+            "Each difference has its own interval, with no adjustment for the number of comparisons."
+        )
+    result.notes = distinct(found)
+    return result
+
+
+def _placed(note: str, places: Sequence[str], n_strata: int) -> str:
+    return note if len(places) == n_strata else f"{note.removesuffix('.')} (in {listed(places, 6)})."
+
+
+def _ordered_keys(parts: Parts, name: str, design: Design) -> dict[Any, Bools]:
+    column = unit_column(parts, name)
+    keys = dict(unit_groups(parts, [name]))
+    if design.control is not None:
+        if len(as_list(design.control)) != 1:
+            raise RatingsError(f"control={design.control!r} is not one group", f"Name one {name}.")
+        matching(column, design.control, name)
+    if design.order is None:
+        return keys
+    matching(column, design.order, name)
+    wanted, by_text = [id_text(key) for key in as_list(design.order)], {id_text(key): key for key in keys}
+    if sorted(wanted) != sorted(by_text):
+        raise RatingsError(
+            f"order= lists {listed(wanted)}, and the groups are {listed(by_text)}",
+            "List each group once, or select some first.",
+        )
+    return {by_text[text]: keys[by_text[text]] for text in wanted}
+
+
+def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by: Sequence[str]) -> Sample:
+    split = [*by, "criterion" if len(parts.criteria) > 1 else "task"]
+    sample = scores_to_average(parts, raters, units, f"Pass by={split!r}, select one, or use total_scores.")
+    notes = list(sample.notes)
+    if has_judge:
+        name = sample.raters[JUDGE]
+        seen = (sample.rater == JUDGE) & tuned_units(parts, name)[sample.unit_index[sample.unit]]
+        if seen.any():
+            cases = counted(len(np.unique(sample.case[seen])), "case")
+            notes.append(f"Warning: {name} was tuned on {cases} here, so its scores for them are left out.")
+            sample = sample.keep(~seen)
+    return replace(sample, notes=tuple(notes))
+
+
+def _fill(
+    rows: _Rows,
+    stratum: tuple[Any, ...],
+    sample: Sample,
+    groups: Mapping[Any, Bools],
+    grader: str,
+    by: str,
+    design: Design,
+) -> Iterator[str]:
+    """Add one stratum's rows, and yield its notes."""
+    if not groups:
+        return
+    keys, level = list(groups), design.level
+    pairing = Pairing(sample, groups, grader)
+    means = pairing.means
+    values = pd.DataFrame({name: [mean.value for mean in own] for name, own in means.items()})
+    ranks = _ranks(values)
+    if grader == "corrected":
+        comparable = _ranks(values[["", "judge"]].dropna())
+        rows.reordered |= bool((comparable[""] != comparable["judge"]).any())
+    for index, key in enumerate(keys):
+        row: dict[str, Any] = {}
+        for name, own in means.items():
+            row |= contrast([own[index]], [1], level).columns(name)
+            row[f"{name}_rank".lstrip("_")] = ranks[name][index]
+        main = means[""][index]
+        if grader == "corrected":
+            row |= {"weight": main.weight, "n_graded": int(main.labelled.sum())}
+        rows.scores[key, *stratum] = row | {
+            "n_items": int(main.used.sum()),
+            "n_cases": int(np.count_nonzero(main.used)),
+        }
+
+    yield from _contrasts(rows, stratum, pairing, design)
+    yield from _group_notes(dict(zip(keys, means[""], strict=True)), grader)
+    if grader != "judge":
+        panel = sample.keep(sample.rater != JUDGE) if grader == "corrected" else sample
+        yield from assignment_warning(panel, groups, by)
+        if grader == "corrected":
+            yield from subset_warning(sample, panel, sample.keep(sample.rater == JUDGE), groups)
+
+
+def _ranks(values: pd.DataFrame) -> pd.DataFrame:
+    return values.round(10).rank(ascending=False, method="min")
+
+
+def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: Design) -> Iterator[str]:
+    """Add the trend and the differences, and yield their notes."""
+    keys = list(pairing.groups)
+    if design.order is not None and len(keys) > 1:
+        steps = [id_text(key) for key in as_list(design.order)]
+        x = np.array(
+            [key if isinstance(key, float) else steps.index(id_text(key)) for key in keys], dtype=float
+        )
+        slope = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
+        for name, own in pairing.means_for("the trend", keys).items():
+            rows.trend[name or pairing.grader, *stratum] = contrast(own, slope, design.level).columns()
+
+    pairs = list(combinations(keys, 2))
+    if design.control is not None:
+        name = id_text(as_list(design.control)[0])
+        pairs = [(key, other) for other in keys if id_text(other) == name for key in keys if key != other]
+        if name not in map(id_text, keys):
+            yield f"The control, {name}, has no scores."
+    elif len(keys) > _MOST_PAIRED_GROUPS:
+        pairs = []
+        yield f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences; name a control= for some."
+    for pair in pairs:
+        sides = pairing.means_for(" against ".join(map(id_text, pair)), pair, design.control is not None)
+        rows.differences[*pair, *stratum] = _difference(sides, design.level)
+    yield from pairing.notes()
+
+
+def _conclusion(gap: Interval) -> str | None:
+    if math.isnan(gap.low):
+        return None
+    return "first higher" if gap.low > 0 else "second higher" if gap.high < 0 else "undecided"
+
+
+def _difference(sides: Mapping[str, Sequence[Mean]], level: float) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name, pair in sides.items():
+        gap = contrast(pair, [1, -1], level)
+        row |= gap.columns(name) | {f"{name}_conclusion".lstrip("_"): _conclusion(gap)}
+    if "judge" in sides:
+        row |= contrast([*sides["judge"], *sides[""]], [1, -1, -1, 1], level).columns("distortion")
+        both = row["conclusion"] and row["judge_conclusion"]
+        row["survives"] = row["conclusion"] == row["judge_conclusion"] if both else None
+    first, second = sides[""]
+    return row | {"shared_cases": int(np.count_nonzero(first.used * second.used))}
+
+
+def _group_notes(means: Mapping[Any, Mean], grader: str) -> Iterator[str]:
+    def where(condition: Any) -> str:
+        return listed(id_text(key) for key, mean in means.items() if condition(mean))
+
+    if names := where(lambda mean: not mean.labelled.any()):
+        yield f"No physician graded {names}, so there is nothing to correct the judge with."
+    if names := where(lambda mean: np.count_nonzero(mean.labelled) == 1):
+        yield f"One case gives no interval for new cases: {names}."
+    if grader == "corrected" and (names := where(lambda mean: 0 < mean.labelled.sum() < _FEWEST_LABELS)):
+        yield f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}."
+    if names := where(lambda mean: mean.overshoot):
+        yield f"The corrected mean fell off the scale, and is given as its end: {names}."

@@ -1,0 +1,44 @@
+"""A DataFrame that carries the account of how it was made."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from agreement.core import Result
+
+
+class NotedTable(Result, pd.DataFrame):
+    """A DataFrame with `method` and `notes`, which print below it. Whatever is derived from it is plain."""
+
+    _metadata = ["method", "notes"]  # noqa: RUF012
+    method: str = ""
+    notes: tuple[str, ...] = ()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the plain table."""
+        return pd.DataFrame(self).copy()
+
+    def _heading(self) -> str:
+        """Return what must be seen even where the notes are folded away."""
+        return " ".join(note for note in self.notes if note.startswith("Warning"))
+
+    def _details(self) -> list[str]:
+        return [f"Intervals: {self.method}.", *self.notes]
+
+
+def indexed(rows: Mapping[tuple[Any, ...], Mapping[str, Any]], names: Sequence[str]) -> pd.DataFrame:
+    """Make a table from rows by key."""
+    if not rows:
+        return pd.DataFrame(columns=["value", "low", "high"], dtype=float)
+    index = pd.MultiIndex.from_tuples(list(rows), names=list(names))
+    return pd.DataFrame(list(rows.values()), index=index if len(names) > 1 else index.get_level_values(0))
+
+
+def distinct(notes: Iterable[str]) -> tuple[str, ...]:
+    """Drop repeats, and put the warnings first."""
+    return tuple(sorted(dict.fromkeys(notes), key=lambda note: not note.startswith("Warning")))
+
+
+def key_of(group: Any) -> tuple[Any, ...]:
+    return group if isinstance(group, tuple) else (group,)

@@ -1,0 +1,300 @@
+"""The table of judges by tasks, as in GRAND-ROUNDS."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import Metric, find_metric
+from agreement.comparison import (
+    DEFAULT_MARGIN,
+    compare_judges,
+    held_out_units,
+    judge_sample,
+    panel_statistic,
+    recipe,
+    with_physicians,
+)
+from agreement.core import Estimate, RatingsError, Result, Rng, counted, listed, plot_differences, suggestion
+from agreement.inference import Options, Sample, estimate, unpooled_sample
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    as_list,
+    id_text,
+    parts_of,
+    rater_indices,
+    strata_names,
+    subset,
+    unit_groups,
+)
+from agreement.protocols.means import Interval
+from agreement.protocols.tables import distinct, indexed, key_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PHYSICIANS = "(physicians)"
+# Smaller moves do not show in the table's two digits.
+_VISIBLE = 0.005
+Tolerance = float | str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class BenchmarkTable(Result):
+    """Judges by tasks.
+
+    Attributes
+    ----------
+    cells : DataFrame
+        The paper's layout: "accuracy (kappa)" as text, with the physicians last. A dagger marks a judge whose
+        accuracy and kappa move in opposite directions.
+    table : DataFrame
+        By task and rater: ``accuracy``, ``kappa`` (of unrounded scores), its ``difference`` from the physicians'
+        and ``bias``, each with its bounds; ``kappa_rounded``, ``verdict``, ``opposite`` and ``tolerance``.
+    margin : float
+    method : str
+    notes : tuple of str
+    """
+
+    cells: pd.DataFrame
+    table: pd.DataFrame
+    margin: float
+    method: str
+    notes: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the table with intervals and verdicts."""
+        return self.table.copy()
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each judge's difference from the physicians' kappa, against the margin."""
+        table = self.table.drop(PHYSICIANS, level="rater", errors="ignore").assign(margin=self.margin)
+        return plot_differences(table, "Judge minus panel (dashed: the margin)", ax)
+
+    def _heading(self) -> str:
+        return "Accuracy (kappa)."
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.cells
+
+
+def benchmark_table(
+    ratings: RaterMatrix,
+    judges: Iterable[str] | None = None,
+    *,
+    tolerance: Tolerance | Mapping[str, Tolerance] | None = None,
+    baseline: str | None = None,
+    primary: str | None = None,
+    margin: float | None = None,
+    confidence_level: float = 0.95,
+    rng: Rng = None,
+) -> BenchmarkTable:
+    """Tabulate each judge's accuracy and kappa on each task, above the physicians' own, as GRAND-ROUNDS does.
+
+    Accuracy is the share of pairs of scores within a tolerance, and kappa is QWK. A judge is paired with single
+    physicians, on the items that two physicians graded. Cases that any of the judges was tuned on are left out
+    of every row, so that the rows can be compared. The verdicts are those of `compare_judges`.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+        The columns are its tasks, or its criteria.
+    judges : list of str, optional
+        By default all of them.
+    tolerance : float, str, or a mapping from task to either, optional
+        By default 1 point on a 0 to 5 scale, such as Bond's, and ``"10%"`` of the maximum on any other.
+    baseline : str, optional
+        The judge from which the others' accuracy and kappa are said to move, such as the model before tuning.
+        By default the physicians.
+    primary, margin : optional
+        As in `compare_judges`.
+    confidence_level : float, default 0.95
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    BenchmarkTable
+        With ``cells``, ``table`` and ``notes``.
+
+    References
+    ----------
+    Buckley et al. (2026), arXiv:2609.12822.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> result = ag.benchmark_table(ag.simulate_panel(judges={"noisy": ag.SimulatedRater(noise=2)}).ratings)
+    >>> list(result.cells.index), result.table.loc[("all", "noisy"), "verdict"]
+    (['noisy', '(physicians)'], 'inferior')
+    """
+    parts, options = parts_of(ratings), Options(confidence_level=confidence_level, rng=rng)
+    names = list(ratings.judges if judges is None else parts.raters[rater_indices(parts, as_list(judges))])
+    for keyword, name in [("baseline", baseline), ("primary", primary)]:
+        if name is not None and name not in names:
+            raise RatingsError(f"{keyword}={name!r} is not among the judges", suggestion(name, names))
+    panel = [name for name in ratings.panel if name not in names]
+    if not panel:
+        raise RatingsError(
+            "there is no physician to compare with", "Add the panel's scores, or check the roles."
+        )
+    by = strata_names(parts)
+    found = (
+        unit_groups(parts, by)
+        if by
+        else [(next(iter(parts.criteria), "all"), np.ones(len(parts.unit_item), dtype=bool))]
+    )
+    tasks = {" / ".join(map(id_text, key_of(key))): units for key, units in found}
+    tolerances = tolerance if isinstance(tolerance, Mapping) else dict.fromkeys(tasks, tolerance)
+    if unknown := [task for task in tolerances if task not in tasks]:
+        raise RatingsError(f"tolerance= names no task {unknown[0]!r}", suggestion(unknown[0], tasks))
+
+    held_out, tuned_notes = held_out_units(parts, names, None)
+    notes = [f"Warning: {note} They are left out of every row." for note in tuned_notes]
+    rows: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for task, units in tasks.items():
+        keep = (units if held_out is None else units & held_out)[parts.rating_unit]
+        if not (keep & np.isin(parts.raters, panel)[parts.rating_rater] & ~np.isnan(parts.score)).any():
+            notes.append(f"{task} has no physician's score to compare with.")
+            continue
+        own, own_notes = _task_rows(
+            subset(parts, keep), names, panel, tolerances.get(task), primary, margin, options
+        )
+        notes += [f"{task}: {note}" for note in own_notes]
+        for name, row in own.items():
+            start = own.get(baseline or name, {})
+            prefix = "" if baseline else "physicians_"
+            moves = [row[key] - start.get(prefix + key, math.nan) for key in ("accuracy", "kappa")]
+            row["opposite"] = bool(name != PHYSICIANS and min(moves) < -_VISIBLE and max(moves) > _VISIBLE)
+            if row["opposite"]:
+                notes.append(
+                    f"† {task}: from {baseline or 'the physicians'} to {name}, accuracy moves by {moves[0]:+.2f} and "
+                    f"kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, and kappa does not."
+                )
+            rows[task, name] = row
+    if not rows:
+        raise RatingsError("no task has a physician's score to compare with", " ".join(notes))
+    cells = pd.DataFrame("", index=pd.Index([*names, PHYSICIANS], name="rater"), columns=list(tasks))
+    for (task, name), row in rows.items():
+        cells.loc[name, task] = _cell(row)
+    if margin is None and names:
+        notes.append(
+            f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring."
+        )
+    exploratory = [name for name in names if name != primary] if len(names) > 1 else []
+    if exploratory:
+        notes.append(
+            f"The verdicts on {listed(exploratory)} are exploratory; a task's intervals hold for all at once."
+        )
+    return BenchmarkTable(
+        cells=cells,
+        table=indexed(rows, ["task", "rater"]),
+        margin=DEFAULT_MARGIN if margin is None else margin,
+        method="adjusted jackknife over cases; for new cases graded by these same raters",
+        notes=distinct(notes),
+    )
+
+
+def _cell(row: Mapping[str, Any]) -> str:
+    if math.isnan(row["accuracy"]):
+        return ""
+    kappa = (
+        "undefined" if math.isnan(row["kappa_rounded"]) else f"{row['kappa_rounded']:z.2f}".replace("0.", ".")
+    )
+    return f"{row['accuracy']:.0%} ({kappa})" + (" †" if row["opposite"] else "")
+
+
+def _columns(name: str, result: Estimate | None) -> dict[str, float]:
+    return (Interval() if result is None else Interval(result.value, result.low, result.high)).columns(name)
+
+
+def _accuracy(sample: Sample, tolerance: Tolerance | None) -> Metric:
+    scale = sample.scale
+    if tolerance is None and scale.kind != "nominal" and not scale.has_words:
+        tolerance = 1 if (scale.low, scale.high) == (0, 5) and not sample.in_shares else "10%"
+    return find_metric("percent_agreement", scale, tolerance=tolerance)
+
+
+def _rounded(sample: Sample) -> Sample:
+    if sample.scale.kind == "nominal" or (sample.scale.high <= 1 and not sample.scale.is_binary):
+        return sample
+    return replace(sample, points=np.rint(sample.points))
+
+
+def _task_rows(
+    parts: Parts,
+    judges: list[str],
+    panel: list[str],
+    tolerance: Tolerance | None,
+    primary: str | None,
+    margin: float | None,
+    options: Options,
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    scoring = set(parts.raters[np.unique(parts.rating_rater[~np.isnan(parts.score)])])
+    present, panel = ([name for name in names if name in scoring] for names in (judges, panel))
+    physicians = unpooled_sample(parts, rater_indices(parts, panel), None, options)
+    accuracy, kappa = _accuracy(physicians, tolerance), find_metric(None, physicians.scale)
+    notes = (
+        [f"no scores from {listed(absent)}."]
+        if (absent := [name for name in judges if name not in present])
+        else []
+    )
+    n_double = int(physicians.paired().case_sizes.sum())
+    if single := int(physicians.case_sizes.sum()) - n_double:
+        notes.append(
+            f"{counted(single, 'item')} with one physician's score left out."
+            if n_double
+            else "no item has two physicians' scores, so there is no physicians' row and no verdict."
+        )
+    compared = {}
+    if present:
+        compared = compare_judges(
+            RaterMatrix(parts),
+            present,
+            primary=primary if primary in present else None,
+            margin=margin,
+            raters=panel,
+            confidence_level=options.confidence_level,
+            rng=options.rng,
+        )
+    rows = {}
+    for name, result in compared.items():
+        depth = 1 if result.verdict is None else 2
+        sample = judge_sample(parts, [name], None, replace(options, raters=panel))
+        sample = with_physicians(sample, depth)
+        close = estimate(recipe("", accuracy.against_singles, depth), sample, options)
+        rows[name] = {
+            **_columns("accuracy", close),
+            **_columns("kappa", result.judge),
+            "kappa_rounded": kappa.against_singles(_rounded(sample)).value if len(sample.unit) else math.nan,
+            "physicians_accuracy": panel_statistic(accuracy, sample).value if depth == 2 else math.nan,
+            "physicians_kappa": result.panel.value,
+            **_columns("difference", result.difference),
+            **_columns("bias", result.bias),
+            "verdict": result.verdict,
+            "fragile": result.fragile,
+            "n_items": close.n_items,
+            "n_cases": close.n_cases,
+        }
+        if n_double and (lacking := n_double - close.n_items * (depth == 2)):
+            fragile = " Those scores could undo its verdict." if result.fragile else ""
+            notes.append(
+                f"{name} has no score for {lacking:,} of {counted(n_double, 'doubly graded item')}.{fragile}"
+            )
+    close = estimate(accuracy.recipe, physicians, options)
+    rows[PHYSICIANS] = {
+        **_columns("accuracy", close),
+        **_columns("kappa", estimate(kappa.recipe, physicians, options)),
+        "kappa_rounded": kappa.kernel(_rounded(physicians)).value if n_double else math.nan,
+        **_columns("difference", None),
+        **_columns("bias", None),
+        "verdict": None,
+        "fragile": False,
+        "n_items": close.n_items,
+        "n_cases": close.n_cases,
+    }
+    label = accuracy.label.removeprefix("agreement ")
+    return {name: row | {"tolerance": label} for name, row in rows.items()}, notes
