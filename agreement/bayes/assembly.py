@@ -12,11 +12,10 @@ from agreement.bayes.checks import Checks
 from agreement.bayes.diagnostics import combined
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.nominal import NominalProblem
-from agreement.bayes.population import FEWEST_PHYSICIANS
 from agreement.bayes.runs import run_noise_draws
 from agreement.bayes.sampling import CHAINS, Problem, Run, Settings, sample_until_sound
 from agreement.bayes.study import Study
-from agreement.core import Floats, counted
+from agreement.core import Floats
 from agreement.matrix import scale_to_json
 
 # What a reader of the trace wants to see, with the dimensions after chain, draw and judge.
@@ -87,7 +86,7 @@ def assemble(study: Study, stages: Sequence[Stage], confidence_level: float, see
         "fingerprints": study.fingerprints,
         "method": f"Hierarchical {model} in PyMC, sampled by NUTS in {CHAINS} chains of "
         f"{posterior.sizes['draw']:,} draws (seed {seed}), with equal-tailed credible intervals.",
-        "notes": [*([] if diagnostics.ok else [str(diagnostics)]), *study.notes, *_population_notes(study)],
+        "notes": [(note.code, note.text, note.is_warning) for note in study.notes],
         "diagnostics": asdict(diagnostics),
         "pool_sizes": pool_sizes.tolist(),
         "stages": [{"n_items": s.n_items, "n_cases": s.n_cases, **s.description} for s in stages],
@@ -153,18 +152,3 @@ def _stacked(arrays: list[Floats]) -> Floats:
     return np.stack(
         [np.pad(a, pad, constant_values=np.nan) for a, pad in zip(arrays, padding, strict=True)], axis=2
     )
-
-
-def _population_notes(study: Study) -> list[str]:
-    connected = int(np.bincount(study.physician_pool).max())
-    notes = []
-    if study.is_nominal:
-        notes.append("Labels have no order, so bias is undefined. Noise is the rate of giving a wrong label.")
-    if connected < FEWEST_PHYSICIANS:
-        notes.append(
-            f"With only {counted(connected, 'connected physician')}, the physicians' range is "
-            "prior-dominated, and a wide range would pass any judge. Compare with the observed physicians."
-        )
-    if connected == 2:
-        notes.append("Two physicians' disagreement shows their noise together, and little of how it divides.")
-    return notes

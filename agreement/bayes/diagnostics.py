@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agreement.core import counted, listed
+from agreement.core import Note, Notes, counted, listed
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
@@ -37,6 +37,11 @@ class Diagnostics:
     def ok(self) -> bool:
         """Whether every check passed."""
         return self.max_rhat <= MOST_RHAT and self.min_ess >= LEAST_ESS and not self.divergences
+
+    @property
+    def notes(self) -> Notes:
+        """A note if any check failed."""
+        return () if self.ok else (Note("unconverged", str(self)),)
 
     def __str__(self) -> str:
         figures = (

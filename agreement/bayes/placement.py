@@ -5,10 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from agreement.core import Estimate, Result, describe_interval, rounded
+from agreement.core import (
+    Estimate,
+    Notes,
+    Result,
+    describe_interval,
+    rounded,
+)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Placement(Result):
     """A judge set against the population of physicians.
 
@@ -17,6 +23,8 @@ class Placement(Result):
     judge : str
     bias, noise : Estimate
         As in `RaterFit.bias` and `RaterFit.noise`.
+    bias_towards : str or None
+        Of two labels with no order, the one that a positive bias favours.
     percentile : Estimate
         For each draw, the population's CDF at the judge's bias, from 0 to 100. Higher is more lenient.
     within : float
@@ -30,7 +38,7 @@ class Placement(Result):
     usable : bool
         False if the sampler did not converge.
     unit : str
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     judge: str
@@ -43,7 +51,8 @@ class Placement(Result):
     prior_dominated: bool
     usable: bool
     unit: str
-    notes: tuple[str, ...]
+    notes: Notes
+    bias_towards: str | None = None
 
     def cite(self, digits: int = 2) -> str:
         """Return the placement as a sentence for a manuscript."""
@@ -61,14 +70,14 @@ class Placement(Result):
         caveat = " (prior-dominated)" if self.prior_dominated else ""
         low, high = (rounded(end, digits) for end in self.physician_range)
         bias, interval = rounded(self.bias.value, digits), describe_interval(self.bias, digits)
-        if self.bias.name == "Bias":
+        if self.bias_towards is None:
             lead = (
                 f"scores {rounded(abs(self.bias.value), digits)} {unit} "
                 f"{'higher' if self.bias.value >= 0 else 'lower'} than the average physician "
                 f"(bias {bias}, {interval})"
             )
         else:
-            lead = f"has a bias{self.bias.name.removeprefix('Bias')} of {bias} ({interval})"
+            lead = f"has a bias towards {self.bias_towards!r} of {bias} ({interval})"
         return (
             f"{self.judge} {lead}; "
             f"95% of physicians are predicted to lie between {low} and {high}{caveat}; "

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr, ndtri
 
-from agreement.core import Floats
+from agreement.core import Floats, Note, Notes, counted
 
 BIAS_SPREAD_PRIOR = 0.5
 BIAS_GRID = np.array([-5, -2.5, -1.4, -0.7, -0.3, 0, 0.3, 0.7, 1.4, 2.5, 5])
@@ -117,3 +117,21 @@ def interpolate(x: Floats, known_x: Floats, known_y: Floats) -> Floats:
     left = (x[:, :, None] >= known_x[:, None, 1:-1]).sum(axis=2)
     x0, x1, y0, y1 = (np.take_along_axis(a, i, axis=1) for a in (known_x, known_y) for i in (left, left + 1))
     return np.asarray(y0 + (y1 - y0) * np.clip((x - x0) / (x1 - x0), 0, 1))
+
+
+def population_notes(connected: int, is_nominal: bool) -> Notes:
+    """Say what the largest pool of connected physicians cannot show."""
+    notes = []
+    if is_nominal:
+        text = "Labels have no order, so bias is undefined. Noise is the rate of giving a wrong label."
+        notes.append(Note("no-order", text))
+    if connected < FEWEST_PHYSICIANS:
+        text = (
+            f"With only {counted(connected, 'connected physician')}, the physicians' range is "
+            "prior-dominated, and a wide range would pass any judge. Compare with the observed physicians."
+        )
+        notes.append(Note("prior-dominated", text))
+    if connected == 2:
+        text = "Two physicians' disagreement shows their noise together, and little of how it divides."
+        notes.append(Note("two-physicians", text))
+    return tuple(notes)

@@ -14,12 +14,14 @@ import xarray as xr
 from agreement.bayes import prediction
 from agreement.bayes.diagnostics import Diagnostics
 from agreement.bayes.placement import Placement
-from agreement.bayes.population import FEWEST_PHYSICIANS, Population, flat, share_within
+from agreement.bayes.population import FEWEST_PHYSICIANS, Population, flat, population_notes, share_within
 from agreement.core import (
     BLUE,
     Estimate,
     Floats,
     NetcdfFormat,
+    Note,
+    Notes,
     RatingsError,
     Result,
     Stored,
@@ -33,7 +35,6 @@ from agreement.matrix import id_text, scale_from_json
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FIT_FILE = NetcdfFormat(Stored.FIT, "RaterFit.save")
 _BOUNDS = ["value", "low", "high"]
 _MOST_PREDICTED_LEVELS = 25
 
@@ -55,9 +56,11 @@ class RaterFit(Result):
         rate".
     confidence_level : float
     method : str
-    notes : tuple of str
+    notes : tuple of Note
         Whatever was left out, assumed or undefined.
-    diagnostics
+    prior_dominated : bool
+        Whether under five physicians are connected, so that their range is mostly the prior's.
+    diagnostics : Diagnostics
         With ``ok``, ``max_rhat``, ``min_ess``, ``divergences``, ``retried`` and ``unusable``.
     """
 
@@ -73,9 +76,15 @@ class RaterFit(Result):
         self.unit: str = about["unit"]
         self.confidence_level: float = about["confidence_level"]
         self.method: str = about["method"]
-        self.notes: tuple[str, ...] = tuple(about["notes"])
         checks = about["diagnostics"]
         self.diagnostics = Diagnostics(**checks | {"unusable": tuple(checks["unusable"])})
+        connected: int = max(about["pool_sizes"])
+        self.prior_dominated = connected < FEWEST_PHYSICIANS
+        self.notes: Notes = (
+            *self.diagnostics.notes,
+            *(Note(*note) for note in about["notes"]),
+            *population_notes(connected, self.is_nominal),
+        )
 
     @property
     def is_nominal(self) -> bool:
@@ -136,10 +145,10 @@ class RaterFit(Result):
         percentile = bias if self.is_nominal else self._population.percentile(bias)
         low, high = self.population()[["low", "high"]].to_numpy()[0]
         notes = self.notes
-        if self._prior_dominated and self._panel_usable and not self.is_nominal:
+        if self.prior_dominated and self._panel_usable and not self.is_nominal:
             observed = self.bias()["value"][list(self.panel)].dropna()
             biases = listed(f"{name} {value:+z.2f}" for name, value in observed.items())
-            notes += (f"The observed physicians' biases are {biases}.",)
+            notes += (Note("observed-biases", f"The observed physicians' biases are {biases}."),)
         return Placement(
             judge=judge,
             bias=self._estimate(self._bias_name, bias, judge),
@@ -148,9 +157,10 @@ class RaterFit(Result):
             within=math.nan if self.is_nominal else share_within(percentile),
             physician_range=(float(low), float(high)),
             noise_ratio=self._estimate("Noise ratio", flat(draws, "noise_ratio"), judge),
-            prior_dominated=self._prior_dominated,
+            prior_dominated=self.prior_dominated,
             usable=judge not in self.diagnostics.unusable,
             unit=self.unit,
+            bias_towards=self._bias_towards,
             notes=notes,
         )
 
@@ -262,7 +272,7 @@ class RaterFit(Result):
             f"{rater}{' (judge)' * (rater in self.judges)}{' (unusable)' * (not usable)}"
             for rater, usable in table["usable"].items()
         ]
-        caveat = ", prior-dominated" * self._prior_dominated
+        caveat = ", prior-dominated" * self.prior_dominated
         what = "Noise" if self.is_nominal else self._bias_name
         label = f"{what}, {self.unit} (shaded: 95% range of a new physician{caveat})"
         ax = plot_intervals(table.set_axis(labels), label, ax)
@@ -279,16 +289,14 @@ class RaterFit(Result):
         return self.panel[0] not in self.diagnostics.unusable
 
     @property
-    def _bias_name(self) -> str:
+    def _bias_towards(self) -> str | None:
         """Two labels with no order have no lenient side."""
         unordered = self._scale.kind == "nominal" and self._scale.is_binary
-        return (
-            f"Bias towards {self._scale.levels[int(self._scale.values.argmax())]!r}" if unordered else "Bias"
-        )
+        return str(self._scale.levels[int(self._scale.values.argmax())]) if unordered else None
 
     @property
-    def _prior_dominated(self) -> bool:
-        return bool(max(self._about["pool_sizes"]) < FEWEST_PHYSICIANS)
+    def _bias_name(self) -> str:
+        return "Bias" if self._bias_towards is None else f"Bias towards {self._bias_towards!r}"
 
     @cached_property
     def _population(self) -> Population:
@@ -340,7 +348,7 @@ class RaterFit(Result):
 
     def _estimate(self, name: str, draws: Floats, judge: str) -> Estimate:
         value, low, high = self._summary(draws)[0].tolist()
-        notes = [] if judge not in self.diagnostics.unusable else [str(self.diagnostics)]
+        notes = self.diagnostics.notes if judge in self.diagnostics.unusable else ()
         return Estimate(
             name=f"{name} (unusable)" if notes else name,
             value=value,
@@ -351,7 +359,7 @@ class RaterFit(Result):
             n_items=self._stage(judge)["n_items"],
             n_cases=self._stage(judge)["n_cases"],
             n_raters=len(self.panel) + 1,
-            notes=(*(["Labels have no order."] if math.isnan(value) else []), *notes),
+            notes=(*([Note("no-order", "Labels have no order.")] if math.isnan(value) else []), *notes),
             standard_error=float(draws.std()),
             raters=(*self.panel, judge),
             interval="CrI",
@@ -367,6 +375,21 @@ class RaterFit(Result):
         return " ".join(
             [size, str(self.diagnostics), *(self.placement(judge).cite() for judge in self.judges)]
         )
+
+
+def _with_coded_notes(record: xr.DataTree) -> xr.DataTree:
+    """Version 1 kept bare sentences: that of failed checks first, and those on the population last."""
+    about = json.loads(record.attrs["description"])
+    first = len(Diagnostics(**about["diagnostics"]).notes)
+    derived = population_notes(max(about["pool_sizes"]), "confusion" in record["posterior"])
+    about["notes"] = [
+        ("uncoded", text) for text in about["notes"][first : len(about["notes"]) - len(derived)]
+    ]
+    record.attrs["description"] = json.dumps(about)
+    return record
+
+
+_FIT_FILE = NetcdfFormat(Stored.FIT, "RaterFit.save", [_with_coded_notes])
 
 
 def load_fit(path: str | os.PathLike[str]) -> RaterFit:

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints, RatingsError, counted, listed
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    counted,
+    listed,
+)
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -45,7 +54,7 @@ class Study:
     scale: Scale
     n_cases: int
     fingerprints: dict[str, str]
-    notes: tuple[str, ...]
+    notes: Notes
 
     @property
     def n_items(self) -> int:
@@ -88,7 +97,7 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
     parts = subset(parts, _usable_scores(parts, notes))
     _require_a_baseline(parts)
     if absent := [name for name in ratings.panel + ratings.judges if name not in parts.raters]:
-        notes.append(f"No usable score is left for {listed(absent)}.")
+        notes.append(Note("no-scores", f"No usable score is left for {listed(absent)}."))
 
     order = np.argsort(parts.roles != "panel", kind="stable")
     names = tuple(parts.raters[order])
@@ -105,7 +114,9 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
     maxima = _differing_maxima(parts, scale)
     score = parts.score if maxima is None else np.minimum(parts.score, maxima[parts.rating_unit])
     if over := int((score < parts.score).sum()):
-        notes.append(f"Counted as the item's maximum: {counted(over, 'score')} above it.")
+        notes.append(
+            Note("above-maximum", f"Counted as the item's maximum: {counted(over, 'score')} above it.")
+        )
 
     rows = np.lexsort((parts.rating_run, rater, parts.rating_unit))
     return Study(
@@ -141,7 +152,7 @@ def _fingerprints(parts: Parts, maxima: Floats | None) -> dict[str, str]:
     return hashes
 
 
-def _pooling_notes(parts: Parts, pool: bool) -> list[str]:
+def _pooling_notes(parts: Parts, pool: bool) -> list[Note]:
     if not (names := strata_names(parts)):
         return []
     if not pool:
@@ -150,17 +161,19 @@ def _pooling_notes(parts: Parts, pool: bool) -> list[str]:
             f"the ratings differ in {' and '.join(names)}, and pooling them inflates agreement",
             f"Fit one at a time with .select({choice}), or pass pool=True.",
         )
-    return [f"Scores are pooled over {' and '.join(names)}, which inflates agreement."]
+    return [Note("pooled", f"Scores are pooled over {' and '.join(names)}, which inflates agreement.")]
 
 
-def _usable_scores(parts: Parts, notes: list[str]) -> Bools:
+def _usable_scores(parts: Parts, notes: list[Note]) -> Bools:
     role = parts.roles[parts.rating_rater]
     keep = np.ones(len(role), dtype=bool)
 
     def leave_out(unwanted: Bools, why: str) -> None:
         if (unwanted := unwanted & keep).any():
             whose = listed(parts.raters[np.unique(parts.rating_rater[unwanted])])
-            notes.append(f"Left out: {counted(int(unwanted.sum()), 'score')} of {whose}, {why}.")
+            notes.append(
+                Note("left-out", f"Left out: {counted(int(unwanted.sum()), 'score')} of {whose}, {why}.")
+            )
             keep[unwanted] = False
 
     leave_out(role == "reference", "because adjudicated scores are not independent of the panel's")
@@ -227,44 +240,74 @@ def _groups(parts: Parts, bias_by: str | None) -> tuple[Ints, tuple[str, ...]]:
     return group, tuple(names)
 
 
-def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> list[str]:
+def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> list[Note]:
     notes = []
     if not len(parts.cases):
-        notes.append("No cases are declared, so each item counts as a case of its own.")
+        notes.append(Note("no-cases", "No cases are declared, so each item counts as a case of its own."))
     elif len(parts.cases) == 1:
-        notes.append("All items belong to one case, so the results speak of that case alone.")
+        notes.append(
+            Note("one-case", "All items belong to one case, so the results speak of that case alone.")
+        )
     if len(pools) > 1:
         members = listed((f"({listed(pool, 4)})" for pool in pools), 6)
         notes.append(
-            f"The panel falls into {len(pools)} pools that share no item: {members}. A gap between pools "
-            "cannot be told from a gap between their items, so each physician is compared with their own "
-            "pool, and a judge with the pool that scored each item."
+            Note(
+                "pools",
+                f"The panel falls into {len(pools)} pools that share no item: {members}. A gap between pools "
+                "cannot be told from a gap between their items, so each physician is compared with their own "
+                "pool, and a judge with the pool that scored each item.",
+            )
         )
     if alone := [pool[0] for pool in pools if len(pool) == 1]:
-        notes.append(f"Bias is undefined for a physician who shares no item with another: {listed(alone)}.")
+        notes.append(
+            Note(
+                "unconnected",
+                f"Bias is undefined for a physician who shares no item with another: {listed(alone)}.",
+            )
+        )
     return notes
 
 
-def _score_notes(parts: Parts, scale: Scale) -> list[str]:
+def _score_notes(parts: Parts, scale: Scale) -> list[Note]:
     notes = []
     if scale.has_words and (scale.kind == "ordinal" or scale.is_binary):
-        notes.append(f"Labels count as points: {listed(f'{k} {v}' for v, k in enumerate(scale.levels))}.")
+        notes.append(
+            Note(
+                "labels-as-points",
+                f"Labels count as points: {listed(f'{k} {v}' for v, k in enumerate(scale.levels))}.",
+            )
+        )
     if _differing_maxima(parts, scale) is not None:
-        notes.append("Items have different maxima, so results are shares of each item's maximum.")
+        notes.append(
+            Note(
+                "maxima-differ", "Items have different maxima, so results are shares of each item's maximum."
+            )
+        )
     repeated = []
     for index, (name, role) in enumerate(zip(parts.raters, parts.roles, strict=True)):
         own = parts.rating_rater == index
         values = parts.score[own]
         if between := int((~on_scale(scale, values)).sum()):
             notes.append(
-                f"{name} has {counted(between, 'score')} between the scale's levels, used unrounded."
+                Note(
+                    "between-levels",
+                    f"{name} has {counted(between, 'score')} between the scale's levels, used unrounded.",
+                )
             )
         if role == "judge" and np.ptp(values) == 0:
-            notes.append(f"{name} gave every item the same score, so its noise is the spread of the items.")
+            notes.append(
+                Note(
+                    "constant-judge",
+                    f"{name} gave every item the same score, so its noise is the spread of the items.",
+                )
+            )
         if len(np.unique(parts.rating_unit[own])) < len(values):
             repeated.append(name)
     if repeated:
         notes.append(
-            f"The runs of {listed(repeated)} share one weight an item: results describe a single run."
+            Note(
+                "runs",
+                f"The runs of {listed(repeated)} share one weight an item: results describe a single run.",
+            )
         )
     return notes

@@ -14,7 +14,7 @@ class Stored(Enum):
     """To change a format, raise its version here, give its reader a migration, and keep a sample of the old one."""
 
     MATRIX = "rater matrix", 1
-    FIT = "rater fit", 1
+    FIT = "rater fit", 2
     JUDGE_RUN = "judge run", 1
     JUDGE_DEFINITION = "judge definition", 1
     SPLIT = "tuning split", 1

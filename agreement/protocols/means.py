@@ -12,7 +12,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from agreement.core import Bools, Floats, Ints, RatingsError, listed
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Note,
+    RatingsError,
+    listed,
+    without_code,
+)
 from agreement.inference import (
     ZERO,
     CaseSums,
@@ -79,16 +87,18 @@ def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed:
     scale = sample.scale
     if not scale.has_order:
         raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
-    notes = [note for note in sample.notes if not note.startswith(("Pairs of", "Maxima"))]
+    notes = list(without_code(sample.notes, "runs", "maxima-differ"))
     notes += [
         unfitted_note(name) for name in sample.raters if "recalibrated_from" in parts.provenance.get(name, {})
     ]
     if sample.has_repeats:
-        notes.append("A rater's repeated runs on an item are averaged.")
+        notes.append(Note("runs", "A rater's repeated runs on an item are averaged."))
     if sample.in_shares:
-        notes.append("Maxima differ between items, so scores are shares of each item's maximum.")
+        notes.append(
+            Note("maxima-differ", "Maxima differ between items, so scores are shares of each item's maximum.")
+        )
     if scale.has_words:
-        notes.append(f"Labels count from 0, in the order {listed(scale.levels)}.")
+        notes.append(Note("labels-as-points", f"Labels count from 0, in the order {listed(scale.levels)}."))
     return replace(sample, notes=tuple(notes))
 
 

@@ -10,7 +10,20 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE, Question, judge_sample, with_physicians
-from agreement.core import Floats, Ints, RatingsError, Result, Rng, counted, listed, plot_differences, rounded
+from agreement.core import (
+    Floats,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    Result,
+    Rng,
+    counted,
+    listed,
+    plot_differences,
+    rounded,
+    without_code,
+)
 from agreement.inference import (
     ZERO,
     CaseSums,
@@ -55,7 +68,7 @@ class MetaEvaluation(Result):
         By group and physician: ``value``, ``low``, ``high``, ``weight``, and whether that physician is ``ranked``.
     margin : float
     method : str
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     judge: str
@@ -63,7 +76,7 @@ class MetaEvaluation(Result):
     physicians: pd.DataFrame
     margin: float
     method: str
-    notes: tuple[str, ...]
+    notes: Notes
 
     def to_frame(self) -> pd.DataFrame:
         """Return the judge's table."""
@@ -169,10 +182,13 @@ def meta_evaluation(
     sample = with_physicians(whole, 1)
     if not len(sample.unit):
         raise RatingsError(f"{name} and the physicians scored no item in common", " ".join(whole.notes))
-    notes = [note for note in whole.notes if "pooled" not in note and "counts once" not in note]
+    notes = list(without_code(whole.notes, "pooled"))
     if lost := int(whole.case_sizes.sum() - sample.case_sizes.sum()):
         notes.append(
-            f"Not compared: {counted(lost, 'item')} without both the judge's label and a physician's."
+            Note(
+                "not-compared",
+                f"Not compared: {counted(lost, 'item')} without both the judge's label and a physician's.",
+            )
         )
     category = codes_of(parts.attributes.get("category", np.zeros(len(parts.unit_item))))[sample.unit_index]
     pairs = _pairs(sample, category)
@@ -183,14 +199,21 @@ def meta_evaluation(
     groups[ALL] = replace(pairs, category=np.zeros_like(pairs.category))
     if len(parts.criteria) > 1:
         notes.append(
-            f"The row {ALL} pools {len(parts.criteria):,} criteria, which inflates every rater's macro-F1."
+            Note(
+                "pooled",
+                f"The row {ALL} pools {len(parts.criteria):,} criteria, which inflates every rater's macro-F1.",
+            )
         )
 
     rows = {}
     physicians: dict[tuple[Any, ...], dict[str, Any]] = {}
     for key, own in groups.items():
         if not len(own.unit):
-            notes.append(f"No item of {id_text(key)} has both the judge's label and a physician's.")
+            notes.append(
+                Note(
+                    "empty-group", f"No item of {id_text(key)} has both the judge's label and a physician's."
+                )
+            )
             continue
         each = _physician_rows(own, options)
         physicians |= {(key, sample.raters[rater]): row for rater, row in each.items()}
@@ -200,12 +223,18 @@ def meta_evaluation(
         if absent := int((weights == 0).sum()):
             categories = counted(weights.size, "category", "categories")
             notes.append(
-                f"In {id_text(key)}, the judge has no macro-F1 in {absent:,} of {categories}, where it or the "
-                "physicians gave only one label. Its difference from the floor still counts its errors there."
+                Note(
+                    "one-label",
+                    f"In {id_text(key)}, the judge has no macro-F1 in {absent:,} of {categories}, where it or the "
+                    "physicians gave only one label. Its difference from the floor still counts its errors there.",
+                )
             )
     if few := [id_text(key) for (key,), row in rows.items() if not row["n_ranked"]]:
         notes.append(
-            f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
+            Note(
+                "no-percentile",
+                f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile.",
+            )
         )
     method = (
         f"adjusted jackknife over cases, and for the percentile a bootstrap of cases ({_RESAMPLES:,} resamples, "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agreement.comparison import JUDGE
-from agreement.core import Bools, listed
+from agreement.core import Bools, Note, listed, warning
 from agreement.inference import Sample
 from agreement.protocols.means import Mean, group_means
 
@@ -34,16 +34,22 @@ class Pairing:
         self._left_out.append(f"{unshared:,} for {label}")
         return self._means([self.groups[key] & shared[self._sample.unit_case] for key in keys])
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Note]:
         if self._left_out:
             yield (
-                "Comparisons are paired by case, so they leave out the cases that one side lacks, and can differ "
-                f"from the gap between the means: {listed(self._left_out, 6)}."
+                Note(
+                    "paired",
+                    "Comparisons are paired by case, so they leave out the cases that one side lacks, and can differ "
+                    f"from the gap between the means: {listed(self._left_out, 6)}.",
+                )
             )
         if self._unpaired:
             yield (
-                "Warning: with few cases in common these are unpaired, and partly reflect which cases each group "
-                f"has: {listed(self._unpaired, 6)}."
+                warning(
+                    "unpaired",
+                    "with few cases in common these are unpaired, and partly reflect which cases each group "
+                    f"has: {listed(self._unpaired, 6)}.",
+                )
             )
 
     def _means(self, groups: Sequence[Bools]) -> dict[str, list[Mean]]:

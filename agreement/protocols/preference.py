@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import held_out_units
-from agreement.core import Bools, RatingsError, listed
+from agreement.core import Bools, Note, RatingsError, listed, warning
 from agreement.inference import Options, Sample
 from agreement.matrix import (
     Parts,
@@ -66,11 +66,11 @@ def self_preference(
     True
     """
     parts, options = parts_of(ratings), Options(confidence_level=confidence_level)
-    notes = []
+    notes: list[Note] = []
     if own is None:
         own = own_systems(parts, by)
         links = "; ".join(f"{judge}: {listed(as_list(system))}" for judge, system in own.items())
-        notes.append(f"By name, the judges' own models are {links}.")
+        notes.append(Note("own-by-name", f"By name, the judges' own models are {links}."))
     if not isinstance(own, Mapping) or not own:
         raise RatingsError(f"no judge is linked to a {by} of its own", 'Pass own={"judge": "its system"}.')
     if is_rubric(parts):
@@ -93,17 +93,23 @@ def self_preference(
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
     if len(judges) > 1:
         notes.append(
-            "Peers are the judges of other models. Each is compared on the items that both judges scored, "
-            "apart from the peer's own model's."
+            Note(
+                "peers",
+                "Peers are the judges of other models. Each is compared on the items that both judges scored, "
+                "apart from the peer's own model's.",
+            )
         )
     result = NotedTable(indexed(rows, ["judge"]))
     if result[["against_physicians", "against_peers"]].isna().any(axis=None):
         notes.append(
-            "A preference is undefined without others' scores of both the judge's own items and the rest."
+            Note(
+                "undefined",
+                "A preference is undefined without others' scores of both the judge's own items and the rest.",
+            )
         )
     result.method, result.notes = (
         METHOD,
-        distinct([*notes, *(f"Warning: {note}" for note in tuned), *sample.notes]),
+        distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes]),
     )
     return result
 

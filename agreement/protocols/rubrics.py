@@ -9,7 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, RatingsError, Result, counted, listed, plot_intervals
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    Result,
+    counted,
+    listed,
+    plot_intervals,
+    warning,
+    without_code,
+)
 from agreement.inference import Options
 from agreement.matrix import (
     Parts,
@@ -63,7 +76,7 @@ class RubricScores(Result):
     threshold : float or None
     control : str or None
     method : str
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     scores: pd.DataFrame
@@ -75,7 +88,7 @@ class RubricScores(Result):
     graders: tuple[str, ...]
     threshold: float | None
     control: str | None
-    notes: tuple[str, ...]
+    notes: Notes
     method: str = METHOD
 
     def to_frame(self) -> pd.DataFrame:
@@ -171,17 +184,20 @@ def rubric_scores(
         raise RatingsError("a single criterion has no rubric score", 'Pass deductions="criterion".')
     raters = _graders(parts, grader)
     totals = rubric_totals(parts, names)
-    summed, notes = totals.parts, []
+    summed = totals.parts
     counts = np.isin(summed.rating_rater, raters) & ~np.isnan(summed.score)
     # The notes count what this grader lacks, whatever the others do.
-    notes += [note for note in totals.notes if "cannot be given" not in note]
+    notes = list(without_code(totals.notes, "incomplete-totals"))
     if not counts.any():
         raise RatingsError(
-            f"{listed(parts.raters[raters])} scored no whole rubric", " ".join(totals.notes[1:])
+            f"{listed(parts.raters[raters])} scored no whole rubric",
+            " ".join(without_code(totals.notes, "rubric")),
         )
     for name in parts.raters[raters]:
         if seen := len(np.unique(summed.unit_case[tuned_units(summed, name)])):
-            notes.append(f"Warning: {name} was tuned on {counted(seen, 'case')} that it scores here.")
+            notes.append(
+                warning("tuned", f"{name} was tuned on {counted(seen, 'case')} that it scores here.")
+            )
 
     compared = compare_groups(summed, raters, False, names, Design(control, None, level))
     scores = compared.to_frame().assign(unclipped=compared["value"])
@@ -199,7 +215,9 @@ def rubric_scores(
             summed, score, groups, names, threshold - 1e-12, control_name, level
         )
     if any((table[_BOUNDS] < 0).any(axis=None) for table in (scores, worst)):
-        notes.append("Means and bounds below 0 are clipped to 0. Differences use the unclipped means.")
+        notes.append(
+            Note("clipped", "Means and bounds below 0 are clipped to 0. Differences use the unclipped means.")
+        )
     return RubricScores(
         scores=_clipped(scores),
         differences=compared.differences,
@@ -263,7 +281,7 @@ def _worst_at_k(
     names: Sequence[str],
     k: int | Iterable[int] | None,
     level: float,
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Note]]:
     repeats = {
         key: _sorted_repeats(prompt[units], summed.unit_case[units], score[units])
         for key, units in groups.items()
@@ -289,7 +307,10 @@ def _worst_at_k(
                 row = mean_of(case, worst, summed.scales[0], level).columns()
                 row |= {"unclipped": row["value"], "n_cases": len(np.unique(case))}
             rows[*key, size] = row
-    note = "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases."
+    note = Note(
+        "unequal-repeats",
+        "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases.",
+    )
     return indexed(rows, [*names, "k"]), [note] if unequal else []
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from agreement.core import Bools, listed
+from agreement.core import Bools, Note, listed, warning
 from agreement.inference import Sample
 from agreement.matrix import id_text
 from agreement.protocols.means import contrast, group_means
@@ -16,7 +16,7 @@ _ALPHA = 0.01
 _SMALLEST_IMBALANCE = 0.1
 
 
-def assignment_warning(panel: Sample, groups: Mapping[Any, Bools], by: str) -> list[str]:
+def assignment_warning(panel: Sample, groups: Mapping[Any, Bools], by: str) -> list[Note]:
     """Warn if which physician graded an item depends on its group, by Pearson's chi-squared test."""
     table = np.array(
         [
@@ -38,13 +38,16 @@ def assignment_warning(panel: Sample, groups: Mapping[Any, Bools], by: str) -> l
     inside = table[row, column] / table[row].sum()
     outside = (table[:, column].sum() - table[row, column]) / (table.sum() - table[row].sum())
     return [
-        f"Warning: which physician graded depends on {by}. {panel.raters[active][column]} gave {inside:.0%} of "
-        f"the scores for {id_text(group)} and {outside:.0%} of the rest, so a difference between physicians can "
-        "pass for a difference between groups."
+        warning(
+            "assignment",
+            f"which physician graded depends on {by}. {panel.raters[active][column]} gave {inside:.0%} of "
+            f"the scores for {id_text(group)} and {outside:.0%} of the rest, so a difference between physicians can "
+            "pass for a difference between groups.",
+        )
     ]
 
 
-def subset_warning(whole: Sample, panel: Sample, judge: Sample, groups: Mapping[Any, Bools]) -> list[str]:
+def subset_warning(whole: Sample, panel: Sample, judge: Sample, groups: Mapping[Any, Bools]) -> list[Note]:
     """Warn if the judge scores the physician-graded items differently from the others."""
     graded = panel.raters_per_unit > 0
     sides = group_means(
@@ -58,6 +61,9 @@ def subset_warning(whole: Sample, panel: Sample, judge: Sample, groups: Mapping[
     if not unlike:
         return []
     return [
-        "Warning: the physician-graded items do not look like a random subset, so the physicians' and the "
-        f"corrected scores may be biased. The judge's mean on them differs from that on the rest for {listed(unlike)}."
+        warning(
+            "selection",
+            "the physician-graded items do not look like a random subset, so the physicians' and the corrected "
+            f"scores may be biased. The judge's mean on them differs from that on the rest for {listed(unlike)}.",
+        )
     ]

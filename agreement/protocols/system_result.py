@@ -26,7 +26,7 @@ class SystemScores(NotedTable):
     trend : DataFrame
         With ``order=``, the slope of the score, by grader.
     method : str
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     _metadata = [*NotedTable._metadata, "grader", "differences", "ranking_survives", "trend"]  # noqa: RUF012

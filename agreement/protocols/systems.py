@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE
-from agreement.core import Bools, Ints, RatingsError, counted, listed
+from agreement.core import (
+    Bools,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    counted,
+    listed,
+    warning,
+)
 from agreement.inference import Options, Sample
 from agreement.matrix import (
     Parts,
@@ -35,9 +44,10 @@ from agreement.protocols.totals import is_rubric, rubric_totals
 MOST_GROUPS = 500
 _MOST_PAIRED_GROUPS = 40
 _FEWEST_LABELS = 12
-_RANDOM_SUBSET = (
+_RANDOM_SUBSET = Note(
+    "random-subset",
     "The corrected scores estimate this panel's mean. They assume that the physician-graded items are a random "
-    "subset of each group's items."
+    "subset of each group's items.",
 )
 
 
@@ -108,13 +118,13 @@ def system_scores(
         raters = np.r_[position, panel[panel != position[0]]]
     if not len(raters):
         raise RatingsError("there are no physicians' scores", f"Name a judge=, from: {listed(parts.raters)}.")
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
     if is_rubric(parts) and "criterion" not in names:
         chosen = list(parts.raters[raters])
         totals = rubric_totals(subset(parts, np.isin(parts.rating_rater, raters)), names)
         parts, notes = (
             totals.parts,
-            (*totals.notes, "The means of rubric scores are not clipped to 0..1 here."),
+            (*totals.notes, Note("unclipped", "The means of rubric scores are not clipped to 0..1 here.")),
         )
         raters = rater_indices(
             parts, [name for name in chosen if name in parts.raters or name == id_text(judge)]
@@ -147,7 +157,7 @@ class _Rows:
 
 
 def compare_groups(
-    parts: Parts, raters: Ints, has_judge: bool, by: Sequence[str], design: Design, notes: Sequence[str] = ()
+    parts: Parts, raters: Ints, has_judge: bool, by: Sequence[str], design: Design, notes: Notes = ()
 ) -> SystemScores:
     """Compare the groups of the first name within each stratum of the others. A judge is the first rater."""
     grader = "physicians" if not has_judge else "corrected" if len(raters) > 1 else "judge"
@@ -156,7 +166,7 @@ def compare_groups(
             raise RatingsError(f"{name} has {count:,} values, too many to compare", "Choose another by=.")
     keys = _ordered_keys(parts, by[0], design)
     rows = _Rows()
-    places: dict[str, list[str]] = {}
+    places: dict[Note, list[str]] = {}
     strata = (
         list(unit_groups(parts, by[1:])) if len(by) > 1 else [((), np.ones(len(parts.unit_item), dtype=bool))]
     )
@@ -167,7 +177,7 @@ def compare_groups(
         asked = [key for key, mask in keys.items() if (mask & units).any()]
         own = [*sample.notes, *_fill(rows, key_of(stratum), sample, groups, grader, by[0], design)]
         if absent := [id_text(key) for key in asked if key not in groups]:
-            own.append(f"No item has a score for {listed(absent)}.")
+            own.append(Note("empty-group", f"No item has a score for {listed(absent)}."))
         for note in own:
             places.setdefault(note, []).append(listed(map(id_text, key_of(stratum))))
     found = [*notes, *(_placed(note, own, len(strata)) for note, own in places.items())]
@@ -185,17 +195,26 @@ def compare_groups(
             result.ranking_survives = not rows.reordered
         found.insert(0, _RANDOM_SUBSET)
     if grader == "judge":
-        found.append("Warning: no physician graded these items, so these are the judge's uncorrected scores.")
+        found.append(
+            warning(
+                "uncorrected", "no physician graded these items, so these are the judge's uncorrected scores."
+            )
+        )
     if len(rows.differences) > 1:
         found.append(
-            "Each difference has its own interval, with no adjustment for the number of comparisons."
+            Note(
+                "unadjusted",
+                "Each difference has its own interval, with no adjustment for the number of comparisons.",
+            )
         )
     result.notes = distinct(found)
     return result
 
 
-def _placed(note: str, places: Sequence[str], n_strata: int) -> str:
-    return note if len(places) == n_strata else f"{note.removesuffix('.')} (in {listed(places, 6)})."
+def _placed(note: Note, places: Sequence[str], n_strata: int) -> Note:
+    if len(places) == n_strata:
+        return note
+    return Note(note.code, f"{note.text.removesuffix('.')} (in {listed(places, 6)}).", note.is_warning)
 
 
 def _ordered_keys(parts: Parts, name: str, design: Design) -> dict[Any, Bools]:
@@ -226,7 +245,9 @@ def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by
         seen = (sample.rater == JUDGE) & tuned_units(parts, name)[sample.unit_index[sample.unit]]
         if seen.any():
             cases = counted(len(np.unique(sample.case[seen])), "case")
-            notes.append(f"Warning: {name} was tuned on {cases} here, so its scores for them are left out.")
+            notes.append(
+                warning("tuned", f"{name} was tuned on {cases} here, so its scores for them are left out.")
+            )
             sample = sample.keep(~seen)
     return replace(sample, notes=tuple(notes))
 
@@ -239,7 +260,7 @@ def _fill(
     grader: str,
     by: str,
     design: Design,
-) -> Iterator[str]:
+) -> Iterator[Note]:
     """Add one stratum's rows, and yield its notes."""
     if not groups:
         return
@@ -277,7 +298,7 @@ def _ranks(values: pd.DataFrame) -> pd.DataFrame:
     return values.round(10).rank(ascending=False, method="min")
 
 
-def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: Design) -> Iterator[str]:
+def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: Design) -> Iterator[Note]:
     """Add the trend and the differences, and yield their notes."""
     keys = list(pairing.groups)
     if design.order is not None and len(keys) > 1:
@@ -294,10 +315,13 @@ def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: 
         name = id_text(as_list(design.control)[0])
         pairs = [(key, other) for other in keys if id_text(other) == name for key in keys if key != other]
         if name not in map(id_text, keys):
-            yield f"The control, {name}, has no scores."
+            yield Note("no-control", f"The control, {name}, has no scores.")
     elif len(keys) > _MOST_PAIRED_GROUPS:
         pairs = []
-        yield f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences; name a control= for some."
+        yield Note(
+            "no-differences",
+            f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences; name a control= for some.",
+        )
     for pair in pairs:
         sides = pairing.means_for(" against ".join(map(id_text, pair)), pair, design.control is not None)
         rows.differences[*pair, *stratum] = _difference(sides, design.level)
@@ -323,15 +347,20 @@ def _difference(sides: Mapping[str, Sequence[Mean]], level: float) -> dict[str, 
     return row | {"shared_cases": int(np.count_nonzero(first.used * second.used))}
 
 
-def _group_notes(means: Mapping[Any, Mean], grader: str) -> Iterator[str]:
+def _group_notes(means: Mapping[Any, Mean], grader: str) -> Iterator[Note]:
     def where(condition: Any) -> str:
         return listed(id_text(key) for key, mean in means.items() if condition(mean))
 
     if names := where(lambda mean: not mean.labelled.any()):
-        yield f"No physician graded {names}, so there is nothing to correct the judge with."
+        yield Note(
+            "no-correction", f"No physician graded {names}, so there is nothing to correct the judge with."
+        )
     if names := where(lambda mean: np.count_nonzero(mean.labelled) == 1):
-        yield f"One case gives no interval for new cases: {names}."
+        yield Note("no-interval", f"One case gives no interval for new cases: {names}.")
     if grader == "corrected" and (names := where(lambda mean: 0 < mean.labelled.sum() < _FEWEST_LABELS)):
-        yield f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}."
+        yield Note(
+            "few-graded",
+            f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}.",
+        )
     if names := where(lambda mean: mean.overshoot):
-        yield f"The corrected mean fell off the scale, and is given as its end: {names}."
+        yield Note("clipped", f"The corrected mean fell off the scale, and is given as its end: {names}.")

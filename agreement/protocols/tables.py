@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.core import Result
+from agreement.core import Note, Notes, Result
 
 
 class NotedTable(Result, pd.DataFrame):
@@ -13,7 +13,7 @@ class NotedTable(Result, pd.DataFrame):
 
     _metadata = ["method", "notes"]  # noqa: RUF012
     method: str = ""
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
 
     def to_frame(self) -> pd.DataFrame:
         """Return the plain table."""
@@ -21,7 +21,7 @@ class NotedTable(Result, pd.DataFrame):
 
     def _heading(self) -> str:
         """Return what must be seen even where the notes are folded away."""
-        return " ".join(note for note in self.notes if note.startswith("Warning"))
+        return " ".join(note for note in self.notes if note.is_warning)
 
     def _details(self) -> list[str]:
         return [f"Intervals: {self.method}.", *self.notes]
@@ -35,9 +35,9 @@ def indexed(rows: Mapping[tuple[Any, ...], Mapping[str, Any]], names: Sequence[s
     return pd.DataFrame(list(rows.values()), index=index if len(names) > 1 else index.get_level_values(0))
 
 
-def distinct(notes: Iterable[str]) -> tuple[str, ...]:
+def distinct(notes: Iterable[Note]) -> Notes:
     """Drop repeats, and put the warnings first."""
-    return tuple(sorted(dict.fromkeys(notes), key=lambda note: not note.startswith("Warning")))
+    return tuple(sorted(dict.fromkeys(notes), key=lambda note: not note.is_warning))
 
 
 def key_of(group: Any) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ import pandas as pd
 from agreement.coefficients import Metric, find_metric
 from agreement.comparison import (
     DEFAULT_MARGIN,
+    Comparison,
     compare_judges,
     held_out_units,
     judge_sample,
@@ -18,7 +19,19 @@ from agreement.comparison import (
     recipe,
     with_physicians,
 )
-from agreement.core import Estimate, RatingsError, Result, Rng, counted, listed, plot_differences, suggestion
+from agreement.core import (
+    Estimate,
+    Note,
+    Notes,
+    RatingsError,
+    Result,
+    Rng,
+    counted,
+    listed,
+    plot_differences,
+    suggestion,
+    warning,
+)
 from agreement.inference import Options, Sample, estimate, unpooled_sample
 from agreement.matrix import (
     Parts,
@@ -57,14 +70,14 @@ class BenchmarkTable(Result):
         and ``bias``, each with its bounds; ``kappa_rounded``, ``verdict``, ``opposite`` and ``tolerance``.
     margin : float
     method : str
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     cells: pd.DataFrame
     table: pd.DataFrame
     margin: float
     method: str
-    notes: tuple[str, ...]
+    notes: Notes
 
     def to_frame(self) -> pd.DataFrame:
         """Return the table with intervals and verdicts."""
@@ -153,17 +166,17 @@ def benchmark_table(
         raise RatingsError(f"tolerance= names no task {unknown[0]!r}", suggestion(unknown[0], tasks))
 
     held_out, tuned_notes = held_out_units(parts, names, None)
-    notes = [f"Warning: {note} They are left out of every row." for note in tuned_notes]
+    notes = [warning(note.code, f"{note.text} They are left out of every row.") for note in tuned_notes]
     rows: dict[tuple[Any, ...], dict[str, Any]] = {}
     for task, units in tasks.items():
         keep = (units if held_out is None else units & held_out)[parts.rating_unit]
         if not (keep & np.isin(parts.raters, panel)[parts.rating_rater] & ~np.isnan(parts.score)).any():
-            notes.append(f"{task} has no physician's score to compare with.")
+            notes.append(Note("no-physician", f"{task} has no physician's score to compare with."))
             continue
         own, own_notes = _task_rows(
             subset(parts, keep), names, panel, tolerances.get(task), primary, margin, options
         )
-        notes += [f"{task}: {note}" for note in own_notes]
+        notes += [Note(note.code, f"{task}: {note}") for note in own_notes]
         for name, row in own.items():
             start = own.get(baseline or name, {})
             prefix = "" if baseline else "physicians_"
@@ -171,8 +184,12 @@ def benchmark_table(
             row["opposite"] = bool(name != PHYSICIANS and min(moves) < -_VISIBLE and max(moves) > _VISIBLE)
             if row["opposite"]:
                 notes.append(
-                    f"† {task}: from {baseline or 'the physicians'} to {name}, accuracy moves by {moves[0]:+.2f} and "
-                    f"kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, and kappa does not."
+                    Note(
+                        "opposite",
+                        f"† {task}: from {baseline or 'the physicians'} to {name}, accuracy moves by {moves[0]:+.2f} "
+                        f"and kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, "
+                        "and kappa does not.",
+                    )
                 )
             rows[task, name] = row
     if not rows:
@@ -182,12 +199,18 @@ def benchmark_table(
         cells.loc[name, task] = _cell(row)
     if margin is None and names:
         notes.append(
-            f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring."
+            Note(
+                "default-margin",
+                f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring.",
+            )
         )
     exploratory = [name for name in names if name != primary] if len(names) > 1 else []
     if exploratory:
         notes.append(
-            f"The verdicts on {listed(exploratory)} are exploratory; a task's intervals hold for all at once."
+            Note(
+                "exploratory",
+                f"The verdicts on {listed(exploratory)} are exploratory; a task's intervals hold for all at once.",
+            )
         )
     return BenchmarkTable(
         cells=cells,
@@ -232,24 +255,27 @@ def _task_rows(
     primary: str | None,
     margin: float | None,
     options: Options,
-) -> tuple[dict[str, dict[str, Any]], list[str]]:
+) -> tuple[dict[str, dict[str, Any]], list[Note]]:
     scoring = set(parts.raters[np.unique(parts.rating_rater[~np.isnan(parts.score)])])
     present, panel = ([name for name in names if name in scoring] for names in (judges, panel))
     physicians = unpooled_sample(parts, rater_indices(parts, panel), None, options)
     accuracy, kappa = _accuracy(physicians, tolerance), find_metric(None, physicians.scale)
     notes = (
-        [f"no scores from {listed(absent)}."]
+        [Note("no-scores", f"no scores from {listed(absent)}.")]
         if (absent := [name for name in judges if name not in present])
         else []
     )
     n_double = int(physicians.paired().case_sizes.sum())
     if single := int(physicians.case_sizes.sum()) - n_double:
         notes.append(
-            f"{counted(single, 'item')} with one physician's score left out."
+            Note("not-compared", f"{counted(single, 'item')} with one physician's score left out.")
             if n_double
-            else "no item has two physicians' scores, so there is no physicians' row and no verdict."
+            else Note(
+                "no-baseline",
+                "no item has two physicians' scores, so there is no physicians' row and no verdict.",
+            )
         )
-    compared = {}
+    compared: Mapping[str, Comparison] = {}
     if present:
         compared = compare_judges(
             RaterMatrix(parts),
@@ -282,7 +308,10 @@ def _task_rows(
         if n_double and (lacking := n_double - close.n_items * (depth == 2)):
             fragile = " Those scores could undo its verdict." if result.fragile else ""
             notes.append(
-                f"{name} has no score for {lacking:,} of {counted(n_double, 'doubly graded item')}.{fragile}"
+                Note(
+                    "missing-scores",
+                    f"{name} has no score for {lacking:,} of {counted(n_double, 'doubly graded item')}.{fragile}",
+                )
             )
     close = estimate(accuracy.recipe, physicians, options)
     rows[PHYSICIANS] = {

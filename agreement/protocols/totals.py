@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, RatingsError, counted, listed
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    counted,
+    listed,
+)
 from agreement.matrix import (
     MOST_LEVELS,
     NO_REASON,
@@ -36,7 +45,7 @@ class Totals:
     parts: Parts
     unit_total: Ints
     rating_total: Ints
-    notes: tuple[str, ...]
+    notes: Notes
 
 
 def total_scores(
@@ -148,16 +157,24 @@ def rubric_totals(parts: Parts, by: Sequence[str]) -> Totals:
         by,
     )
     notes = [
-        "A rubric's score is the points of the criteria met over the sum of its positive points.",
+        Note(
+            "rubric",
+            "A rubric's score is the points of the criteria met over the sum of its positive points.",
+        ),
         *totals.notes,
     ]
     if differing:
         notes.append(
-            f"In {counted(differing, 'case')} the responses have different criteria; each is scored on its own."
+            Note(
+                "criteria-differ",
+                f"In {counted(differing, 'case')} the responses have different criteria; each is scored on its own.",
+            )
         )
     if empty := int((possible == 0).sum()):
         what = f"{' and '.join(within)} part" if within else "rubric"
-        notes.append(f"No score for {counted(empty, what)} with no positive points.")
+        notes.append(
+            Note("no-positive-points", f"No score for {counted(empty, what)} with no positive points.")
+        )
     none = possible[totals.parts.rating_unit] == 0
     scored = replace(
         totals.parts,
@@ -225,7 +242,7 @@ def _plain_totals(parts: Parts, across: str, by: Sequence[str], same_everywhere:
         scales=(scale,),
         max_score=maxima if np.isfinite(maxima).all() and np.ptp(maxima) else None,
     )
-    note = f"Scores are totals across {across}: {listed(map(id_text, pd.unique(column)))}."
+    note = Note("totals", f"Scores are totals across {across}: {listed(map(id_text, pd.unique(column)))}.")
     return replace(totals, parts=summed, notes=(note, *totals.notes))
 
 
@@ -279,6 +296,9 @@ def _added(
     notes = []
     if missing := int((~complete).sum()):
         notes.append(
-            f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}."
+            Note(
+                "incomplete-totals",
+                f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}.",
+            )
         )
     return Totals(summed, total, cell, tuple(notes))
