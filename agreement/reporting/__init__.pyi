@@ -1,5 +1,5 @@
-from .doors import Report as Report
-from .doors import report as report
-from .doors import response_texts as response_texts
-from .doors import run_report as run_report
-from .files import check_outputs as check_outputs
+from .saving import check_outputs as check_outputs
+from .study_report import Report as Report
+from .study_report import report as report
+from .study_report import response_texts as response_texts
+from .study_report import run_report as run_report

@@ -15,19 +15,20 @@ from agreement.reporting.document import (
     text,
     texts_of,
 )
-from agreement.reporting.keys import keyed
-from agreement.reporting.sections import scores, wording
+from agreement.reporting.keyed_numbers import keyed
+from agreement.reporting.sections import wording
+from agreement.reporting.sections.analysis import scores
+from agreement.reporting.sections.analysis.comparison import comparison_section
+from agreement.reporting.sections.analysis.design import design_section
+from agreement.reporting.sections.analysis.model import model_section
+from agreement.reporting.sections.analysis.panel import panel_section
+from agreement.reporting.sections.analysis.remedies import remedies_section
+from agreement.reporting.sections.analysis.study_lead import study_lead_section
 from agreement.reporting.sections.checklists import checklists_section
-from agreement.reporting.sections.comparison import comparison_section
-from agreement.reporting.sections.design import design_section
 from agreement.reporting.sections.drafts import drafts_section
-from agreement.reporting.sections.model import model_section
 from agreement.reporting.sections.opening import opening
-from agreement.reporting.sections.panel import panel_section
 from agreement.reporting.sections.protocols import protocol_sections
 from agreement.reporting.sections.provenance import provenance_section
-from agreement.reporting.sections.remedies import remedies_section
-from agreement.reporting.sections.study_lead import study_lead_section
 from agreement.study import Analysis, Results
 
 SIMULATED = "Simulated data"

@@ -1,16 +1,14 @@
 from .adjudication import SHEET as SHEET
 from .adjudication import read_worksheet as read_worksheet
 from .adjudication import with_worksheet as with_worksheet
-from .analysis import Progress as Progress
-from .analysis import run_plan as run_plan
+from .analyses.protocols import Preference as Preference
+from .analyses.protocols import Rubric as Rubric
+from .analyses.protocols import Systems as Systems
 from .demo import DEMO_PLAN as DEMO_PLAN
 from .demo import demo_ratings as demo_ratings
 from .inputs import Inputs as Inputs
 from .inputs import read_inputs as read_inputs
 from .plan import Plan as Plan
-from .protocols import Preference as Preference
-from .protocols import Rubric as Rubric
-from .protocols import Systems as Systems
 from .results import Analysis as Analysis
 from .results import Choice as Choice
 from .results import Confusion as Confusion
@@ -22,4 +20,6 @@ from .results import Panel as Panel
 from .results import Provenance as Provenance
 from .results import RaterCounts as RaterCounts
 from .results import Results as Results
+from .run import Progress as Progress
+from .run import run_plan as run_plan
 from .study_file import read_study as read_study

@@ -7,7 +7,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.bayes import RaterFit
-from agreement.study import model
+from agreement.study.analyses import model
 from tests.reporting.studies import Rater, simulated, two_tasks
 from tests.reporting.test_formats import assert_numbers_match_json
 from tests.reporting.test_shapes import all_text

@@ -8,9 +8,9 @@ from pytest import approx
 
 import agreement as ag
 from agreement.matrix.matrix import parts_of
-from agreement.study import verification
-from agreement.study.analysis import run_plan
+from agreement.study.analyses import verification
 from agreement.study.plan import Plan
+from agreement.study.run import run_plan
 from tests.helpers import N, matrix
 from tests.reporting.studies import Rater, simulated
 

@@ -11,7 +11,7 @@ import xlsxwriter
 
 from agreement.core import RatingsError, counted
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.study_lead import scores_of
+from agreement.reporting.sections.analysis.study_lead import scores_of
 from agreement.study import SHEET, Design, Dispute, Results, read_worksheet
 
 _WIDTHS = {

@@ -18,7 +18,8 @@ from agreement.coefficients import (
 from agreement.comparison import Comparison
 from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Paragraph, Section, Strong, Text, joined, plain, text, walk
-from agreement.reporting.sections import design, model, panel, wording
+from agreement.reporting.sections import wording
+from agreement.reporting.sections.analysis import design, model, panel
 from agreement.study import Analysis, Results
 
 _METHODS: dict[str, Text] = {

@@ -12,13 +12,13 @@ from agreement.comparison import DEFAULT_MARGIN
 from agreement.core import RatingsError, listed, suggestion
 from agreement.inference import take_sample
 from agreement.matrix import RaterMatrix, parts_of, unit_groups
-from agreement.study import judges, measures, model
-from agreement.study.design import describe_design
-from agreement.study.panel import analyse_panel
+from agreement.study.analyses import judges, measures, model
+from agreement.study.analyses.design import describe_design
+from agreement.study.analyses.panel import analyse_panel
+from agreement.study.analyses.protocols import analyse_protocols
+from agreement.study.analyses.remedies import before_and_after
 from agreement.study.plan import Plan
-from agreement.study.protocols import analyse_protocols
 from agreement.study.provenance import record_provenance
-from agreement.study.remedies import before_and_after
 from agreement.study.results import Analysis, Choice, InputFile, Results
 from agreement.study.strata import chosen_tasks, split
 

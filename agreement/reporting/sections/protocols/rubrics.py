@@ -10,8 +10,8 @@ from agreement.protocols import RubricScores
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, text
 from agreement.reporting.figures.protocols import draw_worst_at_k
 from agreement.reporting.numbers import count, exact, number
-from agreement.reporting.sections.protocol_systems import differences_table
-from agreement.reporting.sections.protocol_tables import (
+from agreement.reporting.sections.protocols.systems import differences_table
+from agreement.reporting.sections.protocols.tables import (
     HEALTHBENCH,
     NONE,
     bounded,

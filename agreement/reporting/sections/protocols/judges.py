@@ -10,7 +10,7 @@ from agreement.protocols import ANY_CERTAINTY, LEAST_WEIGHT, PHYSICIANS, Benchma
 from agreement.reporting.document import Block, Figure, Finding, Paragraph, Section, Strong, Table, Text, text
 from agreement.reporting.figures.protocols import draw_macro_f1
 from agreement.reporting.numbers import count, exact, number
-from agreement.reporting.sections.protocol_tables import (
+from agreement.reporting.sections.protocols.tables import (
     HEALTHBENCH,
     NONE,
     Row,

@@ -8,10 +8,10 @@ from agreement.coefficients import Metric, find_metric, single_score_icc, varian
 from agreement.comparison import bias_statistic, recipe
 from agreement.inference import Options, Recipe, Sample, attempt, has_pairs, take_sample
 from agreement.matrix import RaterMatrix, parts_of
-from agreement.study import measures
-from agreement.study.disputes import find_disputes
+from agreement.study.analyses import measures
+from agreement.study.analyses.disputes import find_disputes
+from agreement.study.analyses.verification import verify
 from agreement.study.results import Panel, Physician
-from agreement.study.verification import verify
 
 
 def analyse_panel(ratings: RaterMatrix, metric: Metric, options: Options) -> Panel | None:

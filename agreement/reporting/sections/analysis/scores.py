@@ -6,7 +6,7 @@ from typing import Any
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.panel import pairs_table
+from agreement.reporting.sections.analysis.panel import pairs_table
 from agreement.study import Analysis, Confusion, Pairs, Results
 
 _GRID_SIZES = range(5, 13)

@@ -12,9 +12,9 @@ from agreement.bayes import RaterFit
 from agreement.core import RatingsError, Rng, listed, seed_from
 from agreement.matrix import RaterMatrix, as_list, id_text
 from agreement.reporting.document import Bullets, Finding, Paragraph, plain
-from agreement.reporting.files import Renderer, check_outputs, results_json, write_all
 from agreement.reporting.outline import compose
 from agreement.reporting.progress import progress_display
+from agreement.reporting.saving import Renderer, check_outputs, results_json, write_all
 from agreement.study import Inputs, Plan, Results, run_plan, with_worksheet
 
 FilePath = str | os.PathLike[str]

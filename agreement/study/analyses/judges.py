@@ -13,8 +13,8 @@ from agreement.comparison import (
 )
 from agreement.core import Estimate
 from agreement.matrix import Parts, RaterMatrix, parts_of, tuned_units, unit_groups
-from agreement.study import measures
-from agreement.study.design import physicians_per_unit
+from agreement.study.analyses import measures
+from agreement.study.analyses.design import physicians_per_unit
 from agreement.study.plan import Plan
 from agreement.study.results import Design, JudgeDetail, SideBySide
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from agreement.core import Fault, RatingsError, atomic_path, listed
 from agreement.reporting.document import Document, Figure
 from agreement.reporting.figures.style import Gallery
-from agreement.reporting.keys import to_json
+from agreement.reporting.keyed_numbers import to_json
 from agreement.study import Results
 
 _JSON_FORMAT = "judge-agreement results"

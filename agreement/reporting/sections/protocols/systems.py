@@ -21,7 +21,7 @@ from agreement.reporting.document import (
 )
 from agreement.reporting.figures.protocols import draw_scores
 from agreement.reporting.numbers import count
-from agreement.reporting.sections.protocol_tables import (
+from agreement.reporting.sections.protocols.tables import (
     NONE,
     PPI,
     Row,

@@ -5,9 +5,9 @@ from typing import Any
 
 from agreement.reporting.document import Bullets, Section, Strong
 from agreement.reporting.numbers import level
-from agreement.reporting.sections.protocol_judges import benchmark_section, findings_section, meta_section
-from agreement.reporting.sections.protocol_rubrics import rubric_section
-from agreement.reporting.sections.protocol_systems import preference_section, systems_section
+from agreement.reporting.sections.protocols.judges import benchmark_section, findings_section, meta_section
+from agreement.reporting.sections.protocols.rubrics import rubric_section
+from agreement.reporting.sections.protocols.systems import preference_section, systems_section
 from agreement.study import Results
 
 

@@ -6,7 +6,7 @@ from agreement.reporting import numbers
 from agreement.reporting.document import Block, Code, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.model import model_cell, rows_of
+from agreement.reporting.sections.analysis.model import model_cell, rows_of
 from agreement.study import Analysis, Dispute, Panel, Results
 
 _MOST_PHYSICIANS = 30

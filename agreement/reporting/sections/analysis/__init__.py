@@ -1,0 +1,1 @@
+"""The sections that each task or criterion has."""

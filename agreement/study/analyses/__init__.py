@@ -1,0 +1,1 @@
+"""What a study computes, one topic to a file."""
