@@ -2,58 +2,39 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import Field, fields
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from agreement.cli.flags import option, switch
+from agreement.readers import Names, ReadingOptions
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
-_COLUMNS, _WIDE, _ROLES, _FILES = "Columns", "Wide tables", "Scale and roles", "Untidy files"
 
 Files = Annotated[list[Path], typer.Argument(help="Ratings files, or a folder of them.", show_default=False)]
 
 
-def _one(text: str, panel: str, metavar: str = "COLUMN") -> tuple[Any, None]:
-    return Annotated[str | None, option(text, panel, metavar)], None
+# An option's flag has its name, but for --judge, which is given once for each judge.
+_OPTIONS = {"judge" if one.name == "judges" else one.name: one for one in fields(ReadingOptions)}
 
 
-def _many(text: str, panel: str, metavar: str = "COLUMN") -> tuple[Any, None]:
-    return Annotated[list[str] | None, option(text, panel, metavar)], None
-
-
-# Each flag's annotation and default.
-_FLAGS: dict[str, tuple[Any, bool | None]] = {
-    "item": _many("What was scored. Repeat it if several columns say so.", _COLUMNS),
-    "rater": _many("Who scored it.", _COLUMNS),
-    "score": _one("The score.", _COLUMNS),
-    "case": _many("The case that the item belongs to.", _COLUMNS),
-    "criterion": _many("What the item was scored on.", _COLUMNS),
-    "run": _many("Which of a rater's repeats this is.", _COLUMNS),
-    "max_score": _one("The item's highest possible score.", _COLUMNS),
-    "reason": _one("Why a score is missing.", _COLUMNS),
-    "raters": _many("One column for each rater: a,b,c or 'dr_*'.", _WIDE, "COLUMNS"),
-    "criteria": _many("One column for each criterion.", _WIDE, "COLUMNS"),
-    "items": _many("One column for each item; raters are rows.", _WIDE, "COLUMNS"),
-    "counts": (Annotated[bool, switch("--counts", "The file is a two-rater table of counts.", _WIDE)], False),
-    "scale": _many(
-        "0..5, '0..10 by 0.5', 'interval 0..100', 'poor<fair<good' or a,b,c. For one criterion: NAME=0..5.",
-        _ROLES,
-        "RANGE",
-    ),
-    "judge": _many("A rater that is an LLM judge. Repeatable.", _ROLES, "RATER"),
-    "reference": _many("A rater that holds adjudicated scores.", _ROLES, "RATER"),
-    "panel": _many("A physician. With no --judge, the rest are judges.", _ROLES, "RATER"),
-    "role": _one("The column of roles, or of human and LLM.", _ROLES),
-    "duplicates": _one("If a rater scored an item twice: first, last or runs.", _FILES, "POLICY"),
-    "skip_bad_rows": (
-        Annotated[bool, switch("--skip-bad-rows", "Leave out bad rows, and list them.", _FILES)],
-        False,
-    ),
-    "sheet": _many("A sheet to read, or '*' for all. Repeatable.", _FILES, "NAME"),
-    "encoding": _one("A text file's encoding, such as cp1251.", _FILES, "NAME"),
-}
+def _flag(name: str, declared: "Field[Any]") -> inspect.Parameter:
+    text, group, metavar = (declared.metadata[key] for key in ("help", "group", "metavar"))
+    annotation: Any
+    if is_switch := declared.type is bool:
+        annotation = Annotated[bool, switch(f"--{name.replace('_', '-')}", text, group)]
+    elif name == "scale":
+        annotation = Annotated[
+            list[str] | None, option(f"{text} For one criterion: NAME=0..5.", group, metavar)
+        ]
+    elif declared.type == Names:
+        annotation = Annotated[list[str] | None, option(f"{text} Repeatable.", group, metavar)]
+    else:
+        annotation = Annotated[str | None, option(text, group, metavar)]
+    default = False if is_switch else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 def with_reading_flags(leave_out: Collection[str] = ()) -> Callable[[_Command], _Command]:
@@ -62,11 +43,7 @@ def with_reading_flags(leave_out: Collection[str] = ()) -> Callable[[_Command], 
     def extend(command: _Command) -> _Command:
         *own, _ = inspect.signature(command).parameters.values()
         taken = {*leave_out, *(parameter.name for parameter in own)}
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-            for name, (annotation, default) in _FLAGS.items()
-            if name not in taken
-        ]
+        added = [_flag(name, one) for name, one in _OPTIONS.items() if name not in taken]
         command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         return command
 
@@ -76,9 +53,9 @@ def with_reading_flags(leave_out: Collection[str] = ()) -> Callable[[_Command], 
 def reading_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return the reading flags that were given, as keywords of `read_ratings`."""
     keywords = {
-        "judges" if name == "judge" else name: value
+        _OPTIONS[name].name: value
         for name, value in flags.items()
-        if name in _FLAGS and value not in (None, False, [], ())
+        if name in _OPTIONS and value not in (None, False, [], ())
     }
     if "scale" in keywords:
         keywords["scale"] = _scales(keywords["scale"])

@@ -1,6 +1,5 @@
-"""Files and tables to a rater matrix."""
+"""Files and tables to a rater matrix. Names load on first use, so that the command's help is quick."""
 
-from .doors import rater_matrix as rater_matrix
-from .doors import read_ratings as read_ratings
-from .files import paths_of as paths_of
-from .responses import read_responses as read_responses
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

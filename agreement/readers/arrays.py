@@ -1,7 +1,7 @@
 """Tables from objects in memory: pandas, polars, Arrow and xarray."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,16 @@ from agreement.readers.options import Options
 from agreement.readers.table import Format, Table, from_frame, headed
 
 
-def table_of(data: Any, options: Options) -> Table:
+class ConvertsToPandas(Protocol):
+    """A polars DataFrame or a pyarrow Table."""
+
+    def to_pandas(self) -> pd.DataFrame: ...
+
+
+InMemory: TypeAlias = "pd.DataFrame | pd.Series[Any] | xr.DataArray | xr.Dataset | ConvertsToPandas"
+
+
+def table_of(data: InMemory, options: Options) -> Table:
     """Take whatever `rater_matrix` was given."""
     if isinstance(data, xr.Dataset):
         variables = list(data.data_vars)

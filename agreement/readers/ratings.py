@@ -1,79 +1,39 @@
 """The two public ways to make a rater matrix."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TypeAlias
 
 from agreement.core import RatingsError, listed
-from agreement.matrix import MATRIX_FILE, RaterMatrix, Scale, from_dataset
-from agreement.readers.arrays import table_of
+from agreement.matrix import MATRIX_FILE, RaterMatrix, from_dataset
+from agreement.readers.arrays import InMemory, table_of
 from agreement.readers.assembly import assemble
 from agreement.readers.files import is_saved_matrix, paths_of, tables_in
 from agreement.readers.findings import Findings
 from agreement.readers.formats import recognised
+from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
 
-Names: TypeAlias = str | Iterable[str] | None
-Scales: TypeAlias = Scale | str | Mapping[str, Scale | str] | None
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def rater_matrix(
-    table: Any,
-    *,
-    item: Names = None,
-    rater: Names = None,
-    score: str | None = None,
-    raters: Names = None,
-    criteria: Names = None,
-    items: Names = None,
-    counts: bool = False,
-    case: Names = None,
-    criterion: Names = None,
-    run: Names = None,
-    scale: Scales = None,
-    max_score: str | None = None,
-    reason: str | None = None,
-    judges: Names = None,
-    reference: Names = None,
-    panel: Names = None,
-    role: str | None = None,
-    duplicates: Literal["error", "first", "last", "runs"] = "error",
-    skip_bad_rows: bool = False,
-) -> RaterMatrix:
+@with_keywords(TableOptions)
+def rater_matrix(table: InMemory, keywords: ReadingOptions) -> RaterMatrix:
     """Make a rater matrix from a table in memory.
 
     A column that is not named is found by its usual name, and the choice is in the matrix's ``notes``. Pass
     ``""`` to turn that off for one keyword. Names ignore letter case and spaces, and ``*`` stands for any
     text. Other columns that hold one value for each item become item attributes.
 
+    A rater with no role is on the panel. Named roles that contradict a column of roles are an error. `scale`
+    also takes a `Scale`, or a mapping from criterion to scale.
+
     Parameters
     ----------
     table : DataFrame (pandas or polars), pyarrow Table or DataArray
         A DataArray's dimensions and coordinates count as its columns.
-    item, rater, score : str
-        The columns of a long table. Several columns may name an item or a rater together.
-    raters, criteria, items : list of str
-        For a wide table, its score columns: one for each rater, criterion or item.
-    counts : bool
-        The table counts how often two raters gave each pair of scores.
-    case : str
-        The column of cases, in which items are nested. With none, each item is its own case.
-    criterion, run : str
-        The columns for what was scored, and for a rater's repeats.
-    scale : Scale, str, or a mapping from criterion to either
-        For example ``"0..5"`` or ``"poor<fair<good"``. By default it is inferred, with a note.
-    max_score, reason : str
-        The columns of each item's highest possible score, and of why a score is missing.
-    judges, reference, panel : list of str
-        Raters by role. A rater with no role is on the panel; if only `panel` is named, the rest are judges.
-    role : str
-        The column of roles, or of human and LLM. Named roles that contradict such a column are an error.
-    duplicates : {"error", "first", "last", "runs"}
-        What to do when a rater scored an item twice in one run.
-    skip_bad_rows : bool
-        Leave out bad scores and rows, listing them in the notes, and do not raise.
+    {options}
 
     Returns
     -------
@@ -92,50 +52,24 @@ def rater_matrix(
     >>> ratings.panel, ratings.judges
     (('Ann', 'Raj'), ('gpt',))
     """
-    options = checked_options(locals())
+    options = checked_options(keywords)
     findings = Findings(options.skip_bad_rows)
     return RaterMatrix(assemble([recognised(table_of(table, options), options, findings)], options, findings))
 
 
-def read_ratings(
-    path_or_paths: Paths,
-    *,
-    item: Names = None,
-    rater: Names = None,
-    score: str | None = None,
-    raters: Names = None,
-    criteria: Names = None,
-    items: Names = None,
-    counts: bool = False,
-    case: Names = None,
-    criterion: Names = None,
-    run: Names = None,
-    scale: Scales = None,
-    max_score: str | None = None,
-    reason: str | None = None,
-    judges: Names = None,
-    reference: Names = None,
-    panel: Names = None,
-    role: str | None = None,
-    duplicates: Literal["error", "first", "last", "runs"] = "error",
-    skip_bad_rows: bool = False,
-    sheet: Names = None,
-    encoding: str | None = None,
-) -> RaterMatrix:
+@with_keywords(ReadingOptions)
+def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
     """Read a rater matrix from files.
 
     Reads CSV, TSV, Excel, OpenDocument, Parquet, JSON and JSONL tables and saved matrices, and recognises
-    GRAND-ROUNDS, HealthBench, Inspect, Label Studio, REDCap and Qualtrics files. The keywords are those of
-    `rater_matrix`, and two more.
+    GRAND-ROUNDS, HealthBench, Inspect, Label Studio, REDCap and Qualtrics files. Columns are found as in
+    `rater_matrix`.
 
     Parameters
     ----------
     path_or_paths : path or list of paths
         Files, or a folder of them. Among several files or sheets, one with no rater column is one rater's.
-    sheet : str or list of str
-        The sheets of a workbook to read, or ``"*"`` for all.
-    encoding : str
-        A text file's encoding, where it is neither Unicode nor Western European.
+    {options}
 
     Returns
     -------
@@ -155,7 +89,7 @@ def read_ratings(
     ...     read_ratings(path, scale="0..5").panel
     ('Ann', 'Raj')
     """
-    options = checked_options(locals())
+    options = checked_options(keywords)
     paths = paths_of(path_or_paths)
     if any(map(is_saved_matrix, paths)):
         return _saved_matrix(paths, options)

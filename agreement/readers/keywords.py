@@ -1,0 +1,103 @@
+"""The reading options, declared once. Keywords, flags and study-file settings all follow from here.
+
+The command line builds its help from this file, so it imports nothing slow.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    from agreement.matrix import Scale
+
+Names: TypeAlias = str | Iterable[str] | None
+Duplicates: TypeAlias = Literal["error", "first", "last", "runs"]
+_Keywords = ParamSpec("_Keywords")
+_Source = TypeVar("_Source")
+_Result = TypeVar("_Result")
+
+
+def _about(text: str, group: str = "Columns", metavar: str | None = "COLUMN") -> dict[str, str | None]:
+    """An option's help, its group in the command's help, and what its value names."""
+    return {"help": text, "group": group, "metavar": metavar}
+
+
+_wide = functools.partial(_about, group="Wide tables", metavar="COLUMNS")
+_roles = functools.partial(_about, group="Scale and roles", metavar="RATER")
+_untidy = functools.partial(_about, group="Untidy files", metavar="NAME")
+_SCALE = "0..5, '0..10 by 0.5', 'interval 0..100', 'poor<fair<good' or a,b,c. By default it is inferred."
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How to read a table. Each field's metadata holds its `help`, `group` and `metavar`."""
+
+    item: Names = field(default=None, metadata=_about("What was scored. Several columns may say so."))
+    rater: Names = field(default=None, metadata=_about("Who scored it. Several columns may say so."))
+    score: str | None = field(default=None, metadata=_about("The column of scores, in a long table."))
+    raters: Names = field(default=None, metadata=_wide("One column for each rater: a,b,c or 'dr_*'."))
+    criteria: Names = field(default=None, metadata=_wide("One column for each criterion."))
+    items: Names = field(default=None, metadata=_wide("One column for each item; raters are rows."))
+    counts: bool = field(default=False, metadata=_wide("The table counts two raters' pairs of scores."))
+    case: Names = field(default=None, metadata=_about("The item's case. With none, each item is its own."))
+    criterion: Names = field(default=None, metadata=_about("What the item was scored on."))
+    run: Names = field(default=None, metadata=_about("Which of a rater's repeats this is."))
+    scale: "Scale | str | Mapping[str, Scale | str] | None" = field(
+        default=None, metadata=_roles(_SCALE, metavar="RANGE")
+    )
+    max_score: str | None = field(default=None, metadata=_about("The item's highest possible score."))
+    reason: str | None = field(default=None, metadata=_about("Why a score is missing."))
+    judges: Names = field(default=None, metadata=_roles("Raters that are LLM judges."))
+    reference: Names = field(default=None, metadata=_roles("Raters that hold adjudicated scores."))
+    panel: Names = field(
+        default=None, metadata=_roles("Physicians. With no judge named, the rest are judges.")
+    )
+    role: str | None = field(
+        default=None, metadata=_roles("The column of roles, or of human and LLM.", metavar="COLUMN")
+    )
+    duplicates: Duplicates = field(
+        default="error",
+        metadata=_untidy("If a rater scored an item twice: error, first, last or runs.", metavar="POLICY"),
+    )
+    skip_bad_rows: bool = field(default=False, metadata=_untidy("Leave out bad rows, and list them."))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(TableOptions):
+    """How to read files: the options of a table, and those that only a file has."""
+
+    sheet: Names = field(default=None, metadata=_untidy("A workbook's sheets to read, or '*' for all."))
+    encoding: str | None = field(default=None, metadata=_untidy("A text file's encoding, such as cp1251."))
+
+
+def with_keywords(
+    declared: Callable[_Keywords, TableOptions],
+) -> Callable[
+    [Callable[[_Source, ReadingOptions], _Result]], Callable[Concatenate[_Source, _Keywords], _Result]
+]:
+    """Spell out a function's `options` as keywords: in calls, its signature and its docstring's ``{options}``."""
+    keywords = inspect.signature(declared).parameters
+    entries = "\n".join(
+        f"{one.name}\n    {one.metadata['help']}" for one in fields(ReadingOptions) if one.name in keywords
+    )
+
+    def spell_out(function: Callable[[_Source, ReadingOptions], _Result]) -> Callable[..., _Result]:
+        own = inspect.signature(function)
+        source, _ = own.parameters.values()
+        signature = own.replace(parameters=[source, *keywords.values()])
+
+        @functools.wraps(function)
+        def public(*arguments: Any, **named: Any) -> _Result:
+            try:
+                given = signature.bind(*arguments, **named).arguments
+            except TypeError as error:
+                raise TypeError(f"{function.__name__}() {error}") from None
+            return function(given.pop(source.name), ReadingOptions(**given))
+
+        public.__signature__ = signature  # type: ignore[attr-defined]
+        public.__doc__ = (inspect.getdoc(function) or "").replace("{options}", entries)
+        return public
+
+    return spell_out

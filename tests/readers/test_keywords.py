@@ -1,0 +1,19 @@
+import inspect
+from dataclasses import fields
+
+import pytest
+
+import agreement as ag
+from agreement.readers import ReadingOptions
+
+
+@pytest.mark.parametrize("option", fields(ReadingOptions), ids=lambda option: option.name)
+def test_each_option_is_a_typed_and_documented_keyword(option):
+    keyword = inspect.signature(ag.read_ratings).parameters[option.name]
+    assert (keyword.default, keyword.annotation) == (option.default, option.type)
+    assert option.metadata["help"] in ag.read_ratings.__doc__
+
+
+def test_an_unknown_keyword_is_blamed_on_the_function_that_was_called():
+    with pytest.raises(TypeError, match=r"rater_matrix\(\) got an unexpected keyword argument 'sheet'"):
+        ag.rater_matrix(None, sheet="one")
