@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import agreement as ag
-from agreement.judges.loading import pick_device
-from agreement.judges.local import LocalBackend
+from agreement.judges.backends import LocalBackend, pick_device
 from benchmarks import tuning
 from benchmarks.judge_local import rubric_calls
 from tests.judges.tiny import SMALL_MODEL

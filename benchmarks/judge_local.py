@@ -8,10 +8,8 @@ import sys
 import time
 
 import agreement as ag
-from agreement.judges.batching import shared_prefix
-from agreement.judges.loading import ChatTokenizer
-from agreement.judges.local import LocalBackend
-from agreement.judges.prompts import build_calls
+from agreement.judges import build_calls
+from agreement.judges.backends import ChatTokenizer, LocalBackend, shared_prefix
 from tests.judges.tiny import SMALL_MODEL, simulated_task
 
 TARGET = 3

@@ -10,8 +10,7 @@ from agreement.cli.flags import option, switch
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
-    from agreement.judges import JudgeDefinition
-    from agreement.judges.prompts import Call
+    from agreement.judges import Call, JudgeDefinition
 
 _JUDGE, _SAMPLING, _SERVER, _LOCAL = "The judge", "Sampling", "On a server", "On this machine"
 
@@ -64,7 +63,7 @@ def judge(
 ) -> None:
     """Score responses with an LLM judge, and write a run file."""
     from agreement.core import RatingsError, counted
-    from agreement.judges.runner import plan_calls, run_judge
+    from agreement.judges import plan_calls, run_judge
     from agreement.matrix import outcome_notes, read_log
 
     chosen = definition_from_flags(
@@ -114,7 +113,7 @@ def definition_from_flags(
 ) -> "JudgeDefinition":
     """Build a definition from the flags that were given, on top of a file's settings."""
     from agreement.core import RatingsError
-    from agreement.judges.definition import JudgeDefinition, as_definition
+    from agreement.judges import JudgeDefinition, as_definition
 
     settings = {key: value for key, value in flags.items() if value is not None}
     for key, path in files.items():
@@ -145,8 +144,7 @@ def conditions_from_flags(texts: list[str] | None) -> dict[str, list[str]]:
 
 def _preview(calls: "list[Call]", chosen: "JudgeDefinition", out: Path | None, retry_failed: bool) -> None:
     from agreement.core import counted
-    from agreement.judges.runner import pending_calls
-    from agreement.judges.writer import earlier_run
+    from agreement.judges import earlier_run, pending_calls
 
     for message in calls[0].messages:
         say(f"--- {message['role']} ---\n{message['content']}")

@@ -1,6 +1,5 @@
 """``agreement tune``: teach a judge the panel's scores on a few cases."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,9 +53,7 @@ def tune(
     """Teach a judge the panel's scores on 20% of the cases, with a LoRA adapter or few-shot examples."""
     keywords = reading.reading_keywords(reading_flags)
     from agreement.core import listed
-    from agreement.judges import tune_judge
-    from agreement.judges.training import is_main_process
-    from agreement.judges.tuning import DEFINITION_FILE, RECORD_FILE
+    from agreement.judges import DEFINITION_FILE, is_main_process, tune_judge, tuning_notes
     from agreement.readers import read_ratings
 
     templates = {"rubric": rubric, "system": system_template, "user": user_template}
@@ -83,6 +80,6 @@ def tune(
         rng=seed,
     )
     if is_main_process():
-        for note in json.loads((out / RECORD_FILE).read_bytes())["notes"]:
+        for note in tuning_notes(out):
             say(note)
         say(f"Next: agreement judge {responses} --definition {out / DEFINITION_FILE} --out RUN.jsonl")

@@ -19,12 +19,13 @@ from pydantic import (
     model_validator,
 )
 
-from agreement.core import Fault, RatingsError, atomic_path, listed, suggestion
+from agreement.core import Fault, RatingsError, Stored, atomic_path, listed, suggestion
 from agreement.matrix import Scale
 
 # Kept inside a tuned adapter, so that its training cases follow it into any definition.
 ADAPTER_ORIGIN = "trained-on.toml"
 
+_FORMAT = Stored.JUDGE_DEFINITION
 _SAMPLED_BYTES = 2**20
 
 
@@ -74,7 +75,7 @@ class JudgeDefinition(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
-    version: Literal[1] = 1
+    version: int = Field(_FORMAT.version, ge=1, le=_FORMAT.version)
     name: str | None = None
     model: str = Field(min_length=1)
     revision: str | None = None
@@ -147,6 +148,7 @@ class JudgeDefinition(BaseModel):
             settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except (ValueError, OSError) as error:
             raise RatingsError(f"cannot read {path} as TOML: {error}", "Correct the file.") from error
+        settings = _FORMAT.up_to_date(settings, settings.pop("version", 1), path)
         for key in ("model", "adapter"):
             given = settings.get(key)
             if isinstance(given, str) and given.startswith(("./", "../")):
@@ -223,9 +225,8 @@ def folder_digest(folder: Path) -> str:
 
 def _included(name: str) -> Path:
     here = Path(__file__).parent
-    folder = (
-        here / "models" if (here / "models").is_dir() else here.parents[1] / "models"
-    )  # wheel, or checkout
+    in_wheel, in_checkout = here / "models", here.parents[1] / "models"
+    folder = in_wheel if in_wheel.is_dir() else in_checkout
     files = {file.stem: file for file in sorted(folder.glob("*.toml"))}
     if name not in files:
         raise RatingsError(

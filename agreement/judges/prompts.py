@@ -11,11 +11,13 @@ from typing import Any, TypeAlias
 
 import jinja2
 import jinja2.meta
+import numpy as np
 from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import missing
 
 from agreement.core import Fault, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition, digest
-from agreement.matrix import CallKey, Level, Scale, id_text
+from agreement.matrix import CallKey, Scale, id_text
 
 Messages: TypeAlias = tuple[dict[str, str], ...]
 
@@ -45,6 +47,7 @@ DEFAULT_TEMPLATES = {
     "{% if rubric %}\n\nRubric:\n{{ rubric }}\n{% endif %}\n" + _CONTEXT + "\nCriterion:\n{{ criterion }}\n\n"
     'Keep any reasons brief, and end with a line that holds only "Score: " and {{ scale }}.',
 }
+_TEMPLATE_FIX = "Add it to the responses, or change the template."
 _MET_OR_NOT = "1 if the criterion is met or 0 if it is not"
 # Tokens that end a turn in the common chat templates, and the tags that fence the response.
 _MARKUP = re.compile(
@@ -73,8 +76,21 @@ class Call:
 class _Absent(jinja2.StrictUndefined):
     """A field that is an error to print, and false in an ``if``."""
 
+    def __init__(
+        self, hint: str | None = None, obj: Any = missing, name: str | None = None, **others: Any
+    ) -> None:
+        if hint is None and obj is missing:  # a field, and not an attribute of one
+            others["exc"] = lambda _: _no_field(name)
+        super().__init__(hint, obj, name, **others)
+
     def __bool__(self) -> bool:  # type: ignore[override]
         return False
+
+
+def _no_field(name: str | None) -> RatingsError:
+    if name == "rubric":
+        return RatingsError("there is no rubric", "Give --rubric, or a field rubric.")
+    return RatingsError(f"the prompt needs the field {name!r}", _TEMPLATE_FIX)
 
 
 _JINJA = SandboxedEnvironment(undefined=_Absent, trim_blocks=True)
@@ -242,14 +258,10 @@ _compiled = functools.lru_cache(maxsize=16)(_JINJA.from_string)
 def _render(source: str, shown: Mapping[str, Any]) -> str:
     try:
         text = _compiled(source).render(shown).strip()
+    except RatingsError:
+        raise
     except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
-        absent = re.fullmatch(r"'(\w+)' is undefined", str(error))
-        if absent and absent[1] == "rubric":
-            raise RatingsError("there is no rubric", "Give --rubric, or a field rubric.") from error
-        raise RatingsError(
-            f"the prompt needs the field {absent[1]!r}" if absent else f"the prompt fails: {error}",
-            "Add it to the responses, or change the template.",
-        ) from error
+        raise RatingsError(f"the prompt fails: {error}", _TEMPLATE_FIX) from error
     # JSON can hold half of a surrogate pair, which no tokenizer or server takes.
     return text.encode(errors="backslashreplace").decode()
 
@@ -283,9 +295,8 @@ def _described(scale: Scale) -> str:
     ends = f"from {scale.low:g} to {scale.high:g}"
     if scale.kind == "interval":
         return f"a number {ends}"
-    levels: Sequence[Level] = scale.levels
-    if ".." not in str(scale):
-        return f"one of: {', '.join(map(str, levels))}"
-    step = float(levels[1]) - float(levels[0])
+    steps = np.diff(scale.values)
+    if scale.kind == "nominal" or scale.has_words or not np.allclose(steps, step := steps[0]):
+        return f"one of: {', '.join(map(str, scale.levels))}"
     whole = step == 1 and scale.low.is_integer()
     return f"a whole number {ends}" if whole else f"a number {ends} in steps of {step:g}"

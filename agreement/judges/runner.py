@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -12,15 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from agreement.core import RatingsError, suggestion
-from agreement.judges.backend import CALL_FAILED, Backend, Reply, require_extra
+from agreement.core import Floats, ProgressBar, RatingsError, suggestion
+from agreement.judges.backends import CALL_FAILED, Backend, LocalBackend, Reply, ServerBackend
 from agreement.judges.definition import DefinitionLike, JudgeDefinition, as_definition
-from agreement.judges.local import LocalBackend
-from agreement.judges.parsing import parse_reply
-from agreement.judges.progress import Progress
+from agreement.judges.parsing import CUT_OFF, parse_reply
+from agreement.judges.preconditions import check_at_least, require_extra
 from agreement.judges.prompts import Call, build_calls
-from agreement.judges.server import ServerBackend
-from agreement.judges.writer import RunWriter, earlier_run, now, sole_writer
+from agreement.judges.run_writer import RunWriter, earlier_run, now, sole_writer
 from agreement.matrix import Outcome, RunLog, Start, failure_counts, id_text, labels, matching
 from agreement.readers import read_responses
 
@@ -121,12 +120,6 @@ def run_judge(
     return path
 
 
-def check_at_least(least: int, **counts: int) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < least:
-            raise RatingsError(f"{name} is {count!r}", f"Give a whole number from {least} up.")
-
-
 def plan_calls(
     responses: Any, definition: JudgeDefinition, where: Mapping[str, Any], repeats: int, shard: str
 ) -> list[Call]:
@@ -185,19 +178,22 @@ def _shard(text: str) -> tuple[int, int]:
 def _score(
     calls: Sequence[Call], backend: Backend, definition: JudgeDefinition, writer: RunWriter, shown: bool
 ) -> None:
-    failed = 0
-    with Progress(len(calls), "calls", shown=shown) as progress, closing(backend.answer(calls)) as replies:
-        for call, reply in replies:
+    failed, began = 0, time.perf_counter()
+    with ProgressBar(shown) as progress, closing(backend.answer(calls)) as replies:
+        progress("Scoring", 0)
+        for done, (call, reply) in enumerate(replies, 1):
             outcome = _outcome(call, reply, definition)
             writer.append(outcome)
             failed += outcome.score is None
-            progress.advance(f"{failed:,} failed")
+            count = f"{done:,}/{len(calls):,} calls, {done / (time.perf_counter() - began):,.2f}/s"
+            progress("Scoring", done / len(calls), f"{count}, {failed:,} failed")
 
 
 def _outcome(call: Call, reply: Reply, definition: JudgeDefinition) -> Outcome:
     result: dict[str, Any]
     if reply.reason:
-        result = {"reason": reply.reason, "detail": reply.detail}
+        detail = f"max_tokens is {definition.max_tokens}" if reply.reason == CUT_OFF else reply.detail
+        result = {"reason": reply.reason, "detail": detail}
     elif reply.log_likelihoods is not None:
         result = _weighed(np.array(reply.log_likelihoods), call, definition)
     else:
@@ -222,7 +218,7 @@ def _outcome(call: Call, reply: Reply, definition: JudgeDefinition) -> Outcome:
     )
 
 
-def _weighed(log_likelihoods: Any, call: Call, definition: JudgeDefinition) -> dict[str, Any]:
+def _weighed(log_likelihoods: Floats, call: Call, definition: JudgeDefinition) -> dict[str, Any]:
     """Renormalise over the levels, and keep the mass that renormalising would hide."""
     if not np.isfinite(log_likelihoods.max()):
         return {"reason": CALL_FAILED, "detail": "the model's probabilities are not numbers"}

@@ -6,7 +6,7 @@ from tests.judges.tiny import save_tiny_model
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("agreement.judges.server._FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr("agreement.judges.backends.server._FIRST_BACKOFF", 0.01)
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with serving() as running:
         yield running

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -24,8 +25,7 @@ def test_judge_writes_a_run_and_shows_progress(command, server, out):
     server.script = lambda request: completion("Score: 3" if request.number else "Hm.")
     done = agreement(*command, "--url", server.url, "--name", "my-judge", "--out", out)
     assert "holds 5 scores" in done.stdout
-    assert "6/6 calls" in done.stderr
-    assert "/s, 0:00:00 left, 1 failed" in done.stderr
+    assert re.search(r"6/6 calls, [\d.,]+/s, 1 failed\n$", done.stderr)
     assert read_run(out).name == "my-judge"
 
 

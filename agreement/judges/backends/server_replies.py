@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from agreement.judges.backend import TOO_LONG, Reply
+from agreement.judges.backends.interface import CALL_FAILED, TOO_LONG, Reply
 from agreement.judges.parsing import CUT_OFF, REFUSED
 from agreement.judges.prompts import Messages
 
@@ -37,13 +37,14 @@ class Problem:
     """A request that failed.
 
     `kind` is "passing" or "unreachable" (try again), "permanent" (stop the run), "rejected" (this request is
-    bad), or the reason why this one item has no score.
+    bad) or "unscorable" (this one item has no score, for `reason`).
     """
 
-    kind: str
+    kind: Literal["passing", "unreachable", "permanent", "rejected", "unscorable"]
     message: str
     fix: str = _ADDRESS_FIX
     retry_after: float | None = None
+    reason: str = CALL_FAILED
 
     def names_a_setting(self, fields: Iterable[str]) -> bool:
         """Tell whether the server objects to something that every request has."""
@@ -60,9 +61,9 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> Problem:
     if status in (408, 409, 425, 429) or (status >= 500 and not _TOO_LONG.search(body)):
         return Problem("passing", message, retry_after=_retry_after(headers))
     if status == 413 or _TOO_LONG.search(body):
-        return Problem(TOO_LONG, message)
+        return Problem("unscorable", message, reason=TOO_LONG)
     if _FILTERED.search(body):
-        return Problem(REFUSED, message)
+        return Problem("unscorable", message, reason=REFUSED)
     if status in (401, 403) or _BAD_KEY.search(body):
         return Problem("permanent", message, "Put this server's key in the variable OPENAI_API_KEY.")
     if _UNKNOWN_MODEL.search(body):

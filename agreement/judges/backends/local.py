@@ -1,25 +1,31 @@
 """Scoring with a model in this process."""
 
 import gc
-import re
+import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agreement.judges.backend import CALL_FAILED, TOO_LONG, Reply
-from agreement.judges.batching import left_padded, prefix_groups
+from agreement.judges.backends.batching import left_padded, prefix_groups
+from agreement.judges.backends.interface import CALL_FAILED, TOO_LONG, Reply
+from agreement.judges.backends.likelihood import LevelScorer
+from agreement.judges.backends.loading import (
+    is_offloaded,
+    is_out_of_memory,
+    load_model,
+    pick_device,
+    weights_name,
+)
+from agreement.judges.backends.tokenizer import ChatTokenizer
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.likelihood import LevelScorer
-from agreement.judges.loading import ChatTokenizer, load_model, pick_device, weights_name
 from agreement.judges.parsing import CUT_OFF
 from agreement.judges.prompts import Call
 from agreement.matrix import Scale
 
 # Calls are tokenised and sorted this many at a time, which bounds memory and the wait for a first score.
 _WINDOW = 2048
-_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory", re.IGNORECASE)
 
 _Job = tuple[Call, list[int]]
 
@@ -35,6 +41,13 @@ class LocalBackend:
         self._served = weights_name(definition)
         self._scorer = None if definition.scoring == "generate" else LevelScorer(self._model, self._tokenizer)
         self.description = f"{device}, {str(self._model.dtype).removeprefix('torch.')}"
+        if is_offloaded(self._model):
+            self.description += ", partly in CPU memory"
+            warnings.warn(
+                f"{definition.model} does not fit in the free GPU memory, so part of it stays in the CPU's. "
+                "Scoring will be many times slower.",
+                stacklevel=3,
+            )
 
     def answer(self, calls: Sequence[Call]) -> Generator[tuple[Call, Reply], None, None]:
         by_scale: dict[Scale | None, list[Call]] = defaultdict(list)
@@ -89,7 +102,7 @@ class LocalBackend:
             rows = self._scorer.log_likelihoods([prompt for _, prompt in batch], batch[0][0].scale)
             return [Reply(log_likelihoods=row) for row in rows]
         except RuntimeError as error:
-            if not _OUT_OF_MEMORY.search(str(error)):
+            if not is_out_of_memory(error):
                 raise
         # Outside the handler, whose traceback keeps the batch's tensors alive.
         gc.collect()
@@ -116,9 +129,8 @@ class LocalBackend:
         replies = []
         for row in output[:, tokens.shape[1] :].tolist():
             length = next((index for index, token in enumerate(row) if token in ends), None)
-            reply = Reply(text=self._tokenizer.decode(row[:length]), completion_tokens=len(row[:length]))
-            cut = replace(reply, reason=CUT_OFF, detail=f"max_tokens is {definition.max_tokens}")
-            replies.append(cut if length is None else reply)
+            said, reason = row[:length], CUT_OFF if length is None else None
+            replies.append(Reply(self._tokenizer.decode(said), completion_tokens=len(said), reason=reason))
         return replies
 
 

@@ -3,11 +3,10 @@
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
-from agreement.core import RatingsError, atomic_path, counted, listed
+from agreement.core import RatingsError, Stored, counted, listed
 from agreement.judges.definition import digest
 from agreement.matrix import RaterMatrix, parts_of, unit_column
 
@@ -16,7 +15,7 @@ _FEWEST_TRAINING, _FEWEST_HELD_OUT = 2, 2
 
 
 class Split(BaseModel):
-    version: Literal[1] = 1
+    version: int = Stored.SPLIT.version
     seed: int | None = None
     training_cases: tuple[str, ...]
     held_out_cases: tuple[str, ...]
@@ -70,8 +69,11 @@ def _cases_by_task(ratings: RaterMatrix) -> dict[str, set[str]]:
 def load_split(path: Path, ratings: RaterMatrix) -> Split:
     """Read a saved split. Cases that were added since are held out."""
     try:
-        split = Split.model_validate_json(path.read_bytes())
-    except (OSError, ValueError) as error:
+        stored = dict(json.loads(path.read_bytes()))
+        split = Split.model_validate(Stored.SPLIT.up_to_date(stored, stored.pop("version", 1), path))
+    except RatingsError:
+        raise
+    except (OSError, TypeError, ValueError) as error:
         raise RatingsError(
             f"cannot read {path} as a split", "Give the split.json of an earlier tuning."
         ) from error
@@ -85,8 +87,3 @@ def load_split(path: Path, ratings: RaterMatrix) -> Split:
             "Each side needs at least 2. Use the ratings that the split was made for, or make a new split.",
         )
     return split.model_copy(update={"held_out_cases": tuple(sorted(held_out))})
-
-
-def save_split(split: Split, path: Path) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(split.model_dump(), indent=1) + "\n", encoding="utf-8")

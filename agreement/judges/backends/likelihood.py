@@ -8,8 +8,8 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from agreement.judges.batching import left_padded, positions, shared_prefix
-from agreement.judges.loading import ChatTokenizer
+from agreement.judges.backends.batching import left_padded, positions, shared_prefix
+from agreement.judges.backends.tokenizer import ChatTokenizer
 from agreement.matrix import Scale
 
 Node: TypeAlias = tuple[int, ...]

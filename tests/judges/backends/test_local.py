@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 import agreement as ag
-from agreement.judges.likelihood import LevelScorer
-from agreement.judges.loading import ChatTokenizer, fitting_dtype, pick_device
+from agreement.judges.backends import ChatTokenizer, load_model, pick_device
+from agreement.judges.backends.likelihood import LevelScorer
+from agreement.judges.backends.loading import fitting_dtype
 from agreement.judges.prompts import build_calls
 from agreement.matrix.run_file import read_log, read_run
 from tests.judges.scripted import outcomes
@@ -80,7 +81,7 @@ def test_batched_replies_equal_one_by_one_replies(tiny_model, tmp_path, temperat
 
 
 def test_sampling_follows_the_tempered_distribution(torch, tiny_model):
-    from agreement.judges.local import _Sampler
+    from agreement.judges.backends.local import _Sampler
 
     definition = judge(tiny_model, scoring="generate", temperature=2)
     calls, logits = build_calls(ROWS[:1], definition, repeats=4000), torch.tensor([0.0, 1.0, 3.0])
@@ -112,7 +113,9 @@ def test_the_batch_is_halved_when_memory_runs_out(torch, tiny_model, tmp_path, m
         return real(self, prompts, scale)
 
     monkeypatch.setattr(LevelScorer, "log_likelihoods", with_little_memory)
-    monkeypatch.setattr("agreement.judges.local.prefix_groups", lambda prompts: [range(len(prompts))])
+    monkeypatch.setattr(
+        "agreement.judges.backends.local.prefix_groups", lambda prompts: [range(len(prompts))]
+    )
     found = run(definition, tmp_path / "tight", rows)
     assert sizes == [8, 4, 2, 1, 8, 4, 2, 2, 2, 2, 2, 1]
     assert found.pop("huge").detail == "out of memory"
@@ -168,7 +171,7 @@ def test_half_precision_keeps_the_adapter_and_stays_near_float32(torch, tiny_mod
         tiny_model, scoring="expected", adapter=save_random_adapter(tiny_model, tmp_path / "adapter")
     )
     plain, full = run(judge(tiny_model), tmp_path / "plain"), run(definition, tmp_path / "full")
-    monkeypatch.setattr("agreement.judges.loading.fitting_dtype", lambda _: torch.bfloat16)
+    monkeypatch.setattr("agreement.judges.backends.loading.fitting_dtype", lambda _: torch.bfloat16)
     half = run(definition, tmp_path / "half")
     rounding, adapting = (
         max(abs(other[item].expected - full[item].expected) for item in full) for other in (half, plain)
@@ -188,3 +191,28 @@ def test_device_and_dtype(torch, monkeypatch):
         assert (pick_device(None), fitting_dtype(device)) == (device, dtype)
     with pytest.raises(ag.RatingsError, match="no device 'cuda'"):
         pick_device("cuda")
+
+
+def test_a_model_that_memory_cannot_hold_is_refused_as_such(torch, tiny_model, out, monkeypatch):
+    def load(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr("transformers.AutoModelForCausalLM.from_pretrained", load)
+    with pytest.raises(ag.RatingsError, match="memory ran out while loading"):
+        run(judge(tiny_model), out)
+
+
+def test_a_model_that_is_partly_offloaded_says_so(tiny_model, tmp_path, monkeypatch):
+    from accelerate import cpu_offload
+
+    def load_offloaded(definition, device):
+        model = load_model(definition, device)
+        cpu_offload(model.model.layers[1], execution_device=device)
+        return model
+
+    whole = run(judge(tiny_model), tmp_path / "whole")
+    monkeypatch.setattr("agreement.judges.backends.local.load_model", load_offloaded)
+    with pytest.warns(UserWarning, match="does not fit in the free GPU memory"):
+        found = run(judge(tiny_model), tmp_path / "split")
+    assert read_log(tmp_path / "split").start.backend == "cpu, float32, partly in CPU memory"
+    assert all(found[item].expected == pytest.approx(whole[item].expected, abs=1e-4) for item in whole)

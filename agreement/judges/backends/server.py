@@ -17,11 +17,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agreement.core import RatingsError, listed
-from agreement.judges.backend import CALL_FAILED, TOO_LONG, Reply, require_extra
+from agreement.judges.backends.interface import CALL_FAILED, TOO_LONG, Reply
+from agreement.judges.backends.server_replies import (
+    LONGEST_WAIT,
+    Problem,
+    classify,
+    may_be_cut,
+    read_completion,
+)
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.parsing import CUT_OFF
 from agreement.judges.prompts import Call, Messages
-from agreement.judges.server_replies import LONGEST_WAIT, Problem, classify, may_be_cut, read_completion
 
 _KEY_VARIABLE = "OPENAI_API_KEY"
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
@@ -36,7 +41,6 @@ class ServerBackend:
     def __init__(
         self, definition: JudgeDefinition, url: str, *, concurrency: int, timeout: float, retries: int
     ) -> None:
-        require_extra("judge", "a judge on a server")
         import openai
 
         host = _host(url)
@@ -100,8 +104,6 @@ class ServerBackend:
         if reply.prompt_tokens and self._was_cut(call, reply.prompt_tokens):
             detail = f"the server read only {reply.prompt_tokens:,} tokens of it; raise its context length"
             return replace(reply, reason=TOO_LONG, detail=detail)
-        if reply.reason == CUT_OFF:
-            return replace(reply, detail=f"max_tokens is {self._definition.max_tokens}")
         return reply
 
     def _is_the_model(self, served: str) -> bool:
@@ -134,10 +136,8 @@ class ServerBackend:
                 continue
             if result.kind == "permanent" or (result.kind == "rejected" and result.names_a_setting(body)):
                 raise RatingsError(f"the server refuses the run: {result.message}", result.fix)
-            if result.kind not in ("passing", "unreachable"):
-                return Reply(
-                    reason=CALL_FAILED if result.kind == "rejected" else result.kind, detail=result.message
-                )
+            if result.kind in ("rejected", "unscorable"):
+                return Reply(reason=result.reason, detail=result.message)
             if attempt == self._retries:
                 if result.kind == "unreachable" and not self._answered:
                     raise RatingsError(f"cannot reach the server: {result.message}", result.fix)
@@ -223,13 +223,13 @@ class ServerBackend:
         except openai.APIStatusError as error:
             self._answered = True
             return classify(error.status_code, self._redacted(error.response.text), error.response.headers)
-        except openai.APITimeoutError as error:
-            if "Connect" in type(error.__cause__).__name__:
-                return Problem("unreachable", "connecting timed out")
-            return Problem("passing", "timed out")
         except openai.APIConnectionError as error:
-            kind = "unreachable" if "Connect" in type(error.__cause__).__name__ else "passing"
-            return Problem(kind, self._redacted(str(error.__cause__ or error)))
+            # By name, since the client's releases differ in the HTTP library that these classes come from.
+            connecting = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout")
+            message = self._redacted(str(error.__cause__ or error))
+            if isinstance(error, openai.APITimeoutError):
+                message = "connecting timed out" if connecting else "timed out"
+            return Problem("unreachable" if connecting else "passing", message)
         except ValueError:
             return Problem("passing", "the reply is not JSON")
         self._answered = True

@@ -1,20 +1,19 @@
 """Fitting a LoRA adapter with peft and the transformers Trainer."""
 
 import json
-import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agreement.core import RatingsError, counted, listed
-from agreement.judges.batching import left_padded, positions
+from agreement.core import ProgressBar, RatingsError, counted, listed
+from agreement.judges.backends import ChatTokenizer, is_out_of_memory, left_padded, load_model, positions
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.lessons import Lesson
-from agreement.judges.loading import ChatTokenizer, load_model
-from agreement.judges.progress import Progress
+from agreement.judges.tuning.folder import is_main_process
+from agreement.judges.tuning.training_scores import TrainingScore
 
 _IGNORED = -100
 _WARM_UP = 0.03
@@ -32,21 +31,18 @@ class Recipe:
     seed: int
 
 
-def is_main_process() -> bool:
-    """Tell the process that writes from the others of a multi-GPU launch."""
-    return os.environ.get("RANK", "0") == "0"
-
-
-def encode_lessons(lessons: Sequence[Lesson], tokenizer: ChatTokenizer, max_length: int) -> list[Example]:
-    """Return each lesson's prompt and answer as tokens. One that is too long is refused, never cut."""
+def encode_examples(
+    scores: Sequence[TrainingScore], tokenizer: ChatTokenizer, max_length: int
+) -> list[Example]:
+    """Return each score's prompt and answer as tokens. One that is too long is refused, never cut."""
     examples = [
-        (tokenizer.prompt(lesson.call.messages), [*tokenizer.answer(lesson.score), tokenizer.end])
-        for lesson in lessons
+        (tokenizer.prompt(scored.call.messages), [*tokenizer.answer(scored.score), tokenizer.end])
+        for scored in scores
     ]
     limit = min(max_length, tokenizer.context)
     lengths = {
-        lesson.call.item: length
-        for lesson, (prompt, answer) in zip(lessons, examples, strict=True)
+        scored.call.item: length
+        for scored, (prompt, answer) in zip(scores, examples, strict=True)
         if (length := len(prompt) + len(answer)) > limit
     }
     if lengths:
@@ -116,25 +112,36 @@ def train_adapter(
         remove_unused_columns=False,
         dataloader_pin_memory=device == "cuda",
     )
-    with ExitStack() as stack:
-        trainer = Trainer(
-            model=get_peft_model(base, lora),
-            args=arguments,
-            train_dataset=list(examples),
-            data_collator=partial(collate, pad=pad),
-            callbacks=[_progress_callback(stack, shown and is_main_process())],
-        )
+    with ProgressBar(shown and is_main_process()) as progress:
+        with _needing_memory(
+            "the model does not fit in the device's memory", "Use a smaller model, or free the device."
+        ):
+            trainer = Trainer(
+                model=get_peft_model(base, lora),
+                args=arguments,
+                train_dataset=list(examples),
+                data_collator=partial(collate, pad=pad),
+                callbacks=[_progress_callback(progress)],
+            )
         trainer.remove_callback(PrinterCallback)
-        try:
+        with _needing_memory(
+            "training ran out of memory", "Lower --batch-size, with a new --out, or use a smaller model."
+        ):
             trainer.train(resume_from_checkpoint=last_checkpoint(folder / "checkpoints"))
-        except torch.OutOfMemoryError as error:
-            raise RatingsError(
-                "the GPU ran out of memory", "Lower --batch-size, with a new --out, or use a smaller model."
-            ) from error
     if not all(weight.isfinite().all() for weight in trainer.model.parameters() if weight.requires_grad):
         raise RatingsError("training diverged", "Lower --learning-rate, with a new --out.")
     if is_main_process():
         trainer.model.save_pretrained(folder / "adapter")
+
+
+@contextmanager
+def _needing_memory(problem: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise RatingsError(problem, fix) from error
 
 
 def last_checkpoint(folder: Path) -> str | None:
@@ -148,16 +155,19 @@ def last_checkpoint(folder: Path) -> str | None:
     return max(whole)[1] if whole else None
 
 
-def _progress_callback(stack: ExitStack, shown: bool) -> Any:
+def _progress_callback(progress: ProgressBar) -> Any:
     from transformers import TrainerCallback
 
     class ShowProgress(TrainerCallback):  # type: ignore[misc]
         def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            progress = Progress(state.max_steps, "steps", shown=shown, done=state.global_step)
-            self.progress = stack.enter_context(progress)
+            self.began, self.resumed_at = time.perf_counter(), state.global_step
+            progress("Training", state.global_step / state.max_steps)
 
         def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
             if "loss" in logs:
-                self.progress.advance(f"loss {float(logs['loss']):.3f}")
+                done, total = state.global_step, state.max_steps
+                rate = (done - self.resumed_at) / (time.perf_counter() - self.began)
+                count = f"{done:,}/{total:,} steps, {rate:,.2f}/s, loss {float(logs['loss']):.3f}"
+                progress("Training", done / total, count)
 
     return ShowProgress()

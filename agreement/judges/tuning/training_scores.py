@@ -1,16 +1,16 @@
 """What a judge learns from: the panel's scores of the training cases, each with the judge's own prompt."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, counted, listed
+from agreement.core import Fault, Note, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.prompts import Call, build_calls, prompt_fields
-from agreement.judges.split import Split
+from agreement.judges.prompts import Call, build_calls
+from agreement.judges.tuning.split import Split
 from agreement.matrix import Level, RaterMatrix, id_text, on_scale
 
 _MOST_COPIES = 5
@@ -18,8 +18,8 @@ _BINS = 3
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """One physician's score of one prompt. Two physicians make two lessons, so nothing is averaged."""
+class TrainingScore:
+    """One physician's score of one prompt. Two physicians give two, so nothing is averaged."""
 
     call: Call
     case: str
@@ -33,25 +33,24 @@ class Lesson:
         return (value - scale.low) / (scale.high - scale.low)
 
 
-def gather_lessons(
+def gather_scores(
     ratings: RaterMatrix,
     responses: Sequence[Mapping[str, Any]],
     definition: JudgeDefinition,
     split: Split,
     where: Mapping[str, Any],
-) -> tuple[list[Lesson], list[str]]:
+) -> tuple[list[TrainingScore], list[Note]]:
     """Pair the panel's scores of the training cases with prompts. Also return notes on what was left out."""
-    every = _training_scores(ratings, split)
-    scores = _training_scores(ratings.select(**where), split) if where else every
-    notes = (
-        [f"The condition left out {counted(len(every) - len(scores), 'training score')}."] if where else []
-    )
-    if not scores:
+    every = _panel_rows(ratings, split)
+    rows = _panel_rows(ratings.select(**where), split) if where else every
+    unmet = counted(len(every) - len(rows), "training score")
+    notes = [Note("condition", f"The condition left out {unmet}.")] if where else []
+    if not rows:
         raise RatingsError(
             "no score of a training case meets the condition", "Loosen it, or change the split."
         )
     _check_cases(ratings, responses, split)
-    items = {row["item"] for row in scores}
+    items = {row["item"] for row in rows}
     known = [response for response in responses if response["item"] in items]
     if not known:
         raise RatingsError(
@@ -59,26 +58,24 @@ def gather_lessons(
             "Use the same item ids in both.",
         )
     calls = {call.key[:2]: call for call in build_calls(known, definition)}
-    paired = _paired(scores, calls, definition)
-    if len(paired) < len(scores):
-        notes.append(
-            f"Left out {counted(len(scores) - len(paired), 'training score')} with no response text."
-        )
+    paired = _paired(rows, calls, definition)
     possible = [(row, call) for row, call in paired if not _above_maximum(row)]
-    if len(possible) < len(paired):
-        notes.append(
-            f"Left out {counted(len(paired) - len(possible), 'training score')} above the item's maximum."
-        )
-    lessons = _on_scale(possible)
-    if len({lesson.score for lesson in lessons}) < 2:
+    for code, count, why in [
+        ("no-text", len(rows) - len(paired), "with no response text"),
+        ("above-maximum", len(paired) - len(possible), "above the item's maximum"),
+    ]:
+        if count:
+            notes.append(Note(code, f"Left out {counted(count, 'training score')} {why}."))
+    scores = _on_scale(possible)
+    if len({scored.score for scored in scores}) < 2:
         raise RatingsError(
-            f"every training score is {lessons[0].score if lessons else 'above its maximum'}",
+            f"every training score is {scores[0].score if scores else 'above its maximum'}",
             "A judge cannot learn from a single score level. Grade more cases, or loosen the condition.",
         )
-    return lessons, notes
+    return scores, notes
 
 
-def _training_scores(ratings: RaterMatrix, split: Split) -> list[dict[Any, Any]]:
+def _panel_rows(ratings: RaterMatrix, split: Split) -> list[dict[Any, Any]]:
     table = ratings.to_frame()
     table = table.assign(case=table.get("case", table["item"]))
     table = table[
@@ -110,22 +107,20 @@ def _check_cases(ratings: RaterMatrix, responses: Sequence[Mapping[str, Any]], s
 
 
 def _paired(
-    scores: Sequence[dict[str, Any]],
+    rows: Sequence[dict[str, Any]],
     calls: Mapping[tuple[str, str | None], Call],
     definition: JudgeDefinition,
 ) -> list[tuple[dict[str, Any], Call]]:
     if definition.per == "response":
-        units = {(row["item"], row.get("criterion")) for row in scores}
+        units = {(row["item"], row.get("criterion")) for row in rows}
         if len(units) > len({item for item, _ in units}):
             raise RatingsError(
                 "the panel scored each response on several criteria, and the judge gives one score",
                 "Use --per criterion, or choose one with --where criterion=NAME.",
             )
         by_item = {item: call for (item, _), call in calls.items()}
-        return [(row, by_item[row["item"]]) for row in scores if row["item"] in by_item]
-    if paired := [
-        (row, calls[key]) for row in scores if (key := (row["item"], row.get("criterion"))) in calls
-    ]:
+        return [(row, by_item[row["item"]]) for row in rows if row["item"] in by_item]
+    if paired := [(row, calls[key]) for row in rows if (key := (row["item"], row.get("criterion"))) in calls]:
         return paired
     raise RatingsError(
         f"the panel scored none of the criteria {listed(dict.fromkeys(key[1] for key in calls), 3)}",
@@ -133,8 +128,8 @@ def _paired(
     )
 
 
-def _on_scale(paired: Sequence[tuple[dict[str, Any], Call]]) -> list[Lesson]:
-    lessons, faults = [], []
+def _on_scale(paired: Sequence[tuple[dict[str, Any], Call]]) -> list[TrainingScore]:
+    scores, faults = [], []
     for row, call in paired:
         score, scale = row["score"], call.scale
         if isinstance(score, str) or scale.has_words:
@@ -145,66 +140,27 @@ def _on_scale(paired: Sequence[tuple[dict[str, Any], Call]]) -> list[Lesson]:
                 int(score) if score == int(score) else score,
             )
         if allowed:
-            lessons.append(Lesson(call, row["case"], score))
+            scores.append(TrainingScore(call, row["case"], score))
         else:
             problem = f"the score {id_text(score)} of {row['rater']} is not on the judge's scale {scale}"
             faults.append(Fault(problem, "Set the definition's scale to the panel's.", f"item {row['item']}"))
     if faults:
         raise RatingsError(faults)
-    return lessons
+    return scores
 
 
-def balanced(lessons: Sequence[Lesson], seed: int) -> list[Lesson]:
+def balanced(scores: Sequence[TrainingScore], seed: int) -> list[TrainingScore]:
     """Resample low, middle and high scores towards equal numbers, each up to five times its size.
 
-    Every lesson is kept. On a nominal scale each level is a bin.
+    Every score is kept. On a nominal scale each level is a bin.
     """
     bins = defaultdict(list)
-    for lesson in lessons:
-        nominal = lesson.call.scale.kind == "nominal"
-        bins[lesson.score if nominal else min(int(lesson.height * _BINS + 1e-9), _BINS - 1)].append(lesson)
+    for scored in scores:
+        nominal = scored.call.scale.kind == "nominal"
+        bins[scored.score if nominal else min(int(scored.height * _BINS + 1e-9), _BINS - 1)].append(scored)
     rng, largest = np.random.default_rng(seed), max(map(len, bins.values()))
     return [
         members[index]
         for members in bins.values()
         for index in np.resize(rng.permutation(len(members)), min(largest, _MOST_COPIES * len(members)))
     ]
-
-
-def few_shot_examples(
-    lessons: Sequence[Lesson], definition: JudgeDefinition, count: int, seed: int
-) -> list[dict[str, Any]]:
-    """Choose examples spread evenly over the scores that occur.
-
-    Among equally near ones, those on which the panel agrees come first, then those of a case not yet shown.
-    """
-    by_prompt = defaultdict(list)
-    for lesson in lessons:
-        by_prompt[lesson.call.key].append(lesson)
-    if count > len(by_prompt):
-        raise RatingsError(
-            f"{count} examples were asked for, and the training cases hold {len(by_prompt)}", "Ask for fewer."
-        )
-    rng = np.random.default_rng(seed)
-    disputed = {key for key, group in by_prompt.items() if len({lesson.score for lesson in group}) > 1}
-    left = [lessons[index] for index in rng.permutation(len(lessons))]
-    heights = [lesson.height for lesson in lessons]
-    targets = np.linspace(min(heights), max(heights), count)
-    chosen: list[Lesson] = []
-    for target in sorted(targets, key=lambda target: -abs(target - targets.mean())):  # the ends choose first
-        shown = Counter(lesson.case for lesson in chosen)
-        ranks = [
-            (round(abs(one.height - target), 9), one.call.key in disputed, shown[one.case]) for one in left
-        ]
-        chosen.append(left[ranks.index(min(ranks))])
-        left = [lesson for lesson in left if lesson.call.key != chosen[-1].call.key]
-    # Shuffled, so that the last example is not always the same end of the scale.
-    return [_example(chosen[index], definition) for index in rng.permutation(count)]
-
-
-def _example(lesson: Lesson, definition: JudgeDefinition) -> dict[str, Any]:
-    """Keep only the fields that the prompt needs, since the example is written into the definition."""
-    needed = prompt_fields(definition) | {"item", "max_score", "scale"}
-    needed -= {name for name in ("rubric", "scale") if getattr(definition, name)}
-    fields = {key: value for key, value in lesson.call.fields.items() if key in needed}
-    return {**fields, "case": lesson.case, "score": lesson.score}

@@ -9,10 +9,10 @@ import pytest
 
 import agreement as ag
 from agreement.judges import tune_judge
-from agreement.judges.lessons import balanced, gather_lessons
-from agreement.judges.loading import ChatTokenizer
-from agreement.judges.split import load_split, split_cases
-from agreement.judges.training import collate, encode_lessons, last_checkpoint
+from agreement.judges.backends import ChatTokenizer
+from agreement.judges.tuning.lora import collate, encode_examples, last_checkpoint
+from agreement.judges.tuning.split import load_split, split_cases
+from agreement.judges.tuning.training_scores import balanced, gather_scores
 from agreement.matrix.run_file import read_run
 from tests.judges.commands import AGREEMENT, write_jsonl
 from tests.judges.scripted import completion
@@ -30,8 +30,8 @@ def judge(model="m", **settings):
     return ag.JudgeDefinition(**{"model": model, "user": TEMPLATE, "scale": "0..5"} | settings)
 
 
-def lessons_of(ratings, rows=ROWS, where=None, definition=None):
-    return gather_lessons(ratings, rows, definition or judge(), split_cases(ratings, 0), where or {})
+def scores_of(ratings, rows=ROWS, where=None, definition=None):
+    return gather_scores(ratings, rows, definition or judge(), split_cases(ratings, 0), where or {})
 
 
 @pytest.mark.parametrize(("n_cases", "n_training"), [(4, 2), (9, 2), (10, 2), (23, 5), (140, 28)])
@@ -68,7 +68,9 @@ def test_a_saved_split_is_kept_when_cases_are_added(tmp_path):
 
 
 def test_a_split_of_version_1_stays_readable_and_reproducible():
-    assert load_split(Path(__file__).parent / "samples/split-v1.json", matrix()) == split_cases(matrix(), 0)
+    assert load_split(Path(__file__).parents[1] / "samples/split-v1.json", matrix()) == split_cases(
+        matrix(), 0
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -88,7 +90,7 @@ def test_held_out_scores_and_texts_change_nothing(tmp_path):
     training = split_cases(matrix(), 0).training_cases
     table = TABLE.assign(score=TABLE["score"].where(TABLE["case"].isin(training), 0))
     rows = [row for row in ROWS if row["case"] in training]
-    assert lessons_of(matrix(table), rows) == lessons_of(matrix())
+    assert scores_of(matrix(table), rows) == scores_of(matrix())
     assert tune_judge(matrix(table), rows, judge(), tmp_path / "a", few_shot=5) == tune_judge(
         matrix(), ROWS, judge(), tmp_path / "b", few_shot=5
     )
@@ -96,33 +98,33 @@ def test_held_out_scores_and_texts_change_nothing(tmp_path):
 
 def test_only_the_panels_scores_of_the_chosen_items_are_learnt():
     ratings = matrix(judges=["B"])
-    lessons, notes = lessons_of(ratings, where={"author": "human"})
+    scores, notes = scores_of(ratings, where={"author": "human"})
     wanted = TABLE[(TABLE["rater"] == "A") & (TABLE["author"] == "human")]
     wanted = wanted[wanted["case"].isin(split_cases(ratings, 0).training_cases)]
-    assert {lesson.call.item: lesson.score for lesson in lessons} == dict(wanted[["item", "score"]].values)
+    assert {scored.call.item: scored.score for scored in scores} == dict(wanted[["item", "score"]].values)
     assert notes == ["The condition left out 24 training scores."]
 
 
 def test_scores_with_no_text_are_counted():
-    assert lessons_of(matrix(), ROWS[::2])[1] == ["Left out 48 training scores with no response text."]
+    assert scores_of(matrix(), ROWS[::2])[1] == ["Left out 48 training scores with no response text."]
 
 
 def test_criteria_are_learnt_one_by_one():
     table = pd.concat([TABLE.assign(criterion=name, score=value) for name, value in [("a", 0), ("b", 1)]])
     definition = ag.JudgeDefinition(model="m", per="criterion", criteria={"a": "Is rash", "b": "Is safe"})
-    lessons, _ = lessons_of(matrix(table, scale="0..1"), definition=definition)
-    assert {("Is safe" in lesson.call.messages[-1]["content"], lesson.score) for lesson in lessons} == {
+    scores, _ = scores_of(matrix(table, scale="0..1"), definition=definition)
+    assert {("Is safe" in scored.call.messages[-1]["content"], scored.score) for scored in scores} == {
         (False, 0),
         (True, 1),
     }
     with pytest.raises(ag.RatingsError, match="several criteria"):
-        lessons_of(matrix(table))
+        scores_of(matrix(table))
 
 
 def test_small_bins_are_resampled_up_to_five_times_their_size():
-    by_score = {lesson.score: lesson for lesson in lessons_of(matrix())[0]}
-    lessons = [by_score[score] for score in [0, 1] + [2] * 5 + [3] * 7 + [4] * 10 + [5] * 20]
-    counts = Counter(lesson.score for lesson in balanced(lessons, 0))
+    by_score = {scored.score: scored for scored in scores_of(matrix())[0]}
+    scores = [by_score[score] for score in [0, 1] + [2] * 5 + [3] * 7 + [4] * 10 + [5] * 20]
+    counts = Counter(scored.score for scored in balanced(scores, 0))
     assert (counts[0], counts[1], counts[2] + counts[3], counts[4], counts[5]) == (5, 5, 30, 10, 20)
 
 
@@ -188,12 +190,13 @@ def test_training_sees_the_judges_own_prompts_of_training_cases_alone(tiny_model
         trained.update(tuple(prompt) for prompt, _ in examples)
         return collate(examples, pad)
 
-    monkeypatch.setattr("agreement.judges.training.collate", watched_collate)
+    monkeypatch.setattr("agreement.judges.tuning.lora.collate", watched_collate)
     tuned = tune_judge(
         matrix(), MARKED, definition, tmp_path / "tuned", epochs=1, batch_size=64, progress=False
     )
     monkeypatch.setattr(
-        "agreement.judges.local.LevelScorer.share", lambda _, prompts: scored.update(map(tuple, prompts))
+        "agreement.judges.backends.local.LevelScorer.share",
+        lambda _, prompts: scored.update(map(tuple, prompts)),
     )
     rows = [row for row in MARKED if row["case"] in split_cases(matrix(), 0).training_cases]
     ag.run_judge(rows, tuned, tmp_path / "run", progress=False)
@@ -206,7 +209,7 @@ def test_the_loss_is_on_the_answer_alone(torch, tiny_model):
     from transformers import AutoModelForCausalLM
 
     model, tokenizer = AutoModelForCausalLM.from_pretrained(tiny_model), ChatTokenizer(judge(tiny_model))
-    examples = encode_lessons(lessons_of(matrix())[0][:12:2], tokenizer, 4096)
+    examples = encode_examples(scores_of(matrix())[0][:12:2], tokenizer, 4096)
     examples.append((examples[0][0], [*tokenizer.answer(10.5), tokenizer.end]))
     assert tokenizer.decode(examples[-1][1]) == "Score: 10.5<|im_end|>"
     losses = []
@@ -268,3 +271,25 @@ def test_a_killed_tuning_resumes_and_ends_with_the_same_weights(tiny_model, tmp_
         load_file(folder / "adapter/adapter_model.safetensors") for folder in (tmp_path / "whole", killed)
     )
     assert all(resumed[name] == pytest.approx(whole[name], abs=1e-6) for name in whole)
+
+
+@pytest.mark.llm
+@pytest.mark.parametrize(
+    ("stage", "message"), [("__init__", "model does not fit"), ("train", "Lower --batch-size")]
+)
+def test_running_out_of_memory_is_a_plain_error(torch, tiny_model, tmp_path, monkeypatch, stage, message):
+    def fail(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(f"transformers.Trainer.{stage}", fail)
+    with pytest.raises(ag.RatingsError, match=message):
+        tune_judge(matrix(), ROWS, judge(tiny_model), tmp_path, progress=False)
+
+
+def test_a_split_or_definition_of_a_later_release_is_refused(tmp_path):
+    (tmp_path / "split.json").write_text('{"version": 2}')
+    (tmp_path / "judge.toml").write_text("version = 2")
+    with pytest.raises(ag.RatingsError, match="tuning split of version 2"):
+        load_split(tmp_path / "split.json", matrix())
+    with pytest.raises(ag.RatingsError, match="judge definition of version 2"):
+        ag.JudgeDefinition.load(tmp_path / "judge.toml")

@@ -1,16 +1,14 @@
 """Teaching a judge the panel's scores on a few cases: by examples in its prompt, or by a LoRA adapter."""
 
-import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from agreement.core import RatingsError, Rng, atomic_path, counted, listed, seed_from
-from agreement.judges.backend import require_extra
+from agreement.core import RatingsError, Rng, counted, listed, seed_from
+from agreement.judges.backends import ChatTokenizer, pick_device
 from agreement.judges.definition import (
     ADAPTER_ORIGIN,
     DefinitionLike,
@@ -20,17 +18,14 @@ from agreement.judges.definition import (
     definition_hash,
     digest,
 )
-from agreement.judges.lessons import Lesson, balanced, few_shot_examples, gather_lessons
-from agreement.judges.loading import ChatTokenizer, pick_device
-from agreement.judges.runner import check_at_least
-from agreement.judges.split import Split, load_split, save_split, split_cases
-from agreement.judges.training import Recipe, encode_lessons, is_main_process, train_adapter
-from agreement.judges.writer import sole_writer
+from agreement.judges.preconditions import check_at_least, require_extra
+from agreement.judges.tuning.few_shot import few_shot_examples
+from agreement.judges.tuning.folder import DEFINITION_FILE, claimed, is_main_process
+from agreement.judges.tuning.lora import Recipe, encode_examples, train_adapter
+from agreement.judges.tuning.split import Split, load_split, split_cases
+from agreement.judges.tuning.training_scores import TrainingScore, balanced, gather_scores
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.readers import read_responses
-
-DEFINITION_FILE, RECORD_FILE, SPLIT_FILE = "judge.toml", "tuning.json", "split.json"
-_NEW_FOLDER = "Give another --out."
 
 
 def tune_judge(
@@ -114,7 +109,7 @@ def tune_judge(
             f"the judge has already learnt from cases that this split holds out: {listed(seen, 5)}",
             "Give --split the split.json that it was made with.",
         )
-    lessons, notes = gather_lessons(ratings, texts, base, sides, where or {})
+    scores, notes = gather_scores(ratings, texts, base, sides, where or {})
     suffix = ("-tuned" if few_shot is None else f"-{few_shot}-shot") + (f"-seed{seed}" if seed else "")
     taught = changed(
         base,
@@ -122,45 +117,29 @@ def tune_judge(
         training_cases=sorted({*base.training_cases, *sides.training_cases}),
         tuning_seed=seed,
     )
-    record = {
+    record: dict[str, Any] = {
         "version": 1,
         "judge": definition_hash(base),
-        "data": digest(
-            [sides.training_cases, [(lesson.call.input_hash, lesson.score) for lesson in lessons]]
-        ),
-        "notes": [_summary(lessons, sides), *notes],
+        "data": digest([sides.training_cases, [(scored.call.input_hash, scored.score) for scored in scores]]),
+        "notes": [_summary(scores, sides), *notes],
     }
     if few_shot is not None:
         check_at_least(2, few_shot=few_shot)
-        taught = changed(taught, examples=[*base.examples, *few_shot_examples(lessons, base, few_shot, seed)])
-        with _claimed(folder, record | {"few_shot": few_shot, "seed": seed}, sides):
+        taught = changed(taught, examples=[*base.examples, *few_shot_examples(scores, base, few_shot, seed)])
+        with claimed(folder, record | {"few_shot": few_shot, "seed": seed}, sides):
             taught.save(folder / DEFINITION_FILE)
         return taught
-    recipe = Recipe(epochs, learning_rate, batch_size, seed)
-    return _train(taught, lessons, recipe, record, sides, folder, max_length, device, progress)
-
-
-def _train(
-    taught: JudgeDefinition,
-    lessons: Sequence[Lesson],
-    recipe: Recipe,
-    record: dict[str, Any],
-    sides: Split,
-    folder: Path,
-    max_length: int,
-    device: str | None,
-    progress: bool,
-) -> JudgeDefinition:
     if taught.adapter:
         raise RatingsError("the judge already has an adapter", "Tune the base model: remove the adapter.")
     if taught.thinking:
         raise RatingsError("the panel's scores hold no thinking to learn from", "Set thinking = false.")
     require_extra("local", "training an adapter")
+    recipe = Recipe(epochs, learning_rate, batch_size, seed)
     device, tokenizer = pick_device(device), ChatTokenizer(taught)
-    examples = encode_lessons(balanced(lessons, recipe.seed), tokenizer, max_length)
+    examples = encode_examples(balanced(scores, seed), tokenizer, max_length)
     record["notes"].append(f"Balancing low, middle and high scores made {counted(len(examples), 'example')}.")
     tuned = changed(taught, adapter=str((folder / "adapter").resolve()), served_model=None, request={})
-    with _claimed(folder, record | asdict(recipe), sides):
+    with claimed(folder, record | asdict(recipe), sides):
         finished = (folder / DEFINITION_FILE).exists() and (folder / "adapter").is_dir()
         if not finished:
             train_adapter(examples, tokenizer.end, taught, recipe, folder, device, progress)
@@ -183,37 +162,8 @@ def _with_scale(
     return changed(definition, scale=scales.pop())
 
 
-def _summary(lessons: Sequence[Lesson], sides: Split) -> str:
+def _summary(scores: Sequence[TrainingScore], sides: Split) -> str:
     return (
-        f"Drew on {counted(len(lessons), 'panel score')} of {len(sides.training_cases):,} training cases; "
+        f"Drew on {counted(len(scores), 'panel score')} of {len(sides.training_cases):,} training cases; "
         f"{counted(len(sides.held_out_cases), 'case')} held out."
     )
-
-
-@contextmanager
-def _claimed(folder: Path, record: dict[str, Any], sides: Split) -> Iterator[None]:
-    """Lock the folder and write down what is being done, unless it holds something else."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RatingsError(f"cannot make the folder {folder}: {error.strerror}", _NEW_FOLDER) from error
-    with sole_writer(folder / RECORD_FILE) if is_main_process() else nullcontext():
-        _check_same_tuning(folder, record)
-        if is_main_process():
-            save_split(sides, folder / SPLIT_FILE)
-            with atomic_path(folder / RECORD_FILE) as scratch:
-                scratch.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-        yield
-
-
-def _check_same_tuning(folder: Path, record: dict[str, Any]) -> None:
-    if not any(any(folder.glob(work)) for work in (DEFINITION_FILE, "adapter", "checkpoints/*")):
-        return
-    try:
-        earlier = dict(json.loads((folder / RECORD_FILE).read_bytes()))
-    except (OSError, TypeError, ValueError) as error:
-        raise RatingsError(f"{folder} already holds a judge or checkpoints", _NEW_FOLDER) from error
-    if differing := [key for key in record if key != "notes" and earlier.get(key) != record[key]]:
-        raise RatingsError(
-            f"{folder} holds another tuning, which differs in {listed(differing)}", _NEW_FOLDER
-        )
