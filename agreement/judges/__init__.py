@@ -1,22 +1,14 @@
 """Running and tuning LLM judges."""
 
-from agreement.judges.definition import JudgeDefinition, as_definition
-from agreement.judges.prompts import Call, build_calls
-from agreement.judges.run_writer import earlier_run
-from agreement.judges.runner import pending_calls, plan_calls, run_judge
-from agreement.judges.tuning import DEFINITION_FILE, is_main_process, tune_judge, tuning_notes
-
-__all__ = [
-    "DEFINITION_FILE",
-    "Call",
-    "JudgeDefinition",
-    "as_definition",
-    "build_calls",
-    "earlier_run",
-    "is_main_process",
-    "pending_calls",
-    "plan_calls",
-    "run_judge",
-    "tune_judge",
-    "tuning_notes",
-]
+from .definition import JudgeDefinition as JudgeDefinition
+from .definition import as_definition as as_definition
+from .prompts import Call as Call
+from .prompts import build_calls as build_calls
+from .run_writer import earlier_run as earlier_run
+from .runner import pending_calls as pending_calls
+from .runner import plan_calls as plan_calls
+from .runner import run_judge as run_judge
+from .tuning import DEFINITION_FILE as DEFINITION_FILE
+from .tuning import is_main_process as is_main_process
+from .tuning import tune_judge as tune_judge
+from .tuning import tuning_notes as tuning_notes

@@ -180,11 +180,8 @@ DefinitionLike: TypeAlias = JudgeDefinition | str | os.PathLike[str]
 def as_definition(definition: DefinitionLike) -> JudgeDefinition:
     """Take a definition, its file or its name, and add the cases that its adapter and examples came from."""
     given = definition if isinstance(definition, JudgeDefinition) else JudgeDefinition.load(definition)
-    cases = {
-        *given.training_cases,
-        *(str(example["case"]) for example in given.examples if "case" in example),
-    }
-    seed = given.tuning_seed
+    shown = {str(example["case"]) for example in given.examples if "case" in example}
+    cases, seed = shown | set(given.training_cases), given.tuning_seed
     if given.adapter and (origin := Path(given.adapter, ADAPTER_ORIGIN)).is_file():
         tuned = JudgeDefinition.load(origin)
         cases, seed = cases | set(tuned.training_cases), tuned.tuning_seed

@@ -208,11 +208,9 @@ def _criteria(given: Any) -> Iterable[dict[str, Any]]:
 
 
 def _blank(value: object) -> bool:
-    return (
-        value is None
-        or (isinstance(value, str) and not value)
-        or (isinstance(value, float) and math.isnan(value))
-    )
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or (isinstance(value, str) and not value)
 
 
 def _call(fields: Mapping[str, Any], definition: JudgeDefinition, examples: Messages) -> Call:

@@ -1,23 +1,14 @@
 """What answers a judge's calls: a model in this process, or a server. torch and openai load on first use."""
 
-from agreement.judges.backends.batching import left_padded, positions, shared_prefix
-from agreement.judges.backends.interface import CALL_FAILED, Backend, Reply
-from agreement.judges.backends.loading import is_out_of_memory, load_model, pick_device
-from agreement.judges.backends.local import LocalBackend
-from agreement.judges.backends.server import ServerBackend
-from agreement.judges.backends.tokenizer import ChatTokenizer
-
-__all__ = [
-    "CALL_FAILED",
-    "Backend",
-    "ChatTokenizer",
-    "LocalBackend",
-    "Reply",
-    "ServerBackend",
-    "is_out_of_memory",
-    "left_padded",
-    "load_model",
-    "pick_device",
-    "positions",
-    "shared_prefix",
-]
+from .batching import left_padded as left_padded
+from .batching import positions as positions
+from .batching import shared_prefix as shared_prefix
+from .interface import CALL_FAILED as CALL_FAILED
+from .interface import Backend as Backend
+from .interface import Reply as Reply
+from .loading import load_model as load_model
+from .loading import needing_memory as needing_memory
+from .loading import pick_device as pick_device
+from .local import LocalBackend as LocalBackend
+from .server import ServerBackend as ServerBackend
+from .tokenizer import ChatTokenizer as ChatTokenizer

@@ -54,10 +54,7 @@ class LevelScorer:
         reached: dict[Node, Any] = {(): 0.0}
         ended: dict[Node, Any] = {}
         with torch.inference_mode():
-            visits = (
-                self._in_one_pass(tokens, mask, nodes) if self._plain else self._walk(tokens, mask, nodes)
-            )
-            for node, logits in visits:
+            for node, logits in (self._in_one_pass if self._plain else self._walk)(tokens, mask, nodes):
                 following = logits.float().log_softmax(dim=-1).cpu()
                 children = _children(node, nodes)
                 reached |= {child: reached[node] + following[:, child[-1]] for child in children}

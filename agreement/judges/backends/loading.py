@@ -19,23 +19,31 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 @contextmanager
+def needing_memory(problem: str, fix: str = "Use a smaller model, or free the device.") -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise RatingsError(problem, fix) from error
+
+
+@contextmanager
 def loading(what: str) -> Iterator[None]:
     """Turn whatever goes wrong with a model's files into a RatingsError."""
     from transformers.utils import logging
 
     had_bars = logging.is_progress_bar_enabled()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), needing_memory(f"memory ran out while loading {what!r}"):
             # peft only warns of an adapter that does not fit, and then scores with the base model.
             warnings.filterwarnings("error", message=".*missing adapter keys")
             if Path(what).is_dir():
                 logging.disable_progress_bar()
             yield
+    except RatingsError:
+        raise
     except (OSError, ValueError, RuntimeError, UserWarning) as error:
-        if is_out_of_memory(error):
-            raise RatingsError(
-                f"memory ran out while loading {what!r}", "Free the device, or use a smaller model."
-            ) from error
         raise RatingsError(
             f"cannot load {what!r}: {' '.join(str(error).split())[:300]}",
             "Give a Hugging Face name or a folder. For a model on a server, give --url.",

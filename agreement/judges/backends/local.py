@@ -64,9 +64,8 @@ class LocalBackend:
         for call in calls:
             prompt = self._tokenizer.prompt(call.messages)
             if len(prompt) + room <= context:
-                jobs.append(
-                    (replace(call, escaped=call.escaped or self._tokenizer.has_markup(call.messages)), prompt)
-                )
+                escaped = call.escaped or self._tokenizer.has_markup(call.messages)
+                jobs.append((replace(call, escaped=escaped), prompt))
                 continue
             detail = f"{len(prompt):,} tokens and {room:,} for the reply; the model takes {context:,}"
             yield call, Reply(reason=TOO_LONG, detail=detail, prompt_tokens=len(prompt))
@@ -112,7 +111,8 @@ class LocalBackend:
     def _generate(self, batch: list[_Job]) -> list[Reply]:
         definition, own_ends = self._definition, self._model.generation_config.eos_token_id
         ends = {self._tokenizer.end, *(own_ends if isinstance(own_ends, list) else [own_ends])} - {None}
-        tokens, mask = left_padded([prompt for _, prompt in batch], self._tokenizer.end, self._model.device)
+        calls, prompts = zip(*batch, strict=True)
+        tokens, mask = left_padded(prompts, self._tokenizer.end, self._model.device)
         output = self._model.generate(
             input_ids=tokens,
             attention_mask=mask,
@@ -122,9 +122,7 @@ class LocalBackend:
             repetition_penalty=1.0,
             eos_token_id=sorted(ends),
             pad_token_id=self._tokenizer.end,
-            logits_processor=[_Sampler(definition, [call for call, _ in batch])]
-            if definition.temperature
-            else None,
+            logits_processor=[_Sampler(definition, calls)] if definition.temperature else None,
         )
         replies = []
         for row in output[:, tokens.shape[1] :].tolist():

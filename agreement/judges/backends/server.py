@@ -32,6 +32,12 @@ _KEY_VARIABLE = "OPENAI_API_KEY"
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
 _FAILURES_IN_A_ROW = 20
 _PADDING_WORDS = 64
+# Fields that a run can do without, each with the word by which a server rejects it.
+_OPTIONAL = {
+    "chat_template_kwargs": "chat_template_kwargs",
+    "seed": "seed",
+    "max_tokens": "max_completion_tokens",
+}
 _RESUME = "The same command resumes the run; add --retry-failed to repeat the failed calls."
 
 
@@ -176,21 +182,12 @@ class ServerBackend:
             body["top_p"] = definition.top_p
         if definition.temperature > 0:
             body["seed"] = definition.seed + run - 1
-        return {
-            key: value for key, value in body.items() if key not in self._unsupported
-        } | definition.request
+        return {key: body[key] for key in body if key not in self._unsupported} | definition.request
 
     def _give_up_field(self, body: dict[str, Any], message: str) -> bool:
         """Stop sending a field that this server does not know, and that the user did not ask for."""
-        signs = {
-            "chat_template_kwargs": "chat_template_kwargs",
-            "seed": "seed",
-            "max_tokens": "max_completion_tokens",
-        }
-        sent = body.keys() - self._definition.request.keys()
-        unknown = {
-            field for field, sign in signs.items() if field in sent and re.search(rf"\b{sign}\b", message)
-        }
+        sent = (body.keys() - self._definition.request.keys()) & _OPTIONAL.keys()
+        unknown = {field for field in sent if re.search(rf"\b{_OPTIONAL[field]}\b", message)}
         self._unsupported.update(unknown)
         return bool(unknown)
 

@@ -102,16 +102,12 @@ def read_completion(stored: Any) -> Reply | None:
     try:
         choice = stored["choices"][0]
         message, usage = choice["message"], stored.get("usage") or {}
-        text, refusal, finish = (
-            _text(message.get("content")),
-            _text(message.get("refusal")),
-            choice.get("finish_reason"),
-        )
+        text, refusal = _text(message.get("content")), _text(message.get("refusal"))
         reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
         counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
     except (AttributeError, LookupError, TypeError):
         return None
-    if finish in ("abort", "error"):
+    if (finish := choice.get("finish_reason")) in ("abort", "error"):
         return None
     prompt_tokens, completion_tokens = (count if isinstance(count, int) else None for count in counts)
     # A reply that was cut off is never read: "Score: 1" may have been going to be "Score: 10".

@@ -25,11 +25,14 @@ class ChatTokenizer:
             raise RatingsError(
                 f"{definition.model!r} has no chat template", "Use an instruction-tuned model."
             )
-        self._thinking = definition.thinking
+        self._options = {
+            "tokenize": False,
+            "add_generation_prompt": True,
+            "enable_thinking": definition.thinking,
+        }
         added = self._tokenizer.added_tokens_decoder.values()
-        self._special = re.compile(
-            "|".join(re.escape(token.content) for token in added if token.special) or "(?!)"
-        )
+        special = [re.escape(token.content) for token in added if token.special]
+        self._special = re.compile("|".join(special) or "(?!)")
         self._tail = self._text(({"role": "user", "content": "?"},))[-_TAIL_CHARACTERS:]
         self.context: int = getattr(config.get_text_config(), "max_position_embeddings", None) or int(
             self._tokenizer.model_max_length
@@ -69,11 +72,7 @@ class ChatTokenizer:
 
     def _text(self, messages: Messages) -> str:
         try:
-            return str(
-                self._tokenizer.apply_chat_template(
-                    list(messages), tokenize=False, add_generation_prompt=True, enable_thinking=self._thinking
-                )
-            )
+            return str(self._tokenizer.apply_chat_template(list(messages), **self._options))
         except jinja2.TemplateError as error:
             raise RatingsError(
                 f"the model's chat template refuses the prompt: {error}",

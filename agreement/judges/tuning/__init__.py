@@ -1,6 +1,6 @@
 """Teaching a judge the panel's scores on a few cases."""
 
-from agreement.judges.tuning.folder import DEFINITION_FILE, is_main_process, tuning_notes
-from agreement.judges.tuning.tune import tune_judge
-
-__all__ = ["DEFINITION_FILE", "is_main_process", "tune_judge", "tuning_notes"]
+from .folder import DEFINITION_FILE as DEFINITION_FILE
+from .folder import is_main_process as is_main_process
+from .folder import tuning_notes as tuning_notes
+from .tune import tune_judge as tune_judge

@@ -2,15 +2,14 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agreement.core import ProgressBar, RatingsError, counted, listed
-from agreement.judges.backends import ChatTokenizer, is_out_of_memory, left_padded, load_model, positions
+from agreement.judges.backends import ChatTokenizer, left_padded, load_model, needing_memory, positions
 from agreement.judges.definition import JudgeDefinition
 from agreement.judges.tuning.folder import is_main_process
 from agreement.judges.tuning.training_scores import TrainingScore
@@ -113,9 +112,7 @@ def train_adapter(
         dataloader_pin_memory=device == "cuda",
     )
     with ProgressBar(shown and is_main_process()) as progress:
-        with _needing_memory(
-            "the model does not fit in the device's memory", "Use a smaller model, or free the device."
-        ):
+        with needing_memory("the model does not fit in the device's memory"):
             trainer = Trainer(
                 model=get_peft_model(base, lora),
                 args=arguments,
@@ -124,7 +121,7 @@ def train_adapter(
                 callbacks=[_progress_callback(progress)],
             )
         trainer.remove_callback(PrinterCallback)
-        with _needing_memory(
+        with needing_memory(
             "training ran out of memory", "Lower --batch-size, with a new --out, or use a smaller model."
         ):
             trainer.train(resume_from_checkpoint=last_checkpoint(folder / "checkpoints"))
@@ -132,16 +129,6 @@ def train_adapter(
         raise RatingsError("training diverged", "Lower --learning-rate, with a new --out.")
     if is_main_process():
         trainer.model.save_pretrained(folder / "adapter")
-
-
-@contextmanager
-def _needing_memory(problem: str, fix: str) -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:
-        if not is_out_of_memory(error):
-            raise
-        raise RatingsError(problem, fix) from error
 
 
 def last_checkpoint(folder: Path) -> str | None:

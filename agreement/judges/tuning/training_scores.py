@@ -78,12 +78,9 @@ def gather_scores(
 def _panel_rows(ratings: RaterMatrix, split: Split) -> list[dict[Any, Any]]:
     table = ratings.to_frame()
     table = table.assign(case=table.get("case", table["item"]))
-    table = table[
-        (table["role"] == "panel") & table["score"].notna() & table["case"].isin(split.training_cases)
-    ]
-    return table.sort_values([key for key in ("item", "criterion", "rater", "run") if key in table]).to_dict(
-        "records"
-    )
+    wanted = (table["role"] == "panel") & table["score"].notna() & table["case"].isin(split.training_cases)
+    order = [key for key in ("item", "criterion", "rater", "run") if key in table]
+    return table[wanted].sort_values(order).to_dict("records")
 
 
 def _above_maximum(row: Mapping[str, Any]) -> bool:
@@ -135,10 +132,8 @@ def _on_scale(paired: Sequence[tuple[dict[str, Any], Call]]) -> list[TrainingSco
         if isinstance(score, str) or scale.has_words:
             allowed = score in scale.levels
         else:
-            allowed, score = (
-                on_scale(scale, np.array([score]))[0],
-                int(score) if score == int(score) else score,
-            )
+            allowed = on_scale(scale, np.array([score]))[0]
+            score = int(score) if score == int(score) else score
         if allowed:
             scores.append(TrainingScore(call, row["case"], score))
         else:

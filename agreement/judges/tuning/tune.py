@@ -22,8 +22,8 @@ from agreement.judges.preconditions import check_at_least, require_extra
 from agreement.judges.tuning.few_shot import few_shot_examples
 from agreement.judges.tuning.folder import DEFINITION_FILE, claimed, is_main_process
 from agreement.judges.tuning.lora import Recipe, encode_examples, train_adapter
-from agreement.judges.tuning.split import Split, load_split, split_cases
-from agreement.judges.tuning.training_scores import TrainingScore, balanced, gather_scores
+from agreement.judges.tuning.split import load_split, split_cases
+from agreement.judges.tuning.training_scores import balanced, gather_scores
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.readers import read_responses
 
@@ -117,11 +117,12 @@ def tune_judge(
         training_cases=sorted({*base.training_cases, *sides.training_cases}),
         tuning_seed=seed,
     )
+    drawn = f"{counted(len(scores), 'panel score')} of {len(sides.training_cases):,} training cases"
     record: dict[str, Any] = {
         "version": 1,
         "judge": definition_hash(base),
         "data": digest([sides.training_cases, [(scored.call.input_hash, scored.score) for scored in scores]]),
-        "notes": [_summary(scores, sides), *notes],
+        "notes": [f"Drew on {drawn}; {counted(len(sides.held_out_cases), 'case')} held out.", *notes],
     }
     if few_shot is not None:
         check_at_least(2, few_shot=few_shot)
@@ -160,10 +161,3 @@ def _with_scale(
     if definition.scale or len(scales) > 1 or own:
         return definition
     return changed(definition, scale=scales.pop())
-
-
-def _summary(scores: Sequence[TrainingScore], sides: Split) -> str:
-    return (
-        f"Drew on {counted(len(scores), 'panel score')} of {len(sides.training_cases):,} training cases; "
-        f"{counted(len(sides.held_out_cases), 'case')} held out."
-    )
