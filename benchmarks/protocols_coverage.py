@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 
+from agreement.inference import contrast, group_means
 from agreement.inference.sample import take_sample
-from agreement.protocols.means import contrast, group_means
 from tests.protocols.simulated import SYSTEMS, Design
 
 TARGET = 0.93

@@ -5,13 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from agreement.core import (
-    Estimate,
-    Notes,
-    Result,
-    describe_interval,
-    rounded,
-)
+from agreement.core import Estimate, Notes, Result, describe_interval, rounded
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

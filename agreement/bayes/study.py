@@ -6,16 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreement.core import (
-    Bools,
-    Floats,
-    Ints,
-    Note,
-    Notes,
-    RatingsError,
-    counted,
-    listed,
-)
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -114,9 +105,8 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
     maxima = _differing_maxima(parts, scale)
     score = parts.score if maxima is None else np.minimum(parts.score, maxima[parts.rating_unit])
     if over := int((score < parts.score).sum()):
-        notes.append(
-            Note("above-maximum", f"Counted as the item's maximum: {counted(over, 'score')} above it.")
-        )
+        text = f"Counted as the item's maximum: {counted(over, 'score')} above it."
+        notes.append(Note("above-maximum", text))
 
     rows = np.lexsort((parts.rating_run, rater, parts.rating_unit))
     return Study(
@@ -171,9 +161,8 @@ def _usable_scores(parts: Parts, notes: list[Note]) -> Bools:
     def leave_out(unwanted: Bools, why: str) -> None:
         if (unwanted := unwanted & keep).any():
             whose = listed(parts.raters[np.unique(parts.rating_rater[unwanted])])
-            notes.append(
-                Note("left-out", f"Left out: {counted(int(unwanted.sum()), 'score')} of {whose}, {why}.")
-            )
+            text = f"Left out: {counted(int(unwanted.sum()), 'score')} of {whose}, {why}."
+            notes.append(Note("left-out", text))
             keep[unwanted] = False
 
     leave_out(role == "reference", "because adjudicated scores are not independent of the panel's")
@@ -245,69 +234,43 @@ def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> list[Note]:
     if not len(parts.cases):
         notes.append(Note("no-cases", "No cases are declared, so each item counts as a case of its own."))
     elif len(parts.cases) == 1:
-        notes.append(
-            Note("one-case", "All items belong to one case, so the results speak of that case alone.")
-        )
+        text = "All items belong to one case, so the results speak of that case alone."
+        notes.append(Note("one-case", text))
     if len(pools) > 1:
         members = listed((f"({listed(pool, 4)})" for pool in pools), 6)
-        notes.append(
-            Note(
-                "pools",
-                f"The panel falls into {len(pools)} pools that share no item: {members}. A gap between pools "
-                "cannot be told from a gap between their items, so each physician is compared with their own "
-                "pool, and a judge with the pool that scored each item.",
-            )
+        text = (
+            f"The panel falls into {len(pools)} pools that share no item: {members}. A gap between pools "
+            "cannot be told from a gap between their items, so each physician is compared with their own "
+            "pool, and a judge with the pool that scored each item."
         )
+        notes.append(Note("pools", text))
     if alone := [pool[0] for pool in pools if len(pool) == 1]:
-        notes.append(
-            Note(
-                "unconnected",
-                f"Bias is undefined for a physician who shares no item with another: {listed(alone)}.",
-            )
-        )
+        text = f"Bias is undefined for a physician who shares no item with another: {listed(alone)}."
+        notes.append(Note("unconnected", text))
     return notes
 
 
 def _score_notes(parts: Parts, scale: Scale) -> list[Note]:
     notes = []
     if scale.has_words and (scale.kind == "ordinal" or scale.is_binary):
-        notes.append(
-            Note(
-                "labels-as-points",
-                f"Labels count as points: {listed(f'{k} {v}' for v, k in enumerate(scale.levels))}.",
-            )
-        )
+        text = f"Labels count as points: {listed(f'{k} {v}' for v, k in enumerate(scale.levels))}."
+        notes.append(Note("labels-as-points", text))
     if _differing_maxima(parts, scale) is not None:
-        notes.append(
-            Note(
-                "maxima-differ", "Items have different maxima, so results are shares of each item's maximum."
-            )
-        )
+        text = "Items have different maxima, so results are shares of each item's maximum."
+        notes.append(Note("maxima-differ", text))
     repeated = []
     for index, (name, role) in enumerate(zip(parts.raters, parts.roles, strict=True)):
         own = parts.rating_rater == index
         values = parts.score[own]
         if between := int((~on_scale(scale, values)).sum()):
-            notes.append(
-                Note(
-                    "between-levels",
-                    f"{name} has {counted(between, 'score')} between the scale's levels, used unrounded.",
-                )
-            )
+            text = f"{name} has {counted(between, 'score')} between the scale's levels, used unrounded."
+            notes.append(Note("between-levels", text))
         if role == "judge" and np.ptp(values) == 0:
-            notes.append(
-                Note(
-                    "constant-judge",
-                    f"{name} gave every item the same score, so its noise is the spread of the items.",
-                )
-            )
+            text = f"{name} gave every item the same score, so its noise is the spread of the items."
+            notes.append(Note("constant-judge", text))
         if len(np.unique(parts.rating_unit[own])) < len(values):
             repeated.append(name)
     if repeated:
-        notes.append(
-            Note(
-                "runs",
-                f"The runs of {listed(repeated)} share one weight an item: results describe a single run.",
-            )
-        )
+        text = f"The runs of {listed(repeated)} share one weight an item: results describe a single run."
+        notes.append(Note("runs", text))
     return notes

@@ -30,4 +30,5 @@ from .pairing import with_physicians as with_physicians
 from .question import DEFAULT_MARGIN as DEFAULT_MARGIN
 from .question import Question as Question
 from .verdict import Comparison as Comparison
+from .verdict import decide as decide
 from .verdict import rounded_up as rounded_up

@@ -8,9 +8,8 @@ import pandas as pd
 from agreement.coefficients import find_metric
 from agreement.comparison import JudgeAndPanel, Question, panel_of
 from agreement.core import Bools
-from agreement.inference import Options, take_sample
+from agreement.inference import Interval, Options, take_sample
 from agreement.matrix import Parts, id_text, unit_groups
-from agreement.protocols.means import Interval
 from agreement.protocols.tables import indexed
 
 CERTAINTY = "certainty"
@@ -40,7 +39,7 @@ def _row(parts: Parts, judge: str, units: Bools, options: Options) -> dict[str, 
     metric = find_metric("percent_agreement" if is_exact else "mean_absolute_difference", sample.scale)
     row: dict[str, Any] = {"is_exact": is_exact, "n_items": int(sample.case_sizes.sum())}
     for name, result in zip(["model", "physicians"], pair.side_by_side(metric), strict=True):
-        row |= Interval(result.value, result.low, result.high).columns(name)
+        row |= Interval.of(result).columns(name)
     panel = panel_of(sample)
     row["n_disputed"] = int((pd.Series(panel.points).groupby(panel.unit).nunique() > 1).sum())
     compared = np.zeros(len(units), dtype=bool)

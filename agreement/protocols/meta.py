@@ -2,21 +2,29 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from agreement.comparison import JUDGE, Question, judge_sample, with_physicians
+from agreement.comparison import (
+    JUDGE,
+    JudgeAndPanel,
+    Question,
+    decide,
+    judge_sample,
+    panel_of,
+    recipe,
+    with_physicians,
+)
 from agreement.core import (
     Floats,
     Ints,
     Note,
     Notes,
     RatingsError,
-    Result,
     Rng,
     counted,
     listed,
@@ -27,20 +35,21 @@ from agreement.core import (
 from agreement.inference import (
     ZERO,
     CaseSums,
+    Interval,
+    Matrix,
     Options,
     Recipe,
     Sample,
     Statistic,
-    bootstrap,
+    compacted,
     difference,
     estimate,
+    percentile_rank,
     ratio,
 )
-from agreement.matrix import RaterMatrix, Scale, id_text, parts_of, unit_groups
-from agreement.protocols.means import Interval, one_rater
-from agreement.protocols.ranks import percentile_of, rank_bounds
-from agreement.protocols.tables import distinct, indexed
-from agreement.protocols.totals import codes_of, first_of
+from agreement.matrix import RaterMatrix, id_text, parts_of, unit_groups
+from agreement.protocols.tables import Noted, distinct, indexed
+from agreement.protocols.totals import codes_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,11 +58,11 @@ ALL = "(all)"
 # HealthBench ranks a judge only among physicians whose weight is above this.
 LEAST_WEIGHT = 50
 _RESAMPLES = 2_000
-_MET = Scale.ordinal([0, 1])
+_VERDICTS = {"non-inferior": "clears", "inferior": "below", "inconclusive": "inconclusive"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class MetaEvaluation(Result):
+class MetaEvaluation(Noted):
     """A judge's macro-F1 beside the physicians'.
 
     Attributes
@@ -87,12 +96,12 @@ class MetaEvaluation(Result):
         row = self.table.iloc[-1]
 
         def shown(name: str, digits: int = 2) -> str:
-            low, high = (row[f"{name}_{end}".removeprefix("value_")] for end in ("low", "high"))
+            value, low, high = row[list(Interval().columns(name))]
             bounds = "" if math.isnan(low) else f" ({rounded(low, digits)} to {rounded(high, digits)})"
-            return rounded(row[name], digits) + bounds
+            return rounded(value, digits) + bounds
 
         place = f", at percentile {shown('percentile', 0)} of {counted(row['n_ranked'], 'physician')}"
-        start = f"{self.judge}: macro-F1 {shown('value')}{place if row['n_ranked'] else ''}"
+        start = f"{self.judge}: macro-F1 {shown('')}{place if row['n_ranked'] else ''}"
         if math.isnan(row["difference"]):
             return f"{start}; there is no physicians' floor to compare it with."
         verdict = {"clears": "clears", "below": "is below"}.get(
@@ -113,9 +122,6 @@ class MetaEvaluation(Result):
 
     def _heading(self) -> str:
         return self.cite()
-
-    def _details(self) -> list[str]:
-        return [f"Intervals: {self.method}.", *self.notes]
 
 
 def meta_evaluation(
@@ -167,7 +173,7 @@ def meta_evaluation(
     [[0.0, 'below']]
     """
     parts, name = parts_of(ratings), id_text(judge)
-    options = Options(pool=True, confidence_level=confidence_level, rng=rng)
+    options = Options(pool=True, confidence_level=confidence_level, n_resamples=_RESAMPLES, rng=rng)
     if Question(margin=margin).margin is None or margin >= 1:
         raise RatingsError(f"margin={margin!r} is not usable", "For five points in a hundred, give 0.05.")
     if by is not None and not isinstance(by, str):
@@ -184,58 +190,42 @@ def meta_evaluation(
         raise RatingsError(f"{name} and the physicians scored no item in common", " ".join(whole.notes))
     notes = list(without_code(whole.notes, "pooled"))
     if lost := int(whole.case_sizes.sum() - sample.case_sizes.sum()):
-        notes.append(
-            Note(
-                "not-compared",
-                f"Not compared: {counted(lost, 'item')} without both the judge's label and a physician's.",
-            )
-        )
-    category = codes_of(parts.attributes.get("category", np.zeros(len(parts.unit_item))))[sample.unit_index]
-    pairs = _pairs(sample, category)
+        text = f"Not compared: {counted(lost, 'item')} without both the judge's label and a physician's."
+        notes.append(Note("not-compared", text))
+    pooled = np.zeros(len(parts.unit_item), dtype=np.intp)
+    category = codes_of(parts.attributes.get("category", pooled))
     groups = {
-        key: pairs.keep(units[sample.unit_index[pairs.unit]])
+        key: (sample.keep_units(units[sample.unit_index]), category)
         for key, units in (unit_groups(parts, [by]) if by else [])
     }
-    groups[ALL] = replace(pairs, category=np.zeros_like(pairs.category))
+    groups[ALL] = sample, pooled
     if len(parts.criteria) > 1:
-        notes.append(
-            Note(
-                "pooled",
-                f"The row {ALL} pools {len(parts.criteria):,} criteria, which inflates every rater's macro-F1.",
-            )
-        )
+        text = f"The row {ALL} pools {len(parts.criteria):,} criteria, which inflates every rater's macro-F1."
+        notes.append(Note("pooled", text))
 
     rows = {}
     physicians: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for key, own in groups.items():
+    for key, (own, category) in groups.items():
         if not len(own.unit):
-            notes.append(
-                Note(
-                    "empty-group", f"No item of {id_text(key)} has both the judge's label and a physician's."
-                )
-            )
+            text = f"No item of {id_text(key)} has both the judge's label and a physician's."
+            notes.append(Note("empty-group", text))
             continue
-        each = _physician_rows(own, options)
+        pair = JudgeAndPanel(compacted(own), options=options)
+        each = _physician_rows(pair, category)
         physicians |= {(key, sample.raters[rater]): row for rater, row in each.items()}
         ranked = [rater for rater, row in each.items() if row["ranked"]]
-        rows[key,] = _judge_row(own, ranked, margin, options)
-        _, weights = _category_f1(own.keep(own.rater == JUDGE).by_category())
+        rows[key,] = _judge_row(pair, category, ranked, margin)
+        weights = _category_weights(_own_f1(JUDGE, category, pair.sample))
         if absent := int((weights == 0).sum()):
             categories = counted(weights.size, "category", "categories")
-            notes.append(
-                Note(
-                    "one-label",
-                    f"In {id_text(key)}, the judge has no macro-F1 in {absent:,} of {categories}, where it or the "
-                    "physicians gave only one label. Its difference from the floor still counts its errors there.",
-                )
+            text = (
+                f"In {id_text(key)}, the judge has no macro-F1 in {absent:,} of {categories}, where it or the "
+                "physicians gave only one label. Its difference from the floor still counts its errors there."
             )
+            notes.append(Note("one-label", text))
     if few := [id_text(key) for (key,), row in rows.items() if not row["n_ranked"]]:
-        notes.append(
-            Note(
-                "no-percentile",
-                f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile.",
-            )
-        )
+        text = f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
+        notes.append(Note("no-percentile", text))
     method = (
         f"adjusted jackknife over cases, and for the percentile a bootstrap of cases ({_RESAMPLES:,} resamples, "
         f"seed {options.seed}); for new cases graded by these same raters"
@@ -250,55 +240,16 @@ def meta_evaluation(
     )
 
 
-@dataclass(frozen=True)
-class _Pairs:
-    """One row for each rater of each unit, with its pairs with the other physicians: TP, FP, FN and TN."""
-
-    unit: Ints
-    case: Ints
-    rater: Ints
-    category: Ints
-    counts: Floats
-    n_physicians: Floats
-
-    def keep(self, rows: Any) -> "_Pairs":
-        return _Pairs(*(column[rows] for column in vars(self).values()))
-
-    def sample(self) -> Sample:
-        """Return the units as the engine sees them, with their cases numbered in rising order."""
-        case = self.case[first_of(self.unit)]
-        return one_rater(case, np.zeros(len(case)), _MET)
-
-    def sums(self, block: Ints, n_blocks: int) -> Any:
-        """Sum the counts by case, into columns by block, category and kind of pair."""
-        cases, case = np.unique(self.case, return_inverse=True)
-        categories, category = np.unique(self.category, return_inverse=True)
-        column = 4 * (block * len(categories) + category)[:, None] + np.arange(4)
-        sums, used = CaseSums(len(cases)), self.counts > 0
-        rows = np.broadcast_to(case[:, None], used.shape)
-        sums.add_table(rows[used], self.counts[used], column[used], 4 * n_blocks * len(categories))
-        return sums.matrix()
-
-    def by_category(self) -> Floats:
-        category = codes_of(self.category)
-        return np.stack([np.bincount(category, column) for column in self.counts.T], axis=1)
-
-
-def _pairs(sample: Sample, category: Ints) -> _Pairs:
-    first = first_of(sample.cell)
-    unit, rater = sample.unit[first], sample.rater[first]
-    met = np.bincount(sample.cell, sample.weight * (sample.points == sample.scale.high))
-    is_physician = rater != JUDGE
-    physicians = sample.raters_per_unit[unit] - 1
-    others_met = np.bincount(unit, met * is_physician)[unit] - met * is_physician
-    others_not = physicians - is_physician - others_met
-    counts = np.stack(
-        [met * others_met, met * others_not, (1 - met) * others_met, (1 - met) * others_not], axis=1
-    )
-    pairs = _Pairs(
-        unit, sample.unit_case[unit], rater, category[unit], np.where(counts > ZERO, counts, 0), physicians
-    )
-    return pairs.keep(physicians > is_physician)
+def _pair_counts(sample: Sample) -> Floats:
+    """For each rating, count its pairs with the other physicians: TP, FP, FN and TN."""
+    is_met = sample.points == sample.scale.high
+    given = [sample.weight * is_met, sample.weight * ~is_met]
+    others = [
+        np.bincount(sample.unit, own)[sample.unit] - np.bincount(sample.cell, own)[sample.cell]
+        for own in np.multiply(given, sample.rater != JUDGE)
+    ]
+    counts = np.stack([own * other for own in given for other in others], axis=1)
+    return np.where(counts > ZERO, counts, 0)
 
 
 def _category_f1(counts: Floats, strict: bool = True) -> tuple[Floats, Floats]:
@@ -316,94 +267,91 @@ def _weighted_f1(totals: Floats, n_blocks: int = 1) -> Floats:
     return ratio((f1 * weight).sum(axis=-1), weight.sum(axis=-1))
 
 
-def _statistic(pairs: _Pairs, sums: Any, evaluate: Callable[[Floats], Floats]) -> Statistic:
-    sample = pairs.sample()
-    tp, fp, fn, tn = pairs.counts.sum(axis=0) * sample.n_units / pairs.counts.sum()
+def _category_weights(statistic: Statistic) -> Floats:
+    return _category_f1(statistic.total.reshape(-1, 4))[1]
+
+
+def _sums(sample: Sample, category: Ints, counts: Floats, block: Ints, n_blocks: int) -> Matrix:
+    """Sum the counts by case, into columns by block, category and kind of pair. `category` is by unit of the matrix."""
+    categories, own = np.unique(category[sample.unit_index[sample.unit]], return_inverse=True)
+    rating, kind = np.nonzero(counts)
+    column = 4 * (block * len(categories) + own)[rating] + kind
+    sums = CaseSums(sample.n_cases)
+    sums.add_table(sample.case[rating], counts[rating, kind], column, 4 * n_blocks * len(categories))
+    return sums.matrix()
+
+
+def _f1(sample: Sample, counts: Floats, sums: Matrix, evaluate: Callable[[Floats], Floats]) -> Statistic:
+    tp, fp, fn, tn = counts.sum(axis=0) * sample.case_sizes.sum() / counts.sum()
     sizes = np.maximum(2 * np.array([tp, tn]) + fp + fn, 1)
-    return Statistic(
-        sample=sample,
-        sums=sums,
-        evaluate=evaluate,
-        bounds=(0.0, 1.0),
-        # Down: one more disagreement. Up: one more agreement on the rarer label.
-        jumps=lambda value: (value * float(np.mean(1 / sizes)), (1 - value) / float(sizes.min())),
-    )
+
+    def jumps(value: float) -> tuple[float, float]:
+        """Down: one more disagreement. Up: one more agreement on the rarer label."""
+        return value * float(np.mean(1 / sizes)), (1 - value) / float(sizes.min())
+
+    return Statistic(sample=sample, sums=sums, evaluate=evaluate, bounds=(0.0, 1.0), jumps=jumps)
 
 
-def _interval(statistic: Statistic, options: Options) -> Interval:
-    result = estimate(Recipe("", lambda _: statistic, 0, bool), statistic.sample, options)
-    return Interval(result.value, result.low, result.high)
+def _own_f1(rater: int, category: Ints, sample: Sample) -> Statistic:
+    """One rater against the other physicians, in a sample of that rater's items."""
+    counts = _pair_counts(sample) * (sample.rater == rater)[:, None]
+    sums = _sums(sample, category, counts, np.zeros_like(sample.rater), 1)
+    return _f1(sample, counts, sums, lambda totals: _weighted_f1(totals)[:, 0])
 
 
-def _own_f1(pairs: _Pairs, options: Options) -> Interval:
-    sums = pairs.sums(np.zeros_like(pairs.rater), 1)
-    return _interval(_statistic(pairs, sums, lambda totals: _weighted_f1(totals)[:, 0]), options)
-
-
-def _physician_rows(pairs: _Pairs, options: Options) -> dict[int, dict[str, Any]]:
-    order = np.argsort(pairs.rater, kind="stable")
-    raters, starts = np.unique(pairs.rater[order], return_index=True)
-    rows = {}
-    for rater, positions in zip(raters, np.split(order, starts[1:]), strict=True):
-        if rater != JUDGE:
-            own = pairs.keep(positions)
-            weight = float(_category_f1(own.by_category())[1].sum())
-            about = {"weight": weight, "ranked": weight > LEAST_WEIGHT + 1e-9, "n_items": len(positions)}
-            rows[int(rater)] = _own_f1(own, options).columns() | about
-    return rows
-
-
-def _judge_row(pairs: _Pairs, ranked: Sequence[int], margin: float, options: Options) -> dict[str, Any]:
-    judge = pairs.keep(pairs.rater == JUDGE)
-    floor, gap = _against_the_floor(pairs.keep(pairs.n_physicians >= 2), options)
-    verdict = "clears" if gap.low > -margin else "below" if gap.high < -margin else "inconclusive"
-    return {
-        **_own_f1(judge, options).columns(),
-        **_percentile(pairs, ranked, options).columns("percentile"),
-        **floor.columns("floor"),
-        "on_floor_items": floor.value + gap.value,
-        **gap.columns("difference"),
-        "verdict": None if math.isnan(gap.value) else verdict,
-        "n_ranked": len(ranked),
-        "n_items": len(judge.unit),
-        "n_floor_items": int((judge.n_physicians >= 2).sum()),
-        "n_cases": len(np.unique(judge.case)),
-    }
-
-
-def _against_the_floor(pairs: _Pairs, options: Options) -> tuple[Interval, Interval]:
-    if not len(pairs.unit):
-        return Interval(), Interval()
-    is_physician = pairs.rater != JUDGE
+def _judge_and_floor(category: Ints, sample: Sample) -> tuple[Statistic, Statistic]:
+    is_physician = sample.rater != JUDGE
     # An item has m pairs with the judge and m(m - 1) between physicians. Both sides give it the weight m.
-    pairs = replace(pairs, counts=pairs.counts / np.where(is_physician, pairs.n_physicians - 1, 1)[:, None])
-    sums = pairs.sums(is_physician.astype(np.intp), 2)
+    counts = (
+        _pair_counts(sample) / np.where(is_physician, sample.raters_per_unit[sample.unit] - 2, 1)[:, None]
+    )
+    sums = _sums(sample, category, counts, is_physician.astype(np.intp), 2)
 
     def f1_of(side: int, totals: Floats) -> Floats:
         f1, weight = _category_f1(totals.reshape(len(totals), 2, -1, 4), strict=False)
         return ratio((f1[:, side] * weight[:, 1]).sum(axis=-1), weight[:, 1].sum(axis=-1))
 
-    judge, floor = (
-        _statistic(pairs.keep(is_physician == side), sums, partial(f1_of, side)) for side in (0, 1)
-    )
-    return _interval(floor, options), _interval(difference(judge, floor, floor.sample), options)
+    judge, floor = (_f1(sample, counts[is_physician == side], sums, partial(f1_of, side)) for side in (0, 1))
+    return judge, floor
 
 
-def _percentile(pairs: _Pairs, ranked: Sequence[int], options: Options) -> Interval:
-    if not ranked:
-        return Interval()
-    raters = np.array([JUDGE, *ranked])
-    pairs = pairs.keep(np.isin(pairs.rater, raters))
+def _leads(raters: Sequence[int], category: Ints, sample: Sample) -> Statistic:
+    """The first rater's lead in macro-F1 over each of the others."""
 
-    def leads(totals: Floats) -> Floats:
+    def evaluate(totals: Floats) -> Floats:
         f1 = _weighted_f1(totals, len(raters))
         return f1[:, :1] - f1[:, 1:]
 
-    sums = pairs.sums(np.searchsorted(raters, pairs.rater), len(raters))
-    statistic = Statistic(sample=pairs.sample(), sums=sums, evaluate=leads)
-    observed = statistic.at(statistic.total)[0]
-    value = float(percentile_of(observed))
-    if math.isnan(value) or statistic.sample.n_cases < 2:
-        return Interval(value)
-    drawn = bootstrap(statistic, _RESAMPLES, options.seed)
-    return Interval(value, *rank_bounds(observed, drawn, options.confidence_level))
+    counts = _pair_counts(sample) * np.isin(sample.rater, raters)[:, None]
+    sums = _sums(sample, category, counts, np.searchsorted(raters, sample.rater), len(raters))
+    return Statistic(sample=sample, sums=sums, evaluate=evaluate)
+
+
+def _physician_rows(pair: JudgeAndPanel, category: Ints) -> dict[int, dict[str, Any]]:
+    rows, panel = {}, panel_of(pair.sample).paired()
+    for rater in panel.active_raters.tolist():
+        sample, build = compacted(panel.keep_units(panel.scored_by(rater))), partial(_own_f1, rater, category)
+        weight = float(_category_weights(build(sample)).sum())
+        about = {"weight": weight, "ranked": weight > LEAST_WEIGHT + 1e-9, "n_items": sample.n_units}
+        rows[rater] = Interval.of(estimate(Recipe("macro-F1", build), sample, pair.options)).columns() | about
+    return rows
+
+
+def _judge_row(pair: JudgeAndPanel, category: Ints, ranked: Sequence[int], margin: float) -> dict[str, Any]:
+    sides = partial(_judge_and_floor, category)
+    own = estimate(recipe("macro-F1", partial(_own_f1, JUDGE, category), 1), pair.sample, pair.options)
+    floor = pair.measure("floor", lambda sample: sides(sample)[1], needs_baseline=True)
+    gap = pair.measure("difference", lambda sample: difference(*sides(sample), sample), needs_baseline=True)
+    leads = partial(_leads, [JUDGE, *ranked], category)
+    return {
+        **Interval.of(own).columns(),
+        **(percentile_rank(leads, pair.sample, pair.options) if ranked else Interval()).columns("percentile"),
+        **Interval.of(floor).columns("floor"),
+        "on_floor_items": floor.value + gap.value,
+        **Interval.of(gap).columns("difference"),
+        "verdict": None if math.isnan(gap.value) else _VERDICTS[decide(gap, margin)],
+        "n_ranked": len(ranked),
+        "n_items": own.n_items,
+        "n_floor_items": floor.n_items,
+        "n_cases": own.n_cases,
+    }

@@ -9,7 +9,7 @@ import pandas as pd
 
 from agreement.comparison import held_out_units
 from agreement.core import Bools, Note, RatingsError, listed, warning
-from agreement.inference import Options, Sample
+from agreement.inference import MEANS_METHOD, Interval, Mean, Options, Sample, contrast, group_means
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -20,7 +20,7 @@ from agreement.matrix import (
     rater_indices,
     unit_column,
 )
-from agreement.protocols.means import METHOD, Interval, Mean, contrast, group_means, scores_to_average
+from agreement.protocols.averages import scores_to_average
 from agreement.protocols.tables import NotedTable, distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
 
@@ -92,25 +92,17 @@ def self_preference(
         row = _preference(sample, index, peers, written, options.confidence_level)
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
     if len(judges) > 1:
-        notes.append(
-            Note(
-                "peers",
-                "Peers are the judges of other models. Each is compared on the items that both judges scored, "
-                "apart from the peer's own model's.",
-            )
+        text = (
+            "Peers are the judges of other models. Each is compared on the items that both judges scored, "
+            "apart from the peer's own model's."
         )
+        notes.append(Note("peers", text))
     result = NotedTable(indexed(rows, ["judge"]))
     if result[["against_physicians", "against_peers"]].isna().any(axis=None):
-        notes.append(
-            Note(
-                "undefined",
-                "A preference is undefined without others' scores of both the judge's own items and the rest.",
-            )
-        )
-    result.method, result.notes = (
-        METHOD,
-        distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes]),
-    )
+        text = "A preference is undefined without others' scores of both the judge's own items and the rest."
+        notes.append(Note("undefined", text))
+    result.method = MEANS_METHOD
+    result.notes = distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes])
     return result
 
 

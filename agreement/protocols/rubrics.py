@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +17,13 @@ from agreement.core import (
     Note,
     Notes,
     RatingsError,
-    Result,
     counted,
     listed,
     plot_intervals,
     warning,
     without_code,
 )
-from agreement.inference import Options
+from agreement.inference import MEANS_METHOD, Interval, Options, Sample, mean_of, take_sample
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -37,9 +37,8 @@ from agreement.matrix import (
     unit_column,
     unit_groups,
 )
-from agreement.protocols.means import METHOD, mean_of
 from agreement.protocols.systems import MOST_GROUPS, Design, compare_groups, group_names
-from agreement.protocols.tables import distinct, indexed, key_of
+from agreement.protocols.tables import Noted, distinct, groups_or_whole, indexed, key_of
 from agreement.protocols.totals import POINTS, Totals, codes_of, is_rubric, rubric_totals
 
 if TYPE_CHECKING:
@@ -49,11 +48,10 @@ _LARGEST_DEFAULT_K = 16
 _NOT_REPEATS = ("system", "subset", "task", "question", "question_number", "aliquot")
 _BOUNDS = ["value", "low", "high"]
 _SHARE = Scale.ordinal([0, 1])
-Groups = dict[tuple[Any, ...], Bools]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RubricScores(Result):
+class RubricScores(Noted):
     """What one grader's rubric scores say about each group. Every table has ``value``, ``low`` and ``high``.
 
     Attributes
@@ -89,7 +87,7 @@ class RubricScores(Result):
     threshold: float | None
     control: str | None
     notes: Notes
-    method: str = METHOD
+    method: str = MEANS_METHOD
 
     def to_frame(self) -> pd.DataFrame:
         """Return the scores."""
@@ -104,9 +102,6 @@ class RubricScores(Result):
 
     def _shown_table(self) -> pd.DataFrame:
         return self.scores
-
-    def _details(self) -> list[str]:
-        return [f"Intervals: {self.method}.", *self.notes]
 
 
 def rubric_scores(
@@ -195,34 +190,29 @@ def rubric_scores(
         )
     for name in parts.raters[raters]:
         if seen := len(np.unique(summed.unit_case[tuned_units(summed, name)])):
-            notes.append(
-                warning("tuned", f"{name} was tuned on {counted(seen, 'case')} that it scores here.")
-            )
+            text = f"{name} was tuned on {counted(seen, 'case')} that it scores here."
+            notes.append(warning("tuned", text))
 
-    compared = compare_groups(summed, raters, False, names, Design(control, None, level))
+    compared = compare_groups(summed, raters, False, names, Design(level, control))
     scores = compared.to_frame().assign(unclipped=compared["value"])
-    weight = _weights(summed, counts)
-    score = np.bincount(summed.rating_unit, weight * np.nan_to_num(summed.score)).astype(float)
-    scored = np.bincount(summed.rating_unit, weight) > 0
-    groups = {
-        key_of(key): units & scored for key, units in unit_groups(summed, names) if (units & scored).any()
-    }
-    worst, worst_notes = _worst_at_k(summed, _prompts(parts, totals), score, groups, names, k, level)
+    sample = take_sample(summed, raters)
+    masks = {key_of(key): units[sample.unit_index] for key, units in unit_groups(summed, names)}
+    scored = _Scored(
+        totals, sample, {key: np.flatnonzero(own) for key, own in masks.items() if own.any()}, names, level
+    )
+    worst, worst_notes = _worst_at_k(scored, _prompts(parts, totals)[sample.unit_index], k)
     control_name = None if control is None else id_text(as_list(control)[0])
     below, unreached = indexed({}, names), pd.DataFrame(columns=["best", names[0]])
     if threshold is not None:
-        below, unreached = _threshold_tables(
-            summed, score, groups, names, threshold - 1e-12, control_name, level
-        )
+        below, unreached = _threshold_tables(scored, threshold - 1e-12, control_name)
     if any((table[_BOUNDS] < 0).any(axis=None) for table in (scores, worst)):
-        notes.append(
-            Note("clipped", "Means and bounds below 0 are clipped to 0. Differences use the unclipped means.")
-        )
+        text = "Means and bounds below 0 are clipped to 0. Differences use the unclipped means."
+        notes.append(Note("clipped", text))
     return RubricScores(
         scores=_clipped(scores),
         differences=compared.differences,
         worst_at_k=_clipped(worst),
-        losses=_losses(parts, totals, weight, groups, names, deductions, level),
+        losses=_losses(scored, parts, counts, deductions),
         below_threshold=below,
         unreached_cases=unreached,
         graders=tuple(parts.raters[raters]),
@@ -243,11 +233,22 @@ def _graders(parts: Parts, grader: str | None) -> Ints:
     return panel if len(panel) else np.arange(1)
 
 
-def _weights(summed: Parts, counts: Bools) -> Floats:
-    """Weigh totals so that runs average within a rater, and raters within a response."""
-    cell = codes_of(summed.rating_unit, summed.rating_rater)
-    weight = counts / np.maximum(np.bincount(cell, counts), 1)[cell]
-    return np.asarray(weight / np.maximum(np.bincount(summed.rating_unit, weight), 1)[summed.rating_unit])
+@dataclass(frozen=True)
+class _Scored:
+    """The responses that the graders scored: the units of `sample`, and those of each group."""
+
+    totals: Totals
+    sample: Sample
+    groups: dict[tuple[Any, ...], Ints]
+    names: Sequence[str]
+    level: float
+
+    @cached_property
+    def score(self) -> Floats:
+        return self.sample.unit_mean(self.sample.points)
+
+    def mean(self, units: Ints, scores: Floats, scale: Scale) -> dict[str, float]:
+        return mean_of(self.sample, units, scores, scale, self.level).columns()
 
 
 def _clipped(table: pd.DataFrame) -> pd.DataFrame:
@@ -273,19 +274,8 @@ def _prompts(parts: Parts, totals: Totals) -> Ints:
     return codes_of(summed.unit_case, rubric, *apart)
 
 
-def _worst_at_k(
-    summed: Parts,
-    prompt: Ints,
-    score: Floats,
-    groups: Groups,
-    names: Sequence[str],
-    k: int | Iterable[int] | None,
-    level: float,
-) -> tuple[pd.DataFrame, list[Note]]:
-    repeats = {
-        key: _sorted_repeats(prompt[units], summed.unit_case[units], score[units])
-        for key, units in groups.items()
-    }
+def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) -> tuple[pd.DataFrame, Notes]:
+    repeats = {key: _sorted_repeats(units, prompt, scored.score) for key, units in scored.groups.items()}
     most = max(max(own) for own in repeats.values())
     wanted = as_list(k) if k is not None else range(1, min(most, _LARGEST_DEFAULT_K) + 1) if most > 1 else []
     for size in wanted:
@@ -297,46 +287,34 @@ def _worst_at_k(
     rows, unequal = {}, False
     for key, own in repeats.items():
         for size in wanted:
-            enough = [
-                (case, expected_worst(ordered, size)) for n, (case, ordered) in own.items() if n >= size
-            ]
+            enough = [units for n, units in own.items() if n >= size]
             unequal |= len(enough) < len(own)
-            row = {"value": math.nan, "low": math.nan, "high": math.nan, "unclipped": math.nan, "n_cases": 0}
+            row = Interval().columns() | {"unclipped": math.nan, "n_cases": 0}
             if enough:
-                case, worst = map(np.concatenate, zip(*enough, strict=True))
-                row = mean_of(case, worst, summed.scales[0], level).columns()
-                row |= {"unclipped": row["value"], "n_cases": len(np.unique(case))}
+                first = np.concatenate([units[:, 0] for units in enough])
+                worst = np.concatenate([expected_worst(scored.score[units], size) for units in enough])
+                row = scored.mean(first, worst, scored.sample.scale)
+                row |= {"unclipped": row["value"], "n_cases": len(np.unique(scored.sample.unit_case[first]))}
             rows[*key, size] = row
-    note = Note(
-        "unequal-repeats",
-        "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases.",
-    )
-    return indexed(rows, [*names, "k"]), [note] if unequal else []
+    text = "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases."
+    return indexed(rows, [*scored.names, "k"]), (Note("unequal-repeats", text),) * unequal
 
 
-def _sorted_repeats(prompt: Ints, case: Ints, score: Floats) -> dict[int, tuple[Ints, Floats]]:
-    """Return, by number of repeats, the prompts' cases and a row of rising scores for each."""
-    order = np.lexsort((score, prompt))
-    sizes = np.bincount(prompt)[prompt[order]]
-    return {
-        int(n): (case[order][sizes == n][::n], score[order][sizes == n].reshape(-1, n))
-        for n in np.unique(sizes)
-    }
+def _sorted_repeats(units: Ints, prompt: Ints, score: Floats) -> dict[int, Ints]:
+    """Return, by number of repeats, a row for each prompt: its responses in order of rising score."""
+    units = units[np.lexsort((score[units], prompt[units]))]
+    sizes = np.bincount(prompt[units])[prompt[units]]
+    return {int(n): units[sizes == n].reshape(-1, n) for n in np.unique(sizes)}
 
 
-def _losses(
-    parts: Parts,
-    totals: Totals,
-    weight: Floats,
-    groups: Groups,
-    names: Sequence[str],
-    deductions: str | None,
-    level: float,
-) -> pd.DataFrame:
+def _losses(scored: _Scored, parts: Parts, counts: Bools, deductions: str | None) -> pd.DataFrame:
+    """`counts` marks the totals that are the sample's ratings."""
+    totals, names, weight = scored.totals, scored.names, np.zeros(len(counts))
+    weight[counts] = scored.sample.share
     name = deductions or ("axis" if "axis" in parts.attributes and "axis" not in names else None)
     if name is not None and (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
         raise RatingsError(f"{name} has {count:,} values, too many for deductions=", "Choose a coarser one.")
-    categories = unit_groups(parts, [name]) if name else [("all", np.ones(len(parts.unit_item), dtype=bool))]
+    categories = groups_or_whole(parts, [name] if name else [], "all")
     points, total = parts.attributes[POINTS], totals.unit_total
     met = np.bincount(parts.rating_unit, weight[totals.rating_total] * np.nan_to_num(parts.score))
     possible = np.bincount(total, np.maximum(points, 0))
@@ -346,39 +324,32 @@ def _losses(
         missed = np.bincount(total, units * np.maximum(share, 0) * (1 - met))
         penalised = np.bincount(total, units * np.maximum(-share, 0) * met)
         if at_stake := float(np.bincount(total, units * np.abs(share)).max()):
-            for key, own in groups.items():
-                lost = mean_of(
-                    totals.parts.unit_case[own],
-                    (missed + penalised)[own].astype(float),
-                    Scale.interval(0, at_stake),
-                    level,
+            for key, responses in scored.groups.items():
+                own = scored.sample.unit_index[responses]
+                lost = scored.mean(
+                    responses, (missed + penalised)[own].astype(float), Scale.interval(0, at_stake)
                 )
-                rows[*key, category] = lost.columns() | {
+                rows[*key, category] = lost | {
                     "missed": missed[own].mean(),
                     "penalised": penalised[own].mean(),
                 }
-    position = {key: index for index, key in enumerate(groups)}
+    position = {key: index for index, key in enumerate(scored.groups)}
     in_order = dict(sorted(rows.items(), key=lambda row: position[row[0][:-1]]))
     return indexed(in_order, [*names, name if name and name not in names else "deduction"])
 
 
 def _threshold_tables(
-    summed: Parts,
-    score: Floats,
-    groups: Groups,
-    names: Sequence[str],
-    threshold: float,
-    control: str | None,
-    level: float,
+    scored: _Scored, threshold: float, control: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    case, rows, means = summed.unit_case, {}, []
-    for key, units in groups.items():
-        below = score[units] < threshold
-        rows[key] = mean_of(case[units], below.astype(float), _SHARE, level).columns()
+    case = unit_column(scored.totals.parts, "case")[scored.sample.unit_index]
+    names, rows, means = scored.names, {}, []
+    for key, units in scored.groups.items():
+        below = scored.score[units] < threshold
+        rows[key] = scored.mean(units, below.astype(float), _SHARE)
         rows[key] |= {"n_below": int(below.sum()), "n_items": len(below)}
         if id_text(key[0]) == control:
             continue
-        by_case = pd.Series(score[units]).groupby(unit_column(summed, "case")[units]).mean()
+        by_case = pd.Series(scored.score[units]).groupby(case[units]).mean()
         means += [((name, *key[1:]), key[0], value) for name, value in by_case.items()]
     best: dict[tuple[Any, ...], dict[str, Any]] = {}
     for place, group, value in sorted(means, key=lambda one: -one[2]):

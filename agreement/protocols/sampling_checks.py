@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from agreement.core import Bools, Note, listed, warning
-from agreement.inference import Sample
+from agreement.inference import Sample, contrast, group_means
 from agreement.matrix import id_text
-from agreement.protocols.means import contrast, group_means
 
 _ALPHA = 0.01
 # The share of a group's scores that would have to change hands. Less is harmless, however significant.
@@ -37,14 +36,12 @@ def assignment_warning(panel: Sample, groups: Mapping[Any, Bools], by: str) -> l
     group = [key for key, kept in zip(groups, graded, strict=True) if kept][row]
     inside = table[row, column] / table[row].sum()
     outside = (table[:, column].sum() - table[row, column]) / (table.sum() - table[row].sum())
-    return [
-        warning(
-            "assignment",
-            f"which physician graded depends on {by}. {panel.raters[active][column]} gave {inside:.0%} of "
-            f"the scores for {id_text(group)} and {outside:.0%} of the rest, so a difference between physicians can "
-            "pass for a difference between groups.",
-        )
-    ]
+    text = (
+        f"which physician graded depends on {by}. {panel.raters[active][column]} gave {inside:.0%} of "
+        f"the scores for {id_text(group)} and {outside:.0%} of the rest, so a difference between physicians can "
+        "pass for a difference between groups."
+    )
+    return [warning("assignment", text)]
 
 
 def subset_warning(whole: Sample, panel: Sample, judge: Sample, groups: Mapping[Any, Bools]) -> list[Note]:
@@ -60,10 +57,8 @@ def subset_warning(whole: Sample, panel: Sample, judge: Sample, groups: Mapping[
     ]
     if not unlike:
         return []
-    return [
-        warning(
-            "selection",
-            "the physician-graded items do not look like a random subset, so the physicians' and the corrected "
-            f"scores may be biased. The judge's mean on them differs from that on the rest for {listed(unlike)}.",
-        )
-    ]
+    text = (
+        "the physician-graded items do not look like a random subset, so the physicians' and the corrected "
+        f"scores may be biased. The judge's mean on them differs from that on the rest for {listed(unlike)}."
+    )
+    return [warning("selection", text)]

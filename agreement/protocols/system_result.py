@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agreement.core import counted, plot_intervals
+from agreement.protocols.averages import Grader
 from agreement.protocols.tables import NotedTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_WHOSE = {"physicians": "physicians'", "corrected": "corrected", "judge": "uncorrected judge's"}
 
 
 class SystemScores(NotedTable):
@@ -30,14 +33,32 @@ class SystemScores(NotedTable):
     """
 
     _metadata = [*NotedTable._metadata, "grader", "differences", "ranking_survives", "trend"]  # noqa: RUF012
-    grader: str
+    grader: Grader
     differences: pd.DataFrame
     ranking_survives: bool | None
     trend: pd.DataFrame
 
     def cite(self) -> str:
         """Say in a sentence what the comparison of groups shows."""
-        return _summary(self)
+        gaps = self.differences
+        if not len(gaps) or gaps["conclusion"].isna().all():
+            return "No difference between groups could be tested."
+        tested = gaps.dropna(subset=["conclusion"])
+        shown = int((tested["conclusion"] != "undecided").sum())
+        found = f"The {_WHOSE[self.grader]} scores show a difference in {shown:,} of {counted(len(tested), 'pair')}."
+        if self.ranking_survives is None:
+            return found
+        both = tested.dropna(subset=["survives"])
+        changed = both[~both["survives"].astype(bool)]
+        lost = int((changed["conclusion"] == "undecided").sum())
+        new = int((changed["judge_conclusion"] == "undecided").sum())
+        kinds = {"reversed": len(changed) - lost - new, "no longer shown": lost, "newly shown": new}
+        detail = "; ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        return (
+            f"{found} The judge's ranking {'survives' if self.ranking_survives else 'does not survive'} the "
+            f"correction, and its conclusion is unchanged in {len(both) - len(changed):,} of "
+            f"{counted(len(both), 'pair')}{f' ({detail})' if detail else ''}."
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]
         """Draw each group's mean with its interval. For pandas' own plots, use ``.to_frame().plot``."""
@@ -48,28 +69,3 @@ class SystemScores(NotedTable):
 
     def _details(self) -> list[str]:
         return [self.cite(), *super()._details()]
-
-
-def _summary(scores: SystemScores) -> str:
-    gaps = scores.differences
-    if not len(gaps) or gaps["conclusion"].isna().all():
-        return "No difference between groups could be tested."
-    tested = gaps.dropna(subset=["conclusion"])
-    shown = int((tested["conclusion"] != "undecided").sum())
-    whose = {"physicians": "physicians'", "corrected": "corrected", "judge": "uncorrected judge's"}[
-        scores.grader
-    ]
-    found = f"The {whose} scores show a difference in {shown:,} of {counted(len(tested), 'pair')}."
-    if scores.ranking_survives is None:
-        return found
-    both = tested.dropna(subset=["survives"])
-    changed = both[~both["survives"].astype(bool)]
-    lost = int((changed["conclusion"] == "undecided").sum())
-    new = int((changed["judge_conclusion"] == "undecided").sum())
-    kinds = {"reversed": len(changed) - lost - new, "no longer shown": lost, "newly shown": new}
-    detail = "; ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-    return (
-        f"{found} The judge's ranking {'survives' if scores.ranking_survives else 'does not survive'} the "
-        f"correction, and its conclusion is unchanged in {len(both) - len(changed):,} of "
-        f"{counted(len(both), 'pair')}{f' ({detail})' if detail else ''}."
-    )

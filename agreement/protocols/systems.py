@@ -1,7 +1,7 @@
 """Each system's score, and whether the study's conclusions survive a change of grader."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -10,17 +10,8 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE
-from agreement.core import (
-    Bools,
-    Ints,
-    Note,
-    Notes,
-    RatingsError,
-    counted,
-    listed,
-    warning,
-)
-from agreement.inference import Options, Sample
+from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning
+from agreement.inference import MEANS_METHOD, Interval, Mean, Options, Sample, contrast
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -34,11 +25,10 @@ from agreement.matrix import (
     unit_column,
     unit_groups,
 )
-from agreement.protocols.means import METHOD, Interval, Mean, contrast, scores_to_average
-from agreement.protocols.pairing import Pairing
+from agreement.protocols.averages import Grader, Pairing, scores_to_average
 from agreement.protocols.sampling_checks import assignment_warning, subset_warning
 from agreement.protocols.system_result import SystemScores
-from agreement.protocols.tables import distinct, indexed, key_of
+from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
 from agreement.protocols.totals import is_rubric, rubric_totals
 
 MOST_GROUPS = 500
@@ -122,14 +112,12 @@ def system_scores(
     if is_rubric(parts) and "criterion" not in names:
         chosen = list(parts.raters[raters])
         totals = rubric_totals(subset(parts, np.isin(parts.rating_rater, raters)), names)
-        parts, notes = (
-            totals.parts,
-            (*totals.notes, Note("unclipped", "The means of rubric scores are not clipped to 0..1 here.")),
-        )
+        unclipped = Note("unclipped", "The means of rubric scores are not clipped to 0..1 here.")
+        parts, notes = totals.parts, (*totals.notes, unclipped)
         raters = rater_indices(
             parts, [name for name in chosen if name in parts.raters or name == id_text(judge)]
         )
-    return compare_groups(parts, raters, judge is not None, names, Design(control, order, level), notes)
+    return compare_groups(parts, raters, judge is not None, names, Design(level, control, order), notes)
 
 
 def group_names(by: str | Sequence[str]) -> list[str]:
@@ -143,9 +131,9 @@ def group_names(by: str | Sequence[str]) -> list[str]:
 class Design:
     """Which contrasts are wanted."""
 
+    level: float
     control: object = None
     order: Sequence[object] | None = None
-    level: float = 0.95
 
 
 @dataclass
@@ -160,22 +148,24 @@ def compare_groups(
     parts: Parts, raters: Ints, has_judge: bool, by: Sequence[str], design: Design, notes: Notes = ()
 ) -> SystemScores:
     """Compare the groups of the first name within each stratum of the others. A judge is the first rater."""
-    grader = "physicians" if not has_judge else "corrected" if len(raters) > 1 else "judge"
+    grader: Grader = "physicians" if not has_judge else "corrected" if len(raters) > 1 else "judge"
     for name in by:
         if (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
             raise RatingsError(f"{name} has {count:,} values, too many to compare", "Choose another by=.")
     keys = _ordered_keys(parts, by[0], design)
     rows = _Rows()
     places: dict[Note, list[str]] = {}
-    strata = (
-        list(unit_groups(parts, by[1:])) if len(by) > 1 else [((), np.ones(len(parts.unit_item), dtype=bool))]
-    )
+    strata = groups_or_whole(parts, by[1:], ())
     for stratum, units in strata:
         sample = _sample(parts, raters, units, has_judge, by)
         groups = {key: mask[sample.unit_index] for key, mask in keys.items()}
         groups = {key: mask for key, mask in groups.items() if mask[sample.unit].any()}
         asked = [key for key, mask in keys.items() if (mask & units).any()]
-        own = [*sample.notes, *_fill(rows, key_of(stratum), sample, groups, grader, by[0], design)]
+        own = list(sample.notes)
+        if groups:
+            pairing = Pairing(sample, groups, grader)
+            _add_scores(rows, key_of(stratum), pairing, design.level)
+            own += [*_contrasts(rows, key_of(stratum), pairing, design), *_group_notes(pairing, by[0])]
         if absent := [id_text(key) for key in asked if key not in groups]:
             own.append(Note("empty-group", f"No item has a score for {listed(absent)}."))
         for note in own:
@@ -185,7 +175,7 @@ def compare_groups(
         raise RatingsError(f"{listed(parts.raters[raters])} gave no score that can be used", " ".join(found))
 
     result = SystemScores(indexed(rows.scores, by))
-    result.grader, result.method = grader, METHOD
+    result.grader, result.method = grader, MEANS_METHOD
     result.differences = indexed(rows.differences, ["first", "second", *by[1:]])
     result.trend = indexed(rows.trend, ["grader", *by[1:]])
     result.ranking_survives = None
@@ -195,18 +185,11 @@ def compare_groups(
             result.ranking_survives = not rows.reordered
         found.insert(0, _RANDOM_SUBSET)
     if grader == "judge":
-        found.append(
-            warning(
-                "uncorrected", "no physician graded these items, so these are the judge's uncorrected scores."
-            )
-        )
+        text = "no physician graded these items, so these are the judge's uncorrected scores."
+        found.append(warning("uncorrected", text))
     if len(rows.differences) > 1:
-        found.append(
-            Note(
-                "unadjusted",
-                "Each difference has its own interval, with no adjustment for the number of comparisons.",
-            )
-        )
+        text = "Each difference has its own interval, with no adjustment for the number of comparisons."
+        found.append(Note("unadjusted", text))
     result.notes = distinct(found)
     return result
 
@@ -245,34 +228,20 @@ def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by
         seen = (sample.rater == JUDGE) & tuned_units(parts, name)[sample.unit_index[sample.unit]]
         if seen.any():
             cases = counted(len(np.unique(sample.case[seen])), "case")
-            notes.append(
-                warning("tuned", f"{name} was tuned on {cases} here, so its scores for them are left out.")
-            )
+            text = f"{name} was tuned on {cases} here, so its scores for them are left out."
+            notes.append(warning("tuned", text))
             sample = sample.keep(~seen)
     return replace(sample, notes=tuple(notes))
 
 
-def _fill(
-    rows: _Rows,
-    stratum: tuple[Any, ...],
-    sample: Sample,
-    groups: Mapping[Any, Bools],
-    grader: str,
-    by: str,
-    design: Design,
-) -> Iterator[Note]:
-    """Add one stratum's rows, and yield its notes."""
-    if not groups:
-        return
-    keys, level = list(groups), design.level
-    pairing = Pairing(sample, groups, grader)
-    means = pairing.means
+def _add_scores(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, level: float) -> None:
+    means, grader = pairing.means, pairing.grader
     values = pd.DataFrame({name: [mean.value for mean in own] for name, own in means.items()})
     ranks = _ranks(values)
     if grader == "corrected":
         comparable = _ranks(values[["", "judge"]].dropna())
         rows.reordered |= bool((comparable[""] != comparable["judge"]).any())
-    for index, key in enumerate(keys):
+    for index, key in enumerate(pairing.groups):
         row: dict[str, Any] = {}
         for name, own in means.items():
             row |= contrast([own[index]], [1], level).columns(name)
@@ -284,14 +253,6 @@ def _fill(
             "n_items": int(main.used.sum()),
             "n_cases": int(np.count_nonzero(main.used)),
         }
-
-    yield from _contrasts(rows, stratum, pairing, design)
-    yield from _group_notes(dict(zip(keys, means[""], strict=True)), grader)
-    if grader != "judge":
-        panel = sample.keep(sample.rater != JUDGE) if grader == "corrected" else sample
-        yield from assignment_warning(panel, groups, by)
-        if grader == "corrected":
-            yield from subset_warning(sample, panel, sample.keep(sample.rater == JUDGE), groups)
 
 
 def _ranks(values: pd.DataFrame) -> pd.DataFrame:
@@ -318,10 +279,8 @@ def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: 
             yield Note("no-control", f"The control, {name}, has no scores.")
     elif len(keys) > _MOST_PAIRED_GROUPS:
         pairs = []
-        yield Note(
-            "no-differences",
-            f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences; name a control= for some.",
-        )
+        text = f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences; name a control= for some."
+        yield Note("no-differences", text)
     for pair in pairs:
         sides = pairing.means_for(" against ".join(map(id_text, pair)), pair, design.control is not None)
         rows.differences[*pair, *stratum] = _difference(sides, design.level)
@@ -347,20 +306,25 @@ def _difference(sides: Mapping[str, Sequence[Mean]], level: float) -> dict[str, 
     return row | {"shared_cases": int(np.count_nonzero(first.used * second.used))}
 
 
-def _group_notes(means: Mapping[Any, Mean], grader: str) -> Iterator[Note]:
-    def where(condition: Any) -> str:
-        return listed(id_text(key) for key, mean in means.items() if condition(mean))
+def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:
+    grader, groups = pairing.grader, pairing.groups
+
+    def where(condition: Callable[[Mean], object]) -> str:
+        return listed(
+            id_text(key) for key, mean in zip(groups, pairing.means[""], strict=True) if condition(mean)
+        )
 
     if names := where(lambda mean: not mean.labelled.any()):
-        yield Note(
-            "no-correction", f"No physician graded {names}, so there is nothing to correct the judge with."
-        )
+        text = f"No physician graded {names}, so there is nothing to correct the judge with."
+        yield Note("no-correction", text)
     if names := where(lambda mean: np.count_nonzero(mean.labelled) == 1):
         yield Note("no-interval", f"One case gives no interval for new cases: {names}.")
     if grader == "corrected" and (names := where(lambda mean: 0 < mean.labelled.sum() < _FEWEST_LABELS)):
-        yield Note(
-            "few-graded",
-            f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}.",
-        )
+        text = f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}."
+        yield Note("few-graded", text)
     if names := where(lambda mean: mean.overshoot):
         yield Note("clipped", f"The corrected mean fell off the scale, and is given as its end: {names}.")
+    if grader != "judge":
+        yield from assignment_warning(pairing.panel, groups, by)
+    if grader == "corrected":
+        yield from subset_warning(pairing.sample, pairing.panel, pairing.judge, groups)

@@ -3,12 +3,24 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from agreement.core import Note, Notes, Result
+from agreement.core import Bools, Note, Notes, Result
+from agreement.matrix import Parts, unit_groups
 
 
-class NotedTable(Result, pd.DataFrame):
+class Noted(Result):
+    """A result that shows how its intervals were made, and then its notes."""
+
+    method: str
+    notes: Notes
+
+    def _details(self) -> list[str]:
+        return [f"Intervals: {self.method}.", *self.notes]
+
+
+class NotedTable(Noted, pd.DataFrame):
     """A DataFrame with `method` and `notes`, which print below it. Whatever is derived from it is plain."""
 
     _metadata = ["method", "notes"]  # noqa: RUF012
@@ -22,9 +34,6 @@ class NotedTable(Result, pd.DataFrame):
     def _heading(self) -> str:
         """Return what must be seen even where the notes are folded away."""
         return " ".join(note for note in self.notes if note.is_warning)
-
-    def _details(self) -> list[str]:
-        return [f"Intervals: {self.method}.", *self.notes]
 
 
 def indexed(rows: Mapping[tuple[Any, ...], Mapping[str, Any]], names: Sequence[str]) -> pd.DataFrame:
@@ -42,3 +51,8 @@ def distinct(notes: Iterable[Note]) -> Notes:
 
 def key_of(group: Any) -> tuple[Any, ...]:
     return group if isinstance(group, tuple) else (group,)
+
+
+def groups_or_whole(parts: Parts, by: Sequence[str], key: object) -> list[tuple[Any, Bools]]:
+    """Return the groups of units or, with no names to group by, all units under one key."""
+    return list(unit_groups(parts, by)) if by else [(key, np.ones(len(parts.unit_item), dtype=bool))]

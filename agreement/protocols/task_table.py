@@ -11,16 +11,13 @@ import pandas as pd
 from agreement.coefficients import Metric, find_metric
 from agreement.comparison import (
     DEFAULT_MARGIN,
-    Comparison,
-    compare_judges,
+    JudgeAndPanel,
+    Question,
     held_out_units,
-    judge_sample,
+    pair_judges,
     panel_statistic,
-    recipe,
-    with_physicians,
 )
 from agreement.core import (
-    Estimate,
     Note,
     Notes,
     RatingsError,
@@ -32,7 +29,7 @@ from agreement.core import (
     suggestion,
     warning,
 )
-from agreement.inference import Options, Sample, estimate, unpooled_sample
+from agreement.inference import Interval, Options, Sample, estimate, unpooled_sample
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -42,10 +39,8 @@ from agreement.matrix import (
     rater_indices,
     strata_names,
     subset,
-    unit_groups,
 )
-from agreement.protocols.means import Interval
-from agreement.protocols.tables import distinct, indexed, key_of
+from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -154,12 +149,7 @@ def benchmark_table(
         raise RatingsError(
             "there is no physician to compare with", "Add the panel's scores, or check the roles."
         )
-    by = strata_names(parts)
-    found = (
-        unit_groups(parts, by)
-        if by
-        else [(next(iter(parts.criteria), "all"), np.ones(len(parts.unit_item), dtype=bool))]
-    )
+    found = groups_or_whole(parts, strata_names(parts), next(iter(parts.criteria), "all"))
     tasks = {" / ".join(map(id_text, key_of(key))): units for key, units in found}
     tolerances = tolerance if isinstance(tolerance, Mapping) else dict.fromkeys(tasks, tolerance)
     if unknown := [task for task in tolerances if task not in tasks]:
@@ -183,14 +173,12 @@ def benchmark_table(
             moves = [row[key] - start.get(prefix + key, math.nan) for key in ("accuracy", "kappa")]
             row["opposite"] = bool(name != PHYSICIANS and min(moves) < -_VISIBLE and max(moves) > _VISIBLE)
             if row["opposite"]:
-                notes.append(
-                    Note(
-                        "opposite",
-                        f"† {task}: from {baseline or 'the physicians'} to {name}, accuracy moves by {moves[0]:+.2f} "
-                        f"and kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, "
-                        "and kappa does not.",
-                    )
+                text = (
+                    f"† {task}: from {baseline or 'the physicians'} to {name}, accuracy moves by {moves[0]:+.2f} "
+                    f"and kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, "
+                    "and kappa does not."
                 )
+                notes.append(Note("opposite", text))
             rows[task, name] = row
     if not rows:
         raise RatingsError("no task has a physician's score to compare with", " ".join(notes))
@@ -198,20 +186,14 @@ def benchmark_table(
     for (task, name), row in rows.items():
         cells.loc[name, task] = _cell(row)
     if margin is None and names:
-        notes.append(
-            Note(
-                "default-margin",
-                f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring.",
-            )
-        )
+        text = f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring."
+        notes.append(Note("default-margin", text))
     exploratory = [name for name in names if name != primary] if len(names) > 1 else []
     if exploratory:
-        notes.append(
-            Note(
-                "exploratory",
-                f"The verdicts on {listed(exploratory)} are exploratory; a task's intervals hold for all at once.",
-            )
+        text = (
+            f"The verdicts on {listed(exploratory)} are exploratory; a task's intervals hold for all at once."
         )
+        notes.append(Note("exploratory", text))
     return BenchmarkTable(
         cells=cells,
         table=indexed(rows, ["task", "rater"]),
@@ -228,10 +210,6 @@ def _cell(row: Mapping[str, Any]) -> str:
         "undefined" if math.isnan(row["kappa_rounded"]) else f"{row['kappa_rounded']:z.2f}".replace("0.", ".")
     )
     return f"{row['accuracy']:.0%} ({kappa})" + (" †" if row["opposite"] else "")
-
-
-def _columns(name: str, result: Estimate | None) -> dict[str, float]:
-    return (Interval() if result is None else Interval(result.value, result.low, result.high)).columns(name)
 
 
 def _accuracy(sample: Sample, tolerance: Tolerance | None) -> Metric:
@@ -258,68 +236,33 @@ def _task_rows(
 ) -> tuple[dict[str, dict[str, Any]], list[Note]]:
     scoring = set(parts.raters[np.unique(parts.rating_rater[~np.isnan(parts.score)])])
     present, panel = ([name for name in names if name in scoring] for names in (judges, panel))
+    options = replace(options, raters=panel)
     physicians = unpooled_sample(parts, rater_indices(parts, panel), None, options)
     accuracy, kappa = _accuracy(physicians, tolerance), find_metric(None, physicians.scale)
-    notes = (
-        [Note("no-scores", f"no scores from {listed(absent)}.")]
-        if (absent := [name for name in judges if name not in present])
-        else []
-    )
-    n_double = int(physicians.paired().case_sizes.sum())
-    if single := int(physicians.case_sizes.sum()) - n_double:
-        notes.append(
-            Note("not-compared", f"{counted(single, 'item')} with one physician's score left out.")
-            if n_double
-            else Note(
-                "no-baseline",
-                "no item has two physicians' scores, so there is no physicians' row and no verdict.",
-            )
-        )
-    compared: Mapping[str, Comparison] = {}
-    if present:
-        compared = compare_judges(
-            RaterMatrix(parts),
-            present,
-            primary=primary if primary in present else None,
-            margin=margin,
-            raters=panel,
-            confidence_level=options.confidence_level,
-            rng=options.rng,
-        )
+    notes = []
+    if absent := [name for name in judges if name not in present]:
+        notes.append(Note("no-scores", f"no scores from {listed(absent)}."))
+    n_double = int(physicians.paired_sizes.sum())
+    if not n_double:
+        text = "no item has two physicians' scores, so there is no physicians' row and no verdict."
+        notes.append(Note("no-baseline", text))
+    elif single := int(physicians.case_sizes.sum()) - n_double:
+        notes.append(Note("not-compared", f"{counted(single, 'item')} with one physician's score left out."))
     rows = {}
-    for name, result in compared.items():
-        depth = 1 if result.verdict is None else 2
-        sample = judge_sample(parts, [name], None, replace(options, raters=panel))
-        sample = with_physicians(sample, depth)
-        close = estimate(recipe("", accuracy.against_singles, depth), sample, options)
-        rows[name] = {
-            **_columns("accuracy", close),
-            **_columns("kappa", result.judge),
-            "kappa_rounded": kappa.against_singles(_rounded(sample)).value if len(sample.unit) else math.nan,
-            "physicians_accuracy": panel_statistic(accuracy, sample).value if depth == 2 else math.nan,
-            "physicians_kappa": result.panel.value,
-            **_columns("difference", result.difference),
-            **_columns("bias", result.bias),
-            "verdict": result.verdict,
-            "fragile": result.fragile,
-            "n_items": close.n_items,
-            "n_cases": close.n_cases,
-        }
-        if n_double and (lacking := n_double - close.n_items * (depth == 2)):
-            fragile = " Those scores could undo its verdict." if result.fragile else ""
+    for name, pair in pair_judges(parts, present, None, primary, Question(margin=margin), options).items():
+        rows[name] = row = _judge_row(pair, accuracy, kappa)
+        if lacking := n_double - row["n_items"] * pair.has_baseline:
+            text = f"{name} has no score for {lacking:,} of {counted(n_double, 'doubly graded item')}."
             notes.append(
-                Note(
-                    "missing-scores",
-                    f"{name} has no score for {lacking:,} of {counted(n_double, 'doubly graded item')}.{fragile}",
-                )
+                Note("missing-scores", text + " Those scores could undo its verdict." * row["fragile"])
             )
     close = estimate(accuracy.recipe, physicians, options)
     rows[PHYSICIANS] = {
-        **_columns("accuracy", close),
-        **_columns("kappa", estimate(kappa.recipe, physicians, options)),
+        **Interval.of(close).columns("accuracy"),
+        **Interval.of(estimate(kappa.recipe, physicians, options)).columns("kappa"),
         "kappa_rounded": kappa.kernel(_rounded(physicians)).value if n_double else math.nan,
-        **_columns("difference", None),
-        **_columns("bias", None),
+        **Interval().columns("difference"),
+        **Interval().columns("bias"),
         "verdict": None,
         "fragile": False,
         "n_items": close.n_items,
@@ -327,3 +270,20 @@ def _task_rows(
     }
     label = accuracy.label.removeprefix("agreement ")
     return {name: row | {"tolerance": label} for name, row in rows.items()}, notes
+
+
+def _judge_row(pair: JudgeAndPanel, accuracy: Metric, kappa: Metric) -> dict[str, Any]:
+    sample, close = pair.compared, pair.measure("accuracy", accuracy.against_singles)
+    return {
+        **Interval.of(close).columns("accuracy"),
+        **Interval.of(pair.judge).columns("kappa"),
+        "kappa_rounded": kappa.against_singles(_rounded(sample)).value if len(sample.unit) else math.nan,
+        "physicians_accuracy": panel_statistic(accuracy, sample).value if pair.has_baseline else math.nan,
+        "physicians_kappa": pair.panel.value,
+        **Interval.of(pair.difference).columns("difference"),
+        **Interval.of(pair.bias).columns("bias"),
+        "verdict": pair.verdict,
+        "fragile": pair.comparison.fragile,
+        "n_items": close.n_items,
+        "n_cases": close.n_cases,
+    }

@@ -8,16 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import (
-    Bools,
-    Floats,
-    Ints,
-    Note,
-    Notes,
-    RatingsError,
-    counted,
-    listed,
-)
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed
 from agreement.matrix import (
     MOST_LEVELS,
     NO_REASON,
@@ -164,17 +155,12 @@ def rubric_totals(parts: Parts, by: Sequence[str]) -> Totals:
         *totals.notes,
     ]
     if differing:
-        notes.append(
-            Note(
-                "criteria-differ",
-                f"In {counted(differing, 'case')} the responses have different criteria; each is scored on its own.",
-            )
-        )
+        text = f"In {counted(differing, 'case')} the responses have different criteria; each is scored on its own."
+        notes.append(Note("criteria-differ", text))
     if empty := int((possible == 0).sum()):
         what = f"{' and '.join(within)} part" if within else "rubric"
-        notes.append(
-            Note("no-positive-points", f"No score for {counted(empty, what)} with no positive points.")
-        )
+        text = f"No score for {counted(empty, what)} with no positive points."
+        notes.append(Note("no-positive-points", text))
     none = possible[totals.parts.rating_unit] == 0
     scored = replace(
         totals.parts,
@@ -295,10 +281,6 @@ def _added(
     )
     notes = []
     if missing := int((~complete).sum()):
-        notes.append(
-            Note(
-                "incomplete-totals",
-                f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}.",
-            )
-        )
+        text = f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}."
+        notes.append(Note("incomplete-totals", text))
     return Totals(summed, total, cell, tuple(notes))

@@ -170,3 +170,13 @@ def test_the_sentence_sets_the_floor_beside_the_judge_on_the_same_items():
     )
     assert whole.table["on_floor_items"].tolist() == approx(part.table["value"].tolist())
     assert f"on the {doubly['item'].nunique()} doubly graded items" in whole.cite()
+
+
+@pytest.mark.parametrize("name", ["judge", "pooled", "counts once"])
+def test_failed_calls_are_noted_whatever_the_judge_is_called(name):
+    ratings = ag.simulate_panel(
+        n_cases=10, scale="0..1", judges={name: ag.SimulatedRater(failure_rate=0.2)}
+    ).ratings
+    scores = ratings.select(raters=name).to_frame()["score"]
+    (note,) = [note for note in ag.meta_evaluation(ratings, name).notes if note.code == "missing-scores"]
+    assert f"{name}, {scores.isna().sum()} of {len(scores)} failed" in note

@@ -9,37 +9,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
-from agreement.core import (
-    Bools,
-    Floats,
-    Ints,
-    Note,
-    RatingsError,
-    listed,
-    without_code,
-)
-from agreement.inference import (
-    ZERO,
-    CaseSums,
-    Jackknife,
-    Replicates,
-    Sample,
-    Statistic,
-    effective_freedom,
-    independent_scores,
-    jackknife,
-    pooled,
-    ratio,
-    t_quantile,
-    take_sample,
-    unfitted_note,
-)
-from agreement.matrix import Parts, Scale, labels
+from agreement.core import Bools, Estimate, Floats, Ints
+from agreement.inference.effective_size import independent_scores
+from agreement.inference.intervals import Replicates, freedom_of, pooled, t_quantile
+from agreement.inference.resampling import jackknife
+from agreement.inference.sample import Sample
+from agreement.inference.sums import ZERO, CaseSums, Statistic, ratio
+from agreement.matrix import Scale, compact
 
-METHOD = "jackknife over cases, with Wilson-type t bounds; for new cases graded by these same raters"
+MEANS_METHOD = "jackknife over cases, with Wilson-type t bounds; for new cases graded by these same raters"
 
 # A group's own slope counts for as much as the slope of all groups once it has this many labels.
 _POOLED_SLOPE_LABELS = 20
@@ -70,61 +50,30 @@ class Interval:
     low: float = math.nan
     high: float = math.nan
 
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Interval":
+        return cls(estimate.value, estimate.low, estimate.high)
+
     def columns(self, name: str = "") -> dict[str, float]:
         prefix = f"{name}_" if name else ""
         return {name or "value": self.value, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
 
-def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed: str) -> Sample:
-    """Take the raters' scores, refusing those that have no mean. The caller deals with tuned cases."""
-    chosen = slice(None) if units is None else units
-    for column in (parts.unit_criterion, parts.attributes.get("task", parts.unit_criterion)):
-        if len(pd.unique(column[chosen])) > 1:
-            raise RatingsError(
-                "these ratings mix criteria or tasks, whose scores have no common mean", if_mixed
-            )
-    sample = take_sample(replace(parts, provenance={}), raters, units)
-    scale = sample.scale
-    if not scale.has_order:
-        raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
-    notes = list(without_code(sample.notes, "runs", "maxima-differ"))
-    notes += [
-        unfitted_note(name) for name in sample.raters if "recalibrated_from" in parts.provenance.get(name, {})
-    ]
-    if sample.has_repeats:
-        notes.append(Note("runs", "A rater's repeated runs on an item are averaged."))
-    if sample.in_shares:
-        notes.append(
-            Note("maxima-differ", "Maxima differ between items, so scores are shares of each item's maximum.")
-        )
-    if scale.has_words:
-        notes.append(Note("labels-as-points", f"Labels count from 0, in the order {listed(scale.levels)}."))
-    return replace(sample, notes=tuple(notes))
+def compacted(sample: Sample) -> Sample:
+    """Renumber the units and cases that have scores, so that a small part of a study is quick to analyse."""
+    unit, units = compact(sample.unit, sample.n_units)
+    case, cases = compact(sample.unit_case[units], sample.n_cases)
+    maxima = None if sample.max_score is None else sample.max_score[units]
+    index = sample.unit_index[units]
+    return replace(sample, unit=unit, unit_case=case, unit_index=index, max_score=maxima, n_cases=len(cases))
 
 
-def one_rater(case: Ints, scores: Floats, scale: Scale) -> Sample:
-    """Make a sample from one score for each unit."""
-    cases, unit_case = np.unique(case, return_inverse=True)
-    unit, zeros = np.arange(len(case)), np.zeros(len(case), dtype=np.intp)
-    return Sample(
-        unit=unit,
-        rater=zeros,
-        run=zeros,
-        points=scores,
-        weight=np.ones(len(case)),
-        unit_case=unit_case,
-        unit_index=unit,
-        max_score=None,
-        raters=labels([""]),
-        n_cases=len(cases),
-        scale=scale,
-    )
-
-
-def mean_of(case: Ints, scores: Floats, scale: Scale, level: float) -> Interval:
-    """Return the mean of some scores, with its interval."""
-    sample = one_rater(case, scores, scale)
-    return contrast(group_means(sample, sample, [np.ones(len(case), dtype=bool)]), [1], level)
+def mean_of(sample: Sample, units: Ints, scores: Floats, scale: Scale, level: float) -> Interval:
+    """Return the mean of one derived score for each of some units, with its interval."""
+    zeros = np.zeros_like(units)
+    own = replace(sample, unit=units, rater=zeros, run=zeros, points=scores, weight=np.ones(len(units)))
+    own = compacted(replace(own, scale=scale, max_score=None))
+    return contrast(group_means(own, own, [np.ones(len(units), dtype=bool)]), [1], level)
 
 
 def group_means(
@@ -230,10 +179,8 @@ def contrast(means: Sequence[Mean], weights: Sequence[float] | Floats, level: fl
     if math.isnan(value) or any(np.count_nonzero(mean.labelled) < 2 for _, mean in terms):
         return Interval(value)
     shifts = np.sum([weight * mean.shifts for weight, mean in terms], axis=0)
-    sources = [
-        Replicates(shifts[cases], effective_freedom(Jackknife(shifts[cases], sizes[cases], False)))
-        for cases, sizes in _strata([mean for _, mean in terms], shifts)
-    ]
+    strata = _strata([mean for _, mean in terms], shifts)
+    sources = [Replicates(shifts[cases], freedom_of(sizes[cases])) for cases, sizes in strata]
     error, freedom = pooled(sources, _variance)
     half = error * t_quantile(level, freedom)
 

@@ -6,23 +6,34 @@ import numpy as np
 from scipy.special import ndtri
 
 from agreement.core import Floats
-from agreement.inference import ZERO, percentile_bounds, ratio
+from agreement.inference.intervals import percentile_bounds
+from agreement.inference.means import Interval
+from agreement.inference.options import Options
+from agreement.inference.resampling import bootstrap
+from agreement.inference.sample import Sample
+from agreement.inference.sums import ZERO, Builder, ratio
 
 
-def percentile_of(leads: Floats) -> Floats:
+def _percentile_of(leads: Floats) -> Floats:
     """Rank the judge from its lead over each physician, on the last axis. A tie counts as half."""
     below = (leads > ZERO).sum(axis=-1) + (np.abs(leads) <= ZERO).sum(axis=-1) / 2
     return 100 * ratio(below, (~np.isnan(leads)).sum(axis=-1))
 
 
-def rank_bounds(leads: Floats, drawn: Floats, level: float) -> tuple[float, float]:
-    """Bound the judge's percentile among the physicians' true values, from resamples of its leads."""
-    value, drawn = float(percentile_of(leads)), drawn[~np.isnan(drawn).all(axis=1)]
-    low, high = percentile_bounds(percentile_of(drawn), level)
+def percentile_rank(build: Builder, sample: Sample, options: Options) -> Interval:
+    """Place the judge among the physicians' true values. The statistic gives its lead over each of them."""
+    statistic, level = build(sample), options.confidence_level
+    leads = statistic.at(statistic.total)[0]
+    value = float(_percentile_of(leads))
+    if math.isnan(value) or np.count_nonzero(statistic.sample.case_sizes) < 2:
+        return Interval(value)
+    drawn = bootstrap(statistic, options.n_resamples, options.seed)
+    drawn = drawn[~np.isnan(drawn).all(axis=1)]
+    low, high = percentile_bounds(_percentile_of(drawn), level)
     # Resampling spreads the physicians out and so pulls the percentile towards 50; the mirrored bounds undo that.
     ends = [low, high, 2 * value - low, 2 * value - high, *_without_noise(leads, drawn, level)]
     half_a_physician = 50 / len(leads)
-    return max(min(ends) - half_a_physician, 0), min(max(ends) + half_a_physician, 100)
+    return Interval(value, max(min(ends) - half_a_physician, 0), min(max(ends) + half_a_physician, 100))
 
 
 def _without_noise(leads: Floats, drawn: Floats, level: float) -> list[float]:
@@ -37,4 +48,6 @@ def _without_noise(leads: Floats, drawn: Floats, level: float) -> list[float]:
     least = variance - noise - ndtri((1 + level) / 2) * np.nanmean(spreads**2, axis=1).std()
     kept = math.sqrt(least / variance) if least > 0 else 0.0
     bias = centres.mean() - centre
-    return [float(percentile_of(end - 2 * bias + kept * spread)) for end in percentile_bounds(centres, level)]
+    return [
+        float(_percentile_of(end - 2 * bias + kept * spread)) for end in percentile_bounds(centres, level)
+    ]
