@@ -51,7 +51,7 @@ def _show(lines: list[str], *, err: bool = False) -> None:
 def _summary(parts: "Parts") -> Iterator[str]:
     import numpy as np
 
-    from agreement.core import counted, listed
+    from agreement.core import counted, listed, without_code
 
     sizes = [
         f"{counted(int(np.isfinite(parts.score).sum()), 'score')} of {counted(len(parts.items), 'item')} "
@@ -72,8 +72,7 @@ def _summary(parts: "Parts") -> Iterator[str]:
     )
     yield from _section("Raters", _rater_rows(parts), first_number=2)
     yield from _overlap(parts)
-    notes = [note for note in parts.notes if not note.startswith("Warning: Left out on request")]
-    if notes:
+    if notes := without_code(parts.notes, "skipped-rows"):
         yield from ["", "Notes", *(f"- {note}" for note in notes)]
 
 

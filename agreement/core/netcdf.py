@@ -47,8 +47,10 @@ class NetcdfFormat:
             raise RatingsError(
                 f"{path} is not a saved {self.stored.holds}", f"Give a file written by {self.writer}."
             )
-        content = self.stored.up_to_date(content, content.attrs.get("format_version"), path, self.migrations)
+        version = content.attrs.get("format_version")
         try:
-            return build(content)
+            return build(self.stored.up_to_date(content, version, path, self.migrations))
+        except RatingsError:
+            raise
         except (KeyError, TypeError, ValueError) as error:
             raise RatingsError(f"{path} is damaged ({error})", _RESTORE) from error

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from agreement.core import RatingsError, counted, listed
+from agreement.core import Notes, RatingsError, counted, listed
 from agreement.matrix import views
 from agreement.matrix.lookup import matching, rater_indices, unit_column
-from agreement.matrix.new_judge import JudgeColumn, add_judge, judge_column
+from agreement.matrix.new_judge import JudgeColumn, JudgeScores, add_judge, judge_column
 from agreement.matrix.parts import MATRIX_FILE, Parts, from_dataset, subset, to_dataset
 from agreement.matrix.scale import Scale
 
@@ -89,8 +89,8 @@ class RaterMatrix:
         return self._parts.scales[0]
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """What was assumed, recoded or left out in making the matrix."""
+    def notes(self) -> Notes:
+        """What was assumed, recoded or left out in making the matrix. Each note has a ``code``."""
         return self._parts.notes
 
     def tensor(self) -> xr.DataArray:
@@ -150,7 +150,7 @@ class RaterMatrix:
             raise RatingsError("no rating meets all the conditions of the selection", "Loosen one of them.")
         return RaterMatrix(subset(parts, keep))
 
-    def with_judge(self, run_file_or_scores: Any, name: str | None = None) -> "RaterMatrix":
+    def with_judge(self, run_file_or_scores: JudgeScores, name: str | None = None) -> "RaterMatrix":
         """Return the matrix with one more judge, paired by item id.
 
         Parameters

@@ -1,14 +1,15 @@
 """Adding a judge's scores to a rater matrix, paired by item id."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from agreement.core import Fault, Floats, Ints, Labels, RatingsError, counted, listed
+from agreement.core import Fault, Floats, Ints, Labels, Note, Notes, RatingsError, counted, listed
 from agreement.matrix.lookup import id_text
 from agreement.matrix.parts import NO_REASON, Parts, labels
 from agreement.matrix.scale import Scale, nearest_level, on_scale
@@ -27,7 +28,12 @@ class JudgeColumn:
     scores: pd.DataFrame
     name: str | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
+
+
+FilePath: TypeAlias = str | os.PathLike[str]
+_InMemory: TypeAlias = "Mapping[Any, object] | pd.Series[Any] | pd.DataFrame | xr.DataArray"
+JudgeScores: TypeAlias = "FilePath | Sequence[FilePath] | _InMemory | JudgeColumn"
 
 
 def judge_column(scores: object) -> JudgeColumn:
@@ -62,10 +68,10 @@ def column_for_units(
     units: Ints,
     scores: Floats,
     *,
-    reason: Any,
+    reason: Labels,
     run: Ints | None = None,
     provenance: Mapping[str, Any],
-    notes: Sequence[str],
+    notes: Sequence[Note],
 ) -> JudgeColumn:
     """Make a column from stored scores of the matrix's own units."""
     table = pd.DataFrame({"item": parts.items[parts.unit_item[units]], "reason": reason})
@@ -125,7 +131,7 @@ def _texts(table: pd.DataFrame, column: str, blank: str) -> Labels:
     return labels(blank if pd.isna(value) else id_text(value) for value in table[column].tolist())
 
 
-def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints, list[str]]:
+def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints, list[Note]]:
     """Find each row's unit. Rows on unknown units add them, unless their case or maximum would be a guess."""
     items = _texts(table, "item", "")
     criterion = _criterion_indices(parts, table, name)
@@ -175,7 +181,7 @@ def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints, l
     note = (
         f"{name} scored {counted(len(new_rows), 'item')} that no one else did: {listed(new_rows['item'], 5)}."
     )
-    return grown, unit, [note]
+    return grown, unit, [Note("judge-only-items", note)]
 
 
 def _extended(values: Any, new_rows: pd.DataFrame, attribute: str) -> Any:
@@ -217,7 +223,7 @@ def _place_runs(parts: Parts, table: pd.DataFrame) -> tuple[Labels, Ints]:
     return labels(runs), runs.get_indexer(pd.Index(given))
 
 
-def _read_scores(parts: Parts, given: "pd.Series[Any]", unit: Ints, name: str) -> tuple[Floats, list[str]]:
+def _read_scores(parts: Parts, given: "pd.Series[Any]", unit: Ints, name: str) -> tuple[Floats, list[Note]]:
     """Check scores against the scale. Means and expected scores may lie between an ordinal scale's numbers."""
     score = np.full(len(given), np.nan)
     faults, between = [], 0
@@ -244,7 +250,8 @@ def _read_scores(parts: Parts, given: "pd.Series[Any]", unit: Ints, name: str) -
         score[rows] = numbers
     if faults:
         raise RatingsError(faults)
-    return score, [f"{name} has {counted(between, 'score')} between the scale's levels."] if between else []
+    note = Note("between-levels", f"{name} has {counted(between, 'score')} between the scale's levels.")
+    return score, [note] if between else []
 
 
 def numbers_of(scale: Scale, given: "pd.Series[Any]") -> Floats:

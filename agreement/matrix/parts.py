@@ -5,7 +5,7 @@ one unit in one run. Integer arrays index into the label arrays, so memory follo
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,14 +13,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, Labels, NetcdfFormat, Stored
+from agreement.core import Bools, Floats, Ints, Labels, NetcdfFormat, Note, Notes, Stored
 from agreement.matrix.scale import Scale, scale_from_json, scale_to_json
 
-MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save")
 NO_REASON = -1
 
 
-def labels(names: Any = ()) -> Labels:
+def labels(names: Iterable[object] = ()) -> Labels:
     """Make an array of text labels."""
     return np.array(names if isinstance(names, np.ndarray) else list(names), dtype=object)
 
@@ -56,7 +55,7 @@ class Parts:
     runs: Labels = field(default_factory=labels)
     reasons: Labels = field(default_factory=labels)
     scales: tuple[Scale, ...]
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
     # JSON values by rater: a judge's model, prompt hash, date, and the "training_cases" that it was tuned on.
     provenance: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # JSON values: "columns" (keyword to the column read as it), "format", "simulated".
@@ -102,7 +101,7 @@ def to_dataset(parts: Parts) -> xr.Dataset:
     description = {
         "attributes": list(parts.attributes),
         "scales": [scale_to_json(scale) for scale in parts.scales],
-        "notes": parts.notes,
+        "notes": [vars(note) for note in parts.notes],
         "provenance": parts.provenance,
         "source": parts.source,
     }
@@ -125,10 +124,24 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
         **{name: arrays[name] for name in _DIMENSIONS if name in arrays},
         attributes={name: arrays[f"attribute_{i}"] for i, name in enumerate(description["attributes"])},
         scales=tuple(scale_from_json(scale) for scale in description["scales"]),
-        notes=tuple(description["notes"]),
+        notes=tuple(Note(**note) for note in description["notes"]),
         provenance=description["provenance"],
         source=description["source"],
     )
+
+
+def _with_note_codes(content: xr.DataTree) -> xr.DataTree:
+    """Version 1 kept each note as a bare sentence."""
+    description = json.loads(content.attrs["description"])
+    for index, sentence in enumerate(description["notes"]):
+        text = sentence.removeprefix("Warning: ")
+        code = "skipped-rows" if text.startswith("Left out on request") else "uncoded"
+        description["notes"][index] = vars(Note(code, text, is_warning=text != sentence))
+    content.attrs["description"] = json.dumps(description)
+    return content
+
+
+MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save", [_with_note_codes])
 
 
 def compact(codes: Ints, size: int) -> tuple[Ints, Ints]:

@@ -8,7 +8,7 @@ import json
 import os
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -16,14 +16,12 @@ from typing import Annotated, Any, Literal, TypeAlias
 import pandas as pd
 from pydantic import BaseModel, Field, TypeAdapter
 
-from agreement.core import RatingsError, counted, listed
-from agreement.matrix.new_judge import JudgeColumn
+from agreement.core import Note, RatingsError, Stored, counted, listed
+from agreement.matrix.new_judge import FilePath, JudgeColumn
 
-VERSION = 1
 _OPENING = b'{"type":"judge-agreement run"'
 _LOW_MASS = 0.5
 
-FilePath: TypeAlias = str | os.PathLike[str]
 CallKey: TypeAlias = tuple[str, str | None, int]
 
 
@@ -31,7 +29,7 @@ class Header(BaseModel):
     """Which judge wrote the file."""
 
     type: Literal["judge-agreement run"] = "judge-agreement run"
-    version: int = VERSION
+    version: int = Stored.JUDGE_RUN.version
     name: str
     date: str
     definition_hash: str
@@ -142,12 +140,7 @@ def _take_line(log: RunLog, line: bytes, number: int) -> None:
 def _header(path: Path, stored: Any) -> Header:
     if not isinstance(stored, dict) or stored.get("type") != Header.model_fields["type"].default:
         raise ValueError("not a header")
-    if stored.get("version") != VERSION:
-        raise RatingsError(
-            f"{path} is a run file of version {stored.get('version')}; this release reads {VERSION}",
-            "Upgrade judge-agreement.",
-        )
-    return Header.model_validate(stored)
+    return Header.model_validate(Stored.JUDGE_RUN.up_to_date(stored, stored.get("version"), path))
 
 
 def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
@@ -174,11 +167,11 @@ def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
     notes = [*_file_notes(header.name, logs), *outcome_notes(header.name, outcomes)]
     thought = sum(bool(outcome.reasoning) or "</think>" in (outcome.reply or "") for outcome in outcomes)
     if thought and not header.definition.get("thinking"):
-        notes.append(
-            f"{header.name} thought before {thought:,} of its replies, though thinking was not asked for."
-        )
+        text = f"{header.name} thought before {thought:,} of its replies, though thinking was not asked for."
+        notes.append(Note("unasked-thinking", text))
     if len(served) > 1:
-        notes.append(f"{header.name} was answered by more than one model: {listed(served)}.")
+        text = f"{header.name} was answered by more than one model: {listed(served)}."
+        notes.append(Note("several-models", text))
     return JudgeColumn(_table(outcomes), header.name, provenance, tuple(notes))
 
 
@@ -224,21 +217,19 @@ def failure_counts(outcomes: Iterable[Outcome]) -> str:
     return listed(f"{count:,} {reason}" for reason, count in reasons.most_common())
 
 
-def outcome_notes(name: str, outcomes: Sequence[Outcome]) -> list[str]:
+def outcome_notes(name: str, outcomes: Sequence[Outcome]) -> Iterator[Note]:
     """Say what a reader of these scores should know."""
-    notes = []
-    if failed := sum(outcome.score is None for outcome in outcomes):
-        notes.append(f"{name}: {failed:,} of {len(outcomes):,} failed ({failure_counts(outcomes)}).")
+    if n := sum(outcome.score is None for outcome in outcomes):
+        yield Note("calls-failed", f"{name}: {n:,} of {len(outcomes):,} failed ({failure_counts(outcomes)}).")
     masses = [outcome.mass for outcome in outcomes if outcome.mass is not None]
     if low := sum(mass < _LOW_MASS for mass in masses):
-        notes.append(
-            f"{name} put under half of its probability on valid answers in {low:,} of "
-            f"{counted(len(masses), 'call')} (median {statistics.median(masses):.2f})."
-        )
+        share = f"{low:,} of {counted(len(masses), 'call')} (median {statistics.median(masses):.2f})"
+        yield Note("low-mass", f"{name} put under half of its probability on valid answers in {share}.")
     if escaped := {outcome.item for outcome in outcomes if outcome.escaped}:
-        notes.append(
+        yield Note(
+            "escaped-markup",
             f"{name} saw {counted(len(escaped), 'item')} with chat markup broken up by a zero-width space, "
-            "so that it stayed text."
+            "so that it stayed text.",
         )
     answers = defaultdict(list)
     for outcome in outcomes:
@@ -246,26 +237,25 @@ def outcome_notes(name: str, outcomes: Sequence[Outcome]) -> list[str]:
             answers[outcome.item, outcome.criterion].append(outcome.reply)
     repeated = [replies for replies in answers.values() if len(replies) > 1]
     if repeated and all(len(set(replies)) == 1 for replies in repeated):
-        notes.append(
+        yield Note(
+            "identical-repeats",
             f"Every repeat of {name} gave the very same reply: the temperature was 0, the server ignored it, "
-            "or the model is sure of its words."
+            "or the model is sure of its words.",
         )
-    return notes
 
 
-def _file_notes(name: str, logs: Sequence[RunLog]) -> list[str]:
-    notes = [f"The torn last line of {log.path.name} was left out." for log in logs if log.torn]
+def _file_notes(name: str, logs: Sequence[RunLog]) -> Iterator[Note]:
+    for log in (log for log in logs if log.torn):
+        yield Note("torn-line", f"The torn last line of {log.path.name} was left out.")
     shards = defaultdict(set)
     for log in logs:
         if log.start is None:
             continue
         shards[log.start.shard[1]].add(log.start.shard[0])
         if len(log.outcomes) < log.start.calls:
-            notes.append(
-                f"{name} is unfinished: {log.path.name} holds {len(log.outcomes):,} of "
-                f"{counted(log.start.calls, 'call')}."
-            )
+            held = f"{len(log.outcomes):,} of {counted(log.start.calls, 'call')}"
+            yield Note("unfinished-run", f"{name} is unfinished: {log.path.name} holds {held}.")
     for total, present in shards.items():
         if absent := sorted(set(range(1, total + 1)) - present):
-            notes.append(f"{name} lacks {counted(len(absent), 'shard')} of {total}: {listed(absent)}.")
-    return notes
+            lacking = counted(len(absent), "shard")
+            yield Note("absent-shards", f"{name} lacks {lacking} of {total}: {listed(absent)}.")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from agreement.core import Bools, Fault, Floats, Ints, RatingsError, Rng, seed_from
+from agreement.core import Bools, Fault, Floats, Ints, Note, RatingsError, Rng, seed_from
 from agreement.matrix.matrix import RaterMatrix
 from agreement.matrix.parts import NO_REASON, Parts, labels, subset
 from agreement.matrix.scale import Scale, nearest_level
@@ -216,7 +216,7 @@ def simulate_panel(
         runs=labels(str(index + 1) for index in range(run.max() + 1) if run.any()),
         reasons=labels(["call failed"] if failed.any() else []),
         scales=(scale,),
-        notes=(f"These ratings are simulated (seed {seed}).",),
+        notes=(Note("simulated", f"These ratings are simulated (seed {seed})."),),
         source={"simulated": True},
     )
     ratings = RaterMatrix(subset(parts, np.ones(len(item), dtype=bool)))

@@ -1,16 +1,18 @@
 """The dense and the long view of a rater matrix."""
 
+import json
 import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from agreement.core import Floats, Ints, RatingsError
 from agreement.matrix.lookup import unit_column
 from agreement.matrix.parts import Parts, labels
-from agreement.matrix.scale import labels_of
+from agreement.matrix.scale import labels_of, scale_to_json
 
 LARGEST_TENSOR_BYTES = 2**31
 
@@ -42,7 +44,11 @@ def dense(parts: Parts) -> xr.DataArray:
         codes = pd.factorize(values)[0]
         if name not in coords and np.array_equal(codes[first_unit][parts.unit_item], codes):
             coords[name] = ("item", values[first_unit])
-    attrs = {"scale": str(parts.scales[0])} if len(set(parts.scales)) == 1 else {}
+    # "scale" is for people. "exact_scales" is for reading back, and goes by criterion where they differ.
+    is_shared = len(set(parts.scales)) == 1
+    scales = zip([""] if is_shared else parts.criteria, parts.scales, strict=False)
+    attrs = {"scale": str(parts.scales[0])} if is_shared else {}
+    attrs["exact_scales"] = json.dumps({name: scale_to_json(scale) for name, scale in scales})
     return xr.DataArray(scores, dims=list(axes), coords=coords, name="score", attrs=attrs)
 
 
@@ -70,7 +76,7 @@ def long(parts: Parts) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def shown_scores(parts: Parts, units: Ints, scores: Floats) -> Any:
+def shown_scores(parts: Parts, units: Ints, scores: Floats) -> "NDArray[Any] | pd.Categorical":
     """Turn stored scores back into words, on the scales that have them."""
     worded = {scale for scale in parts.scales if scale.has_words}
     if not worded:

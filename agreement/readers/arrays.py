@@ -1,5 +1,6 @@
 """Tables from objects in memory: pandas, polars, Arrow and xarray."""
 
+import json
 from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
@@ -7,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from agreement.core import RatingsError, listed
-from agreement.matrix import Scale, labels_of
+from agreement.core import Floats, Labels, RatingsError, listed
+from agreement.matrix import Scale, labels_of, scale_from_json
 from agreement.readers.column import from_series
 from agreement.readers.options import Options
 from agreement.readers.table import Format, Table, from_frame, headed
@@ -62,15 +63,34 @@ def _from_array(array: xr.DataArray, options: Options) -> Table:
     if "case" in columns and "item" in columns and columns["case"].values.equals(columns["item"].values):
         del columns["case"]  # the dense view of a matrix with no cases
 
-    scores: Any = array.to_numpy()[index]
-    stated = Scale.parse(array.attrs["scale"]) if isinstance(array.attrs.get("scale"), str) else None
-    words = options.scale if stated is None and isinstance(options.scale, Scale) else stated
-    if words and words.has_words and scores.dtype.kind in "iuf" and np.isin(scores, words.values).all():
-        scores = labels_of(words, scores)  # the dense view holds word labels as their positions
+    scores = array.to_numpy()[index]
+    stated = _stated_scale(array)
+    if scores.dtype.kind in "iuf":
+        scales = stated or options.scale
+        if isinstance(scales, Scale):
+            scores = _as_labels(scores, scales)
+        elif scales and "criterion" in columns:
+            scores, criteria = scores.astype(object), columns["criterion"].cells()
+            for name, scale in scales.items():
+                scores[criteria == name] = _as_labels(scores[criteria == name].astype(float), scale)
     header = options.columns.get("score") or ("score",)
-    table = headed(
-        [*columns, header[0]],
-        [*columns.values(), from_series(pd.Series(scores))],
-        rows=np.arange(len(scores)),
-    )
+    cells = [*columns.values(), from_series(pd.Series(scores))]
+    table = headed([*columns, header[0]], cells, rows=np.arange(len(scores)))
     return replace(table, row_word="filled cell", format=Format(scale=stated))
+
+
+def _stated_scale(array: xr.DataArray) -> Scale | dict[str, Scale] | None:
+    """Take the exact scales of a matrix's dense view, unless the user has written another "scale" on it."""
+    exact = {
+        name: scale_from_json(one) for name, one in json.loads(array.attrs.get("exact_scales", "{}")).items()
+    }
+    if isinstance(text := array.attrs.get("scale"), str):
+        return exact[""] if "" in exact and text == str(exact[""]) else Scale.parse(text)
+    if "criterion" not in array.coords:
+        return None
+    return (exact or None) if array["criterion"].ndim else exact.get(array["criterion"].item())
+
+
+def _as_labels(scores: Floats, scale: Scale) -> Floats | Labels:
+    """The dense view holds word labels as their positions."""
+    return labels_of(scale, scores) if scale.has_words and np.isin(scores, scale.values).all() else scores

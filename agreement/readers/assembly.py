@@ -56,7 +56,7 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
     findings.stop_if_faulty()
 
     if unscored := all_items - rows.fields["item"].size:
-        findings.note(f"Left out {counted(unscored, 'item')} that no one scored.")
+        findings.note("unscored-items", f"Left out {counted(unscored, 'item')} that no one scored.")
     rows = replace(rows, others={name: one for name, one in rows.others.items() if name not in role_headers})
     headers = {**rows.headers, **({"role": role_headers[0]} if role_headers else {})}
     if all(table.format.name and table.format.columns for table in rows.tables):
@@ -69,14 +69,14 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
         source["skipped"] = skipped
     if maximum is not None and np.isfinite(maximum[keep]).any():
         parts = replace(parts, max_score=maximum[keep][first_rows(parts.rating_unit, len(parts.unit_item))])
-    return replace(parts, notes=tuple(findings.notes), source=source)
+    return replace(parts, notes=tuple(dict.fromkeys(findings.notes)), source=source)
 
 
 def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRows:
     """Keep the rows that say whose score of what they hold, with one spelling for each name."""
     absent = [key for key in ("case", "criterion") if key in rows.fields and not rows.fields[key].size]
     for key in absent:
-        findings.note(f"The {key} column, {rows.headers[key]}, is empty.")
+        findings.note("empty-column", f"The {key} column, {rows.headers[key]}, is empty.")
     rows = replace(
         rows,
         fields={key: column for key, column in rows.fields.items() if key not in absent},
@@ -96,7 +96,7 @@ def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRow
             named &= rows.fields[key].filled
     empty = ~named & ~scored
     if idle := len(np.unique(rows.row[empty] * len(rows.tables) + rows.table[empty])):
-        findings.note(f"Left out {counted(idle, 'row')} with no score and no item or rater.")
+        findings.note("empty-rows", f"Left out {counted(idle, 'row')} with no score and no item or rater.")
     if not named.any():
         raise findings.error(Fault("no row has both an item and a rater", "Check those columns."), fatal=True)
     kept = rows.take(named)
@@ -131,7 +131,7 @@ def _check_raters(rows: LongRows, roles: Mapping[str, str], options: Options, fi
     if judges := [name for name in idle if roles[name] == "judge" and "judge" in options.roles]:
         findings.fault(f"the judge {listed(judges)} has no scores", "Fill them in, or leave the judge out.")
     elif idle:
-        findings.warn(f"Left out, with no scores: {listed(idle)}.")
+        findings.warn("raters-without-scores", f"Left out, with no scores: {listed(idle)}.")
     repeats = "run" in rows.fields and rows.fields["run"].size > 1
     is_rubric = "criterion" in rows.fields and "points" in map(str.lower, rows.others)
     by_nature = is_rubric or any(table.format.holds_one_grader for table in rows.tables)
@@ -154,7 +154,8 @@ def _arrays(
     raters = rater.texts()
     if case is None:
         findings.note(
-            f"With no case column, each item is its own case. If items share cases, name {flag('case')}."
+            "no-cases",
+            f"With no case column, each item is its own case. If items share cases, name {flag('case')}.",
         )
     if criterion is not None:
         warn_of_similar_values(criterion, "the criteria", findings)

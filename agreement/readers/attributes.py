@@ -91,7 +91,9 @@ def unit_attributes(
             values[code]
         )
     if varying:
-        findings.note(f"Not kept, since the values differ within an item: {listed(varying)}.")
+        findings.note(
+            "varying-columns", f"Not kept, since the values differ within an item: {listed(varying)}."
+        )
     return attributes
 
 

@@ -53,7 +53,10 @@ def expand_counts(tables: Sequence[Table], options: Options, findings: Findings)
     require_at_most(total, _MOST_COUNTED, "counted items", table.origin)
     row, column = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(across))
     margins = " Its totals were left out." if counts.shape != (len(table), len(headers)) else ""
-    findings.note(f"A count table of {counted(total, 'item')}, with the raters rows and columns.{margins}")
+    findings.note(
+        "count-table",
+        f"A count table of {counted(total, 'item')}, with the raters rows and columns.{margins}",
+    )
     item = np.tile(np.arange(total), 2)
     return replace(
         table,

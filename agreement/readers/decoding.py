@@ -62,6 +62,7 @@ def _code_page(raw: bytes, origin: str, findings: Findings) -> str:
         best = from_bytes(raw, cp_isolation=_CODE_PAGES).best()
         page = best.encoding if best else page
     findings.note(
-        f"{origin} is not UTF-8 and was read as {page}. If names look wrong, set {flag('encoding')}."
+        "guessed-encoding",
+        f"{origin} is not UTF-8 and was read as {page}. If names look wrong, set {flag('encoding')}.",
     )
     return page

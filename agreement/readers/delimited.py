@@ -148,8 +148,9 @@ def _read_irregular(text: str, delimiter: str, options: Options, findings: Findi
             short.append(number)
     if short:
         findings.warn(
+            "short-rows",
             f"In {origin}, {counted(len(short), 'row')} had fewer cells than the header; the last cells were "
-            f"read as blank (row {listed(short, 8)})."
+            f"read as blank (row {listed(short, 8)}).",
         )
     if len(kept) == 1 and findings.row_faults:
         raise findings.error(fatal=True)

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agreement.core import Fault, Ints, RatingsError, counted
+from agreement.core import Fault, Ints, Note, RatingsError, counted, warning
 
-WARNING = "Warning: "
 _FAULTS_OF_A_KIND = 1000
 _SKIPPED_IN_NOTE = 20
 
@@ -15,18 +14,17 @@ class Findings:
     """Collects while reading goes on, so that one pass reports everything."""
 
     skip_bad_rows: bool = False
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     # Faults that leaving a row out would cure, and how many rows they stand for.
     row_faults: list[Fault] = field(default_factory=list)
     n_bad_rows: int = 0
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def note(self, code: str, text: str) -> None:
+        self.notes.append(Note(code, text))
 
-    def warn(self, text: str) -> None:
-        self.note(WARNING + text)
+    def warn(self, code: str, text: str) -> None:
+        self.notes.append(warning(code, text))
 
     def fault(self, problem: str, fix: str = "", place: str = "") -> None:
         self.faults.append(Fault(problem, fix, place))
@@ -56,5 +54,6 @@ class Findings:
         if lines:
             more = "; and more, which `agreement check` lists" if len(lines) > _SKIPPED_IN_NOTE else ""
             entries = counted(self.n_bad_rows, "bad entry", "bad entries")
-            self.warn(f"Left out on request, {entries}: {'; '.join(lines[:_SKIPPED_IN_NOTE])}{more}.")
+            shown = "; ".join(lines[:_SKIPPED_IN_NOTE])
+            self.warn("skipped-rows", f"Left out on request, {entries}: {shown}{more}.")
         return lines

@@ -68,7 +68,7 @@ def table_from_rows(
 
 def note_titles(rows: Sequence[Sequence[Any]], origin: str, findings: Findings) -> None:
     if count := sum(any(trimmed(cell_text(cell)) for cell in row) for row in rows):
-        findings.note(f"Passed over {counted(count, 'row')} above the header of {origin}.")
+        findings.note("title-rows", f"Passed over {counted(count, 'row')} above the header of {origin}.")
 
 
 def tidied(
@@ -82,15 +82,20 @@ def tidied(
         raise RatingsError(f"{origin} has no rows of ratings", "Check that it is the right file.")
     unnamed = [number for number, column in enumerate(columns, 1) if column.size and not names[number - 1]]
     if headless := unnamed[0 if kept[0][0] else 1 :]:
-        findings.warn(f"Left out, since it has no header: column {listed(headless)} of {origin}.")
+        findings.warn(
+            "headless-column", f"Left out, since it has no header: column {listed(headless)} of {origin}."
+        )
     table = headed(*zip(*kept, strict=True), rows=numbers, **details)
     keep = np.logical_or.reduce([column.filled for _, column in kept])
     if (repeated := _repeated_headers(kept)).any():
-        findings.note(f"Passed over {counted(int(repeated.sum()), 'repeat')} of the header in {origin}.")
+        findings.note(
+            "repeated-header",
+            f"Passed over {counted(int(repeated.sum()), 'repeat')} of the header in {origin}.",
+        )
     keep &= ~repeated
     if totals := _totals([column for _, column in kept], np.flatnonzero(keep)[-_LAST_ROWS:]):
         places = listed(f"row {numbers[row]} ({word})" for row, word in totals.items())
-        findings.note(f"Passed over the totals at the foot of {origin}: {places}.")
+        findings.note("total-rows", f"Passed over the totals at the foot of {origin}: {places}.")
         keep[list(totals)] = False
     return table if keep.all() else table.take(keep)
 

@@ -42,8 +42,9 @@ def as_ids(table: Table, header: str, findings: Findings) -> Column:
     if (whole := column.matches(_WHOLE)).any():
         example = column.texts()[whole][0]
         findings.note(
+            "whole-ids",
             f"{counted(int(whole.sum()), 'id')} in {header} lost a zero decimal: "
-            f"{example} is {example.rstrip('0')[:-1]}."
+            f"{example} is {example.rstrip('0')[:-1]}.",
         )
     return column.renamed(pc.replace_substring_regex(column.values, _WHOLE, r"\1"))
 
@@ -52,7 +53,7 @@ def _without_thousands(column: Column, header: str, findings: Findings) -> Colum
     """Undo a number format, if every id is a number. A point stays, since 1.001 may be a section."""
     if not column.matches(r"^([0-9]{1,3}|[1-9][0-9]{0,2}([, '][0-9]{3})+)$").all():
         return column
-    findings.note(f"The ids in {header} lost their thousands separators.")
+    findings.note("grouped-ids", f"The ids in {header} lost their thousands separators.")
     return column.renamed(pc.replace_substring_regex(column.values, r"\D", ""))
 
 
@@ -67,8 +68,9 @@ def one_spelling(column: Column, what: str, findings: Findings) -> Column:
     best = {key[index]: texts[index] for index in np.argsort(-counts, kind="stable")[::-1]}
     changed = [index for index, text in enumerate(texts) if best[key[index]] != text]
     findings.note(
+        "respelled",
         f"In {counted(int(counts[changed].sum()), 'row')} the {what} was spelled another way: "
-        f"{listed((f'{texts[index]!r} is {best[key[index]]!r}' for index in changed), 5)}."
+        f"{listed((f'{texts[index]!r} is {best[key[index]]!r}' for index in changed), 5)}.",
     )
     return column.renamed([best[one] for one in key])
 
@@ -82,7 +84,10 @@ def as_named(column: Column, wanted: Iterable[str], findings: Findings) -> Colum
             spelling[found[0]] = name
     if not spelling:
         return column
-    findings.note(f"Spelled as named: {listed(f'{old!r} is {new!r}' for old, new in spelling.items())}.")
+    findings.note(
+        "spelled-as-named",
+        f"Spelled as named: {listed(f'{old!r} is {new!r}' for old, new in spelling.items())}.",
+    )
     return column.renamed([spelling.get(name, name) for name in names])
 
 
@@ -95,7 +100,10 @@ def warn_of_similar_values(column: Column, what: str, findings: Findings) -> Non
     if twins := [
         " and ".join(texts) for texts in alike.values() if len(texts) > 1 and not texts[0][1].isdigit()
     ]:
-        findings.warn(f"In {what}, nearly the same values were read as different: {'; '.join(twins[:3])}.")
+        findings.warn(
+            "similar-values",
+            f"In {what}, nearly the same values were read as different: {'; '.join(twins[:3])}.",
+        )
 
 
 def warn_of_twin_items(item: Column, rater: Ints, findings: Findings) -> None:
@@ -114,8 +122,9 @@ def warn_of_twin_items(item: Column, rater: Ints, findings: Findings) -> None:
     if len(suspects):
         examples = [" and ".join(map(repr, item.texts()[twin == one])) for one in suspects[:3]]
         findings.warn(
+            "twin-items",
             f"{counted(len(suspects), 'item')} may stand under two ids that differ only in letter case, "
-            f"leading zeros or thousands separators, and were read as different items: {'; '.join(examples)}."
+            f"leading zeros or thousands separators, and were read as different items: {'; '.join(examples)}.",
         )
 
 
@@ -132,7 +141,7 @@ def warn_of_lone_raters(names: Labels, rater: Ints, unit: Ints, findings: Findin
             if lone.all()
             else f"No one else scored any item of {listed(names[lone])}"
         )
-        findings.warn(f"{who}. Check that all raters use the same item ids.")
+        findings.warn("lone-raters", f"{who}. Check that all raters use the same item ids.")
 
 
 def warn_of_similar_raters(names: Sequence[str], rater: Ints, unit: Ints, findings: Findings) -> None:
@@ -152,6 +161,7 @@ def warn_of_similar_raters(names: Sequence[str], rater: Ints, unit: Ints, findin
     for a, b in sorted(pairs)[:20]:
         if bare(names[a]) == bare(names[b]) or not np.isin(unit[rater == a], unit[rater == b]).any():
             findings.warn(
+                "similar-raters",
                 f"The raters {names[a]!r} and {names[b]!r} have nearly the same name and were read as two. "
-                "If they are one, spell them alike."
+                "If they are one, spell them alike.",
             )

@@ -91,7 +91,7 @@ def _read_layout(table: Table, own_name: str | None, options: Options, findings:
         fields["item"] = from_cells(table.rows if len(set(table.rows)) == len(table) else range(len(table)))
         said.append("item = the row's number")
     if not table.format.columns:
-        findings.note(f"Columns: {'; '.join(said)}.")
+        findings.note("columns", f"Columns: {'; '.join(said)}.")
 
     # The columns that together name an item or a criterion, such as case and system, describe it too.
     used = {
@@ -151,8 +151,9 @@ def _guess_layout(
         require_one_column_a_rater(table, wide)
         if unsure:
             findings.warn(
+                "guessed-raters",
                 f"Read as raters, since they hold scores too: {listed(unsure)}. "
-                f"If one is no rater, name the raters with {flag('raters')}."
+                f"If one is no rater, name the raters with {flag('raters')}.",
             )
         return "rater", wide
     # Beside a rater column, a column such as "gpt" is more likely another rater than a criterion.

@@ -27,7 +27,10 @@ def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
         return replace(rows, fields=fields, headers=headers)
     is_guess = "run" not in options.columns and bare(header) != "run"
     if is_guess and run.filled.all() and not len(by_group(run, item.codes, item.size)[1]):
-        findings.note(f"{header} never varies within an item, so it is an item attribute and not the run.")
+        findings.note(
+            "run-is-attribute",
+            f"{header} never varies within an item, so it is an item attribute and not the run.",
+        )
         return replace(rows, fields=fields, headers=headers, others={**rows.others, header: run})
 
     names = sorted(run.texts(), key=_counting_order)
@@ -37,7 +40,9 @@ def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
             rater.codes[~run.filled]
         ].any():  # here a blank tells one of a rater's runs from the rest
             names.insert(0, "1" if "1" not in names else "(blank)")
-        findings.note(f"{counted(int((~run.filled).sum()), 'score')} with no run took the run {names[0]}.")
+        findings.note(
+            "blank-runs", f"{counted(int((~run.filled).sum()), 'score')} with no run took the run {names[0]}."
+        )
     ordered = stacked([from_cells(names), run])
     return rows.with_fields(run=Column(np.maximum(ordered.codes[len(names) :], 0), ordered.values))
 
@@ -63,10 +68,13 @@ def settle_duplicates(
                 f'{extra} within a run cannot be numbered by duplicates="runs"', 'Use "first" or "last".'
             )
         number = pd.Series(cell).groupby(cell).cumcount().to_numpy()
-        findings.note(f"Numbered {extra} as further runs, in the order of the rows.")
+        findings.note("duplicates-as-runs", f"Numbered {extra} as further runs, in the order of the rows.")
         return rows.with_fields(run=from_cells(range(1, number.max() + 2)).take(number)), keep
     if options.duplicates != "error":
-        findings.note(f"Left out {extra}, keeping the {options.duplicates} of a rater's scores for an item.")
+        findings.note(
+            "duplicates-dropped",
+            f"Left out {extra}, keeping the {options.duplicates} of a rater's scores for an item.",
+        )
         return rows, ~pd.Index(cell).duplicated("first" if options.duplicates == "first" else "last")
 
     fix = _duplicate_fix(rows, cell, later)

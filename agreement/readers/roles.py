@@ -70,10 +70,10 @@ def assign_roles(rows: LongRows, options: Options, findings: Findings) -> tuple[
             "Give every rater a role. To leave one out, read them all and then use .select(raters=...).",
         )
     elif left_over:
-        findings.note(f"Not in the named panel, so read as judges: {listed(left_over)}.")
+        findings.note("implied-judges", f"Not in the named panel, so read as judges: {listed(left_over)}.")
     if columns and not rows.tables[0].format.name:
         how = "were checked against" if has_panel or has_judges else "come from"
-        findings.note(f"Roles {how} the column {listed(columns)}.")
+        findings.note("role-column", f"Roles {how} the column {listed(columns)}.")
     unstated = [
         one
         for one in raters
@@ -176,10 +176,12 @@ def _check_against_columns(
 def _warn_of_unlikely_panelists(panel: list[str], findings: Findings) -> None:
     if machines := [name for name in panel if looks_like_machine(name)]:
         findings.warn(
-            f"On the panel, but named like an LLM: {listed(machines)}. Name judges with {flag('judges')}."
+            "llm-on-panel",
+            f"On the panel, but named like an LLM: {listed(machines)}. Name judges with {flag('judges')}.",
         )
     if adjudicated := [name for name in panel if looks_adjudicated(name)]:
         findings.warn(
+            "adjudicated-on-panel",
             f"On the panel, but named like an adjudicated score: {listed(adjudicated)}. "
-            f"Name it with {flag('reference')}."
+            f"Name it with {flag('reference')}.",
         )

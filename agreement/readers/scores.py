@@ -128,7 +128,7 @@ def _categorical_scale(column: Column, findings: Findings) -> Scale | None:
     if (texts.form == Form.NUMBER).all() and not rising:
         return None
     scale = Scale.ordinal(texts.number.tolist() if rising else column.order)
-    findings.note(f"The scale {scale} comes from the ordered categories.")
+    findings.note("categorical-scale", f"The scale {scale} comes from the ordered categories.")
     return scale
 
 
@@ -174,7 +174,8 @@ def _over_maximum(
     if tolerated.any():
         items = listed(rows.fields["item"].take(tolerated).texts(), 5)
         findings.warn(
-            f"Kept as given, {counted(int(tolerated.sum()), 'score')} above the item's maximum: {items}."
+            "over-maximum",
+            f"Kept as given, {counted(int(tolerated.sum()), 'score')} above the item's maximum: {items}.",
         )
     bad: Bools = (over & ~tolerated) | other_base
 
@@ -208,18 +209,23 @@ def _note_scales(inferred: Mapping[str, Scale], findings: Findings) -> None:
     shown = [f"{scale} ({listed(names, 3)})" if several else str(scale) for scale, names in criteria.items()]
     more = f"; and {len(shown) - 8:,} more" if len(shown) > 8 else ""
     findings.note(
+        "inferred-scale",
         f"No scale was declared, so it was inferred from the scores: {'; '.join(shown[:8])}{more}. "
-        f"Declare it with {flag('scale')}."
+        f"Declare it with {flag('scale')}.",
     )
     if any(scale.has_words for scale in criteria):
-        findings.note('Word labels have no order until one is declared, as in "poor<fair<good".')
+        findings.note(
+            "unordered-labels", 'Word labels have no order until one is declared, as in "poor<fair<good".'
+        )
 
 
 def _note_cells(column: Column, form: Ints, bad: Bools, reason: Column, findings: Findings) -> None:
     for special in np.unique(form[form != Form.NUMBER]):
         if (how := _RECODED.get(Form(int(special)))) and (marked := (form == special) & ~bad).any():
             examples = listed(map(repr, column.take(marked).texts()), 4)
-            findings.note(f"Read {counted(int(marked.sum()), 'score')} written {how}: {examples}.")
+            findings.note(
+                "recoded-scores", f"Read {counted(int(marked.sum()), 'score')} written {how}: {examples}."
+            )
     if (blank := (form == Form.MISSING) & ~reason.filled & ~bad).any():
         typed = column.take(blank)
         words = (
@@ -227,10 +233,12 @@ def _note_cells(column: Column, form: Ints, bad: Bools, reason: Column, findings
             if typed.size
             else ""
         )
-        findings.note(f"Read as not rated: {counted(int(blank.sum()), 'blank score')}{words}.")
+        findings.note(
+            "blank-scores", f"Read as not rated: {counted(int(blank.sum()), 'blank score')}{words}."
+        )
     if reason.size:
         reasons = (
             f"{count:,} {text[:_LONGEST_SHOWN]}"
             for text, count in zip(reason.texts(), reason.counts(), strict=True)
         )
-        findings.note(f"Scores missing with a reason: {listed(reasons, 6)}.")
+        findings.note("missing-scores", f"Scores missing with a reason: {listed(reasons, 6)}.")

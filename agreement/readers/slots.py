@@ -35,7 +35,10 @@ def without_slots(table: Table, options: Options, findings: Findings) -> Table:
     raters: list[Column] = [table.columns[rater] for rater, _ in pairs]
     raters += [constant(name, len(table)) for name in lone]
     scores = [table.columns[name] for name in [*(score for _, score in pairs), *lone]]
-    findings.note(f"Read as pairs of a rater and a score: {'; '.join([*map(', '.join, pairs), *lone])}.")
+    findings.note(
+        "paired-columns",
+        f"Read as pairs of a rater and a score: {'; '.join([*map(', '.join, pairs), *lone])}.",
+    )
     long = replace(table, columns={name: table.columns[name] for name in rest if name not in lone})
     long = long.take(np.tile(np.arange(len(table)), len(scores)))
     long = replace(long, columns={**long.columns, "rater": stacked(raters), "score": stacked(scores)})

@@ -47,7 +47,8 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
     if len(sheets) > 1:
         rest = [sheet.name for sheet in sheets if sheet.name not in grids]
         findings.note(
-            f"Sheets read from {origin}: {listed(grids)}." + (f" Not read: {listed(rest)}." if rest else "")
+            "sheets",
+            f"Sheets read from {origin}: {listed(grids)}." + (f" Not read: {listed(rest)}." if rest else ""),
         )
     tables = [
         _table(rows, f"{origin}, sheet {title}" if len(sheets) > 1 else origin, title, options, findings)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from agreement.core import RatingsError, counted, listed
+from agreement.core import Note, RatingsError, counted, listed
 from agreement.matrix import RaterMatrix, id_text, labels, parts_of
 
 # A later layout gets another name, so the sheet's name is the format's version.
@@ -45,7 +45,8 @@ def with_worksheet(ratings: RaterMatrix, path: Path) -> RaterMatrix:
         )
     name = _RATER if _RATER not in ratings.raters else f"{_RATER} ({path.stem})"
     grown = parts_of(ratings.with_judge(filled, name))
-    note = (
-        f"{counted(len(filled), 'reference score')} came from the {counted(len(rows), 'row')} of {path.name}."
+    note = Note(
+        "worksheet",
+        f"{counted(len(filled), 'reference score')} came from the {counted(len(rows), 'row')} of {path.name}.",
     )
     return RaterMatrix(replace(grown, roles=labels([*parts.roles, "reference"]), notes=(*grown.notes, note)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Fault, RatingsError, listed, suggestion
+from agreement.core import Fault, Note, RatingsError, listed, suggestion
 from agreement.matrix import Parts, id_text, strata_names, subset, unit_groups
 from agreement.study.plan import Plan
 
@@ -42,7 +42,7 @@ def chosen_tasks(parts: Parts, plan: Plan) -> Parts:
         return parts
     others = listed(name for name in groups if name not in plan.tasks)
     note = f"Left out by the plan: {int(np.isfinite(parts.score[~keep]).sum()):,} scores on {others}."
-    return replace(subset(parts, keep), notes=(*parts.notes, note))
+    return replace(subset(parts, keep), notes=(*parts.notes, Note("tasks-left-out", note)))
 
 
 def split(parts: Parts, plan: Plan) -> Strata:

@@ -1,3 +1,4 @@
+import json
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -69,8 +70,60 @@ def test_saving_and_pickling_keep_everything(tmp_path):
     assert ratings != ratings.select(criterion="harm")
 
 
-def test_a_version_1_file_still_opens():
-    assert ag.read_ratings(SAVED) == everything()
+def meanings(ratings):
+    return [(note.code, note.is_warning, note.text) for note in ratings.notes]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_version_still_opens(version):
+    assert ag.read_ratings(SAVED.with_name(f"matrix_v{version}.nc")) == everything()
+
+
+def test_a_version_2_file_keeps_its_note_codes():
+    notes = ag.read_ratings(SAVED.with_name("matrix_v2.nc")).notes
+    assert [note.code for note in notes] == ["columns", "missing-scores"]
+
+
+def test_saving_keeps_codes_and_warnings(tmp_path):
+    ratings = ag.rater_matrix(pd.DataFrame({"A": [1, "x"], "B": [1, 2]}), raters="A,B", skip_bad_rows=True)
+    ratings.save(tmp_path / "ratings.nc")
+    assert meanings(ratings)[-1][:2] == ("skipped-rows", True)
+    assert meanings(ag.read_ratings(tmp_path / "ratings.nc")) == meanings(ratings)
+
+
+def test_version_1_sentences_become_notes(tmp_path):
+    dataset = xr.load_dataset(SAVED, engine="h5netcdf")
+    sentences = ["Plain.", "Warning: Odd.", "Warning: Left out on request, 1 bad entry."]
+    dataset.attrs["description"] = json.dumps(json.loads(dataset.attrs["description"]) | {"notes": sentences})
+    dataset.to_netcdf(tmp_path / "old.nc", engine="h5netcdf")
+    ratings = ag.read_ratings(tmp_path / "old.nc")
+    assert list(ratings.notes) == sentences
+    assert [one[:2] for one in meanings(ratings)] == [
+        ("uncoded", False),
+        ("uncoded", True),
+        ("skipped-rows", True),
+    ]
+
+
+@pytest.mark.parametrize("make", [ag.Scale.nominal, ag.Scale.ordinal])
+@pytest.mark.parametrize("words", [["Harmful, severe", "Minor", "Safe"], ["<5 mm", "5..9 mm", "10+ mm"]])
+def test_labels_with_punctuation_survive_the_tensor(make, words):
+    ratings = ag.rater_matrix(pd.DataFrame({"A": words, "B": words[::-1]}), raters="A,B", scale=make(words))
+    assert ag.rater_matrix(ratings.tensor()) == ratings
+
+
+def test_each_criterions_scale_survives_the_tensor():
+    tensor = everything().tensor()
+    for criterion in ("harm", "points"):
+        expected = everything().select(criterion=criterion)
+        again = ag.rater_matrix(tensor).select(criterion=criterion)
+        assert again.scale == expected.scale == ag.rater_matrix(tensor.sel(criterion=criterion)).scale
+        assert set(again.to_frame()["score"]) == set(expected.to_frame()["score"].dropna())
+
+
+def test_a_scale_written_on_a_tensor_is_the_one_read():
+    tensor = ag.simulate_panel().ratings.tensor().assign_attrs(scale="0..10")
+    assert ag.rater_matrix(tensor).scale == ag.Scale.parse("0..10")
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):

@@ -97,13 +97,17 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     for _, row in rows:
         tasks[row["task"]].append(row)
     findings.note(
+        "format",
         f"Read as {NAME}: {counted(len(records.objects), 'record')} in {counted(len(tasks), 'task')}, "
-        f"{ungraded:,} of them with no readable grade. Tasks are never pooled."
+        f"{ungraded:,} of them with no readable grade. Tasks are never pooled.",
     )
     if nameless:
-        findings.warn(f"Left out {counted(nameless, 'grade')} with no grader.")
+        findings.warn("nameless-grades", f"Left out {counted(nameless, 'grade')} with no grader.")
     if count := sum(row["rater"] == ADJUDICATED for _, row in rows):
-        findings.note(f"{counted(count, 'reconciled score')} went to the reference rater {ADJUDICATED!r}.")
+        findings.note(
+            "reconciled-scores",
+            f"{counted(count, 'reconciled score')} went to the reference rater {ADJUDICATED!r}.",
+        )
     declared = options.scale is not None
     scales = {task: _scale(task, own, declared, findings) for task, own in tasks.items()}
     known = Format(name=NAME, columns=_COLUMNS, scale=scales, allows_scores_over_maximum=True)
@@ -137,12 +141,16 @@ def _scale(task: str, rows: list[dict[str, Any]], declared: bool, findings: Find
     scored = [row for row in rows if row["score"] is not None]
     if off := [row for row in scored if not declared and not 0 <= row["score"] <= _TOP.get(task, math.inf)]:
         shown = listed((f"{row['score']:g} by {row['rater']} for {row['item']}" for row in off), 5)
-        findings.warn(f"Read as missing, {counted(len(off), 'score')} off the scale of {task}: {shown}.")
+        findings.warn(
+            "off-scale", f"Read as missing, {counted(len(off), 'score')} off the scale of {task}: {shown}."
+        )
         for row in off:
             row |= {"score": None, "reason": "off the scale"}
     maxima = [row["max_score"] for row in rows if row["max_score"] is not None]
     if lacking := {row["item"] for row in rows if row["max_score"] is None}:
-        findings.warn(f"In {task}, no max_score is stated for {counted(len(lacking), 'record')}.")
+        findings.warn(
+            "no-maximum", f"In {task}, no max_score is stated for {counted(len(lacking), 'record')}."
+        )
     numbers = np.array([0.0, *(row["score"] for row in scored if row["score"] is not None)])
     return numeric_scale(numbers, max(maxima, default=math.nan))
 

@@ -137,7 +137,8 @@ def _physician_labels(records: Records, findings: Findings) -> Table:
             Fault(f"{records.origin} holds no labels", "Check that it is whole."), fatal=True
         )
     findings.note(
-        f"Read as {META_EVAL}: {counted(len(records.objects), 'record')}; 1 is met and 0 is not met."
+        "format",
+        f"Read as {META_EVAL}: {counted(len(records.objects), 'record')}; 1 is met and 0 is not met.",
     )
     columns = {"item": "completion_id", "rater": "anonymized_physician_ids", "score": "binary_labels"}
     columns |= {"case": "prompt_id", "criterion": "rubric"}
@@ -193,8 +194,9 @@ def _grader_results(records: Records, findings: Findings) -> Table:
             f"{records.origin} holds no rubric_items", "Give the *_allresults.json of a HealthBench run."
         )
     findings.note(
+        "format",
         f"Read as {RESULTS}: {counted(count, 'response')} in {records.origin}; 1 is met and 0 is not met. "
-        f"The file does not name its grader, so the judge is called {GRADER!r}."
+        f"The file does not name its grader, so the judge is called {GRADER!r}.",
     )
     columns = {
         "item": "completion_id",

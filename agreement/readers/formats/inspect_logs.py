@@ -89,13 +89,16 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
             rows.append((index, about | row | ({"criterion": criterion or "score"} if has_criteria else {})))
 
     findings.note(
-        f"Read as an {NAME}: {counted(len(samples), 'sample')} in {records.origin}; each scorer is a judge."
+        "format",
+        f"Read as an {NAME}: {counted(len(samples), 'sample')} in {records.origin}; each scorer is a judge.",
     )
     if letters:
         shown = listed(f"{count:,} {letter} as {_LETTERS[letter]}" for letter, count in letters.items())
-        findings.note(f"Inspect's letters became numbers: {shown}.")
+        findings.note("recoded-scores", f"Inspect's letters became numbers: {shown}.")
     if (status := text_of(log, "status")) not in ("", "success"):
-        findings.warn(f"The evaluation in {records.origin} did not finish: its status is {status}.")
+        findings.warn(
+            "unfinished-log", f"The evaluation in {records.origin} did not finish: its status is {status}."
+        )
     known = Format(
         name=NAME, columns={"item": "sample id", "rater": "scorer", "score": "value"}, holds_one_grader=True
     )

@@ -68,10 +68,13 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
             (index, {key: value for key, value in row.items() if key != "criterion"}) for index, row in rows
         ]
     findings.note(
-        f"Read as a {NAME} export: {counted(len(records.objects), 'task')}. Predictions are judges."
+        "format", f"Read as a {NAME} export: {counted(len(records.objects), 'task')}. Predictions are judges."
     )
     if other_results:
-        findings.note(f"Left out {counted(other_results, 'result')} that are no choice, rating or number.")
+        findings.note(
+            "other-results",
+            f"Left out {counted(other_results, 'result')} that are no choice, rating or number.",
+        )
     columns = {"rater": "completed_by", "score": "result"} | (
         {"criterion": "from_name"} if len(criteria) > 1 else {}
     )

@@ -53,7 +53,8 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
         status = table.columns[by_key["status"]]
         if (trials := status.rows_with(status.matches(_NO_RESPONSE)) & keep).any():
             findings.note(
-                f"Left out {counted(int(trials.sum()), 'response')} marked as preview, test or spam."
+                "test-responses",
+                f"Left out {counted(int(trials.sum()), 'response')} marked as preview, test or spam.",
             )
         keep &= ~trials
     table = table.take(keep)
@@ -74,8 +75,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
         items = named_columns(answers, [name for names in options.spreads.values() for name in names])
     elif items := guess_score_columns(answers, {"item": []}, options):
         findings.warn(
+            "guessed-items",
             f"Every question that holds scores was read as an item: {listed(items)}. If some are about the "
-            f"rater, name the items with {flag('items')}."
+            f"rater, name the items with {flag('items')}.",
         )
     else:
         raise RatingsError(
@@ -85,7 +87,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
                 table.origin,
             )
         )
-    findings.note(f"Read as a {NAME} export: each respondent is a rater. Personal details were left out.")
+    findings.note(
+        "format", f"Read as a {NAME} export: each respondent is a rater. Personal details were left out."
+    )
     columns = rater | {name: table.columns[name] for name in [*asked_for, *items]}
     known = Format(
         name=NAME, spreads={"item": tuple(items)}, columns={"rater": "ResponseId"} if rater else {}

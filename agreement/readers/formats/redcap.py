@@ -32,7 +32,7 @@ def recognises(table: Table) -> bool:
 
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
     """Give each repeat of a form its record's fields, and make one column of each group of checkboxes."""
-    findings.note(f"Read as a {NAME} export.")
+    findings.note("format", f"Read as a {NAME} export.")
     wanted = [
         name for group in (options.columns, options.spreads) for names in group.values() for name in names
     ]
@@ -47,7 +47,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
         if name.endswith("_complete") or name.startswith("Complete?")
     ]
     if unfinished := sum(int(one.rows_with(one.matches(r"^(0|Incomplete)$")).sum()) for one in statuses):
-        findings.note(f"{counted(unfinished, 'form')} marked incomplete went in like the rest.")
+        findings.note(
+            "incomplete-forms", f"{counted(unfinished, 'form')} marked incomplete went in like the rest."
+        )
     columns = {n: one for n, one in table.columns.items() if n in asked_for or not _BOOKKEEPING.fullmatch(n)}
     table = replace(table, columns=columns or table.columns, format=Format(name=NAME))
     if "item" in options.columns or "item" in options.spreads or "item" in chosen_columns(table, options):
@@ -78,7 +80,7 @@ def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -
             "; ".join(code for code, ticked in choices if ticked[row]) for row in range(len(table))
         )
     if boxes:
-        findings.note(f"Checkboxes were read as the choices ticked: {listed(boxes)}.")
+        findings.note("checkboxes", f"Checkboxes were read as the choices ticked: {listed(boxes)}.")
     return columns
 
 
@@ -97,7 +99,10 @@ def _with_base_fields(
     ]
     scores = wide or chosen_columns(table, options).get("score", [])
     if scores and set(scores) <= set(on_base):
-        findings.note(f"Left out {counted(int(repeats.sum()), 'row')} of repeating forms that hold no score.")
+        findings.note(
+            "scoreless-repeats",
+            f"Left out {counted(int(repeats.sum()), 'row')} of repeating forms that hold no score.",
+        )
         return table.take(~repeats)
     if any(table.columns[name].filled[~repeats].any() for name in scores):
         return table
@@ -107,5 +112,8 @@ def _with_base_fields(
         code, others = by_group(columns[name], ids.codes + 1, ids.size + 1)
         code[ids.codes[others] + 1] = BLANK  # it differs between events, so it is not the record's
         columns[name] = replace(columns[name], codes=code[ids.codes + 1])
-    findings.note(f"The fields of {counted(int((~repeats).sum()), 'base row')} were copied to their repeats.")
+    findings.note(
+        "base-rows",
+        f"The fields of {counted(int((~repeats).sum()), 'base row')} were copied to their repeats.",
+    )
     return replace(table, columns=columns).take(repeats)
