@@ -16,7 +16,7 @@ from pathlib import Path
 
 import agreement as ag
 
-TARGET = 5
+TARGET = 6
 ROUNDS = 3
 IMPORTS = ["-c", "import pandas, xarray, matplotlib"]
 # Both sides run from bytecode, as they do once installed.

@@ -9,11 +9,8 @@ def run_demo(
     out: output.Out = None, figures: output.Figures = None, no_model: output.NoModel = False
 ) -> None:
     """Write demo-report.html, on a simulated study with a good, a lenient and a noisy judge."""
-    from agreement.reporting import check_outputs, run_report
     from agreement.study import DEMO_PLAN, Inputs, demo_ratings
 
-    paths = out or [Path("demo-report.html")]
-    check_outputs(paths, figures, [])
-    report = run_report(Inputs(demo_ratings(), {}), DEMO_PLAN, not no_model, talkative=True)
-    report.save(*paths, figures=figures)
-    output.show(report, [*paths, *filter(None, [figures])])
+    output.write(
+        Inputs(demo_ratings(), {}), DEMO_PLAN, not no_model, out or [Path("demo-report.html")], figures
+    )

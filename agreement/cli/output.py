@@ -1,4 +1,4 @@
-"""The output flags and the closing lines that ``report`` and ``demo`` share."""
+"""The output flags, and the writing of a report, which ``report`` and ``demo`` share."""
 
 import shutil
 import sys
@@ -12,6 +12,7 @@ from agreement.cli.flags import option, switch
 
 if TYPE_CHECKING:
     from agreement.reporting import Report
+    from agreement.study import Inputs, Plan
 
 
 Out = Annotated[
@@ -28,9 +29,22 @@ NoModel = Annotated[
 ]
 
 
-def show(report: "Report", written: list[Path]) -> None:
+def write(
+    inputs: "Inputs",
+    plan: "Plan",
+    fit: bool,
+    paths: list[Path],
+    figures: Path | None,
+    responses: Path | None = None,
+) -> "Report":
+    """Check the outputs before any work, then run the plan, save the report and print its verdicts."""
     from agreement.core import printable
+    from agreement.reporting import check_outputs, response_texts, run_report
 
+    check_outputs(paths, figures, [*inputs.paths, *filter(None, [responses])])
+    response_texts(responses, paths)
+    report = run_report(inputs, plan, fit, shown=True)
+    report.save(*paths, figures=figures, responses=responses)
     width = min(shutil.get_terminal_size().columns, 110)
     for line in repr(report).split("\n"):
         if sys.stdout.isatty():
@@ -38,4 +52,5 @@ def show(report: "Report", written: list[Path]) -> None:
                 line, width, subsequent_indent="  " * line.startswith("["), break_on_hyphens=False
             )
         typer.echo(line)
-    typer.echo("".join(f"\nWrote {printable(str(path))}" for path in written))
+    typer.echo("".join(f"\nWrote {printable(str(path))}" for path in [*paths, figures] if path))
+    return report

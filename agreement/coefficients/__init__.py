@@ -18,16 +18,7 @@ from .kernels.distances import require_order as require_order
 from .rater_pairs import pairwise as pairwise
 from .rater_pairs import self_agreement as self_agreement
 from .rater_pairs import shared_counts as shared_counts
-from .references import BRENNAN as BRENNAN
-from .references import COHEN_1960 as COHEN_1960
-from .references import COHEN_1968 as COHEN_1968
 from .references import CONGER as CONGER
-from .references import FLEISS as FLEISS
-from .references import GWET as GWET
-from .references import HRIPCSAK as HRIPCSAK
-from .references import KRIPPENDORFF as KRIPPENDORFF
-from .references import LIN as LIN
-from .references import MCGRAW as MCGRAW
 from .registry import Level as Level
 from .registry import Metric as Metric
 from .registry import default_metric as default_metric

@@ -75,9 +75,10 @@ def cohen_kappa(
 @register("qwk")
 def _qwk(scale: Scale, _: None) -> Metric:
     kernel = partial(chance.kappa, weights="quadratic")
-    return Metric(
-        "QWK", kernel, "the quadratic-weighted kappa", (references.COHEN_1968,), takes_fractions=True
-    )
+    title, source = "the quadratic-weighted kappa", references.COHEN_1968
+    if scale.kind == "interval":
+        title, source = f"the concordance correlation, which on continuous scores is {title}", references.LIN
+    return Metric("QWK", kernel, title, (source,), takes_fractions=True, is_acronym=True)
 
 
 @overload

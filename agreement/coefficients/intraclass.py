@@ -38,10 +38,10 @@ def _icc(scale: Scale, _: None) -> Metric:
     # REML weighs items in its own way, which a judge's side could not share.
     kernel, title = (
         partial(single_score_icc, model="A"),
-        "the intraclass correlation for absolute agreement of single scores",
+        "the intraclass correlation for the absolute agreement of single scores",
     )
     return Metric(
-        "ICC(A,1)", kernel, title, (references.MCGRAW,), panel_kernel=pairwise_icc, takes_fractions=True
+        "ICC(A,1)", kernel, title, (references.MCGRAW,), pairwise_icc, takes_fractions=True, is_acronym=True
     )
 
 

@@ -43,6 +43,8 @@ class Metric:
     takes_fractions: bool = False
     # Whether it reads best as a percentage.
     is_share: bool = False
+    # Whether the label is short for the title, and so follows it in brackets.
+    is_acronym: bool = False
     key: str = ""
 
     @property

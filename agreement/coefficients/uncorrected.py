@@ -32,7 +32,8 @@ def _agreement(scale: Scale, tolerance: float | str | None) -> Metric:
     amount, relative = closeness.read_tolerance(tolerance or 0)
     within = f"{100 * amount:g}% of the maximum" if relative else f"{amount:g} point{'s' * (amount != 1)}"
     label = f"agreement within {within}" if amount else "exact agreement"
-    return _uncorrected(label, partial(closeness.agreement, tolerance=tolerance or 0), is_share=True)
+    kernel = partial(closeness.agreement, tolerance=tolerance or 0)
+    return _uncorrected(label, kernel, title="percentage agreement", is_share=True)
 
 
 @overload
@@ -121,7 +122,8 @@ def macro_f1(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Gr
 @register("mean_absolute_difference")
 def _absolute_difference(scale: Scale, _: None) -> Metric:
     kernel = closeness.absolute_difference
-    return _uncorrected("mean absolute difference", kernel, higher_is_better=False, takes_fractions=True)
+    label = "mean absolute difference"
+    return _uncorrected(label, kernel, title=f"the {label}", higher_is_better=False, takes_fractions=True)
 
 
 @overload

@@ -7,7 +7,10 @@ from .estimate import Estimate as Estimate
 from .estimate import describe_interval as describe_interval
 from .files import atomic_path as atomic_path
 from .forest import BLUE as BLUE
+from .forest import Bounded as Bounded
 from .forest import axes as axes
+from .forest import draw_intervals as draw_intervals
+from .forest import label_rows as label_rows
 from .forest import plot_differences as plot_differences
 from .forest import plot_intervals as plot_intervals
 from .netcdf import NetcdfFormat as NetcdfFormat

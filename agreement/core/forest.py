@@ -1,14 +1,25 @@
 """The forest plot. Matplotlib loads only when something is drawn."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BLUE, ORANGE = "#0072B2", "#D55E00"
+
+
+class Bounded(Protocol):
+    """An Estimate, or a table's row with these three columns."""
+
+    @property
+    def value(self) -> Any: ...
+    @property
+    def low(self) -> Any: ...
+    @property
+    def high(self) -> Any: ...
 
 
 def axes(ax: "Axes | None", height: float = 3.6) -> "Axes":
@@ -21,15 +32,28 @@ def axes(ax: "Axes | None", height: float = 3.6) -> "Axes":
     return ax
 
 
+def draw_intervals(
+    ax: "Axes", rows: Iterable[tuple[float, Bounded]], colour: str, marker: str, lw: float = 1.3, **look: Any
+) -> None:
+    """Draw a dot and a line for each estimate at its height."""
+    if drawn := [(height, one.value, one.low, one.high) for height, one in rows]:
+        heights, values, lows, highs = zip(*drawn, strict=True)
+        ax.hlines(heights, lows, highs, colour, lw=lw)
+        look.setdefault("ms", 4.5)
+        ax.plot(values, heights, marker, color=colour, ls="", **look)
+
+
+def label_rows(ax: "Axes", labels: Sequence[str]) -> None:
+    """Name the rows, the first at the top."""
+    ax.set_yticks(range(len(labels)), labels, parse_math=False)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+
+
 def plot_intervals(table: pd.DataFrame, label: str, ax: "Axes | None" = None) -> "Axes":
     """Draw the columns value, low and high, with one row of the table to a line."""
     ax = axes(ax, 1.0 + 0.35 * len(table))
-    rows = np.arange(len(table))
-    ax.hlines(rows, table["low"], table["high"], color=BLUE, linewidth=2)
-    ax.plot(table["value"], rows, "o", color=BLUE)
-    names = [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in table.index]
-    ax.set_yticks(rows, names, parse_math=False)
-    ax.set_ylim(len(table) - 0.4, -0.6)
+    draw_intervals(ax, enumerate(table.itertuples()), BLUE, "o", lw=2, ms=6)
+    label_rows(ax, [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in table.index])
     ax.set_xlabel(label, parse_math=False)
     return ax
 

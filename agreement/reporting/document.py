@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 Key: TypeAlias = tuple[str, ...]
 Tone: TypeAlias = Literal["good", "bad", "unsure", "plain"]
 
-# Terminals obey these, XML forbids them, or they turn the text around.
-
 
 @dataclass(frozen=True)
 class Number:

@@ -1,29 +1,24 @@
 """How numbers are shown. Pass them straight from the results: arithmetic loses their key."""
 
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from agreement.core import Estimate
+from agreement.core import Bounded, Estimate
 from agreement.reporting.document import Number, Text, text
 
 _MOST_DIGITS = 6
-
-
-class Bounded(Protocol):
-    """An Estimate, or a table's row with these three columns."""
-
-    @property
-    def value(self) -> Any: ...
-    @property
-    def low(self) -> Any: ...
-    @property
-    def high(self) -> Any: ...
 
 
 class Bounds(NamedTuple):
     value: float
     low: float
     high: float
+
+    @classmethod
+    def of(cls, row: Any, name: str = "") -> "Bounds":
+        """Take a column of a table's row, with the two that bound it."""
+        ends = (f"{name}_low", f"{name}_high") if name else ("low", "high")
+        return cls(*(row[column] for column in (name or "value", *ends)))
 
 
 def number(value: float, digits: int = 2, *, signed: bool = False, percent: bool = False) -> Number:

@@ -3,18 +3,9 @@
 from dataclasses import replace
 
 from agreement.core import Reference
+from agreement.reporting import document as doc
 from agreement.reporting import numbers
-from agreement.reporting.document import (
-    Block,
-    Bullets,
-    Document,
-    Paragraph,
-    Section,
-    Text,
-    spans,
-    text,
-    texts_of,
-)
+from agreement.reporting.document import Block, Text, spans, text, texts_of
 from agreement.reporting.keyed_numbers import keyed
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis import scores
@@ -34,12 +25,14 @@ from agreement.study import Analysis, Results
 SIMULATED = "Simulated data"
 
 
-def compose(results: Results) -> Document:
+def compose(results: Results) -> doc.Document:
     results = keyed(results)
-    sections: list[Section] = []
+    sections: list[doc.Section] = []
     for name, analysis in results.analyses.items():
         own = _analysis_sections(name if results.split_by else "", analysis, results)
-        sections += [Section(f"{results.split_by.capitalize()}: {name}", own)] if results.split_by else own
+        sections += (
+            [doc.Section(f"{results.split_by.capitalize()}: {name}", own)] if results.split_by else own
+        )
     # Across several tasks, the protocols' tables are the overview, and so come before the details.
     protocols = protocol_sections(results)
     sections = [*protocols, *sections] if results.split_by else [*sections, *protocols]
@@ -51,8 +44,8 @@ def compose(results: Results) -> Document:
         numbers.count(results.n_cases, "case"),
         _scope(results),
     )
-    about: list[Block] = [Paragraph(results.description, "note")] if results.description else []
-    document = Document(
+    about: list[Block] = [doc.Paragraph(results.description, "note")] if results.description else []
+    document = doc.Document(
         results.title, subtitle, SIMULATED * results.simulated, [*about, *opening(results)], sections, ()
     )
     cited = {
@@ -69,7 +62,7 @@ def _scope(results: Results) -> Text:
     return text(", on {}", wording.names(tasks)) if tasks else ""
 
 
-def _analysis_sections(task: str, analysis: Analysis, results: Results) -> list[Section]:
+def _analysis_sections(task: str, analysis: Analysis, results: Results) -> list[doc.Section]:
     sections = [
         design_section(analysis),
         comparison_section(analysis, results),
@@ -84,7 +77,7 @@ def _analysis_sections(task: str, analysis: Analysis, results: Results) -> list[
     return [section for section in sections if section is not None]
 
 
-def with_reference_list(document: Document) -> Document:
+def with_reference_list(document: doc.Document) -> doc.Document:
     """For the formats that have no bibliography of their own."""
-    listing = Section("References", [Bullets([str(one) for one in document.references])])
+    listing = doc.Section("References", [doc.Bullets([str(one) for one in document.references])])
     return replace(document, sections=[*document.sections, listing])

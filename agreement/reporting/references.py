@@ -57,3 +57,17 @@ TRIPOD_LLM = article(
     "The TRIPOD-LLM reporting guideline for studies using large language models",
     "Nature Medicine|31|60-69",
 )
+HEALTHBENCH = Reference(
+    "arora2025",
+    "Arora, R.K. and others",
+    2025,
+    "HealthBench: evaluating large language models towards improved human health",
+    publisher="arXiv:2505.08775",
+)
+PPI = Reference(
+    "angelopoulos2023",
+    "Angelopoulos, A.N. and Duchi, J.C. and Zrnic, T.",
+    2023,
+    "PPI++: efficient prediction-powered inference",
+    publisher="arXiv:2311.01453",
+)

@@ -3,43 +3,25 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from agreement.core import Fault, RatingsError, atomic_path, listed
-from agreement.reporting.document import Document, Figure
+from agreement.core import Fault, RatingsError, Stored, atomic_path, listed
+from agreement.reporting.document import Figure
 from agreement.reporting.figures.style import Gallery
-from agreement.reporting.keyed_numbers import to_json
-from agreement.study import Results
+from agreement.reporting.formats.latex import to_latex
+from agreement.reporting.formats.latex_text import to_bibtex
+from agreement.reporting.formats.markdown import to_markdown
+from agreement.reporting.outline import compose
+from agreement.study import Results, results_json
 
-_JSON_FORMAT = "judge-agreement results"
-JSON_VERSION = 1
 SUFFIXES = (".html", ".md", ".docx", ".tex", ".json", ".bib", ".xlsx")
-
-
-def results_json(results: Results) -> dict[str, object]:
-    return {"format": _JSON_FORMAT, "version": JSON_VERSION, **to_json(results)}
 
 
 def check_outputs(paths: Sequence[Path], figures: Path | None, inputs: Iterable[Path]) -> None:
     """Refuse, before any work, what could not or must not be written."""
-    faults = []
-    for path in paths:
-        if path.suffix.lower() not in SUFFIXES:
-            faults.append(
-                Fault(f"cannot tell the format of {path}", f"End its name in one of {listed(SUFFIXES)}.")
-            )
-        elif path.is_dir():
-            faults.append(Fault(f"cannot write {path}: it is a folder", "Give a file name."))
-    for path in [*paths, *filter(None, [figures])]:
-        if not path.absolute().parent.is_dir():
-            faults.append(
-                Fault(f"cannot write {path}: its folder does not exist", "Create the folder first.")
-            )
-    if figures is not None and figures.is_file():
-        faults.append(Fault(f"cannot put figures in {figures}: it is a file", "Give a folder."))
-    if faults:
+    if faults := list(_faults(paths, figures)):
         raise RatingsError(faults)
     _require_no_input(paths, inputs)
     for path in paths:
@@ -51,11 +33,24 @@ def check_outputs(paths: Sequence[Path], figures: Path | None, inputs: Iterable[
             _require_no_other_json(path)
 
 
+def _faults(paths: Sequence[Path], figures: Path | None) -> Iterator[Fault]:
+    for path in paths:
+        if path.suffix.lower() not in SUFFIXES:
+            yield Fault(f"cannot tell the format of {path}", f"End its name in one of {listed(SUFFIXES)}.")
+        elif path.is_dir():
+            yield Fault(f"cannot write {path}: it is a folder", "Give a file name.")
+    for path in [*paths, *filter(None, [figures])]:
+        if not path.absolute().parent.is_dir():
+            yield Fault(f"cannot write {path}: its folder does not exist", "Create the folder first.")
+    if figures is not None and figures.is_file():
+        yield Fault(f"cannot put figures in {figures}: it is a file", "Give a folder.")
+
+
 def _require_no_other_json(path: Path) -> None:
     """Ratings can be JSON too, and a matrix does not remember which files it was read from."""
     with path.open("rb") as file:
         start = file.read(200)
-    if (b"{" in start or b"[" in start) and _JSON_FORMAT.encode() not in start:
+    if (b"{" in start or b"[" in start) and Stored.RESULTS.signature.encode() not in start:
         raise RatingsError(f"{path} exists and holds something other than results", "Give another name.")
 
 
@@ -69,11 +64,11 @@ def _require_no_input(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
 class Renderer:
     """Turns one report into the bytes of its files."""
 
-    def __init__(self, results: Results, document: Document) -> None:
-        self.results, self.document = results, document
-        self.gallery = Gallery(document.label)
+    def __init__(self, results: Results) -> None:
+        self.results, self.document = results, compose(results)
+        self.gallery = Gallery(self.document.label)
         self.figures: dict[str, Figure] = {}
-        for figure in (block for block in document.blocks if isinstance(block, Figure)):
+        for figure in (block for block in self.document.blocks if isinstance(block, Figure)):
             taken = figure.name in self.figures
             self.figures[f"{figure.name}--{len(self.figures) + 1}" if taken else figure.name] = figure
 
@@ -104,18 +99,12 @@ class Renderer:
             case ".html":
                 return {path: self.html().encode()}
             case ".md":
-                from agreement.reporting.formats.markdown import to_markdown
-
                 return self.images(folder, "svg") | {path: to_markdown(self.document, links("svg")).encode()}
             case ".tex":
-                from agreement.reporting.formats.latex import to_latex
-
                 macros_path = path.with_name(f"{stem}-numbers.tex")
                 article, macros = to_latex(self.document, links("pdf"), macros_path.name)
                 return self.images(folder, "pdf") | {macros_path: macros.encode(), path: article.encode()}
             case ".bib":
-                from agreement.reporting.formats.latex_text import to_bibtex
-
                 return {path: to_bibtex(self.document.references).encode()}
             case ".docx":
                 from agreement.reporting.formats.word import to_word

@@ -1,32 +1,35 @@
 """The public way to make a report."""
 
 import html
+import inspect
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from agreement.bayes import RaterFit
-from agreement.core import RatingsError, Rng, listed, seed_from
+from agreement.core import ProgressBar, RatingsError, Result, Rng, seed_from, suggestion
 from agreement.matrix import RaterMatrix, as_list, id_text
+from agreement.readers import read_responses
 from agreement.reporting.document import Bullets, Finding, Paragraph, plain
-from agreement.reporting.outline import compose
-from agreement.reporting.progress import progress_display
-from agreement.reporting.saving import Renderer, check_outputs, results_json, write_all
-from agreement.study import Inputs, Plan, Results, run_plan, with_worksheet
+from agreement.reporting.saving import Renderer, check_outputs, write_all
+from agreement.study import SETTING_TYPES, SETTINGS, Inputs, Plan, Results, results_json, run_plan
 
 FilePath = str | os.PathLike[str]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# The seed is `rng`, as in every other function.
+_KEYWORDS = {name: about for name, about in SETTINGS.items() if about.help and name != "seed"}
 
 
-class Report:
+class Report(Result):
     """The results of `report`, ready to be saved in any format. Printed, it gives the verdicts."""
 
     def __init__(self, results: Results, inputs: Iterable[Path] = ()) -> None:
         self._results = results
         self._inputs = [path.absolute() for path in inputs]
-        self._renderer = Renderer(results, compose(results))
+        self._renderer = Renderer(results)
 
     def save(self, *paths: FilePath, figures: FilePath | None = None, responses: Any = None) -> None:
         """Write the report. If any file cannot be made, none is changed.
@@ -68,7 +71,10 @@ class Report:
         table = pd.concat(rows) if rows else pd.DataFrame(columns=["task", "name", "verdict"])
         return table.set_index(["task", "name"])
 
-    def __repr__(self) -> str:
+    def _shown_table(self) -> None:
+        return None
+
+    def _heading(self) -> str:
         document = self._renderer.document
         lines = [plain((f"{document.label}: " * bool(document.label), document.subtitle, "."))]
         for block in document.opening:
@@ -94,32 +100,34 @@ def response_texts(responses: Any, targets: Sequence[Path]) -> dict[str, str] | 
         raise RatingsError(
             "responses appear only in the worksheet", "Add an output whose name ends in .xlsx."
         )
-    from agreement.readers import read_responses
-
     return {one["item"]: one["response"] for one in read_responses(responses)}
 
 
+def _with_settings(function: _Function) -> _Function:
+    """Spell out ``**settings`` in a function's signature and docstring."""
+    signature = inspect.signature(function)
+    *own, _ = signature.parameters.values()
+    own += [own[-1].replace(name=name, annotation=SETTING_TYPES[name]) for name in _KEYWORDS]
+    function.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
+    entries = "\n".join(f"{name} : optional\n    {about.help}" for name, about in _KEYWORDS.items())
+    function.__doc__ = (inspect.getdoc(function) or "").replace("**settings", entries)
+    return function
+
+
+@_with_settings
 def report(
     ratings: RaterMatrix | FilePath,
     *,
     fit: RaterFit | bool | None = None,
-    primary: str | None = None,
-    metric: str | None = None,
-    margin: float | None = None,
-    weights: Literal["linear", "quadratic"] | None = None,
-    tolerance: float | str | None = None,
-    cutoff: float | str | None = None,
-    by: str | None = None,
-    tasks: str | Iterable[str] | None = None,
-    pool: bool | None = None,
     worksheet: FilePath | None = None,
-    title: str | None = None,
-    confidence_level: float | None = None,
     rng: Rng = None,
+    **settings: Any,
 ) -> Report:
     """Analyse a study: each judge against the panel, the panel's reliability, and drafts for a manuscript.
 
-    Tasks and criteria are analysed one by one. The report marks each choice as declared or default.
+    Tasks and criteria are analysed one by one. By default only criteria are pooled, and only if there are over 50,
+    or over 12 with fewer than 10 items each. The report marks each choice as declared or default. With several
+    judges, the verdicts of all but the primary one are exploratory.
 
     Parameters
     ----------
@@ -128,26 +136,11 @@ def report(
     fit : RaterFit or bool, optional
         A fit of these ratings, or True to fit the rater model to each task. By default there is no model, unless
         a study file asks for it.
-    primary : str, optional
-        The judge that the study is about. The verdicts of several other judges are exploratory.
-    metric, margin, weights, tolerance : optional
-        As in `compare_judge`.
-    cutoff : float or str, optional
-        Add the misses and false alarms at this score, as in `cutoff_errors`.
-    by : str, optional
-        An item attribute. Repeat the comparison in each of its groups.
-    tasks : list of str, optional
-        The tasks or criteria to analyse. By default all.
-    pool : bool, optional
-        Whether to pool tasks and criteria, which inflates agreement. By default only criteria are, and only if
-        there are over 50, or over 12 with fewer than 10 items each.
     worksheet : path, optional
         A filled adjudication worksheet, whose scores become a reference rater.
-    title : str, optional
-    confidence_level : float, optional
-        By default 0.95.
     rng : int or Generator, optional
         None is a fixed seed.
+    **settings
 
     Returns
     -------
@@ -161,18 +154,18 @@ def report(
     >>> ag.report(study.ratings, margin=0.1).to_frame().loc[("all", "noisy"), "verdict"]
     'inferior'
     """
-    given = [name for name, value in locals().items() if value is not None and name not in ("ratings", "fit")]
+    for name in settings.keys() - _KEYWORDS:
+        fix = suggestion(name, inspect.signature(report).parameters)
+        raise TypeError(f"report() got an unexpected keyword argument {name!r}. {fix}")
     if not isinstance(fit, RaterFit | bool | None):
         raise RatingsError(
             f"fit is a {type(fit).__name__}", "Give the result of fit_rater_model, True or False."
         )
     if isinstance(ratings, str | os.PathLike) and Path(ratings).suffix.lower() == ".toml":
-        from agreement.study import read_study
+        from agreement.study import read_study, refuse_beside_a_study
 
-        if given:
-            raise RatingsError(
-                f"{listed(given)} cannot change a study file's plan", "Declare it in the file."
-            )
+        given = settings | {"worksheet": worksheet, "rng": rng}
+        refuse_beside_a_study([name for name, value in given.items() if value is not None])
         study = read_study(Path(ratings).expanduser())
         return run_report(study.inputs, study.plan, study.wants_model if fit is None else fit)
     if not isinstance(ratings, RaterMatrix):
@@ -180,27 +173,16 @@ def report(
             f"expected a RaterMatrix or a study file (.toml), not a {type(ratings).__name__}",
             "Make one with agreement.rater_matrix(table) or agreement.read_ratings(path).",
         )
-    plan = Plan(
-        title=title,
-        primary=None if primary is None else id_text(primary),
-        metric=metric,
-        margin=margin,
-        weights=weights,
-        tolerance=tolerance,
-        cutoff=cutoff,
-        by=by,
-        tasks=None if tasks is None else tuple(map(id_text, as_list(tasks))),
-        pool=pool,
-        confidence_level=confidence_level,
-        seed=None if rng is None else seed_from(rng),
-    )
-    if worksheet is None:
-        return run_report(Inputs(ratings, {}), plan, fit or False)
-    sheet = Path(worksheet).expanduser()
-    return run_report(Inputs(with_worksheet(ratings, sheet), {sheet: "worksheet"}), plan, fit or False)
+    if settings.get("primary") is not None:
+        settings["primary"] = id_text(settings["primary"])
+    if settings.get("tasks") is not None:
+        settings["tasks"] = tuple(map(id_text, as_list(settings["tasks"])))
+    plan = Plan(**settings, seed=None if rng is None else seed_from(rng))
+    sheet = None if worksheet is None else Path(worksheet).expanduser()
+    return run_report(Inputs(ratings, {}).adjudicated(sheet), plan, fit or False)
 
 
-def run_report(inputs: Inputs, plan: Plan, fit: RaterFit | bool, *, talkative: bool = False) -> Report:
-    with progress_display(talkative) as progress:
-        results = run_plan(inputs.ratings, plan, fit=fit, files=inputs.files, progress=progress)
-    return Report(results, inputs.paths)
+def run_report(inputs: Inputs, plan: Plan, fit: RaterFit | bool, *, shown: bool | None = None) -> Report:
+    """`shown` is whether to show progress, which by default only a terminal gets."""
+    with ProgressBar(shown) as progress:
+        return Report(run_plan(inputs, plan, fit, progress), inputs.paths)

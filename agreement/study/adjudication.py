@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from agreement.core import Note, RatingsError, counted, listed
+from agreement.core import Note, RatingsError, Stored, counted, listed
 from agreement.matrix import RaterMatrix, id_text, labels, parts_of
 
 # A later layout gets another name, so the sheet's name is the format's version.
-SHEET = "Adjudication v1"
+SHEET = f"Adjudication v{Stored.WORKSHEET.version}"
 _RATER = "adjudicated"
 
 
@@ -45,8 +45,6 @@ def with_worksheet(ratings: RaterMatrix, path: Path) -> RaterMatrix:
         )
     name = _RATER if _RATER not in ratings.raters else f"{_RATER} ({path.stem})"
     grown = parts_of(ratings.with_judge(filled, name))
-    note = Note(
-        "worksheet",
-        f"{counted(len(filled), 'reference score')} came from the {counted(len(rows), 'row')} of {path.name}.",
-    )
+    came = f"{counted(len(filled), 'reference score')} came from the {counted(len(rows), 'row')}"
+    note = Note("worksheet", f"{came} of {path.name}.")
     return RaterMatrix(replace(grown, roles=labels([*parts.roles, "reference"]), notes=(*grown.notes, note)))

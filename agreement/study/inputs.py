@@ -8,8 +8,6 @@ from typing import Any
 from agreement.matrix import RaterMatrix, group_runs
 from agreement.readers import paths_of, read_ratings
 from agreement.study.adjudication import with_worksheet
-from agreement.study.provenance import input_file
-from agreement.study.results import InputFile
 
 
 @dataclass(frozen=True)
@@ -19,9 +17,10 @@ class Inputs:
     ratings: RaterMatrix
     paths: Mapping[Path, str]
 
-    @property
-    def files(self) -> list[InputFile]:
-        return [input_file(path, kind) for path, kind in self.paths.items()]
+    def adjudicated(self, worksheet: Path | None) -> "Inputs":
+        if worksheet is None:
+            return self
+        return Inputs(with_worksheet(self.ratings, worksheet), {**self.paths, worksheet: "worksheet"})
 
 
 def read_inputs(
@@ -34,7 +33,4 @@ def read_inputs(
     paths = dict.fromkeys(paths_of(files), "ratings") | dict.fromkeys(judge_runs, "judge run")
     for shards in group_runs(judge_runs):
         ratings = ratings.with_judge(shards)
-    if worksheet is not None:
-        ratings = with_worksheet(ratings, worksheet)
-        paths[worksheet] = "worksheet"
-    return Inputs(ratings, paths)
+    return Inputs(ratings, paths).adjudicated(worksheet)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path, PureWindowsPath
@@ -47,7 +47,7 @@ def ratings_hash(parts: Parts) -> str:
     return digest.hexdigest()
 
 
-def input_file(path: Path, kind: str) -> InputFile:
+def _input_file(path: Path, kind: str) -> InputFile:
     """Record a file by its name alone: a folder's name can tell who or where."""
     digest = ""
     if path.is_file():  # a pipe cannot be read twice
@@ -56,14 +56,14 @@ def input_file(path: Path, kind: str) -> InputFile:
     return InputFile(name=path.name, kind=kind, sha256=digest)
 
 
-def record_provenance(parts: Parts, files: Sequence[InputFile], with_model: bool) -> Provenance:
+def record_provenance(parts: Parts, paths: Mapping[Path, str], with_model: bool) -> Provenance:
     versions = {"judge-agreement": agreement.__version__, "Python": platform.python_version()}
     for package in _ALWAYS + (_WITH_THE_MODEL if with_model else ()):
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
     return Provenance(
         ratings_sha256=ratings_hash(parts),
-        files=tuple(files),
+        files=tuple(map(_input_file, paths, paths.values())),
         format=parts.source.get("format", ""),
         columns=parts.source.get("columns", {}),
         skipped_rows=tuple(parts.source.get("skipped", ())),
@@ -81,7 +81,7 @@ def _settings(recorded: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _without_folder(value: Any) -> Any:
-    """Shorten a local model's or adapter's absolute path, of any system, as `input_file` does."""
+    """Shorten a local model's or adapter's absolute path, of any system, as `_input_file` does."""
     if isinstance(value, str) and (path := PureWindowsPath(value)).root:
         return f".../{path.name}"
     return value

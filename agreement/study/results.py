@@ -1,4 +1,4 @@
-"""The one results object. Its fields, by these names, are the JSON results: add to them, and rename none."""
+"""The one results object. `schema` says which of its members the JSON results hold."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,8 +7,11 @@ from typing import Any
 import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement
+from agreement.coefficients import Metric
 from agreement.comparison import Comparison
-from agreement.core import Estimate
+from agreement.core import Estimate, Notes
+from agreement.matrix import Scale
+from agreement.protocols import RubricScores
 
 Pair = tuple[str, str]
 
@@ -28,11 +31,7 @@ class RaterCounts:
 class Design:
     """Who rated what. Where criteria are pooled, an item counts once for each of its criteria."""
 
-    scale: str
-    scale_kind: str
-    levels: tuple[str, ...]
-    # Whether a mean difference in points is also a difference in how often the higher of two scores is given.
-    is_yes_no: bool
+    scale: Scale
     maxima_differ: bool
     n_items: int
     n_cases: int
@@ -43,8 +42,17 @@ class Design:
     pools: tuple[tuple[str, ...], ...]
 
     @property
-    def has_order(self) -> bool:
-        return self.scale_kind != "nominal" or len(self.levels) == 2
+    def scale_kind(self) -> str:
+        return self.scale.kind
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(map(str, self.scale.levels))
+
+    @property
+    def is_yes_no(self) -> bool:
+        """Whether a mean difference in points is also one in how often the higher of two scores is given."""
+        return self.scale.is_binary and self.scale.high - self.scale.low == 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +103,7 @@ class Dispute:
 
 @dataclass(frozen=True, kw_only=True)
 class Panel:
+    metrics: Mapping[str, Metric]
     coefficients: Mapping[str, Estimate]
     components: Mapping[str, Estimate]
     pairs: Pairs
@@ -111,6 +120,7 @@ class SideBySide:
     """One metric for the judge against physicians and between physicians, on the same items."""
 
     label: str
+    is_share: bool
     judge: Estimate
     panel: Estimate
 
@@ -158,7 +168,7 @@ class Model:
     prevalence: pd.DataFrame | None
     score_check: pd.DataFrame
     agreement_check: pd.DataFrame
-    notes: tuple[str, ...]
+    notes: Notes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,6 +177,7 @@ class Analysis:
 
     metric: str
     metric_label: str
+    definition: Metric
     design: Design
     comparisons: Mapping[str, Comparison]
     judges: Mapping[str, JudgeDetail]
@@ -174,8 +185,38 @@ class Analysis:
     panel: Panel | None
     judge_pairs: Pairs
     self_agreement: Mapping[str, Estimate]
-    model: Model | None
-    why_no_model: str
+    model: Model | None = None
+    why_no_model: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Systems:
+    """`system_scores` with one judge, or with none. `conclusion` sums it up in words."""
+
+    grader: str
+    scores: pd.DataFrame
+    differences: pd.DataFrame
+    trend: pd.DataFrame
+    ranking_survives: bool | None
+    conclusion: str
+    method: str
+    notes: Notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rubric:
+    """The leading grader's results in full, its scores on parts of the rubrics, and the other graders' scores."""
+
+    main: RubricScores
+    parts: Mapping[str, pd.DataFrame]
+    other_graders: Mapping[str, pd.DataFrame]
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Preference:
+    table: pd.DataFrame
+    notes: Notes
 
 
 @dataclass(frozen=True)
@@ -221,5 +262,15 @@ class Results:
     split_by: str
     analyses: Mapping[str, Analysis]
     protocols: Mapping[str, Any]
-    notes: tuple[str, ...]
+    notes: Notes
     provenance: Provenance
+
+    @property
+    def panels(self) -> list[Panel]:
+        return [one.panel for one in self.analyses.values() if one.panel]
+
+    @property
+    def has_estimates(self) -> bool:
+        return any(
+            one.panel or one.comparisons or one.judge_pairs.estimates for one in self.analyses.values()
+        )

@@ -1,6 +1,5 @@
 """Running a plan on a rater matrix."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,8 +7,7 @@ import numpy as np
 
 from agreement.bayes import RaterFit
 from agreement.coefficients import find_metric
-from agreement.comparison import DEFAULT_MARGIN
-from agreement.core import RatingsError, listed, suggestion
+from agreement.core import Progress, RatingsError, listed, suggestion
 from agreement.inference import take_sample
 from agreement.matrix import RaterMatrix, parts_of, unit_groups
 from agreement.study.analyses import judges, measures, model
@@ -17,28 +15,22 @@ from agreement.study.analyses.design import describe_design
 from agreement.study.analyses.panel import analyse_panel
 from agreement.study.analyses.protocols import analyse_protocols
 from agreement.study.analyses.remedies import before_and_after
+from agreement.study.inputs import Inputs
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance
-from agreement.study.results import Analysis, Choice, InputFile, Results
+from agreement.study.results import Analysis, Results
 from agreement.study.strata import chosen_tasks, split
-
-Progress = Callable[[str, float], None]
 
 _MOST_SUBGROUPS = 30
 
 
 def run_plan(
-    ratings: RaterMatrix,
-    plan: Plan,
-    *,
-    fit: RaterFit | bool = False,
-    files: Sequence[InputFile] = (),
-    progress: Progress = lambda label, share: None,
+    inputs: Inputs, plan: Plan, fit: RaterFit | bool = False, progress: Progress = lambda step, share: None
 ) -> Results:
     """Analyse each task or criterion. With ``fit=True`` the rater model is fitted to each."""
-    whole = parts_of(ratings)
+    whole = parts_of(inputs.ratings)
     parts = chosen_tasks(whole, plan)
-    ratings = ratings if parts is whole else RaterMatrix(parts)
+    ratings = inputs.ratings if parts is whole else RaterMatrix(parts)
     _check_plan(ratings, plan)
     strata = split(parts, plan)
     if isinstance(fit, RaterFit) and len(strata.parts) > 1:
@@ -76,14 +68,14 @@ def run_plan(
         n_physicians=len(ratings.panel),
         n_judges=len(ratings.judges),
         panel=ratings.panel,
-        judges=tuple(sorted(ratings.judges, key=lambda judge: judge != plan.primary)),
+        judges=tuple(plan.in_order(ratings.judges)),
         reference=ratings.reference,
-        choices=_choices(plan, analyses),
+        choices=plan.choices(", ".join(dict.fromkeys(one.metric for one in analyses.values()))),
         split_by=strata.split_by,
         analyses=analyses,
         protocols=protocols,
         notes=(*parts.notes, *strata.notes),
-        provenance=record_provenance(whole, files, any(one.model for one in analyses.values())),
+        provenance=record_provenance(whole, inputs.paths, any(one.model for one in analyses.values())),
     )
 
 
@@ -114,15 +106,14 @@ def _analyse(ratings: RaterMatrix, plan: Plan) -> Analysis:
     return Analysis(
         metric=metric.key,
         metric_label=metric.label,
+        definition=metric,
         design=design,
         comparisons={name: pair.comparison for name, pair in pairs.items()},
         judges={name: judges.judge_detail(parts, pair, plan) for name, pair in pairs.items()},
         remedies=before_and_after(ratings, plan),
-        panel=analyse_panel(ratings, metric, options),
+        panel=analyse_panel(ratings, metric, plan),
         judge_pairs=measures.rater_pairs(among_judges, {usual: find_metric(usual, everyone.scale)}, options),
         self_agreement=judges.repeatability(ratings, design, usual, plan),
-        model=None,
-        why_no_model="",
     )
 
 
@@ -137,25 +128,3 @@ def _with_model(
         except RatingsError as error:
             return replace(analysis, why_no_model=str(error))
     return replace(analysis, model=model.tables_of(fit))
-
-
-def _choices(plan: Plan, analyses: dict[str, Analysis]) -> dict[str, Choice]:
-    options = plan.options()
-    defaults = {
-        "primary": None,
-        "metric": ", ".join(dict.fromkeys(one.metric for one in analyses.values())),
-        "weights": None,
-        "tolerance": None,
-        "margin": DEFAULT_MARGIN,
-        "confidence_level": options.confidence_level,
-        "seed": options.seed,
-        "tasks": None,
-        "pool": None,
-        "by": None,
-        "cutoff": None,
-        **dict.fromkeys(("threshold", "control", "own", "order")),
-    }
-    return {
-        name: Choice(default, False) if getattr(plan, name) is None else Choice(getattr(plan, name), True)
-        for name, default in defaults.items()
-    }

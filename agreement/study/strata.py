@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Fault, Note, RatingsError, listed, suggestion
+from agreement.core import Fault, Note, Notes, RatingsError, listed, suggestion, warning
 from agreement.matrix import Parts, id_text, strata_names, subset, unit_groups
 from agreement.study.plan import Plan
 
@@ -19,7 +19,7 @@ _FEW_CRITERIA, _FEW_ITEMS = 12, 10
 class Strata:
     split_by: str
     parts: dict[str, Parts]
-    notes: tuple[str, ...]
+    notes: Notes
 
 
 def chosen_tasks(parts: Parts, plan: Plan) -> Parts:
@@ -50,22 +50,24 @@ def split(parts: Parts, plan: Plan) -> Strata:
     names, notes = strata_names(parts), []
     if names and plan.pool:
         names = ()
-        notes.append("Warning: Tasks and criteria are pooled on request, which inflates agreement.")
+        notes.append(warning("pooled", "Tasks and criteria are pooled on request, which inflates agreement."))
     elif "criterion" in names and plan.pool is None and _too_many_criteria(parts):
         names = names[:-1]
-        notes.append(
-            f"Warning: The {len(parts.criteria):,} criteria are too many to report one by one, so they are "
+        said = (
+            f"The {len(parts.criteria):,} criteria are too many to report one by one, so they are "
             "pooled. That inflates agreement, and an item counts once for each of its criteria."
         )
+        notes.append(warning("pooled", said))
     if not names:
         return Strata("", {WHOLE: parts}, tuple(notes))
     pieces = {
-        ": ".join(map(id_text, key)) if len(names) > 1 else id_text(key): subset(
-            parts, units[parts.rating_unit]
-        )
-        for key, units in unit_groups(parts, names)
+        group_name(key): subset(parts, units[parts.rating_unit]) for key, units in unit_groups(parts, names)
     }
     return Strata(names[-1], pieces, tuple(notes))
+
+
+def group_name(key: object) -> str:
+    return ": ".join(map(id_text, key)) if isinstance(key, tuple) else id_text(key)
 
 
 def _too_many_criteria(parts: Parts) -> bool:

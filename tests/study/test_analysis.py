@@ -9,14 +9,19 @@ from pytest import approx
 import agreement as ag
 from agreement.matrix.matrix import parts_of
 from agreement.study.analyses import verification
+from agreement.study.inputs import Inputs
 from agreement.study.plan import Plan
 from agreement.study.run import run_plan
 from tests.helpers import N, matrix
 from tests.reporting.studies import Rater, simulated
 
 
+def results_of(ratings, **choices):
+    return run_plan(Inputs(ratings, {}), Plan(**choices))
+
+
 def analysis_of(ratings, **choices):
-    return run_plan(ratings, Plan(**choices)).analyses["all"]
+    return results_of(ratings, **choices).analyses["all"]
 
 
 def with_provenance(ratings, provenance):
@@ -96,7 +101,7 @@ def test_tuned_versions_are_found_and_their_seeds_grouped():
         "base-tuned-seed1": tuned | {"tuning_seed": 1},
         "other": {"model": "n"},
     }
-    results = run_plan(with_provenance(ratings, provenance), Plan())
+    results = results_of(with_provenance(ratings, provenance))
     (versions,) = (one.versions for one in results.analyses["all"].remedies.values())
     assert versions["n_seeds"].to_dict() == {"base": 1, "base-tuned": 2}
     assert set(versions["n_items"]) == {72}
@@ -108,7 +113,7 @@ def test_provenance_keeps_a_hub_name_and_hides_a_local_folder(folder):
     ratings = with_provenance(
         simulated({"j": Rater()}), {"j": {"model": "org/m", "adapter": folder + "lora"}}
     )
-    assert run_plan(ratings, Plan()).provenance.judges["j"] == {"model": "org/m", "adapter": ".../lora"}
+    assert results_of(ratings).provenance.judges["j"] == {"model": "org/m", "adapter": ".../lora"}
 
 
 def test_a_recalibrated_copy_does_not_hide_a_tuned_one():

@@ -3,36 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-
 from agreement.comparison import Comparison
-from agreement.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure, short
-from agreement.reporting.numbers import Bounded
+from agreement.core import draw_intervals, label_rows
+from agreement.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, RED, Drawing, new_figure, short
 
 _VERDICTS = {"non-inferior": (GREEN, "o"), "inconclusive": (ORANGE, "D"), "inferior": (RED, "v")}
 _BEYOND = "#FBE9DF"
 
 
-def draw_intervals(
-    axes: Any, rows: Sequence[tuple[float, Bounded]], colour: str, marker: str, **look: Any
-) -> None:
-    """Draw a dot and a line for each estimate at its height."""
-    if not rows:
-        return
-    heights, estimates = zip(*rows, strict=True)
-    axes.hlines(heights, [one.low for one in estimates], [one.high for one in estimates], colour, lw=1.3)
-    axes.plot([one.value for one in estimates], heights, marker, color=colour, ms=4.5, ls="", **look)
+def add_legend(figure: Drawing, keys: Sequence[tuple[str, str, str]], band: str, **band_look: Any) -> None:
+    """Each key is a colour, a marker and a label. Squares are hollow, and a tick has no line."""
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
 
-
-def legend_entry(colour: str, marker: str, label: str, **look: Any) -> Line2D:
-    return Line2D([], [], color=colour, marker=marker, ms=4.5, lw=1.3, label=label, **look)
-
-
-def label_rows(axes: Any, labels: Sequence[str]) -> None:
-    axes.set_yticks(range(len(labels)), [short(label) for label in labels])
-    axes.set_ylim(len(labels) - 0.5, -0.5)
+    own: dict[str, Any] = {"s": {"mfc": "white"}, "|": {"ls": ""}}
+    lines = [
+        Line2D([], [], color=colour, marker=marker, ms=4.5, lw=1.3, label=label, **own.get(marker, {}))
+        for colour, marker, label in keys
+    ]
+    figure.legend(handles=[*lines, Patch(label=band, **band_look)], loc="outside lower center", ncols=3)
 
 
 def tidy(axes: Any) -> None:
@@ -43,7 +32,7 @@ def tidy(axes: Any) -> None:
     axes.set_axisbelow(True)
 
 
-def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> Figure:
+def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> Drawing:
     """A row for each judge, under its task's name if that is not empty."""
     labels: list[str] = []
     headings, rows = [], []
@@ -77,7 +66,7 @@ def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> F
         words = f"{one.verdict}{'*' if one.fragile else ''}"
         right.text(1.02, y, words, transform=right.get_yaxis_transform(), va="center")
 
-    label_rows(left, labels)
+    label_rows(left, list(map(short, labels)))
     for y in headings:
         left.get_yticklabels()[y].set_fontweight("bold")
     for axes in (left, right):
@@ -85,16 +74,7 @@ def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> F
         axes.hlines(
             [y - 0.5 for y in headings], 0, 1, "#C9CED6", lw=0.6, transform=axes.get_yaxis_transform()
         )
-    handles = [
-        legend_entry(BLUE, "o", "Judge with a physician"),
-        legend_entry(GREY, "s", "Physician with a physician", mfc="white"),
-        Patch(
-            facecolor=_BEYOND,
-            edgecolor=INK,
-            ls=(0, (4, 2)),
-            lw=0.6,
-            label=f"Beyond the {default}margin of {margin:g}",
-        ),
-    ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3)
+    beyond = {"facecolor": _BEYOND, "edgecolor": INK, "ls": (0, (4, 2)), "lw": 0.6}
+    keys = [(BLUE, "o", "Judge with a physician"), (GREY, "s", "Physician with a physician")]
+    add_legend(figure, keys, f"Beyond the {default}margin of {margin:g}", **beyond)
     return figure

@@ -5,21 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.collections import PatchCollection, PolyCollection
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
-from agreement.reporting.figures.style import GREY, INK, WIDTH, new_figure, short
+from agreement.reporting.figures.style import GREY, INK, WIDTH, Drawing, new_figure, short
 from agreement.study import Confusion
 
-MOST_LEVELS_WITH_COUNTS = 7
+_MOST_LEVELS_WITH_COUNTS = 7
 _MOST_TICKS = 12
 _LONGEST_LEVEL = 14
 _LETTER = 0.058  # inches, at the ticks' size
 
 
-def confusion_figure(tables: Sequence[tuple[str, Confusion]], panel_first: bool) -> Figure:
+def confusion_figure(tables: Sequence[tuple[str, Confusion]], panel_first: bool) -> Drawing:
     """Lay the tables out in inches. Rows are a physician's score, lowest at the top."""
     longest = max(len(short(level, _LONGEST_LEVEL)) for _, table in tables for level in table.levels)
     columns = 4 if longest <= 5 else 3
@@ -46,6 +42,10 @@ def confusion_figure(tables: Sequence[tuple[str, Confusion]], panel_first: bool)
 
 
 def _draw_table(axes: Any, table: Confusion, left: float, top: float, side: float, turned: bool) -> None:
+    from matplotlib import colormaps
+    from matplotlib.collections import PatchCollection, PolyCollection
+    from matplotlib.patches import Rectangle
+
     counts, size = np.array(table.counts, dtype=float), len(table.levels)
     step = side / size
     rows, columns = np.nonzero(counts)
@@ -57,7 +57,7 @@ def _draw_table(axes: Any, table: Confusion, left: float, top: float, side: floa
     outlines = [Rectangle((left + at * step, top + at * step), step, step) for at in range(size)]
     axes.add_collection(PatchCollection(outlines, facecolor="none", edgecolor=INK, lw=0.6))
     axes.add_patch(Rectangle((left, top), side, side, fill=False, edgecolor=GREY, lw=0.4))
-    if size <= MOST_LEVELS_WITH_COUNTS:
+    if size <= _MOST_LEVELS_WITH_COUNTS:
         for row, column, dark in zip(rows, columns, depth > 0.7, strict=True):
             shown = f"{counts[row, column]:.0f}" if counts[row, column] >= 1 else "<1"
             font = min(6.5, 105 * step / len(shown))

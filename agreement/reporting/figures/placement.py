@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-
-from agreement.reporting.figures.forest import draw_intervals, label_rows, legend_entry, tidy
-from agreement.reporting.figures.style import BLUE, GREY, new_figure, short
+from agreement.core import draw_intervals, label_rows
+from agreement.reporting.figures.forest import add_legend, tidy
+from agreement.reporting.figures.style import BLUE, GREY, Drawing, new_figure, short
 from agreement.study import Model
 
 _BAND = "#DDE3EA"
 _MOST_PHYSICIANS = 15
 
 
-def placement_figure(model: Model, judges: Sequence[str], direction: str) -> Figure:
+def placement_figure(model: Model, judges: Sequence[str], direction: str) -> Drawing:
     """A row for each judge, then for each physician. A large panel shares one row."""
     panel = list(model.noise.index[model.noise["role"] == "panel"])
     crowded = len(panel) > _MOST_PHYSICIANS
@@ -46,14 +44,8 @@ def placement_figure(model: Model, judges: Sequence[str], direction: str) -> Fig
         axes.use_sticky_edges = False
         axes.set(title=title, xlabel=f"{model.unit.capitalize()} ({hint})")
         tidy(axes)
-    label_rows(row[0], labels)
+    label_rows(row[0], list(map(short, labels)))
     caveat = " (prior-dominated)" * model.prior_dominated
-    handles = [
-        *([legend_entry(BLUE, "o", "Judge")] if judges else []),
-        legend_entry(GREY, "|", "Physician", ls="")
-        if crowded
-        else legend_entry(GREY, "s", "Physician", mfc="white"),
-        Patch(facecolor=_BAND, label=f"95% range of a new physician{caveat}"),
-    ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3)
+    keys = [(BLUE, "o", "Judge")] * bool(judges) + [(GREY, "|" if crowded else "s", "Physician")]
+    add_legend(figure, keys, f"95% range of a new physician{caveat}", facecolor=_BAND)
     return figure

@@ -4,13 +4,15 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from agreement.core import printable
 from agreement.reporting.document import Figure
 
 if TYPE_CHECKING:
     import matplotlib.figure
+
+Drawing: TypeAlias = "matplotlib.figure.Figure"
 
 BLUE, ORANGE, GREEN, RED, GREY, INK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#6B7280", "#1F2933"
 WIDTH = 7.0  # inches; 178 mm
@@ -42,7 +44,7 @@ _SETTINGS: Any = {
 _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def new_figure(height: float) -> "matplotlib.figure.Figure":
+def new_figure(height: float) -> Drawing:
     from matplotlib.figure import Figure
 
     return Figure(figsize=(WIDTH, height), layout="constrained")
@@ -70,7 +72,7 @@ class Gallery:
 
     def __init__(self, label: str) -> None:
         self._label = label
-        self._drawn: dict[int, matplotlib.figure.Figure] = {}
+        self._drawn: dict[int, Drawing] = {}
         self._images: dict[tuple[int, str], bytes] = {}
 
     def image(self, figure: Figure, kind: str) -> bytes:
@@ -82,7 +84,7 @@ class Gallery:
             self._images[id(figure), kind] = file.getvalue()
         return self._images[id(figure), kind]
 
-    def _drawing(self, figure: Figure) -> "matplotlib.figure.Figure":
+    def _drawing(self, figure: Figure) -> Drawing:
         if id(figure) not in self._drawn:
             drawing = self._drawn[id(figure)] = figure.draw()
             if self._label:

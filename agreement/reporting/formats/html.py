@@ -6,36 +6,23 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from agreement.reporting.document import (
-    Badge,
-    Code,
-    Document,
-    Figure,
-    Number,
-    Section,
-    Span,
-    Strong,
-    Text,
-    captions,
-    plain,
-    spans,
-    words_of,
-)
+from agreement.reporting import document as doc
+from agreement.reporting.document import Text, captions, plain, spans, words_of
 from agreement.reporting.figures.style import Gallery
 from agreement.reporting.formats.tables import interval_split
 from agreement.reporting.outline import with_reference_list
 
 
-def _span(span: Span) -> Markup:
+def _span(span: doc.Span) -> Markup:
     words = words_of(span)
     match span:
-        case Number():
+        case doc.Number():
             return escape(words.replace("-", "−"))
-        case Strong():
+        case doc.Strong():
             return Markup("<strong>{}</strong>").format(words)
-        case Code():
+        case doc.Code():
             return Markup("<code>{}</code>").format(words)
-        case Badge():
+        case doc.Badge():
             return Markup('<span class="badge {}">{}</span>').format(span.tone, words)
     return escape(words)
 
@@ -54,15 +41,15 @@ def _numeric_cell(content: Text) -> Markup:
     )
 
 
-def to_html(document: Document, gallery: Gallery) -> str:
-    def source(figure: Figure) -> str:
+def to_html(document: doc.Document, gallery: Gallery) -> str:
+    def source(figure: doc.Figure) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(gallery.image(figure, "svg")).decode()
 
     document = with_reference_list(document)
     labels = captions(document)
     anchors = {
         id(one): f"section-{index}"
-        for index, one in enumerate((b for b in document.blocks if isinstance(b, Section)), 1)
+        for index, one in enumerate((b for b in document.blocks if isinstance(b, doc.Section)), 1)
     }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("agreement.reporting.formats"),

@@ -4,27 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from agreement.core import Reference
-from agreement.reporting.document import (
-    Badge,
-    Block,
-    Bullets,
-    Code,
-    Document,
-    Figure,
-    Finding,
-    Key,
-    Number,
-    Paragraph,
-    Section,
-    Span,
-    Strong,
-    Table,
-    Text,
-    captions,
-    plain,
-    spans,
-    words_of,
-)
+from agreement.reporting import document as doc
+from agreement.reporting.document import Block, Text, captions, plain, spans, words_of
 from agreement.reporting.formats.latex_text import UNICODE_MACRO, escaped
 from agreement.reporting.formats.tables import column_kinds, fit_columns, interval_split
 
@@ -57,18 +38,18 @@ _MACROS = r"""% From judge-agreement. Input this file in a preamble, and write \
   \else\errmessage{There is no result \detokenize{#1}}\fi}"""
 
 
-def macro_name(key: Key) -> str:
+def macro_name(key: doc.Key) -> str:
     """Join a JSON path. A character that TeX could misread becomes its code point between plus signs."""
     return "/".join(re.sub(r"[^A-Za-z0-9._-]", lambda match: f"+{ord(match[0]):X}+", step) for step in key)
 
 
 class _Writer:
-    def __init__(self, document: Document, figure_paths: Mapping[int, str]) -> None:
+    def __init__(self, document: doc.Document, figure_paths: Mapping[int, str]) -> None:
         self.labels = captions(document)
         self.figure_paths = figure_paths
         self.macros: dict[str, str] = {}
 
-    def number(self, number: Number) -> str:
+    def number(self, number: doc.Number) -> str:
         shown = number.shown.replace("%", r"\%").replace("-", r"\ensuremath{-}")
         if not number.key:
             return shown
@@ -78,15 +59,15 @@ class _Writer:
             name = f"{macro_name(number.key)}/{variant}"
         return f"\\result{{{name}}}"
 
-    def span(self, span: Span) -> str:
-        if isinstance(span, Number):
+    def span(self, span: doc.Span) -> str:
+        if isinstance(span, doc.Number):
             return self.number(span)
         if isinstance(span, Reference):
             return f"\\citealp{{{span.key}}}"
         words = escaped(words_of(span))
-        if isinstance(span, Strong | Badge):
+        if isinstance(span, doc.Strong | doc.Badge):
             return f"\\textbf{{{words}}}"
-        return f"\\texttt{{{words}}}" if isinstance(span, Code) else words
+        return f"\\texttt{{{words}}}" if isinstance(span, doc.Code) else words
 
     def inline(self, content: Text) -> str:
         return "".join(map(self.span, spans(content)))
@@ -94,37 +75,37 @@ class _Writer:
     def blocks(self, blocks: Sequence[Block], depth: int) -> Iterator[str]:
         for block in blocks:
             match block:
-                case Section():
+                case doc.Section():
                     room, command = _room_for(block), "sub" * min(depth, 2) + "section"
                     yield f"\\keep{{{room}\\baselineskip}}\\{command}{{{self.inline(block.title)}}}"
                     yield from self.blocks(block.blocks, depth + 1)
-                case Paragraph():
+                case doc.Paragraph():
                     yield _styled(self.inline(block.text), block.style)
-                case Bullets():
+                case doc.Bullets():
                     items = "".join(f"\\item {self.inline(item)}\n" for item in block.items)
                     yield _styled(
                         f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}",
                         block.style,
                     )
-                case Finding():
+                case doc.Finding():
                     detail = f"\\newline{{\\small {self.inline(block.detail)}}}" if block.detail else ""
                     yield (
                         f"\\parbox[t]{{0.16\\linewidth}}{{\\raggedright{self.inline(block.badge)}}}\\hfill\n"
                         f"\\parbox[t]{{0.83\\linewidth}}{{{self.inline(block.sentence)}{detail}\\strut}}"
                     )
-                case Figure():
+                case doc.Figure():
                     yield (
                         "\\begin{minipage}{\\linewidth}\\medskip\n"
                         f"\\includegraphics[width=\\linewidth]{{{self.figure_paths[id(block)]}}}\\par\n"
                         f"\\small {self.caption(block)}\\medskip\n\\end{{minipage}}"
                     )
-                case Table():
+                case doc.Table():
                     yield self.table(block)
 
-    def caption(self, block: Table | Figure) -> str:
+    def caption(self, block: doc.Table | doc.Figure) -> str:
         return f"\\textbf{{{self.labels[id(block)]}.}} {self.inline(block.caption)}"
 
-    def table(self, table: Table) -> str:
+    def table(self, table: doc.Table) -> str:
         layout, width = fit_columns(table, _PAGE_LETTERS), len(table.header)
         columns = "".join(
             f"{align.upper()}{{{share - 0.00005:.4f}}}"
@@ -172,16 +153,16 @@ def _styled(content: str, style: str) -> str:
 
 def _room_for(block: Block) -> int:
     """The lines that a block needs on a page: a short table whole, a heading with what follows."""
-    if isinstance(block, Section):
-        introduced = bool(block.blocks) and isinstance(block.blocks[0], Paragraph)
+    if isinstance(block, doc.Section):
+        introduced = bool(block.blocks) and isinstance(block.blocks[0], doc.Paragraph)
         return 4 + sum(map(_room_for, block.blocks[: 1 + introduced]))
-    if isinstance(block, Table):
+    if isinstance(block, doc.Table):
         lines_each = 2 if fit_columns(block, _PAGE_LETTERS).stacked else 1
         return 7 + lines_each * (len(block.rows) if len(block.rows) <= _MOST_UNBROKEN_ROWS else 3)
-    return 20 if isinstance(block, Figure) else 3
+    return 20 if isinstance(block, doc.Figure) else 3
 
 
-def to_latex(document: Document, figure_paths: Mapping[int, str], macros_path: str) -> tuple[str, str]:
+def to_latex(document: doc.Document, figure_paths: Mapping[int, str], macros_path: str) -> tuple[str, str]:
     """Return the article, and the file of macros that it reads from `macros_path`."""
     writer = _Writer(document, figure_paths)
     label = f"\\textbf{{{escaped(document.label)}.}} " if document.label else ""

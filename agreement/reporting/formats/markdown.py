@@ -4,25 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
-from agreement.reporting.document import (
-    Badge,
-    Block,
-    Bullets,
-    Code,
-    Document,
-    Figure,
-    Finding,
-    Paragraph,
-    Section,
-    Span,
-    Strong,
-    Table,
-    Text,
-    captions,
-    plain,
-    spans,
-    words_of,
-)
+from agreement.reporting import document as doc
+from agreement.reporting.document import Block, Text, captions, plain, spans, words_of
 from agreement.reporting.outline import with_reference_list
 
 # An underscore inside a word is no markup.
@@ -34,11 +17,11 @@ def _escaped(words: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", words)
 
 
-def _span(span: Span) -> str:
+def _span(span: doc.Span) -> str:
     words = words_of(span)
-    if isinstance(span, Code) and not re.search("[`|]", words):
+    if isinstance(span, doc.Code) and not re.search("[`|]", words):
         return f"`{words}`"
-    if isinstance(span, Strong | Badge) and (core := words.strip()):
+    if isinstance(span, doc.Strong | doc.Badge) and (core := words.strip()):
         # Asterisks next to punctuation are not always read as emphasis.
         safe = core[0].isalnum() and (core[-1].isalnum() or words[-1] == " " or core[-1] == ":")
         marked = f"**{_escaped(core)}**" if safe else f"<b>{_escaped(core)}</b>"
@@ -55,44 +38,44 @@ def _line(content: Text) -> str:
     return _BLOCK_START.sub(lambda match: f"{match[2] or ''}\\{match[1] or match[3]}", _inline(content))
 
 
-def to_markdown(document: Document, figure_paths: Mapping[int, str]) -> str:
+def to_markdown(document: doc.Document, figure_paths: Mapping[int, str]) -> str:
     document = with_reference_list(document)
     labels = captions(document)
 
     def render(blocks: Sequence[Block], depth: int) -> Iterator[str]:
         for block in blocks:
             match block:
-                case Section():
+                case doc.Section():
                     yield f"{'#' * depth} {_inline(block.title)}"
                     yield from render(block.blocks, depth + 1)
-                case Paragraph():
+                case doc.Paragraph():
                     yield "> " * (block.style == "warning") + _line(block.text)
-                case Bullets():
+                case doc.Bullets():
                     yield "\n".join(
                         f"{'> ' * (block.style == 'warning')}- {_line(item)}" for item in block.items
                     )
-                case Finding():
+                case doc.Finding():
                     yield f"**\\[{_escaped(block.badge.words)}\\]** {_inline((block.sentence, ' ', block.detail))}"
-                case Figure():
+                case doc.Figure():
                     yield f"![{labels[id(block)]}]({quote(figure_paths[id(block)])})"
                     yield f"**{labels[id(block)]}.** {_inline(block.caption)}"
-                case Table():
+                case doc.Table():
                     yield f"**{labels[id(block)]}.** {_inline(block.caption)}"
                     yield _table(block)
                     yield from [_line(block.note)] * bool(plain(block.note))
 
-    label = Strong(f"{document.label}. ") if document.label else ""
+    label = doc.Strong(f"{document.label}. ") if document.label else ""
     heading = [f"# {_inline(document.title)}", _line((label, document.subtitle, "."))]
     return "\n\n".join([*heading, *render([*document.opening, *document.sections], 2)]) + "\n"
 
 
-def _table(table: Table) -> str:
+def _table(table: doc.Table) -> str:
     rows = [
         list(map(_inline, table.header)),
         ["---:" if align == "r" else "---" for align in table.alignment],
     ]
     for row in table.rows:
-        heading: Sequence[Text] = [Strong(plain(row[0])), *[""] * (len(table.header) - 1)]
+        heading: Sequence[Text] = [doc.Strong(plain(row[0])), *[""] * (len(table.header) - 1)]
         cells = heading if len(row) == 1 else row
         rows.append(list(map(_inline, cells)))
     return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)

@@ -11,25 +11,8 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
-from agreement.reporting.document import (
-    Badge,
-    Block,
-    Bullets,
-    Code,
-    Document,
-    Figure,
-    Finding,
-    Number,
-    Paragraph,
-    Section,
-    Strong,
-    Table,
-    Text,
-    captions,
-    plain,
-    spans,
-    words_of,
-)
+from agreement.reporting import document as doc
+from agreement.reporting.document import Block, Text, captions, plain, spans, words_of
 from agreement.reporting.figures.style import Gallery
 from agreement.reporting.formats.tables import column_kinds, fit_columns, interval_split
 from agreement.reporting.outline import with_reference_list
@@ -61,7 +44,7 @@ def _element(tag: str, **attributes: object) -> Any:
     return OxmlElement(f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()})
 
 
-def _new_file(document: Document) -> Any:
+def _new_file(document: doc.Document) -> Any:
     file: Any = docx.Document()
     properties = file.core_properties
     properties.title, properties.author, properties.comments = plain(document.title)[:255], "", ""
@@ -94,24 +77,24 @@ def _new_file(document: Document) -> Any:
 def _write(paragraph: Any, content: Text) -> Any:
     pending = ""
     for span in spans(content):
-        words = words_of(span).replace("-", "−") if isinstance(span, Number) else words_of(span)
-        if not isinstance(span, Strong | Badge | Code):
+        words = words_of(span).replace("-", "−") if isinstance(span, doc.Number) else words_of(span)
+        if not isinstance(span, doc.Strong | doc.Badge | doc.Code):
             pending += words
             continue
         paragraph.add_run(pending)
         run, pending = paragraph.add_run(words), ""
-        if isinstance(span, Code):
+        if isinstance(span, doc.Code):
             run.font.name = "Courier New"
         else:
             run.bold = True
-        if isinstance(span, Badge):
+        if isinstance(span, doc.Badge):
             run.font.color.rgb = RGBColor.from_string(_TONES[span.tone])
     paragraph.add_run(pending)
     return paragraph
 
 
 class _Writer:
-    def __init__(self, document: Document, gallery: Gallery) -> None:
+    def __init__(self, document: doc.Document, gallery: Gallery) -> None:
         self.file = _new_file(document)
         self.labels = captions(document)
         self.gallery = gallery
@@ -124,35 +107,35 @@ class _Writer:
     def paragraph(self, content: Text, style: str = "Normal") -> Any:
         return _write(self.styled(self.file.add_paragraph(), style), content)
 
-    def caption(self, block: Table | Figure) -> Any:
-        return self.paragraph((Strong(f"{self.labels[id(block)]}. "), block.caption), "Caption")
+    def caption(self, block: doc.Table | doc.Figure) -> Any:
+        return self.paragraph((doc.Strong(f"{self.labels[id(block)]}. "), block.caption), "Caption")
 
     def blocks(self, blocks: Sequence[Block], depth: int) -> None:
         for block in blocks:
             match block:
-                case Section():
+                case doc.Section():
                     self.paragraph(block.title, f"Heading {min(depth, 3)}")
                     self.blocks(block.blocks, depth + 1)
-                case Paragraph():
+                case doc.Paragraph():
                     self.paragraph(
                         block.text, "Normal" if block.style == "body" else block.style.capitalize()
                     )
-                case Bullets():
+                case doc.Bullets():
                     for item in block.items:
                         self.paragraph(item, "Warning" if block.style == "warning" else "List Bullet")
-                case Finding():
+                case doc.Finding():
                     self.finding(block)
-                case Figure():
+                case doc.Figure():
                     holder = self.file.add_paragraph()
                     holder.paragraph_format.keep_with_next = True
                     image = io.BytesIO(self.gallery.image(block, "png"))
                     picture = holder.add_run().add_picture(image, width=Mm(_WIDTH_MM))
                     picture._inline.docPr.set("descr", plain(block.caption))
                     self.caption(block)
-                case Table():
+                case doc.Table():
                     self.table(block)
 
-    def finding(self, finding: Finding) -> None:
+    def finding(self, finding: doc.Finding) -> None:
         paragraph = self.paragraph(finding.badge)
         paragraph.add_run("\t")
         layout = _write(paragraph, finding.sentence).paragraph_format
@@ -161,11 +144,11 @@ class _Writer:
             layout.space_after, layout.keep_with_next = Pt(0), True
             self.paragraph(finding.detail, "Note").paragraph_format.left_indent = Mm(_BADGE_MM)
 
-    def table(self, table: Table) -> None:
+    def table(self, table: doc.Table) -> None:
         self.caption(table).paragraph_format.keep_with_next = True
         layout, rows = (
             fit_columns(table, _PAGE_LETTERS),
-            [[Strong(plain(one)) for one in table.header], *table.rows],
+            [[doc.Strong(plain(one)) for one in table.header], *table.rows],
         )
         grid = self.file.add_table(0, len(table.header))
         grid.autofit = False
@@ -181,7 +164,7 @@ class _Writer:
             )
             cells = row.cells
             if len(contents) == 1:
-                cells, contents = [cells[0].merge(cells[-1])], [Strong(plain(contents[0]))]
+                cells, contents = [cells[0].merge(cells[-1])], [doc.Strong(plain(contents[0]))]
             stays = index < 2 or len(contents) == 1 or len(table.rows) <= _MOST_UNBROKEN_ROWS
             for cell, content, align in zip(cells, contents, column_kinds(table), strict=False):
                 _rule(cell, top=index == 0, strong=index == 0 or last)
@@ -202,11 +185,11 @@ def _rule(cell: Any, top: bool, strong: bool) -> None:
     cell._tc.get_or_add_tcPr().append(borders)
 
 
-def to_word(document: Document, gallery: Gallery) -> bytes:
+def to_word(document: doc.Document, gallery: Gallery) -> bytes:
     document = with_reference_list(document)
     writer = _Writer(document, gallery)
     writer.paragraph(document.title, "Title")
-    writer.paragraph((Strong(f"{document.label}. ") if document.label else "", document.subtitle, "."))
+    writer.paragraph((doc.Strong(f"{document.label}. ") if document.label else "", document.subtitle, "."))
     writer.blocks([*document.opening, *document.sections], 1)
     file = io.BytesIO()
     writer.file.save(file)

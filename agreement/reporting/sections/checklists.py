@@ -18,15 +18,11 @@ def checklists_section(results: Results) -> Section:
     return Section("Reporting checklists", tables)
 
 
-def _row(item: str, topic: str, covered: str = "", to_add: str = "All of it") -> list[Text]:
+def _row(item: str, topic: str, covered: str = "", to_add: str = "") -> list[Text]:
     return [item, topic, covered or "No", (to_add or "Nothing") if covered else "All of it"]
 
 
 def _grras(results: Results) -> list[list[Text]]:
-    has_panel = any(one.panel for one in results.analyses.values())
-    estimates = has_panel or any(
-        one.comparisons or one.judge_pairs.estimates for one in results.analyses.values()
-    )
     return [
         _row("1", "Title or abstract names agreement or reliability"),
         _row("2", "The instrument", "The scale", "The rubric"),
@@ -35,20 +31,20 @@ def _grras(results: Results) -> list[list[Text]]:
         _row("7", "Sampling method"),
         _row("8", "Rating process", "Who rated what", "Instructions, timing and blinding"),
         _row("9", "Independence of ratings"),
-        _row("10", "Statistical analysis", "Draft Methods", ""),
-        _row("11", "Numbers of raters, subjects and replicates", "Who rated what", ""),
+        _row("10", "Statistical analysis", "Draft Methods"),
+        _row("11", "Numbers of raters, subjects and replicates", "Who rated what"),
         _row("12", "Characteristics of raters and subjects"),
-        _row("13", "Estimates with their uncertainty", "Tables and draft Results" * estimates, ""),
+        _row("13", "Estimates with their uncertainty", "Tables and draft Results" * results.has_estimates),
         _row("14", "Practical relevance"),
-        _row("15", "Detailed results", "This report and its JSON", ""),
+        _row("15", "Detailed results", "This report and its JSON"),
     ]
 
 
 def _tripod(results: Results) -> list[list[Text]]:
-    def recorded(setting: str) -> bool:
-        return all(own.get(setting) is not None for own in results.provenance.judges.values())
+    def recorded(setting: str, place: str = "Provenance") -> str:
+        return place * all(own.get(setting) is not None for own in results.provenance.judges.values())
 
-    has_panel = any(one.panel for one in results.analyses.values())
+    has_panel = bool(results.panels)
     compared = any(one.comparisons for one in results.analyses.values())
     return [
         _row("1-4", "Title, abstract, background and objectives"),
@@ -56,48 +52,35 @@ def _tripod(results: Results) -> list[list[Text]]:
             "5a-d", "Sources, dates and preparation of the data", "File hashes and reading notes", "The rest"
         ),
         _row("5e", "Missing and omitted data", "Who rated what; Provenance", "What was left out beforehand"),
-        _row("6a", "Model name and version", "Provenance" * recorded("model"), "The last date of training"),
+        _row("6a", "Model name and version", recorded("model"), "The last date of training"),
         _row("6b, 6d-e", "Model development and output"),
-        _row(
-            "6c",
-            "Inference settings",
-            "Provenance" * recorded("scoring"),
-            "The prompt and remaining settings",
-        ),
+        _row("6c", "Inference settings", recorded("scoring"), "The prompt and remaining settings"),
         _row(
             "7a-b",
             "Metrics and their relevance",
             "Draft Methods" * compared,
             "Why they suit the intended use",
         ),
-        _row(
-            "7c",
-            "Outcome, and the date of inference",
-            "Provenance" * recorded("date"),
-            "What the score means",
-        ),
+        _row("7c", "Outcome, and the date of inference", recorded("date"), "What the score means"),
         _row(
             "7d",
             "Assessors and their agreement",
             "Reliability of the panel" * has_panel,
             "Qualifications and instructions",
         ),
-        _row("7e", "Comparison with humans and other models", "Judges against physicians" * compared, ""),
+        _row("7e", "Comparison with humans and other models", "Judges against physicians" * compared),
         _row("8a, 8c", "Annotation guidelines; annotators' background"),
         _row(
-            "8b",
-            "Annotators, overlap and agreement",
-            "Who rated what; Reliability of the panel" * has_panel,
-            "",
+            "8b", "Annotators, overlap and agreement", "Who rated what; Reliability of the panel" * has_panel
         ),
         _row(
             "9a-b",
             "Prompt design and its data",
-            "The prompt's hash" * recorded("prompt_hash"),
+            recorded("prompt_hash", "The prompt's hash"),
             "How it was developed",
         ),
         _row("10-15", "Tuning, compute, ethics, open science and public involvement"),
         _row("16a-d", "Flow and characteristics of the data", "Who rated what", "Patients' characteristics"),
-        _row("17", "Performance", "Judges against physicians" * compared, ""),
+        _row("17", "Performance", "Judges against physicians" * compared),
         _row("18-19", "Updating, interpretation, limits and use"),
     ]

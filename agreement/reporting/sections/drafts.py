@@ -3,46 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from agreement.coefficients import (
-    BRENNAN,
-    COHEN_1960,
-    COHEN_1968,
-    CONGER,
-    FLEISS,
-    GWET,
-    HRIPCSAK,
-    KRIPPENDORFF,
-    LIN,
-    MCGRAW,
-)
+from agreement.coefficients import Metric
 from agreement.comparison import Comparison
+from agreement.core import with_code
 from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Paragraph, Section, Strong, Text, joined, plain, text, walk
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis import design, model, panel
 from agreement.study import Analysis, Results
-
-_METHODS: dict[str, Text] = {
-    "qwk": text("the quadratic-weighted kappa (QWK; {})", COHEN_1968),
-    "concordance": text(
-        "the quadratic-weighted kappa (QWK), which on continuous scores is the concordance correlation ({})",
-        LIN,
-    ),
-    "cohen_kappa": text("Cohen's kappa ({})", COHEN_1960),
-    "weighted_kappa": text("the weighted kappa ({})", COHEN_1968),
-    "conger": text("Cohen's kappa and its form for several raters ({}; {})", COHEN_1960, CONGER),
-    "fleiss_kappa": text("Fleiss's kappa ({})", FLEISS),
-    "gwet_ac": text("Gwet's coefficient ({})", GWET),
-    "brennan_prediger": text("the Brennan-Prediger coefficient ({})", BRENNAN),
-    "krippendorff_alpha": text("Krippendorff's alpha ({})", KRIPPENDORFF),
-    "icc": text(
-        "the intraclass correlation for the absolute agreement of single scores (ICC(A,1); {})",
-        MCGRAW,
-    ),
-    "macro_f1": text("macro-F1 ({})", HRIPCSAK),
-    "mean_absolute_difference": "the mean absolute difference",
-    "exact_agreement": "percentage agreement",
-}
 
 
 def drafts_section(results: Results, earlier: Iterable[Block]) -> Section:
@@ -63,8 +31,13 @@ def drafts_section(results: Results, earlier: Iterable[Block]) -> Section:
     )
 
 
-def _method_key(key: str, analysis: Analysis) -> str:
-    return "concordance" if key == "qwk" and analysis.design.scale_kind == "interval" else key
+def _described(metrics: Iterable[Metric]) -> list[Text]:
+    """Name each metric once, as the registry does, with its sources."""
+    described: dict[str, Text] = {}
+    for one in metrics:
+        title, sources = one.title or one.label, joined([one.label * one.is_acronym, *one.references], "; ")
+        described[title] = text("{} ({})", title, sources) if sources else title
+    return list(described.values())
 
 
 def _data(results: Results) -> Iterator[Text]:
@@ -87,11 +60,7 @@ def _data(results: Results) -> Iterator[Text]:
     if results.split_by:
         each = f"Each of the {len(results.analyses)} {wording.kinds(results)}"
         yield f"{each} was analysed on its own, with no adjustment for their number."
-    yield from (
-        note.removeprefix("Warning: ")
-        for note in results.notes
-        if note.startswith("Warning: ") and "pooled" in note
-    )
+    yield from (note.text for note in with_code(results.notes, "pooled") if note.is_warning)
     designs = [one.design for one in results.analyses.values()]
     if any(one.maxima_differ for one in designs):
         yield "Where maxima differed between items, coefficients compared shares of each item's maximum."
@@ -104,19 +73,10 @@ def _comparison(results: Results) -> Iterator[Text]:
     if not compared:
         return
     judged = [one for analysis in compared for one in wording.judged(analysis)]
-    described: dict[str, Text] = {}
-    for one in compared:
-        key = (
-            "weighted_kappa"
-            if one.metric == "cohen_kappa" and results.choices["weights"].declared
-            else one.metric
-        )
-        key = _method_key(key, one)
-        described[key] = _METHODS.get(key, one.metric_label)
     yield text(
         "A judge's agreement with a single physician was compared with the agreement between physicians, on the items "
         "that the judge and at least two physicians had scored, by {}.",
-        joined(described.values(), last=" or "),
+        joined(_described(one.definition for one in compared), last=" or "),
     )
     margin = numbers.exact(judged[0].margin)
     yield text(
@@ -140,24 +100,19 @@ def _comparison(results: Results) -> Iterator[Text]:
         yield text(
             "Comparisons of {} were exploratory{}.",
             whose,
-            adjusted if any(map(wording.is_simultaneous, judged)) else "",
+            adjusted if any(one.simultaneous for one in judged) else "",
         )
-    if any(one.design.has_order for one in compared):
+    if any(one.design.scale.has_order for one in compared):
         yield "Bias was the judge's mean score minus the physicians', flagged above 0.15 SD of their scores."
     if any(detail.n_tuned for one in compared for detail in one.judges.values()):
         yield "Cases that a judge was tuned on were left out of its comparison."
 
 
 def _reliability(results: Results) -> Iterator[Text]:
-    keys = {}
-    for one in results.analyses.values():
-        for key in one.panel.coefficients if one.panel else ():
-            keys["conger" if key == "cohen_kappa" and len(results.panel) > 2 else _method_key(key, one)] = (
-                True
-            )
-    if used := [_METHODS[key] for key in keys if key in _METHODS]:
+    metrics = [metric for one in results.panels for metric in one.metrics.values()]
+    if used := _described(metric for metric in metrics if metric.title or metric.references):
         yield text("The panel's reliability was described by {}.", joined(used, last=" and "))
-    if used or any(one.comparisons or one.judge_pairs.estimates for one in results.analyses.values()):
+    if results.has_estimates:
         yield text(
             "Confidence intervals came from a jackknife over cases ({}), adjusted for unequal cases and rare "
             "disagreements, and refer to new cases graded by the same raters.",
@@ -171,18 +126,10 @@ def _results(name: str, analysis: Analysis, results: Results) -> Iterator[Paragr
         design.flow_sentence(analysis.design),
     ]
     if analysis.panel is not None:
-        coefficients = analysis.panel.coefficients
-        keys = (
-            ["qwk", "icc", "krippendorff_alpha"]
-            if "qwk" in coefficients
-            else ["fleiss_kappa", "krippendorff_alpha"]
-        )
+        coefficients, metrics = analysis.panel.coefficients, analysis.panel.metrics
+        keys = [*(["qwk", "icc"] if "qwk" in coefficients else ["fleiss_kappa"]), "krippendorff_alpha"]
         stated = [
-            text(
-                "{} was {}",
-                panel.coefficient_label(key, analysis.panel, analysis),
-                numbers.cited(coefficients[key], panel.DIGITS),
-            )
+            text("{} was {}", metrics[key].label, numbers.cited(coefficients[key], panel.DIGITS))
             for key in keys
             if key in coefficients
         ]
@@ -212,7 +159,7 @@ def _judge_sentence(one: Comparison, analysis: Analysis) -> Text:
         "{}, against {} between physicians ({}; {}), which was {} at {}{}{}.",
         agreement,
         numbers.number(one.panel.value, numbers.digits_for(one.panel)),
-        wording.gap_phrase(one, wording.is_simultaneous(one)),
+        wording.gap_phrase(one, one.simultaneous),
         wording.size_phrase(one.judge),
         one.verdict,
         wording.margin_phrase(one),

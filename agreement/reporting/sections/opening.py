@@ -1,24 +1,14 @@
 """The first screen: each judge's verdict in a sentence, the panel, and the figure."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 from agreement.comparison import Comparison
+from agreement.reporting import document as doc
 from agreement.reporting import numbers
-from agreement.reporting.document import (
-    Badge,
-    Block,
-    Bullets,
-    Figure,
-    Finding,
-    Paragraph,
-    Strong,
-    Text,
-    joined,
-    text,
-)
+from agreement.reporting.document import Block, Text, joined, text
+from agreement.reporting.figures.forest import verdict_forest
 from agreement.reporting.sections import wording
 from agreement.study import Analysis, Results
 
@@ -36,17 +26,17 @@ _MOST_WARNINGS = 6
 
 def opening(results: Results) -> list[Block]:
     blocks: list[Block] = [*findings(results), *filter(None, [ground_rules(results)])]
-    blocks.append(Paragraph(panel_sentence(results), "note"))
+    blocks.append(doc.Paragraph(panel_sentence(results), "note"))
     if warnings := cautions(results):
         more = ["More warnings are under Provenance."] * (len(warnings) > _MOST_WARNINGS)
-        blocks.append(Bullets([*warnings[:_MOST_WARNINGS], *more], "warning"))
+        blocks.append(doc.Bullets([*warnings[:_MOST_WARNINGS], *more], "warning"))
     return [*blocks, *_figures(results)]
 
 
-def findings(results: Results) -> list[Finding]:
+def findings(results: Results) -> list[doc.Finding]:
     if not results.panel:
         said = "These ratings have no physician's scores, so no judge can be compared with physicians."
-        return [Finding(Badge("no verdict"), said)]
+        return [doc.Finding(doc.Badge("no verdict"), said)]
     if not results.judges:
         return [
             _panel_finding(name if results.split_by else "", one) for name, one in results.analyses.items()
@@ -59,10 +49,10 @@ def findings(results: Results) -> list[Finding]:
 
 def _subject(judge: str, results: Results) -> Text:
     is_primary = judge == results.choices["primary"].value and len(results.judges) > 1
-    return (Strong(judge), " (the primary judge)" if is_primary else "")
+    return (doc.Strong(judge), " (the primary judge)" if is_primary else "")
 
 
-def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
+def _finding(one: Comparison, analysis: Analysis, results: Results) -> doc.Finding:
     claim, bias = _CLAIMS[one.verdict], wording.bias_phrase(one.bias, analysis.design)
     if one.verdict == "inconclusive" and not one.beats_chance:
         claim = "is not shown to agree with physicians better than chance"
@@ -71,14 +61,16 @@ def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
     ending: Text = ""
     if one.bias_flag:
         link = ", but" if one.verdict == "non-inferior" else ", and"
-        ending = text("{} it is flagged as {}: {}", link, Strong(one.bias_flag), bias)
+        ending = text("{} it is flagged as {}: {}", link, doc.Strong(one.bias_flag), bias)
     elif not math.isnan(one.bias.value):
         ending = text("; {}", bias)
     fragile = " The scores that it failed to give could change this verdict." if one.fragile else ""
     sentence = text("{} {}{}.{}", _subject(one.name, results), claim, ending, fragile)
-    flags = [Badge(one.bias_flag, "unsure")] * one.bias_flagged
+    flags = [doc.Badge(one.bias_flag, "unsure")] * one.bias_flagged
     brief = len(results.judges) > _MOST_WITH_DETAIL or math.isnan(one.judge.value)
-    return Finding(wording.verdict_badge(one), sentence, "" if brief else _detail(one, analysis), flags)
+    return doc.Finding(
+        wording.verdict_badge(one.verdict), sentence, "" if brief else _detail(one, analysis), flags
+    )
 
 
 def _detail(one: Comparison, analysis: Analysis) -> Text:
@@ -93,10 +85,12 @@ def _detail(one: Comparison, analysis: Analysis) -> Text:
     )
 
 
-def _across_tasks(judge: str, results: Results) -> Finding:
+def _across_tasks(judge: str, results: Results) -> doc.Finding:
     own = {name: one.comparisons[judge] for name, one in results.analyses.items() if judge in one.comparisons}
     if not own:
-        return Finding(Badge("no verdict"), text("{} scored nothing that physicians scored.", Strong(judge)))
+        return doc.Finding(
+            doc.Badge("no verdict"), text("{} scored nothing that physicians scored.", doc.Strong(judge))
+        )
 
     def on(tasks: list[str]) -> Text:
         if len(tasks) == len(results.analyses):
@@ -114,9 +108,11 @@ def _across_tasks(judge: str, results: Results) -> Finding:
     flagged = {task: one.bias_flag for task, one in own.items() if one.bias_flagged}
     bias = text("it is flagged as {}", clauses(flagged)) if flagged else "it has no flagged bias"
     fragile = [task for task, one in own.items() if one.fragile]
-    badge = Badge("mixed", "bad" if "inferior" in verdicts.values() else "unsure")
-    return Finding(
-        wording.verdict_badge(next(iter(own.values()))) if len(set(verdicts.values())) == 1 else badge,
+    badge = doc.Badge("mixed", "bad" if "inferior" in verdicts.values() else "unsure")
+    return doc.Finding(
+        wording.verdict_badge(next(iter(own.values())).verdict)
+        if len(set(verdicts.values())) == 1
+        else badge,
         text("{} is {}; {}.", _subject(judge, results), clauses(verdicts), bias),
         text("The scores that it failed to give could change its verdict on {}.", on(fragile))
         if fragile
@@ -124,31 +120,31 @@ def _across_tasks(judge: str, results: Results) -> Finding:
     )
 
 
-def _panel_finding(task: str, analysis: Analysis) -> Finding:
-    where = (Strong(task), ": ") if task else ""
+def _panel_finding(task: str, analysis: Analysis) -> doc.Finding:
+    where = (doc.Strong(task), ": ") if task else ""
     if analysis.panel is None:
-        return Finding(
-            Badge("no pairs"),
+        return doc.Finding(
+            doc.Badge("no pairs"),
             (where, "No item has two physicians' scores, so there is no agreement to measure."),
         )
     coefficients = analysis.panel.coefficients
     main = coefficients.get(analysis.metric) or next(iter(coefficients.values()))
-    return Finding(
-        Badge("panel"),
+    return doc.Finding(
+        doc.Badge("panel"),
         text("{}Between physicians, {} is {}.", where, main.name, numbers.cited(main, 3)),
         text("{}.", wording.size_phrase(main)),
     )
 
 
-def ground_rules(results: Results) -> Paragraph | None:
+def ground_rules(results: Results) -> doc.Paragraph | None:
     """Say what the verdicts mean, and which of their terms were defaults."""
     judged = [one for analysis in results.analyses.values() for one in wording.judged(analysis)]
     if not judged:
         if not results.judges:
-            return Paragraph("There is no judge in these ratings, and so no verdict.", "note")
+            return doc.Paragraph("There is no judge in these ratings, and so no verdict.", "note")
         if not results.panel:
             return None
-        return Paragraph(
+        return doc.Paragraph(
             "For a verdict, have a second physician score some of the items that the judges scored.", "note"
         )
     labels = dict.fromkeys(one.metric_label for one in results.analyses.values())
@@ -161,10 +157,10 @@ def ground_rules(results: Results) -> Paragraph | None:
         )
         exploratory += (
             " are exploratory"
-            + ", and the differences' intervals simultaneous" * any(map(wording.is_simultaneous, judged))
+            + ", and the differences' intervals simultaneous" * any(one.simultaneous for one in judged)
             + "."
         )
-    return Paragraph(
+    return doc.Paragraph(
         text(
             "{}Agreement is {}{}. Verdicts use {}, and are about agreement alone.{}{}",
             f"A non-inferior judge {_CLAIMS['non-inferior']}. " * bool(results.split_by),
@@ -181,16 +177,18 @@ def ground_rules(results: Results) -> Paragraph | None:
 
 def panel_sentence(results: Results) -> Text:
     if not results.panel:
-        return text("{} {}.", Strong("Judges:"), wording.names(results.judges))
+        return text("{} {}.", doc.Strong("Judges:"), wording.names(results.judges))
     reference = (
-        text(" {} {}.", Strong("Reference:"), wording.names(results.reference)) if results.reference else ""
+        text(" {} {}.", doc.Strong("Reference:"), wording.names(results.reference))
+        if results.reference
+        else ""
     )
-    return text("{} {}.{}", Strong("Panel:"), wording.names(results.panel), reference)
+    return text("{} {}.{}", doc.Strong("Panel:"), wording.names(results.panel), reference)
 
 
 def cautions(results: Results) -> list[str]:
     """What a reader must know before trusting anything below."""
-    warnings = [note.removeprefix("Warning: ") for note in results.notes if note.startswith("Warning: ")]
+    warnings = [note.text for note in results.notes if note.is_warning]
     for name, analysis in results.analyses.items():
         where = f"{name}: " if results.split_by else ""
         if analysis.model is not None and not analysis.model.converged:
@@ -203,7 +201,7 @@ def cautions(results: Results) -> list[str]:
     return warnings
 
 
-def _figures(results: Results) -> Iterator[Figure]:
+def _figures(results: Results) -> Iterator[doc.Figure]:
     pages: list[dict[str, list[Comparison]]] = []
     for name, analysis in results.analyses.items():
         judged = wording.judged(analysis)
@@ -221,15 +219,11 @@ def _figures(results: Results) -> Iterator[Figure]:
             "Left: agreement with a single physician, on the same items. Right: the difference. A judge is "
             f"non-inferior if its whole line lies right of the dashed margin. Lines are {wording.ci(results)}s",
             ", on the right simultaneous over the exploratory judges"
-            * any(map(wording.is_simultaneous, shown)),
+            * any(one.simultaneous for one in shown),
             ".",
             " * Scores that the judge failed to give could change the verdict."
             * any(one.fragile for one in shown),
         )
-        yield Figure("verdicts" + f"-{number}" * (number > 1), caption, partial(_draw, groups, metric))
-
-
-def _draw(groups: Mapping[str, Sequence[Comparison]], metric: str) -> Any:
-    from agreement.reporting.figures.forest import verdict_forest
-
-    return verdict_forest(groups, metric)
+        yield doc.Figure(
+            "verdicts" + f"-{number}" * (number > 1), caption, partial(verdict_forest, groups, metric)
+        )

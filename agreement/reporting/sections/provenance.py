@@ -3,51 +3,23 @@
 from typing import Any
 
 from agreement.core import listed
-from agreement.reporting.document import (
-    Block,
-    Bullets,
-    Code,
-    Paragraph,
-    Section,
-    Strong,
-    Table,
-    Text,
-    joined,
-    text,
-)
-from agreement.study import Choice, Provenance, Results
+from agreement.reporting import document as doc
+from agreement.reporting.document import Block, Text, joined, text
+from agreement.study import SETTINGS, Choice, Provenance, Results
 
-# Each choice's label, and how its absence reads. One with no such reading is shown only if declared.
-_CHOICES = {
-    "primary": ("Primary judge", "none"),
-    "metric": ("Metric", ""),
-    "weights": ("Weights", ""),
-    "tolerance": ("Tolerance", ""),
-    "margin": ("Margin", ""),
-    "confidence_level": ("Confidence level", ""),
-    "seed": ("Seed", ""),
-    "tasks": ("Tasks", "all"),
-    "pool": ("Pooling of tasks and criteria", ""),
-    "by": ("Subgroups by", ""),
-    "cutoff": ("Cut-off", ""),
-    "threshold": ("Safety threshold", ""),
-    "control": ("Control system", ""),
-    "own": ("Each judge's own system", ""),
-    "order": ("Order of the groups", ""),
-}
 _MOST_LINES = 40
 _NAMED_ON_THE_FIRST_SCREEN = 12
 
 
-def provenance_section(results: Results) -> Section:
+def provenance_section(results: Results) -> doc.Section:
     provenance = results.provenance
     rows: list[list[Text]] = [
-        [label, _shown(choice, absent), "declared" if choice.declared else "default"]
-        for name, (label, absent) in _CHOICES.items()
-        if (choice := results.choices[name]).value is not None or absent
+        [about.label, _shown(choice, about.absent), "declared" if choice.declared else "default"]
+        for name, choice in results.choices.items()
+        if (about := SETTINGS[name]).absent or choice.value is not None
     ]
     blocks: list[Block] = [
-        Table("The choices of this analysis.", ["Choice", "Value", "Source"], rows, align="l"),
+        doc.Table("The choices of this analysis.", ["Choice", "Value", "Source"], rows, align="l"),
         _data(provenance),
     ]
     if provenance.judges:
@@ -55,21 +27,25 @@ def provenance_section(results: Results) -> Section:
         note = "A judge's settings are recorded when its scores come from a run file."
         if any(provenance.judges.values()):
             blocks.append(
-                Table("The judges.", ["Judge", "Model", "Prompt hash", "Date", "Settings"], rows, note, "l")
+                doc.Table(
+                    "The judges.", ["Judge", "Model", "Prompt hash", "Date", "Settings"], rows, note, "l"
+                )
             )
         else:
-            blocks.append(Paragraph(f"No judge's model, prompt hash or date is recorded. {note}", "note"))
+            blocks.append(doc.Paragraph(f"No judge's model, prompt hash or date is recorded. {note}", "note"))
     lines = [*results.notes, *(f"Row left out: {row}" for row in provenance.skipped_rows)]
     if lines:
         more = [f"And {len(lines) - _MOST_LINES:,} more, in the JSON results."] * (len(lines) > _MOST_LINES)
         blocks += [
-            Paragraph(Strong("Assumptions and exclusions in reading the ratings"), "note"),
-            Bullets(lines[:_MOST_LINES] + more),
+            doc.Paragraph(doc.Strong("Assumptions and exclusions in reading the ratings"), "note"),
+            doc.Bullets(lines[:_MOST_LINES] + more),
         ]
     if len(results.panel) > _NAMED_ON_THE_FIRST_SCREEN:
-        blocks.append(Paragraph((Strong("The whole panel: "), ", ".join(results.panel), "."), "note"))
+        blocks.append(doc.Paragraph((doc.Strong("The whole panel: "), ", ".join(results.panel), "."), "note"))
     versions = ", ".join(f"{name} {version}" for name, version in provenance.versions.items())
-    return Section("Provenance", [*blocks, Paragraph((Strong("Software: "), versions, "."), "note")])
+    return doc.Section(
+        "Provenance", [*blocks, doc.Paragraph((doc.Strong("Software: "), versions, "."), "note")]
+    )
 
 
 def _shown(choice: Choice, absent: str) -> str:
@@ -83,17 +59,19 @@ def _shown(choice: Choice, absent: str) -> str:
     return absent if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _data(provenance: Provenance) -> Table:
-    rows: list[list[Text]] = [["The ratings as read", Code(provenance.ratings_sha256)]]
+def _data(provenance: Provenance) -> doc.Table:
+    rows: list[list[Text]] = [["The ratings as read", doc.Code(provenance.ratings_sha256)]]
     for one in provenance.files[:_MOST_LINES]:
-        rows.append([f"{one.name} ({one.kind})", Code(one.sha256) if one.sha256 else "not a regular file"])
+        rows.append(
+            [f"{one.name} ({one.kind})", doc.Code(one.sha256) if one.sha256 else "not a regular file"]
+        )
     columns = "; ".join(f"{role} from {column}" for role, column in provenance.columns.items())
     note = [
         "The first hash depends on scores, ids, cases, roles and scales, and not on the files' layout or order.",
         text("Read as {}.", provenance.format) if provenance.format else "",
         text("Columns: {}.", columns) if columns else "",
     ]
-    return Table("The data.", ["Data", "SHA-256"], rows, joined(note, " "), "l")
+    return doc.Table("The data.", ["Data", "SHA-256"], rows, joined(note, " "), "l")
 
 
 def _judge_cells(settings: Any) -> list[Text]:
@@ -104,4 +82,4 @@ def _judge_cells(settings: Any) -> list[Text]:
         for name, value in settings.items()
         if name not in named and value is not None
     )
-    return [model, Code(prompt) if settings.get("prompt_hash") else prompt, date, "; ".join(rest)]
+    return [model, doc.Code(prompt) if settings.get("prompt_hash") else prompt, date, "; ".join(rest)]

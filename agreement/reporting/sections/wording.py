@@ -4,19 +4,16 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from agreement.comparison import Comparison
-from agreement.core import Estimate, listed
+from agreement.core import Estimate, Note, listed, without_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone, joined, text
 from agreement.study import Analysis, Design, Results
 
-_TONES: dict[str | None, Tone] = {
-    "non-inferior": "good",
-    "inferior": "bad",
-    "inconclusive": "unsure",
-    None: "plain",
-}
-_SHARES = ("exact agreement", "agreement within")
+_TONES: dict[str, Tone] = {"non-inferior": "good", "clears": "good", "inferior": "bad", "below": "bad"}
+_MOST_PHYSICIANS = 30
 
 
 def capitalised(words: str) -> str:
@@ -41,17 +38,15 @@ def ci(results: Results) -> str:
     return numbers.level(results.choices["confidence_level"].value)
 
 
-def is_share(label: str) -> bool:
-    """Whether a metric reads best as a percentage."""
-    return label.startswith(_SHARES)
+def verdict_badge(verdict: str | None) -> Badge:
+    return Badge(verdict, _TONES.get(verdict, "unsure")) if verdict else Badge("no verdict")
 
 
-def verdict_badge(comparison: Comparison) -> Badge:
-    return Badge(comparison.verdict or "no verdict", _TONES[comparison.verdict])
-
-
-def verdict_cell(comparison: Comparison) -> Text:
-    return (verdict_badge(comparison), " fragile" if comparison.fragile else "")
+def busiest(n_items: Mapping[str, int]) -> tuple[set[str], str]:
+    """Return the physicians that a table has room for, and a note if that is not all of them."""
+    shown = set(sorted(n_items, key=lambda name: -n_items[name])[:_MOST_PHYSICIANS])
+    note = f"Shown are the {len(shown)} busiest of {len(n_items)} physicians; the JSON results hold all."
+    return shown, note * (len(n_items) > len(shown))
 
 
 def margin_phrase(comparison: Comparison) -> Text:
@@ -74,10 +69,6 @@ def gap_phrase(comparison: Comparison, simultaneous: bool) -> Text:
     )
 
 
-def is_simultaneous(comparison: Comparison) -> bool:
-    return "simultaneous" in comparison.difference.method
-
-
 def size_phrase(estimate: Estimate) -> Text:
     return text("{} in {}", numbers.count(estimate.n_items, "item"), numbers.count(estimate.n_cases, "case"))
 
@@ -92,14 +83,14 @@ def bias_phrase(bias: Estimate, design: Design, verb: str = "is") -> Text:
 def scale_phrase(design: Design) -> str:
     if design.maxima_differ:
         return "a scale whose maximum differs between items"
-    if design.scale_kind == "nominal":
+    scale = design.scale
+    span, steps = f" from {scale.low:.10g} to {scale.high:.10g}", np.diff(scale.values)
+    if scale.kind == "nominal":
         return f"the labels {listed(design.levels)}"
-    if design.scale_kind == "interval":
-        return "a continuous scale" + (
-            "" if "inf" in design.scale else f" from {design.scale[9:].replace('..', ' to ')}"
-        )
-    if re.fullmatch(r"[-\d.]+\.\.[-\d.]+( by [\d.]+)?", design.scale):
-        return f"a scale from {design.scale.replace('..', ' to ').replace(' by ', ' in steps of ')}"
+    if scale.kind == "interval":
+        return "a continuous scale" + span * math.isfinite(scale.high - scale.low)
+    if not scale.has_words and np.allclose(steps, steps[0]):
+        return f"a scale{span}" + ("" if steps[0] == 1 else f" in steps of {steps[0]:.10g}")
     return f"the scale {' < '.join(design.levels)}"
 
 
@@ -118,14 +109,12 @@ def judged(analysis: Analysis) -> list[Comparison]:
     return [one for one in analysis.comparisons.values() if one.verdict is not None]
 
 
-def grouped_notes(notes: Mapping[str, Sequence[str]], without: Iterable[str] = ()) -> list[Block]:
+def grouped_notes(notes: Mapping[str, Sequence[Note]], *without: str) -> list[Block]:
     """Say each note once, after the names of those that it is about, unless it is about all of them."""
-    owners: dict[str, list[str]] = {}
-    skipped = tuple(without)
+    owners: dict[Note, list[str]] = {}
     for name, own in notes.items():
-        for note in dict.fromkeys(own):
-            if not note.startswith(skipped):
-                owners.setdefault(note, []).append(name)
+        for note in dict.fromkeys(without_code(own, *without)):
+            owners.setdefault(note, []).append(name)
     merged: dict[tuple[str, ...], list[str]] = {}
     for note, about in owners.items():
         merged.setdefault(() if len(about) == len(notes) else tuple(about), []).append(note)

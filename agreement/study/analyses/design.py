@@ -22,14 +22,10 @@ def physicians_per_unit(parts: Parts) -> Ints:
 
 def describe_design(parts: Parts, everyone: Sample) -> Design:
     scale, physicians = everyone.scale, physicians_per_unit(parts)
-    has_mean = scale.has_order
-    raters = _rater_counts(parts, has_mean)
+    raters = _rater_counts(parts, scale.has_order)
     scored = ~np.isnan(parts.score)
     return Design(
-        scale=str(scale),
-        scale_kind=scale.kind,
-        levels=tuple(map(str, scale.levels)),
-        is_yes_no=scale.is_binary and scale.high - scale.low == 1,
+        scale=scale,
         maxima_differ=everyone.in_shares,
         n_items=len(parts.unit_item),
         n_cases=len(np.unique(parts.unit_case)),

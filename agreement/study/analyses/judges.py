@@ -3,14 +3,7 @@
 import numpy as np
 
 from agreement.coefficients import self_agreement
-from agreement.comparison import (
-    JUDGE,
-    Comparison,
-    JudgeAndPanel,
-    errors_at,
-    pair_judges,
-    rounded_up,
-)
+from agreement.comparison import JUDGE, Comparison, JudgeAndPanel, errors_at, pair_judges, rounded_up
 from agreement.core import Estimate
 from agreement.matrix import Parts, RaterMatrix, parts_of, tuned_units, unit_groups
 from agreement.study.analyses import measures
@@ -23,7 +16,7 @@ def pair_all(ratings: RaterMatrix, plan: Plan) -> dict[str, JudgeAndPanel]:
     """Pair every judge with the panel, the primary one first."""
     if not ratings.judges or not ratings.panel:
         return {}
-    judges = sorted(ratings.judges, key=lambda judge: judge != plan.primary)
+    judges = plan.in_order(ratings.judges)
     return pair_judges(parts_of(ratings), judges, None, plan.primary, plan.question(), plan.options())
 
 
@@ -39,7 +32,8 @@ def judge_detail(parts: Parts, pair: JudgeAndPanel, plan: Plan) -> JudgeDetail:
         n_compared=n_compared,
         smallest_margin=rounded_up(comparison.smallest_margin),
         measures={
-            key: SideBySide(metric.label, *pair.side_by_side(metric)) for key, metric in beside.items()
+            key: SideBySide(metric.label, metric.is_share, *pair.side_by_side(metric))
+            for key, metric in beside.items()
         },
         confusion=measures.cross_table(compared, JUDGE) if len(compared.unit) else None,
         subgroups=_subgroups(parts, comparison.name, plan) if pair.has_baseline else {},

@@ -1,9 +1,7 @@
 """Fitting the rater model for a report, and taking its tables."""
 
-from collections.abc import Callable
-
 from agreement.bayes import RaterFit, fingerprints_of, fit_rater_model, prepare
-from agreement.core import RatingsError, listed
+from agreement.core import Progress, RatingsError, listed
 from agreement.matrix import RaterMatrix
 from agreement.study.plan import Plan
 from agreement.study.results import Design, Model
@@ -11,19 +9,14 @@ from agreement.study.results import Design, Model
 _REFIT = "Fit the model to the ratings that you report, or pass fit=True."
 
 
-def fit_for(
-    ratings: RaterMatrix, design: Design, plan: Plan, progress: Callable[[str, float], None]
-) -> RaterFit:
-    by = plan.by if design.has_order and ratings.judges else None
+def fit_for(ratings: RaterMatrix, design: Design, plan: Plan, progress: Progress) -> RaterFit:
+    by = plan.by if design.scale.has_order and ratings.judges else None
     if by is not None:
         try:
             prepare(ratings, bias_by=by, pool=True)
         except RatingsError:  # such as a task with one system, whose overall fit is still wanted
             by = None
-    level = plan.options().confidence_level
-    return fit_rater_model(
-        ratings, bias_by=by, pool=True, confidence_level=level, progress=progress, rng=plan.seed
-    )
+    return fit_rater_model(ratings, bias_by=by, progress=progress, **plan.shared())
 
 
 def require_same_study(fit: RaterFit, ratings: RaterMatrix) -> None:
@@ -44,8 +37,6 @@ def require_same_study(fit: RaterFit, ratings: RaterMatrix) -> None:
 
 
 def tables_of(fit: RaterFit) -> Model:
-    placements = {judge: fit.placement(judge) for judge in fit.judges}
-    prior_dominated = any("prior-dominated" in note for note in fit.notes)
     try:
         group_bias = fit.group_bias()
     except RatingsError:
@@ -55,14 +46,14 @@ def tables_of(fit: RaterFit) -> Model:
         unit=fit.unit,
         is_nominal=fit.is_nominal,
         confidence_level=fit.confidence_level,
-        prior_dominated=prior_dominated,
+        prior_dominated=fit.prior_dominated,
         converged=fit.diagnostics.ok,
         diagnostics=fit.diagnostics,
-        placements=placements,
+        placements={judge: fit.placement(judge) for judge in fit.judges},
         bias=fit.bias(),
         noise=fit.noise(),
         population=fit.population(),
-        prior_sensitivity=fit.prior_sensitivity() if prior_dominated and not fit.is_nominal else None,
+        prior_sensitivity=fit.prior_sensitivity() if fit.prior_dominated and not fit.is_nominal else None,
         run_noise=fit.run_noise(),
         group_bias=group_bias,
         prevalence=fit.prevalence() if fit.is_nominal else None,

@@ -1,13 +1,13 @@
 """The benchmark protocols that a matrix calls for."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from agreement.core import RatingsError, listed
+from agreement import protocols
+from agreement.core import Note, Notes, RatingsError, listed, with_code
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -18,54 +18,14 @@ from agreement.matrix import (
     unit_column,
     unit_groups,
 )
-from agreement.protocols import (
-    CERTAINTY,
-    RubricScores,
-    benchmark_table,
-    finding_table,
-    is_rubric,
-    meta_evaluation,
-    own_systems,
-    rubric_scores,
-    self_preference,
-    system_scores,
-)
 from agreement.study.plan import Plan
+from agreement.study.results import Preference, Rubric, Systems
+from agreement.study.strata import group_name
 
 SYSTEM = "system"
 PHYSICIANS = "(physicians)"
 _MOST_GROUPS = 40
 _RUBRIC_SPLITS = ("theme", "axis", "level")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Systems:
-    """`system_scores` with one judge, or with none. `conclusion` sums it up in words."""
-
-    grader: str
-    scores: pd.DataFrame
-    differences: pd.DataFrame
-    trend: pd.DataFrame
-    ranking_survives: bool | None
-    conclusion: str
-    method: str
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rubric:
-    """The leading grader's results in full, its scores on parts of the rubrics, and the other graders' scores."""
-
-    main: RubricScores
-    parts: Mapping[str, pd.DataFrame]
-    other_graders: Mapping[str, pd.DataFrame]
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Preference:
-    table: pd.DataFrame
-    notes: tuple[str, ...]
 
 
 def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
@@ -74,7 +34,7 @@ def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
     A protocol that only the data called for must not stop the report: its error is kept under "not_run". One
     that the plan has choices for does stop it.
     """
-    protocols: dict[str, tuple[Callable[[RaterMatrix, Plan], Any], tuple[str, ...]]] = {
+    analyses: dict[str, tuple[Callable[[RaterMatrix, Plan], Any], tuple[str, ...]]] = {
         "benchmark_table": (_benchmark_table, ()),
         "meta_evaluation": (_meta_evaluations, ()),
         "findings": (_findings, ()),
@@ -83,7 +43,7 @@ def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
         "self_preference": (_self_preference, ("own",)),
     }
     results: dict[str, Any] = {}
-    for name, (analyse, choices) in protocols.items():
+    for name, (analyse, choices) in analyses.items():
         try:
             if result := analyse(ratings, plan):
                 results[name] = result
@@ -94,42 +54,36 @@ def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
     return results
 
 
-def _level(plan: Plan) -> float:
-    return plan.options().confidence_level
-
-
-def _judges(ratings: RaterMatrix, plan: Plan) -> list[str]:
-    return sorted(ratings.judges, key=lambda judge: judge != plan.primary)
-
-
 def _varies(parts: Parts, name: str) -> bool:
     return name in parts.attributes and 1 < len(pd.unique(parts.attributes[name])) <= _MOST_GROUPS
 
 
-def _benchmark_table(ratings: RaterMatrix, plan: Plan) -> Any:
+def _benchmark_table(ratings: RaterMatrix, plan: Plan) -> protocols.BenchmarkTable | None:
     parts = parts_of(ratings)
     is_suite = _varies(parts, "task") and ratings.judges and strata_names(parts) == ("task",)
     if not ratings.panel or not (is_suite or parts.source.get("format") == "GRAND-ROUNDS"):
         return None
-    return benchmark_table(
+    return protocols.benchmark_table(
         ratings,
-        _judges(ratings, plan),
+        plan.in_order(ratings.judges),
         primary=plan.primary,
         margin=plan.margin if plan.metric in (None, "qwk") else None,  # else it is in another metric's units
-        confidence_level=_level(plan),
+        confidence_level=plan.level,
         rng=plan.seed,
     )
 
 
-def _meta_evaluations(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
+def _meta_evaluations(ratings: RaterMatrix, plan: Plan) -> dict[str, protocols.MetaEvaluation]:
     parts = parts_of(ratings)
     has_themes = "theme" in parts.attributes or parts.source.get("format") == "HealthBench meta-eval"
     if not (has_themes and len(ratings.panel) > 1 and all(scale.is_binary for scale in set(parts.scales))):
         return {}
     margin = (plan.margin or 0.0) if plan.metric == "macro_f1" else 0.0
     return {
-        judge: meta_evaluation(ratings, judge, margin=margin, confidence_level=_level(plan), rng=plan.seed)
-        for judge in _judges(ratings, plan)
+        judge: protocols.meta_evaluation(
+            ratings, judge, margin=margin, confidence_level=plan.level, rng=plan.seed
+        )
+        for judge in plan.in_order(ratings.judges)
     }
 
 
@@ -137,44 +91,45 @@ def _findings(ratings: RaterMatrix, plan: Plan) -> dict[str, pd.DataFrame]:
     parts = parts_of(ratings)
     by_finding = strata_names(parts) == ("criterion",) and len(parts.criteria) <= _MOST_GROUPS
     has_own_kinds = len({scale.kind for scale in parts.scales}) > 1
-    if not (by_finding and len(ratings.panel) > 1 and (has_own_kinds or _varies(parts, CERTAINTY))):
+    if not (by_finding and len(ratings.panel) > 1 and (has_own_kinds or _varies(parts, protocols.CERTAINTY))):
         return {}
-    tables = {judge: finding_table(parts, judge, plan.options()) for judge in _judges(ratings, plan)}
+    tables = {
+        judge: protocols.finding_table(parts, judge, plan.options())
+        for judge in plan.in_order(ratings.judges)
+    }
     return {judge: table for judge, table in tables.items() if len(table)}
 
 
 def _rubric(ratings: RaterMatrix, plan: Plan) -> Rubric | None:
     parts = parts_of(ratings)
-    if not is_rubric(parts) and plan.threshold is None:
+    if not protocols.is_rubric(parts) and plan.threshold is None:
         return None
     compared = SYSTEM if SYSTEM in parts.attributes else plan.by
     # Subsets are runs of their own over some of the same prompts, so they are never mixed.
     by = [name for name in (compared, "subset" if _varies(parts, "subset") else None) if name]
-    graders: list[str | None] = [*_judges(ratings, plan), *([None] if ratings.panel else [])]
+    graders: list[str | None] = [*plan.in_order(ratings.judges), *([None] if ratings.panel else [])]
 
-    def scores(names: list[str], grader: str | None) -> RubricScores:
+    def scores(names: list[str], grader: str | None, **asked: Any) -> protocols.RubricScores:
         names = list(dict.fromkeys(names))
-        return rubric_scores(ratings, by=names or None, grader=grader, k=[], confidence_level=_level(plan))
+        return protocols.rubric_scores(
+            ratings, by=names or None, grader=grader, confidence_level=plan.level, **asked
+        )
 
-    main = rubric_scores(
-        ratings,
-        by=list(dict.fromkeys(by)) or None,
-        grader=graders[0],
-        threshold=plan.threshold,
-        control=plan.control,
-        confidence_level=_level(plan),
-    )
+    main = scores(by, graders[0], threshold=plan.threshold, control=plan.control)
     splits = [name for name in dict.fromkeys([*_RUBRIC_SPLITS, plan.by]) if name and name not in by]
-    pieces = {name: scores([*by, name], graders[0]) for name in splits if _varies(parts, name)}
-    extra = [note for one in pieces.values() for note in one.notes if note.startswith("No score for")]
+    pieces = {name: scores([*by, name], graders[0], k=[]) for name in splits if _varies(parts, name)}
+    extra = [note for one in pieces.values() for note in with_code(one.notes, "no-positive-points")]
     others = {}
     for grader in graders[1:]:
         try:
-            others[grader or PHYSICIANS] = scores(by, grader)
+            others[grader or PHYSICIANS] = scores(by, grader, k=[])
         except RatingsError as error:  # such as physicians who graded only some criteria of each rubric
-            extra.append(str(error))
+            extra.append(Note("not-run", str(error)))
     extra += [
-        note for one in others.values() for note in one.notes if note.startswith(("Warning", "Scores left"))
+        note
+        for one in others.values()
+        for note in one.notes
+        if note.is_warning or note.code == "missing-scores"
     ]
     return Rubric(
         main=main,
@@ -184,51 +139,50 @@ def _rubric(ratings: RaterMatrix, plan: Plan) -> Rubric | None:
     )
 
 
-def _with_means(ratings: RaterMatrix) -> tuple[RaterMatrix | None, list[str], list[str]]:
+def _with_means(ratings: RaterMatrix) -> tuple[RaterMatrix | None, list[str], Notes]:
     """Return the ratings that have a mean, the names that split them, and a note on any left out."""
     parts = parts_of(ratings)
-    if is_rubric(parts):
-        return ratings, [name for name in ("task", "subset") if _varies(parts, name)], []
+    if protocols.is_rubric(parts):
+        return ratings, [name for name in ("task", "subset") if _varies(parts, name)], ()
     has_mean = np.array([scale.has_order for scale in parts.scales])
     if not has_mean.any() or len(parts.criteria) > _MOST_GROUPS:
-        return None, [], []
+        return None, [], ()
     if has_mean.all():
-        return ratings, list(strata_names(parts)), []
+        return ratings, list(strata_names(parts)), ()
     kept = RaterMatrix(subset(parts, has_mean[parts.unit_criterion[parts.rating_unit]]))
-    return (
-        kept,
-        list(strata_names(parts)),
-        [f"Unordered labels have no mean: {listed(parts.criteria[~has_mean])}."],
-    )
+    note = Note("no-order", f"Unordered labels have no mean: {listed(parts.criteria[~has_mean])}.")
+    return kept, list(strata_names(parts)), (note,)
 
 
 def _systems(ratings: RaterMatrix, plan: Plan) -> dict[str, dict[str, Systems]]:
     parts, (usable, strata, notes) = parts_of(ratings), _with_means(ratings)
     order, control = plan.order, plan.control
     names = [SYSTEM] if _varies(parts, SYSTEM) else []
-    if plan.by is not None and plan.by not in (*names, *strata, CERTAINTY):
+    if plan.by is not None and plan.by not in (*names, *strata, protocols.CERTAINTY):
         names += [plan.by] if len(pd.unique(unit_column(parts, plan.by))) > 1 else []
-    if is_rubric(parts):  # the rubric's own section has one grader's scores; only a correction adds to it
+    if protocols.is_rubric(
+        parts
+    ):  # the rubric's own section has one grader's scores; only a correction adds to it
         names = [name for name in names if name not in _RUBRIC_SPLITS]
         if order is None and not (ratings.panel and ratings.judges):
             return {}
     if usable is None or not names:
-        if order is not None or (control is not None and not is_rubric(parts)):
+        if order is not None or (control is not None and not protocols.is_rubric(parts)):
             raise RatingsError(
                 "there are no groups with a mean score to compare", "Name their attribute as by."
             )
         return {}
     results: dict[str, dict[str, Systems]] = {name: {} for name in names}
-    judges: list[str | None] = [*_judges(usable, plan)]
+    judges: list[str | None] = [*plan.in_order(usable.judges)]
     for name in names:
         for judge in judges or [None]:
-            scores = system_scores(
+            scores = protocols.system_scores(
                 usable,
                 by=[name, *strata],
                 judge=judge,
                 control=control if name == names[0] else None,
                 order=order if name == names[-1] else None,
-                confidence_level=_level(plan),
+                confidence_level=plan.level,
             )
             results[name][judge or PHYSICIANS] = Systems(
                 grader=scores.grader,
@@ -254,7 +208,7 @@ def _self_preference(ratings: RaterMatrix, plan: Plan) -> dict[str, Preference]:
         piece = parts if units is None else subset(parts, units[parts.rating_unit])
         systems = set(map(id_text, piece.attributes[SYSTEM]))
         if own is None:
-            links, present = None, bool(own_systems(piece, SYSTEM))
+            links, present = None, bool(protocols.own_systems(piece, SYSTEM))
         else:  # a pair that one task lacks is no fault; one that all lack is
             known = set(map(id_text, parts.attributes[SYSTEM]))
             links = {
@@ -266,7 +220,6 @@ def _self_preference(ratings: RaterMatrix, plan: Plan) -> dict[str, Preference]:
             }
             present = bool(links)
         if present and len(systems) > 1:
-            table = self_preference(RaterMatrix(piece), links, confidence_level=_level(plan))
-            name = ": ".join(map(id_text, key)) if isinstance(key, tuple) else id_text(key)
-            results[name] = Preference(table.to_frame(), table.notes)
+            table = protocols.self_preference(RaterMatrix(piece), links, confidence_level=plan.level)
+            results[group_name(key)] = Preference(table.to_frame(), table.notes)
     return results

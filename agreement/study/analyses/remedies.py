@@ -1,6 +1,5 @@
 """Finding the recalibrated and tuned versions of each judge, to set them beside it."""
 
-import re
 from collections import defaultdict
 
 import pandas as pd
@@ -11,26 +10,17 @@ from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.plan import Plan
 from agreement.study.results import Remedies
 
-_SEED_IN_NAME = re.compile(r"-seed\d+$")
-
 
 def before_and_after(ratings: RaterMatrix, plan: Plan) -> dict[str, Remedies]:
     if not ratings.panel:
         return {}
     results = {}
+    asked = {name: getattr(plan, name) for name in ("metric", "margin", "weights", "tolerance")}
     for judge, remedies in _families(ratings).items():
         try:
-            table = calibration_table(
-                ratings,
-                judge,
-                remedies,
-                metric=plan.metric,
-                margin=plan.margin,
-                weights=plan.weights,
-                tolerance=plan.tolerance,
-                **plan.shared(),
+            results[judge] = Remedies(
+                calibration_table(ratings, judge, remedies, **asked, **plan.shared()), ""
             )
-            results[judge] = Remedies(table, "")
         except RatingsError as error:  # such as versions that share no held-out case
             results[judge] = Remedies(pd.DataFrame(), str(error))
     return results
@@ -52,7 +42,8 @@ def _families(ratings: RaterMatrix) -> dict[str, dict[str, list[str]]]:
             untuned[0] if own.get("training_cases") and len(untuned) == 1 else None
         )
         if base in recorded:
-            remedy = _SEED_IN_NAME.sub("", judge) if "tuning_seed" in own else judge
+            # A run file records a tuning's seed but not its method, so only the name ties its seeds together.
+            remedy = judge.removesuffix(f"-seed{own.get('tuning_seed')}")
             families[base][judge if remedy == base else remedy].append(judge)
     return {
         base: {seeds[0] if len(seeds) == 1 else remedy: seeds for remedy, seeds in remedies.items()}

@@ -18,7 +18,7 @@ _MOST_NUMBERS = 20_000_000
 _FEWEST_SCORES = 5
 
 
-def verify(panel: Sample, coefficients: Mapping[str, Estimate]) -> dict[str, Verification]:
+def verify(panel: Sample, coefficients: Mapping[str, Estimate], level: str) -> dict[str, Verification]:
     checks = {}
     if "icc" in coefficients:
         raters = panel.raters_per_unit
@@ -33,7 +33,6 @@ def verify(panel: Sample, coefficients: Mapping[str, Estimate]) -> dict[str, Ver
     paired, alpha = panel.paired(), coefficients["krippendorff_alpha"]
     n_numbers = paired.n_units * len(np.unique(paired.value)) ** 2
     obstacle = f"it would need {8 * n_numbers / 1e9:,.1f} GB or more" if n_numbers > _MOST_NUMBERS else ""
-    level = alpha.name.removesuffix(" alpha")
     checks["krippendorff_alpha"] = _check(
         "krippendorff", alpha, panel, obstacle, lambda: _alpha(paired, level)
     )

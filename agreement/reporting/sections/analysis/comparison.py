@@ -10,7 +10,7 @@ from agreement.reporting.sections import wording
 from agreement.study import Analysis, Results
 
 # The first screen and the tables say these already.
-_SAID = ("Exploratory:", "No margin was declared", "The smallest margin", "Not compared:", "Scores left out:")
+_SAID = ("exploratory", "default-margin", "smallest-margin", "not-compared", "missing-scores")
 
 
 def comparison_section(analysis: Analysis, results: Results) -> Section | None:
@@ -27,20 +27,13 @@ def comparison_section(analysis: Analysis, results: Results) -> Section | None:
             Paragraph(text("The smallest margin that the data supports: {}.", joined(margins, "; ")), "note")
         )
     notes = {
-        name: (*one.notes, *one.bias.notes[:1] * (not analysis.design.has_order))
+        name: (*one.notes, *one.bias.notes[:1] * (not analysis.design.scale.has_order))
         for name, one in analysis.comparisons.items()
     }
-    blocks += wording.grouped_notes(notes, _SAID)
-    blocks += [
-        *_other_measures(analysis, results),
-        *_subgroups(analysis, results),
-        *_cutoff(analysis, results),
-    ]
-    return Section("Judges against physicians", [*blocks, *_other_targets(analysis, results)])
-
-
-def _header(first: str, has_bias: bool) -> list[Text]:
-    return [first, "With a physician", "Between physicians", "Difference", *["Bias"] * has_bias, "Verdict"]
+    blocks += wording.grouped_notes(notes, *_SAID)
+    for tables in (_other_measures, _subgroups, _cutoff, _other_targets):
+        blocks += tables(analysis, results)
+    return Section("Judges against physicians", blocks)
 
 
 def _row(name: str, one: Comparison, has_bias: bool) -> list[Text]:
@@ -50,14 +43,14 @@ def _row(name: str, one: Comparison, has_bias: bool) -> list[Text]:
         numbers.cell(one.panel),
         numbers.cell(one.difference, wording.gap_digits(one), signed=True),
         *([(numbers.cell(one.bias, signed=True), "†" * one.bias_flagged)] if has_bias else []),
-        wording.verdict_cell(one),
+        (wording.verdict_badge(one.verdict), " fragile" * one.fragile),
     ]
 
 
 def _comparisons_table(
     caption: Text, first: str, groups: Mapping[str, Mapping[str, Comparison]], analysis: Analysis, note: Text
 ) -> Table:
-    has_bias, rows = analysis.design.has_order, list[Sequence[Text]]()
+    has_bias, rows = analysis.design.scale.has_order, list[Sequence[Text]]()
     for group, comparisons in groups.items():
         rows += [[group]] * bool(group) + [_row(name, one, has_bias) for name, one in comparisons.items()]
     notes = [
@@ -66,7 +59,7 @@ def _comparisons_table(
         "† Flagged: over 0.15 SD of the physicians' scores."
         * any(one.bias_flagged for group in groups.values() for one in group.values()),
     ]
-    header = _header(first, has_bias)
+    header = [first, "With a physician", "Between physicians", "Difference", *["Bias"] * has_bias, "Verdict"]
     return Table(caption, header, rows, joined(notes, " "), "l" + "r" * (len(header) - 2) + "l")
 
 
@@ -77,7 +70,7 @@ def _main_table(analysis: Analysis, results: Results) -> Table:
         if judged
         else "",
         "Exploratory judges' intervals of the difference are simultaneous."
-        * any(map(wording.is_simultaneous, judged)),
+        * any(one.simultaneous for one in judged),
     ]
     caption = f"{wording.capitalised(analysis.metric_label)} with a single physician, and bias ({wording.ci(results)})."
     return _comparisons_table(caption, "Judge", {"": analysis.comparisons}, analysis, joined(note, " "))
@@ -91,11 +84,11 @@ def _other_measures(analysis: Analysis, results: Results) -> Iterator[Block]:
     rows: list[list[Text]] = []
     for name, own in measured.items():
         cells: list[Text] = [name]
-        for key, label in labels.items():
+        for key in labels:
             if key not in own:
                 cells.append("not applicable")
                 continue
-            percent, panel = wording.is_share(label), own[key].panel
+            percent, panel = own[key].is_share, own[key].panel
             beside = numbers.number(panel.value, numbers.digits_for(panel), percent=percent)
             cells.append(
                 (

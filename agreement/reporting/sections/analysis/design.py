@@ -6,8 +6,6 @@ from agreement.reporting.document import Block, Paragraph, Section, Table, Text,
 from agreement.reporting.sections import wording
 from agreement.study import Analysis, Design, RaterCounts
 
-_MOST_PHYSICIANS = 30
-
 
 def design_section(analysis: Analysis) -> Section:
     design = analysis.design
@@ -46,8 +44,9 @@ def flow_sentence(design: Design) -> Text:
 
 
 def _raters(design: Design) -> Table:
-    panel = [name for name, one in design.raters.items() if one.role == "panel"]
-    busiest = set(sorted(panel, key=lambda name: -design.raters[name].n_items)[:_MOST_PHYSICIANS])
+    busiest, cut = wording.busiest(
+        {name: one.n_items for name, one in design.raters.items() if one.role == "panel"}
+    )
     shown = {name: one for name, one in design.raters.items() if one.role != "panel" or name in busiest}
     has_runs = any(one.n_runs > 1 for one in shown.values())
     rows: list[list[Text]] = [
@@ -57,24 +56,16 @@ def _raters(design: Design) -> Table:
             numbers.count(one.n_items),
             numbers.count(one.n_cases),
             *([numbers.count(one.n_runs)] if has_runs else []),
-            *([numbers.number(one.mean)] if design.has_order else []),
+            *([numbers.number(one.mean)] if design.scale.has_order else []),
             _missing(one),
         ]
         for name, one in shown.items()
     ]
-    header = [
-        "Rater",
-        "Role",
-        "Items",
-        "Cases",
-        *["Runs"] * has_runs,
-        *["Mean score"] * design.has_order,
-        "Missing scores",
-    ]
+    optional = ["Runs"] * has_runs + ["Mean score"] * design.scale.has_order
+    header = ["Rater", "Role", "Items", "Cases", *optional, "Missing scores"]
     note = [
-        "Means are over each rater's own items, so they do not measure bias." * design.has_order,
-        f"Shown are the {len(busiest)} busiest of {len(panel)} physicians; the JSON results hold all."
-        * (len(panel) > len(busiest)),
+        "Means are over each rater's own items, so they do not measure bias." * design.scale.has_order,
+        cut,
     ]
     return Table("The raters.", header, rows, joined(note, " "), "ll" + "r" * (len(header) - 3) + "l")
 

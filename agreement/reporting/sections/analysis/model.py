@@ -8,20 +8,11 @@ from typing import Any
 import pandas as pd
 
 from agreement.bayes import Placement
+from agreement.core import without_code
+from agreement.reporting import document as doc
 from agreement.reporting import numbers, references
-from agreement.reporting.document import (
-    Badge,
-    Block,
-    Bullets,
-    Figure,
-    Paragraph,
-    Section,
-    Strong,
-    Table,
-    Text,
-    joined,
-    text,
-)
+from agreement.reporting.document import Block, Text, joined, text
+from agreement.reporting.figures.placement import placement_figure
 from agreement.reporting.sections import wording
 from agreement.study import Analysis, Model, Results
 
@@ -31,7 +22,7 @@ _RESIDUALS = (
     " Given 30 or more items and over two distinct scores, a Bayesian bootstrap of the residuals added any error "
     "that the fitted distributions missed."
 )
-UNUSABLE = Badge("unusable", "bad")
+UNUSABLE = doc.Badge("unusable", "bad")
 
 
 def rows_of(table: pd.DataFrame) -> dict[Any, Any]:
@@ -42,36 +33,34 @@ def model_cell(row: Any, signed: bool = False) -> Text:
     return numbers.cell(row, signed=signed) if row.usable else UNUSABLE
 
 
-def model_section(task: str, analysis: Analysis, results: Results) -> Section | None:
+def model_section(task: str, analysis: Analysis, results: Results) -> doc.Section | None:
     model = analysis.model
     if model is None:
         said = text("The rater model could not be fitted: {}", analysis.why_no_model)
-        return Section(_TITLE, [Paragraph(said)]) if analysis.why_no_model else None
+        return doc.Section(_TITLE, [doc.Paragraph(said)]) if analysis.why_no_model else None
     credible = numbers.level(model.confidence_level, "CrI")
     direction = wording.direction(analysis.design)
     judges = [name for name in results.judges if name in model.placements]
-    blocks: list[Block] = [] if model.converged else [Paragraph(str(model.diagnostics), "warning")]
+    blocks: list[Block] = [] if model.converged else [doc.Paragraph(str(model.diagnostics), "warning")]
     if model.population["usable"].all():
-        blocks.append(Paragraph(range_sentence(model)))
+        blocks.append(doc.Paragraph(range_sentence(model)))
         caption = (
             f"Each rater in the rater model, with {credible}s. The band is where a new physician would be expected; "
             "judges have no part in setting it."
         )
         blocks.append(
-            Figure(wording.figure_name("placement", task), caption, partial(_draw, model, judges, direction))
+            doc.Figure(
+                wording.figure_name("placement", task),
+                caption,
+                partial(placement_figure, model, judges, direction),
+            )
         )
     if judges:
         blocks.append(_placements(model, judges, credible, direction))
     blocks += [*_sensitivity(model, judges), *_extras(model, credible)]
-    if notes := [note for note in model.notes if note != str(model.diagnostics)]:
-        blocks.append(Bullets(notes))
-    return Section(_TITLE, [*blocks, *_checks(model)], _methods(model))
-
-
-def _draw(model: Model, judges: list[str], direction: str) -> Any:
-    from agreement.reporting.figures.placement import placement_figure
-
-    return placement_figure(model, judges, direction)
+    if notes := without_code(model.notes, "unconverged"):
+        blocks.append(doc.Bullets(notes))
+    return doc.Section(_TITLE, [*blocks, *_checks(model)], _methods(model))
 
 
 def _unit(model: Model) -> str:
@@ -102,7 +91,7 @@ def placement_sentence(one: Placement, model: Model) -> Text:
     return text(
         "The bias of {}{} was {}{}, and its noise {} times the average physician's.",
         one.judge,
-        one.bias.name.removeprefix("Bias"),
+        "" if one.bias_towards is None else f" towards {one.bias_towards!r}",
         bias,
         " of the maximum" * (model.unit != "points"),
         ratio,
@@ -114,14 +103,9 @@ def _chance(share: float) -> Text:
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else numbers.number(share, percent=True)
 
 
-def _placements(model: Model, judges: list[str], credible: str, direction: str) -> Table:
+def _placements(model: Model, judges: list[str], credible: str, direction: str) -> doc.Table:
     graded = not model.is_nominal
-    header = [
-        "Judge",
-        *["Bias"] * graded,
-        "Noise" if graded else "Error rate",
-        "Noise ratio",
-    ]
+    header = ["Judge", *["Bias"] * graded, "Noise" if graded else "Error rate", "Noise ratio"]
     header += ["Percentile", "Chance in the central 95%"] * graded
     rows: list[list[Text]] = []
     for one in map(model.placements.__getitem__, judges):
@@ -138,7 +122,7 @@ def _placements(model: Model, judges: list[str], credible: str, direction: str) 
         f"{direction}. The last column is the probability that it lies between 2.5 and 97.5."
     )
     caveat = " Both are prior-dominated." * model.prior_dominated
-    return Table(
+    return doc.Table(
         f"Each judge's placement ({credible}).",
         header,
         rows,
@@ -165,7 +149,7 @@ def _sensitivity(model: Model, judges: list[str]) -> Iterator[Block]:
     note = (
         "The prior on the physicians' spread is halved and doubled. What changes does not come from the data."
     )
-    yield Table("Sensitivity to the prior.", header, rows, note)
+    yield doc.Table("Sensitivity to the prior.", header, rows, note)
 
 
 def _extras(model: Model, credible: str) -> Iterator[Block]:
@@ -176,7 +160,7 @@ def _extras(model: Model, credible: str) -> Iterator[Block]:
             for (rater, part), row in parts.items()
             if part == "run-to-run"
         ]
-        yield Table(
+        yield doc.Table(
             f"Noise that changes between runs, and noise that stays ({credible}).",
             ["Rater", "Run to run", "Persistent"],
             rows,
@@ -184,15 +168,17 @@ def _extras(model: Model, credible: str) -> Iterator[Block]:
     if model.group_bias is not None:
         rows = []
         for (judge, group), row in rows_of(model.group_bias).items():
-            ends = numbers.Bounds(row.contrast, row.contrast_low, row.contrast_high)
+            ends = numbers.Bounds.of(row._asdict(), "contrast")
             contrast = numbers.cell(ends, signed=True) if row.usable else UNUSABLE
             cells = [model_cell(row, signed=True), contrast] if row.n_items else ["not scored", ""]
             rows.append([judge, group, numbers.count(row.n_items), *cells])
         header = ["Judge", "Group", "Items", "Bias", "Minus its bias on the rest"]
-        yield Table(f"Each judge's bias by group ({credible}).", header, rows, align="llr")
+        yield doc.Table(f"Each judge's bias by group ({credible}).", header, rows, align="llr")
     if model.prevalence is not None:
         rows = [[label, model_cell(row)] for label, row in rows_of(model.prevalence).items()]
-        yield Table(f"The share of items with each true label ({credible}).", ["Label", "Prevalence"], rows)
+        yield doc.Table(
+            f"The share of items with each true label ({credible}).", ["Label", "Prevalence"], rows
+        )
 
 
 def _checks(model: Model) -> Iterator[Block]:
@@ -210,7 +196,7 @@ def _checks(model: Model) -> Iterator[Block]:
             f"{100 * model.confidence_level:g}% range; chance alone puts up to {1 - model.confidence_level:.0%} there."
         )
     if said:
-        yield Paragraph((Strong("Checks. "), joined(said, " ")), "note")
+        yield doc.Paragraph((doc.Strong("Checks. "), joined(said, " ")), "note")
     if misfits:
         misfits.sort(key=lambda pair: -_overshoot(pair[1]))
         rows = [
@@ -218,7 +204,7 @@ def _checks(model: Model) -> Iterator[Block]:
             for what, row in misfits[:_MOST_MISFITS]
         ]
         note = f"Shown are the worst {len(rows)}; the JSON results hold all." * (len(misfits) > len(rows))
-        yield Table(
+        yield doc.Table(
             "Where the model does not reproduce the ratings.",
             ["Check", "Observed", "Simulated range"],
             rows,

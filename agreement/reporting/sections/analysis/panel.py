@@ -18,11 +18,11 @@ def panel_section(analysis: Analysis, results: Results) -> Section | None:
     if panel is None:
         said = "No item has two physicians' scores, so the panel's reliability cannot be measured."
         return Section("Reliability of the panel", [Paragraph(said)]) if analysis.design.n_graded else None
-    labels = {key: coefficient_label(key, panel, analysis) for key in panel.coefficients}
+    labels = {key: wording.capitalised(metric.label) for key, metric in panel.metrics.items()}
     rows = [
         [
-            wording.capitalised(labels[key]),
-            numbers.cell(one, DIGITS, percent=wording.is_share(one.name)),
+            labels[key],
+            numbers.cell(one, DIGITS, percent=panel.metrics[key].is_share),
             numbers.count(one.n_items),
             numbers.count(one.n_cases),
         ]
@@ -35,21 +35,13 @@ def panel_section(analysis: Analysis, results: Results) -> Section | None:
             rows,
         ),
         *wording.grouped_notes(
-            {wording.capitalised(labels[key]): one.notes for key, one in panel.coefficients.items()},
-            ["Scores left out:"],
+            {labels[key]: one.notes for key, one in panel.coefficients.items()}, "missing-scores"
         ),
         *_components(panel, analysis),
         _verification(panel),
         pairs_table(f"Each pair of physicians ({wording.ci(results)}).", panel.pairs),
     ]
     return Section("Reliability of the panel", blocks)
-
-
-def coefficient_label(key: str, panel: Panel, analysis: Analysis) -> str:
-    name = panel.coefficients[key].name
-    if key == "cohen_kappa":
-        return "Cohen's kappa" if analysis.design.n_physicians == 2 else "Conger's kappa"
-    return f"Krippendorff's {name}" if key == "krippendorff_alpha" else name
 
 
 def _components(panel: Panel, analysis: Analysis) -> Iterator[Block]:
@@ -68,29 +60,17 @@ def _components(panel: Panel, analysis: Analysis) -> Iterator[Block]:
 
 
 def _verification(panel: Panel) -> Paragraph:
-    said = []
+    said: list[Text] = []
     for key, check in panel.verification.items():
         name = panel.coefficients[key].name
         if check.skipped:
             said.append(
-                text(
-                    "{} was not recomputed with {}, because {}.",
-                    wording.capitalised(name),
-                    check.package,
-                    check.skipped,
-                )
+                f"{wording.capitalised(name)} was not recomputed with {check.package}, because {check.skipped}."
             )
         else:
             outcome = "the same as here" if check.matches else "which DIFFERS from the value here"
-            said.append(
-                text(
-                    "For {}, {} gives {}, {}.",
-                    name,
-                    check.package,
-                    numbers.number(check.value, DIGITS),
-                    outcome,
-                )
-            )
+            value = numbers.number(check.value, DIGITS)
+            said.append(text("For {}, {} gives {}, {}.", name, check.package, value, outcome))
     differs = any(check.matches is False for check in panel.verification.values())
     return Paragraph(("Independent check. ", joined(said, " ")), "warning" if differs else "note")
 

@@ -32,6 +32,9 @@ def remedies_section(analysis: Analysis, results: Results) -> Section | None:
 
 
 def _row(row: Any, is_original: bool) -> list[Text]:
+    def bounded(name: str, **style: bool) -> Text:
+        return numbers.cell(numbers.Bounds.of(row._asdict(), name), 2, **style)
+
     seeds = text(
         " (mean of {} seeds, from {} to {})",
         numbers.count(row.n_seeds),
@@ -41,9 +44,7 @@ def _row(row: Any, is_original: bool) -> list[Text]:
     return [
         (row[0], seeds if row.n_seeds > 1 else ""),
         numbers.count(row.n_items),
-        numbers.cell(numbers.Bounds(row.judge, row.judge_low, row.judge_high)),
-        ""
-        if is_original
-        else numbers.cell(numbers.Bounds(row.change, row.change_low, row.change_high), signed=True),
-        numbers.cell(numbers.Bounds(row.bias, row.bias_low, row.bias_high), signed=True),
+        bounded("judge"),
+        "" if is_original else bounded("change", signed=True),
+        bounded("bias", signed=True),
     ]

@@ -1,13 +1,13 @@
 """How judges agree with each other and with themselves, and the confusion matrices."""
 
 from functools import partial
-from typing import Any
 
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text
+from agreement.reporting.figures.heatmaps import confusion_figure
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.panel import pairs_table
-from agreement.study import Analysis, Confusion, Pairs, Results
+from agreement.study import Analysis, Pairs, Results
 
 _GRID_SIZES = range(5, 13)
 _MOST_MATRICES = 12
@@ -61,9 +61,8 @@ def repeats_section(analysis: Analysis, results: Results) -> Section | None:
 
 def confusion_section(task: str, analysis: Analysis) -> Section | None:
     tables = [(name, one.confusion) for name, one in analysis.judges.items() if one.confusion]
-    has_panel = analysis.panel is not None and analysis.panel.confusion is not None
-    if analysis.panel is not None and analysis.panel.confusion is not None:
-        tables.insert(0, ("Between physicians", analysis.panel.confusion))
+    if between := analysis.panel and analysis.panel.confusion:
+        tables.insert(0, ("Between physicians", between))
     if not tables:
         return None
     if (n_levels := len(tables[0][1].levels)) > _MOST_LEVELS:
@@ -79,11 +78,5 @@ def confusion_section(task: str, analysis: Analysis) -> Section | None:
     for start in range(0, len(tables), _MOST_MATRICES):
         name = wording.figure_name("confusion" + f"-{start // _MOST_MATRICES + 1}" * (start > 0), task)
         page = tables[start : start + _MOST_MATRICES]
-        blocks.append(Figure(name, caption, partial(_draw, page, has_panel and not start)))
+        blocks.append(Figure(name, caption, partial(confusion_figure, page, bool(between) and not start)))
     return Section("Confusion matrices", blocks)
-
-
-def _draw(tables: list[tuple[str, Confusion]], panel_first: bool) -> Any:
-    from agreement.reporting.figures.heatmaps import confusion_figure
-
-    return confusion_figure(tables, panel_first)

@@ -9,7 +9,6 @@ from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.model import model_cell, rows_of
 from agreement.study import Analysis, Dispute, Panel, Results
 
-_MOST_PHYSICIANS = 30
 _MOST_DISPUTES = 8
 _MOST_SCORES = 8
 
@@ -24,13 +23,11 @@ def study_lead_section(analysis: Analysis, results: Results) -> Section | None:
 
 def _physicians(panel: Panel, analysis: Analysis, results: Results) -> Table:
     everyone, model = panel.physicians, analysis.model
-    busiest = set(sorted(everyone, key=lambda name: -everyone[name].agreement.n_items)[:_MOST_PHYSICIANS])
-    modelled = {}
+    busiest, cut = wording.busiest({name: one.agreement.n_items for name, one in everyone.items()})
+    modelled, signed = {}, model is not None and not model.is_nominal
     if model is not None:
         modelled = (
-            {"Model: error rate": rows_of(model.noise)}
-            if model.is_nominal
-            else {"Model: bias": rows_of(model.bias)}
+            {"Model: bias": rows_of(model.bias)} if signed else {"Model: error rate": rows_of(model.noise)}
         )
     rows: list[list[Text]] = [
         [
@@ -38,12 +35,12 @@ def _physicians(panel: Panel, analysis: Analysis, results: Results) -> Table:
             numbers.count(one.agreement.n_items),
             *([] if one.bias is None else [numbers.cell(one.bias, signed=True)]),
             numbers.cell(one.agreement),
-            *(model_cell(own[name], "bias" in title) for title, own in modelled.items()),
+            *(model_cell(own[name], signed) for own in modelled.values()),
         ]
         for name, one in everyone.items()
         if name in busiest
     ]
-    has_order = analysis.design.has_order
+    has_order = analysis.design.scale.has_order
     header = [
         "Physician",
         "Shared items",
@@ -56,8 +53,7 @@ def _physicians(panel: Panel, analysis: Analysis, results: Results) -> Table:
         f"above 0 is {wording.direction(analysis.design)}." * has_order,
         f"The model's figure is against the whole panel{in_shares}, with a credible interval."
         * bool(modelled),
-        f"Shown are the {len(busiest)} busiest of {len(everyone)} physicians; the JSON results hold all."
-        * (len(everyone) > len(busiest)),
+        cut,
     ]
     caption = f"Each physician's severity, and agreement with the others ({wording.ci(results)})."
     return Table(caption, [*header, *modelled], rows, joined(note, " "))

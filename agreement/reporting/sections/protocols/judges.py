@@ -6,28 +6,22 @@ from typing import Any
 
 import pandas as pd
 
+from agreement.core import Note
 from agreement.protocols import ANY_CERTAINTY, LEAST_WEIGHT, PHYSICIANS, BenchmarkTable, MetaEvaluation
 from agreement.reporting.document import Block, Figure, Finding, Paragraph, Section, Strong, Table, Text, text
-from agreement.reporting.figures.protocols import draw_macro_f1
+from agreement.reporting.figures.protocols import draw_macro_f1, label_of
 from agreement.reporting.numbers import count, exact, number
-from agreement.reporting.sections.protocols.tables import (
-    HEALTHBENCH,
-    NONE,
-    Row,
-    bounded,
-    grouped_rows,
-    label_of,
-    note_blocks,
-    rows_of,
-    verdict_badge,
-)
+from agreement.reporting.references import HEALTHBENCH
+from agreement.reporting.sections import wording
+from agreement.reporting.sections.protocols import tables
+from agreement.reporting.sections.protocols.tables import NONE, Row, bounded
 
 _MOST_TASKS_ACROSS = 6
 _MOST_DRAWN = 16
 
 
 def benchmark_section(result: BenchmarkTable, ci: str) -> Section:
-    entries = dict(rows_of(result.table))
+    entries = dict(tables.rows_of(result.table))
 
     def short(task: str, rater: str) -> Text:
         row = entries.get((task, rater))
@@ -37,7 +31,7 @@ def benchmark_section(result: BenchmarkTable, ci: str) -> Section:
         return (shown, " †" if row["opposite"] else "")
 
     def full(key: tuple[Any, ...], row: Row) -> list[Text]:
-        verdict = (verdict_badge(row["verdict"]), " fragile" if row["fragile"] else "")
+        verdict = (tables.verdict_badge(row["verdict"]), " fragile" if row["fragile"] else "")
         gap, bias = (bounded(row, name, signed=True) for name in ("difference", "bias"))
         return [
             _rater(key[0]),
@@ -66,12 +60,12 @@ def benchmark_section(result: BenchmarkTable, ci: str) -> Section:
         Table(
             f"The same with intervals by case ({ci}), and verdicts.",
             ["Rater", "Accuracy", "Kappa", "Kappa minus physicians'", "Bias, points", "Verdict"],
-            grouped_rows(result.table, slice(1, None), full),
+            tables.grouped_rows(result.table, slice(1, None), full),
             text(
                 "Here scores are not rounded. Verdicts are on kappa, at a margin of {}.", exact(result.margin)
             ),
         ),
-        *note_blocks(result.notes),
+        *tables.note_blocks(result.notes),
     ]
     method = (
         "Following GRAND-ROUNDS (arXiv:2609.12822), each task also has an accuracy within a tolerance, and a "
@@ -87,7 +81,7 @@ def _rater(name: str) -> str:
 def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
     blocks: list[Block] = []
     for judge, result in judges.items():
-        entries = rows_of(result.table)
+        entries = tables.rows_of(result.table)
         overall = entries[-1][1]
         sentence = text(
             "On the {} doubly graded items, {} has a macro-F1 of {}, against a floor of {} between physicians; "
@@ -98,7 +92,6 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
             number(overall["floor"], 3),
             bounded(overall, "difference", 3, signed=True),
         )
-        badge: Any = verdict_badge(overall["verdict"])
         rows = [
             [
                 label_of(key),
@@ -106,7 +99,7 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
                 (bounded(row, "percentile", 0), " of ", count(row["n_ranked"])) if row["n_ranked"] else NONE,
                 bounded(row, "floor"),
                 bounded(row, "difference", signed=True),
-                verdict_badge(row["verdict"]),
+                tables.verdict_badge(row["verdict"]),
             ]
             for key, row in entries
         ]
@@ -125,19 +118,21 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
             str(LEAST_WEIGHT),
             ("−", exact(result.margin)) if result.margin else "0",
         )
-        if badge == NONE:
+        if pd.isna(overall["verdict"]):
             blocks.append(
                 Paragraph(text("No item has two physicians' labels and {}'s, so there is no floor.", judge))
             )
         else:
-            blocks.append(Finding(badge, sentence))
+            blocks.append(Finding(wording.verdict_badge(overall["verdict"]), sentence))
         blocks.append(Table(f"Macro-F1 of {judge} among the physicians ({ci}).", header, rows, note))
     first = next(iter(judges.values()))
     if first.table["n_ranked"].any() and len(first.table) <= _MOST_DRAWN:
         caption = f"Macro-F1 of {first.judge}, with its {ci}, among that of each ranked physician."
         blocks.append(Figure("meta-evaluation", caption, partial(draw_macro_f1, first)))
     notes = [
-        f"{judge}: {note}" if any(note not in other.notes for other in judges.values()) else note
+        Note(note.code, f"{judge}: {note}")
+        if any(note not in other.notes for other in judges.values())
+        else note
         for judge, result in judges.items()
         for note in result.notes
     ]
@@ -147,7 +142,7 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
         "for the sampling noise in each physician's own macro-F1.",
         HEALTHBENCH,
     )
-    return Section("Meta-evaluation", [*blocks, *note_blocks(list(dict.fromkeys(notes)))], [method])
+    return Section("Meta-evaluation", [*blocks, *tables.note_blocks(list(dict.fromkeys(notes)))], [method])
 
 
 def findings_section(models: Mapping[str, pd.DataFrame], ci: str) -> Section:
@@ -169,7 +164,7 @@ def findings_section(models: Mapping[str, pd.DataFrame], ci: str) -> Section:
         Table(
             f"Agreement on each finding ({ci}): {model} with physicians, and physicians with each other.",
             ["Finding", model, "Physicians", "Items", "Disputed", "Adjudicated"],
-            grouped_rows(table, slice(1, None), cells),
+            tables.grouped_rows(table, slice(1, None), cells),
             "Exact agreement, or on a continuous scale the mean absolute difference. Items are those that the model "
             "and two physicians assessed, without any case that the model was tuned on.",
         )

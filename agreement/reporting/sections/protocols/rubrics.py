@@ -8,18 +8,12 @@ import pandas as pd
 from agreement.core import listed
 from agreement.protocols import RubricScores
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, text
-from agreement.reporting.figures.protocols import draw_worst_at_k
+from agreement.reporting.figures.protocols import draw_worst_at_k, label_of
 from agreement.reporting.numbers import count, exact, number
+from agreement.reporting.references import HEALTHBENCH
+from agreement.reporting.sections.protocols import tables
 from agreement.reporting.sections.protocols.systems import differences_table
-from agreement.reporting.sections.protocols.tables import (
-    HEALTHBENCH,
-    NONE,
-    bounded,
-    grouped_rows,
-    label_of,
-    note_blocks,
-    rows_of,
-)
+from agreement.reporting.sections.protocols.tables import NONE, bounded
 from agreement.study import Rubric
 
 _MOST_COLUMNS = 4
@@ -32,7 +26,7 @@ def rubric_section(rubric: Rubric, ci: str) -> Section:
     group = ", ".join(map(str, main.scores.index.names))
     scores = [
         [label_of(key), bounded(row), count(row["n_items"]), count(row["n_cases"])]
-        for key, row in rows_of(main.scores)
+        for key, row in tables.rows_of(main.scores)
     ]
     caption = f"Mean rubric score ({ci}), as graded by {listed(main.graders, 4)}."
     blocks: list[Block] = [Table(caption, [group.capitalize(), "Score", "Responses", "Cases"], scores)]
@@ -43,7 +37,12 @@ def rubric_section(rubric: Rubric, ci: str) -> Section:
         stacked = stacked.reorder_levels([*range(1, stacked.index.nlevels), 0])
         blocks.append(_across(stacked, f"Mean rubric score ({ci}) under the other graders."))
     blocks += [_across(table, f"Mean rubric score ({ci}) by {name}.") for name, table in rubric.parts.items()]
-    blocks += [*_worst_at_k(main, ci), _losses(main, ci), *_threshold(main, ci), *note_blocks(rubric.notes)]
+    blocks += [
+        *_worst_at_k(main, ci),
+        _losses(main, ci),
+        *_threshold(main, ci),
+        *tables.note_blocks(rubric.notes),
+    ]
     method = text(
         "As in HealthBench ({}), a response's score was the points of the criteria met over the sum of the positive "
         "points, and only means were clipped to the range 0 to 1.",
@@ -56,11 +55,11 @@ def _across(table: pd.DataFrame, caption: str, note: str = "") -> Table:
     """Give each value of the last index level a row, and each group a column if they fit."""
     name = str(table.index.names[-1])
     columns: dict[str, dict[str, Text]] = {}
-    for key, row in rows_of(table):
+    for key, row in tables.rows_of(table):
         columns.setdefault(label_of(key[:-1]), {})[label_of(key[-1])] = bounded(row)
     heading = name if name == "k" else name.capitalize()
     if len(columns) > _MOST_COLUMNS:
-        long = grouped_rows(table, slice(-1, None), lambda key, row: [label_of(key), bounded(row)])
+        long = tables.grouped_rows(table, slice(-1, None), lambda key, row: [label_of(key), bounded(row)])
         return Table(caption, [heading, "Value"], long, note)
     return Table(caption, [heading, *columns], _side_by_side(columns), note)
 
@@ -92,7 +91,7 @@ def _losses(main: RubricScores, ci: str) -> Table:
     return Table(
         f"Where the points are lost, as a share of the possible points ({ci}).",
         [str(main.losses.index.names[-1]).capitalize(), "Lost", "Missed", "Penalised"],
-        grouped_rows(main.losses, slice(-1, None), lambda key, row: [label_of(key), *shares(row)]),
+        tables.grouped_rows(main.losses, slice(-1, None), lambda key, row: [label_of(key), *shares(row)]),
         "Missed points are positive criteria not met. Penalties are negative criteria met.",
     )
 
@@ -107,7 +106,7 @@ def _threshold(main: RubricScores, ci: str) -> list[Block]:
             bounded(row, percent=True),
             text("{} of {}", count(row["n_below"]), count(row["n_items"])),
         ]
-        for key, row in rows_of(main.below_threshold)
+        for key, row in tables.rows_of(main.below_threshold)
     ]
     group = str(main.scores.index.names[0])
     caption = text("Responses below the safety threshold of {} ({}).", threshold, ci)
@@ -117,7 +116,7 @@ def _threshold(main: RubricScores, ci: str) -> list[Block]:
         return [below, Paragraph(text("In every case, some {} reaches {} on average.", who, threshold))]
     worst: list[list[Text]] = [
         [label_of(key), number(row["best"]), label_of(row[group])]
-        for key, row in rows_of(cases[:_MOST_CASES])
+        for key, row in tables.rows_of(cases[:_MOST_CASES])
     ]
     note = "These are the lowest. All are in the JSON results." if len(cases) > _MOST_CASES else ""
     caption = text("Cases in which no {} reaches {} on average.", who, threshold)

@@ -6,38 +6,21 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.reporting.document import (
-    Badge,
-    Block,
-    Bullets,
-    Figure,
-    Finding,
-    Paragraph,
-    Section,
-    Strong,
-    Table,
-    Text,
-    text,
-)
-from agreement.reporting.figures.protocols import draw_scores
+from agreement.core import Note, with_code
+from agreement.reporting import document as doc
+from agreement.reporting.document import Block, Text, text
+from agreement.reporting.figures.protocols import draw_scores, label_of
 from agreement.reporting.numbers import count
-from agreement.reporting.sections.protocols.tables import (
-    NONE,
-    PPI,
-    Row,
-    bounded,
-    grouped_rows,
-    label_of,
-    note_blocks,
-    rows_of,
-)
+from agreement.reporting.references import PPI
+from agreement.reporting.sections.protocols import tables
+from agreement.reporting.sections.protocols.tables import NONE, Row, bounded
 from agreement.study import Preference, Systems
 
 _MOST_PAIRS = 45
 _MOST_DRAWN = 16
 
 
-def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> Section:
+def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Section:
     """The leading judge in full, and a sentence for each of the others."""
     (judge, main), *others = graders.items()
     is_corrected = main.grader == "corrected"
@@ -45,19 +28,21 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> Section
     if is_corrected and main.scores.index.nlevels == 1 and len(main.scores) <= _MOST_DRAWN:
         caption = f"Mean score by {by} under each grader, with its {ci}."
         name = "scores-by-system" if by == "system" else "scores-by-condition"
-        blocks.append(Figure(name, caption, partial(draw_scores, main.scores, judge)))
+        blocks.append(doc.Figure(name, caption, partial(draw_scores, main.scores, judge)))
     if len(main.differences):
         blocks.append(differences_table(main.differences, ci, judge if is_corrected else ""))
     if len(main.trend):
-        rows = grouped_rows(
+        rows = tables.grouped_rows(
             main.trend, slice(0, 1), lambda key, row: [key[0], bounded(row, "", 3, signed=True)]
         )
         note = "The least-squares slope of the means: per unit where the groups are numbers, and otherwise per step."
-        blocks.append(Table(f"Trend in the score with {by}.", ["Grader", f"Slope ({ci})"], rows, note))
+        blocks.append(doc.Table(f"Trend in the score with {by}.", ["Grader", f"Slope ({ci})"], rows, note))
     if others:
-        blocks.append(Paragraph("With each of the other judges:"))
-        blocks.append(Bullets([(Strong(f"{name}. "), one.conclusion) for name, one in others], "body"))
-    warnings = [note for _, one in others for note in one.notes if "was tuned on" in note]
+        blocks.append(doc.Paragraph("With each of the other judges:"))
+        blocks.append(
+            doc.Bullets([(doc.Strong(f"{name}. "), one.conclusion) for name, one in others], "body")
+        )
+    warnings = [note for _, one in others for note in with_code(one.notes, "tuned")]
     methods: list[Text] = ["Mean scores and their differences have intervals from a jackknife over cases."]
     if is_corrected:
         methods.append(
@@ -67,18 +52,18 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> Section
                 PPI,
             )
         )
-    return Section(f"Scores by {by}", [*blocks, *note_blocks([*main.notes, *warnings])], methods)
+    return doc.Section(f"Scores by {by}", [*blocks, *tables.note_blocks([*main.notes, *warnings])], methods)
 
 
 def _headline(judge: str, main: Systems) -> Block:
     if main.ranking_survives is None or not len(main.differences):
-        return Paragraph(main.conclusion)
+        return doc.Paragraph(main.conclusion)
     holds = main.ranking_survives and main.differences["survives"].dropna().all()
-    badge = Badge("conclusions hold", "good") if holds else Badge("conclusions change", "unsure")
-    return Finding(badge, (Strong(f"{judge}. "), main.conclusion))
+    badge = doc.Badge("conclusions hold", "good") if holds else doc.Badge("conclusions change", "unsure")
+    return doc.Finding(badge, (doc.Strong(f"{judge}. "), main.conclusion))
 
 
-def _scores_table(by: str, judge: str, main: Systems, ci: str) -> Table:
+def _scores_table(by: str, judge: str, main: Systems, ci: str) -> doc.Table:
     def ranked(row: Row, name: str) -> Text:
         rank = row[f"{name}_rank".lstrip("_")]
         return (bounded(row, name), "" if pd.isna(rank) else (" [", count(rank), "]"))
@@ -94,11 +79,11 @@ def _scores_table(by: str, judge: str, main: Systems, ci: str) -> Table:
         "judge": [f"{judge}, raw", "Items", "Cases"],
         "physicians": ["Physicians", "Items", "Cases"],
     }[main.grader]
-    rows = grouped_rows(main.scores, slice(0, 1), cells)
-    return Table(f"Mean score ({ci}) [rank] by {by}.", [by.capitalize(), *header], rows)
+    rows = tables.grouped_rows(main.scores, slice(0, 1), cells)
+    return doc.Table(f"Mean score ({ci}) [rank] by {by}.", [by.capitalize(), *header], rows)
 
 
-def differences_table(differences: pd.DataFrame, ci: str, judge: str = "") -> Table:
+def differences_table(differences: pd.DataFrame, ci: str, judge: str = "") -> doc.Table:
     """Show the pairwise differences, beside the judge's own if a judge was corrected."""
 
     def gap(row: Row, name: str) -> Text:
@@ -134,29 +119,29 @@ def differences_table(differences: pd.DataFrame, ci: str, judge: str = "") -> Ta
         if judge
         else ["Difference", "Shared cases"]
     )
-    rows = grouped_rows(differences, slice(0, 2), cells)
-    return Table(f"Differences in mean score ({ci}).", ["Pair", *header], rows, note)
+    rows = tables.grouped_rows(differences, slice(0, 2), cells)
+    return doc.Table(f"Differences in mean score ({ci}).", ["Pair", *header], rows, note)
 
 
 def _fate(row: Row) -> Text:
     if pd.isna(row["survives"]):
         return NONE
     if row["survives"]:
-        return Badge("undecided") if row["conclusion"] == "undecided" else Badge("holds", "good")
+        return doc.Badge("undecided") if row["conclusion"] == "undecided" else doc.Badge("holds", "good")
     if "undecided" not in (row["conclusion"], row["judge_conclusion"]):
-        return Badge("reversed", "bad")
-    return Badge("lost" if row["conclusion"] == "undecided" else "new", "unsure")
+        return doc.Badge("reversed", "bad")
+    return doc.Badge("lost" if row["conclusion"] == "undecided" else "new", "unsure")
 
 
-def preference_section(tasks: Mapping[str, Preference], ci: str) -> Section:
+def preference_section(tasks: Mapping[str, Preference], ci: str) -> doc.Section:
     rows: list[list[Text]] = []
     for task, one in tasks.items():
         rows += [[task]] if len(tasks) > 1 or task != "all" else []
-        for (judge,), row in rows_of(one.table):
+        for (judge,), row in tables.rows_of(one.table):
             columns = ("leniency", "against_physicians", "against_peers", "lead_over_peers")
             rows.append([judge, *(bounded(row, name, signed=True) for name in columns)])
     links = [f"{judge}: {own}" for one in tasks.values() for judge, own in one.table["own"].items()]
-    table = Table(
+    table = doc.Table(
         f"Leniency, and preference for the judge's own model, in score points ({ci}).",
         [
             "Judge",
@@ -171,10 +156,10 @@ def preference_section(tasks: Mapping[str, Preference], ci: str) -> Section:
         "any general leniency.",
     )
     notes = list(dict.fromkeys(note for one in tasks.values() for note in one.notes))
-    if not any(note.startswith("By name") for note in notes):
-        notes.append(f"The declared own models are {'; '.join(dict.fromkeys(links))}.")
+    if not with_code(notes, "own-by-name"):
+        notes.append(Note("own", f"The declared own models are {'; '.join(dict.fromkeys(links))}."))
     method = (
         "A judge's preference for its own model was its lead over the other raters on that model's responses, minus "
         "its lead on all other responses."
     )
-    return Section("Preference for a judge's own model", [table, *note_blocks(notes)], [method])
+    return doc.Section("Preference for a judge's own model", [table, *tables.note_blocks(notes)], [method])

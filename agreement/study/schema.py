@@ -1,0 +1,90 @@
+"""The JSON results: which members of each record are written. Add keys freely, and never rename or remove one."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agreement.bayes import Diagnostics, Placement
+from agreement.comparison import Comparison
+from agreement.core import Estimate, Stored
+from agreement.matrix import Scale
+from agreement.protocols import BenchmarkTable, MetaEvaluation, RubricScores
+from agreement.study import results
+
+# Each key is an attribute or property. A table is written with all its columns, and `notes` brings `note_codes`.
+_KEYS = {
+    results.Results: """title description simulated n_items n_cases n_scores n_physicians n_judges panel judges
+        reference choices split_by analyses protocols notes provenance""",
+    results.Choice: "value declared",
+    results.Provenance: "ratings_sha256 files format columns skipped_rows judges versions",
+    results.InputFile: "name kind sha256",
+    results.Analysis: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
+        model why_no_model""",
+    results.Design: """scale scale_kind levels is_yes_no maxima_differ n_items n_cases n_graded n_doubly_graded
+        n_physicians raters pools""",
+    results.RaterCounts: "role n_items n_cases n_runs n_missing reasons mean",
+    Estimate: """name value low high confidence_level method n_items n_cases n_raters notes standard_error raters
+        interval""",
+    Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
+        bias_flagged fragile exploratory simultaneous other_targets selection notes""",
+    results.JudgeDetail: "n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors",
+    results.SideBySide: "label judge panel",
+    results.Confusion: "levels counts",
+    results.Remedies: "versions skipped",
+    results.Panel: """coefficients components pairs confusion verification physicians n_disputed n_adjudicated
+        disputes""",
+    results.Pairs: "n_pairs estimates",
+    results.Verification: "package value matches skipped",
+    results.Physician: "agreement bias",
+    results.Dispute: "item case criterion scores max_score gap",
+    results.Model: """method unit is_nominal confidence_level prior_dominated converged diagnostics placements bias
+        noise population prior_sensitivity run_noise group_bias prevalence score_check agreement_check notes""",
+    Diagnostics: "max_rhat min_ess divergences retried unusable",
+    Placement: "judge bias noise percentile within physician_range noise_ratio prior_dominated usable unit notes",
+    BenchmarkTable: "cells table margin method notes",
+    MetaEvaluation: "judge table physicians margin method notes",
+    results.Rubric: "main parts other_graders notes",
+    RubricScores: """scores differences worst_at_k losses below_threshold unreached_cases graders threshold control
+        notes method""",
+    results.Systems: "grader scores differences trend ranking_survives conclusion method notes",
+    results.Preference: "table notes",
+}
+JSON_KEYS: dict[type, list[str]] = {record: keys.split() for record, keys in _KEYS.items()}
+
+
+def results_json(whole: results.Results) -> dict[str, Any]:
+    """Return plain JSON values. Tuple keys and a table's index nest, and an undefined number is None."""
+    return {"format": Stored.RESULTS.signature, "version": Stored.RESULTS.version, **_json(whole)}
+
+
+def key_steps(label: object) -> tuple[str, ...]:
+    return tuple(map(str, label)) if isinstance(label, tuple) else (str(label),)
+
+
+def _json(part: Any) -> Any:
+    if keys := JSON_KEYS.get(type(part)):
+        codes = {"note_codes": [note.code for note in part.notes]} if "notes" in keys else {}
+        return {key: _json(getattr(part, key)) for key in keys} | codes
+    if isinstance(part, np.generic | np.ndarray):
+        part = part.tolist()
+    if isinstance(part, pd.DataFrame):
+        part = dict(zip(part.index, part.to_dict("records"), strict=True))
+    if isinstance(part, Mapping | pd.Series):
+        nested: dict[str, Any] = {}
+        for label, value in part.items():
+            *outer, last = key_steps(label)
+            place = nested
+            for step in outer:
+                place = place.setdefault(step, {})
+            place[last] = _json(value)
+        return nested
+    if isinstance(part, list | tuple):
+        return [_json(value) for value in part]
+    if isinstance(part, float):
+        return float(part) if math.isfinite(part) else None
+    if isinstance(part, str | Scale):
+        return str(part)
+    return None if part is pd.NA else part

@@ -1,0 +1,72 @@
+"""The plan's settings, declared once. Keywords, flags, study-file entries and the JSON's choices follow from here.
+
+The command line builds its help from this file, so it imports nothing slow.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Annotated, Literal, get_args
+
+Names = tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class About:
+    """A setting's label in the report, its help and the name of its value. With no help, only a study file has it."""
+
+    label: str
+    help: str = ""
+    metavar: str = "NUMBER"
+    # Its table in a study file. Those of no table only present the results, and are not among the choices.
+    table: str = "analysis"
+    least: int | None = None
+    # How the report words its absence. With no words, it is shown only if it has a value.
+    absent: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """One that is None was not declared, and takes its default."""
+
+    title: Annotated[str | None, About("Title", "The report's title.", "TEXT", table="")] = None
+    description: Annotated[str | None, About("Description", table="")] = None
+    primary: Annotated[
+        str | None, About("Primary judge", "The judge that the study is about.", "RATER", absent="none")
+    ] = None
+    metric: Annotated[
+        str | None, About("Metric", "By default qwk, or cohen_kappa for binary scores and labels.", "NAME")
+    ] = None
+    weights: Annotated[
+        Literal["linear", "quadratic"] | None, About("Weights", "For a kappa: linear or quadratic.", "NAME")
+    ] = None
+    tolerance: Annotated[float | str | None, About("Tolerance", "For percent_agreement: points, or 10%.")] = (
+        None
+    )
+    margin: Annotated[float | None, About("Margin", "The largest acceptable shortfall. By default 0.1.")] = (
+        None
+    )
+    confidence_level: Annotated[float | None, About("Confidence level", "By default 0.95.")] = None
+    seed: Annotated[int | None, About("Seed", "By default 0.", least=0)] = None
+    tasks: Annotated[Names, About("Tasks", "Analyse only these tasks or criteria.", "NAME", absent="all")] = (
+        None
+    )
+    pool: Annotated[
+        bool | None,
+        About(
+            "Pooling of tasks and criteria", "Pool tasks and criteria, which inflates agreement, or never."
+        ),
+    ] = None
+    by: Annotated[
+        str | None, About("Subgroups by", "Also compare within each group of this column.", "COLUMN")
+    ] = None
+    cutoff: Annotated[
+        float | str | None, About("Cut-off", "Add misses and false alarms at this score.", "SCORE")
+    ] = None
+    threshold: Annotated[float | None, About("Safety threshold", table="systems")] = None
+    control: Annotated[str | None, About("Control system", table="systems")] = None
+    own: Annotated[Mapping[str, str] | None, About("Each judge's own system", table="systems")] = None
+    order: Annotated[Names, About("Order of the groups", table="systems")] = None
+
+
+SETTINGS: dict[str, About] = {one.name: get_args(one.type)[1] for one in fields(Settings)}
+SETTING_TYPES = {one.name: get_args(one.type)[0] for one in fields(Settings)}
