@@ -1,3 +1,5 @@
+from .bayes import Diagnostics as Diagnostics
+from .bayes import Placement as Placement
 from .bayes import RaterFit as RaterFit
 from .bayes import fit_rater_model as fit_rater_model
 from .bayes import load_fit as load_fit
@@ -20,6 +22,8 @@ from .coefficients import percent_agreement as percent_agreement
 from .coefficients import qwk as qwk
 from .coefficients import self_agreement as self_agreement
 from .coefficients import variance_components as variance_components
+from .comparison import AltTest as AltTest
+from .comparison import Comparison as Comparison
 from .comparison import alt_test as alt_test
 from .comparison import compare_judge as compare_judge
 from .comparison import compare_judges as compare_judges
@@ -27,6 +31,8 @@ from .comparison import cutoff_errors as cutoff_errors
 from .comparison import judge_difference as judge_difference
 from .comparison import subgroup_difference as subgroup_difference
 from .core import Estimate as Estimate
+from .core import Grouped as Grouped
+from .core import Note as Note
 from .core import RatingsError as RatingsError
 from .judges import JudgeDefinition as JudgeDefinition
 from .judges import run_judge as run_judge
@@ -34,8 +40,15 @@ from .judges import tune_judge as tune_judge
 from .matrix import RaterMatrix as RaterMatrix
 from .matrix import Scale as Scale
 from .matrix import SimulatedRater as SimulatedRater
+from .matrix import Simulation as Simulation
 from .matrix import simulate_panel as simulate_panel
+from .planning import StudySize as StudySize
 from .planning import plan_study as plan_study
+from .protocols import BenchmarkTable as BenchmarkTable
+from .protocols import MetaEvaluation as MetaEvaluation
+from .protocols import NotedTable as NotedTable
+from .protocols import RubricScores as RubricScores
+from .protocols import SystemScores as SystemScores
 from .protocols import benchmark_table as benchmark_table
 from .protocols import meta_evaluation as meta_evaluation
 from .protocols import rubric_scores as rubric_scores
@@ -44,11 +57,7 @@ from .protocols import system_scores as system_scores
 from .protocols import total_scores as total_scores
 from .readers import rater_matrix as rater_matrix
 from .readers import read_ratings as read_ratings
+from .reporting import Report as Report
 from .reporting import report as report
 
 __version__: str
-from .comparison import AltTest as AltTest
-from .comparison import Comparison as Comparison
-from .core import Grouped as Grouped
-from .core import Note as Note
-from .planning import StudySize as StudySize

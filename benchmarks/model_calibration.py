@@ -18,9 +18,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 import agreement as ag
-from agreement.bayes import sampling
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.nominal import NominalProblem
+from agreement.bayes.sampling import nuts
 from agreement.bayes.study import prepare
 from agreement.matrix.matrix import parts_of
 
@@ -135,8 +135,8 @@ def intervals(ratings, seed):
     study, runs = prepare(ratings), []
     for judge in (None, "judge"):
         problem = (NominalProblem if study.is_nominal else GradedProblem)(study.with_only(judge))
-        settings = sampling.Settings(draws=450, tune=150, chains=1)
-        runs.append(sampling.sample(problem, lambda _: np.zeros(1), settings, seed, lambda _: None))
+        settings = nuts.Settings(draws=450, tune=150, chains=1)
+        runs.append(nuts.sample(problem, lambda _: np.zeros(1), settings, seed, lambda _: None))
     draws = {name: np.column_stack([run.draws[name][0] for run in runs]) for name in ("bias", "noise")}
     return list(study.raters), {
         name: np.quantile(values, [0.025, 0.5, 0.975], axis=0) for name, values in draws.items()

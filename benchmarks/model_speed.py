@@ -19,9 +19,9 @@ import numpy as np
 import pymc as pm
 
 import agreement as ag
-from agreement.bayes import sampling
 from agreement.bayes.checks import Checks
 from agreement.bayes.graded import GradedProblem
+from agreement.bayes.sampling import nuts
 from agreement.bayes.study import prepare
 from benchmarks.model_textbook import GLOBAL_PARAMETERS, textbook_bias, textbook_model
 
@@ -94,8 +94,8 @@ def cost_of_a_short_chain(n_items, physicians):
 
     def run(ratings, steps):
         study = prepare(ratings)
-        settings = sampling.Settings(draws=steps, tune=steps, chains=1)
-        return sampling.sample(GradedProblem(study), Checks(study).statistics, settings, 1, lambda _: None)
+        settings = nuts.Settings(draws=steps, tune=steps, chains=1)
+        return nuts.sample(GradedProblem(study), Checks(study).statistics, settings, 1, lambda _: None)
 
     run(simulate(100), 10)
     memory, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()

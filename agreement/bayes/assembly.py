@@ -12,7 +12,7 @@ from agreement.bayes.checks import Checks
 from agreement.bayes.diagnostics import combined
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.nominal import NominalProblem
-from agreement.bayes.runs import run_noise_draws
+from agreement.bayes.run_noise import run_noise_draws
 from agreement.bayes.sampling import CHAINS, Problem, Run, Settings, sample_until_sound
 from agreement.bayes.study import Study
 from agreement.core import Floats
@@ -67,20 +67,15 @@ def assemble(study: Study, stages: Sequence[Stage], confidence_level: float, see
     failed = [not stage.run.diagnostics.ok for stage in stages]
     unusable = tuple(judge for judge, bad in zip(study.judges, failed[1:], strict=True) if bad)
     diagnostics = combined(
-        (stage.run.diagnostics for stage in stages), study.raters if failed[0] else unusable
+        [stage.run.diagnostics for stage in stages], study.raters if failed[0] else unusable
     )
     checks = [stage.checks.rows(stage.run.replicates, confidence_level) for stage in stages]
-    pool_sizes = np.bincount(study.physician_pool)
     model = "Dawid-Skene model" if study.is_nominal else "graded-response model"
     description = {
         "panel": study.panel,
         "judges": study.judges,
         "scale": scale_to_json(study.scale),
-        "unit": "error rate"
-        if study.is_nominal
-        else "points"
-        if study.max_score is None
-        else "share of the maximum",
+        "unit": study.unit,
         "confidence_level": confidence_level,
         "seed": seed,
         "fingerprints": study.fingerprints,
@@ -88,7 +83,7 @@ def assemble(study: Study, stages: Sequence[Stage], confidence_level: float, see
         f"{posterior.sizes['draw']:,} draws (seed {seed}), with equal-tailed credible intervals.",
         "notes": [(note.code, note.text, note.is_warning) for note in study.notes],
         "diagnostics": asdict(diagnostics),
-        "pool_sizes": pool_sizes.tolist(),
+        "pool_sizes": np.bincount(study.physician_pool).tolist(),
         "stages": [{"n_items": s.n_items, "n_cases": s.n_cases, **s.description} for s in stages],
         "score_check": [row for scores, _ in checks for row in scores],
         "agreement_check": [row for _, pairs in checks for row in pairs],

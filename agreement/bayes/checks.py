@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from agreement.bayes.graded import MOST_FREE_LEVELS
 from agreement.bayes.patterns import distinct_rows, runs_of
-from agreement.bayes.ruler import MOST_FREE_LEVELS
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
 

@@ -1,7 +1,9 @@
 """Whether the sampler's draws can be trusted."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from agreement.core import Note, Notes, counted, listed
 
@@ -56,9 +58,8 @@ class Diagnostics:
         )
 
 
-def combined(runs: Iterable[Diagnostics], unusable: tuple[str, ...]) -> Diagnostics:
+def combined(runs: Sequence[Diagnostics], unusable: tuple[str, ...]) -> Diagnostics:
     """Return the worst of each check."""
-    runs = list(runs)
     return Diagnostics(
         max_rhat=max(run.max_rhat for run in runs),
         min_ess=min(run.min_ess for run in runs),
@@ -66,3 +67,11 @@ def combined(runs: Iterable[Diagnostics], unusable: tuple[str, ...]) -> Diagnost
         retried=any(run.retried for run in runs),
         unusable=unusable,
     )
+
+
+def import_arviz() -> Any:
+    """Import ArviZ without its notice of version 1."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
+        import arviz
+    return arviz

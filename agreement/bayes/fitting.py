@@ -1,17 +1,14 @@
 """Fitting the rater model."""
 
-import sys
-import warnings
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 
-from agreement.bayes.result import RaterFit
+from agreement.bayes.diagnostics import import_arviz
+from agreement.bayes.rater_fit import RaterFit
 from agreement.bayes.study import prepare
-from agreement.core import RatingsError, Rng, seed_from
+from agreement.core import Progress, ProgressBar, RatingsError, Rng, seed_from
 from agreement.matrix import RaterMatrix
-
-Progress = Callable[[str, float], None]
 
 _FEWEST_DRAWS = 10
 
@@ -79,13 +76,10 @@ def fit_rater_model(
     seed = seed_from(rng)
     study = prepare(ratings, bias_by=bias_by, pool=pool)
 
-    with _reporter(progress) as report:
+    with nullcontext(progress) if callable(progress) else ProgressBar(progress) as report:
         report("Compiling the rater model", 0.0)
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", category=FutureWarning, module="arviz"
-            )  # its notice of version 1
-            from agreement.bayes import assembly
+        import_arviz()
+        from agreement.bayes import assembly
 
         def advance(label: str, position: int) -> Callable[[float], None]:
             return lambda share: report(label, (position + share) / (1 + len(study.judges)))
@@ -98,20 +92,3 @@ def fit_rater_model(
             stages.append(assembly.fit_stage(study.with_only(judge), draws, own_seed, show))
         report("Fitted the rater model", 1.0)
     return RaterFit(assembly.assemble(study, stages, confidence_level, seed))
-
-
-@contextmanager
-def _reporter(progress: bool | Progress | None) -> Iterator[Progress]:
-    if callable(progress):
-        yield progress
-    elif progress or (progress is None and sys.stderr is not None and sys.stderr.isatty()):
-        from rich.console import Console
-        from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
-        from rich.progress import Progress as Bar
-
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-        with Bar(*columns, console=Console(stderr=True)) as bar:
-            task = bar.add_task("", total=1)
-            yield lambda label, share: bar.update(task, description=label, completed=share)
-    else:
-        yield lambda label, share: None

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from agreement.bayes.study import Unit
 from agreement.core import Estimate, Notes, Result, describe_interval, rounded
+from agreement.inference import Interval
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -44,7 +46,7 @@ class Placement(Result):
     noise_ratio: Estimate
     prior_dominated: bool
     usable: bool
-    unit: str
+    unit: Unit
     notes: Notes
     bias_towards: str | None = None
 
@@ -82,8 +84,7 @@ class Placement(Result):
         """Return the placement as a table of one row."""
         row: dict[str, object] = {}
         for name in ("bias", "noise", "percentile", "noise_ratio"):
-            estimate = getattr(self, name)
-            row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+            row |= Interval.of(getattr(self, name)).columns(name)
         row |= {
             "within": self.within,
             "physician_low": self.physician_range[0],

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -21,6 +23,8 @@ from agreement.matrix import (
     unit_groups,
     unseen_training_notes,
 )
+
+Unit = Literal["points", "share of the maximum", "error rate"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,16 @@ class Study:
     @property
     def is_nominal(self) -> bool:
         return not self.scale.has_order
+
+    @property
+    def unit(self) -> Unit:
+        return (
+            "error rate"
+            if self.is_nominal
+            else "points"
+            if self.max_score is None
+            else "share of the maximum"
+        )
 
     @property
     def comparable_score(self) -> Floats:
@@ -124,7 +138,7 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
         scale=scale,
         n_cases=n_cases,
         fingerprints=_fingerprints(parts, maxima),
-        notes=(*notes, *_design_notes(parts, pools), *_score_notes(parts, scale)),
+        notes=(*notes, *_design_notes(parts, pools), *_score_notes(parts, scale, maxima is not None)),
     )
 
 
@@ -229,13 +243,12 @@ def _groups(parts: Parts, bias_by: str | None) -> tuple[Ints, tuple[str, ...]]:
     return group, tuple(names)
 
 
-def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> list[Note]:
-    notes = []
+def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> Iterator[Note]:
     if not len(parts.cases):
-        notes.append(Note("no-cases", "No cases are declared, so each item counts as a case of its own."))
+        yield Note("no-cases", "No cases are declared, so each item counts as a case of its own.")
     elif len(parts.cases) == 1:
         text = "All items belong to one case, so the results speak of that case alone."
-        notes.append(Note("one-case", text))
+        yield Note("one-case", text)
     if len(pools) > 1:
         members = listed((f"({listed(pool, 4)})" for pool in pools), 6)
         text = (
@@ -243,34 +256,31 @@ def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> list[Note]:
             "cannot be told from a gap between their items, so each physician is compared with their own "
             "pool, and a judge with the pool that scored each item."
         )
-        notes.append(Note("pools", text))
+        yield Note("pools", text)
     if alone := [pool[0] for pool in pools if len(pool) == 1]:
         text = f"Bias is undefined for a physician who shares no item with another: {listed(alone)}."
-        notes.append(Note("unconnected", text))
-    return notes
+        yield Note("unconnected", text)
 
 
-def _score_notes(parts: Parts, scale: Scale) -> list[Note]:
-    notes = []
+def _score_notes(parts: Parts, scale: Scale, in_shares: bool) -> Iterator[Note]:
     if scale.has_words and (scale.kind == "ordinal" or scale.is_binary):
         text = f"Labels count as points: {listed(f'{k} {v}' for v, k in enumerate(scale.levels))}."
-        notes.append(Note("labels-as-points", text))
-    if _differing_maxima(parts, scale) is not None:
+        yield Note("labels-as-points", text)
+    if in_shares:
         text = "Items have different maxima, so results are shares of each item's maximum."
-        notes.append(Note("maxima-differ", text))
+        yield Note("maxima-differ", text)
     repeated = []
     for index, (name, role) in enumerate(zip(parts.raters, parts.roles, strict=True)):
         own = parts.rating_rater == index
         values = parts.score[own]
         if between := int((~on_scale(scale, values)).sum()):
             text = f"{name} has {counted(between, 'score')} between the scale's levels, used unrounded."
-            notes.append(Note("between-levels", text))
+            yield Note("between-levels", text)
         if role == "judge" and np.ptp(values) == 0:
             text = f"{name} gave every item the same score, so its noise is the spread of the items."
-            notes.append(Note("constant-judge", text))
+            yield Note("constant-judge", text)
         if len(np.unique(parts.rating_unit[own])) < len(values):
             repeated.append(name)
     if repeated:
         text = f"The runs of {listed(repeated)} share one weight an item: results describe a single run."
-        notes.append(Note("runs", text))
-    return notes
+        yield Note("runs", text)

@@ -40,4 +40,5 @@ from .scale import on_scale as on_scale
 from .scale import scale_from_json as scale_from_json
 from .scale import scale_to_json as scale_to_json
 from .simulate import SimulatedRater as SimulatedRater
+from .simulate import Simulation as Simulation
 from .simulate import simulate_panel as simulate_panel

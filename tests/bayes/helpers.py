@@ -1,21 +1,30 @@
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import agreement as ag
-from agreement.bayes import assembly, sampling
+from agreement.bayes import assembly
+from agreement.bayes.sampling import nuts
 from agreement.matrix.matrix import parts_of
+
+SAMPLE = Path(__file__).parent / "samples" / "fit-v1.nc"
+TABLES = ["bias", "noise", "run_noise", "population", "prior_sensitivity", "score_check", "agreement_check"]
+
+
+def small_study(judges=("judge",)):
+    return ag.simulate_panel(
+        n_cases=4, physicians=3, judges=dict.fromkeys(judges, ag.SimulatedRater())
+    ).ratings
 
 
 def quick_fit(ratings, **keywords):
     """Fit with short chains and no second attempt. The estimates are rough, and may be marked unusable."""
 
     def once(problem, statistics, settings, seed, advance):
-        return sampling.sample(
-            problem, statistics, replace(settings, tune=100, target_accept=0.8), seed, advance
-        )
+        return nuts.sample(problem, statistics, replace(settings, tune=100, target_accept=0.8), seed, advance)
 
     with mock.patch.object(assembly, "sample_until_sound", once):
         return ag.fit_rater_model(ratings, draws=100, **keywords)

@@ -8,8 +8,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
-from agreement.bayes.ruler import make_ruler
-from agreement.bayes.runs import run_noise_draws
+from agreement.bayes.run_noise import run_noise_draws
 from agreement.bayes.study import prepare
 from agreement.matrix.matrix import parts_of
 from tests.bayes.helpers import changed, inside, quick_fit, scores_of, two_pools, with_maxima, with_systems
@@ -235,14 +234,6 @@ def test_rare_gross_mistakes_count_in_full():
     error = scores[:, :3].var(axis=1, ddof=1).mean() / 3
     by_moments = np.sqrt((scores[:, 3] - scores[:, :3].mean(axis=1)).var() - error)
     assert quick_fit(ratings).noise().loc["judge", "value"] == approx(by_moments, rel=0.06)
-
-
-def test_a_stray_half_point_narrows_no_other_score():
-    maximum = np.repeat([1.0, 5.0], 20)
-    score = np.r_[np.arange(20) % 2, np.arange(19) % 6, 3.5]
-    whole, stray = (make_ruler(one, maximum, np.array([1.0, 5.0])) for one in (score.round(), score))
-    assert [one.values.tolist() for one in stray.ladders] == [one.values.tolist() for one in whole.ladders]
-    assert stray.upper[0] == stray.lower[1]
 
 
 def test_run_to_run_noise_is_by_case():

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreement.bayes.graded_kernel import Design
+from agreement.bayes.graded.likelihood import Design
+from agreement.bayes.graded.ruler import MOST_FREE_LEVELS, Ruler, make_ruler
 from agreement.bayes.patterns import Patterns, distinct_rows, find_patterns, runs_of
-from agreement.bayes.ruler import MOST_FREE_LEVELS, Ruler, make_ruler
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
+from agreement.inference import jackknife_variance
 
 
 def run_noise_draws(study: Study, shape: tuple[int, int], seed: int) -> dict[str, Floats]:
@@ -37,6 +38,6 @@ def _mean_draws(values: Floats, cluster: Ints, shape: tuple[int, int], seed: int
     mean, n = float(values.mean()), len(sums)
     if not mean or n < 2:
         return np.full(shape, mean)
-    error = np.sqrt((n - 1) * ((sums.sum() - sums) / (sizes.sum() - sizes)).var()) / mean
+    error = np.sqrt(jackknife_variance((sums.sum() - sums) / (sizes.sum() - sizes) / mean))
     steps = error * np.random.default_rng([seed, 4]).standard_t(n - 1, shape)
     return np.asarray(mean * np.exp(np.minimum(steps, 50)))

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +11,10 @@ import pandas as pd
 import xarray as xr
 
 from agreement.bayes import prediction
-from agreement.bayes.diagnostics import Diagnostics
+from agreement.bayes.diagnostics import Diagnostics, import_arviz
 from agreement.bayes.placement import Placement
 from agreement.bayes.population import FEWEST_PHYSICIANS, Population, flat, population_notes, share_within
+from agreement.bayes.study import Unit
 from agreement.core import (
     BLUE,
     Estimate,
@@ -73,7 +73,7 @@ class RaterFit(Result):
         self.panel: tuple[str, ...] = tuple(about["panel"])
         self.judges: tuple[str, ...] = tuple(about["judges"])
         self.n_items: int = about["stages"][0]["n_items"]
-        self.unit: str = about["unit"]
+        self.unit: Unit = about["unit"]
         self.confidence_level: float = about["confidence_level"]
         self.method: str = about["method"]
         checks = about["diagnostics"]
@@ -94,12 +94,7 @@ class RaterFit(Result):
     @property
     def trace(self) -> Any:
         """The draws, for ArviZ: an InferenceData before ArviZ 1, a DataTree from then on."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", category=FutureWarning, module="arviz"
-            )  # its notice of version 1
-            import arviz
-
+        arviz = import_arviz()
         groups = {
             name: self._record[name].to_dataset().copy(deep=True) for name in ("posterior", "sample_stats")
         }
@@ -222,10 +217,8 @@ class RaterFit(Result):
                 "Fit ratings that have a judge, with bias_by=an item attribute.",
             )
         scored = np.array([self._stage(judge)["group_sizes"] for judge in self.judges])
-        bias, sizes = (
-            flat(self._draws, "group_bias"),
-            np.where(scored, self._about["stages"][0]["group_sizes"], 0),
-        )
+        bias = flat(self._draws, "group_bias")
+        sizes = np.where(scored, self._about["stages"][0]["group_sizes"], 0)
         rest = sizes.sum(axis=1, keepdims=True) - sizes
         elsewhere = ((bias * sizes).sum(axis=2, keepdims=True) - bias * sizes) / np.where(rest, rest, np.nan)
         bias = np.where(scored, bias, np.nan)
@@ -241,12 +234,8 @@ class RaterFit(Result):
     def confusion(self) -> pd.DataFrame:
         """For unordered labels, return each rater's chance of giving each label, by the true label."""
         self._require_nominal("confusion")
-        names = {
-            "rater": self._labels("rater"),
-            "true": self._labels("label"),
-            "given": self._labels("given"),
-        }
-        return self._table(flat(self._draws, "confusion"), **names)
+        raters, true, given = map(self._labels, ("rater", "label", "given"))
+        return self._table(flat(self._draws, "confusion"), rater=raters, true=true, given=given)
 
     def score_check(self) -> pd.DataFrame:
         """Set each rater's ``observed`` share of each score beside its range in simulated studies."""
@@ -309,9 +298,7 @@ class RaterFit(Result):
         return self._population.new_physicians()
 
     def _labels(self, dimension: str) -> list[str]:
-        return (
-            [str(label) for label in self._draws[dimension].values] if dimension in self._draws.dims else []
-        )
+        return list(map(str, self._draws[dimension].values)) if dimension in self._draws.dims else []
 
     def _known(self, judge: str) -> str:
         if id_text(judge) not in self.judges:

@@ -1,13 +1,16 @@
-"""One posterior for unordered labels: what the sampler needs, and what each draw means."""
+"""One posterior for unordered labels: its PyMC model, what the sampler needs, and what each draw means."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
 from scipy import sparse
 
-from agreement.bayes.nominal_kernel import Design, log_likelihood
+from agreement.bayes.nominal.likelihood import Design, log_likelihood
 from agreement.bayes.patterns import distinct_rows, find_patterns
-from agreement.bayes.priors import nominal_model
+from agreement.bayes.sampling import Kernel, Likelihood, random_effects
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
 
@@ -17,6 +20,23 @@ _SPREAD_PRIOR = np.array([0.7, 0.7, 1.0, 0.5, 0.5])
 _INFORMATION_PER_SCORE = 0.08
 # Three-point Gauss-Hermite rule, for expectations over a rater-by-case effect.
 _NODES, _WEIGHTS = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1, 4, 1]) / 6
+
+
+def nominal_model(data: Mapping[str, Any], likelihood: Kernel) -> Any:
+    """Build the Dawid-Skene model of unordered labels from the physicians and at most one judge."""
+    with pm.Model(check_bounds=False) as model:
+        known = {name: pm.Data(name, values) for name, values in data.items()}
+
+        prevalence_logit = pm.Normal("prevalence_logit", known["zero_by_class"], 1.0)
+        # The typical physician gives the true label more often than any other, which is what names the
+        # classes.
+        panel_error_logit = -pt.softplus(pm.Normal("panel_error", known["panel_error_mean"], 1.5))
+        judge_error_logit = pm.Normal("judge_error_logit", known["judge_error_mean"], 2.0)
+        spread, effects = random_effects(known, known["information"])
+
+        parameters = [spread, prevalence_logit, panel_error_logit, judge_error_logit, effects]
+        pm.Potential("labels", Likelihood(likelihood)(pt.concatenate(parameters))[0])
+    return model
 
 
 class NominalProblem:
@@ -62,13 +82,11 @@ class NominalProblem:
             (len(study.raters), n_classes, n_labels),
             (len(cell_rater),),
         ]
-        self._bounds = np.cumsum([0, *(np.prod(shape) for shape in self._shapes)])
+        self._bounds = np.cumsum([0, *map(np.prod, self._shapes)])
         class_logit, label_logit, skill = self._split(np.arange(self._bounds[-1]))
         self._wrong = ~np.eye(n_classes, n_labels, dtype=bool)
-        panel_wrong, n_scores = (
-            label_logit[:n_physicians, self._wrong],
-            np.bincount(study.rater)[:n_physicians],
-        )
+        panel_wrong = label_logit[:n_physicians, self._wrong]
+        n_scores = np.bincount(study.rater)[:n_physicians]
 
         # Each row of a table is one parameter, and lists the kernel's inputs that it adds to.
         fixed = [class_logit.T, panel_wrong.T, label_logit[n_physicians:, self._wrong].reshape(-1, 1)]
@@ -95,7 +113,7 @@ class NominalProblem:
 
         # The prior expects about 70% of labels to be right.
         error_logit = np.log(0.3 / 0.7 / (n_labels - 1))
-        self.data = {
+        self.data: dict[str, Any] = {
             "zero_by_class": np.zeros(n_classes),
             "panel_error_mean": np.full(len(fixed[1]), -error_logit),
             "judge_error_mean": np.full(len(fixed[2]), error_logit),
@@ -103,7 +121,7 @@ class NominalProblem:
             "source": np.concatenate([np.broadcast_to(source, len(table)) for table, source, _ in random]),
             "information": _INFORMATION_PER_SCORE * np.concatenate([count for _, _, count in random]),
         }
-        self.start = {
+        self.start: dict[str, Any] = {
             "prevalence_logit": self.data["zero_by_class"],
             "panel_error": self.data["panel_error_mean"] + 1,
             "judge_error_logit": self.data["judge_error_mean"],

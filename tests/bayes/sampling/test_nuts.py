@@ -1,27 +1,14 @@
-"""Seeds, progress, second attempts, and saved fits."""
+"""Seeds, progress and second attempts."""
 
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-import h5py
 import numpy as np
-import pandas as pd
 import pytest
 
 import agreement as ag
-from agreement.bayes import sampling
-from tests.bayes.helpers import quick_fit
-
-SAMPLE = Path(__file__).parent / "samples" / "fit-v1.nc"
-TABLES = ["bias", "noise", "run_noise", "population", "prior_sensitivity", "score_check", "agreement_check"]
-
-
-def small_study(judges=("judge",)):
-    return ag.simulate_panel(
-        n_cases=4, physicians=3, judges=dict.fromkeys(judges, ag.SimulatedRater())
-    ).ratings
+from agreement.bayes.sampling import nuts
+from tests.bayes.helpers import SAMPLE, TABLES, quick_fit, small_study
 
 
 def test_the_same_seed_gives_the_same_draws_in_another_process_and_prints_nothing(tmp_path):
@@ -45,7 +32,7 @@ assert "pymc" in sys.modules
 def test_the_seed_matters_and_threads_do_not(monkeypatch):
     ratings = small_study(judges=())
     first, other = quick_fit(ratings).noise(), quick_fit(ratings, rng=2).noise()
-    monkeypatch.setattr(sampling, "_WORK_FOR_THREADS", 0)
+    monkeypatch.setattr(nuts, "_WORK_FOR_THREADS", 0)
     assert quick_fit(ratings).noise().equals(first)
     assert not other.equals(first)
 
@@ -69,17 +56,17 @@ def test_progress(capsys):
 def test_each_check_can_fail_a_run(rhat_shift, autocorrelated, divergences, ok):
     draws = np.random.default_rng(0).normal(size=(4, 1000 // autocorrelated)).repeat(autocorrelated, axis=1)
     draws[0] += rhat_shift
-    assert sampling.diagnose({"x": draws, "undefined": draws * np.nan}, divergences).ok is ok
+    assert nuts.diagnose({"x": draws, "undefined": draws * np.nan}, divergences).ok is ok
 
 
 def test_a_failed_run_is_retried_once_and_then_marked_everywhere(monkeypatch):
-    attempts, sample = [], sampling.sample
+    attempts, sample = [], nuts.sample
 
     def record(problem, statistics, settings, *rest):
         attempts.append(settings)
-        return sample(problem, statistics, sampling.replace(settings, tune=50), *rest)
+        return sample(problem, statistics, nuts.replace(settings, tune=50), *rest)
 
-    monkeypatch.setattr(sampling, "sample", record)
+    monkeypatch.setattr(nuts, "sample", record)
     fit = ag.fit_rater_model(small_study(), draws=10)  # 40 draws cannot reach an ESS of 400
     assert len(attempts) == 4
     assert attempts[1].target_accept > attempts[0].target_accept
@@ -104,48 +91,11 @@ def test_a_failed_run_is_retried_once_and_then_marked_everywhere(monkeypatch):
 def test_one_judges_failure_leaves_the_others_usable(monkeypatch):
     verdicts = iter([0, 3, 0])
     monkeypatch.setattr(
-        sampling,
+        nuts,
         "diagnose",
-        lambda *_: sampling.Diagnostics(max_rhat=1, min_ess=999, divergences=next(verdicts)),
+        lambda *_: nuts.Diagnostics(max_rhat=1, min_ess=999, divergences=next(verdicts)),
     )
     fit = quick_fit(small_study(judges=("bad", "good")))
     assert not fit.diagnostics.ok
     assert fit.bias()["usable"].tolist() == [True, True, True, False, True]
     assert "prior-dominated" in fit.placement("good").cite()
-
-
-def test_a_saved_fit_reads_back_equal(fit, tmp_path):
-    fit.save(tmp_path / "fit.nc")
-    loaded = ag.load_fit(tmp_path / "fit.nc")
-    for name in TABLES:
-        pd.testing.assert_frame_equal(getattr(loaded, name)(), getattr(fit, name)())
-    assert loaded.placement("lenient") == fit.placement("lenient")
-    assert loaded.predict("lenient", [1, 4]).equals(fit.predict("lenient", [1, 4]))
-    assert (loaded.diagnostics, loaded.notes) == (fit.diagnostics, fit.notes)
-    loaded.save(tmp_path / "fit.nc")
-    assert ag.load_fit(tmp_path / "fit.nc").bias().equals(fit.bias())
-
-
-def test_format_version_1_still_loads():
-    fit = ag.load_fit(SAMPLE)
-    assert fit.bias().loc["judge", "value"] == pytest.approx(0.2602, abs=1e-4)
-    assert all(len(getattr(fit, name)()) for name in TABLES)
-    assert fit.predict("judge", [1, 4])["value"].is_monotonic_increasing
-
-
-def test_files_that_are_not_fits(tmp_path):
-    (tmp_path / "cut.nc").write_bytes(SAMPLE.read_bytes()[:2000])
-    small_study().save(tmp_path / "ratings.nc")
-    with h5py.File(shutil.copy(SAMPLE, tmp_path / "newer.nc"), "r+") as file:
-        file.attrs["format_version"] = 2
-    with h5py.File(shutil.copy(SAMPLE, tmp_path / "damaged.nc"), "r+") as file:
-        del file["working"]
-    messages = {
-        "cut": "cannot be opened",
-        "ratings": "not a saved rater fit",
-        "newer": "version 2",
-        "damaged": "is damaged",
-    }
-    for name, message in messages.items():
-        with pytest.raises(ag.RatingsError, match=message):
-            ag.load_fit(tmp_path / f"{name}.nc")

@@ -1,49 +1,17 @@
-"""The kernels against the model written out plainly, and their gradients against finite differences."""
+"""The kernel against the model written out plainly."""
 
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.special import log_expit, log_softmax, logsumexp
+from scipy.special import log_expit, logsumexp
 from scipy.stats import norm
 
 import agreement as ag
-from agreement.bayes import graded_kernel, sampling
 from agreement.bayes.graded import GradedProblem
-from agreement.bayes.jit import kernel
-from agreement.bayes.nominal import NominalProblem
+from agreement.bayes.graded import likelihood as graded_kernel
+from agreement.bayes.sampling import nuts
 from agreement.bayes.study import prepare
-from tests.bayes.helpers import two_pools, with_maxima, with_systems
-
-JUDGE = {"judge": ag.SimulatedRater(bias=0.4)}
-
-
-def simulated(**options):
-    return ag.simulate_panel(**{"n_cases": 5, "items_per_case": 6, "judges": JUDGE} | options).ratings
-
-
-STUDIES = {
-    "ordinal": lambda: prepare(simulated(singly_graded=0.3)),
-    "binary, no judge": lambda: prepare(simulated(scale="0..1", judges=None)),
-    "half points": lambda: prepare(simulated(scale="0..19 by 0.5", n_cases=20)),
-    "continuous": lambda: prepare(simulated(scale="interval 0..100", ceiling=1.5)),
-    "many bands": lambda: prepare(simulated(scale="interval 0..100", n_cases=4, items_per_case=200)),
-    "maxima": lambda: prepare(with_maxima(simulated(scale="interval 0..1"), [3, 7, 19])),
-    "pools": lambda: prepare(two_pools(1, n_items=10)),
-    "groups": lambda: prepare(simulated(), bias_by="case"),
-    "groups in pools": lambda: prepare(with_systems(two_pools(1, n_items=12), "ABC"), bias_by="system"),
-    "600 raters an item": lambda: prepare(
-        simulated(physicians=600, raters_per_item=None, n_cases=1, items_per_case=2)
-    ),
-    "nominal": lambda: prepare(simulated(scale="a,b,c,d")),
-    "runs": lambda: prepare(simulated(judges={"judge": ag.SimulatedRater(runs=3, run_noise=0.5)})),
-}
-
-
-def problem_at_a_random_point(name):
-    study = STUDIES[name]()
-    problem = (NominalProblem if study.is_nominal else GradedProblem)(study)
-    density = sampling.density_of(problem)
-    return problem, density, density.start + np.random.default_rng(1).normal(0, 0.3, len(density.start))
+from tests.bayes.problems import STUDIES, problem_at_a_random_point, simulated
 
 
 def full_model_log_likelihood(problem, parameters, n_nodes=2001):
@@ -87,9 +55,7 @@ def test_the_posterior_is_the_full_models_when_raters_agree_almost_perfectly(sca
     problem.summarise = lambda parameters, _: (
         kept.append(parameters) or {"noise": parameters[graded_kernel.NOISE]}
     )
-    run = sampling.sample(
-        problem, lambda _: np.zeros(1), sampling.Settings(100, 100, chains=1), 1, lambda _: None
-    )
+    run = nuts.sample(problem, lambda _: np.zeros(1), nuts.Settings(100, 100, chains=1), 1, lambda _: None)
     assert np.median(run.draws["noise"]) < 0.1
     # These are the log importance weights from one posterior to the other.
     gaps = [
@@ -98,52 +64,14 @@ def test_the_posterior_is_the_full_models_when_raters_agree_almost_perfectly(sca
     assert np.abs(gaps).max() < 0.02
 
 
-def test_the_nominal_kernel_equals_the_full_model():
-    problem, density, point = problem_at_a_random_point("nominal")
-    study, parameters = problem.study, density.parameters(point)
-    class_logit, label_logit, skill = problem._split(problem._link @ parameters)
-    logits = label_logit[study.rater] + skill[problem._score_cell, None, None] * np.eye(
-        *label_logit.shape[1:]
-    )
-    label = [list(problem._labels).index(score) for score in study.score]
-    by_item = log_softmax(class_logit, axis=1)[study.case]
-    np.add.at(by_item, study.item, log_softmax(logits, axis=2)[np.arange(len(label)), :, label])
-    assert problem.likelihood(parameters)[0] == approx(logsumexp(by_item, axis=1).sum(), rel=1e-12)
-
-
 def test_identical_runs_count_as_one():
     once, thrice = (
         GradedProblem(prepare(simulated(judges={"judge": ag.SimulatedRater(runs=runs)}))) for runs in (1, 3)
     )
-    density = sampling.density_of(once)
+    density = nuts.density_of(once)
     parameters = density.parameters(density.start)
     assert len(thrice.study.score) > len(once.study.score)
     assert thrice.likelihood(parameters)[0] == approx(once.likelihood(parameters)[0], rel=1e-12)
-
-
-@pytest.mark.parametrize("name", STUDIES)
-def test_the_gradient_equals_finite_differences(name):
-    _, density, point = problem_at_a_random_point(name)
-    gradient = density.value_and_gradient(point)[1]
-    for index in np.r_[:15, np.linspace(15, len(point) - 1, 60).astype(int)]:
-        step = 1e-5 * (np.arange(len(point)) == index)
-        rise = density.value_and_gradient(point + step)[0] - density.value_and_gradient(point - step)[0]
-        assert gradient[index] == approx(rise / 2e-5, rel=1e-5, abs=1e-5)
-
-
-@pytest.mark.parametrize("name", ["ordinal", "nominal"])
-def test_the_sampled_density_is_the_pymc_models(name):
-    problem, density, point = problem_at_a_random_point(name)
-    model = problem.build_model(problem.data, problem.likelihood)
-    starts = [np.asarray(problem.start[variable.name]) for variable in model.value_vars]
-    pieces = np.split(point, np.cumsum([start.size for start in starts])[:-1])
-    values = {
-        variable.name: piece.reshape(start.shape)
-        for variable, piece, start in zip(model.value_vars, pieces, starts, strict=True)
-    }
-    value, gradient = density.value_and_gradient(point)
-    assert model.compile_logp(mode="FAST_COMPILE")(values) == approx(value)
-    assert model.compile_dlogp(mode="FAST_COMPILE")(values) == approx(gradient)
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -176,11 +104,3 @@ def test_the_ordinal_likelihood_holds_in_the_tails(level, expected, side):
     )
     assert value == approx(expected, abs=1e-4)
     assert gradient[-1] == approx(side if expected else 0, abs=1e-9)
-
-
-def test_a_kernel_compiles_where_no_cache_can_be_written():
-    namespace = {}
-    exec(
-        "def twice(x):\n    return 2 * x", namespace
-    )  # numba finds no cache folder for it, as in a read-only install
-    assert kernel(namespace["twice"])(2.0) == 4

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from agreement.bayes.graded_design import JUDGE_BY_STRATUM, STRATUM, Layout
-from agreement.bayes.graded_kernel import N_SCALARS
+from agreement.bayes.graded.layout import JUDGE_BY_STRATUM, STRATUM, Layout
+from agreement.bayes.graded.likelihood import N_SCALARS
 from agreement.core import Floats
 
 _PRIOR_SD = 1.0

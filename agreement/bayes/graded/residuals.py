@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from agreement.bayes.graded_design import Layout
-from agreement.bayes.moments import score_moments
+from agreement.bayes.graded.layout import Layout
+from agreement.bayes.graded.moments import score_moments
 from agreement.bayes.patterns import distinct_rows, runs_of
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints

@@ -4,11 +4,30 @@ import math
 
 import numpy as np
 
-from agreement.bayes.graded_kernel import LOGISTIC_SD
+from agreement.bayes.graded.likelihood import LOGISTIC_SD
 from agreement.bayes.jit import kernel
 from agreement.core import Floats, Ints
 
 _BINS = 64
+
+
+@kernel
+def _fill_moments(
+    centre: Floats, scale: float, cuts: Floats, values: Floats, mean: Floats, square: Floats
+) -> None:
+    """Write the expected score and its expected square, at each centre of what one rater perceives."""
+    odds = np.empty(len(centre))
+    for place in range(len(centre)):
+        odds[place] = math.exp(-min(max(centre[place] / scale, -700.0), 700.0))
+        mean[place], square[place] = values[0], values[0] ** 2
+    for rung in range(len(cuts)):
+        if math.isinf(cuts[rung]):
+            break
+        barrier, lower, upper = math.exp(cuts[rung] / scale), values[rung], values[rung + 1]
+        for place in range(len(centre)):
+            passed = 1 / (1 + barrier * odds[place])
+            mean[place] += (upper - lower) * passed
+            square[place] += (upper**2 - lower**2) * passed
 
 
 @kernel
@@ -39,7 +58,7 @@ def deviation_sums(
     """
     sums = np.zeros((len(kinds), len(raters), 2))
     mean, square = np.empty((len(raters), _BINS)), np.empty((len(raters), _BINS))
-    odds, expected = np.empty(_BINS), np.empty(len(quality))
+    centre, expected = np.empty(_BINS), np.empty(len(quality))
     for kind in range(len(kinds)):
         first_item, last_item, first, last, ladder, stratum = kinds[kind]
         low, high = math.inf, -math.inf
@@ -58,28 +77,19 @@ def deviation_sums(
                 continue
             scale, ruler = raters[rater, 2] / LOGISTIC_SD, int(raters[rater, 3])
             offset = raters[rater, 1] + (shift[stratum] if rater >= n_physicians else 0.0)
-            for place in range(len(odds)):
-                centre = (raters[rater, 0] * (low + place * step) + offset) / scale
-                odds[place] = math.exp(-min(max(centre, -700.0), 700.0))
-                mean[rater, place] = values[ruler, ladder, 0]
-                square[rater, place] = values[ruler, ladder, 0] ** 2
-            for rung in range(cuts.shape[2]):
-                if math.isinf(cuts[ruler, ladder, rung]):
-                    break
-                barrier = math.exp(cuts[ruler, ladder, rung] / scale)
-                lower, upper = values[ruler, ladder, rung], values[ruler, ladder, rung + 1]
-                for place in range(len(odds)):
-                    passed = 1 / (1 + barrier * odds[place])
-                    mean[rater, place] += (upper - lower) * passed
-                    square[rater, place] += (upper**2 - lower**2) * passed
+            for place in range(_BINS):
+                centre[place] = raters[rater, 0] * (low + place * step) + offset
+            _fill_moments(
+                centre, scale, cuts[ruler, ladder], values[ruler, ladder], mean[rater], square[rater]
+            )
             if rater < last:
-                for place in range(len(odds)):
+                for place in range(_BINS):
                     panel[place] += mean[rater, place] / (last - first)
 
         for rater in range(first, len(raters)):
             if last <= rater < n_physicians:
                 continue
-            for place in range(len(odds)):
+            for place in range(_BINS):
                 sums[kind, rater, 0] += count[place] * (mean[rater, place] - panel[place])
                 sums[kind, rater, 1] += count[place] * (
                     square[rater, place] - 2 * mean[rater, place] * panel[place] + panel[place] ** 2
@@ -99,20 +109,11 @@ def score_moments(
 
     A row of `batches` has the bounds of some scores, and the rater, ruler and ladder that they share.
     """
-    mean, square, odds = np.empty(len(centre)), np.empty(len(centre)), np.empty(len(centre))
+    mean, square = np.empty(len(centre)), np.empty(len(centre))
     for batch in range(len(batches)):
         first, last, rater, ruler, ladder = batches[batch]
-        own_mean, own_square, own_odds = mean[first:last], square[first:last], odds[first:last]
-        for score in range(last - first):
-            own_odds[score] = math.exp(-min(max(centre[first + score] / scale[rater], -700.0), 700.0))
-            own_mean[score], own_square[score] = values[ruler, ladder, 0], values[ruler, ladder, 0] ** 2
-        for rung in range(cuts.shape[2]):
-            if math.isinf(cuts[ruler, ladder, rung]):
-                break
-            barrier = math.exp(cuts[ruler, ladder, rung] / scale[rater])
-            lower, upper = values[ruler, ladder, rung], values[ruler, ladder, rung + 1]
-            for score in range(last - first):
-                passed = 1 / (1 + barrier * own_odds[score])
-                own_mean[score] += (upper - lower) * passed
-                own_square[score] += (upper**2 - lower**2) * passed
+        own = slice(first, last)
+        _fill_moments(
+            centre[own], scale[rater], cuts[ruler, ladder], values[ruler, ladder], mean[own], square[own]
+        )
     return mean, square

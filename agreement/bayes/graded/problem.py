@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from agreement.bayes import graded_design as sources
-from agreement.bayes.graded_design import lay_out
-from agreement.bayes.graded_kernel import (
+from agreement.bayes.graded import layout as sources
+from agreement.bayes.graded.layout import lay_out
+from agreement.bayes.graded.likelihood import (
     FIRST_SPREAD,
     JUDGE_SLOPE,
     LEAST_NOISE,
@@ -17,12 +17,12 @@ from agreement.bayes.graded_kernel import (
     log_likelihood,
     unpack,
 )
-from agreement.bayes.main_effects import MainEffects
-from agreement.bayes.moments import deviation_sums
+from agreement.bayes.graded.main_effects import MainEffects
+from agreement.bayes.graded.moments import deviation_sums
+from agreement.bayes.graded.priors import graded_model
+from agreement.bayes.graded.residuals import Residuals
 from agreement.bayes.patterns import distinct_rows
 from agreement.bayes.population import BIAS_GRID, BIAS_SPREAD_PRIOR, LOG_NOISE_GRID
-from agreement.bayes.priors import graded_model
-from agreement.bayes.residuals import Residuals
 from agreement.bayes.study import Study
 from agreement.core import Floats
 
@@ -46,7 +46,7 @@ class GradedProblem:
         layout, design = self.layout, self.layout.design
         sticks = [_start_sticks(ruler.lower, len(ruler.knots)) for ruler in layout.rulers] + [np.empty(0)]
         self.main_effects = MainEffects(layout)
-        self.data = {
+        self.data: dict[str, Any] = {
             "panel_stick_mean": _even_sticks(len(sticks[0])),
             "judge_stick_mean": _even_sticks(len(sticks[1])),
             "spread_prior": _SPREAD_PRIOR,
@@ -57,7 +57,7 @@ class GradedProblem:
             "blur_by_noise": (_BLUR == 0) * 5 / len(layout.rulers[0].ladders[-1].values),
             "blur_by_variance": (_BLUR == 0) * 3.0,
         }
-        self.start = {
+        self.start: dict[str, Any] = {
             "reliability_logit": 0.7,
             "judge_correlation_atanh": 0.8,
             "spread": _SPREAD_PRIOR * 0.7,

@@ -42,10 +42,8 @@ def log_likelihood(
         rater, boost = design.cell_rater[cell], math.exp(skill[cell])
         for true in range(n_classes):
             total = odds[rater, true, true] * boost + total_odds[rater, true]
-            right[cell, true], log_total[cell, true] = (
-                odds[rater, true, true] * boost / total,
-                math.log(total),
-            )
+            right[cell, true] = odds[rater, true, true] * boost / total
+            log_total[cell, true] = math.log(total)
     context_total = np.zeros(len(class_logit))
     for context in range(len(class_logit)):
         for true in range(n_classes):
@@ -61,10 +59,8 @@ def log_likelihood(
         for true in range(n_classes):
             joint[true] = class_logit[context, true]
         for entry in range(start, stop):
-            cell, label = (
-                design.rows[design.pattern_rows[entry], 0],
-                design.rows[design.pattern_rows[entry], 1],
-            )
+            row = design.pattern_rows[entry]
+            cell, label = design.rows[row, 0], design.rows[row, 1]
             for true in range(n_classes):
                 joint[true] += label_logit[design.cell_rater[cell], true, label] - log_total[cell, true]
             if label < n_classes:
@@ -81,10 +77,8 @@ def log_likelihood(
             joint[true] *= weight / marginal
             class_gradient[context, true] += joint[true]
         for entry in range(start, stop):
-            cell, label = (
-                design.rows[design.pattern_rows[entry], 0],
-                design.rows[design.pattern_rows[entry], 1],
-            )
+            row = design.pattern_rows[entry]
+            cell, label = design.rows[row, 0], design.rows[row, 1]
             for true in range(n_classes):
                 mass[cell, true] += joint[true]
                 label_gradient[design.cell_rater[cell], true, label] += joint[true]

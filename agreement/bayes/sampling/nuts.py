@@ -17,8 +17,8 @@ import nutpie
 import xarray as xr
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from agreement.bayes.compiled import CompiledGraph, Density, Kernel
 from agreement.bayes.diagnostics import LEAST_ESS, MOST_RHAT, Diagnostics
+from agreement.bayes.sampling.compiled import CompiledGraph, Density, Kernel
 from agreement.core import Floats
 
 CHAINS = 4
@@ -29,6 +29,10 @@ _FEW_SCORES = 5_000
 _WORK_FOR_THREADS = 4_000
 _SAMPLER_STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 
+# The check statistics of some scores, and a function told the share of a run that is done.
+Statistics = Callable[[Floats], Floats]
+Advance = Callable[[float], None]
+
 _graphs: dict[object, CompiledGraph] = {}
 
 
@@ -38,14 +42,11 @@ class Problem(Protocol):
     `work` is the rough cost of one gradient, in scores.
     """
 
-    @property
-    def work(self) -> int: ...
-    @property
-    def data(self) -> Mapping[str, Any]: ...
-    @property
-    def start(self) -> Mapping[str, Any]: ...
-    @property
-    def build_model(self) -> Callable[[Mapping[str, Any], Kernel], Any]: ...
+    work: int
+    data: dict[str, Any]
+    start: dict[str, Any]
+
+    def build_model(self, data: Mapping[str, Any], likelihood: Kernel) -> Any: ...
     def likelihood(self, parameters: Floats) -> tuple[float, Floats]: ...
     def summarise(self, parameters: Floats, rng: np.random.Generator) -> dict[str, Any]: ...
     def replicate(self, parameters: Floats, rng: np.random.Generator) -> Floats: ...
@@ -90,14 +91,10 @@ class _ChainLog:
     """Summarises a chain's draws as they come, so that memory does not follow the number of effects."""
 
     def __init__(
-        self, problem: Problem, density: Density, statistics: Callable[[Floats], Floats], settings: Settings
+        self, problem: Problem, density: Density, statistics: Statistics, settings: Settings
     ) -> None:
-        self._problem, self._density, self._statistics, self._settings = (
-            problem,
-            density,
-            statistics,
-            settings,
-        )
+        self._problem, self._density = problem, density
+        self._statistics, self._settings = statistics, settings
         self._steps = itertools.count(-settings.tune)
         self.draws: dict[str, list[Any]] = defaultdict(list)
         self.replicates: list[Floats] = []
@@ -117,10 +114,10 @@ class _ChainLog:
 
 def sample_until_sound(
     problem: Problem,
-    statistics: Callable[[Floats], Floats],
+    statistics: Statistics,
     settings: Settings,
     seed: int,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> Run:
     """Sample, and sample again with safer settings if a check fails."""
     run = sample(problem, statistics, settings, seed, advance)
@@ -142,10 +139,10 @@ def density_of(problem: Problem) -> Density:
 
 def sample(
     problem: Problem,
-    statistics: Callable[[Floats], Floats],
+    statistics: Statistics,
     settings: Settings,
     seed: int,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> Run:
     """Run NUTS once."""
     density = density_of(problem)
@@ -169,9 +166,8 @@ def sample(
         return record
 
     def starting_point(chain_seed: int) -> Floats:
-        return density.start + np.random.default_rng(chain_seed).uniform(
-            -_JITTER, _JITTER, len(density.start)
-        )
+        jitter = np.random.default_rng(chain_seed).uniform(-_JITTER, _JITTER, len(density.start))
+        return density.start + jitter
 
     model = from_pyfunc(
         len(density.start),
