@@ -211,13 +211,13 @@ def meta_evaluation(
             notes.append(Note("empty-group", text))
             continue
         pair = JudgeAndPanel(compacted(own), options=options)
-        each = _physician_rows(pair, category)
+        weights = _category_weights(pair.sample, category)
+        each = _physician_rows(pair, category, weights.sum(axis=1))
         physicians |= {(key, sample.raters[rater]): row for rater, row in each.items()}
         ranked = [rater for rater, row in each.items() if row["ranked"]]
         rows[key,] = _judge_row(pair, category, ranked, margin)
-        weights = _category_weights(_own_f1(JUDGE, category, pair.sample))
-        if absent := int((weights == 0).sum()):
-            categories = counted(weights.size, "category", "categories")
+        if absent := int((weights[JUDGE] == 0).sum()):
+            categories = counted(weights.shape[1], "category", "categories")
             text = (
                 f"In {id_text(key)}, the judge has no macro-F1 in {absent:,} of {categories}, where it or the "
                 "physicians gave only one label. Its difference from the floor still counts its errors there."
@@ -267,8 +267,10 @@ def _weighted_f1(totals: Floats, n_blocks: int = 1) -> Floats:
     return ratio((f1 * weight).sum(axis=-1), weight.sum(axis=-1))
 
 
-def _category_weights(statistic: Statistic) -> Floats:
-    return _category_f1(statistic.total.reshape(-1, 4))[1]
+def _category_weights(sample: Sample, category: Ints) -> Floats:
+    """Return each rater's weight in each category."""
+    sums = _sums(sample, category, _pair_counts(sample), sample.rater, len(sample.raters))
+    return _category_f1(sums.sum(axis=0).reshape(len(sample.raters), -1, 4))[1]
 
 
 def _sums(sample: Sample, category: Ints, counts: Floats, block: Ints, n_blocks: int) -> Matrix:
@@ -327,13 +329,17 @@ def _leads(raters: Sequence[int], category: Ints, sample: Sample) -> Statistic:
     return Statistic(sample=sample, sums=sums, evaluate=evaluate)
 
 
-def _physician_rows(pair: JudgeAndPanel, category: Ints) -> dict[int, dict[str, Any]]:
+def _physician_rows(pair: JudgeAndPanel, category: Ints, weights: Floats) -> dict[int, dict[str, Any]]:
     rows, panel = {}, panel_of(pair.sample).paired()
     for rater in panel.active_raters.tolist():
-        sample, build = compacted(panel.keep_units(panel.scored_by(rater))), partial(_own_f1, rater, category)
-        weight = float(_category_weights(build(sample)).sum())
-        about = {"weight": weight, "ranked": weight > LEAST_WEIGHT + 1e-9, "n_items": sample.n_units}
-        rows[rater] = Interval.of(estimate(Recipe("macro-F1", build), sample, pair.options)).columns() | about
+        sample = compacted(panel.keep_units(panel.scored_by(rater)))
+        own = estimate(Recipe("macro-F1", partial(_own_f1, rater, category)), sample, pair.options)
+        about = {
+            "weight": weights[rater],
+            "ranked": weights[rater] > LEAST_WEIGHT + 1e-9,
+            "n_items": own.n_items,
+        }
+        rows[rater] = Interval.of(own).columns() | about
     return rows
 
 

@@ -110,13 +110,11 @@ def system_scores(
         raise RatingsError("there are no physicians' scores", f"Name a judge=, from: {listed(parts.raters)}.")
     notes: Notes = ()
     if is_rubric(parts) and "criterion" not in names:
-        chosen = list(parts.raters[raters])
+        chosen = parts.raters[raters]
         totals = rubric_totals(subset(parts, np.isin(parts.rating_rater, raters)), names)
         unclipped = Note("unclipped", "The means of rubric scores are not clipped to 0..1 here.")
         parts, notes = totals.parts, (*totals.notes, unclipped)
-        raters = rater_indices(
-            parts, [name for name in chosen if name in parts.raters or name == id_text(judge)]
-        )
+        raters = rater_indices(parts, [one for one in chosen if one in parts.raters or one == id_text(judge)])
     return compare_groups(parts, raters, judge is not None, names, Design(level, control, order), notes)
 
 
@@ -264,9 +262,7 @@ def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: 
     keys = list(pairing.groups)
     if design.order is not None and len(keys) > 1:
         steps = [id_text(key) for key in as_list(design.order)]
-        x = np.array(
-            [key if isinstance(key, float) else steps.index(id_text(key)) for key in keys], dtype=float
-        )
+        x = np.array([key if isinstance(key, float) else steps.index(id_text(key)) for key in keys], float)
         slope = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
         for name, own in pairing.means_for("the trend", keys).items():
             rows.trend[name or pairing.grader, *stratum] = contrast(own, slope, design.level).columns()
@@ -308,11 +304,10 @@ def _difference(sides: Mapping[str, Sequence[Mean]], level: float) -> dict[str, 
 
 def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:
     grader, groups = pairing.grader, pairing.groups
+    means = dict(zip(groups, pairing.means[""], strict=True))
 
     def where(condition: Callable[[Mean], object]) -> str:
-        return listed(
-            id_text(key) for key, mean in zip(groups, pairing.means[""], strict=True) if condition(mean)
-        )
+        return listed(id_text(key) for key, mean in means.items() if condition(mean))
 
     if names := where(lambda mean: not mean.labelled.any()):
         text = f"No physician graded {names}, so there is nothing to correct the judge with."
