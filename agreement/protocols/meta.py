@@ -270,7 +270,7 @@ def _weighted_f1(totals: Floats, n_blocks: int = 1) -> Floats:
 def _category_weights(sample: Sample, category: Ints) -> Floats:
     """Return each rater's weight in each category."""
     sums = _sums(sample, category, _pair_counts(sample), sample.rater, len(sample.raters))
-    return _category_f1(sums.sum(axis=0).reshape(len(sample.raters), -1, 4))[1]
+    return _category_f1(np.asarray(sums.sum(axis=0), float).reshape(len(sample.raters), -1, 4))[1]
 
 
 def _sums(sample: Sample, category: Ints, counts: Floats, block: Ints, n_blocks: int) -> Matrix:
