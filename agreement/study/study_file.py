@@ -114,7 +114,8 @@ def _fault(path: Path, error: Any) -> Fault:
         )
         return Fault("this is missing", f"Add {example}.", place)
     if error["type"] != "extra_forbidden":
-        return Fault(f"{error['input']!r} does not fit", error["msg"].replace("Input", "It"), place)
+        fix = error["msg"].replace("Input", "It").replace("tuple", "list").replace("Tuple", "It")
+        return Fault(f"{error['input']!r} does not fit", fix, place)
     for home, model in _TABLES.items():
         if key in model.model_fields:
             fix = f"Move it under [{home}]." if home else "Move it above the first table."

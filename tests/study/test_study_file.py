@@ -55,6 +55,7 @@ def test_a_pinned_hash_holds_the_data_to_the_plan(tmp_path):
     [
         ("margin =", "margn =", "analysis.margn: this setting is unknown. Did you mean 'margin'"),
         ("0.25", '"wide"', "analysis.margin: 'wide' does not fit"),
+        ('["diagnosis"]', "5", "analysis.tasks: 5 does not fit. It should be a valid list"),
         ("seed = 7", "seed = -7", "analysis.seed: -7 does not fit"),
         ("[data]", "[data]\nmargin = 0.1", r"data.margin: .* Move it under \[analysis\]"),
         ("seed = 7", 'title = "x"', "above the first table"),
