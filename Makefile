@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 # Tests run side by side, so each keeps to one thread.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
-INSPECT_TESTS := tests/readers/test_inspect_extra.py
+INSPECT_TESTS := tests/readers/formats/test_inspect_extra.py
 
 .PHONY: demo test test-llm test-model test-inspect lint
 

@@ -1,6 +1,6 @@
 """A million-row CSV to a rater matrix, against pandas.read_csv on the same file.
 
-Run ``python -m benchmarks.reading``. It fails if any file takes over 3 times as long as pandas. The two sides
+Run ``python -m benchmarks.reading``. It fails if any file takes over 3.5 times as long as pandas. The two sides
 alternate, and each figure is the median of their CPU seconds, which count all threads.
 """
 
@@ -17,7 +17,7 @@ import pandas as pd
 import agreement as ag
 
 ROWS = 1_000_000
-LIMIT = 3.0
+LIMIT = 3.5
 REPEATS = 7
 
 

@@ -1,29 +1,19 @@
 """``agreement check``: what was read as what, and what is wrong with it."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from agreement.cli import reading
 from agreement.cli.terminal import say
 
-if TYPE_CHECKING:
-    from agreement.matrix import Parts
-
-_MOST_LINES = 30
-_WIDEST_GRID = 12
-
 
 @reading.with_reading_flags()
-def check(
-    files: reading.Files,
-    **reading_flags: Any,
-) -> None:
+def check(files: reading.Files, **reading_flags: Any) -> None:
     """Show how ratings files are read, and everything that is wrong with them. Runs no analysis."""
     keywords = reading.reading_keywords(reading_flags)
+    from agreement.cli.overview import overview
     from agreement.core import RatingsError, counted
     from agreement.matrix import parts_of
     from agreement.readers import read_ratings
@@ -35,124 +25,14 @@ def check(
         keywords["skip_bad_rows"] = True
         with contextlib.suppress(RatingsError):
             rest = parts_of(read_ratings(files, **keywords))
-            _show(["Without the bad rows:", *_summary(rest), ""])
+            _show(["Without the bad rows:", *overview(rest), ""])
             advice = ["To go on without these rows, add --skip-bad-rows."]
         faults = [f"- {fault}" for fault in error.faults]
         _show([f"{counted(len(faults), 'problem')}:", *faults, *advice], err=True)
         raise typer.Exit(2) from None
     skipped = [f"- {line}" for line in parts.source.get("skipped", [])]
-    _show([*_summary(parts), "", *(["Left out:", *skipped] if skipped else ["No faults found."])])
+    _show([*overview(parts), "", *(["Left out:", *skipped] if skipped else ["No faults found."])])
 
 
 def _show(lines: list[str], *, err: bool = False) -> None:
     say("\n".join(line.replace("\n", " ") for line in lines), err=err)
-
-
-def _summary(parts: "Parts") -> Iterator[str]:
-    import numpy as np
-
-    from agreement.core import counted, listed, without_code
-
-    sizes = [
-        f"{counted(int(np.isfinite(parts.score).sum()), 'score')} of {counted(len(parts.items), 'item')} "
-        f"in {counted(len(parts.cases) or len(parts.items), 'case')}",
-        counted(len(parts.raters), "rater"),
-        *([counted(len(parts.criteria), "criterion", "criteria")] if len(parts.criteria) else []),
-        *([counted(len(parts.runs), "run")] if len(parts.runs) else []),
-    ]
-    yield f"{'; '.join(sizes)}."
-    read_as = {**parts.source, **parts.source.get("columns", {}), "attributes": listed(parts.attributes)}
-    keys = ["format", *parts.source.get("columns", {}), "attributes"]
-    yield from _section("Read as", [[key, read_as[key]] for key in keys if read_as.get(key)])
-    criteria = defaultdict(list)
-    for scale, name in zip(parts.scales, parts.criteria if len(parts.criteria) else [""], strict=True):
-        criteria[scale].append(name)
-    yield from _section(
-        "Scale", [[f"{one} ({one.kind})", listed(names, 6)] for one, names in criteria.items()]
-    )
-    yield from _section("Raters", _rater_rows(parts), first_number=2)
-    yield from _overlap(parts)
-    if notes := without_code(parts.notes, "skipped-rows"):
-        yield from ["", "Notes", *(f"- {note}" for note in notes)]
-
-
-def _section(title: str, rows: list[list[str]], first_number: int | None = None) -> Iterator[str]:
-    """Align columns, those from `first_number` on to the right."""
-    if not rows:
-        return
-    yield from ["", title]
-    shown = rows[:_MOST_LINES]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    for row in shown:
-        cells = [
-            cell.rjust(width) if first_number is not None and index >= first_number else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        yield f"  {'  '.join(cells)}".rstrip()
-    if len(rows) > len(shown):
-        yield f"  and {len(rows) - len(shown):,} more"
-
-
-def _rater_rows(parts: "Parts") -> list[list[str]]:
-    import numpy as np
-    import pandas as pd
-
-    by_rater = pd.Series(parts.score).groupby(parts.rating_rater).agg(["count", "size", "min", "max", "mean"])
-    one_scale = len(set(parts.scales)) == 1 and not parts.scales[0].has_words
-    rows = [["rater", "role", "scores", "missing", *(["lowest", "highest", "mean"] if one_scale else [])]]
-    # Judges come first in a long list, so that they are never cut off.
-    order = np.argsort(
-        parts.roles == "panel" if len(parts.raters) >= _MOST_LINES else parts.roles != "panel", kind="stable"
-    )
-    for index in order:
-        count, size, low, high, mean = by_rater.reindex([index], fill_value=0).to_numpy()[0]
-        spread = [f"{low:g}", f"{high:g}", f"{mean:.2f}"] if count else ["-"] * 3
-        counts = [f"{count:,.0f}", f"{size - count:,.0f}"]
-        rows.append([parts.raters[index], parts.roles[index], *counts, *(spread if one_scale else [])])
-    return rows
-
-
-def _overlap(parts: "Parts") -> Iterator[str]:
-    import numpy as np
-
-    from agreement.core import counted, listed
-    from agreement.matrix import overlap, panel_pools, subset, unit_groups
-
-    n_raters = len(parts.raters)
-    shared = overlap(parts, np.arange(n_raters))
-    unit = "item-criterion pair" if len(parts.unit_item) > len(parts.items) else "item"
-    if 1 < n_raters <= _WIDEST_GRID:
-        grid = [["", *(f"({number + 1})" for number in range(n_raters))]]
-        for number, (name, row) in enumerate(zip(parts.raters, shared.toarray(), strict=True)):
-            grid.append([f"({number + 1}) {name}", *(f"{count:,}" for count in row)])
-        yield from _section(f"Overlap ({unit}s that both scored)", grid, first_number=1)
-    elif n_raters > 1:
-        pairs = shared.tocoo()
-        sizes = pairs.data[(pairs.row < pairs.col) & (pairs.data > 0)]
-        spread = f": {sizes.min():,} to {sizes.max():,}, median {np.median(sizes):,.0f}" if len(sizes) else ""
-        total = n_raters * (n_raters - 1) // 2
-        yield from ["", "Overlap", f"  {len(sizes):,} of {total:,} pairs of raters share {unit}s{spread}"]
-
-    scored = (parts.roles == "panel")[parts.rating_rater] & np.isfinite(parts.score)
-    if not scored.any():
-        yield from [
-            "",
-            "Panel",
-            "  No one is on the panel, so a judge has no physicians to be compared with.",
-        ]
-        return
-    graded = np.unique(parts.rating_unit[scored].astype(np.int64) * n_raters + parts.rating_rater[scored])
-    doubly = int((np.bincount(graded // n_raters) > 1).sum())
-    yield from [
-        "",
-        "Panel",
-        f"  {doubly:,} of {counted(len(parts.unit_item), unit)} have two or more panel scores.",
-    ]
-    tasks = unit_groups(parts, ["task"]) if "task" in parts.attributes else []
-    pieces = [(f" in {task}", subset(parts, units[parts.rating_unit])) for task, units in tasks] or [
-        ("", parts)
-    ]
-    for where, piece in pieces:
-        if len(pools := panel_pools(piece)) > 1:
-            names = " | ".join(listed(pool, 6) for pool in pools[:8]) + (" | ..." if len(pools) > 8 else "")
-            yield f"  The panel is disconnected{where}: {len(pools):,} pools share no item ({names})."

@@ -28,9 +28,9 @@ class RatingsError(ValueError):
         Everything found wrong, each with ``problem``, ``place`` and ``fix``. The message shows the first 20.
     """
 
-    def __init__(self, faults: str | Fault | Iterable[Fault], fix: str = "") -> None:
+    def __init__(self, faults: str | Fault | Iterable[Fault], fix: str = "", place: str = "") -> None:
         if isinstance(faults, str):
-            faults = Fault(faults, fix)
+            faults = Fault(faults, fix, place)
         self.faults = (faults,) if isinstance(faults, Fault) else tuple(faults)
         super().__init__(self.faults)
 

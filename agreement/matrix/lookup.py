@@ -13,7 +13,7 @@ from agreement.matrix.parts import Parts
 MISSING_GROUP = "(missing)"
 
 
-def as_list(values: Any) -> list[Any]:
+def as_list(values: object) -> list[Any]:
     """Take one value or several."""
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 

@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from agreement.core import Fault, Ints, counted, listed
+from agreement.core import Fault, Floats, Ints, counted, listed
 from agreement.matrix import Parts, Scale, labels
-from agreement.readers.attributes import item_cases, row_maxima, unit_attributes
 from agreement.readers.column import combined, first_rows
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag
-from agreement.readers.ids import (
+from agreement.readers.long_rows import LongRows
+from agreement.readers.options import Options
+from agreement.readers.scores import Form, read_scores, score_texts
+from agreement.readers.table import Table
+from agreement.readers.tables import (
     as_named,
+    assign_roles,
+    item_cases,
+    long_rows,
     one_spelling,
+    row_maxima,
+    settle_duplicates,
+    unit_attributes,
     warn_of_lone_raters,
     warn_of_similar_raters,
     warn_of_similar_values,
     warn_of_twin_items,
+    with_runs,
 )
-from agreement.readers.layouts import long_rows
-from agreement.readers.long_rows import LongRows
-from agreement.readers.options import Options
-from agreement.readers.repeats import settle_duplicates, with_runs
-from agreement.readers.roles import assign_roles
-from agreement.readers.score_text import Form, score_texts
-from agreement.readers.scores import read_scores
-from agreement.readers.table import Table
 
 
 def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> Parts:
@@ -105,11 +107,7 @@ def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRow
         for key in ("rater", "case", "criterion", "run")
         if key in kept.fields and (key != "case" or kept.fields["case"].size < kept.fields["item"].size)
     }
-    named_raters = [
-        *options.spreads.get("rater", ()),
-        *(name for names in options.roles.values() for name in names),
-    ]
-    for key, wanted in (("rater", named_raters), ("criterion", options.spreads.get("criterion"))):
+    for key, wanted in (("rater", options.named_raters), ("criterion", options.spreads.get("criterion"))):
         if wanted and key in spelled:
             spelled[key] = as_named(spelled[key], wanted, findings)
     return kept.with_fields(**spelled)
@@ -145,12 +143,11 @@ def _check_raters(rows: LongRows, roles: Mapping[str, str], options: Options, fi
 
 
 def _arrays(
-    rows: LongRows, score: Any, roles: Mapping[str, str], scales: Mapping[str, Scale], findings: Findings
+    rows: LongRows, score: Floats, roles: Mapping[str, str], scales: Mapping[str, Scale], findings: Findings
 ) -> Parts:
     item, rater, reason = (rows.fields[key] for key in ("item", "rater", "reason"))
     case, criterion, run = (rows.fields.get(key) for key in ("case", "criterion", "run"))
     unit, first = _units(rows)
-    unit = unit.astype(np.intp, copy=False)
     raters = rater.texts()
     if case is None:
         findings.note(
@@ -166,16 +163,15 @@ def _arrays(
     item_case = np.arange(item.size)
     if case is not None:
         item_case[item.codes[first]] = case.codes[first]
+    unit_criterion = np.zeros(len(first)) if criterion is None else criterion.codes[first]
     return Parts(
-        rating_unit=unit,
+        rating_unit=unit.astype(np.intp, copy=False),
         rating_rater=rater.codes.astype(np.intp),
         rating_run=np.zeros(len(rows), dtype=np.intp) if run is None else run.codes.astype(np.intp),
         rating_reason=reason.codes,
         score=score,
         unit_item=item.codes[first].astype(np.intp),
-        unit_criterion=np.zeros(len(first), np.intp)
-        if criterion is None
-        else criterion.codes[first].astype(np.intp),
+        unit_criterion=unit_criterion.astype(np.intp),
         attributes=unit_attributes(dict(rows.others), unit, len(first), findings),
         items=item.texts(),
         item_case=item_case,

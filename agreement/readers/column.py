@@ -68,7 +68,7 @@ class Column:
     def rows_with(self, marked_values: Bools) -> Bools:
         return np.append(marked_values, False)[self.codes]
 
-    def take(self, rows: Any) -> "Column":
+    def take(self, rows: Ints | Bools | slice) -> "Column":
         """Keep some rows, and only the values that they use."""
         codes = self.codes[rows]
         shifted, used = compact(np.append(codes + 1, 0), self.size + 1)

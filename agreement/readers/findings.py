@@ -57,3 +57,7 @@ class Findings:
             shown = "; ".join(lines[:_SKIPPED_IN_NOTE])
             self.warn("skipped-rows", f"Left out on request, {entries}: {shown}{more}.")
         return lines
+
+
+def wrong_file(origin: str, problem: str) -> RatingsError:
+    return RatingsError(f"{origin or 'the table'} {problem}", "Check that it is the right file, and whole.")

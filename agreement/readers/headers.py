@@ -93,6 +93,10 @@ def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
     ]
 
 
+def all_matching(wanted: Iterable[str], names: Sequence[str]) -> set[str]:
+    return {found for one in wanted for found in matching_names(one, names)}
+
+
 def expanded(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
     """Split "a,b" into two names, unless it is itself a name."""
     return [
@@ -136,7 +140,7 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
     if faults:
         raise RatingsError(faults)
 
-    exact = [name for names in options.spreads.values() for name in names if "*" not in name]
+    exact = [name for name in options.score_columns if "*" not in name]
     taken = {*named_columns(table, exact), *(name for names in chosen.values() for name in names)}
     settled = {*options.columns, *options.spreads, *(["score", "reason"] if options.spreads else [])}
     for key in (key for key in _USUAL if key not in settled):

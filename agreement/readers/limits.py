@@ -15,3 +15,8 @@ def require_at_most(count: int, limit: int, what: str, origin: str) -> None:
             f"{origin or 'the table'} has {count:,} {what}, over the limit of {limit:,}",
             "Check that it is the right file, and keep only the ratings in it.",
         )
+
+
+def require_size(n_columns: int, n_rows: int, origin: str) -> None:
+    require_at_most(n_columns, MOST_COLUMNS, "columns", origin)
+    require_at_most(n_columns * n_rows, MOST_CELLS, "cells", origin)

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from agreement.core import Ints
+from agreement.core import Bools, Ints
 from agreement.readers.column import Column, constant, stacked
 from agreement.readers.headers import bare
 from agreement.readers.table import Table
@@ -33,7 +32,7 @@ class LongRows:
         row = self.tables[self.table[index]].place(self.row[index])
         return f"{row}, column {header!r}" if header else row
 
-    def take(self, rows: Any) -> "LongRows":
+    def take(self, rows: Ints | Bools) -> "LongRows":
         if rows.dtype == bool and rows.all():
             return self
         return replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from itertools import chain
 from typing import get_args
 
 from agreement.core import RatingsError, suggestion
@@ -12,6 +13,8 @@ from agreement.readers.keywords import Duplicates, Names, ReadingOptions
 _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
 FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
+# Those that one of several files may lack.
+OPTIONAL = ("case", "run", "max_score", "role", "reason")
 # The keywords that list the score columns of a wide table, and what those columns' headers are.
 SPREADS = {"raters": "rater", "criteria": "criterion", "items": "item"}
 ROLE_KEYWORDS = {"panel": "panel", "judges": "judge", "reference": "reference"}
@@ -26,6 +29,18 @@ class Options(ReadingOptions):
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     scale: Scale | Mapping[str, Scale] | None = None
     sheet: tuple[str, ...] = ()
+
+    @property
+    def score_columns(self) -> list[str]:
+        return list(chain(*self.spreads.values()))
+
+    @property
+    def named_columns(self) -> list[str]:
+        return list(chain(*self.columns.values(), self.score_columns))
+
+    @property
+    def named_raters(self) -> list[str]:
+        return list(chain(self.spreads.get("rater", ()), *self.roles.values()))
 
     def given(self) -> list[str]:
         """Name the keywords that say something."""

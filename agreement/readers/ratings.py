@@ -1,21 +1,25 @@
 """The two public ways to make a rater matrix."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
-from agreement.core import RatingsError, listed
+from agreement.core import Fault, RatingsError, listed
 from agreement.matrix import MATRIX_FILE, RaterMatrix, from_dataset
-from agreement.readers.arrays import InMemory, table_of
 from agreement.readers.assembly import assemble
-from agreement.readers.files import is_saved_matrix, paths_of, tables_in
 from agreement.readers.findings import Findings
-from agreement.readers.formats import recognised
+from agreement.readers.formats import recognised, tell_logs_apart
 from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
-
-Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+from agreement.readers.sources import (
+    InMemory,
+    Paths,
+    contents,
+    is_saved_matrix,
+    opening,
+    paths_of,
+    stem,
+    table_of,
+)
+from agreement.readers.table import Table
 
 
 @with_keywords(TableOptions)
@@ -94,7 +98,25 @@ def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
     if any(map(is_saved_matrix, paths)):
         return _saved_matrix(paths, options)
     findings = Findings(options.skip_bad_rows)
-    return RaterMatrix(assemble(tables_in(paths, options, findings), options, findings))
+    return RaterMatrix(assemble(_tables_in(paths, options, findings), options, findings))
+
+
+def _tables_in(paths: list[Path], options: Options, findings: Findings) -> list[Table]:
+    """Read every file, and report the faults of all of them together."""
+    tables, faults = [], list[Fault]()
+    for path in paths:
+        # Files of one name, such as each rater's ratings.csv, go by their folders.
+        twin = sum(other.name == path.name for other in paths) > 1
+        origin, name = (str(path), path.resolve().parent.name) if twin else (path.name, stem(path))
+        try:
+            with opening(path):
+                found = contents(path, origin, name, options, findings)
+                tables += [recognised(one, options, findings) for one in found]
+        except RatingsError as error:
+            faults += error.faults
+    if faults:
+        raise findings.error(*faults)
+    return tell_logs_apart(tables)
 
 
 def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:

@@ -1,7 +1,7 @@
 """The responses that a judge is to grade, under the ids that the ratings give them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,32 @@ import pandas as pd
 
 from agreement.core import Fault, RatingsError, listed
 from agreement.matrix import as_list
-from agreement.readers.arrays import table_of
 from agreement.readers.column import cell_text
-from agreement.readers.files import contents, paths_of, stem
 from agreement.readers.findings import Findings
 from agreement.readers.formats import first_record, grand_rounds, healthbench
 from agreement.readers.headers import bare, chosen_columns
-from agreement.readers.ids import as_ids
 from agreement.readers.options import Options
-from agreement.readers.records import Records, nested, number_in, records_of
+from agreement.readers.sources import (
+    InMemory,
+    Paths,
+    Records,
+    contents,
+    nested,
+    number_in,
+    paths_of,
+    records_of,
+    stem,
+    table_of,
+)
 from agreement.readers.table import Table
+from agreement.readers.tables import as_ids
 
 _RESPONSE_KEYS = ("response", "completion", "output", "answer")
 
 
-def read_responses(path_or_table: Any) -> list[dict[str, Any]]:
+def read_responses(
+    path_or_table: "Paths | InMemory | Mapping[str, Any] | Iterable[Mapping[str, Any]]",
+) -> list[dict[str, Any]]:
     """Return one dict for each response: its `item` id, the `response` as text, and every other field.
 
     Takes files, a DataFrame or a list of dicts. GRAND-ROUNDS and HealthBench files also give `case`, `task`,
@@ -63,7 +74,7 @@ def _contents(given: Any, findings: Findings) -> list[Table | Records]:
         return [Records(objects=objects, rows=list(given.index), row_word="index")] if objects else []
     if hasattr(given, "to_pandas"):
         return [table_of(given, Options())]
-    entries = [given] if isinstance(given, Mapping) else as_list(given)
+    entries: list[Any] = [given] if isinstance(given, Mapping) else as_list(given)
     if entries and all(isinstance(entry, str | os.PathLike) for entry in entries):
         paths = paths_of(entries)
         return [one for path in paths for one in contents(path, path.name, stem(path), Options(), findings)]

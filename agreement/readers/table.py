@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agreement.core import Bools, Ints
 from agreement.matrix import Scale
 from agreement.readers.column import Column, cell_text, from_series, trimmed
 from agreement.readers.limits import MOST_COLUMNS, require_at_most
@@ -29,18 +30,15 @@ class Format:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
-    """One file, sheet or frame."""
+class Source:
+    """One file, sheet or frame, and where each of its rows stands."""
 
-    columns: Mapping[str, Column]
     # Each row's number or label, as the user would look it up.
     rows: Any
     row_word: str = "row"
     # The file and sheet, for messages, and the name that it has as a rater.
     origin: str = ""
     name: str = ""
-    # Headers that stood more than once, by the name that each later copy was given.
-    copies: Mapping[str, str] = field(default_factory=dict)
     format: Format = Format()
 
     def __len__(self) -> int:
@@ -49,7 +47,14 @@ class Table:
     def place(self, row: int) -> str:
         return ", ".join(filter(None, [self.origin, f"{self.row_word} {self.rows[row]}".strip()]))
 
-    def take(self, rows: Any) -> "Table":
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Source):
+    columns: Mapping[str, Column]
+    # Headers that stood more than once, by the name that each later copy was given.
+    copies: Mapping[str, str] = field(default_factory=dict)
+
+    def take(self, rows: Ints | Bools) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=np.asarray(self.rows)[rows])
 

@@ -5,7 +5,6 @@ import copy
 import io
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ import pytest
 import agreement as ag
 from agreement.readers import read_responses
 from tests.readers import made_up
-from tests.readers.test_formats import LABEL_STUDIO, QUALTRICS, REDCAP
+from tests.readers.formats.test_formats import INSPECT_LOG, LABEL_STUDIO, QUALTRICS, REDCAP
 
 ROUNDS = 100
 TABLE = "item,case,criterion,run,rater,kind,score,max_score,reason,system\n" + "".join(
@@ -104,7 +103,7 @@ KEYWORDS = [
 
 
 def documents():
-    log = json.loads(Path(__file__).with_name("inspect_logs").joinpath("simulated.json").read_text())
+    log = json.loads(INSPECT_LOG.read_text())
     samples = [
         {key: sample[key] for key in ("id", "epoch", "scores", "metadata")} for sample in log["samples"]
     ]

@@ -2,8 +2,9 @@
 
 from agreement.readers.findings import Findings
 from agreement.readers.formats import grand_rounds, healthbench, inspect_logs, label_studio, qualtrics, redcap
+from agreement.readers.formats.inspect_logs import tell_logs_apart as tell_logs_apart
 from agreement.readers.options import Options
-from agreement.readers.records import Records, plain_table, records_of
+from agreement.readers.sources import Records, plain_table, records_of
 from agreement.readers.table import Table
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, counted, listed
+from agreement.core import RatingsError, counted, listed
 from agreement.matrix import Scale
 from agreement.readers.column import cell_text
 from agreement.readers.findings import Findings
 from agreement.readers.formats.naming import digest, numbered
-from agreement.readers.inference import numeric_scale
 from agreement.readers.options import Options
-from agreement.readers.records import Records, nested, number_in, objects_in, text_of
+from agreement.readers.scores import numeric_scale
+from agreement.readers.sources import Records, nested, number_in, object_in, objects_in, text_of
 from agreement.readers.table import Format, Table
 
 NAME = "GRAND-ROUNDS"
@@ -63,10 +63,7 @@ def _case(record: Mapping[str, Any]) -> str:
 def _maximum(record: Mapping[str, Any]) -> float | None:
     if (top := _TOP.get(text_of(record, "benchmark"))) is not None:
         return top
-    stated = [
-        record.get("max_score"),
-        *(one.get("max_score") for one in objects_in(record.get("rubric"))[:1]),
-    ]
+    stated = [one.get("max_score") for one in (record, object_in(record.get("rubric")))]
     return next((number for number in map(number_in, stated) if number and 0 < number < 1e6), None)
 
 
@@ -86,11 +83,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         rows += [(index, about | grade) for grade in grades]
     if not rows:
         raise RatingsError(
-            Fault(
-                f"no record of this {NAME} file has a readable grade",
-                "Check the field grade.",
-                records.origin,
-            )
+            f"no record of this {NAME} file has a readable grade", "Check the field grade.", records.origin
         )
 
     tasks = defaultdict(list)
@@ -202,11 +195,9 @@ def _visible_vignette(record: Mapping[str, Any], place: str) -> str:
     if len(parts) == 1 or len(stages) == 1:
         return _told([text_of(stage, "vignette") for stage in stages[: max(parts, default=0) + 1]])
     raise RatingsError(
-        Fault(
-            f"question {text_of(record, 'question_number')!r} is in no one stage of case_vignette_multi",
-            "Correct the question's number: a judge must not see more of the case than the responder did.",
-            place,
-        )
+        f"question {text_of(record, 'question_number')!r} is in no one stage of case_vignette_multi",
+        "Correct the question's number: a judge must not see more of the case than the responder did.",
+        place,
     )
 
 

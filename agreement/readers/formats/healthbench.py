@@ -1,7 +1,7 @@
 """HealthBench (Arora et al. 2025): the physicians' meta-evaluation, and a grader's results."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -12,8 +12,8 @@ from agreement.readers.column import cell_text
 from agreement.readers.findings import Findings
 from agreement.readers.formats.naming import digest, numbered
 from agreement.readers.options import Options
-from agreement.readers.records import Records, nested, number_in, objects_in, text_of
-from agreement.readers.score_text import yes_or_no
+from agreement.readers.scores import yes_or_no
+from agreement.readers.sources import Records, nested, number_in, objects_in, text_of
 from agreement.readers.table import Format, Table
 
 META_EVAL = "HealthBench meta-eval"
@@ -149,6 +149,11 @@ def _present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in ("", None)}
 
 
+def _about(record: Mapping[str, Any], item: str, **more: object) -> dict[str, Any]:
+    """Describe a response by its ids, its theme and whatever else is known."""
+    return {"item": item, "case": _case(record), **_present(theme=_theme(record), **more)}
+
+
 def _examples(records: Records) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Yield each graded response with what describes it. Only the file's name tells the system."""
     examples = objects_in(records.objects[0]["metadata"]["example_level_metadata"])
@@ -182,12 +187,8 @@ def _grader_results(records: Records, findings: Findings) -> Table:
                 name: _tagged(entry.get("tags"), f"{tag}:")
                 for name, tag in (("axis", "axis"), ("level", "level"), ("category", "cluster"))
             }
-            row = {
-                "criterion": criterion["criterion"],
-                "rater": GRADER,
-                "role": "judge",
-                **_label(entry.get("criteria_met")),
-            }
+            row = {"criterion": criterion["criterion"], "rater": GRADER, "role": "judge"}
+            row |= _label(entry.get("criteria_met"))
             rows.append((count - 1, about | row | _present(points=criterion["points"], **tags)))
     if not rows:
         raise RatingsError(
@@ -216,22 +217,13 @@ def responses(records: Records) -> list[dict[str, Any]]:
             for example, about in _examples(records)
         ]
     if any(map(_is_meta_eval, records.objects[:50])):
-        grouped: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+        first: dict[str, dict[str, Any]] = {}
+        criteria: dict[str, dict[str, Any]] = defaultdict(dict)
         for record in records.objects:
             name = _meta_criterion(text_of(record, "category"), text := text_of(record, "rubric"))
-            grouped.setdefault(_meta_item(record), (record, {}))[1][name] = {
-                "criterion": name,
-                "text": text,
-                "points": None,
-            }
-        return [
-            _response(
-                record,
-                {"item": item, "case": _case(record), **_present(theme=_theme(record))},
-                list(criteria.values()),
-            )
-            for item, (record, criteria) in grouped.items()
-        ]
+            first.setdefault(item := _meta_item(record), record)
+            criteria[item][name] = {"criterion": name, "text": text, "points": None}
+        return [_response(one, _about(one, item), [*criteria[item].values()]) for item, one in first.items()]
     answered = [
         {**record, "completion": record.get("completion", record.get("response"))}
         for record in records.objects
@@ -242,17 +234,10 @@ def responses(records: Records) -> list[dict[str, Any]]:
             "Add each response as a field named response, or give an *_allresults.json.",
         )
     items = numbered(text_of(record, "item") or _meta_item(record) for record in answered)
+    rubrics = [_criteria(objects_in(one.get("rubrics")), _case(one)) for one in answered]
     return [
-        _response(
-            record,
-            {
-                "item": item,
-                "case": _case(record),
-                **_present(theme=_theme(record), system=text_of(record, "model")),
-            },
-            _criteria(objects_in(record.get("rubrics")), _case(record)),
-        )
-        for record, item in zip(answered, items, strict=True)
+        _response(one, _about(one, item, system=text_of(one, "model")), rubric)
+        for one, item, rubric in zip(answered, items, rubrics, strict=True)
     ]
 
 

@@ -1,18 +1,16 @@
 """Inspect AI's logs: each scorer is a judge, and each epoch of a sample is a response of its own."""
 
-import importlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from agreement.core import RatingsError, counted, listed
 from agreement.readers.column import cell_text, joined
 from agreement.readers.findings import Findings
-from agreement.readers.headers import expanded, matching_names
+from agreement.readers.headers import all_matching, expanded
 from agreement.readers.options import Options
-from agreement.readers.records import Records, objects_in, text_of
+from agreement.readers.sources import Records, object_in, objects_in, text_of
 from agreement.readers.table import Format, Table
 
 NAME = "Inspect log"
@@ -23,28 +21,6 @@ _RESERVED = ("item", "rater", "score", "case", "criterion", "role", "reason", "s
 
 def recognises(first: Mapping[str, Any]) -> bool:
     return isinstance(first.get("eval"), dict) and {"model", "task"} <= set(first["eval"])
-
-
-def open_eval_log(path: Path, origin: str) -> Records:
-    """Open the compressed form with Inspect's own reader."""
-    try:
-        inspect_log = importlib.import_module("inspect_ai.log")
-    except ImportError as error:
-        raise RatingsError(
-            f"{origin} is a compressed Inspect log, which needs Inspect's own reader",
-            "Run pip install inspect-ai, or convert it with: inspect log convert --to json.",
-        ) from error
-    try:
-        log = inspect_log.read_eval_log(str(path.resolve()), format="eval")
-    except Exception as error:
-        raise RatingsError(f"Inspect cannot open {origin} ({error})", "Copy the log again.") from error
-    samples = [
-        sample.model_dump(include={"id", "epoch", "scores", "metadata", "error"})
-        for sample in log.samples or []
-    ]
-    about = {"model": log.eval.model, "task": log.eval.task}
-    document = {"eval": about, "status": log.status, "samples": samples}
-    return Records(objects=[document], rows=[1], origin=origin, name=path.stem)
 
 
 def ratings(records: Records, options: Options, findings: Findings) -> Table:
@@ -59,7 +35,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         )
     scorers = list(dict.fromkeys(scorer for scorer, _ in asked))
     others = [name for role in ("panel", "reference") for name in options.roles.get(role, ())]
-    people = {scorer for name in expanded(others, scorers) for scorer in matching_names(name, scorers)}
+    people = all_matching(expanded(others, scorers), scorers)
     has_criteria = any(criterion for _, criterion in asked)
     has_epochs = any(text_of(sample, "epoch") not in ("", "1") for sample in samples)
 
@@ -67,7 +43,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     letters = Counter[str]()
     for index, (sample, own) in enumerate(zip(samples, scores, strict=True)):
         case, epoch = text_of(sample, "id"), text_of(sample, "epoch")
-        metadata = next(iter(objects_in(sample.get("metadata"))), {})
+        metadata = object_in(sample.get("metadata"))
         about = {"item": f"{case}:{epoch}" if has_epochs else case, "case": case}
         about |= {"system": text_of(log["eval"], "model"), "task": text_of(log["eval"], "task")}
         about |= {"attempt": epoch} if has_epochs else {}
@@ -109,7 +85,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
 def _scores(sample: Mapping[str, Any]) -> dict[tuple[str, str], Any]:
     """Return the values by scorer and criterion."""
     found: dict[tuple[str, str], Any] = {}
-    for scorer, score in next(iter(objects_in(sample.get("scores"))), {}).items():
+    for scorer, score in object_in(sample.get("scores")).items():
         value = score.get("value") if isinstance(score, dict) else None
         parts = dict(enumerate(value, 1)) if isinstance(value, list) else value
         found |= {

@@ -7,7 +7,7 @@ from agreement.core import Fault, RatingsError, counted
 from agreement.readers.column import cell_text
 from agreement.readers.findings import Findings
 from agreement.readers.options import Options
-from agreement.readers.records import Records, objects_in, text_of
+from agreement.readers.sources import Records, object_in, objects_in, text_of
 from agreement.readers.table import Format, Table
 
 NAME = "Label Studio"
@@ -23,7 +23,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     rows: list[tuple[int, dict[str, Any]]] = []
     cancelled, other_results = [], 0
     for index, task in enumerate(records.objects):
-        data = next(iter(objects_in(task.get("data"))), {})
+        data = object_in(task.get("data"))
         about = {
             "id": task.get("id"),
             **{f"data.{k}" if k.casefold() in _RESERVED else k: v for k, v in data.items()},
@@ -36,7 +36,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         ]
         for rater, role, entry in finished + predicted:
             for result in objects_in(entry.get("result")):
-                value = next(iter(objects_in(result.get("value"))), {})
+                value = object_in(result.get("value"))
                 score = next((value[key] for key in ("choices", "rating", "number") if key in value), None)
                 if isinstance(score, list) and len(score) > 1:
                     problem = f"{rater} made several choices: {cell_text(score)[:80]}"

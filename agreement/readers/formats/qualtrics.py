@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, counted, listed
+from agreement.core import RatingsError, counted, listed
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, flag, named_columns
 from agreement.readers.options import Options
-from agreement.readers.score_columns import guess_score_columns
 from agreement.readers.table import Format, Table
+from agreement.readers.tables import guess_score_columns
 
 NAME = "Qualtrics"
 _METADATA = re.compile(
@@ -72,7 +72,7 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     }
     answers = replace(table, columns=questions)
     if options.spreads or options.columns.get("score"):
-        items = named_columns(answers, [name for names in options.spreads.values() for name in names])
+        items = named_columns(answers, options.score_columns)
     elif items := guess_score_columns(answers, {"item": []}, options):
         findings.warn(
             "guessed-items",
@@ -81,11 +81,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
         )
     else:
         raise RatingsError(
-            Fault(
-                f"no question of this {NAME} export holds scores",
-                f"Name them with {flag('items')}.",
-                table.origin,
-            )
+            f"no question of this {NAME} export holds scores",
+            f"Name them with {flag('items')}.",
+            table.origin,
         )
     findings.note(
         "format", f"Read as a {NAME} export: each respondent is a rater. Personal details were left out."

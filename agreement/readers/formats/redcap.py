@@ -4,12 +4,10 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-import numpy as np
-
-from agreement.core import counted, listed
+from agreement.core import Bools, counted, listed
 from agreement.readers.column import BLANK, Column, by_group, from_cells
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, chosen_columns, matching_names
+from agreement.readers.headers import all_matching, bare, chosen_columns
 from agreement.readers.options import Options
 from agreement.readers.table import Format, Table
 
@@ -20,6 +18,7 @@ _BOOKKEEPING = re.compile(
     r"|Repeat (Instrument|Instance)|Survey (Identifier|Timestamp)|Complete\?( \(column \d+\))?"
 )
 _CHECKBOX = re.compile(r"(.+?)___(.+)|(.+) \(choice=(.+)\)")
+_STATUS = re.compile(r"_complete$|^Complete\?")
 _TICKED = r"(?i)^(1|checked)$"
 
 
@@ -33,19 +32,12 @@ def recognises(table: Table) -> bool:
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
     """Give each repeat of a form its record's fields, and make one column of each group of checkboxes."""
     findings.note("format", f"Read as a {NAME} export.")
-    wanted = [
-        name for group in (options.columns, options.spreads) for names in group.values() for name in names
-    ]
-    asked_for = {header for name in wanted for header in matching_names(name, list(table.columns))}
+    asked_for = all_matching(options.named_columns, list(table.columns))
     record = next(iter(table.columns))
     table = replace(table, columns=_without_checkboxes(table, asked_for, findings))
     if instance := next((name for name in table.columns if bare(name) in _INSTANCE), None):
         table = _with_base_fields(table, record, table.columns[instance].filled, options, findings)
-    statuses = [
-        one
-        for name, one in table.columns.items()
-        if name.endswith("_complete") or name.startswith("Complete?")
-    ]
+    statuses = [one for name, one in table.columns.items() if _STATUS.search(name)]
     if unfinished := sum(int(one.rows_with(one.matches(r"^(0|Incomplete)$")).sum()) for one in statuses):
         findings.note(
             "incomplete-forms", f"{counted(unfinished, 'form')} marked incomplete went in like the rest."
@@ -64,15 +56,9 @@ def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -
     boxes = defaultdict(list)
     columns = {}
     for position, (name, column) in enumerate(table.columns.items()):
-        if (
-            position
-            and name not in asked_for
-            and (match := _CHECKBOX.fullmatch(name))
-            and (match[1] or match[3]) not in table.columns
-        ):
-            boxes[match[1] or match[3]].append(
-                (match[2] or match[4], column.rows_with(column.matches(_TICKED)))
-            )
+        match = _CHECKBOX.fullmatch(name) if position and name not in asked_for else None
+        if match and (field := match[1] or match[3]) not in table.columns:
+            boxes[field].append((match[2] or match[4], column.rows_with(column.matches(_TICKED))))
         else:
             columns[name] = column
     for field, choices in boxes.items():
@@ -85,18 +71,13 @@ def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -
 
 
 def _with_base_fields(
-    table: Table, record: str, repeats: np.ndarray, options: Options, findings: Findings
+    table: Table, record: str, repeats: Bools, options: Options, findings: Findings
 ) -> Table:
     """A record's own fields stand once, in a base row above its repeats."""
     if repeats.all() or not repeats.any():
         return table
     on_base = [name for name, column in table.columns.items() if not column.filled[repeats].any()]
-    wide = [
-        header
-        for names in options.spreads.values()
-        for name in names
-        for header in matching_names(name, list(table.columns))
-    ]
+    wide = all_matching(options.score_columns, list(table.columns))
     scores = wide or chosen_columns(table, options).get("score", [])
     if scores and set(scores) <= set(on_base):
         findings.note(

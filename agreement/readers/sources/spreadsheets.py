@@ -8,15 +8,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from agreement.core import Fault, RatingsError, listed, suggestion
-from agreement.readers.column import cell_text
-from agreement.readers.findings import Findings
-from agreement.readers.grid import TOP_ROWS, header_row, note_titles, table_from_rows
+import numpy as np
+
+from agreement.core import RatingsError, listed, suggestion
+from agreement.readers.column import from_cells
+from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, chosen_columns, expanded, flag, looks_like_rater, matching_names
-from agreement.readers.limits import MOST_BYTES, MOST_SHEET_CELLS, require_at_most
-from agreement.readers.options import Options
-from agreement.readers.score_columns import guess_score_columns
+from agreement.readers.limits import MOST_BYTES, MOST_SHEET_CELLS, require_at_most, require_size
+from agreement.readers.options import OPTIONAL, Options
+from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
 from agreement.readers.table import Table
+from agreement.readers.tables import guess_score_columns
 
 _NOT_A_RATER = re.compile(
     r"^(sheet|tabelle|feuil|hoja|blad|foglio)|(^|[^a-z])(copy|backup|old|new|raw|clean|draft|template|example"
@@ -41,7 +43,7 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         titles = _named_sheets([sheet.name for sheet in sheets], visible, origin, options) or visible
         grids = {title: rows for title in titles if (rows := _cells(book.get_sheet_by_name(title), origin))}
     if not grids:
-        raise RatingsError(f"{origin} is empty", "Check that it is the right file and sheet.")
+        raise wrong_file(origin, "is empty")
     if not options.sheet and len(grids) > 1:
         grids = {title: grids[title] for title in _sheets_with_ratings(grids, origin, options)}
     if len(sheets) > 1:
@@ -106,7 +108,7 @@ def _named_sheets(titles: list[str], visible: list[str], origin: str, options: O
     found = []
     for wanted in expanded(options.sheet, titles):
         if not (matches := matching_names(wanted, visible if "*" in wanted else titles)):
-            raise RatingsError(Fault(f"there is no sheet {wanted!r}", suggestion(wanted, titles), origin))
+            raise RatingsError(f"there is no sheet {wanted!r}", suggestion(wanted, titles), origin)
         found += matches
     return found
 
@@ -129,10 +131,10 @@ def _cells(sheet: Any, origin: str) -> list[list[Any]]:
 
 
 def _table(rows: list[list[Any]], origin: str, name: str, options: Options, findings: Findings) -> Table:
-    first = next(index for index, row in enumerate(rows) if any(cell != "" for cell in row))
-    start = first + header_row([list(map(cell_text, row)) for row in rows[first : first + TOP_ROWS]], options)
-    note_titles(rows[:start], origin, findings)
-    return table_from_rows(rows[start:], range(start + 1, len(rows) + 1), findings, origin=origin, name=name)
+    require_size(len(rows[0]), len(rows), origin)
+    start = find_header(rows, origin, options, findings)
+    columns = [from_cells(cells[1:]) for cells in zip(*rows[start:], strict=True)]
+    return tidied(rows[start], columns, np.arange(start + 2, len(rows) + 1), origin, name, findings)
 
 
 def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options: Options) -> list[str]:
@@ -141,7 +143,7 @@ def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options
     for title, rows in grids.items():
         with suppress(RatingsError):
             table = _table(rows[: 10 * TOP_ROWS], origin, title, options, Findings())
-            chosen = chosen_columns(table, options, optional=("case", "run", "max_score", "role", "reason"))
+            chosen = chosen_columns(table, options, optional=OPTIONAL)
             wide = [] if "score" in chosen else guess_score_columns(table, chosen, options)
             has_raters = (
                 "rater" in chosen or sum(map(looks_like_rater, wide)) > 1 or "rater" in options.spreads
@@ -155,9 +157,7 @@ def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options
     if len(headers) == 1 or one_each:
         return list(headers)
     raise RatingsError(
-        Fault(
-            f"which sheets hold the ratings: {listed(headers or grids)}?",
-            f"Name them with {flag('sheet')}, or give '*' for all, as when each rater has a sheet.",
-            origin,
-        )
+        f"which sheets hold the ratings: {listed(headers or grids)}?",
+        f"Name them with {flag('sheet')}, or give '*' for all, as when each rater has a sheet.",
+        origin,
     )

@@ -5,34 +5,26 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agreement.core import Fault, RatingsError, listed
 from agreement.readers.column import cell_text, from_cells, trimmed
-from agreement.readers.findings import Findings
+from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, folded, is_usual, looks_like_rater
 from agreement.readers.limits import MOST_CELLS, MOST_COLUMNS, MOST_NESTING, require_at_most
 from agreement.readers.options import Options
-from agreement.readers.table import Format, Table, headed
+from agreement.readers.table import Format, Source, Table, headed
 
 _FLATTENED_LEVELS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Records:
+class Records(Source):
     """Objects, each with its line or its number in the file."""
 
     objects: Sequence[dict[str, Any]]
-    rows: Sequence[Any]
     row_word: str = "record"
-    origin: str = ""
-    name: str = ""
-    format: Format = field(default_factory=Format)
-
-    def place(self, index: int) -> str:
-        return ", ".join(filter(None, [self.origin, f"{self.row_word} {self.rows[index]}"]))
 
     def table(self, ratings: Sequence[tuple[int, Mapping[str, Any]]], known: Format | None = None) -> Table:
         """Make a table of rows, each given with the index of the record that it came from."""
@@ -70,7 +62,7 @@ def plain_table(records: Records) -> Table:
     """Make a column of each key. Nested objects give "a.b", and a nested list of ratings gives a row each."""
     rows = [(index, row) for index, record in enumerate(records.objects) for row in _rows(record) if row]
     if not rows:
-        raise RatingsError(f"{records.origin} holds no ratings", "Check that it is the right file.")
+        raise wrong_file(records.origin, "holds no ratings")
     return records.table(rows)
 
 
@@ -116,6 +108,10 @@ def objects_in(value: Any) -> list[dict[str, Any]]:
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
 
 
+def object_in(value: Any) -> dict[str, Any]:
+    return next(iter(objects_in(value)), {})
+
+
 def text_of(record: Mapping[str, Any], key: str) -> str:
     """Return a field as text, the same whether the file held 7, 7.0 or "7.0"."""
     text = trimmed(cell_text(record.get(key)))
@@ -146,18 +142,12 @@ def read_json(text: str, origin: str, name: str, options: Options, findings: Fin
             raise RatingsError(_not_json(error, origin, getattr(error, "lineno", 1))) from error
         document, end = None, start
     _require_shallow(document, origin)
+    empty = Records(objects=[], rows=[], origin=origin, name=name)
     if end == len(text):
-        return _in_document(
-            document, Records(objects=[], rows=[], origin=origin, name=name), options, findings
-        )
-    found = (
-        _by_line(lines, decoder, origin, findings)
-        if "\n" not in text[start:end]
-        else _in_a_row(text, decoder, origin)
-    )
-    return _checked(
-        list(found), Records(objects=[], rows=[], row_word="line", origin=origin, name=name), findings
-    )
+        return _in_document(document, empty, options, findings)
+    is_indented = "\n" in text[start:end]
+    found = _in_a_row(text, decoder, origin) if is_indented else _by_line(lines, decoder, origin, findings)
+    return _checked(list(found), replace(empty, row_word="line"), findings)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -268,7 +258,7 @@ def _in_document(document: Any, empty: Records, options: Options, findings: Find
 def _two_way(document: dict[str, dict[str, Any]], empty: Records, options: Options) -> Records:
     """Read {rater: {item: score}}, {item: {rater: score}}, or a frame keyed by column or by row."""
     inner = list(dict.fromkeys(key for row in document.values() for key in row))
-    named = {bare(name) for name in chain(options.spreads.get("rater", ()), *options.roles.values())}
+    named = set(map(bare, options.named_raters))
 
     def merit_as_columns(keys: list[str]) -> tuple[int, ...]:
         are_named = any(bare(key) in named for key in keys)

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from agreement.core import RatingsError, counted, listed
-from agreement.readers.column import Column, cell_text, from_cells, trimmed
-from agreement.readers.findings import Findings
+from agreement.core import Bools, Ints, counted, listed
+from agreement.readers.column import Column, cell_text, trimmed
+from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, folded, is_usual
-from agreement.readers.limits import MOST_CELLS, MOST_COLUMNS, require_at_most
 from agreement.readers.options import Options
 from agreement.readers.table import Table, headed
 
@@ -20,7 +20,18 @@ _NUMBER = r"[-+\d.,]+"
 _LAST_ROWS = 5
 
 
-def header_row(top: Sequence[Sequence[str]], options: Options) -> int:
+def find_header(rows: Sequence[Sequence[Any]], origin: str, options: Options, findings: Findings) -> int:
+    """Return the index of the header among the rows, and note any titles above it."""
+    filled = (index for index, row in enumerate(rows) if any(trimmed(cell_text(cell)) for cell in row))
+    if not (top := list(islice(filled, TOP_ROWS))):
+        raise wrong_file(origin, "is empty")
+    start = top[0] + _header_row([list(map(cell_text, row)) for row in rows[top[0] :][:TOP_ROWS]], options)
+    if count := sum(index < start for index in top):
+        findings.note("title-rows", f"Passed over {counted(count, 'row')} above the header of {origin}.")
+    return start
+
+
+def _header_row(top: Sequence[Sequence[str]], options: Options) -> int:
     """Tell which of the first rows is the header: the first full one, unless another names more columns."""
     filled = [{cell for cell in map(trimmed, row) if cell} for row in top]
     widths = [
@@ -29,12 +40,7 @@ def header_row(top: Sequence[Sequence[str]], options: Options) -> int:
     ]
     usual = float(np.median([width for width in widths if width > 1] or [0]))
     full = next((index for index, width in enumerate(widths) if width > usual / 2 and width > (usual > 0)), 0)
-    named = {
-        bare(name)
-        for group in (options.columns, options.spreads)
-        for names in group.values()
-        for name in names
-    }
+    named = set(map(bare, options.named_columns))
     known = [
         sum(is_usual(cell) or bare(cell[:200]) in named for cell in cells) for cells in filled[: full + 8]
     ]
@@ -51,41 +57,25 @@ def header_row(top: Sequence[Sequence[str]], options: Options) -> int:
     return full
 
 
-def table_from_rows(
-    rows: Sequence[Sequence[Any]], numbers: Sequence[int], findings: Findings, **details: Any
-) -> Table:
-    """Make a table from a header and the rows below it, whose row numbers in the file are `numbers`."""
-    header, body = list(rows[0]), rows[1:]
-    if not body:
-        raise RatingsError(f"{details['origin']} has no rows of ratings", "Check that it is the right file.")
-    width = max(len(header), *map(len, body))
-    require_at_most(width, MOST_COLUMNS, "columns", details["origin"])
-    require_at_most(width * len(body), MOST_CELLS, "cells", details["origin"])
-    columns = [from_cells(row[i] if i < len(row) else "" for row in body) for i in range(width)]
-    header += [""] * (width - len(header))
-    return tidied(header, columns, np.array(numbers[1:]), findings, **details)
-
-
-def note_titles(rows: Sequence[Sequence[Any]], origin: str, findings: Findings) -> None:
-    if count := sum(any(trimmed(cell_text(cell)) for cell in row) for row in rows):
-        findings.note("title-rows", f"Passed over {counted(count, 'row')} above the header of {origin}.")
-
-
 def tidied(
-    header: Sequence[Any], columns: Sequence[Column], numbers: Any, findings: Findings, **details: Any
+    header: Sequence[Any],
+    columns: Sequence[Column],
+    numbers: Ints,
+    origin: str,
+    name: str,
+    findings: Findings,
 ) -> Table:
     """Leave out what holds no ratings: empty rows and columns, repeated headers, and totals at the foot."""
-    origin = details["origin"]
     names = [trimmed(cell_text(name)) for name in header]
     kept = [(name, column) for name, column in zip(names, columns, strict=True) if name or column.size]
     if not any(column.size for _, column in kept):
-        raise RatingsError(f"{origin} has no rows of ratings", "Check that it is the right file.")
+        raise wrong_file(origin, "has no rows of ratings")
     unnamed = [number for number, column in enumerate(columns, 1) if column.size and not names[number - 1]]
     if headless := unnamed[0 if kept[0][0] else 1 :]:
         findings.warn(
             "headless-column", f"Left out, since it has no header: column {listed(headless)} of {origin}."
         )
-    table = headed(*zip(*kept, strict=True), rows=numbers, **details)
+    table = headed(*zip(*kept, strict=True), rows=numbers, origin=origin, name=name)
     keep = np.logical_or.reduce([column.filled for _, column in kept])
     if (repeated := _repeated_headers(kept)).any():
         findings.note(
@@ -100,7 +90,7 @@ def tidied(
     return table if keep.all() else table.take(keep)
 
 
-def _repeated_headers(named: Sequence[tuple[str, Column]]) -> np.ndarray:
+def _repeated_headers(named: Sequence[tuple[str, Column]]) -> Bools:
     rows = np.ones(len(named[0][1]), dtype=bool)
     for name, column in sorted((one for one in named if one[0]), key=lambda one: one[1].size):
         pattern = "".join(f"\\x{{{ord(letter):x}}}" for letter in name[:200])
@@ -110,7 +100,7 @@ def _repeated_headers(named: Sequence[tuple[str, Column]]) -> np.ndarray:
     return rows & any(name for name, _ in named)
 
 
-def _totals(columns: Sequence[Column], last_rows: np.ndarray) -> dict[int, str]:
+def _totals(columns: Sequence[Column], last_rows: Ints) -> dict[int, str]:
     """Find the last rows that begin with a word such as "Total", which occurs nowhere else in its column."""
     found = {}
     for row in last_rows[::-1]:

@@ -9,9 +9,9 @@ from agreement.core import Bools, Fault, Floats, Ints, listed
 from agreement.readers.column import Column, by_group
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag, is_usual
-from agreement.readers.ids import one_spelling, warn_of_similar_values
 from agreement.readers.long_rows import LongRows
-from agreement.readers.score_text import Form, score_texts
+from agreement.readers.scores import Form, score_texts
+from agreement.readers.tables.ids import one_spelling, warn_of_similar_values
 
 # Codes such as 007, and ids too long for a float, stay text.
 _QUANTITY = r"^[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE]-[0-9]+)?$"

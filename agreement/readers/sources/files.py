@@ -1,36 +1,37 @@
 """Opening files by what they hold, whatever they are called."""
 
 import gzip
+import importlib
 import io
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import pyarrow as pa
 
-from agreement.core import Fault, RatingsError
+from agreement.core import RatingsError
 from agreement.matrix import as_list
-from agreement.readers.decoding import as_utf8
-from agreement.readers.delimited import read_delimited
-from agreement.readers.findings import Findings
-from agreement.readers.formats import recognised
-from agreement.readers.formats.inspect_logs import open_eval_log, tell_logs_apart
-from agreement.readers.limits import MOST_BYTES, MOST_CELLS, MOST_COLUMNS, MOST_NESTING, require_at_most
+from agreement.readers.findings import Findings, wrong_file
+from agreement.readers.limits import MOST_BYTES, MOST_NESTING, require_at_most, require_size
 from agreement.readers.options import Options
-from agreement.readers.records import Records, read_json
-from agreement.readers.spreadsheets import read_workbook
+from agreement.readers.sources.decoding import as_utf8
+from agreement.readers.sources.delimited import read_delimited
+from agreement.readers.sources.records import Records, read_json
+from agreement.readers.sources.spreadsheets import read_workbook
 from agreement.readers.table import Table, from_frame
+
+Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".eval", ".gz")
 _RUN_FILE = b'{"type":"judge-agreement run"'
 
 
-def paths_of(given: Any) -> list[Path]:
+def paths_of(given: Paths) -> list[Path]:
     """Return the files named, with each folder's tables in the order of their names."""
     paths: list[Path] = []
     for one in as_list(given):
@@ -39,7 +40,7 @@ def paths_of(given: Any) -> list[Path]:
                 f"a {type(given).__name__} is not a path", "For a table in memory, use rater_matrix."
             )
         path = Path(one).expanduser()
-        with _opening(path):
+        with opening(path):
             if path.is_dir():
                 inside = [file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$"))]
                 paths += [file for file in inside if file.suffix.lower() in _SUFFIXES and file.is_file()]
@@ -57,7 +58,7 @@ def paths_of(given: Any) -> list[Path]:
 
 
 @contextmanager
-def _opening(path: Path) -> Iterator[None]:
+def opening(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
@@ -66,37 +67,14 @@ def _opening(path: Path) -> Iterator[None]:
         reason = getattr(error, "strerror", None) or error
         raise RatingsError(f"cannot read {path}: {reason}", "Check that it is whole and readable.") from error
     except RecursionError as error:
-        raise RatingsError(
-            f"{path} is nested deeper than the limit of {MOST_NESTING} levels",
-            "Check that it is the right file.",
-        ) from error
+        raise wrong_file(str(path), f"is nested deeper than the limit of {MOST_NESTING} levels") from error
 
 
 def is_saved_matrix(path: Path) -> bool:
     if not path.is_file():  # a pipe can be read only once
         return False
-    with _opening(path), path.open("rb") as file:
+    with opening(path), path.open("rb") as file:
         return file.read(4) == b"\x89HDF"
-
-
-def tables_in(paths: list[Path], options: Options, findings: Findings) -> list[Table]:
-    """Read every file, and report the faults of all of them together."""
-    tables, faults = [], list[Fault]()
-    for path in paths:
-        # Files of one name, such as each rater's ratings.csv, go by their folders.
-        twin = sum(other.name == path.name for other in paths) > 1
-        origin, name = (str(path), path.resolve().parent.name) if twin else (path.name, stem(path))
-        try:
-            with _opening(path):
-                tables += [
-                    recognised(one, options, findings)
-                    for one in contents(path, origin, name, options, findings)
-                ]
-        except RatingsError as error:
-            faults += error.faults
-    if faults:
-        raise findings.error(*faults)
-    return tell_logs_apart(tables)
 
 
 def stem(path: Path) -> str:
@@ -107,10 +85,10 @@ def contents(
     path: Path, origin: str, name: str, options: Options, findings: Findings
 ) -> list[Table | Records]:
     """Return a file's tables or records, as they stand."""
-    with _opening(path):
+    with opening(path):
         require_at_most(path.stat().st_size, MOST_BYTES, "bytes", origin)
         if path.suffix.lower() == ".eval":
-            return [open_eval_log(path, origin)]
+            return [_open_eval_log(path, origin)]
         raw = path.read_bytes()
         if raw.startswith(b"\x1f\x8b"):
             raw = _unzipped(raw, origin)
@@ -138,10 +116,10 @@ def contents(
 
 def _is_json(start: bytes, suffix: str) -> bool:
     """Pasted JSON may start with a code fence or a comment. A CSV's header may start with a bracket."""
-    opening = re.sub(rb"\A(\s*(```|//|#)[^\r\n]*)+\s*", b"", start)
+    body = re.sub(rb"\A(\s*(```|//|#)[^\r\n]*)+\s*", b"", start)
     if suffix in (".json", ".jsonl", ".ndjson"):
-        return opening.startswith((b"{", b"[")) or b'":' in opening
-    return bool(re.match(rb'\{\s*"|\[\s*[{\[]', opening))
+        return body.startswith((b"{", b"[")) or b'":' in body
+    return bool(re.match(rb'\{\s*"|\[\s*[{\[]', body))
 
 
 def _unzipped(raw: bytes, origin: str) -> bytes:
@@ -158,8 +136,7 @@ def _read_parquet(raw: bytes, origin: str, name: str) -> Table:
 
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(raw))
-        require_at_most(file.metadata.num_columns, MOST_COLUMNS, "columns", origin)
-        require_at_most(file.metadata.num_rows * file.metadata.num_columns, MOST_CELLS, "cells", origin)
+        require_size(file.metadata.num_columns, file.metadata.num_rows, origin)
         # As objects, long integer ids keep their digits beside a missing value.
         table = from_frame(file.read().to_pandas(integer_object_nulls=True), origin=origin, name=name)
     except RatingsError:
@@ -167,5 +144,27 @@ def _read_parquet(raw: bytes, origin: str, name: str) -> Table:
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise RatingsError(f"{origin} cannot be opened as Parquet ({error})", "Export it again.") from error
     if not table.columns:
-        raise RatingsError(f"{origin} is empty", "Check that it is the right file.")
+        raise wrong_file(origin, "is empty")
     return replace(table, rows=range(1, len(table) + 1), row_word="row")
+
+
+def _open_eval_log(path: Path, origin: str) -> Records:
+    """Open the compressed form with Inspect's own reader."""
+    try:
+        inspect_log = importlib.import_module("inspect_ai.log")
+    except ImportError as error:
+        raise RatingsError(
+            f"{origin} is a compressed Inspect log, which needs Inspect's own reader",
+            "Run pip install inspect-ai, or convert it with: inspect log convert --to json.",
+        ) from error
+    try:
+        log = inspect_log.read_eval_log(str(path.resolve()), format="eval")
+    except Exception as error:
+        raise RatingsError(f"Inspect cannot open {origin} ({error})", "Copy the log again.") from error
+    samples = [
+        sample.model_dump(include={"id", "epoch", "scores", "metadata", "error"})
+        for sample in log.samples or []
+    ]
+    about = {"model": log.eval.model, "task": log.eval.task}
+    document = {"eval": about, "status": log.status, "samples": samples}
+    return Records(objects=[document], rows=[1], origin=origin, name=path.stem)

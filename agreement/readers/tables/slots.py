@@ -8,10 +8,10 @@ import numpy as np
 
 from agreement.readers.column import Column, constant, stacked
 from agreement.readers.findings import Findings
-from agreement.readers.headers import expanded, looks_like_machine, matching_names, usual_keyword
+from agreement.readers.headers import all_matching, expanded, looks_like_machine, usual_keyword
 from agreement.readers.options import Options
-from agreement.readers.score_columns import holds_scores
 from agreement.readers.table import Table
+from agreement.readers.tables.score_columns import holds_scores
 
 _NUMBERED = re.compile(r"([a-z]+)[ _.-]?(\d+|(?<=[ _.-])[a-z])(?:[ _.-]([a-z]+))?")
 
@@ -25,8 +25,7 @@ def without_slots(table: Table, options: Options, findings: Findings) -> Table:
         return table
     paired = {name for pair in pairs for name in pair}
     rest = [name for name in table.columns if name not in paired]
-    wanted = expanded((name for names in options.roles.values() for name in names), rest)
-    named = {found for name in wanted for found in matching_names(name, rest)}
+    named = all_matching(expanded(options.named_raters, rest), rest)
     lone = [
         name
         for name in rest

@@ -9,8 +9,8 @@ import numpy as np
 from agreement.core import Bools, Floats, Ints, RatingsError, listed
 from agreement.matrix import Scale, nearest_level, on_scale
 from agreement.readers.headers import flag, folded
-from agreement.readers.inference import numeric_scale, strays
-from agreement.readers.score_text import NUMERIC, Form, ScoreTexts, yes_or_no
+from agreement.readers.scores.cells import NUMERIC, Form, ScoreTexts, yes_or_no
+from agreement.readers.scores.inferred_scale import numeric_scale, strays
 
 _NO_SCORE = (Form.MISSING, Form.ABSTAINED, Form.FAILED)
 _DATE_SERIALS = (36526, 55000)  # the years 2000 to 2050, as a spreadsheet counts days
@@ -44,17 +44,11 @@ def read_values(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
     """Read the texts on the scale, inferring one if there is none. `top` is the largest stated maximum."""
     if scale is not None:
         return _on_words(texts, scale) if scale.has_words else _on_numbers(texts, counts, scale, top)
-    words, numbers = texts.form == Form.WORD, _among(texts.form, NUMERIC)
+    words, numbers = texts.form == Form.WORD, np.isin(texts.form, NUMERIC)
     yes_no = texts.form == Form.YES_NO
     if words.any() and counts[words | yes_no].sum() > counts[numbers].sum():
         return _infer_words(texts, counts, words | yes_no)
     return _on_numbers(texts, counts, None, top)
-
-
-def _among(form: Ints, forms: tuple[Form, ...]) -> Bools:
-    table = np.zeros(len(Form), dtype=bool)
-    table[list(forms)] = True
-    return table[form]
 
 
 def _label_key(text: str) -> str:
@@ -125,7 +119,7 @@ def _on_words(texts: ScoreTexts, scale: Scale) -> ScoreValues:
             found = position_of_answer.get(int(texts.number[index]))
             result.form[index] = Form.WORD
         result.value[index] = np.nan if found is None else found
-    unread = np.isnan(result.value) & ~_among(result.form, _NO_SCORE)
+    unread = np.isnan(result.value) & ~np.isin(result.form, _NO_SCORE)
     result.refuse(unread & (texts.form == Form.DATE), *_DATE)
     result.refuse(unread, f"is not one of {listed(levels)}", f"Correct it, or {_DECLARE} to include it.")
     return result
@@ -203,7 +197,7 @@ def _refuse_unclear(result: ScoreValues, texts: ScoreTexts, scale: Scale | None)
         if has_commas:
             unclear |= np.array([len(text.partition(".")[2]) == 3 and text[0] != "0" for text in texts.text])
         result.refuse(
-            unclear & _among(form, (Form.NUMBER, Form.GROUPED)),
+            unclear & np.isin(form, (Form.NUMBER, Form.GROUPED)),
             "could have a decimal mark or a thousands separator",
             f"Write it without a thousands separator, or {_DECLARE}.",
         )

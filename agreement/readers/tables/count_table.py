@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, counted, listed
+from agreement.core import RatingsError, counted, listed
 from agreement.readers.column import from_cells, stacked
 from agreement.readers.findings import Findings
 from agreement.readers.headers import folded, is_usual
 from agreement.readers.limits import require_at_most
 from agreement.readers.options import Options
-from agreement.readers.score_text import Form, score_texts
+from agreement.readers.scores import Form, score_texts
 from agreement.readers.table import Format, Table
 
 _MARGINS = ("total", "totals", "sum", "all")
@@ -41,11 +41,9 @@ def expand_counts(tables: Sequence[Table], options: Options, findings: Findings)
     down = [row for row, label in enumerate(labels) if folded(label) not in _MARGINS]
     if not all(labels[down]) or not _keys(labels[down]) & _keys(across):
         raise RatingsError(
-            Fault(
-                f"the rows ({listed(labels)}) and columns ({listed(across)}) do not name the same scores",
-                "Put one rater's scores in the first column and the other's in the header.",
-                table.origin,
-            )
+            f"the rows ({listed(labels)}) and columns ({listed(across)}) do not name the same scores",
+            "Put one rater's scores in the first column and the other's in the header.",
+            table.origin,
         )
     counts = np.column_stack([_counts(table, name, down, findings) for name in across])
     findings.stop_if_faulty()

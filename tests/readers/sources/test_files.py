@@ -10,7 +10,8 @@ import pytest
 import xlwt
 
 import agreement as ag
-from agreement.readers import files, limits
+from agreement.readers import limits
+from agreement.readers.sources import files
 from tests.readers.helpers import LONG, LONG_SCORES, notes, refusal, scores
 
 HEADER, BODY = LONG.split("\n", 1)
@@ -85,16 +86,31 @@ def test_json_in_its_usual_shapes(read, content):
     assert scores(read(content, "grades.json")) == LONG_SCORES
 
 
-@pytest.mark.parametrize(("name", "page"), [("José Müller", "cp1252"), ("Ирина Петровна Соколова", "cp1251")])
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [
+        ("José Müller", "cp1252"),
+        ("O’Brien", "cp1252"),
+        ("Ирина Петровна Соколова", "cp1251"),
+        ("김철수", "cp949"),
+    ],
+)
 def test_a_windows_code_page_is_read_and_named(read, name, page):
     ratings = read(LONG.replace("Ann", name).encode(page))
     assert ratings.raters[0] == name
     assert page in notes(ratings)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_down_the_file_counts(read, encoding):
+    filler = "".join(f"item-{number},Ann,4\n" for number in range(20_000))
+    assert "José" in read(f"{LONG}{filler}1,José,4\n".encode(encoding)).raters
+
+
 def test_the_encoding_can_be_named(read):
     content = LONG.replace("Ann", "Łucja").encode("cp1250")
     assert read(content, encoding="cp1250").raters[0] == "Łucja"
+    assert read(content.decode("cp1250").encode("utf-8-sig"), encoding="cp1250").raters[0] == "Łucja"
     assert "cannot be read as ascii" in refusal(read, content, encoding="ascii")
     assert "cannot be read as nonsense" in refusal(read, content, encoding="nonsense")
 
@@ -114,6 +130,13 @@ def test_the_mean_under_a_wide_table_is_no_item(read):
 def test_an_unclosed_quote_swallows_no_rows(read, later):
     text = f'item,A,B,note\n1,1,2,"open\n2,1,2,{later}\n3,1,2,x\n'
     assert "row 2: a quotation mark opens a cell and is not closed" in refusal(read, text)
+
+
+def test_ragged_rows_keep_their_place_among_cells_of_several_lines(read):
+    text = 'item,A,B,note\n1,1,2,"a\nb"\n2,1,2\n\n3,1,2,"c\r\nd",\n4,1,2,e\n'
+    assert read(text, raters="A,B").items == ("1", "2", "3", "4")
+    assert "row 7, column 'B'" in refusal(read, text + "5,1,x\n", raters="A,B")
+    assert "row 7: a quotation mark" in refusal(read, text + '5,1,2,"\n6,1,2,f\n')
 
 
 def test_a_short_row_gets_a_warning(read):

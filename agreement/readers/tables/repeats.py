@@ -36,9 +36,8 @@ def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
     names = sorted(run.texts(), key=_counting_order)
     if not run.filled.all():
         has_labels = np.bincount(rater.codes[run.filled], minlength=rater.size) > 0
-        if has_labels[
-            rater.codes[~run.filled]
-        ].any():  # here a blank tells one of a rater's runs from the rest
+        # Beside a rater's named runs, a blank tells one from the rest.
+        if has_labels[rater.codes[~run.filled]].any():
             names.insert(0, "1" if "1" not in names else "(blank)")
         findings.note(
             "blank-runs", f"{counted(int((~run.filled).sum()), 'score')} with no run took the run {names[0]}."

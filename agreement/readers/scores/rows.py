@@ -16,8 +16,8 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import flag, matching_names
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
-from agreement.readers.score_text import REASONS, Form, ScoreTexts, score_texts
-from agreement.readers.score_values import read_values
+from agreement.readers.scores.cells import REASONS, Form, ScoreTexts, score_texts
+from agreement.readers.scores.values import read_values
 
 _RECODED = {
     Form.COMMA: "with a decimal comma",

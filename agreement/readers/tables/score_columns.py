@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, listed
+from agreement.core import RatingsError, listed
 from agreement.readers.column import Column
 from agreement.readers.headers import bare, flag, folded, is_usual, looks_like_rater
 from agreement.readers.options import Options
-from agreement.readers.score_text import NUMERIC, Form, score_texts
+from agreement.readers.scores import NUMERIC, Form, score_texts
 from agreement.readers.table import UNNAMED, Table
 
 _DESCRIBES = re.compile(
@@ -99,11 +99,9 @@ def require_one_column_a_rater(table: Table, names: list[str]) -> None:
         is_grid = min(len(raters), len(words)) > 1 and len(raters) * len(words) == len(pairs)
         if is_grid and not any(map(looks_like_rater, words)):
             raise RatingsError(
-                Fault(
-                    f"the columns {listed(names)} seem to hold several criteria for each rater",
-                    f"Name one criterion's, as in --raters '*{min(words)}*', or give each rater a sheet.",
-                    table.origin,
-                )
+                f"the columns {listed(names)} seem to hold several criteria for each rater",
+                f"Name one criterion's, as in --raters '*{min(words)}*', or give each rater a sheet.",
+                table.origin,
             )
 
 
@@ -116,10 +114,8 @@ def _require_alike(table: Table, names: list[str]) -> None:
             tops[name] = float(np.nanmedian(np.abs(numbers)))
     if tops and max(tops.values()) > 4 * max(min(tops.values()), 2):
         raise RatingsError(
-            Fault(
-                f"which of the columns {listed(names)} hold scores? The numbers in "
-                f"{max(tops, key=lambda name: tops[name])!r} are unlike the others",
-                f"Name them with {flag('raters')} or {flag('criteria')}.",
-                table.origin,
-            )
+            f"which of the columns {listed(names)} hold scores? The numbers in "
+            f"{max(tops, key=lambda name: tops[name])!r} are unlike the others",
+            f"Name them with {flag('raters')} or {flag('criteria')}.",
+            table.origin,
         )

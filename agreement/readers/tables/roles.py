@@ -14,7 +14,7 @@ from agreement.readers.headers import (
     matching_names,
 )
 from agreement.readers.long_rows import LongRows
-from agreement.readers.options import Options
+from agreement.readers.options import ROLE_KEYWORDS, Options
 
 # "human" leaves open whether the rater is on the panel or is the reference.
 _WORDS = {
@@ -37,7 +37,7 @@ _FLAG_HEADERS = {"ishuman": ("judge", "human")} | dict.fromkeys(
     ("isllm", "isai", "isjudge", "ismodel"), ("human", "judge")
 )
 _TRUTH = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
-_KEYWORD = {"panel": "panel", "judge": "judges", "reference": "reference"}
+_KEYWORD = {role: keyword for keyword, role in ROLE_KEYWORDS.items()}
 
 
 def assign_roles(rows: LongRows, options: Options, findings: Findings) -> tuple[dict[str, str], list[str]]:

@@ -9,19 +9,18 @@ import numpy as np
 
 from agreement.core import Fault, RatingsError, counted, listed
 from agreement.readers.column import Column, constant, from_cells, joined, may_hold, stacked
-from agreement.readers.count_table import expand_counts, looks_like_counts
-from agreement.readers.findings import Findings
+from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, chosen_columns, flag, looks_like_rater, named_columns
-from agreement.readers.ids import as_ids
 from agreement.readers.limits import MOST_CELLS, require_at_most
 from agreement.readers.long_rows import LongRows, end_to_end
-from agreement.readers.options import FIELDS, SPREADS, Options
-from agreement.readers.score_columns import guess_score_columns, require_one_column_a_rater
-from agreement.readers.slots import without_slots
+from agreement.readers.options import FIELDS, OPTIONAL, SPREADS, Options
 from agreement.readers.table import UNNAMED, Table
+from agreement.readers.tables.count_table import expand_counts, looks_like_counts
+from agreement.readers.tables.ids import as_ids
+from agreement.readers.tables.score_columns import guess_score_columns, require_one_column_a_rater
+from agreement.readers.tables.slots import without_slots
 
 _PLURAL = {key: word for word, key in SPREADS.items()}
-_OPTIONAL = ("case", "run", "max_score", "role", "reason")
 _IDS = ("item", "rater", "case", "criterion", "run")
 
 
@@ -42,7 +41,7 @@ def long_rows(tables: Sequence[Table], options: Options, findings: Findings) -> 
     if faults:
         raise findings.error(*faults)
     rows = end_to_end(pieces)
-    for key in _OPTIONAL:
+    for key in OPTIONAL:
         if key not in rows.fields:  # no table had the column that the user named
             named_columns(tables[0], options.columns.get(key, ()))
     return rows
@@ -62,12 +61,10 @@ def _rater_names(tables: Sequence[Table]) -> list[str]:
 def _read_layout(table: Table, own_name: str | None, options: Options, findings: Findings) -> LongRows:
     """`own_name` is the rater of a table that names none. Only one table among several has it."""
     if not len(table):
-        raise RatingsError(
-            f"{table.origin or 'the table'} has no rows of ratings", "Check that it is complete."
-        )
+        raise wrong_file(table.origin, "has no rows of ratings")
     options = _with_format(table, options)
     table = without_slots(table, options, findings)
-    chosen = chosen_columns(table, options, optional=_OPTIONAL if own_name else ())
+    chosen = chosen_columns(table, options, optional=OPTIONAL if own_name else ())
     taken = {name for names in chosen.values() for name in names}
     spread, wide = "", list[str]()
     if options.spreads:
@@ -137,13 +134,11 @@ def _guess_layout(
     wide = guess_score_columns(table, chosen, options)
     if not wide:
         raise RatingsError(
-            Fault(
-                f"no column of scores was found among {listed(table.columns)}",
-                f"Name it with {flag('score')}, or name one column for each rater with {flag('raters')}.",
-                table.origin,
-            )
+            f"no column of scores was found among {listed(table.columns)}",
+            f"Name it with {flag('score')}, or name one column for each rater with {flag('raters')}.",
+            table.origin,
         )
-    with_role = {bare(name) for names in options.roles.values() for name in names}
+    with_role = set(map(bare, options.named_raters))
     unsure = [name for name in wide if not looks_like_rater(name) and bare(name) not in with_role]
     has_raters = len(unsure) < len(wide)
     has_items = "item" in chosen or "case" in chosen
@@ -171,12 +166,10 @@ def _guess_layout(
         if "rater" in chosen and not has_items and table.columns[chosen["rater"][0]].size == len(table):
             return "item", wide
     raise RatingsError(
-        Fault(
-            f"what are the columns {listed(wide)}?",
-            f"Name them with {flag('raters')} if each is a rater, {flag('criteria')} if each is a criterion "
-            f"or {flag('items')} if each is an item; or name the one score column with {flag('score')}.",
-            table.origin,
-        )
+        f"what are the columns {listed(wide)}?",
+        f"Name them with {flag('raters')} if each is a rater, {flag('criteria')} if each is a criterion "
+        f"or {flag('items')} if each is an item; or name the one score column with {flag('score')}.",
+        table.origin,
     )
 
 

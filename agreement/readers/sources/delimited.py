@@ -1,0 +1,161 @@
+"""CSV and its relatives, through Arrow's parser."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from agreement.core import Fault, RatingsError, counted, listed
+from agreement.readers.column import from_arrow
+from agreement.readers.findings import Findings, wrong_file
+from agreement.readers.headers import is_usual
+from agreement.readers.limits import MOST_BYTES, require_size
+from agreement.readers.options import Options
+from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
+from agreement.readers.table import Table
+
+_DELIMITERS = ("\t", ";", "|", ",")  # in a tie the comma loses, since it may be a decimal mark
+_SAMPLE_BYTES = 2**20
+_SAMPLE_LINES = 1000
+
+
+def read_delimited(text: bytes, origin: str, name: str, options: Options, findings: Findings) -> Table:
+    """Read UTF-8 text. Rows are numbered as a spreadsheet would number them."""
+    if stated := re.match(rb'"?sep=([\t !#-~])"?[,;\t ]*(\r\n|\r|\n)', text, re.IGNORECASE):
+        text = text[stated.end() :]
+    if text[-8:].rstrip().endswith(b"```"):  # pasted with its code fence, whose opening passes for a title
+        text = text.rstrip()[:-3]
+    lines = text[:_SAMPLE_BYTES].splitlines()[:_SAMPLE_LINES]
+    sample = b"\n".join([*lines, b""]).decode(errors="ignore").encode()
+    if not sample.strip(b" \t\n"):
+        raise wrong_file(origin, "is empty")
+    delimiter = stated[1].decode() if stated else _delimiter(sample, origin)
+    top = _rows(sample, delimiter, origin)
+    start = find_header(top, origin, options, findings)
+    header = top[start]
+    cells, ragged = _parsed(text, delimiter, len(header), origin)
+    n_rows = len(cells) + len(ragged)
+    if b'"' in text and _line_breaks(text) + (not text.endswith((b"\r", b"\n"))) > n_rows:
+        _require_closed_quotes(text, delimiter, origin)
+    if len(header) < 2:
+        raise RatingsError(
+            f"{origin} has a single column, {header[0][:60]!r}",
+            "Separate the columns with commas, semicolons or tabs, with no quotes around whole rows.",
+        )
+    numbers = np.delete(np.arange(1, n_rows + 1), [number - 1 for number in ragged])
+    below = int(np.searchsorted(numbers, start + 2))
+    cells, numbers = cells.slice(below), numbers[below:]
+    body = {number: row for number, row in ragged.items() if number > start + 1}
+    if fitted := _fitted(body, header, delimiter, origin, findings):
+        require_size(len(header), n_rows, origin)
+        added = pa.table(list(map(list, zip(*fitted.values(), strict=True))), schema=cells.schema)
+        order = np.argsort(numbers := np.r_[numbers, list(fitted)])
+        cells, numbers = pa.concat_tables([cells, added]).take(order), numbers[order]
+    if not len(cells) and findings.row_faults:
+        raise findings.error(fatal=True)
+    return tidied(header, [from_arrow(one) for one in cells.columns], numbers, origin, name, findings)
+
+
+def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Table, dict[int, list[str]]]:
+    """Return the rows of this width as a table of text, and the others by their row numbers."""
+    require_size(width, 1, origin)
+    has_quotes = b'"' in text
+    if has_quotes and b' "' in text:  # Arrow sees a quote only at the very start of a cell
+        text = _quoted_cell(delimiter).sub(rb"\1\2\3", text)
+    by_width: dict[int, dict[int, str]] = defaultdict(dict)
+
+    def set_aside(row: Any) -> str:
+        by_width[row.actual_columns][row.number] = row.text
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    # In one block, no cell is too long.
+    reading = pyarrow.csv.ReadOptions(
+        column_names=names, block_size=min(len(text) + 1, MOST_BYTES - 1), use_threads=False
+    )
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=delimiter,
+        newlines_in_values=has_quotes,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
+    cells = pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, as_text)
+    ragged: dict[int, list[str]] = {}
+    for other, rows in by_width.items():
+        alike, _ = _parsed("\n".join([*rows.values(), ""]).encode(), delimiter, other, origin)
+        ragged |= dict(zip(rows, _as_lists(alike), strict=True))
+    return cells, dict(sorted(ragged.items()))
+
+
+def _as_lists(cells: pa.Table) -> list[list[str]]:
+    return [list(row) for row in zip(*cells.to_pydict().values(), strict=True)]
+
+
+def _rows(sample: bytes, delimiter: str, origin: str) -> list[list[str]]:
+    """Return every row of a short text, whatever its width."""
+    cells, ragged = _parsed(sample, delimiter, 1, origin)
+    rows = _as_lists(cells)
+    for number, row in ragged.items():
+        rows.insert(number - 1, row)
+    return rows
+
+
+def _delimiter(sample: bytes, origin: str) -> str:
+    """Choose the delimiter that uncovers the most known headers, then the most rows of one width."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        rows = [row for row in _rows(sample, delimiter, origin)[:TOP_ROWS] if len(row) > 1]
+        known = max((sum(is_usual(cell) for cell in row[:100]) for row in rows[:12]), default=0)
+        return known if known > 1 else 0, max(Counter(map(len, rows)).values(), default=0)
+
+    present = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in sample]
+    return max(present, key=merit) if len(present) > 1 else next(iter(present), ",")
+
+
+def _quoted_cell(delimiter: str) -> re.Pattern[bytes]:
+    """Match a cell that opens with a quote: its content, its closing quote, and whether the cell ends there."""
+    inside = rf"[^{re.escape(delimiter)}\r\n]"
+    return re.compile(rf'(?<!{inside}) *+("[^"]*+(?:""[^"]*+)*+)("?)( *(?!{inside}))?'.encode())
+
+
+def _line_breaks(text: bytes) -> int:
+    lone_returns = text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0
+    return text.count(b"\n") + lone_returns
+
+
+def _require_closed_quotes(text: bytes, delimiter: str, origin: str) -> None:
+    """A stray quote would swallow the rows after it, so a cell of several lines must end in its quote."""
+    pattern = _quoted_cell(delimiter)
+    for cell in pattern.finditer(text):
+        if (not cell[2] or cell[3] is None) and _line_breaks(cell[1]):
+            row = _line_breaks(pattern.sub(b"cell", text[: cell.start()])) + 1
+            shown = cell[1].splitlines()[0].decode()[:80]
+            problem = f"a quotation mark opens a cell and is not closed: {shown!r}"
+            raise RatingsError(problem, 'Close it, and double any " inside a cell.', f"{origin}, row {row}")
+
+
+def _fitted(
+    ragged: dict[int, list[str]], header: list[str], delimiter: str, origin: str, findings: Findings
+) -> dict[int, list[str]]:
+    """Pad short rows to the header's width. A row with more filled cells than that is a bad row."""
+    width = max(index for index, name in enumerate(header, 1) if name.strip())
+    fitted, short = {}, []
+    for number, row in ragged.items():
+        if any(map(str.strip, row[len(header) :])):
+            problem = f"there are {len(row)} cells under {len(header)} headers, ending in {row[-1][:40]!r}"
+            fix = f"Put quotes around any cell that holds {delimiter!r}, or add the missing header."
+            findings.bad_row(Fault(problem, fix, f"{origin}, row {number}"))
+        elif any(map(str.strip, row)):
+            fitted[number] = (row + [""] * len(header))[: len(header)]
+            short += [number] if 1 < len(row) < width else []
+    if short:
+        findings.warn(
+            "short-rows",
+            f"In {origin}, {counted(len(short), 'row')} had fewer cells than the header; the last cells were "
+            f"read as blank (row {listed(short, 8)}).",
+        )
+    return fitted

@@ -1,0 +1,17 @@
+"""A table's layout to one rating a row, with its ids, roles, repeats and attributes."""
+
+from .attributes import item_cases as item_cases
+from .attributes import row_maxima as row_maxima
+from .attributes import unit_attributes as unit_attributes
+from .ids import as_ids as as_ids
+from .ids import as_named as as_named
+from .ids import one_spelling as one_spelling
+from .ids import warn_of_lone_raters as warn_of_lone_raters
+from .ids import warn_of_similar_raters as warn_of_similar_raters
+from .ids import warn_of_similar_values as warn_of_similar_values
+from .ids import warn_of_twin_items as warn_of_twin_items
+from .layouts import long_rows as long_rows
+from .repeats import settle_duplicates as settle_duplicates
+from .repeats import with_runs as with_runs
+from .roles import assign_roles as assign_roles
+from .score_columns import guess_score_columns as guess_score_columns
