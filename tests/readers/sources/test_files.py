@@ -89,7 +89,7 @@ def test_json_in_its_usual_shapes(read, content):
 @pytest.mark.parametrize(
     ("name", "page"),
     [
-        ("José Müller", "cp1252"),
+        ("Björn Åström", "cp1252"),
         ("O’Brien", "cp1252"),
         ("Ирина Петровна Соколова", "cp1251"),
         ("김철수", "cp949"),
@@ -99,6 +99,12 @@ def test_a_windows_code_page_is_read_and_named(read, name, page):
     ratings = read(LONG.replace("Ann", name).encode(page))
     assert ratings.raters[0] == name
     assert page in notes(ratings)
+
+
+def test_letters_that_two_code_pages_share_are_read_as_either(read):
+    ratings = read(LONG.replace("Ann", "José Müller").encode("cp1252"))
+    assert ratings.raters[0] == "José Müller"
+    assert "cp1252" in ratings.notes[0] or "cp1250" in ratings.notes[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
