@@ -1,16 +1,24 @@
 """How often 95% intervals hold the truth, in simulated studies.
 
-    python -m benchmarks.coverage [--studies 2000] [--only TEXT] [--part cases|raters|verdicts]
+    python -m benchmarks.coverage [--studies 2000] [--only TEXT] [--part cases|raters|verdicts|real|failing]
 
-The raters stay fixed, and the truth comes from one very large study with the same raters.
+The raters stay fixed, and the truth comes from one very large study with the same raters. The part "real" draws
+studies from public ratings, whose folder AGREEMENT_REFERENCE_DATA names.
 """
 
 import argparse
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import agreement as ag
+from agreement.comparison import JudgeAndPanel, Question
+from agreement.inference import Options
+from agreement.matrix import subset
 from agreement.matrix.matrix import parts_of
 from agreement.matrix.parts import labels
 
@@ -19,7 +27,9 @@ STATISTICS = {
     "QWK": ag.qwk,
     "alpha": ag.krippendorff_alpha,
     "ICC": ag.icc,
-    "difference": lambda ratings, **options: ag.compare_judge(ratings, "judge", **options).difference,
+    "difference": lambda ratings, **options: (
+        JudgeAndPanel.of(parts_of(ratings), "judge", None, Question(), Options(**options)).difference
+    ),
 }
 
 
@@ -39,17 +49,49 @@ class Cell:
     items_per_case: int | list[int]
     settings: dict = field(default_factory=dict)
     hard: bool = False
+    # Takes the simulated arrays and a generator, and returns what the simulator cannot make.
+    change: Callable | None = None
 
     def simulate(self, seed, **changes):
         design = {"n_cases": self.n_cases, "items_per_case": self.items_per_case, "physicians": panel(5)}
         judges = {"judges": {"judge": ag.SimulatedRater(bias=0.1, noise=0.6)}}
-        return ag.simulate_panel(**design | judges | self.settings | changes, rng=seed).ratings
+        ratings = ag.simulate_panel(**design | judges | self.settings | changes, rng=seed).ratings
+        if self.change is None:
+            return ratings
+        return ag.RaterMatrix(self.change(parts_of(ratings), np.random.default_rng([seed, 1])))
 
     def truth(self, statistics, **changes):
         large = self.simulate(10**6, n_cases=TRUTH_ITEMS // 2, items_per_case=2, **changes)
         return {name: STATISTICS[name](large, method="jackknife").value for name in statistics}
 
 
+def lead_and_seconds(parts, generator):
+    """Keep the first physician, who is the strictest, on every item, and one other."""
+    second = generator.integers(1, len(parts.raters) - 1, len(parts.items))[parts.rating_unit]
+    return subset(
+        parts, np.isin(parts.rating_rater, [0, len(parts.raters) - 1]) | (parts.rating_rater == second)
+    )
+
+
+def heavy_tailed(parts, generator):
+    """Give each rater a view of each case with the tails of Student's t on 3 degrees of freedom."""
+    view = 0.3 * generator.standard_t(3, (len(parts.cases), len(parts.raters)))
+    score = parts.score + view[parts.unit_case[parts.rating_unit], parts.rating_rater]
+    return replace(parts, score=np.clip(np.floor(score + generator.random(len(score))), 0, 5))
+
+
+def judge_fails_whole_cases(parts, generator):
+    fails = (generator.random(len(parts.cases)) < 0.15)[parts.unit_case[parts.rating_unit]]
+    guessed = fails & (parts.roles == "judge")[parts.rating_rater]
+    return replace(parts, score=np.where(guessed, generator.integers(6, size=len(guessed)), parts.score))
+
+
+def second_reads_of_low_scores(parts, generator):
+    first = parts.score[::3]
+    return subset(parts, np.c_[first >= 0, first <= 2, first >= 0].ravel())
+
+
+LEAD = {"physicians": panel(6) | {"P1": ag.SimulatedRater(bias=-0.7)}, "raters_per_item": None}
 COMPLETE = {"physicians": panel(3), "raters_per_item": None}
 BINARY = {"scale": "0..1"}
 RARE = BINARY | {"ceiling": -1.85}
@@ -89,6 +131,15 @@ CELLS = [
     Cell("0-5 near-perfect, two physicians", 30, 1, NEAR_PERFECT, hard=True),
     Cell("0-5 near-perfect, two physicians", 14, 6, NEAR_PERFECT, hard=True),
     Cell("binary near-perfect, two physicians", 50, 1, NEAR_PERFECT | BINARY, hard=True),
+    Cell("0-5, a strict lead and five seconds", 40, 4, LEAD, change=lead_and_seconds),
+    Cell("binary, a strict lead and five seconds", 150, 1, LEAD | BINARY, change=lead_and_seconds),
+    Cell("0-5, rotating, heavy-tailed cases", 40, 6, change=heavy_tailed),
+    Cell("0-5, rotating, heavy-tailed cases", 8, 30, hard=True, change=heavy_tailed),
+]
+FAILING_CELLS = [
+    Cell("the judge guesses on 15% of whole cases", 6, 50, change=judge_fails_whole_cases),
+    Cell("the judge guesses on 15% of whole cases", 20, 15, change=judge_fails_whole_cases),
+    Cell("second reads only of scores up to 2", 150, 4, change=second_reads_of_low_scores),
 ]
 RATER_CELLS = [
     Cell("3 physicians, complete", 30, 6, {"physicians": 3, "raters_per_item": None}),
@@ -157,11 +208,94 @@ def new_raters(studies, only):
         row(cell.name, size_of(cell), *reached.values(), coverage(cell, studies, ["QWK"], truth)["QWK"])
 
 
+def failing(studies, only):
+    """Designs on which no interval holds. Targeted second reads are meant to speak of all items."""
+    row("design", "cases x items", "QWK", "difference")
+    for cell in (cell for cell in FAILING_CELLS if only in cell.name):
+        meant = replace(cell, change=None) if cell.change is second_reads_of_low_scores else cell
+        names = ["QWK", "difference"]
+        row(cell.name, size_of(cell), *coverage(cell, studies, names, meant.truth(names)).values())
+
+
+def real_studies():
+    """Yield each study's name, its ratings with one judge, and the numbers of cases to draw."""
+    folder = Path(os.environ["AGREEMENT_REFERENCE_DATA"])
+
+    def read(name, judge, scale, where="kind != ''", **columns):
+        table = pd.read_csv(folder / name).query(where)
+        table = table[(table["kind"] == "human") | (table["rater"] == judge)].dropna(subset="score")
+        table = table[table.groupby("item")["rater"].transform("size") > 2].replace(
+            {"rater": {judge: "judge"}}
+        )
+        return ag.rater_matrix(
+            table[["item", "rater", "score", *columns]], judges=["judge"], scale=scale, **columns
+        )
+
+    yield (
+        "clinician uncertainty, GPT-5.5",
+        read("clinician-uncertainty/ratings.csv", "GPT-5.5", "0..1", case="case"),
+        [15, 40],
+    )
+    yield "OSCE notes, baseline", read("osce-notes/ratings.csv", "baseline", "1..4", case="case"), [6, 14]
+    for dimension in ("advice_giving", "dismissing_emotions"):
+        where = f"framework == 'lend_an_ear' and dimension == '{dimension}' and rater.str.match('expert[123]|gpt')"
+        yield (
+            f"empathy, {dimension.replace('_', ' ')}, GPT",
+            read("empathy/ratings.csv", "gpt", "1..5", where),
+            [20, 50],
+        )
+    slides = pd.read_csv(folder / "classics/holmquist.csv").replace({"rater": {"G": "judge"}})
+    yield (
+        "Holmquist, one pathologist as the judge",
+        ag.rater_matrix(slides, judges=["judge"], scale="1..5"),
+        [30, 118],
+    )
+
+
+def drawn_from(parts, cases):
+    """Make a study of these cases, of which some may come twice."""
+    rows = [np.flatnonzero(parts.unit_case[parts.rating_unit] == case) for case in cases]
+    case, rows = np.repeat(np.arange(len(cases)), list(map(len, rows))), np.concatenate(rows)
+    keys, unit = np.unique(case * len(parts.items) + parts.rating_unit[rows], return_inverse=True)
+    of_ratings = {
+        name: getattr(parts, name)[rows] for name in ("rating_rater", "rating_run", "rating_reason", "score")
+    }
+    return ag.RaterMatrix(
+        replace(
+            parts,
+            **of_ratings,
+            rating_unit=unit,
+            unit_item=np.arange(len(keys)),
+            unit_criterion=np.zeros_like(keys),
+            attributes={},
+            items=labels(map(str, keys)),
+            item_case=keys // len(parts.items),
+            cases=labels(map(str, range(len(cases)))),
+        )
+    )
+
+
+def real(studies, only):
+    """Each public study is the population. Many copies of it give the truth, free of small-sample terms."""
+    row("population", "cases drawn", *STATISTICS)
+    generator = np.random.default_rng(0)
+    for name, ratings, sizes in (one for one in real_studies() if only in one[0]):
+        parts, count = parts_of(ratings), len(ratings.cases)
+        population = drawn_from(parts, np.tile(np.arange(count), 100))
+        for size in sizes:
+            drawn = [drawn_from(parts, generator.integers(count, size=size)) for _ in range(studies)]
+            shares = (share_covered(map(one, drawn), one(population).value) for one in STATISTICS.values())
+            row(name, str(size), *shares)
+
+
 def verdict_rates(cell, judge, studies):
     """Return the true difference, its coverage, and the shares called non-inferior at it and at 0.10."""
     cell = replace(cell, settings=cell.settings | {"judges": {"judge": judge}})
     truth = cell.truth(["difference"])["difference"]
-    results = [ag.compare_judge(cell.simulate(seed), "judge") for seed in range(studies)]
+    results = [
+        JudgeAndPanel.of(parts_of(cell.simulate(seed)), "judge", None, Question(), Options())
+        for seed in range(studies)
+    ]
     at_the_margin = np.mean([one.difference.low > truth and one.beats_chance for one in results])
     passed = np.mean([one.verdict == "non-inferior" for one in results])
     return truth, share_covered([one.difference for one in results], truth), at_the_margin, passed
@@ -188,7 +322,7 @@ def verdicts(studies, only):
 
 
 if __name__ == "__main__":
-    parts = {"cases": new_cases, "raters": new_raters, "verdicts": verdicts}
+    parts = {"cases": new_cases, "raters": new_raters, "verdicts": verdicts, "real": real, "failing": failing}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=2000)
     parser.add_argument("--only", default="")

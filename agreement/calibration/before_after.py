@@ -130,13 +130,9 @@ def _row(
     parts: Parts, before: str, seeds: list[str], units: Bools, question: Question, options: Options
 ) -> pd.DataFrame:
     merged = _as_runs(parts, seeds)
-    result = JudgeAndPanel.of(merged, seeds[0], units, question, options).figures
+    result = JudgeAndPanel.of(merged, seeds[0], units, question, options).comparison
     each = [JudgeAndPanel.of(parts, seed, units, question, options).judge.value for seed in seeds]
-    row = (
-        replace(result, notes=result.difference.notes)
-        .to_frame()
-        .drop(columns=["name", "fragile", "exploratory"])
-    )
+    row = replace(result, notes=result.difference.notes).to_frame().drop(columns=["name", "exploratory"])
     change = [np.nan] * 3
     if seeds != [before]:
         paired = paired_difference(merged, [seeds[0], before], units, question, options)

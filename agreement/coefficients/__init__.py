@@ -15,6 +15,7 @@ from .kernels.components import single_score_icc as single_score_icc
 from .kernels.distances import Weights as Weights
 from .kernels.distances import exact as exact
 from .kernels.distances import require_order as require_order
+from .kernels.within_cases import kappa_within as kappa_within
 from .rater_pairs import pairwise as pairwise
 from .rater_pairs import self_agreement as self_agreement
 from .rater_pairs import shared_counts as shared_counts

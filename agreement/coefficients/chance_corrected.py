@@ -43,8 +43,9 @@ def cohen_kappa(
     """Compute Cohen's kappa, or Conger's for more than two raters.
 
     Kappa is ``1 - Do / De``. ``Do`` is the mean disagreement of two raters within an item, with items weighted
-    equally. ``De`` is that of two different raters' scores of unrelated items, over all pairs of raters,
-    weighted by how much each one rated. Pairwise kappas are never averaged.
+    equally. ``De`` is what the raters who met would have on unrelated items: ``p'Dp`` for the pooled distribution
+    ``p``, plus the mean over observed pairs of ``d_a'D d_b``, where ``d`` is a rater's effect on that distribution
+    within items. Pairwise kappas are never averaged.
 
     Parameters
     ----------

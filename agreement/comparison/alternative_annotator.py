@@ -10,7 +10,7 @@ from agreement.coefficients import exact, require_order
 from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
 from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed, sum_by
-from agreement.inference import Options, Sample, p_value_below
+from agreement.inference import Options, Sample, clusters_of, p_value_below
 from agreement.matrix import RaterMatrix, id_text, parts_of
 
 _FEWEST_ITEMS = 30
@@ -158,13 +158,16 @@ def _test_physician(sample: Sample, rater: int, epsilon: float, scoring: str) ->
         sum_by(item, both["weight"].to_numpy() * won) for won in (edge >= 0, edge <= 0)
     )
     lead = physician_wins - judge_wins
+    clusters = clusters_of(sample)
+    groupings = [sample.unit_case, *([clusters.of_unit] if clusters and clusters.count > 1 else [])]
     return {
         "physician": sample.raters[rater],
         "n_items": len(units),
         "advantage_probability": judge_wins.mean(),
         "p_value": p_value_below(lead, np.arange(len(units)), epsilon),
-        "p_value_by_case": p_value_below(
-            lead, np.unique(sample.unit_case[units], return_inverse=True)[1], epsilon
+        "p_value_by_case": max(
+            p_value_below(lead, np.unique(group[units], return_inverse=True)[1], epsilon)
+            for group in groupings
         ),
     }
 

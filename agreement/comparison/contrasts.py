@@ -1,6 +1,7 @@
 """Paired differences between two judges, and between two groups of items."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Unpack, overload
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from agreement.coefficients import find_metric
 from agreement.comparison import pairing
+from agreement.comparison.adjusted_bias import adjusted_bias
 from agreement.comparison.pairing import with_physicians
 from agreement.comparison.question import Question
 from agreement.core import (
@@ -174,9 +176,9 @@ def subgroup_difference(
     Returns
     -------
     mapping of Estimate
-        ``"difference"``, in the judge's advantage over the panel, on doubly graded items; and ``"bias"``, in
-        points, on all items that the judge and a physician scored. A positive bias means that the judge favours
-        the group more than physicians do.
+        ``"difference"``, in the judge's advantage over the panel, on doubly graded items; ``"bias"``, in points, on
+        all items that the judge and a physician scored; and ``"adjusted_bias"``, the same among responses of equal
+        quality. Only that one shows favour: a blind judge that squeezes the scale has a bias towards any weak group.
 
     Examples
     --------
@@ -184,7 +186,7 @@ def subgroup_difference(
     >>> table = ag.simulate_panel(judges={"j": ag.SimulatedRater()}).ratings.to_frame()
     >>> table["author"] = table["item"].str.endswith(("1", "2")).map({True: "AI", False: "human"})
     >>> list(ag.subgroup_difference(ag.rater_matrix(table), "j", "author", "AI"))
-    ['difference', 'bias']
+    ['difference', 'bias', 'adjusted_bias']
     """
     parts, checked = parts_of(ratings), Options(**options)
     in_group = matching(unit_column(parts, attribute), group, attribute)
@@ -202,14 +204,9 @@ def subgroup_difference(
             )
         }
         if sample.scale.has_order:
-            results["bias"] = _between_sides(
-                f"{pairing.bias_name(sample.scale)}, {contrast}",
-                pairing.bias_statistic,
-                1,
-                inside,
-                sample,
-                checked,
-            )
+            name = f"{pairing.bias_name(sample.scale)}, {contrast}"
+            results["bias"] = _between_sides(name, pairing.bias_statistic, 1, inside, sample, checked)
+            results["adjusted_bias"] = adjusted_bias_between(f"adjusted {name}", inside, sample, checked)
         return Grouped(results, ("quantity",))
 
     return for_units(parts, checked, analyse)
@@ -228,3 +225,14 @@ def _between_sides(
         counted(int(used.keep_units(side).case_sizes.sum()), "item") for side in (inside, ~inside)
     )
     return estimate(recipe, used.with_notes(Note("sides", f"The two sides have {sizes}.")), options)
+
+
+def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Options) -> Estimate:
+    """Estimate how much higher the judge scores the marked units than others that physicians find as good."""
+    recipe = pairing.two_sides(name, pairing.bias_statistic, inside, 1)
+    if not recipe.applies_to(sample):
+        return undefined(
+            name, "Each side needs two cases with scores from the judge and a physician.", sample, options
+        )
+    recipe = replace(recipe, build=lambda one: adjusted_bias(with_physicians(one, 1), inside))
+    return estimate(recipe, with_physicians(sample, 1), options)

@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-from agreement.coefficients import Metric, find_metric
+from agreement.coefficients import Metric
 from agreement.comparison import cautions, pairing
 from agreement.comparison.consensus import other_targets
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import DEFAULT_MARGIN, Question
 from agreement.comparison.verdict import Comparison, Verdict, decide, rounded_up
-from agreement.core import Bools, Estimate, Note
-from agreement.inference import Builder, Options, Sample, attempt, estimate, undefined
+from agreement.core import Bools, Estimate, Grouped, Note, with_code, without_code
+from agreement.inference import Builder, Inference, MaxT, Options, Sample, attempt, infer, undefined
 from agreement.matrix import Parts
 
 
@@ -20,14 +20,14 @@ class JudgeAndPanel:
     """Every figure is computed when first asked for, and once. In `sample`, rater 0 is the judge.
 
     `parts` lets the cautions see failed calls and references. As one of `n_exploratory` judges, the difference
-    takes the wider `gap_level`.
+    widens to hold for the whole `family`.
     """
 
     sample: Sample
     question: Question = field(default_factory=Question)
     options: Options = field(default_factory=Options)
     parts: Parts | None = None
-    gap_level: float | None = None
+    family: MaxT | None = None
     n_exploratory: int = 0
 
     @classmethod
@@ -55,15 +55,31 @@ class JudgeAndPanel:
         """The judge's doubly graded items or, where there are none, its singly graded ones."""
         return pairing.with_physicians(self.sample, 2 if self.has_baseline else 1)
 
+    @cached_property
+    def with_singles(self) -> Sample:
+        """The compared items as two raters: the judge, and one physician at a time."""
+        return self.compared.against_the_rest(JUDGE)
+
+    @cached_property
+    def chance_corrected(self) -> "JudgeAndPanel":
+        """This pairing if its metric gives 0 to a rater who ignores the items, and else that on the usual metric."""
+        return self if self.metric.zero_by_chance else replace(self, question=Question())
+
+    def without(self, physician: int) -> "JudgeAndPanel":
+        return replace(self, sample=self.sample.keep(self.sample.rater != physician))
+
     def measure(
         self, name: str, build: Builder, needs_baseline: bool = False, level: float | None = None
     ) -> Estimate:
         """Estimate any statistic on the compared items."""
+        return self._infer(name, build, needs_baseline, level).estimate
+
+    def _infer(self, name: str, build: Builder, needs_baseline: bool, level: float | None) -> Inference:
         recipe = pairing.recipe(name, build, 2 if needs_baseline or self.has_baseline else 1)
         options = self.options if level is None else replace(self.options, confidence_level=level)
         if not recipe.applies_to(self.compared):
-            return undefined(name, pairing.NO_BASELINE, self.compared, self.options)
-        return estimate(recipe, self.compared, options)
+            return Inference(undefined(name, pairing.NO_BASELINE, self.compared, self.options))
+        return infer(recipe, self.compared, options)
 
     def side_by_side(self, metric: Metric) -> tuple[Estimate, Estimate]:
         """Return another metric for the judge and for the physicians; undefined if it does not suit the scores."""
@@ -83,9 +99,20 @@ class JudgeAndPanel:
         return replace(result, raters=physicians, n_raters=len(physicians))
 
     @cached_property
+    def _gap(self) -> Inference:
+        level = self.family.level_for_each(self.options.confidence_level) if self.family else None
+        return self._infer(
+            pairing.gain_name(self.metric), partial(pairing.gap_statistic, self.metric), True, level
+        )
+
+    @cached_property
+    def p_value(self) -> float:
+        single = self._gap.p_above(-self.margin)
+        return self.family.adjusted(single) if self.family else single
+
+    @cached_property
     def difference(self) -> Estimate:
-        build = partial(pairing.gap_statistic, self.metric)
-        result = self.measure(pairing.gain_name(self.metric), build, True, self.gap_level)
+        result = self._gap.estimate
         if self.n_exploratory > 1:
             over = f"simultaneous over {self.n_exploratory} judges (max-t, seed {self.options.seed})"
             result = replace(result, method=f"{result.method}; {over}")
@@ -99,18 +126,16 @@ class JudgeAndPanel:
             )
         return self.measure(pairing.bias_name(self.sample.scale), pairing.bias_statistic)
 
-    @cached_property
+    @property
     def beats_chance(self) -> bool:
-        if self.metric.zero_by_chance:
-            return bool(self.judge.low > 0)
-        return bool(self.measure("", find_metric(None, self.sample.scale).against_singles).low > 0)
+        return bool(self.chance_corrected.judge.low > 0)
 
     @cached_property
     def verdict(self) -> Verdict | None:
         return decide(self.difference, self.margin, lambda: self.beats_chance) if self.has_baseline else None
 
     @cached_property
-    def selection(self) -> dict[str, Estimate]:
+    def selection(self) -> dict[str, Inference]:
         return cautions.selection_checks(self.sample, self.metric, self.options)
 
     @cached_property
@@ -132,8 +157,9 @@ class JudgeAndPanel:
             bias=self.bias,
             bias_towards=pairing.bias_towards(self.sample.scale),
             verdict=self.verdict,
+            p_value=self.p_value,
             beats_chance=self.beats_chance,
-            bias_flagged=bool(len(self.compared.unit) and cautions.biased(self)),
+            bias_flagged=cautions.has_large_bias(self),
             exploratory=self.n_exploratory > 0,
             simultaneous=self.n_exploratory > 1,
             notes=tuple(dict.fromkeys([exploratory] * (self.n_exploratory > 0) + notes)),
@@ -146,12 +172,16 @@ class JudgeAndPanel:
         if not len(self.compared.unit):
             return result
         found = cautions.find_cautions(self)
+        # Where one physician explains a low kappa, a common score does not.
+        notes = without_code(result.notes, *["kappa-paradox"] * len(with_code(found, "outlying-physician")))
         return replace(
             result,
-            fragile=any(note.code == "fragile" for note in found),
-            selection=self.selection,
+            fragile=bool(with_code(found, "fragile")),
+            cautions=found,
+            selection={name: check.estimate for name, check in self.selection.items()},
+            _leave_out=partial(_without_each_physician, replace(self, parts=None)),
             other_targets=other_targets(self.compared, self.parts, self.sample, self.metric, self.options),
-            notes=(*result.notes, *self._verdict_notes(), *found),
+            notes=(*notes, *self._verdict_notes(), *found),
         )
 
     def _verdict_notes(self) -> list[Note]:
@@ -159,7 +189,7 @@ class JudgeAndPanel:
             return []
         notes = []
         if self.verdict == "non-inferior" and not self.metric.zero_by_chance:
-            usual = replace(self, question=Question())
+            usual = self.chance_corrected
             if usual.verdict != self.verdict:
                 text = f"This metric is forgiving when one score dominates. On the usual one: {usual.figures.cite()}"
                 notes.append(Note("forgiving-metric", text))
@@ -177,3 +207,9 @@ class JudgeAndPanel:
                 Note("smallest-margin", f"The smallest margin that the data supports is {smallest:.3f}.")
             )
         return notes
+
+
+def _without_each_physician(pair: JudgeAndPanel) -> Grouped[Comparison]:
+    pair = replace(pair)  # what it caches could not be pickled with the result that holds it
+    rests = {pair.sample.raters[index]: pair.without(index) for index in pair.compared.active_raters[1:]}
+    return Grouped({name: rest.figures for name, rest in rests.items() if rest.has_baseline}, ("without",))

@@ -20,10 +20,11 @@ from agreement.core import (
 from agreement.inference import (
     By,
     Keywords,
+    MaxT,
     Options,
     Shared,
     for_units,
-    simultaneous_level,
+    max_t,
     unpooled_sample,
     with_shared_options,
 )
@@ -133,19 +134,19 @@ def pair_judges(
     panel = parts.raters[pairing.judges_and_panel(parts, judges, options)[len(judges) :]]
     options = replace(options, raters=list(panel))
     others = [judge for judge in judges if judge != primary and len(judges) > 1]
-    level = _level_for_each(parts, units, others, question, options)
+    family = _family(parts, units, others, question, options)
     pairs = {judge: JudgeAndPanel.of(parts, judge, units, question, options) for judge in judges}
     return pairs | {
-        judge: replace(pairs[judge], gap_level=level, n_exploratory=len(others)) for judge in others
+        judge: replace(pairs[judge], family=family, n_exploratory=len(others)) for judge in others
     }
 
 
-def _level_for_each(
+def _family(
     parts: Parts, units: Bools | None, judges: Sequence[str], question: Question, options: Options
-) -> float:
-    """Return the confidence level that each judge needs for all intervals to hold together."""
+) -> MaxT | None:
+    """Find how far the luckiest of the judges' differences strays."""
     if len(judges) < 2:
-        return options.confidence_level
+        return None
     joint = unpooled_sample(parts, pairing.judges_and_panel(parts, judges, options), units, options)
     metric, panel = question.metric_for(joint), range(len(judges), len(joint.raters))
     gaps = []
@@ -156,4 +157,4 @@ def _level_for_each(
         )
         if np.count_nonzero(compared.case_sizes) > 1:
             gaps.append(pairing.gap_statistic(metric, compared))
-    return simultaneous_level(gaps, options)
+    return max_t(gaps, options.seed) if len(gaps) > 1 else None

@@ -80,7 +80,8 @@ def compare_judge(
     Returns
     -------
     Comparison, or a mapping of them
-        With ``verdict``, ``judge``, ``panel``, ``difference``, ``bias``, ``margin``, ``notes`` and ``cite()``.
+        With ``verdict``, ``judge``, ``panel``, ``difference``, ``bias``, ``margin``, ``p_value``,
+        ``cautions``, ``without_each``, ``notes`` and ``cite()``.
 
     References
     ----------

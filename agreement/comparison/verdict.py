@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from agreement.core import (
     Estimate,
+    Grouped,
     Notes,
     Result,
     counted,
@@ -52,6 +54,10 @@ class Comparison(Result):
         Of two labels with no order, the one that a positive bias favours.
     verdict : {"non-inferior", "inferior", "inconclusive"} or None
         None if no item has two physicians' scores and the judge's.
+    cautions : tuple of Note
+        What qualifies the verdict, each with a ``code`` such as ``"weak-panel"``. They never change its word.
+    p_value : float
+        One-sided, against a shortfall of the whole margin. It is under 0.025 where the 95% interval is above it.
     margin : float
     margin_declared : bool
     beats_chance : bool
@@ -82,6 +88,8 @@ class Comparison(Result):
     margin: float
     margin_declared: bool
     beats_chance: bool
+    p_value: float = math.nan
+    cautions: Notes = ()
     bias_towards: str | None = None
     bias_flagged: bool = False
     fragile: bool = False
@@ -90,6 +98,12 @@ class Comparison(Result):
     other_targets: Mapping[str, Estimate] = field(default_factory=dict)
     selection: Mapping[str, Estimate] = field(default_factory=dict)
     notes: Notes = ()
+    _leave_out: "Callable[[], Grouped[Comparison]] | None" = field(default=None, compare=False)
+
+    @cached_property
+    def without_each(self) -> "Grouped[Comparison]":
+        """The figures and the verdict with each physician left out in turn, where a baseline remains."""
+        return self._leave_out() if self._leave_out else Grouped({}, ("without",))
 
     @property
     def smallest_margin(self) -> float:
@@ -97,7 +111,10 @@ class Comparison(Result):
         return max(-self.difference.low, 0.0) if self.beats_chance else math.nan
 
     def cite(self, digits: int = 2) -> str:
-        """Return the verdict, with the bias, as one sentence."""
+        """Return the verdict and the bias as one sentence, followed by any cautions."""
+        return " ".join([self._sentence(digits), *(f"Caution: {note}" for note in self.cautions)])
+
+    def _sentence(self, digits: int) -> str:
         if self.verdict is None:
             return (
                 f"{self.name}: no verdict, because no item has its score and two physicians' scores; "
@@ -134,10 +151,16 @@ class Comparison(Result):
         for part in ("judge", "panel", "difference", "bias"):
             one: Estimate = getattr(self, part)
             row |= {part: one.value, f"{part}_low": one.low, f"{part}_high": one.high}
-        for part in ("margin", "smallest_margin", "bias_flagged", "fragile", "exploratory"):
+        for part in ("margin", "smallest_margin", "bias_flagged", "fragile", "exploratory", "p_value"):
             row[part] = getattr(self, part)
         sizes = {"n_items": self.judge.n_items, "n_cases": self.judge.n_cases}
-        return pd.DataFrame([row | sizes | {"notes": " ".join(self.notes)}])
+        return pd.DataFrame(
+            [
+                row
+                | sizes
+                | {"cautions": ", ".join(note.code for note in self.cautions), "notes": " ".join(self.notes)}
+            ]
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the difference against the margin."""
@@ -147,7 +170,11 @@ class Comparison(Result):
 
     def _details(self) -> list[str]:
         panel = [f"Panel: {listed(self.panel.raters)}."] if self.panel.raters else []
-        return [f"Interval: {self.difference.method}.", *panel, *self.notes]
+        return [
+            f"Interval: {self.difference.method}.",
+            *panel,
+            *(note for note in self.notes if note not in self.cautions),
+        ]
 
     def _heading(self) -> str:
         return self.cite()

@@ -1,11 +1,14 @@
 """Samples, sums by case, resampling and intervals: the only place that makes an interval."""
 
+from .clusters import clusters_of as clusters_of
 from .effective_size import independent_items as independent_items
 from .effective_size import independent_scores as independent_scores
+from .engine import Inference as Inference
 from .engine import Recipe as Recipe
 from .engine import attempt as attempt
 from .engine import estimate as estimate
 from .engine import has_pairs as has_pairs
+from .engine import infer as infer
 from .engine import undefined as undefined
 from .groups import chosen_raters as chosen_raters
 from .groups import for_groups as for_groups
@@ -39,7 +42,8 @@ from .sample import Sample as Sample
 from .sample import known_maxima as known_maxima
 from .sample import take_sample as take_sample
 from .sample import unfitted_note as unfitted_note
-from .simultaneous import simultaneous_level as simultaneous_level
+from .simultaneous import MaxT as MaxT
+from .simultaneous import max_t as max_t
 from .sums import NO_VARIATION as NO_VARIATION
 from .sums import UNBOUNDED as UNBOUNDED
 from .sums import ZERO as ZERO

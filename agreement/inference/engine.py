@@ -1,21 +1,24 @@
 """From a statistic to an Estimate: the one interval engine."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreement.core import Estimate, Floats, Ints, Note, RatingsError, counted
+from agreement.core import Estimate, Floats, Ints, Note, Notes, RatingsError, counted
 from agreement.inference import intervals
+from agreement.inference.clusters import Clusters, clusters_of
 from agreement.inference.intervals import Link, Replicates
 from agreement.inference.options import Options
-from agreement.inference.resampling import bootstrap, jackknife
+from agreement.inference.resampling import Jackknife, bootstrap, jackknife
 from agreement.inference.sample import Sample
 from agreement.inference.sums import ZERO, Bounds, Builder, Statistic
 
 _MOST_RATER_GROUPS = 30
 _PLACEBO_DELETIONS = 20
+# P values go down to 1e-12, and are found to five digits.
+_LARGEST_Z, _BISECTIONS = 7.04, 22
 NO_PAIRS = "No item has scores from two of these raters."
 
 
@@ -53,10 +56,39 @@ def undefined(name: str, reason: str, sample: Sample, options: Options) -> Estim
     )
 
 
+@dataclass(frozen=True)
+class Inference:
+    """An estimate, with its interval at any confidence level, and so its tests."""
+
+    estimate: Estimate
+    bounds_at: Callable[[float], tuple[float, float]] | None = None
+
+    def excludes(self, value: float, level: float) -> bool:
+        if self.bounds_at is None or math.isnan(self.estimate.low):
+            return False
+        low, high = self.bounds_at(level)
+        return not low <= value <= high
+
+    def p_above(self, limit: float) -> float:
+        """Test that the truth is above the limit, by finding the level at which the interval just reaches it."""
+        if self.bounds_at is None or math.isnan(self.estimate.low):
+            return math.nan
+        above, near, far = self.estimate.value > limit, 0.0, _LARGEST_Z
+        for _ in range(_BISECTIONS):
+            middle = (near + far) / 2
+            low, high = self.bounds_at(math.erf(middle / math.sqrt(2)))
+            near, far = (middle, far) if (low > limit if above else high < limit) else (near, middle)
+        return math.erfc((near if above else -near) / math.sqrt(2)) / 2
+
+
 def estimate(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
     """Compute a statistic with its interval."""
+    return infer(recipe, sample, options).estimate
+
+
+def infer(recipe: Recipe, sample: Sample, options: Options) -> Inference:
     if not recipe.applies_to(sample):
-        return undefined(recipe.name, NO_PAIRS, sample, options)
+        return Inference(undefined(recipe.name, NO_PAIRS, sample, options))
     statistic = recipe.build(sample)
     sizes, value = statistic.sample.case_sizes, statistic.value
     n_items, n_cases = int(sizes.sum()), int(np.count_nonzero(sizes))
@@ -75,7 +107,7 @@ def estimate(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
     else:
         value = float(np.clip(value, *intervals.range_of(statistic, value)))
         interval = _interval(recipe, sample, statistic, value, options)
-    return Estimate(
+    result = Estimate(
         name=recipe.name,
         value=value,
         low=float(interval.low),
@@ -89,6 +121,7 @@ def estimate(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
         standard_error=interval.standard_error,
         raters=tuple(sample.raters[raters]),
     )
+    return Inference(result, interval.at)
 
 
 def attempt(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
@@ -104,25 +137,35 @@ def _no_interval(reason: str) -> Bounds:
 
 
 def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float, options: Options) -> Bounds:
-    level = options.confidence_level
-    if options.method == "analytic":
-        interval = statistic.textbook(level) if statistic.textbook else intervals.linearised(statistic, level)
-        if options.generalize == "cases+raters" and not interval.for_new_raters:
-            raise RatingsError("this analytic interval does not reach to new raters", 'Use method="auto".')
-    elif options.method in ("percentile", "bca"):
-        interval = _bootstrap_interval(statistic, value, options)
-    else:
-        more = [] if sample.refits is None else [_with_each_refit(recipe, sample, sample.refits)]
+    clusters = clusters_of(statistic.sample)
+    by_cluster = None if clusters is None else recipe.build(sample.regrouped(clusters.of_unit))
+    notes: Notes = ()
+    if clusters and by_cluster and min(clusters.count, *map(len, by_cluster.telling_sizes)) < 2:
+        notes = (
+            Note(
+                "one-cluster",
+                "A single cluster gives no interval for new ones, so this is for new cases only.",
+            ),
+        )
+        clusters = by_cluster = None
+    if options.method in ("auto", "jackknife"):
+        more = {} if sample.refits is None else {"": _with_each_refit(recipe, sample, sample.refits)}
+        if clusters and by_cluster:
+            more["clusters"] = _without_each_cluster(recipe, sample, clusters, by_cluster, options)
         if options.generalize == "cases+raters":
-            without_raters = _without_each_rater(recipe, sample, options.seed)
-            if without_raters is None:
+            if (without_raters := _without_each_rater(recipe, sample, options.seed)) is None:
                 return _no_interval(
                     "An interval for new raters needs three or more raters, no one of them on every pair."
                 )
-            more.append(without_raters)
+            more["raters"] = without_raters
         interval = _jackknife_interval(statistic, value, options, more)
+    else:
+        one_way = _analytic_interval if options.method == "analytic" else _bootstrap_interval
+        interval = one_way(statistic, value, options)
+        if by_cluster:
+            interval = _union(interval, one_way(by_cluster, value, options))
     if interval.high - interval.low > 100 * ZERO * max(abs(value), 1) or options.method == "auto":
-        return interval
+        return replace(interval, notes=(*interval.notes, *notes))
     fallback = _interval(recipe, sample, statistic, value, replace(options, method="auto"))
     note = Note(
         "fallback", f"The {options.method} interval has no width on these data, so the default one is given."
@@ -130,31 +173,69 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
     return replace(fallback, notes=(*fallback.notes, note))
 
 
+def _analytic_interval(statistic: Statistic, value: float, options: Options) -> Bounds:
+    level = options.confidence_level
+    interval = statistic.textbook(level) if statistic.textbook else intervals.linearised(statistic, level)
+    if options.generalize == "cases+raters" and not interval.for_new_raters:
+        raise RatingsError("this analytic interval does not reach to new raters", 'Use method="auto".')
+    return interval
+
+
+def _union(by_case: Bounds, by_cluster: Bounds) -> Bounds:
+    def at(level: float) -> tuple[float, float]:
+        lows, highs = zip(*(one.at(level) for one in (by_case, by_cluster) if one.at), strict=True)
+        return min(lows), max(highs)
+
+    text = "This method takes cases and clusters in turn, so it can be too narrow; the default is safer."
+    return replace(
+        by_case,
+        method=f"{by_case.method}; joined with the same over clusters",
+        low=min(by_case.low, by_cluster.low),
+        high=max(by_case.high, by_cluster.high),
+        standard_error=max(by_case.standard_error, by_cluster.standard_error),
+        notes=(*by_case.notes, Note("narrow-interval", text)),
+        at=by_case.at and at,
+    )
+
+
+def _freedom(statistic: Statistic, deleted: Jackknife, options: Options) -> float:
+    unequal = map(intervals.freedom_of, statistic.telling_sizes) if options.method == "auto" else ()
+    return min([len(deleted.values) - 1.0, *unequal])
+
+
 def _jackknife_interval(
-    statistic: Statistic, value: float, options: Options, more: Sequence[Replicates]
+    statistic: Statistic, value: float, options: Options, more: Mapping[str, Replicates]
 ) -> Bounds:
-    level, adjusted = options.confidence_level, options.method == "auto"
-    deleted = jackknife(statistic, options.seed)
-    freedom = len(deleted.values) - 1.0
-    if adjusted:
-        freedom = min(freedom, *map(intervals.freedom_of, statistic.telling_sizes))
-    sources = [Replicates(deleted.values, freedom), *more]
+    """`more` holds the sources of uncertainty other than cases, by what they delete."""
+    adjusted, deleted = options.method == "auto", jackknife(statistic, options.seed)
+    n_undefined = int(np.isnan(deleted.values).sum())
+    if len(deleted.values) - n_undefined < 2:
+        return _no_interval(
+            "The estimate is undefined once a case is left out, so its uncertainty cannot be measured."
+        )
+    sources = [Replicates(deleted.values, _freedom(statistic, deleted, options)), *more.values()]
     error, freedom = intervals.pooled(sources, intervals.jackknife_variance)
     floor, ceiling = intervals.range_of(statistic, value)
     link = Link(floor, ceiling) if statistic.linked else Link(-math.inf, math.inf)
-    low, high = intervals.jackknife_bounds(value, link, sources, level)
-    if adjusted:
-        half_width = error * intervals.t_quantile(level, freedom)
-        if statistic.linked:
-            score_low, score_high = intervals.score_bounds(
-                value, link, half_width, statistic.jumps(value), level
-            )
-        else:
-            score_low, score_high = intervals.two_way_bounds(value, half_width, statistic.jumps(value), level)
-        low, high = min(low, score_low), max(high, score_high)
+    plain, jumps = (
+        intervals.jackknife_bounds(value, link, sources),
+        statistic.jumps(value) if adjusted else (0.0, 0.0),
+    )
 
+    def at(level: float) -> tuple[float, float]:
+        low, high = plain(level)
+        if adjusted:
+            half_width = error * intervals.t_quantile(level, freedom)
+            if statistic.linked:
+                score_low, score_high = intervals.score_bounds(value, link, half_width, jumps, level)
+            else:
+                score_low, score_high = intervals.two_way_bounds(value, half_width, jumps, level)
+            low, high = min(low, score_low), max(high, score_high)
+        return max(low, floor), min(high, ceiling)
+
+    low, high = at(options.confidence_level)
     notes = []
-    if n_undefined := int(np.isnan(deleted.values).sum()):
+    if n_undefined:
         notes.append(
             Note(
                 "undefined-replicates",
@@ -174,13 +255,13 @@ def _jackknife_interval(
         if deleted.grouped
         else "cases"
     )
-    new_raters = options.generalize == "cases+raters"
-    over += f" and raters (seed {options.seed})" if new_raters else ""
+    clusters = " and clusters" * ("clusters" in more)
+    raters, whose = (f" and raters (seed {options.seed})", "new") if "raters" in more else ("", "these same")
     method = (
-        f"{'adjusted ' if adjusted else ''}jackknife over {over}, "
-        f"t({round(freedom, 1):g}); for new cases graded by {'new' if new_raters else 'these same'} raters"
+        f"{'adjusted ' * adjusted}jackknife over {over}{clusters}{raters}, "
+        f"t({round(freedom, 1):g}); for new cases{clusters} graded by {whose} raters"
     )
-    return Bounds(method, max(low, floor), min(high, ceiling), error, tuple(notes))
+    return Bounds(method, low, high, error, tuple(notes), at=at)
 
 
 def _bootstrap_interval(statistic: Statistic, value: float, options: Options) -> Bounds:
@@ -193,11 +274,16 @@ def _bootstrap_interval(statistic: Statistic, value: float, options: Options) ->
     )
     if len(resampled) < 2:
         return Bounds(method, value, value)
-    if options.method == "bca":
-        deleted = jackknife(statistic, options.seed).values
-        low, high = intervals.bca_bounds(value, resampled, deleted, options.confidence_level)
-    else:
-        low, high = intervals.percentile_bounds(resampled, options.confidence_level)
+    deleted = jackknife(statistic, options.seed).values if options.method == "bca" else None
+    floor, ceiling = intervals.range_of(statistic, value)
+
+    def at(level: float) -> tuple[float, float]:
+        if deleted is None:
+            low, high = intervals.percentile_bounds(resampled, level)
+        else:
+            low, high = intervals.bca_bounds(value, resampled, deleted, level)
+        return max(low, floor), min(high, ceiling)
+
     notes = []
     if len(resampled) < len(drawn):
         notes.append(
@@ -213,8 +299,7 @@ def _bootstrap_interval(statistic: Statistic, value: float, options: Options) ->
                 f"With {n_cases} cases a bootstrap interval is too narrow; the default method is safer.",
             )
         )
-    floor, ceiling = intervals.range_of(statistic, value)
-    return Bounds(method, max(low, floor), min(high, ceiling), float(resampled.std(ddof=1)), tuple(notes))
+    return Bounds(method, *at(options.confidence_level), float(resampled.std(ddof=1)), tuple(notes), at=at)
 
 
 def _value_of(recipe: Recipe, sample: Sample) -> float:
@@ -231,6 +316,16 @@ def _with_each_refit(recipe: Recipe, sample: Sample, refits: Floats) -> Replicat
         refitted.append(_value_of(recipe, replace(rest, points=points[~np.isnan(points)])))
         fixed.append(_value_of(recipe, rest))
     return Replicates(np.array(refitted), math.inf, (np.array(fixed),))
+
+
+def _without_each_cluster(
+    recipe: Recipe, sample: Sample, clusters: Clusters, by_cluster: Statistic, options: Options
+) -> Replicates:
+    deleted = jackknife(by_cluster, options.seed)
+    by_cell = jackknife(recipe.build(sample.regrouped(clusters.cell_of_unit)), options.seed)
+    return Replicates(
+        deleted.values, min(_freedom(by_cluster, deleted, options), clusters.count - 1), (by_cell.values,)
+    )
 
 
 def _without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates | None:

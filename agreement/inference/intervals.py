@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from agreement.core import Floats, Ints, sum_by
-from agreement.inference.resampling import Jackknife, influence
+from agreement.inference.resampling import influence
 from agreement.inference.sums import ZERO, Bounds, Statistic
 
 
@@ -71,12 +71,8 @@ def jackknife_variance(values: Floats) -> float:
     return float((len(defined) - 1) * defined.var())
 
 
-def effective_freedom(deleted: Jackknife) -> float:
-    """Scale cases - 1 by Kish's effective share of them: a few large cases count as few."""
-    return freedom_of(deleted.sizes)
-
-
 def freedom_of(sizes: Floats) -> float:
+    """Scale cases - 1 by Kish's effective share of them: a few large cases count as few."""
     return max(float(sizes.sum() ** 2 / (sizes @ sizes)) * (1 - 1 / len(sizes)), 1.0)
 
 
@@ -93,11 +89,11 @@ def pooled(sources: Sequence[Replicates], variance_of: Callable[[Floats], float]
 
 
 def jackknife_bounds(
-    value: float, link: Link, sources: Sequence[Replicates], level: float
-) -> tuple[float, float]:
-    """Return the t interval on the link's scale."""
+    value: float, link: Link, sources: Sequence[Replicates]
+) -> Callable[[float], tuple[float, float]]:
+    """Return the t interval on the link's scale, by confidence level."""
     if not link.low + ZERO < value < link.high - ZERO:
-        return value, value
+        return lambda level: (value, value)
 
     def linked_variance(values: Floats) -> float:
         at_an_end = (values <= link.low + ZERO) | (values >= link.high - ZERO)
@@ -106,9 +102,13 @@ def jackknife_bounds(
         return jackknife_variance(link.apply(values))
 
     error, freedom = pooled(sources, linked_variance)
-    half = t_quantile(level, freedom) * error
-    low, high = link.undo(link.apply(np.array(value)) + np.array([-half, half]))
-    return (min(float(low), value), max(float(high), value)) if half else (value, value)
+
+    def at(level: float) -> tuple[float, float]:
+        half = t_quantile(level, freedom) * error
+        low, high = link.undo(link.apply(np.array(value)) + np.array([-half, half]))
+        return (min(float(low), value), max(float(high), value)) if half else (value, value)
+
+    return at
 
 
 def score_bounds(
@@ -189,11 +189,15 @@ def linearised(statistic: Statistic, level: float, source: str = "", extra: Floa
     error = error if error > 1e-9 else 0.0
     clustered = n_cases < sample.case_sizes.sum()
     normal = table and not clustered
-    half = error * t_quantile(level, math.inf if normal else n_cases - 1)
     whose = "Gwet" if source and not two_raters else source or "delta-method"
     method = (
         f"analytic ({whose} standard error{', summed within cases' if clustered else ''}; "
         f"{'normal' if normal else f't({n_cases - 1})'})"
     )
     low, high = range_of(statistic, value)
-    return Bounds(method, max(value - half, low), min(value + half, high), error)
+
+    def at(level: float) -> tuple[float, float]:
+        half = error * t_quantile(level, math.inf if normal else n_cases - 1)
+        return max(value - half, low), min(value + half, high)
+
+    return Bounds(method, *at(level), error, at=at)

@@ -65,7 +65,16 @@ def compacted(sample: Sample) -> Sample:
     case, cases = compact(sample.unit_case[units], sample.n_cases)
     maxima = None if sample.max_score is None else sample.max_score[units]
     index = sample.unit_index[units]
-    return replace(sample, unit=unit, unit_case=case, unit_index=index, max_score=maxima, n_cases=len(cases))
+    cluster = None if sample.unit_cluster is None else sample.unit_cluster[units]
+    return replace(
+        sample,
+        unit=unit,
+        unit_case=case,
+        unit_index=index,
+        unit_cluster=cluster,
+        max_score=maxima,
+        n_cases=len(cases),
+    )
 
 
 def mean_of(sample: Sample, units: Ints, scores: Floats, scale: Scale, level: float) -> Interval:

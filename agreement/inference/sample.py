@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from agreement.core import Bools, Floats, Ints, Labels, Note, Notes, RatingsError, counted, listed, sum_by
-from agreement.matrix import Parts, Scale, compact, labels, tuned_units
+from agreement.matrix import Parts, Scale, cluster_codes, compact, labels, tuned_units
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,8 @@ class Sample:
     unit_case: Ints
     unit_index: Ints
     max_score: Floats | None
+    # The second unit of sampling, if there is one. -1 marks a unit that is in no cluster.
+    unit_cluster: Ints | None = None
 
     raters: Labels
     n_cases: int
@@ -116,6 +118,11 @@ class Sample:
     def keep_units(self, units: Bools) -> "Sample":
         return self.keep(units[self.unit])
 
+    def regrouped(self, group: Ints) -> "Sample":
+        """Let other groups of units take the place of cases."""
+        groups, unit_case = np.unique(group, return_inverse=True)
+        return replace(self, unit_case=unit_case, n_cases=len(groups), unit_cluster=None)
+
     def with_scores(self, rater: int, units: Ints, points: Floats) -> "Sample":
         """Add one score from a rater to each of some units, with a weight of 1."""
         return replace(
@@ -194,6 +201,7 @@ def take_sample(parts: Parts, raters: Ints, units: Bools | None = None) -> Sampl
         unit_case=unit_case,
         unit_index=unit_index,
         max_score=None if max_score is None else max_score[unit_index],
+        unit_cluster=None if parts.cluster is None else cluster_codes(parts)[unit_index],
         raters=parts.raters[raters],
         n_cases=len(cases),
         scale=scale,
@@ -204,6 +212,10 @@ def take_sample(parts: Parts, raters: Ints, units: Bools | None = None) -> Sampl
 def _design_notes(parts: Parts, sample: Sample) -> Iterator[Note]:
     if not len(parts.cases):
         yield Note("no-cases", "No cases were declared, so each item counts as an independent case.")
+    if sample.unit_cluster is not None and (count := len(set(sample.unit_cluster.tolist()) - {-1})) > 1:
+        yield Note(
+            "cluster", f"The intervals allow for {count:,} clusters ({parts.cluster}) as well as for cases."
+        )
     if sample.has_repeats:
         yield Note("runs", "Pairs of scores are averaged over repeated runs, so this describes a single run.")
     if sample.in_shares:

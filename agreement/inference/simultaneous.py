@@ -1,39 +1,56 @@
 """Intervals that hold for several statistics together (Hothorn, Bretz and Westfall 2008)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from agreement.core import Floats
 from agreement.inference.intervals import freedom_of
-from agreement.inference.options import Options
 from agreement.inference.resampling import jackknife_together
 from agreement.inference.sums import Statistic
 
 _DRAWS = 100_000
 
 
-def simultaneous_level(statistics: Sequence[Statistic], options: Options) -> float:
-    """Return the confidence level that each statistic needs. They must number their cases alike."""
-    if len(statistics) < 2:
-        return options.confidence_level
-    deleted = jackknife_together(statistics, options.seed)
+@dataclass(frozen=True)
+class MaxT:
+    """Draws of the largest |t| among several statistics, in rising order."""
+
+    draws: Floats
+    freedom: float
+
+    @classmethod
+    def of_shifts(cls, shifts: Floats, freedom: float, seed: int) -> "MaxT":
+        """Simulate it from a column of jackknife shifts for each statistic."""
+        shifts = np.nan_to_num(shifts)
+        shifts -= shifts.mean(axis=0)
+        lengths = np.linalg.norm(shifts, axis=0)
+        shifts /= np.where(lengths > 1e-12, lengths, np.inf)
+        correlation = shifts.T @ shifts
+        np.fill_diagonal(correlation, 1)
+        generator = np.random.default_rng(seed)
+        normal = generator.multivariate_normal(np.zeros(len(correlation)), correlation, _DRAWS, method="eigh")
+        return cls(
+            np.sort(np.abs(normal).max(axis=1) / np.sqrt(generator.chisquare(freedom, _DRAWS) / freedom)),
+            freedom,
+        )
+
+    def level_for_each(self, level: float) -> float:
+        """Return the confidence level that each interval needs for all to hold together at this one."""
+        return max(float(2 * stdtr(self.freedom, np.quantile(self.draws, level)) - 1), level)
+
+    def adjusted(self, p_value: float) -> float:
+        """Return the one-sided p value that goes with the simultaneous intervals."""
+        if not p_value < 0.5:
+            return p_value
+        beyond = len(self.draws) - np.searchsorted(self.draws, -stdtrit(self.freedom, p_value))
+        return max(float(beyond + 1) / (2 * len(self.draws) + 2), p_value)
+
+
+def max_t(statistics: Sequence[Statistic], seed: int) -> MaxT:
+    """Find the distribution for statistics that number their cases alike."""
+    deleted = jackknife_together(statistics, seed)
     shifts = [one.values - statistic.value for one, statistic in zip(deleted, statistics, strict=True)]
-    return max_t_level(np.stack(shifts, axis=1), freedom_of(deleted[0].sizes), options)
-
-
-def max_t_level(shifts: Floats, freedom: float, options: Options) -> float:
-    """Return the level whose t quantile is that of max |t|, from a column of jackknife shifts for each statistic."""
-    shifts = np.nan_to_num(shifts)
-    shifts -= shifts.mean(axis=0)
-    lengths = np.linalg.norm(shifts, axis=0)
-    shifts /= np.where(lengths > 1e-12, lengths, np.inf)
-    correlation = shifts.T @ shifts
-    np.fill_diagonal(correlation, 1)
-
-    generator = np.random.default_rng(options.seed)
-    normal = generator.multivariate_normal(np.zeros(len(correlation)), correlation, _DRAWS, method="eigh")
-    largest = np.abs(normal).max(axis=1) / np.sqrt(generator.chisquare(freedom, _DRAWS) / freedom)
-    critical = np.quantile(largest, options.confidence_level)
-    return max(float(2 * stdtr(freedom, critical) - 1), options.confidence_level)
+    return MaxT.of_shifts(np.stack(shifts, axis=1), freedom_of(deleted[0].sizes), seed)

@@ -32,6 +32,8 @@ class Bounds:
     standard_error: float = math.nan
     notes: Notes = ()
     for_new_raters: bool = False
+    # The bounds at any other confidence level.
+    at: Callable[[float], tuple[float, float]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 from .design import overlap as overlap
 from .design import panel_pools as panel_pools
 from .lookup import as_list as as_list
+from .lookup import cluster_codes as cluster_codes
 from .lookup import id_text as id_text
 from .lookup import matching as matching
 from .lookup import rater_indices as rater_indices

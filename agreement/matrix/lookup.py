@@ -76,6 +76,12 @@ def unit_groups(parts: Parts, by: Sequence[str]) -> Iterator[tuple[Any, Bools]]:
         yield (key if len(by) > 1 else key[0]), group == number
 
 
+def cluster_codes(parts: Parts) -> Ints:
+    """Number each unit's cluster, with -1 where it has none, such as a model's response among clinicians'."""
+    column = pd.Series(parts.attributes[str(parts.cluster)])
+    return np.asarray(pd.factorize(column.mask(column == ""))[0])
+
+
 def strata_names(parts: Parts) -> tuple[str, ...]:
     """Return the names to split by so that no criteria or tasks are pooled."""
     n_tasks = len(pd.unique(parts.attributes["task"])) if "task" in parts.attributes else 1

@@ -43,6 +43,8 @@ class Parts:
     unit_criterion: Ints
     max_score: Floats | None = None
     attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    # The attribute that names the second unit of sampling.
+    cluster: str | None = None
     # One entry an item.
     items: Labels
     item_case: Ints
@@ -100,6 +102,7 @@ def to_dataset(parts: Parts) -> xr.Dataset:
     arrays |= {f"attribute_{i}": ("unit", values) for i, values in enumerate(parts.attributes.values())}
     description = {
         "attributes": list(parts.attributes),
+        "cluster": parts.cluster,
         "scales": [scale_to_json(scale) for scale in parts.scales],
         "notes": [vars(note) for note in parts.notes],
         "provenance": parts.provenance,
@@ -123,6 +126,7 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
     return Parts(
         **{name: arrays[name] for name in _DIMENSIONS if name in arrays},
         attributes={name: arrays[f"attribute_{i}"] for i, name in enumerate(description["attributes"])},
+        cluster=description.get("cluster"),
         scales=tuple(scale_from_json(scale) for scale in description["scales"]),
         notes=tuple(Note(**note) for note in description["notes"]),
         provenance=description["provenance"],

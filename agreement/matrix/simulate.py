@@ -110,6 +110,10 @@ def simulate_panel(
     case_share: float = 0.3,
     rater_case_sd: float = 0.15,
     ceiling: float = 0.0,
+    n_clusters: int = 0,
+    clusters: Literal["crossed", "nested"] = "crossed",
+    cluster_share: float = 0.2,
+    rater_cluster_sd: float = 0.15,
     rng: Rng = None,
 ) -> Simulation:
     """Simulate a study in which physicians and judges score items nested in cases.
@@ -141,6 +145,12 @@ def simulate_panel(
         The SD of each rater's own view of a case, judges included.
     ceiling : float
         Shifts all scores. 1.5 crowds them at the top; on a binary scale, -1.5 makes 1 rare.
+    n_clusters : int
+        A second unit of sampling, if above 0. It is the attribute ``cluster``.
+    clusters : {"crossed", "nested"}
+        Items go to the clusters in turn, as to the clinicians who wrote them; or whole cases do, as to sites.
+    cluster_share, rater_cluster_sd : float
+        As `case_share` and `rater_case_sd`, for clusters.
     rng : int or Generator, optional
         None is a fixed seed.
 
@@ -169,6 +179,14 @@ def simulate_panel(
         ("raters_per_item", per_item, 1 <= per_item <= len(panel), f"1 to {len(panel)}, the physicians"),
         ("singly_graded", singly_graded, 0 <= singly_graded <= 1, "0 to 1"),
         ("case_share", case_share, 0 <= case_share <= 1, "0 to 1"),
+        ("n_clusters", n_clusters, n_clusters >= 0, "0 or more"),
+        ("clusters", clusters, clusters in ("crossed", "nested"), '"crossed" or "nested"'),
+        (
+            "cluster_share",
+            cluster_share,
+            not n_clusters or 0 <= cluster_share <= 1 - case_share,
+            "0 to 1 - case_share",
+        ),
         ("assign", assign, assign in ("item", "case"), '"item" or "case"'),
         ("scale", scale, np.isfinite(scale.high - scale.low), "a scale with two ends"),
         ("judges", list(judges or {}), len(raters) == len(panel) + len(judges or {}), "names of their own"),
@@ -176,7 +194,12 @@ def simulate_panel(
     case = np.repeat(np.arange(n_cases), np.resize(items_per_case, n_cases))
     n_items = len(case)
     quality = np.sqrt(case_share) * generator.normal(size=n_cases)[case]
-    quality += np.sqrt(1 - case_share) * generator.normal(size=n_items)
+    quality += np.sqrt(max(1 - case_share - cluster_share * bool(n_clusters), 0)) * generator.normal(
+        size=n_items
+    )
+    cluster = (np.arange(n_items) if clusters == "crossed" else case) % max(n_clusters, 1)
+    if n_clusters:
+        quality += np.sqrt(cluster_share) * generator.normal(size=n_clusters)[cluster]
 
     graders = _draw_graders(n_cases if assign == "case" else n_items, len(panel), per_item, generator)
     judge_columns = np.tile(np.arange(len(panel), len(raters)), (n_items, 1))
@@ -189,6 +212,8 @@ def simulate_panel(
     pairs, pair = np.unique(case[item] * len(raters) + rater, return_inverse=True)
     perceived = traits["slope"][rater] * quality[item] + traits["bias"][rater] + ceiling
     perceived += rater_case_sd * generator.normal(size=len(pairs))[pair]
+    if n_clusters:
+        perceived += rater_cluster_sd * generator.normal(size=(n_clusters, len(raters)))[cluster[item], rater]
     perceived += traits["shared_noise"][rater] * generator.normal(size=n_items)[item]
     perceived += traits["noise"][rater] * generator.normal(size=len(item))
 
@@ -208,6 +233,8 @@ def simulate_panel(
         score=np.where(failed, np.nan, score),
         unit_item=np.arange(n_items),
         unit_criterion=np.zeros(n_items, dtype=np.intp),
+        attributes={"cluster": labels(f"cluster-{index + 1}" for index in cluster)} if n_clusters else {},
+        cluster="cluster" if n_clusters else None,
         items=labels(f"item-{index + 1}" for index in range(n_items)),
         item_case=case,
         raters=labels(raters),
@@ -220,7 +247,8 @@ def simulate_panel(
         source={"simulated": True},
     )
     ratings = RaterMatrix(subset(parts, np.ones(len(item), dtype=bool)))
-    return Simulation(ratings, panel, dict(judges or {}), quality, rater_case_sd, ceiling)
+    own_view = float(np.hypot(rater_case_sd, rater_cluster_sd * bool(n_clusters)))
+    return Simulation(ratings, panel, dict(judges or {}), quality, own_view, ceiling)
 
 
 def _require(*checks: tuple[str, object, object, str]) -> None:

@@ -29,7 +29,7 @@ _KEYS = {
     Estimate: """name value low high confidence_level method n_items n_cases n_raters notes standard_error raters
         interval""",
     Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
-        bias_flagged fragile exploratory simultaneous other_targets selection notes""",
+        bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions notes""",
     results.JudgeDetail: "n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors",
     results.SideBySide: "label judge panel",
     results.Confusion: "levels counts",
@@ -52,6 +52,7 @@ _KEYS = {
     results.Systems: "grader scores differences trend ranking_survives conclusion method notes",
     results.Preference: "table notes",
 }
+_CODED = ("notes", "cautions")
 JSON_KEYS: dict[type, list[str]] = {record: keys.split() for record, keys in _KEYS.items()}
 
 
@@ -66,7 +67,9 @@ def key_steps(label: object) -> tuple[str, ...]:
 
 def _json(part: Any) -> Any:
     if keys := JSON_KEYS.get(type(part)):
-        codes = {"note_codes": [note.code for note in part.notes]} if "notes" in keys else {}
+        codes = {
+            f"{key[:-1]}_codes": [one.code for one in getattr(part, key)] for key in _CODED if key in keys
+        }
         return {key: _json(getattr(part, key)) for key in keys} | codes
     if isinstance(part, np.generic | np.ndarray):
         part = part.tolist()

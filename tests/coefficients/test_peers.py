@@ -10,7 +10,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
-from scipy import stats
+from scipy import linalg, stats
 from sklearn import metrics
 from statsmodels.stats import inter_rater
 
@@ -80,15 +80,27 @@ def test_iccs_equal_pingouin(scores):
 
 
 def pooled_kappa(scores, distance):
+    """The formula of docs/methods.md, item by item."""
     scores = scores[:, np.isfinite(scores).sum(axis=0) > 1]
-    observed = np.mean(
-        [np.mean([distance(*pair) for pair in permutations(item[np.isfinite(item)], 2)]) for item in scores.T]
-    )
-    weights = np.isfinite(scores) / np.isfinite(scores).sum(axis=0)
-    pairs = list(permutations(range(len(scores)), 2))
-    products = [np.outer(weights[r], weights[s]) for r, s in pairs]
-    distances = [np.nan_to_num(distance(scores[r][:, None], scores[s])) for r, s in pairs]
-    return 1 - observed / (np.vdot(products, distances) / np.sum(products))
+    scores = scores[np.isfinite(scores).any(axis=1)]
+    (n_raters, n), levels = scores.shape, np.array(LEVELS)
+    distances = distance(levels[:, None], levels).astype(float)
+    observed, usual, pooled, load = 0, 0, 0, np.zeros(n_raters)
+    normal, spread, departures = np.zeros((n_raters, n_raters)), 0, np.zeros((n_raters, len(levels)))
+    for item in scores.T:
+        met = np.isfinite(item)
+        m, given = met.sum(), (item[:, None] == levels).astype(float)
+        centring = np.diag(met) - np.outer(met, met) / m
+        observed += np.mean([distance(*pair) for pair in permutations(item[met], 2)]) / n
+        pooled, load, usual = pooled + given.sum(axis=0) / m / n, load + met / m, usual + 1 / m / n
+        normal, spread = normal + centring / (m - 1), spread + centring / (m - 1) ** 2
+        departures += centring @ given / (m - 1)
+    chance = pooled @ distances @ pooled + observed * usual / n
+    gaps, modes = linalg.eigh(normal, np.diag(load))
+    for gap, mode in zip(gaps[gaps > 1e-9], modes.T[gaps > 1e-9], strict=True):
+        gain, effect = (1 - gap) / (gap + max(1 - gap, 0) * n_raters / n) ** 2, mode @ departures
+        chance += gain * (effect @ distances @ effect + observed * mode @ spread @ mode) / n
+    return 1 - observed / chance
 
 
 @given(tables(missing=True))

@@ -18,6 +18,7 @@ from agreement.coefficients.kernels.distances import (
     weighted,
 )
 from agreement.coefficients.kernels.jumps import chance_corrected_jumps, proportion_jumps
+from agreement.coefficients.kernels.rater_effects import add_rater_effects
 from agreement.core import Floats, Note, RatingsError, rounded
 from agreement.inference import Bounds, CaseSums, Sample, Statistic, linearised, ratio
 from agreement.matrix import Scale, compact
@@ -33,9 +34,19 @@ def add_observed(sums: CaseSums, distance: Distance) -> tuple[Reader, int]:
     return (lambda totals: ratio(totals[:, observed], totals[:, n_items])), n_items
 
 
-def _add_between_raters(sums: CaseSums, distance: Distance) -> Reader:
-    """Add the mean disagreement of two different raters' scores of unrelated items."""
+def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) -> Reader:
+    """Add the mean disagreement that two raters who met would have on unrelated items."""
     sample = distance.sample
+    if sample.raters_per_unit[sample.unit].min() < len(sample.active_raters):
+        pooled = _add_pooled(sums, distance, sample.share)
+        habits = add_rater_effects(sums, distance, observed)
+
+        def of_those_who_met(totals: Floats) -> Floats:
+            marginal = pooled(totals)
+            return ratio(distance.expected(marginal), distance.mass(marginal) ** 2) + habits(totals)
+
+        return of_those_who_met
+    # On a complete table that has a closed form, Conger's.
     rater, raters = compact(sample.rater, len(sample.raters))
     marginals = distance.add_marginals(sums, sample.share, rater, len(raters))
 
@@ -79,7 +90,7 @@ def kappa(sample: Sample, weights: Weights = None) -> Statistic:
     distance = weighted(sample.paired(), weights)
     sums = CaseSums(sample.n_cases)
     observed, _ = add_observed(sums, distance)
-    expected = _add_between_raters(sums, distance)
+    expected = _add_between_raters(sums, distance, observed)
     statistic = Statistic(
         sample=distance.sample,
         sums=sums.matrix(),
@@ -96,7 +107,7 @@ def pairwise_icc(sample: Sample) -> Statistic:
     distance = Quadratic(sample.paired())
     sums = CaseSums(sample.n_cases)
     observed, n_items = add_observed(sums, distance)
-    expected = _add_between_raters(sums, distance)
+    expected = _add_between_raters(sums, distance, observed)
 
     def evaluate(totals: Floats) -> Floats:
         within, between = observed(totals), expected(totals)

@@ -84,6 +84,24 @@ class Distance(ABC):
         columns = sums.add_table(self.sample.case, weight, group * len(values) + code, n_groups * len(values))
         return lambda totals: totals[:, columns].reshape(len(totals), n_groups, len(values))
 
+    def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
+        """Add how each group's scores depart from their items'. They read back as marginals with no mass."""
+        sample, (values, code) = self.sample, self.coded
+        if n_groups * len(values) > _MOST_COLUMNS:
+            raise self._too_many_values()
+        keys, inverse = np.unique(sample.unit * len(values) + code, return_inverse=True)
+        n_codes = np.bincount(keys // len(values), minlength=sample.n_units)
+        each = n_codes[sample.unit]
+        rating = np.repeat(np.arange(len(code)), each)
+        key = np.arange(len(rating)) + np.repeat(np.cumsum(n_codes)[sample.unit] - np.cumsum(each), each)
+        departure = (key == inverse[rating]) - sum_by(inverse, sample.share)[key]
+        weight = sample.weight / (sample.raters_per_unit[sample.unit] - 1)
+        column = group[rating] * len(values) + keys[key] % len(values)
+        columns = sums.add_table(
+            sample.case[rating], weight[rating] * departure, column, n_groups * len(values)
+        )
+        return lambda totals: totals[:, columns].reshape(len(totals), n_groups, -1)
+
     def mass(self, marginal: Floats) -> Floats:
         """Return the total weight of marginals."""
         return np.asarray(marginal.sum(axis=-1))
@@ -165,6 +183,13 @@ class Quadratic(_Scaled):
         case = self.sample.case
         columns = [sums.add_table(case, weight * self.centred**power, group, n_groups) for power in range(3)]
         return lambda totals: np.stack([totals[:, moment] for moment in columns], axis=-1)
+
+    def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
+        sample = self.sample
+        departure = self.centred - sample.unit_mean(self.centred)[sample.unit]
+        weight = sample.weight / (sample.raters_per_unit[sample.unit] - 1)
+        columns = sums.add_table(sample.case, weight * departure, group, n_groups)
+        return lambda totals: totals[:, columns, None] * np.array([0.0, 1.0, 0.0])
 
     def mass(self, marginal: Floats) -> Floats:
         return marginal[..., 0]

@@ -1,4 +1,4 @@
-"""Checks that qualify a verdict: failed calls, a collapsed judge, and unrepresentative items."""
+"""Limits of the evidence: failed calls, few cases, and unrepresentative items."""
 
 import math
 from dataclasses import replace
@@ -10,69 +10,70 @@ import pandas as pd
 from agreement.coefficients import Metric
 from agreement.comparison.pairing import JUDGE, panel_of, two_sides, with_physicians
 from agreement.core import (
-    Estimate,
     Floats,
-    Note,
-    Notes,
     counted,
     describe_interval,
-    rounded,
 )
 from agreement.inference import (
     Builder,
+    Inference,
     Options,
     Sample,
     Statistic,
-    estimate,
+    infer,
     ratio_of_sums,
 )
-from agreement.matrix import Parts, labels_of, nearest_level
+from agreement.matrix import Parts, nearest_level
 
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 _FEWEST_OTHER_ITEMS = 10
-_BIAS_SDS = 0.15
+# Nineteen cases exclude, with 95% confidence, a judge that fails on 15% of them.
+_ENOUGH_CASES = 19
+# Three contrasts are looked at, and chance alone should seldom raise the caution.
+_SELECTION_P = 0.003
 
 
-def find_cautions(pair: "JudgeAndPanel") -> Notes:
-    return tuple(note for check in (fragile, biased, collapsed, selection) for note in check(pair))
-
-
-def biased(pair: "JudgeAndPanel") -> list[Note]:
-    spread = panel_sd(pair.compared)
-    text = (
-        f"The bias is over {_BIAS_SDS} SD of the physicians' scores (SD {rounded(spread)} points). "
-        "The verdict is about agreement alone."
-    )
-    return [Note("biased", text)] * (abs(pair.bias.value) > _BIAS_SDS * spread)
-
-
-def fragile(pair: "JudgeAndPanel") -> list[Note]:
-    """Say so if the scores that the judge failed to give could undo its verdict."""
+def fragile(pair: "JudgeAndPanel") -> str | None:
+    """The scores that the judge failed to give could undo its verdict."""
     if pair.parts is None or pair.verdict not in ("non-inferior", "inferior"):
-        return []
+        return None
     if not (lacking := lacking_share(pair.parts, pair.sample)).any():
-        return []
+        return None
     worst = pair.verdict == "non-inferior"
     filled = replace(pair, sample=with_failures_filled(pair.sample, lacking, worst)).verdict
-    text = (
+    if filled == pair.verdict:
+        return None
+    return (
         f"The verdict is fragile: it would be {filled} had the judge given the {'worst' if worst else 'best'} "
-        f"scores where it gave none, on {counted(int(np.count_nonzero(lacking)), 'doubly graded item')}."
+        f"scores where it gave none, on {counted(int(np.count_nonzero(lacking)), 'doubly graded item')}. "
+        "Run the judge again on those."
     )
-    return [Note("fragile", text)] * (filled != pair.verdict)
 
 
-def selection(pair: "JudgeAndPanel") -> list[Note]:
-    return [
-        Note(
-            "selection",
-            f"The doubly graded items differ from the rest in the {name} ({check.value:+.2f}, "
-            f"{describe_interval(check)}), so the verdict may not carry over to the rest.",
-        )
+def few_cases(pair: "JudgeAndPanel") -> str | None:
+    n_cases = np.count_nonzero(pair.compared.case_sizes)
+    if pair.verdict != "non-inferior" or n_cases >= _ENOUGH_CASES:
+        return None
+    return (
+        f"The pass rests on {n_cases} cases. So few cannot exclude, with 95% confidence, that the judge fails "
+        f"altogether on up to {1 - 0.05 ** (1 / n_cases):.0%} of cases. Grade more cases, or claim it for these only."
+    )
+
+
+def selection(pair: "JudgeAndPanel") -> str | None:
+    differing = [
+        f"the {name} ({check.estimate.value:+.2f}, {describe_interval(check.estimate)})"
         for name, check in pair.selection.items()
-        if check.low > 0 or check.high < 0
+        if check.excludes(0, 1 - 2 * _SELECTION_P)
     ]
+    if not differing:
+        return None
+    return (
+        f"The doubly graded items differ from the rest in {' and in '.join(differing)}, so the verdict may not "
+        "carry over to the rest. Have a second physician grade a random sample."
+    )
 
 
 def lacking_share(parts: Parts, sample: Sample) -> Floats:
@@ -104,34 +105,16 @@ def with_failures_filled(whole: Sample, lacking: Floats, worst: bool) -> Sample:
     return replace(whole.with_scores(JUDGE, units, filled), weight=np.r_[kept, lacking[units]])
 
 
-def collapsed(pair: "JudgeAndPanel") -> list[Note]:
-    """Warn if the judge gives one score far more often than the physicians do."""
-    pairs = pair.compared.against_the_rest(JUDGE)
-    values, code = np.unique(pairs.value, return_inverse=True)
-    judge, panel = (np.bincount(code, pairs.weight * (pairs.rater == side)) for side in (0, 1))
-    common = int(judge.argmax())
-    judge_share, panel_share = judge[common] / judge.sum(), panel[common] / panel.sum()
-    if judge_share < 0.7 or 1 - judge_share >= (1 - panel_share) / 2:
-        return []
-    score = labels_of(pairs.scale, values)[common] if pairs.scale.has_words else f"{values[common]:g}"
-    return [
-        Note(
-            "collapsed",
-            f"The judge has collapsed onto one score: it gives {score} to {judge_share:.0%} of items, and physicians "
-            f"to {panel_share:.0%}. Always giving that score would be {panel_share:.0%} accurate, so accuracy says "
-            "little here.",
-        )
-    ]
-
-
 def mean_score(sample: Sample) -> Statistic:
     """The mean over items of the raters' mean score."""
     return ratio_of_sums(sample, sample.unit_mean(sample.value), sample.raters_per_unit > 0)
 
 
-def selection_checks(sample: Sample, metric: Metric, options: Options) -> dict[str, Estimate]:
+def selection_checks(sample: Sample, metric: Metric, options: Options) -> dict[str, Inference]:
     """Contrast the doubly graded items with the rest, where there is enough of a rest."""
     doubly = panel_of(sample).raters_per_unit >= 2
+    if doubly[sample.unit].all():
+        return {}
     options = replace(options, generalize="cases")
 
     contrasts: dict[str, tuple[Sample, Builder]] = {}
@@ -144,14 +127,5 @@ def selection_checks(sample: Sample, metric: Metric, options: Options) -> dict[s
         recipe = two_sides(f"{name}, doubly graded items minus the rest", build, doubly)
         sizes = [used.keep_units(side).case_sizes for side in (doubly, ~doubly)]
         if all(size.sum() >= _FEWEST_OTHER_ITEMS and np.count_nonzero(size) > 2 for size in sizes):
-            checks[name] = estimate(recipe, replace(used, notes=()), options)
+            checks[name] = infer(recipe, replace(used, notes=()), options)
     return checks
-
-
-def panel_sd(compared: Sample) -> float:
-    """Return the SD of the physicians' scores in points, with items weighted equally."""
-    panel = panel_of(compared)
-    deviation: Floats = panel.points - np.average(panel.points, weights=panel.share)
-    if panel.in_shares and panel.max_score is not None:  # unequal maxima are no spread of scores
-        deviation = (panel.value - np.average(panel.value, weights=panel.share)) * panel.max_score[panel.unit]
-    return math.sqrt(np.average(deviation**2, weights=panel.share))

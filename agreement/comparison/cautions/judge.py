@@ -1,0 +1,130 @@
+"""Faults of a judge that one figure of agreement can hide."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreement.coefficients import Metric, find_metric, kappa_within
+from agreement.comparison.pairing import JUDGE, gap_statistic, panel_of, panel_statistic
+from agreement.core import Floats, rounded
+from agreement.inference import Sample, p_value_below
+from agreement.matrix import labels_of, nearest_level
+
+if TYPE_CHECKING:
+    from agreement.comparison.judge_and_panel import JudgeAndPanel
+
+_BIAS_SDS = 0.15
+# The shares of physicians' scores at which the ends of the scale are looked at.
+_TAILS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25])
+_WIDEST_TAIL = 0.35
+
+
+def has_large_bias(pair: "JudgeAndPanel") -> bool:
+    return len(pair.compared.unit) > 0 and abs(pair.bias.value) > _BIAS_SDS * _panel_sd(pair.compared)
+
+
+def biased(pair: "JudgeAndPanel") -> str | None:
+    """A small study often has a large bias by chance, so the caution also needs an interval that excludes 0."""
+    if not has_large_bias(pair) or pair.bias.low <= 0 <= pair.bias.high:
+        return None
+    return (
+        f"The bias of {pair.bias.value:+.2f} is over {_BIAS_SDS} SD of the physicians' scores "
+        f"(SD {rounded(_panel_sd(pair.compared))} points). The verdict is about agreement alone: recalibrate the "
+        "judge before reporting its scores."
+    )
+
+
+def _panel_sd(compared: Sample) -> float:
+    """Return the SD of the physicians' scores in points, with items weighted equally."""
+    panel = panel_of(compared)
+    deviation: Floats = panel.points - np.average(panel.points, weights=panel.share)
+    if panel.in_shares and panel.max_score is not None:  # unequal maxima are no spread of scores
+        deviation = (panel.value - np.average(panel.value, weights=panel.share)) * panel.max_score[panel.unit]
+    return math.sqrt(np.average(deviation**2, weights=panel.share))
+
+
+def _score_text(sample: Sample, value: float) -> str:
+    if sample.in_shares:
+        return f"{value:.0%} of the maximum"
+    return str(labels_of(sample.scale, np.array([value]))[0]) if sample.scale.has_words else f"{value:.4g}"
+
+
+def collapsed(pair: "JudgeAndPanel") -> str | None:
+    """The judge gives one score far more often than the physicians do."""
+    pairs = pair.with_singles
+    values, code = np.unique(pairs.value, return_inverse=True)
+    judge, panel = (np.bincount(code, pairs.weight * (pairs.rater == side)) for side in (0, 1))
+    common = int(judge.argmax())
+    judge_share, panel_share = judge[common] / judge.sum(), panel[common] / panel.sum()
+    if judge_share < 0.7 or 1 - judge_share >= (1 - panel_share) / 2:
+        return None
+    return (
+        f"The judge has collapsed onto one score: it gives {_score_text(pairs, values[common])} to {judge_share:.0%} "
+        f"of items, and physicians to {panel_share:.0%}. Always giving that score would be {panel_share:.0%} "
+        "accurate, so accuracy says little here: look at the items with other scores."
+    )
+
+
+def misses_extremes(pair: "JudgeAndPanel") -> str | None:
+    """At one end, the judge has under a third of the physicians' share, and is shown to have under two thirds."""
+    pairs = pair.with_singles
+    if not pairs.scale.has_order:
+        return None
+    on_levels = pairs.scale.levels and not pairs.in_shares
+    value = nearest_level(pairs.scale, pairs.points) if on_levels else pairs.value
+    is_judge, used = pairs.rater == JUDGE, pairs.raters_per_unit > 0
+    found = []
+    for sign, end in [(1, "or lower"), (-1, "or higher")]:
+        signed = sign * value
+        for limit in np.unique(np.quantile(signed[~is_judge], _TAILS, method="lower"))[::-1]:
+            judge, panel = (pairs.per_unit((signed <= limit) * side)[used] for side in (is_judge, ~is_judge))
+            if panel.mean() > _WIDEST_TAIL or 3 * judge.mean() > panel.mean():
+                continue
+            case = np.unique(pairs.unit_case[used], return_inverse=True)[1]
+            if p_value_below(judge - 2 / 3 * panel, case, 0) < 0.005:
+                score = _score_text(pairs, sign * limit) + (f" {end}" if (signed < limit).any() else "")
+                found.append(f"{score} to {judge.mean():.0%} of items, and physicians to {panel.mean():.0%}")
+                break
+    if not found:
+        return None
+    return (
+        f"The judge misses the extremes: it gives {'; it gives '.join(found)}. "
+        "Do not rely on it to find such responses without checking its errors at that cut-off."
+    )
+
+
+def case_only(pair: "JudgeAndPanel") -> str | None:
+    """Within cases the judge has under a third of the physicians' agreement, though over all items it has more."""
+    compared = pair.compared
+    if not pair.has_baseline or np.count_nonzero(compared.case_sizes > 1) < 2:
+        return None
+    weights = "quadratic" if compared.scale.has_order else None
+    label = f"within-case {find_metric(None, compared.scale).label}"
+    metric = Metric(label, partial(kappa_within, weights=weights, unit_block=compared.unit_case))
+    judge, panel = metric.among(pair.with_singles).value, panel_statistic(metric, compared).value
+    if not (3 * judge < panel and pair.chance_corrected.judge.value > judge + 0.1 and pair.beats_chance):
+        return None
+    if not pair.measure("", partial(gap_statistic, metric), level=0.99).high < 0:
+        return None
+    return (
+        f"The judge tells cases apart, but not responses to one case: its {label} is {rounded(judge)}, and the "
+        f"physicians' {rounded(panel)}. Check that it is shown the response, and do not use it to compare systems."
+    )
+
+
+def other_scale(pair: "JudgeAndPanel") -> str | None:
+    """One side's top score is far above the other's, and much of what it gives lies up there."""
+    compared = pair.compared
+    if compared.scale.kind == "nominal" or compared.scale.has_words or compared.in_shares:
+        return None
+    judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
+    short, long = sorted((judge, panel), key=np.max)
+    if not np.ptp(short) or not 0 < 1.8 * short.max() <= long.max() or np.mean(long > short.max()) < 0.3:
+        return None
+    return (
+        f"The judge's scores run from {judge.min():.3g} to {judge.max():.3g}, and the physicians' from "
+        f"{panel.min():.3g} to {panel.max():.3g}, so they seem to be on another scale. If so, the verdict and the bias "
+        "mean nothing: declare the judge's own scale (judge_scale=, or --judge-scale)."
+    )

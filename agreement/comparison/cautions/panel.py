@@ -1,0 +1,153 @@
+"""Faults of the panel, which make it too easy a yardstick."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+from scipy.special import bdtr
+
+from agreement.comparison.pairing import JUDGE, advantage, panel_of
+from agreement.core import Floats, Ints, counted, describe_interval, rounded, sum_by
+from agreement.inference import Recipe, Sample, Statistic, estimate, has_pairs
+
+if TYPE_CHECKING:
+    from agreement.comparison.judge_and_panel import JudgeAndPanel
+
+# The top of Landis and Koch's "slight" agreement.
+_WEAK = 0.2
+# How far a physician must be shown to fall short of the others, in kappa's units.
+_AT_ODDS = 0.15
+_FEWEST_SHARED = 20
+
+
+def weak(pair: "JudgeAndPanel") -> str | None:
+    if not pair.has_baseline:
+        return None
+    usual = pair.chance_corrected
+    panel = usual.panel
+    if not (panel.value < _WEAK or (pair.verdict == "non-inferior" and panel.low <= 0)):
+        return None
+    return (
+        f"The physicians barely agree with each other ({usual.metric.label} {rounded(panel.value)}, "
+        f"{describe_interval(panel)}), so matching them shows nothing. Mend the rubric or train the graders first."
+    )
+
+
+def identical_raters(pair: "JudgeAndPanel") -> str | None:
+    """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
+    sample = pair.compared
+    if not pair.has_baseline:
+        return None
+    values, code = np.unique(sample.value, return_inverse=True)
+    shared = _together(sample, sample.unit)
+    first, second = shared.row, shared.col
+    same = _together(sample, np.unique(sample.unit * len(values) + code, return_inverse=True)[1])
+    n = np.rint(shared.data)
+    differ = n - np.rint(same.tocsr()[first, second])
+
+    def rate_of_others(among: Floats) -> Floats:
+        return np.asarray((differ @ among - differ * among) / np.maximum(n @ among - n * among, 1))
+
+    limit = np.maximum(0.02, rate_of_others((first != JUDGE).astype(float)) / 5)
+    luck = bdtr(differ, n.astype(int), rate_of_others(np.ones(len(n))))
+    alike = np.flatnonzero((n >= _FEWEST_SHARED) & (differ <= limit * n) & (luck * len(n) < 1e-4))
+    if not len(alike):
+        return None
+    worst = alike[luck[alike].argmin()]
+    return (
+        f"{sample.raters[first[worst]]} and {sample.raters[second[worst]]} give the same score on "
+        f"{int(n[worst] - differ[worst]):,} of {counted(int(n[worst]), 'item')}, which is too alike for independent "
+        "raters. Check whether one column is a copy of the other, or one rater saw the other's scores."
+    )
+
+
+def _together(sample: Sample, group: Ints) -> sparse.coo_array:
+    """Count the groups in which each pair of raters both have a rating."""
+    table = sparse.csr_array((sample.weight, (group, sample.rater)), (group.max() + 1, len(sample.raters)))
+    counts = (table.T @ table).tocoo()
+    upper = counts.row < counts.col
+    return sparse.coo_array((counts.data[upper], (counts.row[upper], counts.col[upper])), counts.shape)
+
+
+def outlying_physician(pair: "JudgeAndPanel") -> str | None:
+    """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
+    compared = pair.compared
+    if not pair.has_baseline or len(compared.active_raters) < 4:
+        return None
+    panel, is_physician = panel_of(compared), compared.rater != JUDGE
+    from_peers, from_judge = (
+        _distance_to(compared, side)[is_physician] for side in (is_physician, ~is_physician)
+    )
+    furthest = _stands_out(panel, from_peers)
+    if seen := _at_odds(pair, furthest):
+        return _advice(pair, furthest, seen)
+    pivot = _stands_out(panel, (from_peers - from_judge) * (-1 if pair.verdict == "inferior" else 1))
+    if _verdict_turns(pair, pivot):
+        return _advice(pair, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}.")
+    return None
+
+
+def _distance_to(sample: Sample, among: Floats) -> Floats:
+    """Return each rating's mean disagreement with the marked ratings of its item by other raters."""
+    weight = sample.weight * among
+
+    def of_others(values: Floats | float, kind: Ints | int = 0, n_kinds: int = 1) -> Floats:
+        groups = (group * n_kinds + kind for group in (sample.unit, sample.cell))
+        of_unit, of_cell = (sum_by(group, weight * values)[group] for group in groups)
+        return np.asarray(of_unit - of_cell)
+
+    count = np.maximum(of_others(1.0), 1)
+    if sample.scale.has_order:
+        value = sample.value - sample.value.mean()
+        return np.asarray(value**2 + (of_others(value**2) - 2 * value * of_others(value)) / count)
+    values, code = np.unique(sample.value, return_inverse=True)
+    return 1 - of_others(1.0, code, len(values)) / count
+
+
+def _stands_out(panel: Sample, values: Floats) -> int:
+    """Return the physician whose values lie above the rest by the most standard errors."""
+    excess = sum_by(panel.rater, panel.weight * (values - np.average(values, weights=panel.weight)))
+    active = panel.active_raters
+    return int(active[np.argmax(excess[active] / np.sqrt(sum_by(panel.rater, panel.weight)[active]))])
+
+
+def _at_odds(pair: "JudgeAndPanel", physician: int) -> str | None:
+    metric, panel = pair.chance_corrected.metric, panel_of(pair.compared)
+    panel = panel.only([physician, *panel.active_raters[panel.active_raters != physician]])
+
+    def sides(sample: Sample) -> tuple[Sample, Sample]:
+        return sample.keep_units(sample.scored_by(0)), panel_of(sample)
+
+    def shortfall(sample: Sample) -> Statistic:
+        theirs, rest = sides(sample)
+        return advantage(metric, metric.against_singles(theirs), metric.among(rest), sample)
+
+    recipe = Recipe("", shortfall, 1, lambda sample: all(map(has_pairs, sides(sample))))
+    gap = estimate(
+        recipe, panel, replace(pair.options, method="auto", generalize="cases", confidence_level=0.95)
+    )
+    if not gap.high < -_AT_ODDS:
+        return None
+    rest = metric.among(panel_of(panel)).value
+    return (
+        f"{panel.raters[0]} is at odds with the other physicians: {metric.label} {rounded(rest + gap.value)} with "
+        f"them, where they have {rounded(rest)} with each other. That lowers the bar for the judge."
+    )
+
+
+def _verdict_turns(pair: "JudgeAndPanel", physician: int) -> bool:
+    """Fewer items alone make a verdict inconclusive. Here the difference must cross the margin, and clearly move."""
+    if pair.verdict not in ("non-inferior", "inferior"):
+        return False
+    whole, rest = pair.difference, pair.without(physician).difference
+    crossed = (rest.value + pair.margin) * (whole.value + pair.margin) < 0
+    return crossed and (whole.value < rest.low or whole.value > rest.high)
+
+
+def _advice(pair: "JudgeAndPanel", physician: int, seen: str) -> str:
+    rest, name = pair.without(physician), pair.sample.raters[physician]
+    return (
+        f"{seen} Without {name} the verdict is {rest.verdict} (difference {rounded(rest.difference.value)}, "
+        f"{describe_interval(rest.difference)}). Review that physician's scores, and report both verdicts."
+    )
