@@ -13,6 +13,7 @@ from .forest import draw_intervals as draw_intervals
 from .forest import label_rows as label_rows
 from .forest import plot_differences as plot_differences
 from .forest import plot_intervals as plot_intervals
+from .guesses import Guess as Guess
 from .netcdf import NetcdfFormat as NetcdfFormat
 from .notes import Note as Note
 from .notes import Notes as Notes

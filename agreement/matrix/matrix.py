@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from agreement.core import Notes, RatingsError, counted, listed
+from agreement.core import Guess, Notes, RatingsError, counted, listed
 from agreement.matrix import views
 from agreement.matrix.lookup import matching, rater_indices, unit_column
 from agreement.matrix.new_judge import JudgeColumn, JudgeScores, add_judge, judge_column
@@ -92,6 +92,11 @@ class RaterMatrix:
     def notes(self) -> Notes:
         """What was assumed, recoded or left out in making the matrix. Each note has a ``code``."""
         return self._parts.notes
+
+    @property
+    def guesses(self) -> tuple[Guess, ...]:
+        """What reading guessed. Each has a ``claim``, ``evidence``, and the ``keyword`` and ``value`` to declare it."""
+        return self._parts.guesses
 
     def tensor(self) -> xr.DataArray:
         """Return the dense view: (item, rater), then criterion and run where they exist.

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, Labels, NetcdfFormat, Note, Notes, Stored
+from agreement.core import Bools, Floats, Guess, Ints, Labels, NetcdfFormat, Note, Notes, Stored
 from agreement.matrix.scale import Scale, scale_from_json, scale_to_json
 
 NO_REASON = -1
@@ -58,6 +58,7 @@ class Parts:
     reasons: Labels = field(default_factory=labels)
     scales: tuple[Scale, ...]
     notes: Notes = ()
+    guesses: tuple[Guess, ...] = ()
     # JSON values by rater: a judge's model, prompt hash, date, and the "training_cases" that it was tuned on.
     provenance: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # JSON values: "columns" (keyword to the column read as it), "format", "simulated".
@@ -105,6 +106,7 @@ def to_dataset(parts: Parts) -> xr.Dataset:
         "cluster": parts.cluster,
         "scales": [scale_to_json(scale) for scale in parts.scales],
         "notes": [vars(note) for note in parts.notes],
+        "guesses": [vars(guess) for guess in parts.guesses],
         "provenance": parts.provenance,
         "source": parts.source,
     }
@@ -129,6 +131,7 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
         cluster=description.get("cluster"),
         scales=tuple(scale_from_json(scale) for scale in description["scales"]),
         notes=tuple(Note(**note) for note in description["notes"]),
+        guesses=tuple(Guess(**guess) for guess in description.get("guesses", ())),
         provenance=description["provenance"],
         source=description["source"],
     )

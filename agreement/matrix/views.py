@@ -49,6 +49,7 @@ def dense(parts: Parts) -> xr.DataArray:
     scales = zip([""] if is_shared else parts.criteria, parts.scales, strict=False)
     attrs = {"scale": str(parts.scales[0])} if is_shared else {}
     attrs["exact_scales"] = json.dumps({name: scale_to_json(scale) for name, scale in scales})
+    attrs["cluster"] = parts.cluster or ""
     return xr.DataArray(scores, dims=list(axes), coords=coords, name="score", attrs=attrs)
 
 
@@ -73,7 +74,9 @@ def long(parts: Parts) -> pd.DataFrame:
         columns["reason"] = labels([*parts.reasons, None])[parts.rating_reason]
     for name, values in parts.attributes.items():
         columns[f"{name} (attribute)" if name in columns else name] = values[unit]
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    table.attrs["cluster"] = parts.cluster or ""
+    return table
 
 
 def shown_scores(parts: Parts, units: Ints, scores: Floats) -> "NDArray[Any] | pd.Categorical":

@@ -18,6 +18,7 @@ from agreement.readers.table import Table
 from agreement.readers.tables import (
     as_named,
     assign_roles,
+    cluster_of,
     item_cases,
     long_rows,
     one_spelling,
@@ -71,7 +72,10 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
         source["skipped"] = skipped
     if maximum is not None and np.isfinite(maximum[keep]).any():
         parts = replace(parts, max_score=maximum[keep][first_rows(parts.rating_unit, len(parts.unit_item))])
-    return replace(parts, notes=tuple(dict.fromkeys(findings.notes)), source=source)
+    cluster = cluster_of(parts, rows, options, findings)
+    findings.stop_if_faulty()
+    notes, guesses = tuple(dict.fromkeys(findings.notes)), tuple(findings.guesses)
+    return replace(parts, cluster=cluster, notes=notes, guesses=guesses, source=source)
 
 
 def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRows:

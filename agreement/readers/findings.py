@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agreement.core import Fault, Ints, Note, RatingsError, counted, warning
+from agreement.core import Fault, Guess, Ints, Note, RatingsError, counted, warning
 
 _FAULTS_OF_A_KIND = 1000
 _SKIPPED_IN_NOTE = 20
@@ -15,6 +15,7 @@ class Findings:
 
     skip_bad_rows: bool = False
     notes: list[Note] = field(default_factory=list)
+    guesses: list[Guess] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     # Faults that leaving a row out would cure, and how many rows they stand for.
     row_faults: list[Fault] = field(default_factory=list)
@@ -25,6 +26,16 @@ class Findings:
 
     def warn(self, code: str, text: str) -> None:
         self.notes.append(warning(code, text))
+
+    def guess(self, guess: Guess, against: str = "", otherwise: str = "") -> None:
+        """Keep a guess, or ask if the data speaks against it. Never call this for what the user declared.
+
+        `against` is what the data shows, and `otherwise` is what to do if the guess is wrong.
+        """
+        if against:
+            self.fault(f"is it right that {guess.claim}? {against}", otherwise)
+        elif guess not in self.guesses:
+            self.guesses.append(guess)
 
     def fault(self, problem: str, fix: str = "", place: str = "") -> None:
         self.faults.append(Fault(problem, fix, place))

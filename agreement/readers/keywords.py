@@ -42,6 +42,10 @@ class TableOptions:
     items: Names = field(default=None, metadata=_wide("One column for each item; raters are rows."))
     counts: bool = field(default=False, metadata=_wide("The table counts two raters' pairs of scores."))
     case: Names = field(default=None, metadata=_about("The item's case. With none, each item is its own."))
+    cluster: str | None = field(
+        default=None,
+        metadata=_about("A second unit of sampling, such as the participant or site. '' for none."),
+    )
     criterion: Names = field(default=None, metadata=_about("What the item was scored on."))
     run: Names = field(default=None, metadata=_about("Which of a rater's repeats this is."))
     scale: "Scale | str | Mapping[str, Scale | str] | None" = field(

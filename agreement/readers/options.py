@@ -14,7 +14,7 @@ _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
 FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
 # Those that one of several files may lack.
-OPTIONAL = ("case", "run", "max_score", "role", "reason")
+OPTIONAL = ("case", "cluster", "run", "max_score", "role", "reason")
 # The keywords that list the score columns of a wide table, and what those columns' headers are.
 SPREADS = {"raters": "rater", "criteria": "criterion", "items": "item"}
 ROLE_KEYWORDS = {"panel": "panel", "judges": "judge", "reference": "reference"}

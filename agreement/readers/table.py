@@ -25,6 +25,8 @@ class Format:
     scale: Scale | Mapping[str, Scale] | None = None
     # The score columns of a wide format, by what their headers are.
     spreads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The attribute that is the second unit of sampling, or "" for none.
+    cluster: str | None = None
     holds_one_grader: bool = False
     allows_scores_over_maximum: bool = False
 

@@ -103,7 +103,9 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         )
     declared = options.scale is not None
     scales = {task: _scale(task, own, declared, findings) for task, own in tasks.items()}
-    known = Format(name=NAME, columns=_COLUMNS, scale=scales, allows_scores_over_maximum=True)
+    known = Format(
+        name=NAME, columns=_COLUMNS, scale=scales, cluster="participant_id", allows_scores_over_maximum=True
+    )
     return records.table(rows, known)
 
 

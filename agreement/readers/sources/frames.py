@@ -45,7 +45,7 @@ def table_of(data: InMemory, options: Options) -> Table:
         )
     if not data.shape[1]:
         raise RatingsError("the table is empty", "Give one with a row for each score or each item.")
-    return from_frame(data)
+    return from_frame(data, format=Format(cluster=data.attrs.get("cluster")))
 
 
 def _from_array(array: xr.DataArray, options: Options) -> Table:
@@ -76,7 +76,9 @@ def _from_array(array: xr.DataArray, options: Options) -> Table:
     header = options.columns.get("score") or ("score",)
     cells = [*columns.values(), from_series(pd.Series(scores))]
     table = headed([*columns, header[0]], cells, rows=np.arange(len(scores)))
-    return replace(table, row_word="filled cell", format=Format(scale=stated))
+    return replace(
+        table, row_word="filled cell", format=Format(scale=stated, cluster=array.attrs.get("cluster"))
+    )
 
 
 def _stated_scale(array: xr.DataArray) -> Scale | dict[str, Scale] | None:

@@ -3,6 +3,7 @@
 from .attributes import item_cases as item_cases
 from .attributes import row_maxima as row_maxima
 from .attributes import unit_attributes as unit_attributes
+from .cluster import cluster_of as cluster_of
 from .ids import as_ids as as_ids
 from .ids import as_named as as_named
 from .ids import one_spelling as one_spelling

@@ -92,7 +92,10 @@ def _read_layout(table: Table, own_name: str | None, options: Options, findings:
 
     # The columns that together name an item or a criterion, such as case and system, describe it too.
     used = {
-        name for key, names in chosen.items() for name in names if len(names) == 1 or key in ("rater", "run")
+        name
+        for key, names in chosen.items()
+        for name in names
+        if (len(names) == 1 and key != "cluster") or key in ("rater", "run")
     }
     used.update(wide)
     rows = LongRows(

@@ -17,7 +17,8 @@ _DESCRIBES = re.compile(
     r"(^|[^a-z])(id|idx|index|row|no|nr|number|order|age|year|date|time|timestamp|duration|seconds|minutes|length"
     r"|words|tokens|count|weight|difficulty|batch|comments?|notes?|remarks?|rationale|explanation|confidence"
     r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
-    r"|^(points|system|model|task|theme|site|arm|group|#)$|^(mean|avg|average|median|total|n|num|is|has)[ _]"
+    r"|^(points|system|model|task|theme|site|participant|cluster|centre|center|hospital|arm|group|#)$"
+    r"|^(mean|avg|average|median|total|n|num|is|has)[ _]"
 )
 _LONGEST_LABEL = 40
 _MOST_LABELS = 30

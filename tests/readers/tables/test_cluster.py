@@ -1,0 +1,39 @@
+import pandas as pd
+import pytest
+
+import agreement as ag
+from agreement.matrix import parts_of
+from tests.readers.helpers import refusal
+
+
+def study(header):
+    rows = [(f"r{i}", f"c{i // 3}", f"p{i % 3}", rater, i % 4) for i in range(12) for rater in "AB"]
+    return pd.DataFrame(rows, columns=["item", "case", header, "rater", "score"])
+
+
+@pytest.mark.parametrize(
+    ("header", "keywords", "cluster"),
+    [
+        ("Participant ID", {}, "Participant ID"),
+        ("site", {}, "site"),
+        ("site", {"cluster": ""}, None),
+        ("author", {}, None),
+        ("author", {"cluster": "Author"}, "author"),
+        ("System", {"cluster": "System"}, "system"),
+    ],
+)
+def test_the_cluster_is_named_or_found_and_survives(header, keywords, cluster, tmp_path):
+    ratings = ag.rater_matrix(study(header), **keywords)
+    ratings.save(tmp_path / "saved.nc")
+    again = [ag.rater_matrix(ratings.to_frame()), ag.rater_matrix(ratings.tensor())]
+    for one in (ratings, *again, ag.read_ratings(tmp_path / "saved.nc"), ratings.select(raters="A")):
+        assert parts_of(one).cluster == cluster
+    assert ag.read_ratings(tmp_path / "saved.nc").guesses == ratings.guesses
+
+
+def test_a_column_with_another_job_is_not_the_cluster():
+    table = study("participant").drop(columns="case")
+    assert parts_of(ag.rater_matrix(table, case="participant")).cluster is None
+    assert "cannot be the cluster" in refusal(
+        ag.rater_matrix, table.assign(desk=table["rater"]), cluster="desk"
+    )
