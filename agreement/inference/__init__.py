@@ -21,13 +21,14 @@ from .intervals import p_value_below as p_value_below
 from .intervals import percentile_bounds as percentile_bounds
 from .intervals import pooled as pooled
 from .intervals import t_quantile as t_quantile
-from .means import MEANS_METHOD as MEANS_METHOD
 from .means import Interval as Interval
 from .means import Mean as Mean
 from .means import compacted as compacted
 from .means import contrast as contrast
+from .means import contrast_at as contrast_at
 from .means import group_means as group_means
 from .means import mean_of as mean_of
+from .means import means_method as means_method
 from .options import By as By
 from .options import Keywords as Keywords
 from .options import Options as Options

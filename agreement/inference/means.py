@@ -1,25 +1,25 @@
 """Mean scores, with or without a judge's help, and intervals for any linear contrast of them.
 
-The standard error is the engine's jackknife over cases. Only the last step differs from a coefficient's: a
+The standard error is a jackknife over cases, and over any clusters. Only the last step differs from a coefficient's: a
 corrected mean can lie at the end of the scale and still be uncertain, so no link function will do.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
-from agreement.core import Bools, Estimate, Floats, Ints
+from agreement.core import Bools, Estimate, Floats, Ints, sum_by
+from agreement.inference.clusters import clusters_of
 from agreement.inference.effective_size import independent_scores
 from agreement.inference.intervals import Replicates, freedom_of, pooled, t_quantile
 from agreement.inference.resampling import jackknife
 from agreement.inference.sample import Sample
-from agreement.inference.sums import ZERO, CaseSums, Statistic, ratio
+from agreement.inference.sums import ZERO, Builder, CaseSums, Statistic, ratio
 from agreement.matrix import Scale, compact
-
-MEANS_METHOD = "jackknife over cases, with Wilson-type t bounds; for new cases graded by these same raters"
 
 # A group's own slope counts for as much as the slope of all groups once it has this many labels.
 _POOLED_SLOPE_LABELS = 20
@@ -27,16 +27,36 @@ _POOLED_SLOPE_LABELS = 20
 _SMALLEST_STRATUM = 5
 
 
-@dataclass(frozen=True, kw_only=True)
-class Mean:
-    """One group's mean. The arrays have an entry for each case of the whole sample."""
+def means_method(clustered: bool) -> str:
+    units = "cases and clusters" if clustered else "cases"
+    return f"jackknife over {units}, with Wilson-type t bounds; for new {units} graded by these same raters"
 
-    value: float = math.nan
-    # The value without each case, minus the value.
+
+@dataclass(frozen=True, kw_only=True)
+class Deletions:
+    """What a mean owes to each case of the whole sample, or to each cluster."""
+
+    # The value without each one, minus the value.
     shifts: Floats
     # Items that the target rater scored, and items that counted at all.
     labelled: Floats
     used: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterDeletions(Deletions):
+    # For each case within each cluster, the part of its shift that deleting cases shows as well.
+    shared: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean(Deletions):
+    """One group's mean, with its deletions of cases."""
+
+    value: float = math.nan
+    # None unless the group's labels lie in two or more clusters.
+    clusters: ClusterDeletions | None = None
+    in_one_cluster: bool = False
     bounds: tuple[float, float]
     # How far one more item, a step off the rest, would move the mean.
     jump: float = 0.0
@@ -77,12 +97,71 @@ def compacted(sample: Sample) -> Sample:
     )
 
 
-def mean_of(sample: Sample, units: Ints, scores: Floats, scale: Scale, level: float) -> Interval:
-    """Return the mean of one derived score for each of some units, with its interval."""
+def mean_of(
+    sample: Sample, units: Ints, scores: Floats, scale: Scale, level: float, unit_shifts: Floats | None = None
+) -> Interval:
+    """Return the mean of one derived score for each of some units, with its interval.
+
+    Where a score rests on units in several clusters, `unit_shifts` says how far the mean moves without each unit of
+    `sample`, with NaN for those that play no part.
+    """
     zeros = np.zeros_like(units)
     own = replace(sample, unit=units, rater=zeros, run=zeros, points=scores, weight=np.ones(len(units)))
     own = compacted(replace(own, scale=scale, max_score=None))
-    return contrast(group_means(own, own, [np.ones(len(units), dtype=bool)]), [1], level)
+    (mean,) = group_means(own, own, [np.ones(len(units), dtype=bool)])
+    if unit_shifts is not None and (cells := _Cells.of(sample)):
+        used, shifts = ~np.isnan(unit_shifts), np.nan_to_num(unit_shifts)
+        mean = cells.added_to(mean, used, used, lambda one: sum_by(one.unit_case, shifts, one.n_cases))
+    return contrast([mean], [1], level)
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A sample regrouped by cluster, and by cell. For each cell: its case, its cluster, and whether it has one."""
+
+    by_cluster: Sample
+    by_cell: Sample
+    case: Ints
+    cluster: Ints
+    is_clustered: Bools
+
+    @classmethod
+    def of(cls, sample: Sample) -> "_Cells | None":
+        if (clusters := clusters_of(sample)) is None:
+            return None
+        by_cluster, by_cell = sample.regrouped(clusters.of_unit), sample.regrouped(clusters.cell_of_unit)
+        first = np.unique(by_cell.unit_case, return_index=True)[1]
+        is_clustered = clusters.of_unit[first] >= 0
+        return cls(by_cluster, by_cell, sample.unit_case[first], by_cluster.unit_case[first], is_clustered)
+
+    def added_to(self, mean: Mean, labelled: Bools, used: Bools, shifts: Callable[[Sample], Floats]) -> Mean:
+        """Give a mean its deletions of clusters. Items in no cluster share only their case."""
+        in_cell = [self.is_clustered * _count(self.by_cell, units) for units in (labelled, used)]
+        n_labelled, n_used = (sum_by(self.cluster, one, self.by_cluster.n_cases) for one in in_cell)
+        if np.count_nonzero(n_labelled) < 2:
+            return replace(mean, in_one_cluster=bool(n_labelled.any()))
+        deletions = ClusterDeletions(
+            shifts=shifts(self.by_cluster) * (n_used > 0),
+            labelled=n_labelled,
+            used=n_used,
+            shared=self._without_main_effects(shifts(self.by_cell), in_cell[1]),
+        )
+        return replace(mean, clusters=deletions)
+
+    def _without_main_effects(self, shifts: Floats, sizes: Floats) -> Floats:
+        """Take from each cell its case's and its cluster's effect, as far as the two are crossed.
+
+        A hard case that every clinician answered does not spread the clinicians out, so it is not counted twice.
+        Left in, it would cancel real variance between clinicians from a difference paired by case.
+        """
+        is_used = (sizes > 0).astype(float)
+        shifts = shifts * is_used
+        is_crossed = sum_by(self.case, is_used)[self.case] > 1
+        for own, other in [(self.case, self.cluster), (self.cluster, self.case)]:
+            met = sum_by(other, is_used)[other] / np.count_nonzero(sum_by(own, is_used))
+            effect = sizes * (sum_by(own, shifts) / np.maximum(sum_by(own, sizes), ZERO))[own]
+            shifts = shifts - is_crossed * met * effect
+        return np.asarray(shifts)
 
 
 def group_means(
@@ -104,38 +183,55 @@ def group_means(
     y, f = (y - centre) / unit, (f - centre) / unit
     shared = _within_group_moments(y, f, [group & has_y & has_f for group in groups])
 
-    means = []
+    means, cells = [], _Cells.of(whole)
     for group in groups:
         labelled, judged = group & has_y, group & has_f
-        counts = [
-            np.bincount(whole.unit_case, one, whole.n_cases).astype(float)
-            for one in (labelled, labelled | judged)
-        ]
-        mean = Mean(shifts=np.zeros(whole.n_cases), labelled=counts[0], used=counts[1], bounds=bounds)
+        mean = Mean(
+            shifts=np.zeros(whole.n_cases),
+            labelled=_count(whole, labelled),
+            used=_count(whole, labelled | judged),
+            bounds=bounds,
+        )
         if labelled.any():
-            columns = [labelled, labelled * y]
+            columns: list[Floats | Bools] = [labelled, labelled * y]
             if helper is not None:
                 both, rest = labelled & judged, judged & ~labelled
                 columns += [both, both * y, both * f, both * f * f, both * f * y, rest, rest * f, *shared]
-            sums = CaseSums(whole.n_cases)
-            for values in columns:
-                sums.add(whole.unit_case, values.astype(float))
-            evaluate = _plain if helper is None else _corrected
-            statistic = Statistic(sample=whole, sums=sums.matrix(), evaluate=evaluate)
-            shifts = np.zeros(whole.n_cases)
-            shifts[whole.case_sizes > 0] = unit * (jackknife(statistic, 0).values - statistic.value)
+            build = partial(_statistic, columns, _plain if helper is None else _corrected)
+            statistic = build(whole)
             raw = centre + unit * statistic.value
             value = float(np.clip(raw, *bounds))
             mean = replace(
                 mean,
                 value=value,
-                shifts=shifts,
+                shifts=_shifts(build, unit, whole),
                 jump=step / independent_scores(target.keep(group[target.unit])),
                 weight=math.nan if helper is None else float(_weight(statistic.total)[0]),
                 overshoot=raw - value if abs(raw - value) > ZERO * unit else 0.0,
             )
+            if cells:
+                mean = cells.added_to(mean, labelled, labelled | judged, partial(_shifts, build, unit))
         means.append(mean)
     return means
+
+
+def _count(sample: Sample, units: Bools) -> Floats:
+    return sum_by(sample.unit_case, units.astype(float), sample.n_cases)
+
+
+def _statistic(
+    columns: Sequence[Floats | Bools], evaluate: Callable[[Floats], Floats], sample: Sample
+) -> Statistic:
+    sums = CaseSums(sample.n_cases)
+    for values in columns:
+        sums.add(sample.unit_case, values.astype(float))
+    return Statistic(sample=sample, sums=sums.matrix(), evaluate=evaluate)
+
+
+def _shifts(build: Builder, unit: float, sample: Sample) -> Floats:
+    statistic, shifts = build(sample), np.zeros(sample.n_cases)
+    shifts[sample.case_sizes > 0] = unit * (jackknife(statistic, 0).values - statistic.value)
+    return shifts
 
 
 def _bounds(sample: Sample) -> tuple[float, float]:
@@ -183,27 +279,46 @@ def _corrected(totals: Floats) -> Floats:
 
 def contrast(means: Sequence[Mean], weights: Sequence[float] | Floats, level: float) -> Interval:
     """Return a weighted sum of means from one sample, with its interval."""
+    return contrast_at(means, weights)(level)
+
+
+def contrast_at(means: Sequence[Mean], weights: Sequence[float] | Floats) -> Callable[[float], Interval]:
+    """Return the same by confidence level."""
     terms = [(weight, mean) for weight, mean in zip(weights, means, strict=True) if weight]
     value = float(sum(weight * mean.value for weight, mean in terms))
     if math.isnan(value) or any(np.count_nonzero(mean.labelled) < 2 for _, mean in terms):
-        return Interval(value)
-    shifts = np.sum([weight * mean.shifts for weight, mean in terms], axis=0)
-    strata = _strata([mean for _, mean in terms], shifts)
-    sources = [Replicates(shifts[cases], freedom_of(sizes[cases])) for cases, sizes in strata]
-    error, freedom = pooled(sources, _variance)
-    half = error * t_quantile(level, freedom)
+        return lambda level: Interval(value)
+    variance, freedom, effects = _spread(terms)
+    if clustered := [(weight, mean.clusters) for weight, mean in terms if mean.clusters]:
+        between, its_freedom, its_effects = _spread(clustered)
+        shared = np.sum([weight * one.shared for weight, one in clustered], axis=0)
+        excess = max(between - float(shared @ shared), 0.0)
+        doubt = variance**2 / freedom + between**2 / its_freedom
+        variance += excess
+        freedom = max(variance**2 / (doubt or math.inf), min(freedom, its_freedom))
+        effects = np.r_[effects, its_effects * math.sqrt(excess / (between or math.inf))]
 
     # As in Wilson's interval, the variance changes on the way out, at a rate set by the skewness. One unseen
     # item is counted on each side, so that labels which happen to agree leave room for those that would not.
-    effects = -shifts[np.any([mean.labelled for _, mean in terms], axis=0)]
     jump = max(abs(weight) * mean.jump for weight, mean in terms)
-    z_squared = float(ndtri((1 + level) / 2)) ** 2
+    rates = [(side * (effects**3).sum() + jump**3) / (effects @ effects + jump**2) for side in (-1, 1)]
     ends = np.sort([np.multiply(weight, mean.bounds) for weight, mean in terms], axis=1).sum(axis=0)
-    down, up = (
-        _reach(half, z_squared * (side * (effects**3).sum() + jump**3) / (effects @ effects + jump**2), room)
-        for side, room in [(-1, value - ends[0]), (1, ends[1] - value)]
-    )
-    return Interval(value, value - down, value + up)
+
+    def at(level: float) -> Interval:
+        half, z_squared = math.sqrt(variance) * t_quantile(level, freedom), float(ndtri((1 + level) / 2)) ** 2
+        down = _reach(half, z_squared * rates[0], value - ends[0])
+        return Interval(value, value - down, value + _reach(half, z_squared * rates[1], ends[1] - value))
+
+    return at
+
+
+def _spread(terms: Sequence[tuple[float, Deletions]]) -> tuple[float, float, Floats]:
+    """Return a weighted sum's variance, its degrees of freedom, and the effects of the deletions with labels."""
+    shifts = np.sum([weight * one.shifts for weight, one in terms], axis=0)
+    strata = _strata([one for _, one in terms], shifts)
+    sources = [Replicates(shifts[cases], freedom_of(sizes[cases])) for cases, sizes in strata]
+    error, freedom = pooled(sources, _variance)
+    return error**2, freedom, -shifts[np.any([one.labelled for _, one in terms], axis=0)]
 
 
 def _variance(shifts: Floats) -> float:
@@ -212,7 +327,7 @@ def _variance(shifts: Floats) -> float:
     return float(defined @ defined * (1 - 1 / len(defined))) if len(defined) else 0.0
 
 
-def _strata(means: Sequence[Mean], shifts: Floats) -> list[tuple[Bools, Floats]]:
+def _strata(means: Sequence[Deletions], shifts: Floats) -> list[tuple[Bools, Floats]]:
     """Split the cases so that a few labelled ones do not borrow degrees of freedom from the many others."""
     ranked = sorted((mean.labelled for mean in means), key=np.count_nonzero)
     everything = np.maximum(np.sum([mean.used for mean in means], axis=0), np.abs(shifts) > ZERO)

@@ -3,15 +3,19 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from agreement.core import Floats
-from agreement.inference.intervals import percentile_bounds
+from agreement.inference.clusters import clusters_of
+from agreement.inference.intervals import percentile_bounds, t_quantile
 from agreement.inference.means import Interval
 from agreement.inference.options import Options
 from agreement.inference.resampling import bootstrap
 from agreement.inference.sample import Sample
 from agreement.inference.sums import ZERO, Builder, ratio
+
+# Past this, the level would round to 1.
+_FARTHEST_Z = 8.0
 
 
 def _percentile_of(leads: Floats) -> Floats:
@@ -27,13 +31,26 @@ def percentile_rank(build: Builder, sample: Sample, options: Options) -> Interva
     value = float(_percentile_of(leads))
     if math.isnan(value) or np.count_nonzero(statistic.sample.case_sizes) < 2:
         return Interval(value)
-    drawn = bootstrap(statistic, options.n_resamples, options.seed)
-    drawn = drawn[~np.isnan(drawn).all(axis=1)]
-    low, high = percentile_bounds(_percentile_of(drawn), level)
-    # Resampling spreads the physicians out and so pulls the percentile towards 50; the mirrored bounds undo that.
-    ends = [low, high, 2 * value - low, 2 * value - high, *_without_noise(leads, drawn, level)]
+    ends = _ends(leads, bootstrap(statistic, options.n_resamples, options.seed), level)
+    if ends and (clusters := clusters_of(statistic.sample)) and clusters.count > 1:
+        # A bootstrap of few clusters is too narrow, so its level is raised to match t's (Hesterberg 2015).
+        reach = t_quantile(level, clusters.count - 1) * math.sqrt(clusters.count / (clusters.count - 1))
+        drawn = bootstrap(build(sample.regrouped(clusters.of_unit)), options.n_resamples, options.seed)
+        ends += _ends(leads, drawn, float(2 * ndtr(min(reach, _FARTHEST_Z)) - 1))
+    if not ends:
+        return Interval(value)
     half_a_physician = 50 / len(leads)
     return Interval(value, max(min(ends) - half_a_physician, 0), min(max(ends) + half_a_physician, 100))
+
+
+def _ends(leads: Floats, drawn: Floats, level: float) -> list[float]:
+    """Return the percentiles that the interval must span. There are none without two valid resamples."""
+    drawn = drawn[~np.isnan(drawn).all(axis=1)]
+    if len(drawn) < 2:
+        return []
+    value, (low, high) = float(_percentile_of(leads)), percentile_bounds(_percentile_of(drawn), level)
+    # Resampling spreads the physicians out and so pulls the percentile towards 50; the mirrored bounds undo that.
+    return [low, high, 2 * value - low, 2 * value - high, *_without_noise(leads, drawn, level)]
 
 
 def _without_noise(leads: Floats, drawn: Floats, level: float) -> list[float]:

@@ -10,7 +10,7 @@ import pandas as pd
 from agreement.comparison import JUDGE, panel_of
 from agreement.core import Bools, Ints, Note, RatingsError, listed, warning, without_code
 from agreement.inference import Mean, Sample, group_means, take_sample, unfitted_note
-from agreement.matrix import Parts
+from agreement.matrix import Parts, id_text
 
 Grader = Literal["physicians", "corrected", "judge"]
 
@@ -27,7 +27,7 @@ def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed:
     scale = sample.scale
     if not scale.has_order:
         raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
-    notes = list(without_code(sample.notes, "runs", "maxima-differ"))
+    notes = list(without_code(sample.notes, "runs", "maxima-differ", "cluster"))
     notes += [
         unfitted_note(name) for name in sample.raters if "recalibrated_from" in parts.provenance.get(name, {})
     ]
@@ -39,6 +39,20 @@ def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed:
     if scale.has_words:
         notes.append(Note("labels-as-points", f"Labels count from 0, in the order {listed(scale.levels)}."))
     return replace(sample, notes=tuple(notes))
+
+
+def cluster_notes(cluster: str | None, by: str, means: Mapping[Any, Mean]) -> Iterator[Note]:
+    """Say which groups' intervals reach to new clusters."""
+    if any(mean.clusters for mean in means.values()):
+        yield Note("cluster", f"The intervals allow for clusters ({cluster}) as well as for cases.")
+    if cluster == by:
+        text = f"The cluster, {by}, is what is compared, so the intervals are for new cases in these same groups."
+        yield Note("cluster-compared", text)
+    elif alone := [id_text(key) for key, mean in means.items() if mean.in_one_cluster]:
+        text = (
+            f"With scores from a single {cluster}, the interval is for new cases there only: {listed(alone)}."
+        )
+        yield Note("one-cluster", text)
 
 
 class Pairing:

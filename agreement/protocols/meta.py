@@ -41,6 +41,7 @@ from agreement.inference import (
     Recipe,
     Sample,
     Statistic,
+    clusters_of,
     compacted,
     difference,
     estimate,
@@ -133,7 +134,7 @@ def meta_evaluation(
     confidence_level: float = 0.95,
     rng: Rng = None,
 ) -> MetaEvaluation:
-    """Place a judge's macro-F1 among the physicians' own, as HealthBench does, with intervals by case.
+    """Place a judge's macro-F1 among the physicians' own, as HealthBench does, with intervals by case and cluster.
 
     A rater's label is paired with each other physician's, and the F1 of "met" and of "not met" are averaged. It
     is undefined if either side never gives one of the labels. A group's value is the mean over its categories
@@ -226,9 +227,11 @@ def meta_evaluation(
     if few := [id_text(key) for (key,), row in rows.items() if not row["n_ranked"]]:
         text = f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
         notes.append(Note("no-percentile", text))
+    clusters = clusters_of(sample)
+    units = "cases and clusters" if clusters and clusters.count > 1 else "cases"
     method = (
-        f"adjusted jackknife over cases, and for the percentile a bootstrap of cases ({_RESAMPLES:,} resamples, "
-        f"seed {options.seed}); for new cases graded by these same raters"
+        f"adjusted jackknife over {units}, and for the percentile a bootstrap of {units} ({_RESAMPLES:,} resamples, "
+        f"seed {options.seed}); for new {units} graded by these same raters"
     )
     return MetaEvaluation(
         judge=name,

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import held_out_units
-from agreement.core import Bools, Note, RatingsError, listed, warning
-from agreement.inference import MEANS_METHOD, Interval, Mean, Options, Sample, contrast, group_means
+from agreement.core import Bools, Note, RatingsError, listed, warning, with_code
+from agreement.inference import Interval, Mean, Options, Sample, contrast, group_means, means_method
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -20,7 +20,7 @@ from agreement.matrix import (
     rater_indices,
     unit_column,
 )
-from agreement.protocols.averages import scores_to_average
+from agreement.protocols.averages import cluster_notes, scores_to_average
 from agreement.protocols.tables import NotedTable, distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
 
@@ -91,6 +91,9 @@ def self_preference(
         peers = [peer for peer, model in enumerate(models) if model != models[index]]
         row = _preference(sample, index, peers, written, options.confidence_level)
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
+        sides = group_means(sample, sample.keep(sample.rater == index), [written[index], ~written[index]])
+        names = [f"{id_text(judge)}'s own model", "the other models"]
+        notes += cluster_notes(parts.cluster, by, dict(zip(names, sides, strict=True)))
     if len(judges) > 1:
         text = (
             "Peers are the judges of other models. Each is compared on the items that both judges scored, "
@@ -101,7 +104,7 @@ def self_preference(
     if result[["against_physicians", "against_peers"]].isna().any(axis=None):
         text = "A preference is undefined without others' scores of both the judge's own items and the rest."
         notes.append(Note("undefined", text))
-    result.method = MEANS_METHOD
+    result.method = means_method(bool(with_code(notes, "cluster")))
     result.notes = distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes])
     return result
 

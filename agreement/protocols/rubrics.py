@@ -23,7 +23,7 @@ from agreement.core import (
     warning,
     without_code,
 )
-from agreement.inference import MEANS_METHOD, Interval, Options, Sample, mean_of, take_sample
+from agreement.inference import Interval, Options, Sample, mean_of, take_sample
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -87,7 +87,7 @@ class RubricScores(Noted):
     threshold: float | None
     control: str | None
     notes: Notes
-    method: str = MEANS_METHOD
+    method: str
 
     def to_frame(self) -> pd.DataFrame:
         """Return the scores."""
@@ -115,7 +115,7 @@ def rubric_scores(
     control: object = None,
     confidence_level: float = 0.95,
 ) -> RubricScores:
-    """Score responses against weighted rubrics, as HealthBench does, with intervals by case.
+    """Score responses against weighted rubrics, as HealthBench does, with intervals by case and cluster.
 
     A response's score is the points of the criteria met, negative ones too, over the sum of the positive
     points. Only means are clipped to 0..1. A response with an ungraded criterion, or with no positive points,
@@ -218,6 +218,7 @@ def rubric_scores(
         graders=tuple(parts.raters[raters]),
         threshold=threshold,
         control=control_name,
+        method=compared.method,
         notes=distinct([*notes, *compared.notes, *worst_notes]),
     )
 
@@ -247,8 +248,15 @@ class _Scored:
     def score(self) -> Floats:
         return self.sample.unit_mean(self.sample.points)
 
-    def mean(self, units: Ints, scores: Floats, scale: Scale) -> dict[str, float]:
-        return mean_of(self.sample, units, scores, scale, self.level).columns()
+    def mean(
+        self, units: Ints, scores: Floats, scale: Scale, unit_shifts: Floats | None = None
+    ) -> dict[str, float]:
+        return mean_of(self.sample, units, scores, scale, self.level, unit_shifts).columns()
+
+    def spans_clusters(self, repeats: Ints) -> Bools:
+        """Mark the prompts, one a row, whose responses come from several clusters."""
+        cluster = self.sample.unit_cluster
+        return np.zeros(len(repeats), bool) if cluster is None else np.ptp(cluster[repeats], axis=1) > 0
 
 
 def _clipped(table: pd.DataFrame) -> pd.DataFrame:
@@ -284,7 +292,7 @@ def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) ->
                 f"k={size!r} is not usable: no prompt has over {counted(most, 'scored response')} from one system",
                 f"Give a whole number from 1 to {most}.",
             )
-    rows, unequal = {}, False
+    rows, unequal, exhausted = {}, False, False
     for key, own in repeats.items():
         for size in wanted:
             enough = [units for n, units in own.items() if n >= size]
@@ -293,11 +301,30 @@ def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) ->
             if enough:
                 first = np.concatenate([units[:, 0] for units in enough])
                 worst = np.concatenate([expected_worst(scored.score[units], size) for units in enough])
-                row = scored.mean(first, worst, scored.sample.scale)
+                spans = any(scored.spans_clusters(units).any() for units in enough)
+                exhausted |= size in own and bool(scored.spans_clusters(own[size]).any())
+                shifts = _worst_shifts(scored, enough, size, worst) if spans else None
+                row = scored.mean(first, worst, scored.sample.scale, shifts)
                 row |= {"unclipped": row["value"], "n_cases": len(np.unique(scored.sample.unit_case[first]))}
             rows[*key, size] = row
     text = "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases."
-    return indexed(rows, [*scored.names, "k"]), (Note("unequal-repeats", text),) * unequal
+    notes = (Note("unequal-repeats", text),) * unequal
+    text = "Where k is all of a prompt's responses, worst-at-k's interval is for new cases in these same clusters."
+    return indexed(rows, [*scored.names, "k"]), notes + (Note("same-clusters", text),) * exhausted
+
+
+def _worst_shifts(scored: _Scored, repeats: Sequence[Ints], k: int, worst: Floats) -> Floats:
+    """Return how far the mean of `worst` moves without each response, for sums by cluster."""
+    shifts = np.full(scored.sample.n_units, np.nan)
+    for units in repeats:
+        n, scores = units.shape[1], scored.score[units]
+        own = expected_worst(scores, k)
+        # A prompt within one cluster goes with it whole.
+        whole = np.where(scored.spans_clusters(units), 0, (worst.mean() - own) / n)
+        for i in range(n):
+            without = expected_worst(np.delete(scores, i, axis=1), k) if n > k else own
+            shifts[units[:, i]] = (without - own + whole) / len(worst)
+    return shifts
 
 
 def _sorted_repeats(units: Ints, prompt: Ints, score: Floats) -> dict[int, Ints]:

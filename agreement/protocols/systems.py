@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE
-from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning
-from agreement.inference import MEANS_METHOD, Interval, Mean, Options, Sample, contrast
+from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
+from agreement.inference import Interval, Mean, Options, Sample, contrast, means_method
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -25,7 +25,7 @@ from agreement.matrix import (
     unit_column,
     unit_groups,
 )
-from agreement.protocols.averages import Grader, Pairing, scores_to_average
+from agreement.protocols.averages import Grader, Pairing, cluster_notes, scores_to_average
 from agreement.protocols.sampling_checks import assignment_warning, subset_warning
 from agreement.protocols.system_result import SystemScores
 from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
@@ -54,8 +54,8 @@ def system_scores(
 
     With a judge the mean is prediction-powered: ``mean(y) + weight * (mean(f | no y) - mean(f | y))``, where y is
     an item's mean physician score and f the judge's. If the physician-graded items are a random subset, this
-    holds however biased the judge is. Intervals are by case and allow for the estimated weight. The judge's
-    scores on cases that it was tuned on are left out. Criteria with ``points`` are first scored as a rubric.
+    holds however biased the judge is. Intervals are by case and cluster, and allow for the estimated weight.
+    The judge's scores on cases that it was tuned on are left out. Criteria with ``points`` are scored as a rubric.
 
     A difference or trend uses the cases that its groups share. If those are under half of the smallest group's
     cases, it uses all cases, unpaired, with a warning.
@@ -164,6 +164,7 @@ def compare_groups(
             pairing = Pairing(sample, groups, grader)
             _add_scores(rows, key_of(stratum), pairing, design.level)
             own += [*_contrasts(rows, key_of(stratum), pairing, design), *_group_notes(pairing, by[0])]
+            own += cluster_notes(parts.cluster, by[0], dict(zip(groups, pairing.means[""], strict=True)))
         if absent := [id_text(key) for key in asked if key not in groups]:
             own.append(Note("empty-group", f"No item has a score for {listed(absent)}."))
         for note in own:
@@ -173,7 +174,7 @@ def compare_groups(
         raise RatingsError(f"{listed(parts.raters[raters])} gave no score that can be used", " ".join(found))
 
     result = SystemScores(indexed(rows.scores, by))
-    result.grader, result.method = grader, MEANS_METHOD
+    result.grader, result.method = grader, means_method(bool(with_code(found, "cluster")))
     result.differences = indexed(rows.differences, ["first", "second", *by[1:]])
     result.trend = indexed(rows.trend, ["grader", *by[1:]])
     result.ranking_survives = None

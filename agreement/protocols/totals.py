@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed, warning
 from agreement.matrix import (
     MOST_LEVELS,
     NO_REASON,
@@ -256,6 +256,9 @@ def _added(
     score = np.bincount(cell, np.nan_to_num(parts.score) * weight[parts.rating_unit])
     attributes = {name: values for name, values in parts.attributes.items() if name != POINTS}
     attributes |= {name: unit_column(parts, name) for name in by if name not in ("item", "case", "criterion")}
+    attributes = {
+        name: values[first_unit] for name, values in attributes.items() if _is_constant(values, total)
+    }
     # A judge's training cases are item ids where no cases were declared, and the totals' ids may differ.
     named_cases = len(parts.cases) or len(first_unit) != len(parts.items)
     summed = replace(
@@ -268,9 +271,8 @@ def _added(
         unit_item=np.arange(len(first_unit)),
         unit_criterion=np.zeros(len(first_unit), dtype=np.intp),
         max_score=None,
-        attributes={
-            name: values[first_unit] for name, values in attributes.items() if _is_constant(values, total)
-        },
+        attributes=attributes,
+        cluster=parts.cluster if parts.cluster in attributes else None,
         items=names,
         item_case=parts.unit_case[first_unit] if named_cases else np.arange(len(first_unit)),
         cases=parts.cases if len(parts.cases) or not named_cases else parts.items,
@@ -280,6 +282,11 @@ def _added(
         source={key: value for key, value in parts.source.items() if key == "simulated"},
     )
     notes = []
+    if summed.cluster != parts.cluster:
+        text = (
+            f"a total's components differ in {parts.cluster}, so the totals' intervals allow for cases alone."
+        )
+        notes.append(warning("cluster-dropped", text))
     if missing := int((~complete).sum()):
         text = f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}."
         notes.append(Note("incomplete-totals", text))

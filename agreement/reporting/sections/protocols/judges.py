@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.core import Note
+from agreement.core import Note, with_code
 from agreement.protocols import ANY_CERTAINTY, LEAST_WEIGHT, PHYSICIANS, BenchmarkTable, MetaEvaluation
 from agreement.reporting.document import Block, Figure, Finding, Paragraph, Section, Strong, Table, Text, text
 from agreement.reporting.figures.protocols import draw_macro_f1, label_of
@@ -138,9 +138,10 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
     ]
     method = text(
         "As in HealthBench ({}), each rater's labels were paired with every other physician's to give a macro-F1, and "
-        "the judge was ranked among the physicians. The percentile's interval is from a bootstrap of cases, widened "
+        "the judge was ranked among the physicians. The percentile's interval is from a bootstrap of {}, widened "
         "for the sampling noise in each physician's own macro-F1.",
         HEALTHBENCH,
+        "cases and of clusters" if with_code(first.notes, "cluster") else "cases",
     )
     return Section("Meta-evaluation", [*blocks, *tables.note_blocks(list(dict.fromkeys(notes)))], [method])
 

@@ -43,7 +43,7 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
             doc.Bullets([(doc.Strong(f"{name}. "), one.conclusion) for name, one in others], "body")
         )
     warnings = [note for _, one in others for note in with_code(one.notes, "tuned")]
-    methods: list[Text] = ["Mean scores and their differences have intervals from a jackknife over cases."]
+    methods: list[Text] = [f"Mean scores and their differences have intervals from a {main.method}."]
     if is_corrected:
         methods.append(
             text(
