@@ -9,6 +9,9 @@ from agreement.core import RatingsError
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag
 
+# A few accents fit several code pages about equally, and most such files come from a Western Windows.
+_PRIOR_ODDS = {"cp1252": 3}
+
 
 def as_utf8(raw: bytes, origin: str, encoding: str | None, findings: Findings) -> bytes:
     """Return the text as UTF-8 with no byte-order mark. A mark outranks `encoding`."""
@@ -32,10 +35,16 @@ def as_utf8(raw: bytes, origin: str, encoding: str | None, findings: Findings) -
 
 def _guessed_encoding(raw: bytes, origin: str, findings: Findings) -> str:
     era = chardet.EncodingEra.MODERN_WEB
-    guess = chardet.detect(
-        raw, encoding_era=era, max_bytes=len(raw), prefer_superset=True, compat_names=False
+    ranked = chardet.detect_all(
+        raw,
+        ignore_threshold=True,
+        encoding_era=era,
+        max_bytes=len(raw),
+        prefer_superset=True,
+        compat_names=False,
     )
-    encoding = guess["encoding"] or "utf-8"
+    best = max(ranked, key=lambda one: one["confidence"] * _PRIOR_ODDS.get(one["encoding"] or "", 1))
+    encoding = best["encoding"] or "utf-8"
     if not encoding.startswith("utf"):
         advice = f"If names look wrong, set {flag('encoding')}."
         findings.note("guessed-encoding", f"{origin} is not UTF-8 and was read as {encoding}. {advice}")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from agreement.core import Fault, RatingsError, counted, listed
-from agreement.readers.column import from_arrow
+from agreement.readers.column import from_arrow, may_hold
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import is_usual
 from agreement.readers.limits import MOST_BYTES, require_size
@@ -38,7 +38,7 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
     header = top[start]
     cells, ragged = _parsed(text, delimiter, len(header), origin)
     n_rows = len(cells) + len(ragged)
-    if b'"' in text and _line_breaks(text) + (not text.endswith((b"\r", b"\n"))) > n_rows:
+    if b'"' in text and _spans_lines(cells, ragged):
         _require_closed_quotes(text, delimiter, origin)
     if len(header) < 2:
         raise RatingsError(
@@ -63,7 +63,7 @@ def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Ta
     """Return the rows of this width as a table of text, and the others by their row numbers."""
     require_size(width, 1, origin)
     has_quotes = b'"' in text
-    if has_quotes and b' "' in text:  # Arrow sees a quote only at the very start of a cell
+    if has_quotes and re.search(b' "', text):  # Arrow sees a quote only at the very start of a cell
         text = _quoted_cell(delimiter).sub(rb"\1\2\3", text)
     by_width: dict[int, dict[int, str]] = defaultdict(dict)
 
@@ -120,6 +120,11 @@ def _quoted_cell(delimiter: str) -> re.Pattern[bytes]:
     """Match a cell that opens with a quote: its content, its closing quote, and whether the cell ends there."""
     inside = rf"[^{re.escape(delimiter)}\r\n]"
     return re.compile(rf'(?<!{inside}) *+("[^"]*+(?:""[^"]*+)*+)("?)( *(?!{inside}))?'.encode())
+
+
+def _spans_lines(cells: pa.Table, ragged: dict[int, list[str]]) -> bool:
+    in_ragged = any("\n" in cell or "\r" in cell for row in ragged.values() for cell in row)
+    return in_ragged or any(may_hold(chunk, b"\r\n") for column in cells.columns for chunk in column.chunks)
 
 
 def _line_breaks(text: bytes) -> int:

@@ -89,8 +89,8 @@ def test_json_in_its_usual_shapes(read, content):
 @pytest.mark.parametrize(
     ("name", "page"),
     [
-        ("Björn Åström", "cp1252"),
-        ("O’Brien", "cp1252"),
+        *((name, "cp1252") for name in ["José Müller", "Núñez", "Hélène", "Inês", "Björn Åström", "O’Brien"]),
+        ("Łukasz Dvořák", "cp1250"),
         ("Ирина Петровна Соколова", "cp1251"),
         ("김철수", "cp949"),
     ],
@@ -101,10 +101,10 @@ def test_a_windows_code_page_is_read_and_named(read, name, page):
     assert page in notes(ratings)
 
 
-def test_letters_that_two_code_pages_share_are_read_as_either(read):
-    ratings = read(LONG.replace("Ann", "José Müller").encode("cp1252"))
-    assert ratings.raters[0] == "José Müller"
-    assert "cp1252" in ratings.notes[0] or "cp1250" in ratings.notes[0]
+def test_western_signs_survive(read):
+    assert scores(read(LONG.replace("2.5", "2½").encode("cp1252"))) == LONG_SCORES
+    ratings = read("item,A,B,fever\n1,1,2,38 °C\n2,1,2,no\n".encode("cp1252"), raters="A,B")
+    assert ratings.to_frame()["fever"][0] == "38 °C"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
