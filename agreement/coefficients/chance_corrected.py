@@ -52,7 +52,8 @@ def cohen_kappa(
     ratings : RaterMatrix
     weights : {None, "linear", "quadratic"} or array
         Distances come from the scale's values. An array has a row and a column for each level, and holds
-        agreement weights (1 on the diagonal) or disagreement weights (0 on the diagonal).
+        agreement weights (1 on the diagonal) or disagreement weights (0 on the diagonal). A DataFrame is
+        aligned by its labels.
     **options
 
     Returns

@@ -1,5 +1,6 @@
 """Writing files without ever leaving half of one."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -29,6 +30,13 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     except PermissionError as error:
         raise RatingsError(
             f"cannot write {path}: permission denied", "Close it in other programs, or choose another place."
+        ) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise RatingsError(
+            f"cannot write {path}: {error.strerror}",
+            "Free some space, or choose another place. Any earlier file is intact.",
         ) from error
     finally:
         scratch.unlink(missing_ok=True)

@@ -15,6 +15,8 @@ Generalize = Literal["cases", "cases+raters"]
 By = str | Sequence[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_MOST_RESAMPLES = 10_000_000
+
 
 class Shared(TypedDict, total=False):
     """The keywords other than `by`, which decides the type of the result."""
@@ -58,6 +60,13 @@ class Options:
         count: object = self.n_resamples
         if not isinstance(count, Integral) or int(count) < 2:
             faults.append(Fault(f"n_resamples={count!r} is too few or not whole", "Give 2,000 or more."))
+        elif int(count) > _MOST_RESAMPLES:
+            faults.append(
+                Fault(
+                    f"n_resamples={count!r} is more than any interval needs",
+                    f"Give at most {_MOST_RESAMPLES:,}.",
+                )
+            )
         if self.generalize == "cases+raters" and self.method in ("percentile", "bca"):
             faults.append(
                 Fault(

@@ -137,18 +137,38 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
     )
 
 
-def _with_note_codes(content: xr.DataTree) -> xr.DataTree:
-    """Version 1 kept each note as a bare sentence."""
+def _from_version_1(content: xr.DataTree) -> xr.DataTree:
+    """Version 1 kept each note as a bare sentence, and had no hash."""
     description = json.loads(content.attrs["description"])
     for index, sentence in enumerate(description["notes"]):
         text = sentence.removeprefix("Warning: ")
         code = "skipped-rows" if text.startswith("Left out on request") else "uncoded"
         description["notes"][index] = vars(Note(code, text, is_warning=text != sentence))
     content.attrs["description"] = json.dumps(description)
+    _require_consistent(from_dataset(content.to_dataset()))
     return content
 
 
-MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save", [_with_note_codes])
+def _require_consistent(parts: Parts) -> None:
+    """Catch the damage that shows: ratings that repeat, labels that are lost, and positions that lead nowhere."""
+    keys = np.stack([parts.rating_unit, parts.rating_rater, parts.rating_run])
+    positions = [
+        (parts.rating_unit, parts.unit_item),
+        (parts.rating_rater, parts.raters),
+        (parts.unit_item, parts.items),
+        (parts.item_case, parts.cases if len(parts.cases) else parts.items),
+    ]
+    if (
+        np.unique(keys, axis=1).shape != keys.shape
+        or any(not np.array_equal(np.unique(codes), np.arange(len(named))) for codes, named in positions)
+        or any(len(set(names) - {""}) < len(names) for names in (parts.items, parts.raters, parts.cases))
+        or np.isnan(parts.score[parts.rating_reason == NO_REASON]).any()
+        or not np.isnan(parts.score[parts.rating_reason != NO_REASON]).all()
+    ):
+        raise ValueError("its arrays do not fit together")
+
+
+MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save", [_from_version_1])
 
 
 def compact(codes: Ints, size: int) -> tuple[Ints, Ints]:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from pytest import approx
+from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
 from tests.helpers import N, bounds, from_counts, matrix
@@ -156,3 +157,25 @@ def test_the_yardstick_is_the_same_for_the_judge():
     result = ag.compare_judge(ratings, "D", metric="percent_agreement", margin=0.05)
     assert (result.judge.value, result.panel.value) == approx((0.68, 0.68), abs=0.008)
     assert result.other_targets["physicians' majority"].value == approx(0.74, abs=0.008)
+
+
+def test_labelled_weights_align_by_label():
+    order = ["low", "mid", "high"]
+    first, second = np.random.default_rng(0).choice(order, size=(2, 40))
+    ratings, steps = matrix(first, second), np.abs(np.subtract.outer(range(3), range(3)))
+    expected = cohen_kappa_score(first, second, labels=order, weights="linear")
+    labelled = pd.DataFrame(steps, index=order, columns=order)
+    for weights in (
+        labelled,
+        labelled.iloc[::-1],
+        pd.DataFrame(steps, columns=order),
+        xr.DataArray(labelled),
+    ):
+        assert ag.cohen_kappa(ratings, weights=weights).value == pytest.approx(expected)
+    with pytest.raises(ag.RatingsError, match="labelled low, medium, high"):
+        ag.cohen_kappa(ratings, weights=labelled.rename({"mid": "medium"}))
+
+
+def test_absurdly_many_resamples_are_refused():
+    with pytest.raises(ag.RatingsError, match="at most 10,000,000"):
+        ag.qwk(matrix([1, 2, 3], [1, 3, 3]), method="percentile", n_resamples=10**12)

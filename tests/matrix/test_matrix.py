@@ -1,3 +1,4 @@
+import errno
 import json
 import pickle
 from dataclasses import replace
@@ -134,14 +135,14 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(self, path, **_):
-        Path(path).write_text("half")
-        raise OSError("disk full")
+    def fill_the_disk(self, content):
+        self.write_text("half")
+        raise OSError(errno.ENOSPC, "disk full")
 
     path = tmp_path / "ratings.nc"
     everything().save(path)
-    monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
-    with pytest.raises(OSError, match="disk full"):
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(ag.RatingsError, match="disk full"):
         matrix([1, 2], [1, 2]).save(path)
     assert list(tmp_path.iterdir()) == [path]
     assert ag.read_ratings(path) == everything()

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from numpy.typing import ArrayLike
 
-from agreement.core import Floats, Ints, RatingsError, counted, sum_by
+from agreement.core import Floats, Ints, RatingsError, counted, listed, sum_by
 from agreement.inference import CaseSums, Sample
-from agreement.matrix import on_scale
+from agreement.matrix import Scale, id_text, on_scale
 
 Weights: TypeAlias = Literal["linear", "quadratic"] | ArrayLike | None
 
@@ -229,6 +231,7 @@ class Tabled(Distance):
             f"Give a symmetric {size} x {size} table in the order of the scale's levels: agreement weights "
             "(1 on the diagonal, less elsewhere) or disagreement weights (0 on the diagonal, more elsewhere)."
         )
+        weights = _in_order_of(sample.scale, weights)
         try:
             table = np.array(weights, dtype=float)
         except (TypeError, ValueError) as error:
@@ -249,6 +252,29 @@ class Tabled(Distance):
     def between(self, first: Floats, second: Floats) -> Floats:
         rows, columns = np.searchsorted(self._levels, first), np.searchsorted(self._levels, second)
         return np.asarray(self._table[rows, columns])
+
+
+def _in_order_of(scale: Scale, weights: ArrayLike) -> ArrayLike:
+    """Align a labelled table with the scale's levels. One that pandas merely numbered has no labels."""
+    table = weights.to_pandas() if isinstance(weights, xr.DataArray) else weights
+    if not isinstance(table, pd.DataFrame):
+        return weights
+    levels = [id_text(level).casefold() for level in scale.levels]
+    rows, columns = ([id_text(label).casefold() for label in axis] for axis in table.axes)
+    numbered = [isinstance(axis, pd.RangeIndex) and axis.start == 0 for axis in table.axes]
+    if all(numbered) and sorted(rows) != sorted(levels):
+        return weights
+    if sum(numbered) == 1:
+        rows = columns = columns if numbered[0] else rows
+    for found in (rows, columns):
+        if sorted(found) != sorted(levels):
+            raise RatingsError(
+                f"the weights are labelled {listed(found)}, and the scale's levels are {listed(scale.levels)}",
+                "Label a row and a column with each level.",
+            )
+    if table.shape != (len(levels),) * 2:
+        return weights
+    return table.set_axis(rows).set_axis(columns, axis="columns").loc[levels, levels]
 
 
 def weighted(sample: Sample, weights: Weights) -> Distance:
