@@ -48,7 +48,8 @@ def write(
     width = min(shutil.get_terminal_size().columns, 110)
     for line in repr(report).split("\n"):
         if sys.stdout.isatty():
-            line = "\n" + textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
+            gap = "" if line.startswith(" ") else "\n"
+            line = gap + textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
         typer.echo(line)
     typer.echo("".join(f"\nWrote {printable(str(path))}" for path in [*paths, figures] if path))
     return report

@@ -24,6 +24,7 @@ _FLAGS = {"task" if name == "tasks" else name: name for name, about in SETTINGS.
 
 class Requirement(StrEnum):
     NON_INFERIOR = "non-inferior"
+    CLEAN = "clean"
 
 
 def _setting_flag(flag: str, name: str) -> inspect.Parameter:
@@ -60,7 +61,11 @@ def write_report(
     ] = None,
     require: Annotated[
         Requirement | None,
-        option("Exit with 1 unless the primary judge, or else every judge, is so on every task.", "Output"),
+        option(
+            "Exit with 1 unless the primary judge, or else every judge, is so on every task. "
+            "Clean is non-inferior with no caution.",
+            "Output",
+        ),
     ] = None,
     no_model: output.NoModel = False,
     judge_run: Annotated[
@@ -118,9 +123,13 @@ def _enforce(wanted: Requirement, report: "Report") -> None:
     failures = [] if results["judges"] else ["there is no judge"]
     for task, analysis in results["analyses"].items():
         for judge in [primary] if primary else results["judges"]:
-            verdict = analysis["comparisons"].get(judge, {}).get("verdict") or "without a verdict"
-            if verdict != wanted:
-                failures.append(f"{judge} is {verdict}" + (f" on {task}" if results["split_by"] else ""))
+            comparison = analysis["comparisons"].get(judge, {})
+            verdict = comparison.get("verdict") or "without a verdict"
+            codes = comparison.get("caution_codes") if wanted == Requirement.CLEAN else None
+            if verdict != Requirement.NON_INFERIOR or codes:
+                where = f" on {task}" if results["split_by"] else ""
+                cautions = f" (caution: {', '.join(codes)})" if codes else ""
+                failures.append(f"{judge} is {verdict}{where}{cautions}")
     if failures:
         typer.echo(printable(f"Required {wanted}, but {'; '.join(failures)}."), err=True)
         raise typer.Exit(_NOT_MET)

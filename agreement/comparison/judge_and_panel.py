@@ -10,7 +10,7 @@ from agreement.comparison.consensus import other_targets
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import DEFAULT_MARGIN, Question
 from agreement.comparison.verdict import Comparison, Verdict, decide, rounded_up
-from agreement.core import Bools, Estimate, Grouped, Note, with_code, without_code
+from agreement.core import Bools, Estimate, Grouped, Note, Notes, with_code, without_code
 from agreement.inference import Builder, Inference, MaxT, Options, Sample, attempt, infer, undefined
 from agreement.matrix import Parts
 
@@ -65,6 +65,11 @@ class JudgeAndPanel:
         """This pairing if its metric gives 0 to a rater who ignores the items, and else that on the usual metric."""
         return self if self.metric.zero_by_chance else replace(self, question=Question())
 
+    @cached_property
+    def _all_failed(self) -> Notes:
+        scored = (self.sample.rater == JUDGE).any()
+        return () if scored or self.parts is None else pairing.every_call_failed(self.parts, self.sample)
+
     def without(self, physician: int) -> "JudgeAndPanel":
         return replace(self, sample=self.sample.keep(self.sample.rater != physician))
 
@@ -78,7 +83,8 @@ class JudgeAndPanel:
         recipe = pairing.recipe(name, build, 2 if needs_baseline or self.has_baseline else 1)
         options = self.options if level is None else replace(self.options, confidence_level=level)
         if not recipe.applies_to(self.compared):
-            return Inference(undefined(name, pairing.NO_BASELINE, self.compared, self.options))
+            reason = next(iter(self._all_failed), pairing.NO_BASELINE)
+            return Inference(undefined(name, reason, self.compared, self.options))
         return infer(recipe, self.compared, options)
 
     def side_by_side(self, metric: Metric) -> tuple[Estimate, Estimate]:
@@ -145,6 +151,8 @@ class JudgeAndPanel:
             "exploratory", "Exploratory: one of several judges, and not named as the primary one."
         )
         notes = [*self.difference.notes, *self.judge.notes, *pairing.flow_notes(self.sample, self.compared)]
+        if self._all_failed:
+            notes = list(self._all_failed)
         return Comparison(
             name=self.sample.raters[JUDGE],
             metric=self.metric.key,

@@ -80,6 +80,22 @@ def judge_sample(
     return with_refitted_maps(parts, sample) if refit_maps else sample
 
 
+def every_call_failed(parts: Parts, sample: Sample) -> Notes:
+    """Say so if the judge has no score here, though it was asked for some."""
+    asked = (parts.raters == sample.raters[JUDGE])[parts.rating_rater]
+    if np.isfinite(parts.score[asked]).any():
+        asked &= np.isin(parts.rating_unit, sample.unit_index)
+    if not asked.any() or np.isfinite(parts.score[asked]).any():
+        return ()
+    reasons, times = np.unique(parts.rating_reason[asked], return_counts=True)
+    commonest = reasons[times.argmax()]
+    text = (
+        f"Every call to the judge failed ({counted(int(asked.sum()), 'call')}; "
+        f"{'mostly ' * (len(reasons) > 1)}{str(parts.reasons[commonest])!r}). Mend the cause, and run it again."
+    )
+    return (Note("all-failed", text),)
+
+
 def with_physicians(sample: Sample, fewest: int) -> Sample:
     """Keep the items that the judge and at least this many physicians scored."""
     return sample.keep((sample.scored_by(JUDGE) & (sample.raters_per_unit > fewest))[sample.unit])

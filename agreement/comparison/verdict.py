@@ -18,6 +18,7 @@ from agreement.core import (
     listed,
     plot_differences,
     rounded,
+    with_code,
 )
 
 if TYPE_CHECKING:
@@ -115,6 +116,8 @@ class Comparison(Result):
         return " ".join([self._sentence(digits), *(f"Caution: {note}" for note in self.cautions)])
 
     def _sentence(self, digits: int) -> str:
+        if failed := with_code(self.notes, "all-failed"):
+            return f"{self.name}: no verdict. {failed[0]}"
         if self.verdict is None:
             return (
                 f"{self.name}: no verdict, because no item has its score and two physicians' scores; "
@@ -173,7 +176,7 @@ class Comparison(Result):
         return [
             f"Interval: {self.difference.method}.",
             *panel,
-            *(note for note in self.notes if note not in self.cautions),
+            *(note for note in self.notes if note not in self.cautions and note.code != "all-failed"),
         ]
 
     def _heading(self) -> str:

@@ -62,12 +62,12 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Finding:
-    """A headline: a badge, a sentence, and the figures behind it. `flags` repeat a caution from the sentence."""
+    """A headline: a badge, a sentence, and the figures behind it. `cautions` qualify it, a line each."""
 
     badge: Badge
     sentence: Text
     detail: Text = ""
-    flags: Sequence[Badge] = ()
+    cautions: Sequence[Text] = ()
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def texts_of(block: Block) -> Text:
         case Bullets():
             return block.items
         case Finding():
-            return (block.badge, block.sentence, block.detail)
+            return (block.badge, block.sentence, block.detail, block.cautions)
         case Table():
             return (block.caption, block.header, block.rows, block.note)
         case Figure():

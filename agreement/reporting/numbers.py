@@ -7,6 +7,7 @@ from agreement.core import Bounded, Estimate
 from agreement.reporting.document import Number, Text, text
 
 _MOST_DIGITS = 6
+SMALLEST_P = 0.001
 
 
 class Bounds(NamedTuple):
@@ -28,6 +29,13 @@ def number(value: float, digits: int = 2, *, signed: bool = False, percent: bool
         return Number("undefined", key)
     shown = format(value, f"z,.{max(digits - 2, 0)}%" if percent else f"z,.{digits}f")
     return Number(f"+{shown}" if signed and value > 0 and shown.strip("0.%") else shown, key)
+
+
+def p_value(value: float) -> Text:
+    """Show "0.031", "<0.001" or ">0.999"."""
+    if value < SMALLEST_P or value > 1 - SMALLEST_P:
+        return f"<{SMALLEST_P}" if value < 0.5 else f">{1 - SMALLEST_P}"
+    return number(value, 3)
 
 
 def count(value: int, noun: str = "", plural: str | None = None) -> Text:

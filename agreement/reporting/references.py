@@ -2,6 +2,12 @@
 
 from agreement.core import Reference, article
 
+CAMERON = article(
+    "cameron2011",
+    "Cameron, A.C. and Gelbach, J.B. and Miller, D.L.",
+    "Robust inference with multiway clustering",
+    "Journal of Business and Economic Statistics|29|238-249",
+)
 EFRON = Reference(
     "efron1993",
     "Efron, B. and Tibshirani, R.J.",

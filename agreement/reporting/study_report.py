@@ -80,6 +80,7 @@ class Report(Result):
         for block in document.opening:
             if isinstance(block, Finding):
                 lines.append(plain(("[", block.badge, "] ", block.sentence, " ", block.detail)).strip())
+                lines += [plain(("  ", caution)) for caution in block.cautions]
             elif isinstance(block, Paragraph):
                 lines.append(plain(block.text))
             elif isinstance(block, Bullets):
@@ -175,8 +176,9 @@ def report(
         )
     if settings.get("primary") is not None:
         settings["primary"] = id_text(settings["primary"])
-    if settings.get("tasks") is not None:
-        settings["tasks"] = tuple(map(id_text, as_list(settings["tasks"])))
+    for name in ("tasks", "leave_out"):
+        if settings.get(name) is not None:
+            settings[name] = tuple(map(id_text, as_list(settings[name])))
     plan = Plan(**settings, seed=None if rng is None else seed_from(rng))
     sheet = None if worksheet is None else Path(worksheet).expanduser()
     return run_report(Inputs(ratings, {}).adjudicated(sheet), plan, fit or False)

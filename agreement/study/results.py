@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -28,6 +28,20 @@ class RaterCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cluster:
+    """The second unit of sampling. Clusters that each lie within one case add nothing to an interval."""
+
+    name: str
+    n_clusters: int
+    n_items_outside: int
+    layout: Literal["crossed with cases", "holding whole cases", "each within one case"]
+
+    @property
+    def in_intervals(self) -> bool:
+        return self.n_clusters > 1 and self.layout != "each within one case"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Design:
     """Who rated what. Where criteria are pooled, an item counts once for each of its criteria."""
 
@@ -40,6 +54,7 @@ class Design:
     n_physicians: int
     raters: Mapping[str, RaterCounts]
     pools: tuple[tuple[str, ...], ...]
+    cluster: Cluster | None
 
     @property
     def scale_kind(self) -> str:
@@ -125,6 +140,12 @@ class SideBySide:
     panel: Estimate
 
 
+@dataclass(frozen=True)
+class WithoutPhysician:
+    difference: Estimate
+    verdict: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class JudgeDetail:
     """What stands beside a judge's comparison. The counts follow the doubly graded items."""
@@ -135,6 +156,7 @@ class JudgeDetail:
     smallest_margin: float
     measures: Mapping[str, SideBySide]
     confusion: Confusion | None
+    without_each: Mapping[str, WithoutPhysician]
     subgroups: Mapping[str, Comparison]
     cutoff_errors: Mapping[Pair, Estimate]
 

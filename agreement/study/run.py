@@ -7,7 +7,7 @@ import numpy as np
 
 from agreement.bayes import RaterFit
 from agreement.coefficients import find_metric
-from agreement.core import Progress, RatingsError, listed, suggestion
+from agreement.core import Progress, RatingsError, listed, suggestion, with_code
 from agreement.inference import take_sample
 from agreement.matrix import RaterMatrix, parts_of, unit_groups
 from agreement.study.analyses import judges, measures, model
@@ -19,7 +19,7 @@ from agreement.study.inputs import Inputs
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance
 from agreement.study.results import Analysis, Results
-from agreement.study.strata import chosen_tasks, split
+from agreement.study.strata import chosen_tasks, split, without_raters
 
 _MOST_SUBGROUPS = 30
 
@@ -29,7 +29,7 @@ def run_plan(
 ) -> Results:
     """Analyse each task or criterion. With ``fit=True`` the rater model is fitted to each."""
     whole = parts_of(inputs.ratings)
-    parts = chosen_tasks(whole, plan)
+    parts = chosen_tasks(without_raters(whole, plan), plan)
     ratings = inputs.ratings if parts is whole else RaterMatrix(parts)
     _check_plan(ratings, plan)
     strata = split(parts, plan)
@@ -103,15 +103,20 @@ def _analyse(ratings: RaterMatrix, plan: Plan) -> Analysis:
     design = describe_design(parts, everyone)
     pairs = judges.pair_all(ratings, plan)
     among_judges = take_sample(parts, np.flatnonzero(parts.roles == "judge"))
+    has_outlier = any(with_code(pair.comparison.cautions, "outlying-physician") for pair in pairs.values())
+    left_out = judges.without_each_physician(pairs)
     return Analysis(
         metric=metric.key,
         metric_label=metric.label,
         definition=metric,
         design=design,
         comparisons={name: pair.comparison for name, pair in pairs.items()},
-        judges={name: judges.judge_detail(parts, pair, plan) for name, pair in pairs.items()},
+        judges={
+            name: judges.judge_detail(parts, pair, plan, left_out.get(name, {}))
+            for name, pair in pairs.items()
+        },
         remedies=before_and_after(ratings, plan),
-        panel=analyse_panel(ratings, metric, plan),
+        panel=analyse_panel(ratings, metric, plan, has_outlier),
         judge_pairs=measures.rater_pairs(among_judges, {usual: find_metric(usual, everyone.scale)}, options),
         self_agreement=judges.repeatability(ratings, design, usual, plan),
     )

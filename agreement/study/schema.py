@@ -24,13 +24,16 @@ _KEYS = {
     results.Analysis: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
         model why_no_model""",
     results.Design: """scale scale_kind levels is_yes_no maxima_differ n_items n_cases n_graded n_doubly_graded
-        n_physicians raters pools""",
+        n_physicians raters pools cluster""",
+    results.Cluster: "name n_clusters n_items_outside layout in_intervals",
     results.RaterCounts: "role n_items n_cases n_runs n_missing reasons mean",
     Estimate: """name value low high confidence_level method n_items n_cases n_raters notes standard_error raters
         interval""",
     Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
         bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions notes""",
-    results.JudgeDetail: "n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors",
+    results.JudgeDetail: """n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors
+        without_each""",
+    results.WithoutPhysician: "difference verdict",
     results.SideBySide: "label judge panel",
     results.Confusion: "levels counts",
     results.Remedies: "versions skipped",

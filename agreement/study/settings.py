@@ -50,6 +50,9 @@ class Settings:
     tasks: Annotated[Names, About("Tasks", "Analyse only these tasks or criteria.", "NAME", absent="all")] = (
         None
     )
+    leave_out: Annotated[
+        Names, About("Raters left out", "Analyse without this rater. Its scores are counted.", "RATER")
+    ] = None
     pool: Annotated[
         bool | None,
         About(

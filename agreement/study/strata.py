@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Fault, Note, Notes, RatingsError, listed, suggestion, warning
-from agreement.matrix import Parts, id_text, strata_names, subset, unit_groups
+from agreement.core import Fault, Note, Notes, RatingsError, counted, listed, suggestion, warning
+from agreement.matrix import Parts, id_text, rater_indices, strata_names, subset, unit_groups
 from agreement.study.plan import Plan
 
 WHOLE = "all"
@@ -43,6 +43,19 @@ def chosen_tasks(parts: Parts, plan: Plan) -> Parts:
     others = listed(name for name in groups if name not in plan.tasks)
     note = f"Left out by the plan: {int(np.isfinite(parts.score[~keep]).sum()):,} scores on {others}."
     return replace(subset(parts, keep), notes=(*parts.notes, Note("tasks-left-out", note)))
+
+
+def without_raters(parts: Parts, plan: Plan) -> Parts:
+    """Drop the raters that the plan leaves out, with a count of their scores."""
+    if not plan.leave_out:
+        return parts
+    names = list(dict.fromkeys(plan.leave_out))
+    keep = ~np.isin(parts.rating_rater, rater_indices(parts, names))
+    if not keep.any():
+        raise RatingsError(f"leaving out {listed(names)} leaves no scores", "Keep at least two raters.")
+    scores = counted(int(np.isfinite(parts.score[~keep]).sum()), "score")
+    note = Note("raters-left-out", f"Left out by the plan: {scores} by {listed(names, len(names))}.")
+    return replace(subset(parts, keep), notes=(*parts.notes, note))
 
 
 def split(parts: Parts, plan: Plan) -> Strata:

@@ -120,6 +120,18 @@ def test_require_gates_on_the_primary_judge_or_else_on_all(run):
     assert run(*gate)[0] == 1
 
 
+def test_require_clean_names_the_caution(run):
+    judges = {"good": ag.SimulatedRater(noise=0.4), "steady": ag.SimulatedRater(bias=0.5, noise=0.1)}
+    table(judges=judges, n_cases=150).to_csv("grades.csv", index=False)
+    gate = ["report", "grades.csv", "--no-model", "--out", "r.json", "--require"]
+    assert run(*gate, "non-inferior")[0] == 0
+    code, said, complaint = run(*gate, "clean")
+    assert code == 1
+    assert "  Caution (biased): " in said
+    assert complaint.endswith("Required clean, but steady is non-inferior (caution: misses-extremes, biased).\n")
+    assert run(*gate, "clean", "--leave-out", "steady")[0] == 0
+
+
 def test_a_study_file_runs_from_anywhere_and_takes_no_analysis_flag(run, tmp_path):
     (tmp_path / "study").mkdir()
     path = write_study(tmp_path / "study")

@@ -68,7 +68,8 @@ def test_figures_can_be_drawn_of_awkward_shapes(shape, tmp_path):
 def test_the_first_screen_gives_verdict_and_bias_in_one_sentence():
     judges = {"steady": Rater(bias=0.5, noise=0.1), "noisy": Rater(noise=1.5)}
     ratings = simulated(judges, n_cases=150)
-    steady, noisy, rules, panel = repr(ag.report(ratings)).splitlines()[1:]
+    lines = repr(ag.report(ratings)).splitlines()[1:]
+    steady, noisy, rules, panel = (line for line in lines if not line.startswith("  Caution"))
     bias = ag.compare_judge(ratings, "steady").bias.value
     assert steady.startswith("[non-inferior] steady agrees with physicians as well as they agree")
     assert f"but it is flagged as lenient: its bias is {bias:+.2f} points" in steady.partition(". ")[0]

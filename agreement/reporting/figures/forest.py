@@ -51,9 +51,10 @@ def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> D
 
     margin, default = rows[0][1].margin, "" if rows[0][1].margin_declared else "default "
     for verdict, (colour, marker) in _VERDICTS.items():
-        draw_intervals(
-            right, [(y, one.difference) for y, one in rows if one.verdict == verdict], colour, marker
-        )
+        own = [(y, one) for y, one in rows if one.verdict == verdict]
+        draw_intervals(right, [(y, one.difference) for y, one in own if not one.cautions], colour, marker)
+        cautioned = [(y, one.difference) for y, one in own if one.cautions]
+        draw_intervals(right, cautioned, ORANGE if colour == GREEN else colour, marker, mfc="white")
     right.axvline(0, color=GREY, lw=0.6, zorder=1)
     right.axvline(-margin, color=INK, lw=0.8, ls=(0, (4, 2)), zorder=1)
     low, high = right.get_xlim()
@@ -63,7 +64,7 @@ def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> D
         title="The judge's advantage", xlabel="Difference (right of 0 favours the judge)", xlim=(low, high)
     )
     for y, one in rows:
-        words = f"{one.verdict}{'*' if one.fragile else ''}"
+        words = f"{one.verdict}{'*' if one.cautions else ''}"
         right.text(1.02, y, words, transform=right.get_yaxis_transform(), va="center")
 
     label_rows(left, list(map(short, labels)))

@@ -93,6 +93,9 @@ class _Writer:
                         f"\\parbox[t]{{0.16\\linewidth}}{{\\raggedright{self.inline(block.badge)}}}\\hfill\n"
                         f"\\parbox[t]{{0.83\\linewidth}}{{{self.inline(block.sentence)}{detail}\\strut}}"
                     )
+                    for caution in block.cautions:
+                        box = f"\\parbox[t]{{0.83\\linewidth}}{{\\small {self.inline(caution)}\\strut}}"
+                        yield f"\\hspace*{{\\fill}}{box}"
                 case doc.Figure():
                     yield (
                         "\\begin{minipage}{\\linewidth}\\medskip\n"

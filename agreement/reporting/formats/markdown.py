@@ -56,6 +56,7 @@ def to_markdown(document: doc.Document, figure_paths: Mapping[int, str]) -> str:
                     )
                 case doc.Finding():
                     yield f"**\\[{_escaped(block.badge.words)}\\]** {_inline((block.sentence, ' ', block.detail))}"
+                    yield from (f"> {_line(caution)}" for caution in block.cautions)
                 case doc.Figure():
                     yield f"![{labels[id(block)]}]({quote(figure_paths[id(block)])})"
                     yield f"**{labels[id(block)]}.** {_inline(block.caption)}"

@@ -143,6 +143,8 @@ class _Writer:
         if finding.detail:
             layout.space_after, layout.keep_with_next = Pt(0), True
             self.paragraph(finding.detail, "Note").paragraph_format.left_indent = Mm(_BADGE_MM)
+        for caution in finding.cautions:
+            self.paragraph(caution, "Warning").paragraph_format.left_indent = Mm(_BADGE_MM)
 
     def table(self, table: doc.Table) -> None:
         self.caption(table).paragraph_format.keep_with_next = True

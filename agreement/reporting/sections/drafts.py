@@ -8,9 +8,12 @@ from agreement.comparison import Comparison
 from agreement.core import with_code
 from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Paragraph, Section, Strong, Text, joined, plain, text, walk
-from agreement.reporting.sections import wording
+from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis import design, model, panel
 from agreement.study import Analysis, Results
+
+# The metrics whose chance term is that of the raters who met. The panel's own ICC has none.
+_KAPPAS = {"cohen_kappa", "qwk"}
 
 
 def drafts_section(results: Results, earlier: Iterable[Block]) -> Section:
@@ -61,6 +64,7 @@ def _data(results: Results) -> Iterator[Text]:
         each = f"Each of the {len(results.analyses)} {wording.kinds(results)}"
         yield f"{each} was analysed on its own, with no adjustment for their number."
     yield from (note.text for note in with_code(results.notes, "pooled") if note.is_warning)
+    yield from with_code(results.notes, "raters-left-out")
     designs = [one.design for one in results.analyses.values()]
     if any(one.maxima_differ for one in designs):
         yield "Where maxima differed between items, coefficients compared shares of each item's maximum."
@@ -104,6 +108,13 @@ def _comparison(results: Results) -> Iterator[Text]:
         )
     if any(one.design.scale.has_order for one in compared):
         yield "Bias was the judge's mean score minus the physicians', flagged above 0.15 SD of their scores."
+    yield "P values were one-sided, against a shortfall of the whole margin, and came from the same intervals."
+    yield (
+        "Each verdict was screened for faults of the judge, the panel and the sample, with the software's own "
+        "thresholds; any caution is reported beside it."
+    )
+    if any(detail.without_each for one in compared for detail in one.judges.values()):
+        yield "As a sensitivity analysis, comparisons were repeated with one physician left out at a time."
     if any(detail.n_tuned for one in compared for detail in one.judges.values()):
         yield "Cases that a judge was tuned on were left out of its comparison."
 
@@ -112,11 +123,36 @@ def _reliability(results: Results) -> Iterator[Text]:
     metrics = [metric for one in results.panels for metric in one.metrics.values()]
     if used := _described(metric for metric in metrics if metric.title or metric.references):
         yield text("The panel's reliability was described by {}.", joined(used, last=" and "))
+    compared = {one.metric for one in results.analyses.values() if one.comparisons}
+    if _KAPPAS & compared.union(*(one.metrics for one in results.panels)) or "icc" in compared:
+        yield (
+            f"In Cohen's and weighted kappas{', and in the ICCs of a comparison' * ('icc' in compared)}, chance "
+            "agreement was that of the raters who shared items: it came from the pooled distribution of scores and "
+            "each rater's effect on it, fitted by least squares within items. Where every rater scores every item, "
+            "this is the usual chance term."
+        )
     if results.has_estimates:
+        yield from _intervals(results)
+
+
+def _intervals(results: Results) -> Iterator[Text]:
+    clusters = {
+        task: cluster.name
+        for task, one in results.analyses.items()
+        if (cluster := one.design.cluster) and cluster.in_intervals
+    }
+    yield text(
+        "Confidence intervals came from a jackknife over cases ({}), adjusted for unequal cases and rare "
+        "disagreements, and refer to new cases graded by the same raters.",
+        references.EFRON,
+    )
+    if clusters:
         yield text(
-            "Confidence intervals came from a jackknife over cases ({}), adjusted for unequal cases and rare "
-            "disagreements, and refer to new cases graded by the same raters.",
-            references.EFRON,
+            "{} also allowed for clustering by {}, with a two-way jackknife variance ({}) and Satterthwaite's "
+            "degrees of freedom, and so refer to new clusters too.",
+            "They" if len(clusters) == len(results.analyses) else ("On ", wording.names(clusters), " they"),
+            next(iter(clusters.values())),
+            references.CAMERON,
         )
 
 
@@ -135,13 +171,33 @@ def _results(name: str, analysis: Analysis, results: Results) -> Iterator[Paragr
         ]
         said.append(text("Between physicians, {}.", joined(stated, last=" and ")))
     yield Paragraph((Strong(f"{name}. ") if results.split_by else "", joined(said, " ")))
-    yield from (Paragraph(_judge_sentence(one, analysis)) for one in analysis.comparisons.values())
+    yield from (Paragraph(_judge_paragraph(one, analysis)) for one in analysis.comparisons.values())
     if (fit := analysis.model) is not None:
         if not fit.population["usable"].all():
             yield Paragraph("The rater model did not converge, and its results are unusable.")
             return
         placements = (model.placement_sentence(one, fit) for one in fit.placements.values())
         yield Paragraph(joined([model.range_sentence(fit), *placements], " "))
+
+
+def _judge_paragraph(one: Comparison, analysis: Analysis) -> Text:
+    if with_code(one.notes, "all-failed"):
+        return text("Every call to {} failed, so there was no verdict.", one.name)
+    changed = [
+        text("{} without {} ({})", rest.verdict, physician, numbers.count(rest.difference.n_items, "item"))
+        for physician, rest in analysis.judges[one.name].without_each.items()
+        if rest.verdict != one.verdict
+    ]
+    return joined(
+        [
+            _judge_sentence(one, analysis),
+            text("With one physician's scores removed, it was {}.", joined(changed, last=" and "))
+            if changed
+            else "",
+            *(cautions.in_full(note.code, note) for note in one.cautions),
+        ],
+        " ",
+    )
 
 
 def _judge_sentence(one: Comparison, analysis: Analysis) -> Text:
@@ -154,7 +210,7 @@ def _judge_sentence(one: Comparison, analysis: Analysis) -> Text:
     )
     if one.verdict is None:
         return text("{}{}. With no doubly graded item, there was no verdict.", agreement, bias)
-    qualifiers = joined(["exploratory" * one.exploratory, "fragile to its missing scores" * one.fragile])
+    qualifiers = joined([wording.p_phrase(one), "exploratory" * one.exploratory], "; ")
     return text(
         "{}, against {} between physicians ({}; {}), which was {} at {}{}{}.",
         agreement,

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from agreement.comparison import Comparison
+from agreement.core import with_code
 from agreement.reporting import document as doc
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, joined, text
 from agreement.reporting.figures.forest import verdict_forest
-from agreement.reporting.sections import wording
+from agreement.reporting.sections import cautions, wording
 from agreement.study import Analysis, Results
 
 _CLAIMS = {
@@ -25,9 +26,13 @@ _MOST_WARNINGS = 6
 
 
 def opening(results: Results) -> list[Block]:
-    blocks: list[Block] = [*findings(results), *filter(None, [ground_rules(results)])]
+    blocks: list[Block] = [
+        *findings(results),
+        *_named_cautions(results),
+        *filter(None, [ground_rules(results)]),
+    ]
     blocks.append(doc.Paragraph(panel_sentence(results), "note"))
-    if warnings := cautions(results):
+    if warnings := _warnings(results):
         more = ["More warnings are under Provenance."] * (len(warnings) > _MOST_WARNINGS)
         blocks.append(doc.Bullets([*warnings[:_MOST_WARNINGS], *more], "warning"))
     return [*blocks, *_figures(results)]
@@ -47,12 +52,23 @@ def findings(results: Results) -> list[doc.Finding]:
     return [_finding(one, analysis, results) for one in analysis.comparisons.values()]
 
 
+def _named_cautions(results: Results) -> Iterator[doc.Paragraph]:
+    if not cautions.fit_the_first_screen(results):
+        compared = (one for analysis in results.analyses.values() for one in analysis.comparisons.values())
+        legend = cautions.legend(code for one in compared for code in cautions.codes_of(one))
+        yield doc.Paragraph(f"{legend} Each is given in full under Judges against physicians.", "warning")
+
+
 def _subject(judge: str, results: Results) -> Text:
     is_primary = judge == results.choices["primary"].value and len(results.judges) > 1
     return (doc.Strong(judge), " (the primary judge)" if is_primary else "")
 
 
 def _finding(one: Comparison, analysis: Analysis, results: Results) -> doc.Finding:
+    if failed := with_code(one.notes, "all-failed"):
+        return doc.Finding(
+            wording.verdict_badge(None), text("{} has no verdict. {}", _subject(one.name, results), failed[0])
+        )
     claim, bias = _CLAIMS[one.verdict], wording.bias_phrase(one.bias, analysis.design)
     if one.verdict == "inconclusive" and not one.beats_chance:
         claim = "is not shown to agree with physicians better than chance"
@@ -64,18 +80,20 @@ def _finding(one: Comparison, analysis: Analysis, results: Results) -> doc.Findi
         ending = text("{} it is flagged as {}: {}", link, doc.Strong(one.bias_flag), bias)
     elif not math.isnan(one.bias.value):
         ending = text("; {}", bias)
-    fragile = " The scores that it failed to give could change this verdict." if one.fragile else ""
-    sentence = text("{} {}{}.{}", _subject(one.name, results), claim, ending, fragile)
-    flags = [doc.Badge(one.bias_flag, "unsure")] * one.bias_flagged
+    sentence = text("{} {}{}.", _subject(one.name, results), claim, ending)
     brief = len(results.judges) > _MOST_WITH_DETAIL or math.isnan(one.judge.value)
     return doc.Finding(
-        wording.verdict_badge(one.verdict), sentence, "" if brief else _detail(one, analysis), flags
+        wording.verdict_badge(one.verdict, bool(one.cautions)),
+        sentence,
+        "" if brief else _detail(one, analysis),
+        cautions.of_judge(one.name, results),
     )
 
 
 def _detail(one: Comparison, analysis: Analysis) -> Text:
     judge, panel = (numbers.number(side.value, numbers.digits_for(side)) for side in (one.judge, one.panel))
-    against = text(" and {} between them ({})", panel, wording.gap_phrase(one, simultaneous=False))
+    gap = joined([wording.gap_phrase(one, simultaneous=False), wording.p_phrase(one)], "; ")
+    against = text(" and {} between them ({})", panel, gap)
     return text(
         "{} {} with physicians{}; {}.",
         wording.capitalised(analysis.metric_label),
@@ -93,9 +111,7 @@ def _across_tasks(judge: str, results: Results) -> doc.Finding:
         )
 
     def on(tasks: list[str]) -> Text:
-        if len(tasks) == len(results.analyses):
-            return f"{'both' if len(tasks) == 2 else f'all {len(tasks)}'} {wording.kinds(results)}"
-        return wording.names(tasks) if len(tasks) <= 3 else f"{len(tasks)} {wording.kinds(results)}"
+        return wording.on_tasks(tasks, results)
 
     def clauses(labels: Mapping[str, str]) -> Text:
         found = {label: [task for task in labels if labels[task] == label] for label in order}
@@ -107,16 +123,16 @@ def _across_tasks(judge: str, results: Results) -> doc.Finding:
     verdicts = {task: one.verdict or "without a verdict" for task, one in own.items()}
     flagged = {task: one.bias_flag for task, one in own.items() if one.bias_flagged}
     bias = text("it is flagged as {}", clauses(flagged)) if flagged else "it has no flagged bias"
-    fragile = [task for task, one in own.items() if one.fragile]
+    failed = [task for task, one in own.items() if with_code(one.notes, "all-failed")]
+    qualified = cautions.of_judge(judge, results)
     badge = doc.Badge("mixed", "bad" if "inferior" in verdicts.values() else "unsure")
     return doc.Finding(
-        wording.verdict_badge(next(iter(own.values())).verdict)
+        wording.verdict_badge(next(iter(own.values())).verdict, bool(qualified))
         if len(set(verdicts.values())) == 1
         else badge,
         text("{} is {}; {}.", _subject(judge, results), clauses(verdicts), bias),
-        text("The scores that it failed to give could change its verdict on {}.", on(fragile))
-        if fragile
-        else "",
+        text("Every call to it failed on {}.", on(failed)) if failed else "",
+        qualified,
     )
 
 
@@ -142,7 +158,8 @@ def ground_rules(results: Results) -> doc.Paragraph | None:
     if not judged:
         if not results.judges:
             return doc.Paragraph("There is no judge in these ratings, and so no verdict.", "note")
-        if not results.panel:
+        compared = [one for analysis in results.analyses.values() for one in analysis.comparisons.values()]
+        if not results.panel or (compared and all(with_code(one.notes, "all-failed") for one in compared)):
             return None
         return doc.Paragraph(
             "For a verdict, have a second physician score some of the items that the judges scored.", "note"
@@ -183,10 +200,11 @@ def panel_sentence(results: Results) -> Text:
         if results.reference
         else ""
     )
-    return text("{} {}.{}", doc.Strong("Panel:"), wording.names(results.panel), reference)
+    left_out = [(" ", note) for note in with_code(results.notes, "raters-left-out")]
+    return text("{} {}.{}{}", doc.Strong("Panel:"), wording.names(results.panel), reference, left_out)
 
 
-def cautions(results: Results) -> list[str]:
+def _warnings(results: Results) -> list[str]:
     """What a reader must know before trusting anything below."""
     warnings = [note.text for note in results.notes if note.is_warning]
     for name, analysis in results.analyses.items():
@@ -221,8 +239,8 @@ def _figures(results: Results) -> Iterator[doc.Figure]:
             ", on the right simultaneous over the exploratory judges"
             * any(one.simultaneous for one in shown),
             ".",
-            " * Scores that the judge failed to give could change the verdict."
-            * any(one.fragile for one in shown),
+            " * The verdict comes with a caution, and its mark is hollow."
+            * any(one.cautions for one in shown),
         )
         yield doc.Figure(
             "verdicts" + f"-{number}" * (number > 1), caption, partial(verdict_forest, groups, metric)

@@ -38,8 +38,27 @@ def ci(results: Results) -> str:
     return numbers.level(results.choices["confidence_level"].value)
 
 
-def verdict_badge(verdict: str | None) -> Badge:
-    return Badge(verdict, _TONES.get(verdict, "unsure")) if verdict else Badge("no verdict")
+def on_tasks(tasks: Sequence[str], results: Results) -> Text:
+    if len(tasks) == len(results.analyses):
+        return f"{'both' if len(tasks) == 2 else f'all {len(tasks)}'} {kinds(results)}"
+    return names(tasks) if len(tasks) <= 3 else f"{len(tasks)} {kinds(results)}"
+
+
+def verdict_badge(verdict: str | None, has_cautions: bool = False) -> Badge:
+    """A pass with a caution is not green."""
+    if not verdict:
+        return Badge("no verdict")
+    tone = _TONES.get(verdict, "unsure")
+    return Badge(verdict, "unsure" if has_cautions and tone == "good" else tone)
+
+
+def p_phrase(comparison: Comparison) -> Text:
+    """Say "p = 0.031 for non-inferiority", or nothing if there is no interval."""
+    if math.isnan(comparison.p_value):
+        return ""
+    shown = numbers.p_value(comparison.p_value)
+    is_exact = numbers.SMALLEST_P <= comparison.p_value <= 1 - numbers.SMALLEST_P
+    return text("p {}{} for non-inferiority", "= " * is_exact, shown)
 
 
 def busiest(n_items: Mapping[str, int]) -> tuple[set[str], str]:

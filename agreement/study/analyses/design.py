@@ -8,8 +8,8 @@ import pandas as pd
 
 from agreement.core import Ints
 from agreement.inference import Sample
-from agreement.matrix import Parts, panel_pools, subset
-from agreement.study.results import Design, RaterCounts
+from agreement.matrix import Parts, cluster_codes, panel_pools, subset
+from agreement.study.results import Cluster, Design, RaterCounts
 
 
 def physicians_per_unit(parts: Parts) -> Ints:
@@ -34,6 +34,24 @@ def describe_design(parts: Parts, everyone: Sample) -> Design:
         n_physicians=sum(one.role == "panel" and one.n_items > 0 for one in raters.values()),
         raters=raters,
         pools=tuple(panel_pools(subset(parts, scored))) if scored.any() else (),
+        cluster=_cluster(parts),
+    )
+
+
+def _cluster(parts: Parts) -> Cluster | None:
+    if parts.cluster is None or not (inside := (codes := cluster_codes(parts)) >= 0).any():
+        return None
+    cells = np.unique([codes[inside], parts.unit_case[inside]], axis=1)
+    n_clusters, n_cases = (len(np.unique(row)) for row in cells)
+    return Cluster(
+        name=parts.cluster,
+        n_clusters=n_clusters,
+        n_items_outside=int((~inside).sum()),
+        layout="each within one case"
+        if cells.shape[1] == n_clusters
+        else "holding whole cases"
+        if cells.shape[1] == n_cases
+        else "crossed with cases",
     )
 
 

@@ -1,5 +1,7 @@
 """Each judge against the panel, and what stands beside the verdict."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from agreement.coefficients import self_agreement
@@ -9,7 +11,10 @@ from agreement.matrix import Parts, RaterMatrix, parts_of, tuned_units, unit_gro
 from agreement.study.analyses import measures
 from agreement.study.analyses.design import physicians_per_unit
 from agreement.study.plan import Plan
-from agreement.study.results import Design, JudgeDetail, SideBySide
+from agreement.study.results import Design, JudgeDetail, SideBySide, WithoutPhysician
+
+# Each physician left out costs one more comparison for each judge.
+_MOST_LEFT_OUT, _MOST_COMPARISONS = 12, 36
 
 
 def pair_all(ratings: RaterMatrix, plan: Plan) -> dict[str, JudgeAndPanel]:
@@ -20,7 +25,30 @@ def pair_all(ratings: RaterMatrix, plan: Plan) -> dict[str, JudgeAndPanel]:
     return pair_judges(parts_of(ratings), judges, None, plan.primary, plan.question(), plan.options())
 
 
-def judge_detail(parts: Parts, pair: JudgeAndPanel, plan: Plan) -> JudgeDetail:
+def without_each_physician(pairs: Mapping[str, JudgeAndPanel]) -> dict[str, dict[str, WithoutPhysician]]:
+    """Leave out each of the busiest physicians. Of many judges, the primary one and those who passed come first."""
+    results: dict[str, dict[str, WithoutPhysician]] = {}
+    for name in sorted(
+        pairs, key=lambda name: (pairs[name].n_exploratory > 0, pairs[name].verdict != "non-inferior")
+    ):
+        pair = pairs[name]
+        physicians = pair.compared.active_raters[1:]
+        load = np.bincount(pair.compared.rater, pair.compared.weight)[physicians]
+        busiest = np.sort(physicians[np.argsort(-load, kind="stable")[:_MOST_LEFT_OUT]])
+        if not pair.has_baseline or sum(map(len, results.values())) + len(busiest) > _MOST_COMPARISONS:
+            continue
+        rests = ((pair.sample.raters[index], pair.without(index)) for index in busiest)
+        results[name] = {
+            physician: WithoutPhysician(rest.difference, rest.verdict)
+            for physician, rest in rests
+            if rest.verdict
+        }
+    return results
+
+
+def judge_detail(
+    parts: Parts, pair: JudgeAndPanel, plan: Plan, without_each: Mapping[str, WithoutPhysician]
+) -> JudgeDetail:
     comparison, compared = pair.comparison, pair.compared
     doubly = physicians_per_unit(parts) >= 2
     n_tuned = int((doubly & tuned_units(parts, comparison.name)).sum())
@@ -36,6 +64,7 @@ def judge_detail(parts: Parts, pair: JudgeAndPanel, plan: Plan) -> JudgeDetail:
             for key, metric in beside.items()
         },
         confusion=measures.cross_table(compared, JUDGE) if len(compared.unit) else None,
+        without_each=without_each,
         subgroups=_subgroups(parts, comparison.name, plan) if pair.has_baseline else {},
         cutoff_errors=dict(errors_at(pair, plan.cutoff))
         if plan.cutoff is not None and pair.has_baseline

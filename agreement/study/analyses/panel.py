@@ -7,6 +7,7 @@ import numpy as np
 
 from agreement.coefficients import CONGER, Metric, find_metric, single_score_icc, variance_components
 from agreement.comparison import bias_statistic, recipe
+from agreement.core import without_code
 from agreement.inference import Options, Sample, attempt, has_pairs, take_sample
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.analyses import measures
@@ -16,7 +17,7 @@ from agreement.study.plan import Plan
 from agreement.study.results import Panel, Physician
 
 
-def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan) -> Panel | None:
+def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier: bool) -> Panel | None:
     """Return None if no item has two physicians' scores."""
     parts, options = parts_of(ratings), plan.options()
     sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"))
@@ -25,6 +26,11 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan) -> Panel | N
     level = "nominal" if sample.scale.is_binary else sample.scale.kind
     metrics = _metrics(sample, level)
     coefficients = {key: attempt(one.recipe, sample, options) for key, one in metrics.items()}
+    if has_outlier:  # one physician explains a low kappa then, and a common score does not
+        coefficients = {
+            key: replace(one, notes=without_code(one.notes, "kappa-paradox"))
+            for key, one in coefficients.items()
+        }
     components = {}
     if measures.is_graded(sample):
         components = dict(variance_components(ratings, **plan.shared()))

@@ -4,19 +4,35 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from agreement.comparison import Comparison
+from agreement.core import with_code
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
-from agreement.reporting.sections import wording
+from agreement.reporting.document import Block, Bullets, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.sections import cautions, wording
 from agreement.study import Analysis, Results
 
 # The first screen and the tables say these already.
-_SAID = ("exploratory", "default-margin", "smallest-margin", "not-compared", "missing-scores")
+_SAID = (
+    "exploratory",
+    "default-margin",
+    "smallest-margin",
+    "not-compared",
+    "missing-scores",
+    "all-failed",
+    "cluster",
+)
 
 
 def comparison_section(analysis: Analysis, results: Results) -> Section | None:
     if not analysis.comparisons:
         return None
     blocks: list[Block] = [_main_table(analysis, results)]
+    shared = cautions.sharing(analysis.comparisons)
+    if shared and not cautions.fit_the_first_screen(results):
+        lines = [
+            (wording.names(judges, 6), ". ", cautions.in_full(note.code, note))
+            for note, judges in shared.items()
+        ]
+        blocks.append(Bullets(lines, "warning"))
     if judged := wording.judged(analysis):
         margins = [
             text("{} {}", one.name, "none" if math.isnan(smallest) else numbers.number(smallest, 3))
@@ -30,8 +46,9 @@ def comparison_section(analysis: Analysis, results: Results) -> Section | None:
         name: (*one.notes, *one.bias.notes[:1] * (not analysis.design.scale.has_order))
         for name, one in analysis.comparisons.items()
     }
-    blocks += wording.grouped_notes(notes, *_SAID)
-    for tables in (_other_measures, _subgroups, _cutoff, _other_targets):
+    misplaced = ["kappa-paradox"] if with_code(shared, "outlying-physician") else []
+    blocks += wording.grouped_notes(notes, *_SAID, *misplaced, *(note.code for note in shared))
+    for tables in (_without_each, _other_measures, _subgroups, _cutoff, _other_targets):
         blocks += tables(analysis, results)
     return Section("Judges against physicians", blocks)
 
@@ -43,7 +60,8 @@ def _row(name: str, one: Comparison, has_bias: bool) -> list[Text]:
         numbers.cell(one.panel),
         numbers.cell(one.difference, wording.gap_digits(one), signed=True),
         *([(numbers.cell(one.bias, signed=True), "†" * one.bias_flagged)] if has_bias else []),
-        (wording.verdict_badge(one.verdict), " fragile" * one.fragile),
+        numbers.p_value(one.p_value),
+        cautions.verdict_cell(one.verdict, cautions.codes_of(one)),
     ]
 
 
@@ -53,13 +71,22 @@ def _comparisons_table(
     has_bias, rows = analysis.design.scale.has_order, list[Sequence[Text]]()
     for group, comparisons in groups.items():
         rows += [[group]] * bool(group) + [_row(name, one, has_bias) for name, one in comparisons.items()]
+    shown = [one for group in groups.values() for one in group.values()]
     notes = [
         note,
+        "p is one-sided, against a shortfall of the whole margin.",
         f"Bias is {wording.bias_unit(analysis.design)}, judge minus physicians." * has_bias,
-        "† Flagged: over 0.15 SD of the physicians' scores."
-        * any(one.bias_flagged for group in groups.values() for one in group.values()),
+        "† Flagged: over 0.15 SD of the physicians' scores." * any(one.bias_flagged for one in shown),
     ]
-    header = [first, "With a physician", "Between physicians", "Difference", *["Bias"] * has_bias, "Verdict"]
+    header = [
+        first,
+        "With a physician",
+        "Between physicians",
+        "Difference",
+        *["Bias"] * has_bias,
+        "p",
+        "Verdict",
+    ]
     return Table(caption, header, rows, joined(notes, " "), "l" + "r" * (len(header) - 2) + "l")
 
 
@@ -69,11 +96,39 @@ def _main_table(analysis: Analysis, results: Results) -> Table:
         text("Verdicts are at {}; a positive difference favours the judge.", wording.margin_phrase(judged[0]))
         if judged
         else "",
-        "Exploratory judges' intervals of the difference are simultaneous."
+        "Exploratory judges' intervals of the difference are simultaneous, and their p values adjusted alike."
         * any(one.simultaneous for one in judged),
     ]
     caption = f"{wording.capitalised(analysis.metric_label)} with a single physician, and bias ({wording.ci(results)})."
     return _comparisons_table(caption, "Judge", {"": analysis.comparisons}, analysis, joined(note, " "))
+
+
+def _without_each(analysis: Analysis, results: Results) -> Iterator[Block]:
+    shown = {name: one.without_each for name, one in analysis.judges.items() if one.without_each}
+    if not shown:
+        return
+    rows: list[list[Text]] = []
+    for name, own in shown.items():
+        whole = analysis.comparisons[name]
+        rows += [[name]] * (len(analysis.judges) > 1)
+        for physician, rest in own.items():
+            digits = numbers.digits_for(rest.difference, apart_from=-whole.margin)
+            rows.append(
+                [
+                    physician,
+                    numbers.count(rest.difference.n_items),
+                    numbers.cell(rest.difference, digits, signed=True),
+                    wording.verdict_badge(rest.verdict, bool(whole.cautions)),
+                ]
+            )
+    is_cut = any(len(shown.get(one.name, ())) < one.panel.n_raters for one in wording.judged(analysis))
+    note = (
+        "An item that is left with one physician drops out, so an inconclusive verdict may only mean fewer items.",
+        " Not every judge and physician is shown: the table is limited in size, and needs a pair of physicians to "
+        "remain. For any other, run the report with --leave-out." * is_cut,
+    )
+    caption = f"The verdict with each physician left out ({wording.ci(results)})."
+    yield Table(caption, ["Without", "Items", "Difference", "Verdict"], rows, note, "lrrl")
 
 
 def _other_measures(analysis: Analysis, results: Results) -> Iterator[Block]:
@@ -114,6 +169,9 @@ def _subgroups(analysis: Analysis, results: Results) -> Iterator[Block]:
         if any(math.isnan(one.difference.value) for own in groups.values() for one in own.values()):
             note += " Agreement is undefined where the raters gave one and the same score throughout."
         yield _comparisons_table(caption, wording.capitalised(by), groups, analysis, note)
+        codes = (code for own in groups.values() for one in own.values() for code in cautions.codes_of(one))
+        if legend := cautions.legend(codes):
+            yield Paragraph(legend, "note")
 
 
 def _cutoff(analysis: Analysis, results: Results) -> Iterator[Block]:

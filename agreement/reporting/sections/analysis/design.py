@@ -32,6 +32,17 @@ def flow_sentence(design: Design) -> Text:
         numbers.count(design.n_cases, "case"),
         wording.scale_phrase(design),
     )
+    if cluster := design.cluster:
+        size = text(
+            "{} They came from {} ({}), {}{}.",
+            size,
+            numbers.count(cluster.n_clusters, "cluster"),
+            cluster.name,
+            cluster.layout,
+            text(", apart from {} in none", numbers.count(cluster.n_items_outside, "item"))
+            if cluster.n_items_outside
+            else "",
+        )
     if not design.n_graded:
         return (size, " No physician graded any.")
     return text(

@@ -35,7 +35,7 @@ def panel_section(analysis: Analysis, results: Results) -> Section | None:
             rows,
         ),
         *wording.grouped_notes(
-            {labels[key]: one.notes for key, one in panel.coefficients.items()}, "missing-scores"
+            {labels[key]: one.notes for key, one in panel.coefficients.items()}, "missing-scores", "cluster"
         ),
         *_components(panel, analysis),
         _verification(panel),

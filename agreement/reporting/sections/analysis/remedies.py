@@ -3,8 +3,8 @@
 from typing import Any
 
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Table, Text, text
-from agreement.reporting.sections import wording
+from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.sections import cautions, wording
 from agreement.study import Analysis, Results
 
 _NOTE = (
@@ -23,12 +23,16 @@ def remedies_section(analysis: Analysis, results: Results) -> Section | None:
             continue
         label = wording.capitalised(analysis.metric_label)
         rows = [_row(row, row[0] == judge) for row in remedies.versions.itertuples()]
-        header = ["Version", "Items", f"{label} with a physician", "Change", "Bias"]
-        blocks.append(
-            Table(text("{} on held-out cases ({}).", judge, wording.ci(results)), header, rows, _NOTE)
-        )
+        header = ["Version", "Items", f"{label} with a physician", "Change", "Bias", "Verdict"]
+        legend = cautions.legend(code for row in remedies.versions.itertuples() for code in _codes(row))
+        caption = text("{} on held-out cases ({}).", judge, wording.ci(results))
+        blocks.append(Table(caption, header, rows, joined([_NOTE, legend], " "), "lrrrrl"))
     method = "Recalibrated and tuned judges were compared with the original on held-out cases, by paired differences."
     return Section("Before and after calibration", blocks, [method]) if blocks else None
+
+
+def _codes(row: Any) -> list[str]:
+    return row.cautions.split(", ") if row.cautions else []
 
 
 def _row(row: Any, is_original: bool) -> list[Text]:
@@ -47,4 +51,5 @@ def _row(row: Any, is_original: bool) -> list[Text]:
         bounded("judge"),
         "" if is_original else bounded("change", signed=True),
         bounded("bias", signed=True),
+        cautions.verdict_cell(row.verdict if isinstance(row.verdict, str) else None, _codes(row)),
     ]

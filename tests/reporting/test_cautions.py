@@ -1,0 +1,169 @@
+"""A caution goes wherever the verdict does."""
+
+import re
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex
+from pytest import approx
+
+import agreement as ag
+from agreement.reporting.document import Badge, Figure, Section, Table, plain, spans, texts_of, walk
+from agreement.reporting.figures.style import GREEN
+from tests.reporting.studies import SHAPES, Rater, simulated, table
+from tests.reporting.test_shapes import all_text
+
+
+def text_of(report, title):
+    section = next(one for one in blocks(report, Section) if one.title == title)
+    return "\n".join(plain(texts_of(block)) for block in walk([section]))
+
+
+def blocks(report, kind):
+    return [block for block in report._renderer.document.blocks if isinstance(block, kind)]
+
+
+def table_of(report, caption):
+    return next(one for one in blocks(report, Table) if caption in plain(one.caption))
+
+
+@pytest.fixture(scope="module")
+def few_cases():
+    """A good judge, passed on too few cases."""
+    rows = table(judges={"good": Rater(noise=0.3)}, n_cases=8, items_per_case=40)
+    ratings = ag.rater_matrix(rows.assign(arm=np.where(rows["item"].str[-1] < "5", "a", "b")), scale="0..5")
+    comparison = ag.compare_judge(ratings, "good")
+    assert (comparison.verdict, [note.code for note in comparison.cautions]) == (
+        "non-inferior",
+        ["few-cases"],
+    )
+    return ag.report(ratings, by="arm"), comparison
+
+
+@pytest.mark.parametrize("ending", ["html", "md", "tex", "docx"])
+def test_a_caution_is_on_the_first_screen_and_in_the_draft_and_nowhere_else(few_cases, ending, tmp_path):
+    few_cases[0].save(path := tmp_path / f"report.{ending}")
+    if ending == "docx":
+        said = "\n".join(paragraph.text for paragraph in docx.Document(path).paragraphs)
+    else:
+        said = path.read_text(encoding="utf-8")
+    first, _ = re.finditer("The pass rests on 8 cases", said)
+    assert first.start() < said.index("Panel:")
+
+
+def test_a_caution_reaches_the_terminal_the_tables_and_the_json(few_cases):
+    report, comparison = few_cases
+    assert repr(report).splitlines()[2] == f"  Caution (few-cases): {comparison.cautions[0]}"
+    assert comparison.cautions[0] in text_of(report, "Results")
+    for caption in ("with a single physician, and bias", "The same comparison by arm"):
+        assert "non-inferior caution: few-cases" in plain(table_of(report, caption).rows)
+    stored = report.to_dict()["analyses"]["all"]["comparisons"]["good"]
+    assert (stored["caution_codes"], stored["p_value"]) == (["few-cases"], approx(comparison.p_value))
+    assert "p <0.001 for non-inferiority" in text_of(report, "Results")
+
+
+def test_only_a_pass_with_no_caution_is_green(few_cases):
+    clean = ag.report(simulated({"good": Rater(noise=0.4)}, n_cases=100))
+    for report, is_green in [(few_cases[0], False), (clean, True)]:
+        own = [*report._renderer.document.opening, *report._renderer.document.sections[1].blocks]
+        badges = [span for block in own for span in spans(texts_of(block)) if isinstance(span, Badge)]
+        assert any(badge.tone == "good" for badge in badges) == is_green
+        axes = blocks(report, Figure)[0].draw().axes[1]
+        assert any(to_hex(line.get_color()) == to_hex(GREEN) for line in axes.lines) == is_green
+        assert axes.texts[0].get_text() == "non-inferior" + "*" * (not is_green)
+
+
+def test_many_cautions_are_named_first_and_given_in_full_later():
+    judges = {f"j{index}": Rater(bias=0.8 + index / 7) for index in range(9)}
+    report = ag.report(simulated(judges))
+    assert repr(report).count("\n  Caution: ") == 9
+    said = text_of(report, "Judges against physicians")
+    for one in report.to_dict()["analyses"]["all"]["comparisons"].values():
+        assert "biased" in one["caution_codes"]
+        assert all(said.count(caution) == 1 for caution in one["cautions"])
+
+
+def test_a_caution_names_its_task():
+    lenient, fair = (table(judges={"j": Rater(bias=bias)}, n_cases=60) for bias in (1, 0))
+    rows = pd.concat([lenient.assign(criterion="diagnosis"), fair.assign(criterion="plan")])
+    said = repr(ag.report(ag.rater_matrix(rows, scale="0..5")))
+    assert "Caution (biased) on diagnosis: The bias of +" in said
+    assert "on plan:" not in said
+
+
+def test_the_versions_of_a_judge_have_their_own_cautions():
+    before, after = table_of(ag.report(SHAPES["recalibrated"]()), "on held-out cases").rows
+    assert "biased" in plain(before[-1])
+    assert "biased" not in plain(after[-1])
+
+
+def test_leaving_a_physician_out_is_the_same_in_the_table_by_the_setting_and_by_hand():
+    rows = table(physicians=4, n_cases=40)
+    ratings, theirs = ag.rater_matrix(rows, scale="0..5"), rows["rater"] == "P2"
+    by_hand = ag.compare_judge(ag.rater_matrix(rows[~theirs], scale="0..5"), "good")
+    stored = ag.report(ratings, primary="good").to_dict()["analyses"]["all"]["judges"]["good"]["without_each"]
+    assert sorted(stored) == ["P1", "P2", "P3", "P4"]
+    assert stored["P2"]["verdict"] == by_hand.verdict
+    assert stored["P2"]["difference"]["low"] == approx(by_hand.difference.low)
+    report = ag.report(ratings, primary="good", leave_out="P2")
+    assert report.to_frame().loc[("all", "good"), "difference_low"] == approx(by_hand.difference.low)
+    counted = f"Left out by the plan: {theirs.sum()} scores by P2."
+    assert counted in repr(report)
+    assert counted in text_of(report, "Methods")
+
+
+@pytest.mark.parametrize(
+    ("names", "complaint"), [("P22", "Did you mean 'P2'"), (["P1", "P2", "P3", "good", "noisy"], "no scores")]
+)
+def test_leaving_out_nobody_known_or_everybody_is_refused(names, complaint):
+    with pytest.raises(ag.RatingsError, match=complaint):
+        ag.report(simulated(), leave_out=names)
+
+
+def test_the_table_without_each_physician_is_capped():
+    shown = table_of(ag.report(simulated({"j": Rater()}, physicians=20)), "each physician left out")
+    assert len(shown.rows) == 12
+    assert "Not every judge and physician is shown" in plain(shown.note)
+
+
+def test_an_outlying_physician_is_not_blamed_on_the_kappa_paradox():
+    generator = np.random.default_rng(0)
+    truth = generator.random(600) < 0.1
+    scores = {name: truth ^ (generator.random(600) < 0.02) for name in ("A", "C", "gpt")}
+    rows = pd.DataFrame(scores | {"B": generator.random(600) < 0.1}).astype(int).rename_axis("item")
+    ratings = ag.rater_matrix(rows.reset_index(), raters=["A", "B", "C", "gpt"], judges=["gpt"])
+    assert "kappa paradox" in " ".join(ag.cohen_kappa(ratings).notes)
+    said = all_text(ag.report(ratings))
+    assert "B is at odds with the other physicians" in said
+    assert "paradox" not in said
+
+
+@pytest.mark.parametrize(
+    ("clusters", "layout"), [("crossed", "crossed with cases"), ("nested", "holding whole cases")]
+)
+def test_the_cluster_is_named(clusters, layout):
+    report = ag.report(simulated(n_clusters=4, clusters=clusters))
+    assert f"4 clusters (cluster), {layout}." in text_of(report, "Who rated what")
+    assert "They also allowed for clustering by cluster" in text_of(report, "Methods")
+    stored = report.to_dict()["analyses"]["all"]["design"]["cluster"]
+    assert (stored["name"], stored["n_clusters"], stored["layout"]) == ("cluster", 4, layout)
+
+
+def test_the_draft_claims_no_allowance_for_a_single_cluster():
+    methods = text_of(ag.report(simulated(n_clusters=1)), "Methods")
+    assert "clustering" not in methods
+    assert "chance agreement was that of the raters who shared items" in methods
+
+
+def test_a_judge_whose_every_call_failed_is_said_to_have():
+    rows = table(judges={"down": Rater()})
+    failed = rows["rater"] == "down"
+    rows = rows.assign(score=rows["score"].mask(failed), reason=np.where(failed, "timed out", ""))
+    ratings = ag.rater_matrix(rows, scale="0..5")
+    comparison, report = ag.compare_judge(ratings, "down"), ag.report(ratings)
+    assert [note.code for note in comparison.notes] == ["all-failed"]
+    for said in (comparison.cite(), repr(report), all_text(report)):
+        assert "Every call to the judge failed (80 calls; 'timed out')" in said
+        assert not re.search("no doubly graded|second physician|two physicians' scores and", said)
