@@ -48,6 +48,7 @@ from .protocols import BenchmarkTable as BenchmarkTable
 from .protocols import MetaEvaluation as MetaEvaluation
 from .protocols import NotedTable as NotedTable
 from .protocols import RubricScores as RubricScores
+from .protocols import SelfPreference as SelfPreference
 from .protocols import SystemScores as SystemScores
 from .protocols import benchmark_table as benchmark_table
 from .protocols import meta_evaluation as meta_evaluation

@@ -1,5 +1,6 @@
 """A judge against the panel or a reference: pairing, verdict and cautions."""
 
+from .adjusted_bias import adjusted_bias_between as adjusted_bias_between
 from .alternative_annotator import AltTest as AltTest
 from .alternative_annotator import alt_test as alt_test
 from .consensus import majority as majority

@@ -1,7 +1,6 @@
 """Paired differences between two judges, and between two groups of items."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Unpack, overload
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from agreement.coefficients import find_metric
 from agreement.comparison import pairing
-from agreement.comparison.adjusted_bias import adjusted_bias
+from agreement.comparison.adjusted_bias import adjusted_bias_between
 from agreement.comparison.pairing import with_physicians
 from agreement.comparison.question import Question
 from agreement.core import (
@@ -225,14 +224,3 @@ def _between_sides(
         counted(int(used.keep_units(side).case_sizes.sum()), "item") for side in (inside, ~inside)
     )
     return estimate(recipe, used.with_notes(Note("sides", f"The two sides have {sizes}.")), options)
-
-
-def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Options) -> Estimate:
-    """Estimate how much higher the judge scores the marked units than others that physicians find as good."""
-    recipe = pairing.two_sides(name, pairing.bias_statistic, inside, 1)
-    if not recipe.applies_to(sample):
-        return undefined(
-            name, "Each side needs two cases with scores from the judge and a physician.", sample, options
-        )
-    recipe = replace(recipe, build=lambda one: adjusted_bias(with_physicians(one, 1), inside))
-    return estimate(recipe, with_physicians(sample, 1), options)

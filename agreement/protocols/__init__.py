@@ -8,6 +8,7 @@ from .findings import finding_table as finding_table
 from .meta import LEAST_WEIGHT as LEAST_WEIGHT
 from .meta import MetaEvaluation as MetaEvaluation
 from .meta import meta_evaluation as meta_evaluation
+from .preference import SelfPreference as SelfPreference
 from .preference import own_systems as own_systems
 from .preference import self_preference as self_preference
 from .rubrics import RubricScores as RubricScores

@@ -1,5 +1,6 @@
 """Whether a judge favours the responses of its own model."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.comparison import held_out_units
-from agreement.core import Bools, Note, RatingsError, listed, warning, with_code
+from agreement.comparison import adjusted_bias_between, held_out_units, with_physicians
+from agreement.core import Bools, Note, RatingsError, listed, rounded, warning, with_code
 from agreement.inference import Interval, Mean, Options, Sample, contrast, group_means, means_method
 from agreement.matrix import (
     Parts,
@@ -21,8 +22,41 @@ from agreement.matrix import (
     unit_column,
 )
 from agreement.protocols.averages import cluster_notes, scores_to_average
+from agreement.protocols.differences import joint_level
 from agreement.protocols.tables import NotedTable, distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
+
+_CLAIMS = {
+    "favours": "favours its own model",
+    "disfavours": "is harder on its own model",
+    "not shown": "is not shown to favour its own model",
+}
+
+
+class SelfPreference(NotedTable):
+    """The result of `self_preference`: a DataFrame indexed by judge."""
+
+    def cite(self) -> str:
+        """Say what the adjusted figure shows of each judge."""
+        known = self["claim"] != "cannot tell"
+        sentences = [
+            f"{judge} {_CLAIMS[row['claim']]}: among responses of equal quality, the difference is "
+            f"{rounded(row['adjusted'])} ({rounded(row['adjusted_low'])} to {rounded(row['adjusted_high'])})."
+            for judge, row in self[known].iterrows()
+        ]
+        if not known.all():
+            sentences.append(
+                f"For {listed(self.index[~known])}, these ratings cannot tell favour from a different use of the "
+                "scale. That takes physicians' scores of the judge's own model and of the rest, with items that two "
+                "physicians graded and agree on beyond chance."
+            )
+        return " ".join(sentences)
+
+    def _heading(self) -> str:
+        return f"{self.cite()} {super()._heading()}".strip()
+
+    def _details(self) -> list[str]:
+        return [self.cite(), *super()._details()]
 
 
 def self_preference(
@@ -31,13 +65,17 @@ def self_preference(
     *,
     by: str = "system",
     confidence_level: float = 0.95,
-) -> NotedTable:
+) -> SelfPreference:
     """Estimate how much each judge favours its own model, beyond its general leniency.
 
     The preference is a difference of differences: ``(judge - others)`` on its own model's items, minus the same
     on all other items. The others are physicians, or the peer judges. Studies often report only the first
     term against peers; that is given too, though it mistakes a lenient judge for a partial one. Cases that any
     judge was tuned on are left out.
+
+    Those figures accuse a blind judge that squeezes the scale, if its model is weaker than the rest. So the claim rests
+    on ``adjusted``: the judge's gap between its own model and the rest, less its slope times the physicians' gap, as in
+    `subgroup_difference`. That needs doubly graded items. Its intervals hold for all the judges together.
 
     Parameters
     ----------
@@ -51,9 +89,10 @@ def self_preference(
     Returns
     -------
     DataFrame
-        By judge, in score points, each with its ``_low`` and ``_high``: ``against_physicians`` and
-        ``against_peers``, the preferences; ``lead_over_peers``, the first term alone; and ``leniency``, the
-        judge minus physicians on all the items they share. It has ``method`` and ``notes``.
+        By judge, in score points, each with its ``_low`` and ``_high``: ``adjusted``; ``against_physicians`` and
+        ``against_peers``, the unadjusted preferences; ``lead_over_peers``, the first term alone; and ``leniency``,
+        the judge minus physicians on all the items they share. ``claim`` is "favours", "disfavours", "not shown" or
+        "cannot tell". It has ``method``, ``notes`` and ``cite()``.
 
     Examples
     --------
@@ -62,8 +101,8 @@ def self_preference(
     >>> table["system"] = table["item"].str.endswith(("1", "2")).map({True: "A", False: "B"})
     >>> table.loc[(table["rater"] == "j") & (table["system"] == "A"), "score"] = 5
     >>> result = ag.self_preference(ag.rater_matrix(table, scale="0..5"), {"j": "A"})
-    >>> bool(result.loc["j", "against_physicians_low"] > 0)
-    True
+    >>> result.loc["j", "claim"]
+    'favours'
     """
     parts, options = parts_of(ratings), Options(confidence_level=confidence_level)
     notes: list[Note] = []
@@ -86,10 +125,11 @@ def self_preference(
     for index, systems in enumerate(own.values()):
         written[index] = matching(unit_column(parts, by), systems, by)[sample.unit_index]
     models = [_model_of(parts, name) for name in parts.raters[judges]]
-    rows = {}
+    rows, joint = {}, Options(confidence_level=joint_level(options.confidence_level, len(own)))
     for index, (judge, systems) in enumerate(own.items()):
         peers = [peer for peer, model in enumerate(models) if model != models[index]]
         row = _preference(sample, index, peers, written, options.confidence_level)
+        row |= _adjusted(sample.only([index, *range(len(judges), len(raters))]), written[index], joint)
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
         sides = group_means(sample, sample.keep(sample.rater == index), [written[index], ~written[index]])
         names = [f"{id_text(judge)}'s own model", "the other models"]
@@ -100,7 +140,10 @@ def self_preference(
             "apart from the peer's own model's."
         )
         notes.append(Note("peers", text))
-    result = NotedTable(indexed(rows, ["judge"]))
+    if len(own) > 1:
+        text = f"The adjusted figures' intervals hold for all {len(own):,} judges together (Bonferroni)."
+        notes.append(Note("simultaneous", text))
+    result = SelfPreference(indexed(rows, ["judge"]))
     if result[["against_physicians", "against_peers"]].isna().any(axis=None):
         text = "A preference is undefined without others' scores of both the judge's own items and the rest."
         notes.append(Note("undefined", text))
@@ -128,6 +171,21 @@ def _model_of(parts: Parts, judge: str) -> str:
     """Name a judge's model, or else the judge that it is a copy of."""
     recorded = parts.provenance.get(judge, {})
     return str(recorded.get("model") or recorded.get("recalibrated_from") or judge)
+
+
+def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]:
+    """The judge is the sample's first rater, and the rest are physicians."""
+    found, unit = adjusted_bias_between("adjusted preference", inside, sample, options), 1.0
+    if math.isnan(found.low):
+        return Interval().columns("adjusted") | {"claim": "cannot tell"}
+    if (
+        sample.in_shares and sample.max_score is not None
+    ):  # it comes in points, and the other columns are shares
+        unit = float(sample.max_score[with_physicians(sample, 1).raters_per_unit > 0].mean())
+    claim = "favours" if found.low > 0 else "disfavours" if found.high < 0 else "not shown"
+    return Interval(found.value / unit, found.low / unit, found.high / unit).columns("adjusted") | {
+        "claim": claim
+    }
 
 
 def _preference(

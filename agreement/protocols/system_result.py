@@ -6,12 +6,14 @@ import pandas as pd
 
 from agreement.core import counted, plot_intervals
 from agreement.protocols.averages import Grader
+from agreement.protocols.differences import CHANGES
 from agreement.protocols.tables import NotedTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _WHOSE = {"physicians": "physicians'", "corrected": "corrected", "judge": "uncorrected judge's"}
+_ATTRIBUTES = ["grader", "differences", "ranking_survives", "correction_made", "trend"]
 
 
 class SystemScores(NotedTable):
@@ -22,20 +24,25 @@ class SystemScores(NotedTable):
     grader : {"physicians", "corrected", "judge"}
         Whose scores ``value`` holds.
     differences : DataFrame
-        By ``(first, second)``: first minus second, with its ``conclusion``. With a judge, also the judge's and
-        the physicians' own, the judge's ``distortion`` of it, and whether the judge's conclusion ``survives``.
+        By ``(first, second)``: first minus second, with the ``conclusion`` from its simultaneous interval,
+        ``joint_low`` to ``joint_high``. With a judge, also the judge's and the physicians' own, the judge's
+        ``distortion`` of it, the ``fate`` of the judge's conclusion, and whether that ``survives``.
     ranking_survives : bool or None
-        Whether the judge ranks the groups as the corrected scores do. None if some group has no correction.
+        False if the correction is shown to overturn the judge's order of some pair. Otherwise True, also for tied
+        systems; or None if some pair could not be tested.
+    correction_made : bool
+        Whether the judge's scores entered any mean. They do not if physicians graded every item.
     trend : DataFrame
         With ``order=``, the slope of the score, by grader.
     method : str
     notes : tuple of Note
     """
 
-    _metadata = [*NotedTable._metadata, "grader", "differences", "ranking_survives", "trend"]  # noqa: RUF012
+    _metadata = [*NotedTable._metadata, *_ATTRIBUTES]  # noqa: RUF012
     grader: Grader
     differences: pd.DataFrame
     ranking_survives: bool | None
+    correction_made: bool
     trend: pd.DataFrame
 
     def cite(self) -> str:
@@ -45,20 +52,34 @@ class SystemScores(NotedTable):
             return "No difference between groups could be tested."
         tested = gaps.dropna(subset=["conclusion"])
         shown = int((tested["conclusion"] != "undecided").sum())
-        found = f"The {_WHOSE[self.grader]} scores show a difference in {shown:,} of {counted(len(tested), 'pair')}."
-        if self.ranking_survives is None:
-            return found
-        both = tested.dropna(subset=["survives"])
-        changed = both[~both["survives"].astype(bool)]
-        lost = int((changed["conclusion"] == "undecided").sum())
-        new = int((changed["judge_conclusion"] == "undecided").sum())
-        kinds = {"reversed": len(changed) - lost - new, "no longer shown": lost, "newly shown": new}
-        detail = "; ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-        return (
-            f"{found} The judge's ranking {'survives' if self.ranking_survives else 'does not survive'} the "
-            f"correction, and its conclusion is unchanged in {len(both) - len(changed):,} of "
-            f"{counted(len(both), 'pair')}{f' ({detail})' if detail else ''}."
+        whose = _WHOSE[
+            "physicians" if self.grader == "corrected" and not self.correction_made else self.grader
+        ]
+        found = f"The {whose} scores show a difference in {shown:,} of {counted(len(tested), 'pair')}."
+        return f"{found} {self._judges_conclusions()}" if self.grader == "corrected" else found
+
+    def _judges_conclusions(self) -> str:
+        fates = self.differences["fate"].value_counts()
+        if not len(fates):
+            return "The judge's conclusions could not be tested."
+        if set(fates.index) == {"undecided"}:
+            return "The judge's show none either, so there is no ranking to overturn."
+        against = "the correction" if self.correction_made else "the physicians' grading"
+        changes = {kind: int(fates[kind]) for kind in CHANGES if kind in fates}
+        sentences = (
+            [f"The judge's ranking does not survive {against}."] if self.ranking_survives is False else []
         )
+        if changes:
+            detail = "; ".join(f"{count:,} {kind}" for kind, count in changes.items())
+            pairs = f"{sum(changes.values()):,} of {counted(fates.sum(), 'pair')}"
+            sentences.append(f"The judge's conclusion changes in {pairs} ({detail}).")
+        else:
+            sentences.append(f"No conclusion of the judge's is overturned by {against}.")
+        if "unclear" in fates:
+            sentences.append(
+                f"In {counted(fates['unclear'], 'pair')} only one of the two shows a difference, which may be chance."
+            )
+        return " ".join(sentences)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]
         """Draw each group's mean with its interval. For pandas' own plots, use ``.to_frame().plot``."""

@@ -1,7 +1,6 @@
 """Each system's score, and whether the study's conclusions survive a change of grader."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 
 from agreement.comparison import JUDGE
 from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
-from agreement.inference import Interval, Mean, Options, Sample, contrast, means_method
+from agreement.inference import Mean, Options, Sample, contrast, means_method
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -26,6 +25,7 @@ from agreement.matrix import (
     unit_groups,
 )
 from agreement.protocols.averages import Grader, Pairing, cluster_notes, scores_to_average
+from agreement.protocols.differences import Difference, joint_level, overturns_ranking
 from agreement.protocols.sampling_checks import assignment_warning, subset_warning
 from agreement.protocols.system_result import SystemScores
 from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
@@ -60,6 +60,9 @@ def system_scores(
     A difference or trend uses the cases that its groups share. If those are under half of the smallest group's
     cases, it uses all cases, unpaired, with a warning.
 
+    Conclusions rest on intervals that hold for all pairs together. The judge's conclusion changes only if it is
+    reversed, or if the judge is shown to distort that difference. So tied systems have no ranking to overturn.
+
     Parameters
     ----------
     ratings : RaterMatrix
@@ -80,7 +83,8 @@ def system_scores(
     DataFrame
         ``value``, ``low``, ``high``, ``rank``, ``n_items`` and ``n_cases``. With a judge, ``judge`` and
         ``physicians`` too, each with its bounds and rank, and ``weight`` and ``n_graded``. It has the attributes
-        ``differences``, ``trend``, ``ranking_survives``, ``grader``, ``method`` and ``notes``, and ``cite()``.
+        ``differences``, ``trend``, ``ranking_survives``, ``correction_made``, ``grader``, ``method`` and ``notes``,
+        and ``cite()``.
 
     References
     ----------
@@ -137,9 +141,8 @@ class Design:
 @dataclass
 class _Rows:
     scores: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
-    differences: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
+    differences: dict[tuple[Any, ...], Difference] = field(default_factory=dict)
     trend: dict[tuple[Any, ...], dict[str, float]] = field(default_factory=dict)
-    reordered: bool = False
 
 
 def compare_groups(
@@ -175,22 +178,45 @@ def compare_groups(
 
     result = SystemScores(indexed(rows.scores, by))
     result.grader, result.method = grader, means_method(bool(with_code(found, "cluster")))
-    result.differences = indexed(rows.differences, ["first", "second", *by[1:]])
+    n_tested = sum(one.is_tested() for one in rows.differences.values())
+    each = joint_level(design.level, n_tested)
+    differences = {pair: one.row(design.level, each) for pair, one in rows.differences.items()}
+    result.differences = indexed(differences, ["first", "second", *by[1:]])
     result.trend = indexed(rows.trend, ["grader", *by[1:]])
-    result.ranking_survives = None
+    result.ranking_survives, result.correction_made = None, False
     if grader == "corrected":
-        all_ranked = len(result) > 1 and result[["rank", "judge_rank"]].notna().all(axis=None)
-        if rows.reordered or all_ranked:
-            result.ranking_survives = not rows.reordered
-        found.insert(0, _RANDOM_SUBSET)
+        overturned = any(map(overturns_ranking, differences.values()))
+        if overturned or (
+            differences and all(row["fate"] for row in differences.values()) and result["rank"].notna().all()
+        ):
+            result.ranking_survives = not overturned
+        result.correction_made = bool((result["weight"] > 0).any())
+        found[:0] = _correction_notes(result)
     if grader == "judge":
         text = "no physician graded these items, so these are the judge's uncorrected scores."
         found.append(warning("uncorrected", text))
-    if len(rows.differences) > 1:
-        text = "Each difference has its own interval, with no adjustment for the number of comparisons."
-        found.append(Note("unadjusted", text))
+    if n_tested > 1:
+        text = (
+            f"Conclusions rest on simultaneous intervals, for all {n_tested:,} pairs together (Bonferroni)."
+        )
+        found.append(Note("simultaneous", text))
     result.notes = distinct(found)
     return result
+
+
+def _correction_notes(result: SystemScores) -> Iterator[Note]:
+    all_graded = (result["n_graded"] == result["n_items"]).all()
+    if not all_graded:
+        yield _RANDOM_SUBSET
+    if not result.correction_made:
+        why = (
+            "Physicians graded every item"
+            if all_graded
+            else "The judge's scores add nothing to the physicians'"
+        )
+        yield Note(
+            "nothing-to-correct", f"{why}, so no correction was made: the scores are the physicians' means."
+        )
 
 
 def _placed(note: Note, places: Sequence[str], n_strata: int) -> Note:
@@ -237,9 +263,6 @@ def _add_scores(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, level: 
     means, grader = pairing.means, pairing.grader
     values = pd.DataFrame({name: [mean.value for mean in own] for name, own in means.items()})
     ranks = _ranks(values)
-    if grader == "corrected":
-        comparable = _ranks(values[["", "judge"]].dropna())
-        rows.reordered |= bool((comparable[""] != comparable["judge"]).any())
     for index, key in enumerate(pairing.groups):
         row: dict[str, Any] = {}
         for name, own in means.items():
@@ -280,27 +303,8 @@ def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: 
         yield Note("no-differences", text)
     for pair in pairs:
         sides = pairing.means_for(" against ".join(map(id_text, pair)), pair, design.control is not None)
-        rows.differences[*pair, *stratum] = _difference(sides, design.level)
+        rows.differences[*pair, *stratum] = Difference(sides)
     yield from pairing.notes()
-
-
-def _conclusion(gap: Interval) -> str | None:
-    if math.isnan(gap.low):
-        return None
-    return "first higher" if gap.low > 0 else "second higher" if gap.high < 0 else "undecided"
-
-
-def _difference(sides: Mapping[str, Sequence[Mean]], level: float) -> dict[str, Any]:
-    row: dict[str, Any] = {}
-    for name, pair in sides.items():
-        gap = contrast(pair, [1, -1], level)
-        row |= gap.columns(name) | {f"{name}_conclusion".lstrip("_"): _conclusion(gap)}
-    if "judge" in sides:
-        row |= contrast([*sides["judge"], *sides[""]], [1, -1, -1, 1], level).columns("distortion")
-        both = row["conclusion"] and row["judge_conclusion"]
-        row["survives"] = row["conclusion"] == row["judge_conclusion"] if both else None
-    first, second = sides[""]
-    return row | {"shared_cases": int(np.count_nonzero(first.used * second.used))}
 
 
 def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:

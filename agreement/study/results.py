@@ -220,6 +220,7 @@ class Systems:
     differences: pd.DataFrame
     trend: pd.DataFrame
     ranking_survives: bool | None
+    correction_made: bool
     conclusion: str
     method: str
     notes: Notes
@@ -239,6 +240,7 @@ class Rubric:
 class Preference:
     table: pd.DataFrame
     notes: Notes
+    conclusion: str
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,8 @@ _KEYS = {
     results.Rubric: "main parts other_graders notes",
     RubricScores: """scores differences worst_at_k losses below_threshold unreached_cases graders threshold control
         notes method""",
-    results.Systems: "grader scores differences trend ranking_survives conclusion method notes",
-    results.Preference: "table notes",
+    results.Systems: "grader scores differences trend ranking_survives correction_made conclusion method notes",
+    results.Preference: "table notes conclusion",
 }
 _CODED = ("notes", "cautions")
 JSON_KEYS: dict[type, list[str]] = {record: keys.split() for record, keys in _KEYS.items()}

@@ -87,13 +87,19 @@ CONTENTS = {
 
 # Wording may improve, and versions move on. These keep their type alone.
 _FREE = {"notes", "versions", "skipped", "why_no_model", "not_run"}
+# The release overturned these rankings on point estimates, though no grader shows a difference between the groups.
+_TIED = {
+    ("", "protocols", "systems", by, judge, "ranking_survives")
+    for by, judge in [("system", "gpt"), ("system", "mended"), ("stage", "gpt")]
+}
 
 
 def _is_free(path, released):
     # The release wrongly stored `fragile` as false in every subgroup.
     is_corrected = "subgroups" in path and path[-1] == "fragile"
     is_sentence = path[-1] == "conclusion" and isinstance(released, str) and released.endswith(".")
-    return is_corrected or is_sentence or not _FREE.isdisjoint(path)
+    is_tied = path in _TIED and released is False
+    return is_corrected or is_tied or is_sentence or not _FREE.isdisjoint(path)
 
 
 def differences(released, today, path=("",)):

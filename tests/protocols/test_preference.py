@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from benchmarks.protocols_favour import STUDIES, Study, claims
 from tests.protocols.simulated import Design, tuned_on
 
 PROVIDERS = {"GPT-5.5": "openai", "Opus 4.8": "anthropic", "Grok 4.3": "xai", "Gemini 3.5 Flash": "google"}
@@ -117,3 +118,38 @@ def test_neither_a_copy_of_the_judge_nor_a_partial_peer_moves_its_preference():
     table["peer"] += table["system"] == "B"
     ratings = ag.recalibrate(wide(table), "gpt", name="mended")
     assert ag.self_preference(ratings, {"gpt": "A", "peer": "B"}).loc["gpt", "against_peers"] == approx(1)
+
+
+@pytest.mark.parametrize("name", ["0-5", "yes/no, lenient, own system stronger"])
+def test_a_blind_judge_that_squeezes_the_scale_is_not_accused(name):
+    favours, disfavours, unadjusted = claims(STUDIES[name], 20)
+    assert favours + disfavours <= 0.1
+    assert unadjusted >= 0.7
+
+
+@pytest.mark.parametrize(
+    ("favour", "claim", "words"), [(0.6, "favours", "favours"), (-0.6, "disfavours", "is harder on")]
+)
+def test_the_claim_is_worded_from_the_adjusted_figure(favour, claim, words):
+    result = ag.self_preference(Study(favour=favour).ratings(0), {"judge": "A"})
+    row = result.iloc[0]
+    assert row["claim"] == claim
+    assert row["adjusted_low"] < favour / 0.8 < row["adjusted_high"]  # a point is 0.8 SD wide
+    assert result.cite().startswith(f"judge {words} its own model")
+    assert result.cite() in repr(result)
+
+
+def test_without_doubly_graded_items_no_one_is_accused():
+    result = ag.self_preference(Study(doubly=0).ratings(0), {"judge": "A"})
+    assert result["against_physicians_low"].item() > 0
+    assert result["claim"].item() == "cannot tell"
+    assert result.filter(like="adjusted").isna().all(axis=None)
+    assert "cannot tell favour from a different use of the scale" in result.cite()
+
+
+def test_the_threshold_model_recovers_no_favour_where_the_linear_one_does_not():
+    study = Study((0,), leniency=0.5, cases=5_000)
+    found = ag.subgroup_difference(study.ratings(0), "judge", "system", "A")["adjusted_bias"]
+    assert abs(found.value) > 5 * found.standard_error
+    assert min(abs(found.low), abs(found.high)) < 4 * found.standard_error
+    assert found.low < 0 < found.high

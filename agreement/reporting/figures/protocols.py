@@ -29,13 +29,15 @@ def _rows(table: pd.DataFrame, height: float) -> tuple[Drawing, Any]:
     return figure, axes
 
 
-def draw_scores(scores: pd.DataFrame, judge: str) -> Drawing:
+def draw_scores(scores: pd.DataFrame, judge: str, correction_made: bool) -> Drawing:
     figure, axes = _rows(scores, 0.5)
-    for name, offset, colour, marker, label in [
-        ("judge", -0.22, ORANGE, "^", f"Raw judge: {short(judge)}"),
-        ("physicians", 0, GREY, "s", "Physicians alone"),
-        ("", 0.22, BLUE, "o", "Corrected"),
-    ]:
+    series = [
+        ("judge", ORANGE, "^", f"Raw judge: {short(judge)}"),
+        ("physicians", GREY, "s", "Physicians alone" if correction_made else "Physicians"),
+        *[("", BLUE, "o", "Corrected")] * correction_made,
+    ]
+    for position, (name, colour, marker, label) in enumerate(series):
+        offset = 0.22 * (position - (len(series) - 1) / 2)
         draw_intervals(axes, zip(count(offset), _bounds(scores, name)), colour, marker, label=label)
     axes.set_xlabel("Mean score")
     figure.legend(loc="outside upper center", ncols=3, frameon=False)

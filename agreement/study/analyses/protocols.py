@@ -190,6 +190,7 @@ def _systems(ratings: RaterMatrix, plan: Plan) -> dict[str, dict[str, Systems]]:
                 differences=scores.differences,
                 trend=scores.trend,
                 ranking_survives=scores.ranking_survives,
+                correction_made=scores.correction_made,
                 conclusion=scores.cite(),
                 method=scores.method,
                 notes=(*scores.notes, *notes),
@@ -221,5 +222,5 @@ def _self_preference(ratings: RaterMatrix, plan: Plan) -> dict[str, Preference]:
             present = bool(links)
         if present and len(systems) > 1:
             table = protocols.self_preference(RaterMatrix(piece), links, confidence_level=plan.level)
-            results[group_name(key)] = Preference(table.to_frame(), table.notes)
+            results[group_name(key)] = Preference(table.to_frame(), table.notes, table.cite())
     return results

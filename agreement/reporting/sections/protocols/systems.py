@@ -18,6 +18,14 @@ from agreement.study import Preference, Systems
 
 _MOST_PAIRS = 45
 _MOST_DRAWN = 16
+_FATES = {
+    "holds": doc.Badge("holds", "good"),
+    "undecided": doc.Badge("undecided"),
+    "unclear": doc.Badge("unclear"),
+    "reversed": doc.Badge("reversed", "bad"),
+    "no longer shown": doc.Badge("lost", "unsure"),
+    "newly shown": doc.Badge("new", "unsure"),
+}
 
 
 def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Section:
@@ -28,9 +36,13 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
     if is_corrected and main.scores.index.nlevels == 1 and len(main.scores) <= _MOST_DRAWN:
         caption = f"Mean score by {by} under each grader, with its {ci}."
         name = "scores-by-system" if by == "system" else "scores-by-condition"
-        blocks.append(doc.Figure(name, caption, partial(draw_scores, main.scores, judge)))
+        blocks.append(
+            doc.Figure(name, caption, partial(draw_scores, main.scores, judge, main.correction_made))
+        )
     if len(main.differences):
-        blocks.append(differences_table(main.differences, ci, judge if is_corrected else ""))
+        blocks.append(
+            differences_table(main.differences, ci, judge if is_corrected else "", main.correction_made)
+        )
     if len(main.trend):
         rows = tables.grouped_rows(
             main.trend, slice(0, 1), lambda key, row: [key[0], bounded(row, "", 3, signed=True)]
@@ -44,7 +56,9 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
         )
     warnings = [note for _, one in others for note in with_code(one.notes, "tuned")]
     methods: list[Text] = [f"Mean scores and their differences have intervals from a {main.method}."]
-    if is_corrected:
+    if with_code(main.notes, "simultaneous"):
+        methods.append("Conclusions about pairs rest on simultaneous (Bonferroni) intervals.")
+    if any(one.correction_made for one in graders.values()):
         methods.append(
             text(
                 "The judge's means were corrected by prediction-powered inference ({}) to estimate the mean score "
@@ -58,12 +72,26 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
 def _headline(judge: str, main: Systems) -> Block:
     if main.ranking_survives is None or not len(main.differences):
         return doc.Paragraph(main.conclusion)
-    holds = main.ranking_survives and main.differences["survives"].dropna().all()
-    badge = doc.Badge("conclusions hold", "good") if holds else doc.Badge("conclusions change", "unsure")
+    fates = set(main.differences["fate"])
+    if main.differences["survives"].eq(False).any():
+        badge = doc.Badge("conclusions change", "unsure")
+    elif fates == {"undecided"}:
+        badge = doc.Badge("no difference shown")
+    else:
+        badge = doc.Badge("none overturned") if "unclear" in fates else doc.Badge("conclusions hold", "good")
     return doc.Finding(badge, (doc.Strong(f"{judge}. "), main.conclusion))
 
 
+def _graders(judge: str, correction_made: bool) -> dict[str, str]:
+    """Return the heading of each grader's column."""
+    if not correction_made:
+        return {"judge": f"{judge}, raw", "physicians": "Physicians"}
+    return {"judge": f"{judge}, raw", "physicians": "Physicians alone", "": "Corrected"}
+
+
 def _scores_table(by: str, judge: str, main: Systems, ci: str) -> doc.Table:
+    graders = _graders(judge, main.correction_made)
+
     def ranked(row: Row, name: str) -> Text:
         rank = row[f"{name}_rank".lstrip("_")]
         return (bounded(row, name), "" if pd.isna(rank) else (" [", count(rank), "]"))
@@ -72,10 +100,10 @@ def _scores_table(by: str, judge: str, main: Systems, ci: str) -> doc.Table:
         if main.grader != "corrected":
             return [label_of(key), ranked(row, ""), count(row["n_items"]), count(row["n_cases"])]
         graded = text("{} of {}", count(row["n_graded"]), count(row["n_items"]))
-        return [label_of(key), *(ranked(row, name) for name in ("judge", "physicians", "")), graded]
+        return [label_of(key), *(ranked(row, name) for name in graders), graded]
 
     header = {
-        "corrected": [f"{judge}, raw", "Physicians alone", "Corrected", "Physician-graded"],
+        "corrected": [*graders.values(), "Physician-graded"],
         "judge": [f"{judge}, raw", "Items", "Cases"],
         "physicians": ["Physicians", "Items", "Cases"],
     }[main.grader]
@@ -83,22 +111,30 @@ def _scores_table(by: str, judge: str, main: Systems, ci: str) -> doc.Table:
     return doc.Table(f"Mean score ({ci}) [rank] by {by}.", [by.capitalize(), *header], rows)
 
 
-def differences_table(differences: pd.DataFrame, ci: str, judge: str = "") -> doc.Table:
-    """Show the pairwise differences, beside the judge's own if a judge was corrected."""
+def differences_table(
+    differences: pd.DataFrame, ci: str, judge: str = "", correction_made: bool = False
+) -> doc.Table:
+    """Show the pairwise differences with their simultaneous intervals, beside the judge's own if there is one."""
+    graders = _graders(judge, correction_made)
+    ci = f"simultaneous {ci}" if differences["conclusion"].count() > 1 else ci
 
     def gap(row: Row, name: str) -> Text:
         is_shown = row[f"{name}_conclusion".lstrip("_")] in ("first higher", "second higher")
-        return (bounded(row, name, signed=True), "*" if is_shown else "")
+        joint = {end: row[f"{name}_joint_{end}".lstrip("_")] for end in ("low", "high")}
+        return (bounded({"value": row[name or "value"], **joint}, signed=True), "*" if is_shown else "")
 
     def cells(key: tuple[Any, ...], row: Row) -> list[Text]:
         pair = f"{label_of(key[0])} − {label_of(key[1])}"
         if not judge:
             return [pair, gap(row, ""), count(row["shared_cases"])]
-        return [pair, *(gap(row, name) for name in ("judge", "physicians", "")), _fate(row)]
+        return [pair, *(gap(row, name) for name in graders), _fate(row)]
 
     note = "* The interval excludes 0. Differences are paired by case, unless a warning says otherwise."
     if judge:
-        note += " A conclusion is lost if only the raw judge shows the difference, and new if only the correction does."
+        note += (
+            " A conclusion is lost if only the raw judge shows the difference, and new if the raw judge misses it. "
+            "It is unclear where that may be chance, because the judge is not shown to distort the difference."
+        )
     if len(differences) > _MOST_PAIRS:
         size = (
             differences["value"].astype(float) / (differences["high"] - differences["low"]).astype(float)
@@ -114,23 +150,13 @@ def differences_table(differences: pd.DataFrame, ci: str, judge: str = "") -> do
         differences = differences.iloc[sorted(chosen)]
         which = "those whose conclusion changes, then the clearest" if judge else "the clearest"
         note += f" Only some pairs are shown: {which}. All are in the JSON results."
-    header = (
-        [f"{judge}, raw", "Physicians alone", "Corrected", "Conclusion"]
-        if judge
-        else ["Difference", "Shared cases"]
-    )
+    header = [*graders.values(), "Conclusion"] if judge else ["Difference", "Shared cases"]
     rows = tables.grouped_rows(differences, slice(0, 2), cells)
     return doc.Table(f"Differences in mean score ({ci}).", ["Pair", *header], rows, note)
 
 
 def _fate(row: Row) -> Text:
-    if pd.isna(row["survives"]):
-        return NONE
-    if row["survives"]:
-        return doc.Badge("undecided") if row["conclusion"] == "undecided" else doc.Badge("holds", "good")
-    if "undecided" not in (row["conclusion"], row["judge_conclusion"]):
-        return doc.Badge("reversed", "bad")
-    return doc.Badge("lost" if row["conclusion"] == "undecided" else "new", "unsure")
+    return NONE if pd.isna(row["fate"]) else _FATES[row["fate"]]
 
 
 def preference_section(tasks: Mapping[str, Preference], ci: str) -> doc.Section:
@@ -138,28 +164,41 @@ def preference_section(tasks: Mapping[str, Preference], ci: str) -> doc.Section:
     for task, one in tasks.items():
         rows += [[task]] if len(tasks) > 1 or task != "all" else []
         for (judge,), row in tables.rows_of(one.table):
-            columns = ("leniency", "against_physicians", "against_peers", "lead_over_peers")
+            columns = ("adjusted", "leniency", "against_physicians", "against_peers", "lead_over_peers")
             rows.append([judge, *(bounded(row, name, signed=True) for name in columns)])
     links = [f"{judge}: {own}" for one in tasks.values() for judge, own in one.table["own"].items()]
     table = doc.Table(
         f"Leniency, and preference for the judge's own model, in score points ({ci}).",
         [
             "Judge",
+            "Preference at equal quality",
             "Leniency",
-            "Preference, against physicians",
-            "Preference, against peers",
+            "Unadjusted, against physicians",
+            "Unadjusted, against peers",
             "Lead over peers",
         ],
         rows,
-        "Leniency is the judge minus physicians. A preference is how much further above the others the judge scores "
-        "its own model than the other systems. The lead over peer judges is on its own model alone, so it includes "
-        "any general leniency.",
+        "Only the preference at equal quality shows favour. Leniency is the judge minus physicians. An unadjusted "
+        "preference is how much further above the others the judge scores its own model than the other systems; a "
+        "blind judge that squeezes the scale has one for any weak model. The lead over peer judges is on its own "
+        "model alone, so it includes any general leniency.",
     )
     notes = list(dict.fromkeys(note for one in tasks.values() for note in one.notes))
     if not with_code(notes, "own-by-name"):
         notes.append(Note("own", f"The declared own models are {'; '.join(dict.fromkeys(links))}."))
-    method = (
-        "A judge's preference for its own model was its lead over the other raters on that model's responses, minus "
-        "its lead on all other responses."
+    methods = [
+        "A judge's unadjusted preference for its own model was its lead over the other raters on that model's "
+        "responses, minus its lead on all other responses."
+    ]
+    if any(one.table["adjusted"].notna().any() for one in tasks.values()):
+        methods.append(
+            "Claims of favour rest on that figure adjusted for the physician's score, with a second physician's score "
+            "as its instrument."
+        )
+    claims = [
+        doc.Paragraph(one.conclusion if task == "all" else (doc.Strong(f"{task}. "), one.conclusion))
+        for task, one in tasks.items()
+    ]
+    return doc.Section(
+        "Preference for a judge's own model", [*claims, table, *tables.note_blocks(notes)], [*methods]
     )
-    return doc.Section("Preference for a judge's own model", [table, *tables.note_blocks(notes)], [method])
