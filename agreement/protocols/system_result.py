@@ -75,9 +75,14 @@ class SystemScores(NotedTable):
             sentences.append(f"The judge's conclusion changes in {pairs} ({detail}).")
         else:
             sentences.append(f"No conclusion of the judge's is overturned by {against}.")
-        if "unclear" in fates:
+        unclear = self.differences.loc[self.differences["fate"] == "unclear", "conclusion"]
+        if unconfirmed := int((unclear == "undecided").sum()):
             sentences.append(
-                f"In {counted(fates['unclear'], 'pair')} only one of the two shows a difference, which may be chance."
+                f"In {counted(unconfirmed, 'pair')} the judge shows a difference that is not confirmed."
+            )
+        if missed := len(unclear) - unconfirmed:
+            sentences.append(
+                f"In {counted(missed, 'pair')} the judge falls short of showing one, which may be chance."
             )
         return " ".join(sentences)
 

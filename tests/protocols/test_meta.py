@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import agreement as ag
+from agreement.inference import Options, Statistic, percentile_rank, take_sample
+from agreement.matrix import parts_of
 from tests.protocols import definitions
 from tests.protocols.simulated import tuned_on
 from tests.readers.made_up import healthbench_meta_eval, write
@@ -180,3 +182,17 @@ def test_failed_calls_are_noted_whatever_the_judge_is_called(name):
     scores = ratings.select(raters=name).to_frame()["score"]
     (note,) = [note for note in ag.meta_evaluation(ratings, name).notes if note.code == "missing-scores"]
     assert f"{name}, {scores.isna().sum()} of {len(scores)} failed" in note
+
+
+def test_a_percentile_has_no_interval_without_valid_resamples():
+    sample = take_sample(parts_of(ag.simulate_panel().ratings), np.arange(2))
+
+    def only_for_these_cases(sample):
+        def evaluate(totals):
+            return np.where((totals == 1).all(axis=1, keepdims=True), [0.1, -0.1], np.nan)
+
+        return Statistic(sample=sample, sums=np.eye(sample.n_cases), evaluate=evaluate)
+
+    found = percentile_rank(only_for_these_cases, sample, Options(n_resamples=50))
+    assert found.value == 50
+    assert np.isnan([found.low, found.high]).all()

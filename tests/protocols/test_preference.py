@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from agreement.matrix import parts_of
 from benchmarks.protocols_favour import STUDIES, Study, claims
 from tests.protocols.simulated import Design, tuned_on
 
@@ -153,3 +155,15 @@ def test_the_threshold_model_recovers_no_favour_where_the_linear_one_does_not():
     assert abs(found.value) > 5 * found.standard_error
     assert min(abs(found.low), abs(found.high)) < 4 * found.standard_error
     assert found.low < 0 < found.high
+
+
+def test_judges_alone_cannot_tell():
+    ratings = wide(two_judges()).select(role="judge")
+    assert ag.self_preference(ratings, {"gpt": "A"})["claim"].item() == "cannot tell"
+
+
+def test_systems_as_clusters_leave_the_cases():
+    ratings = Study(cases=40).ratings(0)
+    result = ag.self_preference(ag.RaterMatrix(replace(parts_of(ratings), cluster="system")), {"judge": "A"})
+    pd.testing.assert_frame_equal(result.to_frame(), ag.self_preference(ratings, {"judge": "A"}).to_frame())
+    assert "is what is compared" in " ".join(result.notes)
