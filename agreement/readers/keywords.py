@@ -73,6 +73,9 @@ class ReadingOptions(TableOptions):
     """How to read files: the options of a table, and those that only a file has."""
 
     sheet: Names = field(default=None, metadata=_untidy("A workbook's sheets to read, or '*' for all."))
+    header_rows: Names = field(
+        default=None, metadata=_untidy("The header's row or rows, such as 3 or 1,2.", metavar="ROWS")
+    )
     encoding: str | None = field(default=None, metadata=_untidy("A text file's encoding, such as cp1251."))
 
 

@@ -29,6 +29,7 @@ class Options(ReadingOptions):
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     scale: Scale | Mapping[str, Scale] | None = None
     sheet: tuple[str, ...] = ()
+    header_rows: tuple[str, ...] = ()
 
     @property
     def score_columns(self) -> list[str]:

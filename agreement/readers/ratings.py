@@ -6,9 +6,10 @@ from agreement.core import Fault, RatingsError, listed
 from agreement.matrix import MATRIX_FILE, RaterMatrix, from_dataset
 from agreement.readers.assembly import assemble
 from agreement.readers.findings import Findings
-from agreement.readers.formats import recognised, tell_logs_apart
+from agreement.readers.formats import recognised, side_by_side
 from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
+from agreement.readers.shapes import plain_shapes
 from agreement.readers.sources import (
     InMemory,
     Paths,
@@ -58,16 +59,17 @@ def rater_matrix(table: InMemory, keywords: ReadingOptions) -> RaterMatrix:
     """
     options = checked_options(keywords)
     findings = Findings(options.skip_bad_rows)
-    return RaterMatrix(assemble([recognised(table_of(table, options), options, findings)], options, findings))
+    tables = plain_shapes([recognised(table_of(table, options), options, findings)], options, findings)
+    return RaterMatrix(assemble(tables, options, findings))
 
 
 @with_keywords(ReadingOptions)
 def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
     """Read a rater matrix from files.
 
-    Reads CSV, TSV, Excel, OpenDocument, Parquet, JSON and JSONL tables and saved matrices, and recognises
-    GRAND-ROUNDS, HealthBench, Inspect, Label Studio, REDCap and Qualtrics files. Columns are found as in
-    `rater_matrix`.
+    Reads CSV, TSV, Excel, OpenDocument, Parquet, JSON, JSONL, SPSS, Stata and SAS tables and saved matrices,
+    and recognises GRAND-ROUNDS, HealthBench, Inspect, Label Studio, REDCap and Qualtrics files. Columns are
+    found as in `rater_matrix`.
 
     Parameters
     ----------
@@ -116,7 +118,7 @@ def _tables_in(paths: list[Path], options: Options, findings: Findings) -> list[
             faults += error.faults
     if faults:
         raise findings.error(*faults)
-    return tell_logs_apart(tables)
+    return plain_shapes(side_by_side(tables, options), options, findings)
 
 
 def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:

@@ -56,6 +56,13 @@ class Table(Source):
     # Headers that stood more than once, by the name that each later copy was given.
     copies: Mapping[str, str] = field(default_factory=dict)
 
+    # The header's rows in a file and, if they are several, each column's labels from the top down.
+    header_rows: tuple[int, ...] = ()
+    paths: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # A sheet's title, and its file's name.
+    sheet: str = ""
+    workbook: str = ""
+
     def take(self, rows: Ints | Bools) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=np.asarray(self.rows)[rows])
@@ -86,8 +93,12 @@ def from_frame(frame: pd.DataFrame, **details: Any) -> Table:
     ]
     headers = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame.columns]
     columns = [from_series(series) for _, series in frame.items()]
-    return headed(
+    table = headed(
         [*(name for name, _ in levels), *headers],
         [*(column for _, column in levels), *columns],
         **{"rows": index, "row_word": "index", **details},
     )
+    if frame.columns.nlevels == 1:
+        return table
+    paths = [tuple(filter(None, map(cell_text, path))) for path in frame.columns]
+    return replace(table, paths=dict(zip(list(table.columns)[len(levels) :], paths, strict=True)))

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 import agreement as ag
@@ -20,3 +21,22 @@ def save(tmp_path):
 def read(save):
     """Read text or bytes as a ratings file."""
     return lambda content, name="grades.csv", **keywords: ag.read_ratings(save(content, name), **keywords)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Write sheets of rows, after an optional change to the first sheet."""
+
+    def write(change=None, file="grades.xlsx", **sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        if change:
+            change(book.worksheets[0])
+        book.save(path := tmp_path / file)
+        return path
+
+    return write

@@ -2,7 +2,6 @@
 
 from agreement.readers.findings import Findings
 from agreement.readers.formats import grand_rounds, healthbench, inspect_logs, label_studio, qualtrics, redcap
-from agreement.readers.formats.inspect_logs import tell_logs_apart as tell_logs_apart
 from agreement.readers.options import Options
 from agreement.readers.sources import Records, plain_table, records_of
 from agreement.readers.table import Table
@@ -26,7 +25,16 @@ def recognised(content: Table | Records, options: Options, findings: Findings) -
             records = content if isinstance(content, Records) else records_of(content)
             table: Table = module.ratings(records, options, findings)
             return table
+    if label_studio.is_flat(first):
+        records = content if isinstance(content, Records) else records_of(content)
+        return label_studio.flat_ratings(records, options, findings)
     table = content if isinstance(content, Table) else plain_table(content)
     if qualtrics.recognises(table):
         return qualtrics.ratings(table, options, findings)
     return redcap.ratings(table, options, findings) if redcap.recognises(table) else table
+
+
+def side_by_side(tables: list[Table], options: Options) -> list[Table]:
+    """Keep apart the ids that mean different things in different files of one tool."""
+    label_studio.require_distinct_projects(tables, options)
+    return inspect_logs.tell_logs_apart(tables)

@@ -42,9 +42,26 @@ def _is_results(first: Mapping[str, Any]) -> bool:
     return isinstance(first.get("metadata"), dict) and "example_level_metadata" in first["metadata"]
 
 
+def _is_summary(first: Mapping[str, Any]) -> bool:
+    """simple-evals keeps only metrics of a meta-evaluation, and writes those of any run to a file of their own."""
+    keys = {*first, *(first["metadata"] if isinstance(first.get("metadata"), dict) else ())}
+    return bool(
+        keys & {"model_agreement_metrics", "pairwise_model_f1_balanced", "overall_score:bootstrap_std"}
+    )
+
+
+def _require_labels(records: Records) -> None:
+    if _is_summary(records.objects[0]):
+        raise RatingsError(
+            f"{records.origin} holds simple-evals' summary metrics, and no labels",
+            "The physicians' labels are in HealthBench's *_oss_meta_eval.jsonl. A grader's labels are in the "
+            "*_allresults.json of a healthbench run, not of a healthbench_meta run.",
+        )
+
+
 def recognises(first: Mapping[str, Any]) -> bool:
     is_eval = {"prompt_id", "prompt", "rubrics"} <= set(first) and not {"score", "grade"} & set(first)
-    return _is_meta_eval(first) or _is_results(first) or is_eval
+    return _is_meta_eval(first) or _is_results(first) or _is_summary(first) or is_eval
 
 
 has_responses = recognises
@@ -52,6 +69,7 @@ has_responses = recognises
 
 def ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Give each label of a response on a criterion a row: 1 for met, 0 for not met."""
+    _require_labels(records)
     if any(map(_is_meta_eval, records.objects[:50])):
         return _physician_labels(records, findings)
     if _is_results(records.objects[0]):
@@ -211,6 +229,7 @@ def _grader_results(records: Records, findings: Findings) -> Table:
 
 def responses(records: Records) -> list[dict[str, Any]]:
     """Give each response its conversation and criteria, and none of the labels."""
+    _require_labels(records)
     if _is_results(records.objects[0]):
         return [
             _response(example, about, _criteria(objects_in(example.get("rubric_items")), about["case"]))

@@ -16,6 +16,8 @@ from agreement.readers.table import Format, Table
 NAME = "Inspect log"
 # Correct, partial, incorrect and no answer, as Inspect's own metrics count them.
 _LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+# Older model graders log this as I, incorrect.
+_NO_GRADE = "Grade not found in model output"
 _RESERVED = ("item", "rater", "score", "case", "criterion", "role", "reason", "system", "task", "attempt")
 
 
@@ -53,14 +55,17 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
             if not isinstance(value, dict | list)
         }
         for scorer, criterion in asked:
-            text = cell_text(own.get((scorer, criterion)))
+            reason = _why_no_grade(sample, scorer)
+            text = "" if reason else cell_text(own.get((scorer, criterion)))
             letters.update([text] if text in _LETTERS else [])
-            reason = "sample failed" if sample.get("error") else "unreadable grade" if own else "not scored"
+            otherwise = (
+                "sample failed" if sample.get("error") else "unreadable grade" if own else "not scored"
+            )
             row = {
                 "rater": scorer,
                 "role": None if scorer in people else "judge",
                 "score": _LETTERS.get(text, text),
-                "reason": reason,
+                "reason": reason or otherwise,
             }
             rows.append((index, about | row | ({"criterion": criterion or "score"} if has_criteria else {})))
 
@@ -71,6 +76,13 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     if letters:
         shown = listed(f"{count:,} {letter} as {_LETTERS[letter]}" for letter, count in letters.items())
         findings.note("recoded-scores", f"Inspect's letters became numbers: {shown}.")
+    if edited := sum(
+        _was_edited(one) for sample in samples for one in object_in(sample.get("scores")).values()
+    ):
+        findings.note(
+            "edited-scores",
+            f"{counted(edited, 'score')} had been edited by hand. The scorer's own values were read.",
+        )
     if (status := text_of(log, "status")) not in ("", "success"):
         findings.warn(
             "unfinished-log", f"The evaluation in {records.origin} did not finish: its status is {status}."
@@ -86,13 +98,33 @@ def _scores(sample: Mapping[str, Any]) -> dict[tuple[str, str], Any]:
     """Return the values by scorer and criterion."""
     found: dict[tuple[str, str], Any] = {}
     for scorer, score in object_in(sample.get("scores")).items():
-        value = score.get("value") if isinstance(score, dict) else None
+        value = _as_scored(score).get("value")
         parts = dict(enumerate(value, 1)) if isinstance(value, list) else value
         found |= {
             (scorer, str(key)): one
             for key, one in (parts if isinstance(parts, dict) else {"": value}).items()
         }
     return found
+
+
+def _as_scored(score: Any) -> dict[str, Any]:
+    """An edit overwrites a score, and keeps the scorer's own first in its history."""
+    score = score if isinstance(score, dict) else {}
+    return next(iter(objects_in(score.get("history"))), score)
+
+
+def _was_edited(score: Any) -> bool:
+    return len(objects_in(object_in(score).get("history"))) > 1
+
+
+def _why_no_grade(sample: Mapping[str, Any], scorer: str) -> str:
+    """Name what makes a logged value no grade of the scorer's."""
+    score = _as_scored(object_in(sample.get("scores")).get(scorer))
+    if sample.get("invalidation"):
+        return "invalidated"
+    if score.get("provenance"):
+        return "entered by hand"
+    return "unreadable grade" if text_of(score, "explanation").startswith(_NO_GRADE) else ""
 
 
 def tell_logs_apart(tables: list[Table]) -> list[Table]:

@@ -16,10 +16,14 @@ NAME = "Qualtrics"
 _METADATA = re.compile(
     r"startdate|enddate|status|ipaddress|progress|durationinseconds|finished|recordeddate|responseid|responseset"
     r"|recipient.*|externalreference|externaldatareference|location(latitude|longitude|accuracy)|name"
-    r"|distributionchannel|userlanguage|emailaddress|qrecaptchascore|sc\d+"
+    r"|distributionchannel|userlanguage|emailaddress|qrecaptchascore|sc\d+|score(sum|weighted(avg|stddev))"
 )
-_PAGE_DETAILS = re.compile(r"_(First Click|Last Click|Page Submit|Click Count|TEXT|DO(_.*)?)$")
-_NO_RESPONSE = r"(?i)^(survey preview|survey test|spam|preview spam|1|2|8|9)$"
+_PAGE_DETAILS = re.compile(
+    r"_(First Click|Last Click|Page Submit|Click Count|TEXT|DO(_.*)?)$|^(DO|RO)-(Q|BL|BR)-"
+)
+_NO_RESPONSE = (
+    r"(?i)^(survey preview|survey test|spam|preview spam|offline preview|imported spam|1|2|8|9|12|17)$"
+)
 
 
 def _is_old(table: Table) -> bool:
@@ -27,14 +31,15 @@ def _is_old(table: Table) -> bool:
 
 
 def recognises(table: Table) -> bool:
-    return (
-        {"StartDate", "ResponseId"} <= set(table.columns) or _is_old(table) or _import_row(table) is not None
-    )
+    has_metadata = {"startdate", "responseid"} <= set(map(str.lower, table.columns))
+    return has_metadata or _is_old(table) or _import_row(table) is not None
 
 
 def _import_row(table: Table) -> int | None:
     first = next(iter(table.columns.values()))
-    return next((row for row in range(min(2, len(table))) if '"ImportId"' in first.cell(row)), None)
+    return next(
+        (row for row in range(min(2, len(table))) if re.search("[\"']ImportId[\"']", first.cell(row))), None
+    )
 
 
 def ratings(table: Table, options: Options, findings: Findings) -> Table:

@@ -9,6 +9,7 @@ from .files import stem as stem
 from .frames import InMemory as InMemory
 from .frames import table_of as table_of
 from .records import Records as Records
+from .records import lists_ratings as lists_ratings
 from .records import nested as nested
 from .records import number_in as number_in
 from .records import object_in as object_in

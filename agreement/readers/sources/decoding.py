@@ -5,7 +5,7 @@ import re
 
 import chardet
 
-from agreement.core import RatingsError
+from agreement.core import Guess, RatingsError
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag
 
@@ -48,6 +48,7 @@ def _guessed_encoding(raw: bytes, origin: str, findings: Findings) -> str:
     if not encoding.startswith("utf"):
         advice = f"If names look wrong, set {flag('encoding')}."
         findings.note("guessed-encoding", f"{origin} is not UTF-8 and was read as {encoding}. {advice}")
+        findings.guess(Guess(f"{origin} is in {encoding}", "it is not UTF-8", "encoding", encoding))
     return encoding
 
 

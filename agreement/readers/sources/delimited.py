@@ -14,7 +14,8 @@ from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import is_usual
 from agreement.readers.limits import MOST_BYTES, require_size
 from agreement.readers.options import Options
-from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
+from agreement.readers.sources.grid import tidied
+from agreement.readers.sources.header_rows import TOP_ROWS, find_header
 from agreement.readers.table import Table
 
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the comma loses, since it may be a decimal mark
@@ -34,8 +35,8 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
         raise wrong_file(origin, "is empty")
     delimiter = stated[1].decode() if stated else _delimiter(sample, origin)
     top = _rows(sample, delimiter, origin)
-    start = find_header(top, origin, options, findings)
-    header = top[start]
+    found = find_header(top, origin, options, findings)
+    header, last = found.names(), found.rows[-1]
     cells, ragged = _parsed(text, delimiter, len(header), origin)
     n_rows = len(cells) + len(ragged)
     if b'"' in text and _spans_lines(cells, ragged):
@@ -46,9 +47,9 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
             "Separate the columns with commas, semicolons or tabs, with no quotes around whole rows.",
         )
     numbers = np.delete(np.arange(1, n_rows + 1), [number - 1 for number in ragged])
-    below = int(np.searchsorted(numbers, start + 2))
+    below = int(np.searchsorted(numbers, last + 1))
     cells, numbers = cells.slice(below), numbers[below:]
-    body = {number: row for number, row in ragged.items() if number > start + 1}
+    body = {number: row for number, row in ragged.items() if number > last}
     if fitted := _fitted(body, header, delimiter, origin, findings):
         require_size(len(header), n_rows, origin)
         added = pa.table(list(map(list, zip(*fitted.values(), strict=True))), schema=cells.schema)
@@ -56,7 +57,7 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
         cells, numbers = pa.concat_tables([cells, added]).take(order), numbers[order]
     if not len(cells) and findings.row_faults:
         raise findings.error(fatal=True)
-    return tidied(header, [from_arrow(one) for one in cells.columns], numbers, origin, name, findings)
+    return tidied(found, [from_arrow(one) for one in cells.columns], numbers, origin, name, findings)
 
 
 def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Table, dict[int, list[str]]]:

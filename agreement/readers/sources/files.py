@@ -23,11 +23,25 @@ from agreement.readers.sources.decoding import as_utf8
 from agreement.readers.sources.delimited import read_delimited
 from agreement.readers.sources.records import Records, read_json
 from agreement.readers.sources.spreadsheets import read_workbook
+from agreement.readers.sources.statistical import PROGRAMS, read_statistical
 from agreement.readers.table import Table, from_frame
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".eval", ".gz")
+_SUFFIXES = (
+    *PROGRAMS,
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".json",
+    ".jsonl",
+    ".eval",
+    ".gz",
+)
 _RUN_FILE = b'{"type":"judge-agreement run"'
 
 
@@ -89,6 +103,8 @@ def contents(
         require_at_most(path.stat().st_size, MOST_BYTES, "bytes", origin)
         if path.suffix.lower() == ".eval":
             return [_open_eval_log(path, origin)]
+        if path.suffix.lower() in PROGRAMS:
+            return [read_statistical(path, origin, name, options, findings)]
         raw = path.read_bytes()
         if raw.startswith(b"\x1f\x8b"):
             raw = _unzipped(raw, origin)
@@ -162,7 +178,7 @@ def _open_eval_log(path: Path, origin: str) -> Records:
     except Exception as error:
         raise RatingsError(f"Inspect cannot open {origin} ({error})", "Copy the log again.") from error
     samples = [
-        sample.model_dump(include={"id", "epoch", "scores", "metadata", "error"})
+        sample.model_dump(include={"id", "epoch", "scores", "metadata", "error", "invalidation"})
         for sample in log.samples or []
     ]
     about = {"model": log.eval.model, "task": log.eval.task}

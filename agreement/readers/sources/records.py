@@ -16,7 +16,8 @@ from agreement.readers.limits import MOST_CELLS, MOST_COLUMNS, MOST_NESTING, req
 from agreement.readers.options import Options
 from agreement.readers.table import Format, Source, Table, headed
 
-_FLATTENED_LEVELS = 3
+_FLATTENED_LEVELS = 5
+_WHOSE = ("rater", "raterid", "annotator", "annotatorid", "grader", "graderid", "reviewer", "reviewerid")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +72,17 @@ def _rows(record: dict[str, Any]) -> list[dict[str, Any]]:
         return [record]
     flat = dict(_flattened(record, "", _FLATTENED_LEVELS))
     for key, value in flat.items():
-        listed_objects = isinstance(value, list) and value and all(isinstance(one, dict) for one in value)
-        if listed_objects and sum(map(is_usual, value[0])) > 1:
+        if lists_ratings(value):
             rest = {name: cell for name, cell in flat.items() if name != key}
             return [rest | {f"{key}.{k}" if k in rest else k: v for k, v in one.items()} for one in value]
     return [{key: value for key, value in flat.items() if value != []}]
+
+
+def lists_ratings(value: Any) -> bool:
+    """Tell a list of objects that each say whose rating they are, or what of."""
+    if not (isinstance(value, list) and value and all(isinstance(one, dict) for one in value)):
+        return False
+    return sum(map(is_usual, map(str, value[0]))) > 1 or any(bare(str(key)) in _WHOSE for key in value[0])
 
 
 def _flattened(record: dict[str, Any], prefix: str, levels: int) -> Iterator[tuple[str, Any]]:

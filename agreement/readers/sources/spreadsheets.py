@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from agreement.core import RatingsError, listed, suggestion
+from agreement.core import Guess, RatingsError, listed, suggestion
 from agreement.readers.column import from_cells
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, chosen_columns, expanded, flag, looks_like_rater, matching_names
 from agreement.readers.limits import MOST_BYTES, MOST_SHEET_CELLS, require_at_most, require_size
 from agreement.readers.options import OPTIONAL, Options
-from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
+from agreement.readers.sources.grid import tidied
+from agreement.readers.sources.header_rows import TOP_ROWS, find_header
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns
 
@@ -46,6 +47,8 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         raise wrong_file(origin, "is empty")
     if not options.sheet and len(grids) > 1:
         grids = {title: grids[title] for title in _sheets_with_ratings(grids, origin, options)}
+        claim = f"the ratings of {origin} are in {listed(grids)}"
+        findings.guess(Guess(claim, "no other sheet holds scores", "sheet", list(grids)))
     if len(sheets) > 1:
         rest = [sheet.name for sheet in sheets if sheet.name not in grids]
         findings.note(
@@ -56,6 +59,7 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         _table(rows, f"{origin}, sheet {title}" if len(sheets) > 1 else origin, title, options, findings)
         for title, rows in grids.items()
     ]
+    tables = [replace(table, sheet=table.name, workbook=name) for table in tables]
     return tables if len(tables) > 1 else [replace(tables[0], name=name)]
 
 
@@ -132,9 +136,10 @@ def _cells(sheet: Any, origin: str) -> list[list[Any]]:
 
 def _table(rows: list[list[Any]], origin: str, name: str, options: Options, findings: Findings) -> Table:
     require_size(len(rows[0]), len(rows), origin)
-    start = find_header(rows, origin, options, findings)
-    columns = [from_cells(cells[1:]) for cells in zip(*rows[start:], strict=True)]
-    return tidied(rows[start], columns, np.arange(start + 2, len(rows) + 1), origin, name, findings)
+    header = find_header(rows, origin, options, findings)
+    last = header.rows[-1]
+    columns = [from_cells(cells[1:]) for cells in zip(*rows[last - 1 :], strict=True)]
+    return tidied(header, columns, np.arange(last + 1, len(rows) + 1), origin, name, findings)
 
 
 def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options: Options) -> list[str]:
@@ -158,6 +163,6 @@ def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options
         return list(headers)
     raise RatingsError(
         f"which sheets hold the ratings: {listed(headers or grids)}?",
-        f"Name them with {flag('sheet')}, or give '*' for all, as when each rater has a sheet.",
+        f"Name them with {flag('sheet')}, or give '*' for all, as when each rater or criterion has a sheet.",
         origin,
     )

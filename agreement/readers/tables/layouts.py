@@ -21,6 +21,10 @@ from agreement.readers.tables.score_columns import guess_score_columns, require_
 from agreement.readers.tables.slots import without_slots
 
 _PLURAL = {key: word for word, key in SPREADS.items()}
+_COPIES_FIX = (
+    f"Rename or remove one. If each copy is another item or rater, give the header and a * as {flag('items')} "
+    f"or {flag('raters')}; for several questions about each item, name them with {flag('criteria')}."
+)
 _IDS = ("item", "rater", "case", "criterion", "run")
 
 
@@ -214,8 +218,7 @@ def _settle_keys(
 def _refuse_copies(table: Table, used: list[str]) -> None:
     if twice := sorted(set(table.copies.values()).intersection(used)):
         raise RatingsError(
-            Fault(f"more than one column is headed {name!r}", "Rename or remove one.", table.origin)
-            for name in twice
+            Fault(f"more than one column is headed {name!r}", _COPIES_FIX, table.origin) for name in twice
         )
 
 

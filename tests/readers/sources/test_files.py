@@ -4,7 +4,6 @@ import datetime
 import gzip
 import json
 
-import openpyxl
 import pandas as pd
 import pytest
 import xlwt
@@ -200,25 +199,6 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_a_small_file_that_unpacks_too_far_is_refused(read, monkeypatch):
     monkeypatch.setattr(files, "MOST_BYTES", 1000)
     assert "unpacked bytes" in refusal(read, gzip.compress(LONG.encode() * 100), "a.csv.gz")
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    """Write sheets of rows, after an optional change to the first sheet."""
-
-    def write(change=None, **sheets):
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for title, rows in sheets.items():
-            sheet = book.create_sheet(title)
-            for row in rows:
-                sheet.append(row)
-        if change:
-            change(book.worksheets[0])
-        book.save(path := tmp_path / "grades.xlsx")
-        return path
-
-    return write
 
 
 def test_the_old_excel_format(tmp_path):

@@ -1,0 +1,105 @@
+"""Scores inside cells of JSON: {"score": 4, "reason": "..."}, or a list with an entry for each rater."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from agreement.core import RatingsError, listed
+from agreement.readers.column import cell_text
+from agreement.readers.findings import Findings
+from agreement.readers.headers import (
+    all_matching,
+    expanded,
+    flag,
+    folded,
+    looks_like_machine,
+    looks_like_rater,
+    usual_keyword,
+)
+from agreement.readers.options import Options
+from agreement.readers.sources import lists_ratings, nested, plain_table, records_of
+from agreement.readers.table import Table
+
+_ABOUT_SCORES = re.compile(r"annotat|rating|score|grade|label|vote|judg|verdict|human|expert|metric")
+
+
+def without_json(table: Table, options: Options, findings: Findings) -> Table:
+    """Open the columns of JSON that hold scores. Any other, such as a conversation, stays text."""
+    named = [*options.named_columns, *options.named_raters]
+    has_scores = bool(options.columns.get("score")) or "score" in map(usual_keyword, table.columns)
+    columns, opened = dict(table.columns), {}
+    for header, column in table.columns.items():
+        if not column.size or column.values[0].as_py()[0] not in "[{":
+            continue
+        values = [nested(text) for text in column.texts()]
+        if not isinstance(values[0], dict | list):
+            continue
+        is_named = bool(all_matching(expanded(named, [header]), [header]))
+        has_path = any(folded(header) + "." in folded(name) for name in named)
+        if has_scores and not (is_named or has_path):
+            if usual_keyword(header) != "score" or options.columns.get("score"):
+                continue
+        elif not (is_named or has_path or _seems_scores(header, values[0])):
+            continue
+        if not has_path and (scores := _lone_scores(values)) is not None:
+            columns[header] = replace(column.renamed(scores), kind=None)
+        elif not any(isinstance(one, list) and one and isinstance(one[0], str) for one in values):
+            opened[header] = dict(zip(column.texts(), map(_by_position, values), strict=True))
+    if read := [name for name, one in columns.items() if one is not table.columns[name] or name in opened]:
+        findings.note("json-cells", f"Read the JSON in {listed(read)}.")
+    table = replace(table, columns=columns)
+    if not opened:
+        return table
+    records = records_of(table)
+    objects = [
+        {key: opened[key][cell] if key in opened else cell for key, cell in one.items()}
+        for one in records.objects
+    ]
+    inner = plain_table(replace(records, objects=objects))
+    if numbered := [name for name in opened if any(one.startswith(f"{name}.2") for one in inner.columns)]:
+        _require_roles(numbered, inner, options)
+        findings.note(
+            "numbered-entries", f"The entries of {listed(numbered)} are named by their place in the list."
+        )
+    return replace(table, columns=inner.columns, rows=inner.rows)
+
+
+def _require_roles(numbered: list[str], table: Table, options: Options) -> None:
+    """Nothing in such a file says who is a person, and a list of people often stands beside several models."""
+    models = dict.fromkeys(
+        name.rpartition(".")[0] or name for name in table.columns if looks_like_machine(name)
+    )
+    if models and not (options.roles or options.spreads):
+        patterns = ",".join(f"{name}*" for name in models)
+        raise RatingsError(
+            f"who are the judges? {listed(numbered)} lists several scores, beside {listed(models)}",
+            f"Name them with {flag('judges')}, as in --judge '{patterns}'.",
+            table.origin,
+        )
+
+
+def _seems_scores(header: str, value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    has_score = isinstance(first, dict) and "score" in map(usual_keyword, map(str, first))
+    return has_score or looks_like_rater(header) or bool(_ABOUT_SCORES.search(folded(header)))
+
+
+def _lone_scores(values: list[Any]) -> list[str] | None:
+    """Return each cell's score, if every cell holds at most one, under the same key."""
+    cells = [one[0] if isinstance(one, list) and len(one) == 1 else one for one in values]
+    keys = {key for one in cells if isinstance(one, dict) for key in one}
+    jobs = {key: usual_keyword(str(key)) for key in keys}
+    likely = [key for key in keys if jobs[key] == "score" or len(keys) == 1]
+    if (keys and len(likely) != 1) or {"rater", "criterion"} & set(jobs.values()):
+        return None
+    scores = [one.get(likely[0]) if isinstance(one, dict) and one else one for one in cells]
+    if any(isinstance(one, dict | list) and one for one in scores):
+        return None
+    return ["" if one in ([], {}) else cell_text(one) for one in scores]
+
+
+def _by_position(value: Any) -> Any:
+    """Number the entries of a list that does not say whose they are."""
+    if not isinstance(value, list) or lists_ratings(value):
+        return value
+    return {str(position): one for position, one in enumerate(value, 1)}

@@ -1,0 +1,125 @@
+"""Simulated files with the quirks that the tools' real exports have."""
+
+import json
+
+import pandas as pd
+import pytest
+
+import agreement as ag
+from tests.readers.helpers import column_of, notes, refusal, scores
+
+
+def test_only_the_scorers_own_grades_count_in_an_inspect_log(read):
+    person = {"author": "Ann"}
+    own = [
+        {"value": "C", "history": [{"value": "I"}, {"value": "C", "provenance": person}]},
+        {"value": "C", "history": [{"value": "C", "provenance": person}]},
+        {"value": "I", "explanation": "Grade not found in model output: I would say"},
+        {"value": "C"},
+        {"value": "C", "history": []},
+    ]
+    samples = [{"id": number, "scores": {"qa": score}} for number, score in enumerate(own)]
+    samples[3]["invalidation"] = person
+    ratings = read(json.dumps({"eval": {"model": "m", "task": "t"}, "samples": samples}), "a.json")
+    assert column_of(ratings, "qa") == [0, "entered by hand", "unreadable grade", "invalidated", 1]
+    assert "1 score had been edited by hand" in notes(ratings)
+
+
+MARKS = {("1", "1"): 4, ("1", "2"): 5, ("2", "1"): 2, ("2", "2"): 1, ("3", "1"): 3, ("3", "2"): 3}
+FLAT = [
+    {"annotation_id": number, "annotator": user, "id": task, "lead_time": number / 2, "text": f"Text {task}"}
+    | {"stars": [{"rating": mark}], "safe": "Yes" if mark > 1 else "No", "why": f"Because of {number}."}
+    for number, ((task, user), mark) in enumerate(MARKS.items())
+]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_label_studios_flat_exports(read, name):
+    frame = pd.DataFrame(FLAT)
+
+    def written(frame):
+        in_cells = frame.assign(stars=frame["stars"].map(json.dumps))
+        return in_cells.to_csv(index=False) if name == "a.csv" else frame.to_json(orient="records")
+
+    assert scores(read(written(frame), name, score="stars")) == MARKS
+    assert scores(read(written(frame.drop(columns="safe")), name)) == MARKS
+    both = read(written(frame), name)
+    assert (both.criteria, both.attributes) == (("stars", "safe"), ("text",))
+    assert scores(both)["2", "2", "safe"] == 0
+
+
+def annotation(user, value, **more):
+    return {"completed_by": user, "result": [{"from_name": "q", "value": value}], **more}
+
+
+def test_label_studio_predictions_given_by_id(read):
+    shown = {"id": 7, "model_version": "v1", "result": [{"from_name": "q", "value": {"rating": 3}}]}
+    tasks = [
+        {"id": 1, "data": {}, "predictions": [7]}
+        | {"annotations": [annotation(user, {"rating": 4}, prediction=shown) for user in (1, 2)]},
+        {
+            "id": 2,
+            "data": {},
+            "predictions": [8],
+            "annotations": [annotation(1, {"rating": 2}, prediction={})],
+        },
+    ]
+    ratings = read(json.dumps(tasks), "a.json")
+    assert (ratings.judges, column_of(ratings, "v1")) == (("v1",), [3])
+    assert "only the ids of 1 prediction" in notes(ratings)
+    assert "2 annotations began from a model's prediction" in notes(ratings)
+
+
+def own_export(user, order=(1, 2, 3)):
+    tasks = [
+        {
+            "id": place,
+            "data": {"note": f"n{task}"},
+            "annotations": [annotation(1, {"rating": MARKS[str(task), user]})],
+        }
+        for place, task in enumerate(order, 1)
+    ]
+    return json.dumps(tasks)
+
+
+def test_label_studio_exports_of_separate_installations(save):
+    paths = [save(own_export("1"), "ann.json"), save(own_export("2", order=(3, 1, 2)), "raj.json")]
+    assert "the same task ids stand for different data" in refusal(ag.read_ratings, paths)
+    assert "--rater ''" in refusal(ag.read_ratings, paths, item="note")
+    found = scores(ag.read_ratings(paths, item="note", rater=""))
+    assert found == {
+        (f"n{task}", {"1": "ann", "2": "raj"}[user]): mark for (task, user), mark in MARKS.items()
+    }
+
+
+def test_a_qualtrics_export_of_2016_keeps_no_personal_details(read):
+    header = "ResponseID,ResponseSet,IPAddress,RecipientLastName,RecipientEmail,Finished,Status,Q1,Q2,DO-Q-Q1"
+    imports = ",".join(f"{{'ImportId': '{name}'}}" for name in header.split(","))
+    rows = [
+        "R_0,Default,,,,1,1,1,1,2",
+        "R_1,Default,192.0.2.1,Lee,a@example.org,1,0,4,2,1",
+        "R_2,Default,,,,1,0,5,3,2",
+    ]
+    text = "\n".join([header, header.replace("Q1,Q2", "First?,Second?"), imports, *rows])
+    for ratings in (read(text), read(text, rater="ResponseID", items="Q*")):
+        assert scores(ratings) == {("Q1", "R_1"): 4, ("Q1", "R_2"): 5, ("Q2", "R_1"): 2, ("Q2", "R_2"): 3}
+        assert ratings.attributes == ()
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        {
+            "score": 0.7,
+            "metrics": {},
+            "htmls": ["<p>"],
+            "convos": [[]],
+            "metadata": {"model_agreement_metrics": {}},
+        },
+        {"score": 0.7, "pairwise_model_f1_balanced": 0.7},
+    ],
+)
+def test_a_summary_of_simple_evals_points_to_the_labels(read, summary):
+    message = refusal(read, json.dumps(summary), "healthbench_meta_o3_allresults.json")
+    assert "summary metrics" in message
+    assert "oss_meta_eval.jsonl" in message

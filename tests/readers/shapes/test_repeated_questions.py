@@ -1,0 +1,29 @@
+"""One question as the header of many columns."""
+
+from tests.readers.helpers import column_of, notes, refusal, scores
+
+FORM = "Timestamp,Name,Safe?,Kind?,Safe?,Kind?,Safe?,Kind?\n9:00,Ann,4,1,2,5,,3\n9:30,Raj,5,2,2,4,,3\n"
+
+
+def test_the_copies_of_a_question_are_items(read):
+    ratings = read(FORM, rater="Name", items="Kind*")
+    assert ratings.items == ("Kind? (1)", "Kind? (2)", "Kind? (3)")
+    assert column_of(ratings, "Raj") == [2, 4, 3]
+    assert "give the header and a * as items=" in refusal(read, FORM, rater="Name", items="Kind?")
+
+
+def test_a_copy_that_nobody_answered_is_left_out(read):
+    ratings = read(FORM, rater="Name", items="Safe*")
+    assert ratings.items == ("Safe? (1)", "Safe? (2)")
+    assert "1 empty column headed 'Safe?'" in notes(ratings)
+    assert scores(read("item,rater,score,score\n1,A,,1\n1,B,,2\n")) == {("1", "A"): 1, ("1", "B"): 2}
+
+
+def test_several_questions_about_each_item_are_criteria(read):
+    found = scores(read(FORM, rater="Name", criteria=["Safe?", "Kind?"]))
+    assert (len(found), found["2", "Ann", "Kind?"], found["3", "Raj", "Kind?"]) == (10, 5, 3)
+
+
+def test_redcaps_labels_with_a_form_for_each_rater(read):
+    text = "Record ID,Quality,Complete?,Quality,Complete?\n1,4,Complete,5,Complete\n2,2,Complete,3,Complete\n"
+    assert column_of(read(text, raters="Quality*"), "Quality (2)") == [5, 3]
