@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,8 @@ def self_preference(
     units, tuned = held_out_units(parts, list(parts.raters[judges]), None)
     raters = np.r_[judges, np.setdiff1d(np.flatnonzero(parts.roles == "panel"), judges)]
     sample = scores_to_average(parts, raters, units, "Select one, or add them up with total_scores.")
+    if parts.cluster == by:  # the systems compared are these very ones, not a sample
+        sample = replace(sample, unit_cluster=None)
 
     written = np.zeros((len(judges), sample.n_units), dtype=bool)
     for index, systems in enumerate(own.values()):
