@@ -10,7 +10,7 @@ from agreement.cli.flags import option, switch
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
-    from agreement.judges import Call, JudgeDefinition
+    from agreement.judges import JudgeDefinition
 
 _JUDGE, _SAMPLING, _SERVER, _LOCAL = "The judge", "Sampling", "On a server", "On this machine"
 
@@ -26,44 +26,63 @@ UserTemplate = Annotated[Path | None, option("A file with the prompt's template:
 Per = Annotated[str | None, option("One score per 'response' (default), or per 'criterion'.", _JUDGE)]
 Name = Annotated[str | None, option("The judge's name as a rater.", _JUDGE)]
 Device = Annotated[str | None, option("cuda, mps or cpu. By default the first that is there.", _LOCAL)]
+Adapter = Annotated[str | None, option("A LoRA adapter's name or folder.", _JUDGE)]
+Scale = Annotated[str | None, option("Such as 0..5. By default each response's own.", _JUDGE)]
+Scoring = Annotated[str | None, option("generate (default), likelihood or expected.", _JUDGE)]
+Temperature = Annotated[float | None, option("By default 0.", _SAMPLING)]
+MaxTokens = Annotated[int | None, option("The longest reply. By default 512.", _SAMPLING)]
+Seed = Annotated[int | None, option("By default 0.", _SAMPLING)]
+Url = Annotated[
+    str | None, option("An OpenAI-compatible or Azure address. A key is read from OPENAI_API_KEY.", _SERVER)
+]
+ServedModel = Annotated[
+    str | None, option("The server's name for the model or adapter, if it differs.", _SERVER)
+]
+Concurrency = Annotated[int, option("Calls in flight.", _SERVER)]
+Timeout = Annotated[float, option("Seconds to wait for a reply.", _SERVER)]
+Retries = Annotated[int, option("Further tries after a passing error.", _SERVER)]
+BatchSize = Annotated[int, option("Halved when memory runs out.", _LOCAL)]
+RetryFailed = Annotated[bool, switch("--retry-failed", "Repeat calls with no score.")]
+DryRun = Annotated[bool, switch("--dry-run", "Show what would be sent, and the number of calls.")]
+Where = Annotated[
+    list[str] | None, option("Only responses with this field. Repeatable.", metavar="NAME=VALUE")
+]
+Responses = Annotated[Path, typer.Argument(help="JSON Lines or a table, with item and response.")]
 
 
 def judge(
-    responses: Annotated[Path, typer.Argument(help="JSON Lines or a table, with item and response.")],
+    responses: Responses,
     out: Annotated[Path | None, option("The run file. If it exists, the run resumes.")] = None,
     definition: Definition = None,
     model: Model = None,
     revision: Revision = None,
-    adapter: Annotated[str | None, option("A LoRA adapter's name or folder.", _JUDGE)] = None,
+    adapter: Adapter = None,
     rubric: Rubric = None,
-    scale: Annotated[str | None, option("Such as 0..5. By default each response's own.", _JUDGE)] = None,
+    scale: Scale = None,
     system_template: SystemTemplate = None,
     user_template: UserTemplate = None,
     per: Per = None,
     name: Name = None,
-    scoring: Annotated[str | None, option("generate (default), likelihood or expected.", _JUDGE)] = None,
-    temperature: Annotated[float | None, option("By default 0.", _SAMPLING)] = None,
-    max_tokens: Annotated[int | None, option("The longest reply. By default 512.", _SAMPLING)] = None,
-    seed: Annotated[int | None, option("By default 0.", _SAMPLING)] = None,
+    scoring: Scoring = None,
+    temperature: Temperature = None,
+    max_tokens: MaxTokens = None,
+    seed: Seed = None,
     repeats: Annotated[int, option("Runs of each response.", _SAMPLING)] = 1,
-    url: Annotated[
-        str | None, option("An OpenAI-compatible base address. A key is read from OPENAI_API_KEY.", _SERVER)
-    ] = None,
-    concurrency: Annotated[int, option("Calls in flight.", _SERVER)] = 8,
-    timeout: Annotated[float, option("Seconds to wait for a reply.", _SERVER)] = 300.0,
-    retries: Annotated[int, option("Further tries after a passing error.", _SERVER)] = 5,
-    batch_size: Annotated[int, option("Halved when memory runs out.", _LOCAL)] = 8,
+    url: Url = None,
+    served_model: ServedModel = None,
+    concurrency: Concurrency = 8,
+    timeout: Timeout = 300.0,
+    retries: Retries = 5,
+    batch_size: BatchSize = 8,
     device: Device = None,
-    where: Annotated[
-        list[str] | None, option("Only responses with this field. Repeatable.", metavar="NAME=VALUE")
-    ] = None,
+    where: Where = None,
     shard: Annotated[str, option("I/N: score part I of N, counting from 1.")] = "1/1",
-    retry_failed: Annotated[bool, switch("--retry-failed", "Repeat calls with no score.")] = False,
-    dry_run: Annotated[bool, switch("--dry-run", "Show the first prompt and the number of calls.")] = False,
+    retry_failed: RetryFailed = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Score responses with an LLM judge, and write a run file."""
     from agreement.core import RatingsError, counted
-    from agreement.judges import plan_calls, run_judge
+    from agreement.judges import plan_calls, preview, run_judge
     from agreement.matrix import outcome_notes, read_log
 
     chosen = definition_from_flags(
@@ -72,6 +91,7 @@ def judge(
         model=model,
         revision=revision,
         adapter=adapter,
+        served_model=served_model,
         scale=scale,
         per=per,
         name=name,
@@ -82,7 +102,9 @@ def judge(
     )
     conditions = conditions_from_flags(where)
     if dry_run:
-        _preview(plan_calls(responses, chosen, conditions, repeats, shard), chosen, out, retry_failed)
+        say(
+            preview(plan_calls(responses, chosen, conditions, repeats, shard), chosen, url, out, retry_failed)
+        )
         return
     if out is None:
         raise RatingsError("there is no file to write to", "Give --out run.jsonl, or --dry-run.")
@@ -103,6 +125,8 @@ def judge(
     )
     outcomes = list(read_log(out).outcomes.values())
     say(f"{out} holds {counted(sum(outcome.score is not None for outcome in outcomes), 'score')}.")
+    if served := next((outcome.served_model for outcome in outcomes if outcome.served_model), None):
+        say(f"The model that answered: {served}.")
     for note in outcome_notes(chosen.rater, outcomes):
         say(note)
     say(f"Next: agreement report RATINGS --judge-run {out}")
@@ -140,17 +164,3 @@ def conditions_from_flags(texts: list[str] | None) -> dict[str, list[str]]:
             raise RatingsError(f"cannot read --where {text!r}", "Write NAME=VALUE, such as author=human.")
         conditions[attribute.strip()].append(value)
     return dict(conditions)
-
-
-def _preview(calls: "list[Call]", chosen: "JudgeDefinition", out: Path | None, retry_failed: bool) -> None:
-    from agreement.core import counted
-    from agreement.judges import earlier_run, pending_calls
-
-    for message in calls[0].messages:
-        say(f"--- {message['role']} ---\n{message['content']}")
-    n_items = len({call.item for call in calls})
-    say(f"---\n{counted(len(calls), 'call')} to {chosen.model} for {counted(n_items, 'response')}.")
-    if out is not None and out.exists():
-        left = pending_calls(calls, earlier_run(out, chosen, calls), retry_failed)
-        say(f"{out} leaves {counted(len(left), 'call')} to make.")
-    say("Nothing was sent or written.")

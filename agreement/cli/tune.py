@@ -1,5 +1,6 @@
 """``agreement tune``: teach a judge the panel's scores on a few cases."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -53,7 +54,7 @@ def tune(
     """Teach a judge the panel's scores on 20% of the cases, with a LoRA adapter or few-shot examples."""
     keywords = reading.reading_keywords(reading_flags)
     from agreement.core import listed
-    from agreement.judges import DEFINITION_FILE, is_main_process, tune_judge, tuning_notes
+    from agreement.judges import DEFINITION_FILE, is_main_process, lora_flags, tune_judge, tuning_notes
     from agreement.readers import read_ratings
 
     templates = {"rubric": rubric, "system": system_template, "user": user_template}
@@ -63,7 +64,7 @@ def tune(
     if is_main_process():
         for line in (f"Panel: {listed(ratings.panel)}.", *ratings.notes):
             say(line)
-    tune_judge(
+    taught = tune_judge(
         ratings,
         responses,
         base,
@@ -82,4 +83,6 @@ def tune(
     if is_main_process():
         for note in tuning_notes(out):
             say(note)
+        if taught.adapter:
+            say(f"To serve it: vllm serve {shlex.quote(taught.model)} {lora_flags(taught)}")
         say(f"Next: agreement judge {responses} --definition {out / DEFINITION_FILE} --out RUN.jsonl")

@@ -1,7 +1,9 @@
 """Running and tuning LLM judges."""
 
+from .backends import lora_flags as lora_flags
 from .definition import JudgeDefinition as JudgeDefinition
 from .definition import as_definition as as_definition
+from .preview import preview as preview
 from .prompts import Call as Call
 from .prompts import build_calls as build_calls
 from .run_writer import earlier_run as earlier_run

@@ -43,7 +43,8 @@ class JudgeDefinition(BaseModel):
     adapter : str, optional
         A LoRA adapter's Hugging Face name or folder.
     served_model : str, optional
-        The name in a server's replies, where that is not the name asked for.
+        The name in a server's replies, where that is not the name asked for. With an adapter, the name of a
+        copy of it on the server.
     rubric : str, optional
         One rubric for all. By default each response's ``rubric`` field.
     scale : Scale or str, optional
@@ -146,7 +147,7 @@ class JudgeDefinition(BaseModel):
         file = Path(path) if Path(path).is_file() else _included(os.fspath(path))
         try:
             settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, RecursionError) as error:
             raise RatingsError(f"cannot read {path} as TOML: {error}", "Correct the file.") from error
         settings = _FORMAT.up_to_date(settings, settings.pop("version", 1), path)
         for key in ("model", "adapter"):

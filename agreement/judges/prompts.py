@@ -9,14 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-import jinja2
-import jinja2.meta
 import numpy as np
-from jinja2.sandbox import SandboxedEnvironment
-from jinja2.utils import missing
 
 from agreement.core import Fault, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition, digest
+from agreement.judges.templates import RunawayTemplate, render, template_fields
 from agreement.matrix import CallKey, Scale, id_text
 
 Messages: TypeAlias = tuple[dict[str, str], ...]
@@ -47,7 +44,6 @@ DEFAULT_TEMPLATES = {
     "{% if rubric %}\n\nRubric:\n{{ rubric }}\n{% endif %}\n" + _CONTEXT + "\nCriterion:\n{{ criterion }}\n\n"
     'Keep any reasons brief, and end with a line that holds only "Score: " and {{ scale }}.',
 }
-_TEMPLATE_FIX = "Add it to the responses, or change the template."
 _MET_OR_NOT = "1 if the criterion is met or 0 if it is not"
 # Tokens that end a turn in the common chat templates, and the tags that fence the response.
 _MARKUP = re.compile(
@@ -73,29 +69,6 @@ class Call:
         return self.item, self.criterion, self.run
 
 
-class _Absent(jinja2.StrictUndefined):
-    """A field that is an error to print, and false in an ``if``."""
-
-    def __init__(
-        self, hint: str | None = None, obj: Any = missing, name: str | None = None, **others: Any
-    ) -> None:
-        if hint is None and obj is missing:  # a field, and not an attribute of one
-            others["exc"] = lambda _: _no_field(name)
-        super().__init__(hint, obj, name, **others)
-
-    def __bool__(self) -> bool:  # type: ignore[override]
-        return False
-
-
-def _no_field(name: str | None) -> RatingsError:
-    if name == "rubric":
-        return RatingsError("there is no rubric", "Give --rubric, or a field rubric.")
-    return RatingsError(f"the prompt needs the field {name!r}", _TEMPLATE_FIX)
-
-
-_JINJA = SandboxedEnvironment(undefined=_Absent, trim_blocks=True)
-
-
 def answer_text(level: object) -> str:
     """Write the reply that gives a level: in few-shot examples, in likelihoods and in tuning alike."""
     return f"{ANSWER_OPENING} {id_text(level)}"
@@ -117,6 +90,8 @@ def build_calls(
     for response in responses:
         try:
             calls.extend(_call(fields, definition, opening) for fields in _units(response, definition))
+        except RunawayTemplate:
+            raise
         except RatingsError as error:
             faulty[error.faults[0]].append(response["item"])
     if faulty:
@@ -131,11 +106,7 @@ def build_calls(
 
 def prompt_fields(definition: JudgeDefinition) -> set[str]:
     """Return the names that the definition's templates use."""
-    return {
-        name
-        for source in (definition.system or "", _user_template(definition))
-        for name in jinja2.meta.find_undeclared_variables(_JINJA.parse(source))
-    }
+    return template_fields(definition.system or "") | template_fields(_user_template(definition))
 
 
 def _user_template(definition: JudgeDefinition) -> str:
@@ -143,13 +114,7 @@ def _user_template(definition: JudgeDefinition) -> str:
 
 
 def _check_templates(definition: JudgeDefinition) -> None:
-    try:
-        named = prompt_fields(definition)
-    except jinja2.TemplateSyntaxError as error:
-        raise RatingsError(
-            f"line {error.lineno} of a prompt template cannot be read: {error.message}",
-            "Write fields as {{ response }}.",
-        ) from error
+    named = prompt_fields(definition)
     needed = {"response": True, "criterion": definition.per == "criterion", "rubric": bool(definition.rubric)}
     if absent := [name for name, wanted in needed.items() if wanted and name not in named]:
         raise RatingsError(
@@ -225,8 +190,8 @@ def _call(fields: Mapping[str, Any], definition: JudgeDefinition, examples: Mess
     shown["scale"] = _MET_OR_NOT if binary else _described(scale)
     if definition.rubric:
         shown["rubric"] = definition.rubric.strip()
-    system = [{"role": "system", "content": _render(definition.system, shown)}] if definition.system else []
-    messages = (*system, *examples, {"role": "user", "content": _render(_user_template(definition), shown)})
+    system = [{"role": "system", "content": render(definition.system, shown)}] if definition.system else []
+    messages = (*system, *examples, {"role": "user", "content": render(_user_template(definition), shown)})
     criterion = fields.get("criterion_id" if definition.per == "criterion" else "criterion")
     return Call(
         item=id_text(fields["item"]),
@@ -248,20 +213,6 @@ def _as_data(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_as_data(inner) for inner in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-_compiled = functools.lru_cache(maxsize=16)(_JINJA.from_string)
-
-
-def _render(source: str, shown: Mapping[str, Any]) -> str:
-    try:
-        text = _compiled(source).render(shown).strip()
-    except RatingsError:
-        raise
-    except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
-        raise RatingsError(f"the prompt fails: {error}", _TEMPLATE_FIX) from error
-    # JSON can hold half of a surrogate pair, which no tokenizer or server takes.
-    return text.encode(errors="backslashreplace").decode()
 
 
 def _scale(fields: Mapping[str, Any], definition: JudgeDefinition) -> Scale:

@@ -8,6 +8,7 @@ from tests.judges.tiny import save_tiny_model
 def server(monkeypatch):
     monkeypatch.setattr("agreement.judges.backends.server._FIRST_BACKOFF", 0.01)
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("AZURE_OPENAI_API_KEY", raising=False)
     with serving() as running:
         yield running
 

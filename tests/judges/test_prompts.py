@@ -110,6 +110,30 @@ def test_faults_show_before_any_call(settings, message):
         calls(**settings)
 
 
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}", "calls itself"),
+        ("{{ " + "(" * 500 + "1" + ")" * 500 + " }}", "nested too deeply"),
+        ("{% for _ in [1] %}" * 25 + "{% endfor %}" * 25, "nested too deeply"),
+        ("{{ 'x' * 999999 * 999999 }}", "over 1,000,000"),
+        ("{{ 9 ** 999999 }}", "over 1,000,000"),
+        ("{{ response | center(2000000) }}", "over 1,000,000"),
+        ("{% for _ in range(99999) %}{{ response }}{{ rubric }}{% endfor %}", "over 1,000,000"),
+        ("{% for _ in range(99999) %}{% for _ in range(99999) %}{% endfor %}{% endfor %}", "over 1,000,000"),
+        ("x" * 1_000_000, "over 1,000,000"),
+    ],
+    ids=range(9),
+)
+def test_a_recursive_or_enormous_template_is_a_plain_error(template, message):
+    with pytest.raises(ag.RatingsError, match=message):
+        calls(user="{{ rubric }} {{ response }}" + template)
+
+
+def test_an_enormous_response_is_no_fault_of_the_template():
+    assert len(prompt(calls([ROW | {"response": "x" * 2_000_000}])[0])) > 2_000_000
+
+
 def test_a_definition_survives_saving_and_moving(tmp_path):
     (tmp_path / "old" / "adapter").mkdir(parents=True)
     example = {"response": 'Line\r\n"""quoted""" \\ é', "score": 2.5}

@@ -64,6 +64,20 @@ def save_tiny_model(folder, model_type="qwen3", **settings):
     return folder
 
 
+def save_tiny_multimodal_model(folder, tokenizer_from):
+    """A random Gemma 3, with a vision tower."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer, Gemma3Config
+
+    tokenizer = AutoTokenizer.from_pretrained(tokenizer_from)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text = sizes | {"vocab_size": len(tokenizer), "num_key_value_heads": 1, "head_dim": 16}
+    vision = sizes | {"image_size": 28, "patch_size": 14}
+    config = Gemma3Config(text_config=text, vision_config=vision, mm_tokens_per_image=4)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def save_random_adapter(model, folder):
     import torch
     from peft import LoraConfig, get_peft_model

@@ -11,11 +11,9 @@ from typing import Any, Literal
 
 from agreement.judges.backends.interface import CALL_FAILED, TOO_LONG, Reply
 from agreement.judges.parsing import CUT_OFF, REFUSED
-from agreement.judges.prompts import Messages
 
 LONGEST_WAIT = 120.0
 
-_SMALLEST_CONTEXT = 512
 _ADDRESS_FIX = "Check that the server runs, and that --url is its base address, which usually ends in /v1."
 _TOO_LONG = re.compile(
     r"context[ _](?:size|length|window)|max[-_]model[-_]len|maximum model length|too many tokens"
@@ -26,10 +24,11 @@ _FILTERED = re.compile(r"content[ _](?:filter|policy|management)|invalid_prompt"
 _NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|credit balance", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api[ _]key", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(
-    r"pinned to|model_not_found|(?:unknown|invalid|valid|no such) model"
+    r"pinned to|model_not_found|DeploymentNotFound|(?:unknown|invalid|valid|no such) model"
     r"|model\b.{0,120}(?:not found|not exist)",
     re.IGNORECASE,
 )
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,7 @@ class Problem:
     message: str
     fix: str = _ADDRESS_FIX
     retry_after: float | None = None
+    is_rate_limit: bool = False
     reason: str = CALL_FAILED
 
     def names_a_setting(self, fields: Iterable[str]) -> bool:
@@ -59,7 +59,9 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> Problem:
     if status == 402 or _NO_QUOTA.search(body):
         return Problem("permanent", message, "Add credit; the same command then resumes the run.")
     if status in (408, 409, 425, 429) or (status >= 500 and not _TOO_LONG.search(body)):
-        return Problem("passing", message, retry_after=_retry_after(headers))
+        return Problem(
+            "passing", message, retry_after=_retry_after(headers, body), is_rate_limit=status == 429
+        )
     if status == 413 or _TOO_LONG.search(body):
         return Problem("unscorable", message, reason=TOO_LONG)
     if _FILTERED.search(body):
@@ -67,7 +69,11 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> Problem:
     if status in (401, 403) or _BAD_KEY.search(body):
         return Problem("permanent", message, "Put this server's key in the variable OPENAI_API_KEY.")
     if _UNKNOWN_MODEL.search(body):
-        return Problem("permanent", message, "Give --model the name that the server knows.")
+        return Problem(
+            "permanent",
+            message,
+            "Give --model the name that the server knows. On Azure that is the deployment's.",
+        )
     if status in (400, 422):
         return Problem(
             "rejected", message, "Change that setting. Some reasoning models take only temperature 1."
@@ -80,12 +86,16 @@ def _message(body: str) -> str:
         found = json.loads(body)
     except ValueError:
         found = body
+    if isinstance(found, list) and found:  # Gemini
+        found = found[0]
     for key in ("error", "detail", "message"):
         found = found.get(key, found) if isinstance(found, dict) else found
     return " ".join(str(found).split())[:400]
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    if "retry-after" not in headers and (delay := _RETRY_DELAY.search(body)):
+        return float(delay[1]) + 1  # Gemini rounds it down
     given = headers.get("retry-after", "")
     try:
         seconds = float(given)
@@ -126,15 +136,3 @@ def _text(content: Any) -> str | None:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     return None if content is None else str(content)
-
-
-def may_be_cut(messages: Messages, n_read: int) -> Literal["yes", "perhaps", "no"]:
-    """Judge from the count of tokens that a server read whether it read them all.
-
-    Each word takes a token or more, so a count below the number of words proves a cut. A count at a usual
-    context length only suggests one.
-    """
-    n_words = sum(len(message["content"].split()) for message in messages)
-    if n_words > max(n_read, _SMALLEST_CONTEXT):
-        return "yes"
-    return "perhaps" if n_read > 1000 and (n_read + 4) % 1024 <= 8 else "no"

@@ -1,6 +1,7 @@
 """Fitting a LoRA adapter with peft and the transformers Trainer."""
 
 import json
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -88,7 +89,11 @@ def train_adapter(
     base = load_model(definition, device, spread=False)
     # In Llama and Qwen, "all-linear" is the q, k, v, o, gate, up and down projections.
     lora = LoraConfig(
-        task_type="CAUSAL_LM", target_modules="all-linear", revision=definition.revision, **_LORA
+        task_type="CAUSAL_LM",
+        target_modules="all-linear",
+        exclude_modules=_outside_the_language_model(base),
+        revision=definition.revision,
+        **_LORA,
     )
     arguments = TrainingArguments(
         output_dir=str(folder / "checkpoints"),
@@ -111,6 +116,9 @@ def train_adapter(
         remove_unused_columns=False,
         dataloader_pin_memory=device == "cuda",
     )
+    # One process on several GPUs would use DataParallel, which multiplies the batch by their number.
+    # There is no public setting; the Trainer does just this for a model that is laid over several.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
     with ProgressBar(shown and is_main_process()) as progress:
         with needing_memory("the model does not fit in the device's memory"):
             trainer = Trainer(
@@ -129,6 +137,15 @@ def train_adapter(
         raise RatingsError("training diverged", "Lower --learning-rate, with a new --out.")
     if is_main_process():
         trainer.model.save_pretrained(folder / "adapter")
+
+
+def _outside_the_language_model(model: Any) -> str | None:
+    """Match a multimodal model's other towers. Text gives them no gradient, which stops several processes."""
+    if model.config.get_text_config() is model.config:
+        return None
+    decoder = model.get_decoder()
+    name = next(name for name, module in model.named_modules() if module is decoder)
+    return rf"(?!{re.escape(name)}\.).*" if name else None
 
 
 def last_checkpoint(folder: Path) -> str | None:
