@@ -1,12 +1,22 @@
 """``agreement check``: what was read as what, and what is wrong with it."""
 
 import contextlib
-from typing import Any
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from agreement.cli import reading
 from agreement.cli.terminal import say
+
+if TYPE_CHECKING:
+    from agreement.core import Guess
+    from agreement.matrix import RaterMatrix
+
+_EXAMPLES = 30
+# To leave out more of the scores than this is no remedy.
+_FEW = 0.1
 
 
 @reading.with_reading_flags()
@@ -14,24 +24,56 @@ def check(files: reading.Files, **reading_flags: Any) -> None:
     """Show how ratings files are read, and everything that is wrong with them. Runs no analysis."""
     keywords = reading.reading_keywords(reading_flags)
     from agreement.cli.overview import overview
-    from agreement.core import RatingsError, counted
+    from agreement.core import RatingsError
     from agreement.matrix import parts_of
     from agreement.readers import read_ratings
 
     try:
-        parts = parts_of(read_ratings(files, **keywords))
+        ratings = read_ratings(files, **keywords)
     except RatingsError as error:
         advice = []
         keywords["skip_bad_rows"] = True
         with contextlib.suppress(RatingsError):
             rest = parts_of(read_ratings(files, **keywords))
             _show(["Without the bad rows:", *overview(rest), ""])
-            advice = ["To go on without these rows, add --skip-bad-rows."]
-        faults = [f"- {fault}" for fault in error.faults]
-        _show([f"{counted(len(faults), 'problem')}:", *faults, *advice], err=True)
+            if sum(fault.count for fault in error.faults) <= max(1, _FEW * len(rest.score)):
+                advice = ["To go on without these rows, add --skip-bad-rows."]
+        _show([*error.described(_EXAMPLES).split("\n"), *advice], err=True)
         raise typer.Exit(2) from None
+    parts = parts_of(ratings)
     skipped = [f"- {line}" for line in parts.source.get("skipped", [])]
-    _show([*overview(parts), "", *(["Left out:", *skipped] if skipped else ["No faults found."])])
+    faults = ["Left out:", *skipped] if skipped else ["No faults found."]
+    _show([*overview(parts), "", *faults, "", *_explicit_command(files, keywords, ratings)])
+
+
+def _explicit_command(files: list[Path], given: dict[str, Any], ratings: "RaterMatrix") -> list[str]:
+    """Give the command that declares the guesses, after trying that it reads the same ratings."""
+    from agreement.core import RatingsError
+    from agreement.readers import declaring, read_ratings
+
+    def left_to_guess(keywords: dict[str, Any]) -> "tuple[Guess, ...] | None":
+        with contextlib.suppress(RatingsError):
+            again = read_ratings(files, **keywords)
+            return again.guesses if again == ratings else None
+        return None
+
+    keywords, left = given, ratings.guesses
+    # A pipe cannot be read again.
+    if left and not all(path.is_file() or path.is_dir() for path in files):
+        keywords, left = declaring(left, given), ()
+    elif left and (rest := left_to_guess(declaring(left, given))) is not None:
+        keywords, left = declaring(left, given), rest
+    else:  # such as a label with a comma, which no flag can hold
+        for guess in ratings.guesses:
+            if (rest := left_to_guess(declaring([guess], keywords))) is not None:
+                keywords, left = declaring([guess], keywords), rest
+    command = shlex.join(["agreement", "report", *map(str, files), *reading.as_flags(keywords)])
+    if left:
+        return [
+            f"No flag can declare that {'; '.join(guess.claim for guess in left)}. For the rest:",
+            command,
+        ]
+    return ["If that is right, this command leaves nothing to guess:", command]
 
 
 def _show(lines: list[str], *, err: bool = False) -> None:

@@ -34,7 +34,9 @@ def overview(parts: Parts) -> Iterator[str]:
     yield from _section("Raters", _rater_rows(parts), first_number=2)
     unit = "item-criterion pair" if len(parts.unit_item) > len(parts.items) else "item"
     yield from [*_overlap(parts, unit), "", "Panel", *_panel(parts, unit)]
-    if notes := without_code(parts.notes, "skipped-rows"):
+    if parts.guesses:
+        yield from ["", "Guessed", *(f"- {guess}" for guess in parts.guesses)]
+    if notes := without_code(parts.notes, "skipped-rows", "columns", "inferred-scale"):
         yield from ["", "Notes", *(f"- {note}" for note in notes)]
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from agreement.cli.flags import option, switch
-from agreement.readers import Names, ReadingOptions
+from agreement.readers import Codes, Names, ReadingOptions
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -29,7 +29,7 @@ def _flag(name: str, declared: "Field[Any]") -> inspect.Parameter:
         annotation = Annotated[
             list[str] | None, option(f"{text} For one criterion: NAME=0..5.", group, metavar)
         ]
-    elif declared.type == Names:
+    elif declared.type in (Names, Codes) or name == "rename":
         annotation = Annotated[list[str] | None, option(f"{text} Repeatable.", group, metavar)]
     else:
         annotation = Annotated[str | None, option(text, group, metavar)]
@@ -59,7 +59,27 @@ def reading_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
     if "scale" in keywords:
         keywords["scale"] = _scales(keywords["scale"])
+    if "rename" in keywords:
+        keywords["rename"] = {
+            old: new for old, _, new in (text.partition("=") for text in keywords["rename"])
+        }
     return keywords
+
+
+def as_flags(keywords: Mapping[str, Any]) -> list[str]:
+    """Undo `reading_keywords`."""
+    words = []
+    for name, declared in _OPTIONS.items():
+        flag, value = f"--{name.replace('_', '-')}", keywords.get(declared.name)
+        if isinstance(value, Mapping):
+            value = [one if (name, key) == ("scale", "*") else f"{key}={one}" for key, one in value.items()]
+        if value is True:
+            words.append(flag)
+        elif value is not None:
+            words += [
+                word for one in (value if isinstance(value, list) else [value]) for word in (flag, str(one))
+            ]
+    return words
 
 
 def _scales(given: str | list[str]) -> str | dict[str, str]:

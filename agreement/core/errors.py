@@ -1,9 +1,12 @@
 """The one error for bad input."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-_FAULTS_SHOWN = 20
+_CAUSES_SHOWN = 8
+_EXAMPLES_SHOWN = 3
+_LONGEST_PROBLEM = 500
 
 
 @dataclass(frozen=True)
@@ -13,9 +16,12 @@ class Fault:
     problem: str
     fix: str = ""
     place: str = ""
+    # How many rows it stands for.
+    count: int = 1
 
     def __str__(self) -> str:
-        problem = f"{self.place}: {self.problem}" if self.place else self.problem
+        problem = self.problem[:_LONGEST_PROBLEM] + "..." * (len(self.problem) > _LONGEST_PROBLEM)
+        problem = f"{self.place}: {problem}" if self.place else problem
         return " ".join(_sentence(part) for part in (problem, self.fix) if part)
 
 
@@ -25,7 +31,8 @@ class RatingsError(ValueError):
     Attributes
     ----------
     faults : tuple
-        Everything found wrong, each with ``problem``, ``place`` and ``fix``. The message shows the first 20.
+        Everything found wrong, each with ``problem``, ``place`` and ``fix``. Faults with one fix have one
+        cause, and the message shows a few of each.
     """
 
     def __init__(self, faults: str | Fault | Iterable[Fault], fix: str = "", place: str = "") -> None:
@@ -35,12 +42,28 @@ class RatingsError(ValueError):
         super().__init__(self.faults)
 
     def __str__(self) -> str:
-        if len(self.faults) == 1:
-            return str(self.faults[0])
-        lines = [f"{len(self.faults):,} problems:", *(f"- {fault}" for fault in self.faults[:_FAULTS_SHOWN])]
-        if len(self.faults) > _FAULTS_SHOWN:
-            lines.append(f"- and {len(self.faults) - _FAULTS_SHOWN:,} more.")
-        return "\n".join(lines)
+        return self.described(_EXAMPLES_SHOWN)
+
+    def described(self, examples: int) -> str:
+        """Word each cause once, with so many of its faults."""
+        by_fix = defaultdict(list)
+        for fault in self.faults:
+            by_fix[fault.fix or fault.problem].append(fault)
+        causes = [_cause(faults, examples) for faults in by_fix.values()]
+        if len(causes) == 1:
+            return causes[0]
+        more = [f"and {len(causes) - _CAUSES_SHOWN:,} more."] * (len(causes) > _CAUSES_SHOWN)
+        return "\n- ".join([f"{len(causes):,} problems:", *causes[:_CAUSES_SHOWN], *more])
+
+
+def _cause(faults: list[Fault], examples: int) -> str:
+    if len(faults) == 1:
+        return str(faults[0])
+    shown = faults if len(faults) <= examples + 2 else faults[:examples]
+    rest = sum(fault.count for fault in faults[len(shown) :])
+    lines = [str(replace(fault, fix="")) for fault in shown]
+    ending = f"There are {rest:,} more like these. " * bool(rest) + faults[0].fix
+    return "\n  ".join(filter(None, [*lines, ending]))
 
 
 def _sentence(text: str) -> str:

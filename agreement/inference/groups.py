@@ -18,7 +18,9 @@ def chosen_raters(parts: Parts, options: Options, fewest: int = 2) -> Ints:
         who = "the panel is" if named is None else "raters= names"
         raise RatingsError(
             f"this needs {fewest} or more raters, and {who} {listed(parts.raters[raters]) or 'no one'}",
-            f"Name them with raters=, from: {listed(parts.raters)}.",
+            f"Name them with raters=, from: {listed(parts.raters)}."
+            if len(parts.raters) >= fewest
+            else "Read another rater's file with this one, or add a judge with .with_judge.",
         )
     return raters
 

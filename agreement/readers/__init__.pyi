@@ -1,3 +1,5 @@
+from .guesses import declaring as declaring
+from .keywords import Codes as Codes
 from .keywords import Names as Names
 from .keywords import ReadingOptions as ReadingOptions
 from .ratings import rater_matrix as rater_matrix

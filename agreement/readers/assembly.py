@@ -10,10 +10,17 @@ from agreement.core import Fault, Floats, Ints, counted, listed
 from agreement.matrix import Parts, Scale, labels
 from agreement.readers.column import combined, first_rows
 from agreement.readers.findings import Findings
+from agreement.readers.guesses import try_items, try_score_columns
 from agreement.readers.headers import flag
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
-from agreement.readers.scores import Form, read_scores, score_texts
+from agreement.readers.scores import (
+    Form,
+    a_criterion_for_each_label,
+    read_scores,
+    score_texts,
+    without_absent_scores,
+)
 from agreement.readers.table import Table
 from agreement.readers.tables import (
     as_named,
@@ -35,8 +42,17 @@ from agreement.readers.tables import (
 
 def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> Parts:
     """Check everything, raise all the faults together, and only then build the arrays."""
-    rows = _named_rows(long_rows(tables, options, findings), options, findings)
+    rows = long_rows(tables, options, findings)
+    findings.stop_to_ask()
+    rows = _named_rows(without_absent_scores(rows, options, findings), options, findings)
+    if options.multi_label:
+        rows = a_criterion_for_each_label(rows, options.multi_label, findings)
     roles, role_headers = assign_roles(rows, options, findings)
+    if rows.others or "criterion" in rows.fields:
+        unit = _units(rows)[0]
+        try_items(rows, unit, role_headers, findings)
+        try_score_columns(rows, unit, findings)
+    findings.stop_to_ask()
     maximum = row_maxima(rows, _units(rows)[0], findings) if "max_score" in rows.fields else None
     scores = read_scores(rows, maximum, options, findings)
     rows = rows.with_fields(reason=scores.reason)
@@ -107,7 +123,7 @@ def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRow
         raise findings.error(Fault("no row has both an item and a rater", "Check those columns."), fatal=True)
     kept = rows.take(named)
     spelled = {
-        key: one_spelling(kept.fields[key], key, findings)
+        key: one_spelling(kept.fields[key], key, findings, is_guess=True)
         for key in ("rater", "case", "criterion", "run")
         if key in kept.fields and (key != "case" or kept.fields["case"].size < kept.fields["item"].size)
     }
@@ -134,15 +150,9 @@ def _check_raters(rows: LongRows, roles: Mapping[str, str], options: Options, fi
         findings.fault(f"the judge {listed(judges)} has no scores", "Fill them in, or leave the judge out.")
     elif idle:
         findings.warn("raters-without-scores", f"Left out, with no scores: {listed(idle)}.")
-    repeats = "run" in rows.fields and rows.fields["run"].size > 1
-    is_rubric = "criterion" in rows.fields and "points" in map(str.lower, rows.others)
-    by_nature = is_rubric or any(table.format.holds_one_grader for table in rows.tables)
-    judge_in_memory = roles[raters[0]] == "judge" and not rows.tables[0].origin
-    if len(raters) == 1 and not (repeats or by_nature or judge_in_memory):
-        findings.fault(
-            f"there is only one rater, {raters[0]!r}, and agreement needs two",
-            f"Add the other raters' rows or files, or check {flag('rater')}.",
-            rows.tables[0].origin,
+    if len(raters) == 1 and "run" not in rows.fields:
+        findings.note(
+            "one-rater", f"There is only one rater, {raters[0]!r}. Agreement needs another file or a judge."
         )
 
 

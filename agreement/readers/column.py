@@ -19,6 +19,8 @@ Texts: TypeAlias = Any  # a pyarrow array of strings
 
 BLANK = -1
 ID_JOINER = ":"
+# How R and databases write a blank.
+NOT_AVAILABLE = "^(NA|NaN|NULL|N/A|#N/A)$"
 _SPACES = "\0 \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 _EXACT_IN_FLOAT = 2**53
 

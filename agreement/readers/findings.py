@@ -20,6 +20,7 @@ class Findings:
     # Faults that leaving a row out would cure, and how many rows they stand for.
     row_faults: list[Fault] = field(default_factory=list)
     n_bad_rows: int = 0
+    has_asked: bool = False
 
     def note(self, code: str, text: str) -> None:
         self.notes.append(Note(code, text))
@@ -34,6 +35,7 @@ class Findings:
         """
         if against:
             self.fault(f"is it right that {guess.claim}? {against}", otherwise)
+            self.has_asked = True
         elif guess not in self.guesses:
             self.guesses.append(guess)
 
@@ -48,12 +50,20 @@ class Findings:
         """Record one kind of fault. Past a thousand rows, the rest are only counted."""
         self.row_faults.extend(describe(int(row)) for row in rows[:_FAULTS_OF_A_KIND])
         if len(rows) > _FAULTS_OF_A_KIND:
-            self.row_faults.append(Fault(f"{len(rows) - _FAULTS_OF_A_KIND:,} more rows are like the last"))
+            rest = len(rows) - _FAULTS_OF_A_KIND
+            self.row_faults.append(
+                Fault(f"{rest:,} more rows are like the last", self.row_faults[-1].fix, count=rest)
+            )
         self.n_bad_rows += len(rows)
 
     def error(self, *more: Fault, fatal: bool = False) -> RatingsError:
         rows = self.row_faults if fatal or not self.skip_bad_rows else []
         return RatingsError(dict.fromkeys([*self.faults, *more, *rows]))
+
+    def stop_to_ask(self) -> None:
+        """Ask now, before a wrong guess breeds faults of its own."""
+        if self.has_asked:
+            raise RatingsError(dict.fromkeys(self.faults))
 
     def stop_if_faulty(self) -> None:
         if self.faults or (self.row_faults and not self.skip_bad_rows):

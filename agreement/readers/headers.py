@@ -32,18 +32,29 @@ _USUAL = {
     "run": ("run", "run_id replicate repeat repetition epoch"),
     "max_score": ("max_score", "max_points maximum_score out_of"),
     "reason": ("reason", "missing_reason"),
+    "abstained": ("abstained", "abstain abstention cannot_judge"),
 }
 _SCORE = r"(?i)^([-\d.,/]+|yes|no|true|false|met|not met)$"
-_RATER = re.compile(
-    r"(^|[^a-z])(rater|grader|annotator|reviewer|evaluator|coder|observer|assessor|reader|scorer|judge|physician"
-    r"|clinician|doctor|doc|dr|md|expert|human|attending|resident|pathologist|radiologist)([^a-z]|$)"
-    r"|^[a-z]$|^[rjpgd][ _-]?\d+$"
+_RATER_WORD = (
+    "rater|grader|annotator|reviewer|evaluator|coder|observer|assessor|reader|scorer|judge|physician"
+    "|clinician|doctor|doc|dr|md|expert|human|attending|resident|pathologist|radiologist"
+)
+_RATER = re.compile(rf"(^|[^a-z])({_RATER_WORD})([^a-z]|$)|^[a-z]$|^[rjpgd][ _-]?\d+$")
+_DESCRIBES = re.compile(
+    r"(^|[^a-z])(id|idx|index|row|no|nr|number|order|age|years?|date|time|timestamp|duration|seconds|minutes|length"
+    r"|words|tokens|count|weight|difficulty|batch|comments?|notes?|remarks?|rationale|explanation|confidence"
+    r"|certainty|experience|pgy|flag|flagged"
+    r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
+    r"|^(points|system|model|task|theme|site|participant|cluster|centre|center|hospital|arm|group|#)$"
+    r"|^(mean|avg|average|median|total|n|num|is|has|years)[ _]"
 )
 _MACHINE = re.compile(
     r"(^|[^a-z])(gpt|chatgpt|claude|gemini|gemma|medgemma|llama|qwen|mistral|deepseek|grok|sonnet|opus|llm)"
     r"([^a-z]|$)"
 )
-_ADJUDICATED = re.compile(r"(^|[^a-z])(consensus|adjudicated|reconciled|final|gold|majority)([^a-z]|$)")
+_ADJUDICATED = re.compile(
+    r"(^|[^a-z])(consensus|adjudicated|reconciled|final|gold|majority|truth|true|reference|expected)([^a-z]|$)"
+)
 
 
 def folded(text: str) -> str:
@@ -53,8 +64,9 @@ def folded(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def bare(text: str) -> str:
-    """Ignore punctuation too, so that "Case ID" meets "case_id"."""
-    return re.sub(r"[\W_]+", "", folded(text)) or text
+    """Ignore punctuation too, so that "Case ID" meets "case_id". Between digits it counts: 1.5b is not 15b."""
+    pieces = re.split(r"(?<=\d)[\W_]+(?=\d)", folded(text))
+    return ".".join(re.sub(r"[\W_]+", "", piece) for piece in pieces) or text
 
 
 _RANKS = {key: [set(map(bare, rank.split())) for rank in ranks] for key, ranks in _USUAL.items()}
@@ -79,6 +91,22 @@ def looks_adjudicated(name: str) -> bool:
 
 def looks_like_rater(name: str) -> bool:
     return len(name) <= 30 and (bool(_RATER.search(folded(name))) or looks_like_machine(name))
+
+
+def name_pattern(name: str) -> str:
+    """Reduce a rater's name to its words for a rater, with * for any other word: dr_ida is "dr *"."""
+    if not looks_like_rater(name):
+        return ""
+    words = re.findall(r"[^\W\d_]{2,}", folded(name))
+    kept = [
+        word if re.fullmatch(_RATER_WORD, word) else "*" for word in words if usual_keyword(word) != "score"
+    ]
+    return " ".join(dict.fromkeys(kept)) or "#"
+
+
+def describes(name: str) -> bool:
+    """Tell whether a header, such as word_count, names something that is no score."""
+    return bool(_DESCRIBES.search(folded(name)))
 
 
 def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
@@ -142,7 +170,11 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
 
     exact = [name for name in options.score_columns if "*" not in name]
     taken = {*named_columns(table, exact), *(name for names in chosen.values() for name in names)}
-    settled = {*options.columns, *options.spreads, *(["score", "reason"] if options.spreads else [])}
+    settled = {
+        *options.columns,
+        *options.spreads,
+        *(["score", "reason", "abstained"] if options.spreads else []),
+    }
     for key in (key for key in _USUAL if key not in settled):
         # The case is often one of several columns that name the item.
         shared = chosen["item"] if key == "case" and len(chosen.get("item", ())) > 1 else ()

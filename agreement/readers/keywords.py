@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from agreement.matrix import Scale
 
 Names: TypeAlias = str | Iterable[str] | None
+Codes: TypeAlias = str | float | Iterable[str | float] | None
 Duplicates: TypeAlias = Literal["error", "first", "last", "runs"]
 _Keywords = ParamSpec("_Keywords")
 _Source = TypeVar("_Source")
@@ -53,6 +54,19 @@ class TableOptions:
     )
     max_score: str | None = field(default=None, metadata=_about("The item's highest possible score."))
     reason: str | None = field(default=None, metadata=_about("Why a score is missing."))
+    abstained: str | None = field(default=None, metadata=_about("Says yes where the rater gave no judgment."))
+    missing: Codes = field(
+        default=None, metadata=_untidy("Codes that mean no score, such as 99.", metavar="CODE")
+    )
+    rename: Mapping[str, str] | None = field(
+        default=None, metadata=_untidy("New names for columns, raters or criteria.", metavar="OLD=NEW")
+    )
+    multi_label: str | None = field(
+        default=None,
+        metadata=_untidy(
+            "What parts a cell's labels, such as ';'. Each label is a criterion.", metavar="MARK"
+        ),
+    )
     judges: Names = field(default=None, metadata=_roles("Raters that are LLM judges."))
     reference: Names = field(default=None, metadata=_roles("Raters that hold adjudicated scores."))
     panel: Names = field(

@@ -12,6 +12,18 @@ from agreement.readers.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
+class Layout:
+    """The jobs of one table's columns."""
+
+    table: Table
+    # The headers by keyword, and the score columns of a wide table.
+    chosen: Mapping[str, list[str]]
+    wide: list[str]
+    # The keywords that were guessed, and "row" if each row was taken for an item.
+    guessed: frozenset[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class LongRows:
     """`fields` are keyed by keyword and `others` by header. `headers` gives each keyword's columns."""
 
@@ -23,6 +35,7 @@ class LongRows:
     table: Ints
     row: Ints
     column: Column | None = None
+    layouts: Sequence[Layout] = ()
 
     def __len__(self) -> int:
         return len(self.row)
@@ -72,6 +85,7 @@ def end_to_end(pieces: Sequence[LongRows]) -> LongRows:
         ),
         headers={key: name for piece in reversed(pieces) for key, name in piece.headers.items()},
         tables=[piece.tables[0] for piece in pieces],
+        layouts=[layout for piece in pieces for layout in piece.layouts],
         table=np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces]),
         row=np.concatenate([piece.row for piece in pieces]),
         column=merged([{} if piece.column is None else {"": piece.column} for piece in pieces]).get(""),

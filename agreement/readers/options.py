@@ -14,9 +14,10 @@ _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
 FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
 # Those that one of several files may lack.
-OPTIONAL = ("case", "cluster", "run", "max_score", "role", "reason")
+OPTIONAL = ("case", "cluster", "run", "max_score", "role", "reason", "abstained")
 # The keywords that list the score columns of a wide table, and what those columns' headers are.
 SPREADS = {"raters": "rater", "criteria": "criterion", "items": "item"}
+PLURAL = {key: word for word, key in SPREADS.items()}
 ROLE_KEYWORDS = {"panel": "panel", "judges": "judge", "reference": "reference"}
 
 
@@ -30,6 +31,8 @@ class Options(ReadingOptions):
     scale: Scale | Mapping[str, Scale] | None = None
     sheet: tuple[str, ...] = ()
     header_rows: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def score_columns(self) -> list[str]:
@@ -45,7 +48,7 @@ class Options(ReadingOptions):
 
     def given(self) -> list[str]:
         """Name the keywords that say something."""
-        return [name for name, one in _DECLARED.items() if getattr(self, name) not in (one.default, ())]
+        return [name for name, one in _DECLARED.items() if getattr(self, name) not in (one.default, (), {})]
 
 
 def checked_options(keywords: ReadingOptions) -> Options:
@@ -75,8 +78,21 @@ def checked_options(keywords: ReadingOptions) -> Options:
         given["scale"] = {trimmed(cell_text(name)): Scale.parse(one) for name, one in scale.items()}
     elif scale is not None:
         given["scale"] = Scale.parse(scale)
+    given["missing"] = _names([code for text in _names(given.get("missing", ())) for code in _codes(text)])
+    if not isinstance(rename := given.get("rename", {}), Mapping) or not all(map(_names, rename.values())):
+        raise RatingsError(
+            f"rename={rename!r} gives no new names", 'Write {"old": "new"}, or --rename old=new.'
+        )
+    given["rename"] = {trimmed(cell_text(old)): trimmed(cell_text(new)) for old, new in rename.items()}
+    if not isinstance(given.get("multi_label", ""), str):
+        raise RatingsError(f"multi_label={keywords.multi_label!r} is no mark", "Give one such as ';'.")
     given.update(lists)
     return Options(**given, columns=columns, spreads=spreads, roles=roles)
+
+
+def _codes(text: str) -> list[str]:
+    """Split "-1,99", but not a phrase."""
+    return [text] if any(map(str.isalpha, text)) and ", " in text else text.split(",")
 
 
 def _names(given: object) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ _Names = Annotated[
 ]
 # What TOML can hold, where Python takes more.
 _IN_TOML: dict[Any, Any] = {Names: _Names | None, readers.Names: _Names | None}
+_IN_TOML[readers.Codes] = str | float | list[str | float] | None
 
 
 def _table(name: str, **own: Any) -> type[BaseModel]:

@@ -2,11 +2,14 @@
 
 import inspect
 import re
+import shlex
 
+import pytest
 import typer
 from typer.testing import CliRunner
 
 import agreement as ag
+from agreement import readers
 from agreement.cli.check import check
 from agreement.cli.reading import reading_keywords
 from tests.readers import made_up
@@ -63,6 +66,47 @@ def test_a_files_text_stays_text(save):
     _, output = run(save(LONG.replace("Ann", "[bold]A\x1b]0;x\x07")))
     assert "[bold]A" in output
     assert "\x1b" not in output
+
+
+@pytest.mark.parametrize(
+    ("files", "flags"),
+    [
+        (
+            {
+                "a.csv": "ID,Grader,Rating,Kind,site\n1,Ann,4,human,x\n1,j,NA,llm,x\n2,ann,2,human,x\n3,j,1,llm,y\n"
+            },
+            [],
+        ),
+        ({"a b.csv": "note,Dr O'Neil,Dr Wu,GPT\nx,1,2,-9\ny,3,-,2\n"}, ["--judge", "gpt", "--missing", "-9"]),
+        ({"a.csv": "rater1,rater2\ngood,bad\nbad,bad\n"}, []),
+        ({"a.csv": "case,rater,tone,harm\n1,A,1,yes\n1,B,3,no\n"}, ["--scale", "tone=0..5"]),
+        ({"a.csv": "item,epoch,rater,score\n1,1,A,1\n1,1,B,2\n2,2,A,1\n"}, []),
+        ({"a.csv": "rater,q1,q2\nAnn,4,2\nRaj,5,2.5\n"}, []),
+        ({"a.csv": ",no,yes\nno,2,2\nyes,2,34\n"}, []),
+        ({"ann.csv": "id,accuracy\n1,4\n2,3\n", "raj.csv": "item,grade\n1,5\n2,3\n"}, []),
+        (
+            {"panel.csv": "item,dr_a,dr_b\n1,4,4\n2,3,1\n", "gpt.csv": "item,score\n1,5\n2,3\n"},
+            ["--judge", "gpt"],
+        ),
+    ],
+)
+def test_it_ends_with_a_command_that_leaves_nothing_to_guess(save, monkeypatch, files, flags):
+    read, read_ratings = [], readers.read_ratings
+    monkeypatch.setattr(
+        readers, "read_ratings", lambda *a, **k: read.append(read_ratings(*a, **k)) or read[-1]
+    )
+    code, output = run(*(save(text, name) for name, text in files.items()), *flags)
+    program, command, *arguments = shlex.split(output.splitlines()[-1])
+    assert (code, program, command, "Guessed" in output) == (0, "agreement", "report", True)
+    code, output = run(*arguments)
+    assert (code, "Guessed" in output, read[-1].guesses) == (0, False, ())
+    assert read[-1] == read[0]
+
+
+def test_it_says_what_no_flag_can_declare(save):
+    _, output = run(save('item,A,B\n1,"good, mostly",bad\n'))
+    assert "No flag can declare that the scale is" in output
+    assert output.endswith("--raters A --raters B --panel A --panel B\n")
 
 
 def test_every_keyword_has_a_flag():

@@ -1,8 +1,11 @@
 """What score cells say, and their values on a scale."""
 
+from .absent import without_absent_scores as without_absent_scores
 from .cells import NUMERIC as NUMERIC
 from .cells import Form as Form
 from .cells import score_texts as score_texts
 from .cells import yes_or_no as yes_or_no
+from .codes import without_codes as without_codes
 from .inferred_scale import numeric_scale as numeric_scale
+from .multi_label import a_criterion_for_each_label as a_criterion_for_each_label
 from .rows import read_scores as read_scores

@@ -26,9 +26,10 @@ class Form(IntEnum):
     DATE = 10
     BROKEN = 11  # a spreadsheet error, or two numbers
     FORMULA = 12
+    PERCENT = 13  # 80%
 
 
-NUMERIC = (Form.NUMBER, Form.COMMA, Form.GROUPED, Form.FRACTION, Form.LABELLED)
+NUMERIC = (Form.NUMBER, Form.COMMA, Form.GROUPED, Form.FRACTION, Form.LABELLED, Form.PERCENT)
 REASONS = {Form.ABSTAINED: "abstained", Form.FAILED: "call failed"}
 PLAIN_NUMBER = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
 MISSING_WORDS = frozenset(
@@ -118,6 +119,8 @@ def _parse(original: str) -> tuple[Form, float, float, str]:
         return Form.GROUPED, _number(text), nan, ""
     if re.fullmatch(_DECIMAL + r"(e[-+]?[0-9]{1,3})?", text):
         return Form.COMMA if "," in text else Form.NUMBER, _number(text), nan, ""
+    if match := re.fullmatch(rf"({_DECIMAL}) ?%", text):
+        return Form.PERCENT, _number(match[1]), nan, ""
     if _DATE.fullmatch(text):
         return Form.DATE, nan, nan, ""
     if match := _FRACTION.fullmatch(text):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Fault, Floats, Ints, counted, listed, suggestion
+from agreement.core import Bools, Fault, Floats, Guess, Ints, counted, listed, suggestion
 from agreement.matrix import Scale
 from agreement.readers.column import BLANK, Column, constant, from_cells, stacked
 from agreement.readers.findings import Findings
@@ -17,12 +17,14 @@ from agreement.readers.headers import flag, matching_names
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
 from agreement.readers.scores.cells import REASONS, Form, ScoreTexts, score_texts
+from agreement.readers.scores.multi_label import likely_separator
 from agreement.readers.scores.values import read_values
 
 _RECODED = {
     Form.COMMA: "with a decimal comma",
     Form.GROUPED: "with a decimal comma",
     Form.FRACTION: "as a fraction",
+    Form.PERCENT: "as a percentage, so that 80% is 80",
     Form.LABELLED: "with a label",
     Form.YES_NO: "as yes (1) or no (0)",
     Form.WORD: "in another spelling of a level",
@@ -69,12 +71,15 @@ def read_scores(rows: LongRows, maximum: Floats | None, options: Options, findin
         scales |= dict.fromkeys((names[member] for member in members), read.scale)
 
     bad = problem >= 0
-    findings.bad_rows(np.flatnonzero(bad), lambda row: _fault(rows, row, *problems[problem[row]]))
+    inferred = {name: scales[name] for name, one in zip(names, declared, strict=True) if one is None}
+    _try_scales(rows, inferred, value, options, findings)
+    fixes = np.array([*(fix for _, fix in problems), ""], dtype=object)
+    for fix in dict.fromkeys(fixes[:-1]):
+        marked = np.flatnonzero((fixes == fix)[problem])
+        findings.bad_rows(marked, lambda row: _fault(rows, row, *problems[problem[row]]))
     if maximum is not None:
         bad |= _over_maximum(rows, texts, value, maximum, findings)
-    _note_scales(
-        {name: scales[name] for name, one in zip(names, declared, strict=True) if one is None}, findings
-    )
+    _note_scales(inferred, len(inferred) == len(names) and not options.scale, findings)
     reason = _reasons(rows, form, np.isnan(value) & ~bad)
     _note_cells(column, form, bad, reason, findings)
     return Scores(value, reason, bad, scales)
@@ -199,7 +204,40 @@ def _reasons(rows: LongRows, form: Ints, missing: Bools) -> Column:
     return Column(np.where(missing, codes, BLANK), both.values).take(slice(None))
 
 
-def _note_scales(inferred: Mapping[str, Scale], findings: Findings) -> None:
+def _try_scales(
+    rows: LongRows, inferred: Mapping[str, Scale], value: Floats, options: Options, findings: Findings
+) -> None:
+    """Ask about levels that may be lists of labels, and about a -1 that most raters never give."""
+    criterion, rater = rows.fields.get("criterion"), rows.fields["rater"]
+    for scale in set(inferred.values()):
+        if scale.has_words and options.multi_label is None:
+            if found := likely_separator(list(map(str, scale.levels))):
+                findings.guess(
+                    Guess("each cell holds one label", "", "multi_label", ""),
+                    f"{found[1][:_LONGEST_SHOWN]!r} seems to list several",
+                    f"If so, give {flag('multi_label')} {found[0]!r}, and each label is a criterion. If not, give ''.",
+                )
+        elif (scale.low, scale.high) == (-1, 1):
+            on_it = np.isfinite(value)
+            if criterion is not None:
+                on_it &= criterion.rows_with(
+                    np.array([inferred.get(name) == scale for name in criterion.texts()])
+                )
+            users = rater.take(on_it & (value == -1))
+            if (
+                len(users) >= 3
+                and users.size <= rater.take(on_it).size / 2
+                and (value[on_it] < 0).sum() == len(users)
+            ):
+                findings.guess(
+                    Guess(f"the scale is {scale}", "", "scale", str(scale)),
+                    f"Only {listed(users.texts())} ever gave -1, {len(users):,} times",
+                    f"If it is a code for no score, name it with {flag('missing')}. If not, declare {flag('scale')}.",
+                )
+    findings.stop_to_ask()
+
+
+def _note_scales(inferred: Mapping[str, Scale], are_all: bool, findings: Findings) -> None:
     criteria = defaultdict(list)
     for name, scale in inferred.items():
         criteria[scale].append(name)
@@ -208,6 +246,10 @@ def _note_scales(inferred: Mapping[str, Scale], findings: Findings) -> None:
     several = len(criteria) > 1
     shown = [f"{scale} ({listed(names, 3)})" if several else str(scale) for scale, names in criteria.items()]
     more = f"; and {len(shown) - 8:,} more" if len(shown) > 8 else ""
+    value = {name: str(scale) for name, scale in inferred.items()}
+    claim = f"the scale is {'; '.join(shown[:8])}{more}"
+    is_shared = not several and (are_all or "" in value)
+    findings.guess(Guess(claim, "the scores that occur", "scale", shown[0] if is_shared else value))
     findings.note(
         "inferred-scale",
         f"No scale was declared, so it was inferred from the scores: {'; '.join(shown[:8])}{more}. "
@@ -233,6 +275,12 @@ def _note_cells(column: Column, form: Ints, bad: Bools, reason: Column, findings
             if typed.size
             else ""
         )
+        if typed.size:
+            codes = list(typed.texts())
+            claim = f"{listed(map(repr, codes))} means not rated"
+            findings.guess(
+                Guess(claim, f"a usual mark, in {counted(int(typed.filled.sum()), 'cell')}", "missing", codes)
+            )
         findings.note(
             "blank-scores", f"Read as not rated: {counted(int(blank.sum()), 'blank score')}{words}."
         )

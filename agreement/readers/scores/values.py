@@ -10,12 +10,17 @@ from agreement.core import Bools, Floats, Ints, RatingsError, listed
 from agreement.matrix import Scale, nearest_level, on_scale
 from agreement.readers.headers import flag, folded
 from agreement.readers.scores.cells import NUMERIC, Form, ScoreTexts, yes_or_no
+from agreement.readers.scores.codes import islands
 from agreement.readers.scores.inferred_scale import numeric_scale, strays
 
 _NO_SCORE = (Form.MISSING, Form.ABSTAINED, Form.FAILED)
 _DATE_SERIALS = (36526, 55000)  # the years 2000 to 2050, as a spreadsheet counts days
 _MOST_LABELS = 1000
+# Beyond this a float cannot tell whole numbers apart, and squares of squares soon overflow.
+_LARGEST = 1e15
+_DASHES = str.maketrans("–—−", "---")
 _DECLARE = f"declare the scale with {flag('scale')}"
+_IF_A_CODE = f"If it is a code for no score, name it with {flag('missing')}."
 _OWN_MAXIMA = f"Write the score alone, or give each item's maximum with {flag('max_score')}."
 _DATE = (
     "is a date: a spreadsheet turns entries such as 4/5 or 3-4 into dates",
@@ -46,13 +51,17 @@ def read_values(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
         return _on_words(texts, scale) if scale.has_words else _on_numbers(texts, counts, scale, top)
     words, numbers = texts.form == Form.WORD, np.isin(texts.form, NUMERIC)
     yes_no = texts.form == Form.YES_NO
+    if any(
+        re.fullmatch(r"\d?\++|\+/?-|±", text) for text in texts.text[words]
+    ):  # beside a plus, a minus is a level
+        words = words | np.array([set(_label_key(text)) == {"-"} for text in texts.text])
     if words.any() and counts[words | yes_no].sum() > counts[numbers].sum():
         return _infer_words(texts, counts, words | yes_no)
     return _on_numbers(texts, counts, None, top)
 
 
 def _label_key(text: str) -> str:
-    return folded(text.replace("_", " ")).removesuffix(".") or text
+    return folded(text.replace("_", " ")).translate(_DASHES).removesuffix(".") or text
 
 
 def _infer_words(texts: ScoreTexts, counts: Ints, words: Bools) -> ScoreValues:
@@ -63,12 +72,12 @@ def _infer_words(texts: ScoreTexts, counts: Ints, words: Bools) -> ScoreValues:
             f"the scores are {len(spelling):,} different texts, such as {texts.text[words][0][:40]!r}",
             f"Name the score column with {flag('score')}, or {_DECLARE}.",
         )
-    levels = [spelling[key] for key in sorted(spelling)]
+    levels = [spelling[key] for key in sorted(spelling, key=lambda key: (not key.startswith("-"), key))]
     result = _on_words(texts, Scale.nominal(levels if len(levels) > 1 else [*levels, f"not {levels[0]}"]))
     result.refuse(
-        np.array([folded(text) == "none" for text in texts.text]),
+        np.array([folded(text) in ("none", "missing") for text in texts.text]),
         "could be a level or a missing score",
-        f"To settle it, {_DECLARE}: it is a level only if the scale lists it.",
+        f"If it is a level, {_DECLARE} and list it. {_IF_A_CODE}",
     )
     for common in np.flatnonzero(words & (counts >= 10))[:20]:
         rare = words & (counts * 10 <= counts[common]) & (counts <= 3)
@@ -130,19 +139,23 @@ def _on_numbers(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
     result = ScoreValues(scale or Scale.interval(0, 1), number.copy(), form, np.full(len(form), -1))
     if (form != Form.NUMBER).any():
         _refuse_unclear(result, texts, scale)
+    result.refuse(np.abs(number) > _LARGEST, "is too large to be a score", "Correct it, or use larger units.")
     serial = (number >= _DATE_SERIALS[0]) & (number <= _DATE_SERIALS[1])
     fractions = form == Form.FRACTION
     if scale is None:
         good = np.flatnonzero(np.isfinite(result.value))
         stray = np.zeros(len(form), dtype=bool)
-        stray[good] = strays(number[good], counts[good]) & ~(np.abs(number[good]) <= top)
+        stray[good] = islands(number[good], counts[good])
+        good = good[~stray[good]]
+        stray[good] = strays(number[good], counts[good])
+        stray &= ~((number >= 0) & (number <= top))
         if len(good) and serial[good].all() and np.ptp(number[good]) < 366:
             stray = serial
         result.refuse(stray & serial, *_DATE)
         result.refuse(
             stray,
             "lies far from the other scores",
-            f"Correct it, blank it if it means missing, or {_DECLARE}.",
+            f"{_IF_A_CODE} Otherwise correct it, or {_DECLARE}.",
         )
         stated = top
         if fractions.any() and math.isnan(top):
@@ -171,7 +184,11 @@ def _on_numbers(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
             f"lies between the levels of the scale {scale}",
             f'Correct it, or declare "{ends} by 0.5" for half points or "interval {ends}" for any number.',
         )
-        result.refuse(off, f"is not on the scale {scale}", "Correct it, or declare a wider scale.")
+        result.refuse(
+            off,
+            f"is not on the scale {scale}",
+            f"{_IF_A_CODE} Otherwise correct it, or declare a wider scale.",
+        )
     if scale.kind != "interval":
         result.value = nearest_level(scale, result.value)
     return result
@@ -180,7 +197,11 @@ def _on_numbers(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
 def _refuse_unclear(result: ScoreValues, texts: ScoreTexts, scale: Scale | None) -> None:
     form = texts.form
     result.refuse(form == Form.DATE, *_DATE)
-    result.refuse(form == Form.BROKEN, "is not one number", "Type the one score that was meant.")
+    result.refuse(
+        form == Form.BROKEN,
+        "is not one number",
+        f"Type the one score that was meant. If cells list several labels, give {flag('multi_label')}.",
+    )
     result.refuse(
         form == Form.FORMULA,
         "is a formula with no result",
@@ -190,6 +211,12 @@ def _refuse_unclear(result: ScoreValues, texts: ScoreTexts, scale: Scale | None)
         form == Form.WORD,
         "is not a number",
         f'Correct it, or write "cannot judge" for an abstention. If the scores are words, {_DECLARE}.',
+    )
+    plain = texts.number[form == Form.NUMBER]
+    result.refuse(
+        (form == Form.PERCENT) & bool(((plain > 0) & (plain < 1)).any()),
+        "stands among shares such as 0.5",
+        "Write all the scores one way.",
     )
     has_commas = (form == Form.COMMA).any()
     if scale is None or scale.high >= 1000:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from agreement.core import Ints, Labels, counted, listed
+from agreement.core import Guess, Ints, Labels, counted, listed
 from agreement.readers.column import Column, may_hold
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, expanded, folded, matching_names
@@ -57,7 +57,7 @@ def _without_thousands(column: Column, header: str, findings: Findings) -> Colum
     return column.renamed(pc.replace_substring_regex(column.values, r"\D", ""))
 
 
-def one_spelling(column: Column, what: str, findings: Findings) -> Column:
+def one_spelling(column: Column, what: str, findings: Findings, *, is_guess: bool = False) -> Column:
     """Merge names that differ only in letter case, spaces or a final period, under the commonest spelling."""
     keys = pc.utf8_rtrim(pc.utf8_lower(column.values), ".")
     if column.matches(r"[^!-~]").any():
@@ -72,6 +72,8 @@ def one_spelling(column: Column, what: str, findings: Findings) -> Column:
         f"In {counted(int(counts[changed].sum()), 'row')} the {what} was spelled another way: "
         f"{listed((f'{texts[index]!r} is {best[key[index]]!r}' for index in changed), 5)}.",
     )
+    if is_guess:
+        _record_matches({texts[index]: best[key[index]] for index in changed}, findings)
     return column.renamed([best[one] for one in key])
 
 
@@ -88,7 +90,13 @@ def as_named(column: Column, wanted: Iterable[str], findings: Findings) -> Colum
         "spelled-as-named",
         f"Spelled as named: {listed(f'{old!r} is {new!r}' for old, new in spelling.items())}.",
     )
+    _record_matches(spelling, findings)
     return column.renamed([spelling.get(name, name) for name in names])
+
+
+def _record_matches(spelling: dict[str, str], findings: Findings) -> None:
+    claim = listed((f"{old!r} is {new!r}" for old, new in spelling.items()), 5)
+    findings.guess(Guess(claim, "the same but for case, spaces or punctuation", "rename", spelling))
 
 
 def warn_of_similar_values(column: Column, what: str, findings: Findings) -> None:

@@ -7,20 +7,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, counted, listed
-from agreement.readers.column import Column, constant, from_cells, joined, may_hold, stacked
+from agreement.core import Fault, Guess, RatingsError, counted, listed
+from agreement.readers.column import NOT_AVAILABLE, Column, constant, from_cells, joined, may_hold, stacked
 from agreement.readers.findings import Findings, wrong_file
-from agreement.readers.headers import bare, chosen_columns, flag, looks_like_rater, named_columns
+from agreement.readers.guesses import record_columns, try_rater_columns
+from agreement.readers.headers import (
+    all_matching,
+    bare,
+    chosen_columns,
+    expanded,
+    flag,
+    looks_like_rater,
+    named_columns,
+)
 from agreement.readers.limits import MOST_CELLS, require_at_most
-from agreement.readers.long_rows import LongRows, end_to_end
-from agreement.readers.options import FIELDS, OPTIONAL, SPREADS, Options
+from agreement.readers.long_rows import Layout, LongRows, end_to_end
+from agreement.readers.options import FIELDS, OPTIONAL, PLURAL, Options
 from agreement.readers.table import UNNAMED, Table
 from agreement.readers.tables.count_table import expand_counts, looks_like_counts
 from agreement.readers.tables.ids import as_ids
+from agreement.readers.tables.renaming import with_new_headers, with_new_names
 from agreement.readers.tables.score_columns import guess_score_columns, require_one_column_a_rater
 from agreement.readers.tables.slots import without_slots
 
-_PLURAL = {key: word for word, key in SPREADS.items()}
 _COPIES_FIX = (
     f"Rename or remove one. If each copy is another item or rater, give the header and a * as {flag('items')} "
     f"or {flag('raters')}; for several questions about each item, name them with {flag('criteria')}."
@@ -30,16 +39,21 @@ _IDS = ("item", "rater", "case", "criterion", "run")
 
 def long_rows(tables: Sequence[Table], options: Options, findings: Findings) -> LongRows:
     """Read the tables as one list of ratings."""
+    as_given, tables = tables, [with_new_headers(table, options.rename) for table in tables]
     if options.counts or (
         len(tables) == 1 and not options.spreads and not options.columns and looks_like_counts(tables[0])
     ):
+        if not options.counts:
+            findings.guess(
+                Guess("the table counts pairs of scores", "its side repeats its top", "counts", True)
+            )
         tables = [expand_counts(tables, options, findings)]
         options = replace(options, counts=False)
     several = len(tables) > 1
     pieces, faults = [], list[Fault]()
-    for table, name in zip(tables, _rater_names(tables), strict=True):
+    for table, name, own in zip(tables, _rater_names(tables), _options_of_each(tables, options), strict=True):
         try:
-            pieces.append(_read_layout(table, name if several else None, options, findings))
+            pieces.append(_read_layout(table, name if several else None, own, findings))
         except RatingsError as error:
             faults += error.faults
     if faults:
@@ -48,7 +62,18 @@ def long_rows(tables: Sequence[Table], options: Options, findings: Findings) -> 
     for key in OPTIONAL:
         if key not in rows.fields:  # no table had the column that the user named
             named_columns(tables[0], options.columns.get(key, ()))
-    return rows
+    record_columns(rows.layouts, findings)
+    return with_new_names(rows, as_given, options.rename, findings)
+
+
+def _options_of_each(tables: Sequence[Table], options: Options) -> list[Options]:
+    """Share out raters= among the tables, if each of those raters has a column in just one."""
+    if len(tables) > 1 and (wanted := options.spreads.get("rater")):
+        names = expanded(wanted, [name for table in tables for name in table.columns])
+        held = [tuple(name for name in names if all_matching([name], list(one.columns))) for one in tables]
+        if sorted(name for own in held for name in own) == sorted(names):
+            return [replace(options, spreads={"rater": own} if own else {}) for own in held]
+    return [options] * len(tables)
 
 
 def _rater_names(tables: Sequence[Table]) -> list[str]:
@@ -78,13 +103,14 @@ def _read_layout(table: Table, own_name: str | None, options: Options, findings:
         spread, wide = _guess_layout(table, chosen, own_name, options, findings)
         if spread == "score":
             chosen["score"], spread, wide = wide, "", []
+    own_name = own_name or _sole_rater(table, chosen, spread, options)
     _settle_keys(table, chosen, spread, wide, own_name)
     _refuse_copies(table, [*wide, *(name for names in chosen.values() for name in names)])
 
     fields = {key: _field(table, key, names, findings) for key, names in chosen.items()}
     said = [f"{key} = {' + '.join(chosen[key])}" for key in FIELDS if key in chosen]
     if wide:
-        said.append(f"{_PLURAL[spread]} = {listed(wide)}")
+        said.append(f"{PLURAL[spread]} = {listed(wide)}")
     if "rater" not in fields and spread != "rater":
         fields["rater"] = constant(own_name or "", len(table))
         said.append("rater = the name of the file or sheet")
@@ -107,10 +133,41 @@ def _read_layout(table: Table, own_name: str | None, options: Options, findings:
         others={n: one for n, one in table.columns.items() if n not in used and not n.startswith(UNNAMED)},
         headers={**{key: " + ".join(names) for key, names in chosen.items()}, **table.format.columns},
         tables=[table],
+        layouts=[
+            Layout(table=table, chosen=chosen, wide=wide, guessed=_guessed(table, chosen, spread, options))
+        ],
         table=np.zeros(len(table), dtype=np.int8),
         row=np.arange(len(table)),
     )
     return _melted(rows, table, spread, wide) if wide else rows
+
+
+def _sole_rater(table: Table, chosen: dict[str, list[str]], spread: str, options: Options) -> str | None:
+    """A lone file that names no rater is one rater's, if it scores nothing twice and has no other scores."""
+    keys = [table.columns[name] for key in ("item", "criterion", "run") for name in chosen.get(key, ())]
+    if "rater" in chosen or "item" not in chosen or spread in ("rater", "item") or not table.name:
+        return None
+    has_more = (
+        not options.spreads and "score" not in options.columns and guess_score_columns(table, chosen, options)
+    )
+    return None if has_more or joined(keys).size < len(table) else table.name
+
+
+def _guessed(table: Table, chosen: dict[str, list[str]], spread: str, options: Options) -> frozenset[str]:
+    """Name the keywords that neither the user, the format nor a header of that very name has settled."""
+    is_shared = "case" in chosen and chosen["case"] == chosen.get("item")
+    guessed = {
+        key
+        for key, names in chosen.items()
+        if bare(names[0]) != bare(key)
+        or (key == "case" and is_shared)
+        or (spread and key in ("reason", "abstained"))
+    }
+    if spread and not options.spreads:
+        guessed.add(PLURAL[spread])
+    if "item" not in chosen and spread != "item" and "item" not in options.columns:
+        guessed.add("row")
+    return frozenset(guessed - {*options.columns, *table.format.columns})
 
 
 def _with_format(table: Table, options: Options) -> Options:
@@ -129,7 +186,7 @@ def _field(table: Table, key: str, names: list[str], findings: Findings) -> Colu
         return table.columns[names[0]]
     column = joined([as_ids(table, name, findings) for name in names])
     if key in ("case", "run") and column.kind is None and may_hold(column.values, b"N"):
-        unknown = column.matches("^(NA|NaN|NULL|N/A|#N/A)$")  # how R and databases write a blank
+        unknown = column.matches(NOT_AVAILABLE)
         column = column.renamed(np.where(unknown, "", column.texts()).tolist())
     return column
 
@@ -149,14 +206,9 @@ def _guess_layout(
     unsure = [name for name in wide if not looks_like_rater(name) and bare(name) not in with_role]
     has_raters = len(unsure) < len(wide)
     has_items = "item" in chosen or "case" in chosen
-    if "rater" not in chosen and has_raters and len(wide) > 1:
+    if "rater" not in chosen and has_raters and (len(wide) > 1 or (has_items and not own_name)):
         require_one_column_a_rater(table, wide)
-        if unsure:
-            findings.warn(
-                "guessed-raters",
-                f"Read as raters, since they hold scores too: {listed(unsure)}. "
-                f"If one is no rater, name the raters with {flag('raters')}.",
-            )
+        try_rater_columns(table, wide, options, findings)
         return "rater", wide
     # Beside a rater column, a column such as "gpt" is more likely another rater than a criterion.
     beside_raters = (

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Fault, Floats, Ints, counted
-from agreement.readers.column import Column, by_group, combined, from_cells, stacked
+from agreement.core import Bools, Fault, Floats, Guess, Ints, counted
+from agreement.readers.column import NOT_AVAILABLE, Column, by_group, combined, from_cells, stacked
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, flag
+from agreement.readers.headers import flag
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
 
@@ -25,8 +25,10 @@ def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
     headers = {key: name for key, name in rows.headers.items() if key != "run"}
     if not run.size:
         return replace(rows, fields=fields, headers=headers)
-    is_guess = "run" not in options.columns and bare(header) != "run"
+    is_guess = any("run" in layout.guessed for layout in rows.layouts)
     if is_guess and run.filled.all() and not len(by_group(run, item.codes, item.size)[1]):
+        findings.guesses = [guess for guess in findings.guesses if guess.keyword != "run"]
+        findings.guess(Guess(f"the column {header} is no run", "it never varies within an item", "run", ""))
         findings.note(
             "run-is-attribute",
             f"{header} never varies within an item, so it is an item attribute and not the run.",
@@ -60,6 +62,14 @@ def settle_duplicates(
         return rows, keep
     cell, first = combined(*(key.codes for key in keys))
     later = first[cell] != np.arange(len(rows))
+    item = rows.fields["item"]
+    nameless = item.rows_with(item.matches(NOT_AVAILABLE))
+    if (nameless & later).any():
+        lines = np.unique(rows.row[nameless] * len(rows.tables) + rows.table[nameless])
+        row = int(nameless.argmax())
+        problem = f"{len(lines):,} rows have no id: they say {item.cell(row)!r}"
+        findings.bad_row(Fault(problem, "Give each its id, or remove them.", rows.place(row)))
+        keep, later = ~nameless, later & ~nameless
     extra = counted(int(later.sum()), "repeated score")
     if options.duplicates == "runs":
         if "run" in rows.fields:
@@ -74,7 +84,7 @@ def settle_duplicates(
             "duplicates-dropped",
             f"Left out {extra}, keeping the {options.duplicates} of a rater's scores for an item.",
         )
-        return rows, ~pd.Index(cell).duplicated("first" if options.duplicates == "first" else "last")
+        return rows, keep & ~pd.Index(cell).duplicated("first" if options.duplicates == "first" else "last")
 
     fix = _duplicate_fix(rows, cell, later)
 
@@ -94,7 +104,7 @@ def settle_duplicates(
     disputed[cell[later & (value != value[first[cell]])]] = True
     findings.bad_rows(np.flatnonzero(later), describe)
     findings.n_bad_rows += int(disputed.sum())
-    return rows, ~later & ~disputed[cell]
+    return rows, keep & ~later & ~disputed[cell]
 
 
 def _any_repeat(keys: list[Column]) -> bool:
@@ -110,7 +120,6 @@ def _any_repeat(keys: list[Column]) -> bool:
 
 def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> str:
     """Point to a column that tells the repeats apart, if there is one."""
-    policy = f'choose {flag("duplicates")} "first", "last" or "runs"'
     candidates = {
         **({rows.headers["case"]: rows.fields["case"]} if "case" in rows.fields else {}),
         **rows.others,
@@ -120,6 +129,13 @@ def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> str:
         if few_values and len(combined(cell, column.codes)[1]) == len(rows):
             return (
                 f"The column {header!r} tells them apart: add it to {flag('item')}, or name it with "
-                f"{flag('criterion')} or {flag('run')}. Otherwise {policy}."
+                f"{flag('criterion')} or {flag('run')}."
             )
+    policy = f'choose {flag("duplicates")} "first", "last" or "runs"'
+    if later.mean() > 1 / 3 and later.sum() >= 5:  # so many are no slip
+        return (
+            "If these are different raters, items or criteria, a column must say so: name it with "
+            f"{flag('rater')}, {flag('item')} or {flag('criterion')}. Only if one rater did score the same "
+            f"thing again, {policy}."
+        )
     return f"Remove one, name the column of repeats with {flag('run')}, or {policy}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from agreement.core import listed, suggestion
+from agreement.core import Guess, listed, suggestion
 from agreement.readers.column import Column, by_group
 from agreement.readers.findings import Findings
 from agreement.readers.headers import (
@@ -80,6 +80,16 @@ def assign_roles(rows: LongRows, options: Options, findings: Findings) -> tuple[
         if one not in named and all(kinds.get(one, ("unknown",))[0] == "unknown" for kinds in stated.values())
     ]
     _warn_of_unlikely_panelists([one for one in unstated if roles[one] == "panel"], findings)
+    for header in columns:
+        if "role" not in options.columns and bare(header) != "role":
+            evidence = "it tells humans from LLMs"
+            findings.guess(Guess(f"roles are in the column {header}", evidence, "role", header))
+            break
+    for role, evidence in (("panel", "no other role is given"), ("judge", "the header of their column")):
+        if not has_panel and any(roles[one] == role for one in unstated):
+            names = [one for one in raters if roles[one] == role]
+            claim = f"the {'panel is' if role == 'panel' else 'judges are'} {listed(names)}"
+            findings.guess(Guess(claim, evidence, _KEYWORD[role], names))
     return roles, list(columns)
 
 

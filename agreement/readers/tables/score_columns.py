@@ -8,18 +8,20 @@ import numpy as np
 
 from agreement.core import RatingsError, listed
 from agreement.readers.column import Column
-from agreement.readers.headers import bare, flag, folded, is_usual, looks_like_rater
+from agreement.readers.headers import (
+    bare,
+    describes,
+    flag,
+    folded,
+    is_usual,
+    looks_like_machine,
+    looks_like_rater,
+    name_pattern,
+)
 from agreement.readers.options import Options
-from agreement.readers.scores import NUMERIC, Form, score_texts
+from agreement.readers.scores import NUMERIC, Form, score_texts, without_codes
 from agreement.readers.table import UNNAMED, Table
 
-_DESCRIBES = re.compile(
-    r"(^|[^a-z])(id|idx|index|row|no|nr|number|order|age|year|date|time|timestamp|duration|seconds|minutes|length"
-    r"|words|tokens|count|weight|difficulty|batch|comments?|notes?|remarks?|rationale|explanation|confidence"
-    r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
-    r"|^(points|system|model|task|theme|site|participant|cluster|centre|center|hospital|arm|group|#)$"
-    r"|^(mean|avg|average|median|total|n|num|is|has)[ _]"
-)
 _LONGEST_LABEL = 40
 _MOST_LABELS = 30
 
@@ -46,9 +48,22 @@ def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: 
     raters = {name for name in free if bare(name) in named or looks_like_rater(name)}
     found = [name for name in free if shares[name] > (0 if name in raters else 0.5) or bare(name) in named]
     if not any(shares[name] > 0.5 for name in found):
-        return _sharing_labels(free, raters)
+        return _sharing_labels(free, raters, options.multi_label)
+    if not any(shares[name] > 0.5 for name in raters):  # where judges answer in words, numbers are no scores
+        worded = _sharing_labels(
+            {name: free[name] for name in free if shares[name] <= 0.5}, raters, options.multi_label
+        )
+        if (
+            len(worded) > 1
+            and any(bare(name) in named or looks_like_machine(name) for name in worded)
+            and "rater" not in chosen
+        ):
+            return worded
+    # Beside rater1, rater2 is a rater whatever it holds.
+    series = {pattern for pattern in map(name_pattern, found) if pattern and "*" not in pattern}
+    found = [name for name in free if name in found or (free[name].size and name_pattern(name) in series)]
     if options.scale is None and not set(found) <= raters:
-        _require_alike(table, found)
+        _require_alike(table, [name for name in found if bare(name) not in named], options)
     return found
 
 
@@ -62,7 +77,7 @@ def _declared_levels(options: Options) -> set[str]:
 
 
 def _describes(name: str) -> bool:
-    return (is_usual(name) and not looks_like_rater(name)) or bool(_DESCRIBES.search(folded(name)))
+    return (is_usual(name) and not looks_like_rater(name)) or describes(name)
 
 
 def _share_of_scores(column: Column, levels: set[str]) -> float:
@@ -76,12 +91,16 @@ def _share_of_scores(column: Column, levels: set[str]) -> float:
     return float(counts[is_score].sum() / max(1, counts[is_score | is_word].sum()))
 
 
-def _sharing_labels(free: dict[str, Column], raters: set[str]) -> list[str]:
+def _sharing_labels(free: dict[str, Column], raters: set[str], separator: str | None) -> list[str]:
     """With words on no declared scale, the score columns are those that share their words."""
     words = {
-        name: {folded(text) for text in column.texts()}
+        name: {folded(word) for text in column.texts()[:1000] for word in text.split(separator or ";")}
         for name, column in free.items()
-        if 0 < column.size <= _MOST_LABELS and max(map(len, column.texts())) <= _LONGEST_LABEL
+    }
+    words = {
+        name: own
+        for name, own in words.items()
+        if 0 < len(own) <= _MOST_LABELS and max(map(len, own)) <= _LONGEST_LABEL
     }
     columns_with = Counter(word for own in words.values() for word in own)
     used = {word for name in raters & set(words) for word in words[name]}
@@ -106,11 +125,11 @@ def require_one_column_a_rater(table: Table, names: list[str]) -> None:
             )
 
 
-def _require_alike(table: Table, names: list[str]) -> None:
+def _require_alike(table: Table, names: list[str], options: Options) -> None:
     """A column of ages or word counts must not pass for a rater."""
     tops = {}
     for name in names:
-        numbers = score_texts(table.columns[name]).number
+        numbers = score_texts(without_codes(table.columns[name], options.missing)).number
         if np.isfinite(numbers).any():
             tops[name] = float(np.nanmedian(np.abs(numbers)))
     if tops and max(tops.values()) > 4 * max(min(tops.values()), 2):

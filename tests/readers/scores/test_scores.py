@@ -42,7 +42,7 @@ def test_yes_and_no_are_one_and_zero(read, pair):
             for cell in ["5-Apr", "Apr-05", "2024-04-05", "4/5/2024", "05.04.2024", "45387"]
         ),
         *((cell, "not one number") for cell in ["3-4", "3 or 4", "3; 4", "#DIV/0!", "inf"]),
-        *((cell, "not a number") for cell in ["about 4", "4?", "80%", "4 - maybe 5"]),
+        *((cell, "not a number") for cell in ["about 4", "4?", "4 - maybe 5"]),
         ("4/10", "not out of 5"),
         ("yes", "yes or no among scores"),
         ("=B2", "formula"),

@@ -50,7 +50,6 @@ def test_an_id_that_numbers_the_rows_is_not_the_item(read):
         ("who,rater,score\n1,A,1\n1,B,2\n", "which column holds the item?"),
         ("item,who,score\n1,A,1\n1,B,2\n", "which column holds the rater?"),
         ("item,rater,score,score\n1,A,1,2\n1,B,1,2\n", "more than one column is headed 'score'"),
-        ("item,rater,score\n1,A,1\n2,A,2\n", "only one rater"),
         ("item,rater,score\n1,A,\n1,B,\n", "no usable scores"),
     ],
 )
@@ -141,7 +140,8 @@ def test_several_columns_name_an_item_and_still_describe_it(read):
         ("1", "2"),
         ("system",),
     )
-    assert "The column 'system' tells them apart" in refusal(read, text)
+    assert "--item 'case' --item 'system'" in refusal(read, text)
+    assert "The column 'system' tells them apart" in refusal(read, text, item="case")
 
 
 def test_joined_ids_never_collide(read):

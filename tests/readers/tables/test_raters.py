@@ -67,7 +67,7 @@ def test_beside_a_named_panel_the_rest_are_judges(read):
 
 
 def test_unlikely_panelists_get_a_warning(read):
-    text = notes(read("item,dr_a,gpt-5,consensus\n1,1,2,2\n"))
+    text = notes(read("item,dr_a,gpt-5,consensus\n1,1,2,2\n", raters="dr_a,gpt-5,consensus"))
     assert "named like an LLM: gpt-5" in text
     assert "named like an adjudicated score: consensus" in text
 

@@ -1,0 +1,7 @@
+"""Putting guesses to the test of the data, and turning those that stand into keywords."""
+
+from .columns import record_columns as record_columns
+from .declaring import declaring as declaring
+from .items import try_items as try_items
+from .rater_columns import try_rater_columns as try_rater_columns
+from .scores import try_score_columns as try_score_columns

@@ -1,0 +1,23 @@
+"""The keywords that leave nothing to guess."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from agreement.core import Guess
+
+
+def declaring(guesses: Iterable[Guess], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Add each guess's keyword to those that were given."""
+    keywords = dict(given)
+    for guess in guesses:
+        before, value = keywords.get(guess.keyword), guess.value
+        if isinstance(before, Mapping) and isinstance(value, Mapping):
+            value = {**before, **value}
+        elif isinstance(before, list) and guess.keyword == "missing":
+            value = list(dict.fromkeys([*before, *value]))
+        keywords[guess.keyword] = value
+    # Columns are renamed before they are looked for.
+    renamed = keywords.get("rename", {})
+    for key in {"raters", "criteria"} & set(keywords):
+        keywords[key] = [renamed.get(name, name) for name in keywords[key]]
+    return keywords

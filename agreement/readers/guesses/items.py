@@ -1,0 +1,84 @@
+"""An item is one response, and all its raters saw the same thing."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from agreement.core import Bools, Guess, Ints, counted
+from agreement.readers.column import Column, by_group, combined, stacked
+from agreement.readers.findings import Findings
+from agreement.readers.headers import bare, flag
+from agreement.readers.long_rows import LongRows
+
+_SAYS_WHICH_RESPONSE = re.compile(
+    r"(system|(response|subject|target)?model|arm|condition|participant|author)(id|name)?"
+    r"|(response|answer|output)(id|text)"
+)
+_SIDES = (("a", "b"), ("1", "2"), ("left", "right"), ("first", "second"))
+
+
+def try_items(rows: LongRows, unit: Ints, not_these: list[str], findings: Findings) -> None:
+    """`not_these` are columns known to describe the rater."""
+    others = {name: column for name, column in rows.others.items() if name not in not_these}
+    header = rows.headers.get("item", "item")
+    for first, second in _pairs(list(others)):
+        if count := _times_swapped(others[first], others[second], rows.fields["score"], unit):
+            return findings.guess(
+                Guess("all raters of an item saw its two responses in one order", "", "item", header),
+                f"{first!r} and {second!r} change places in {counted(count, 'row')}, so that one answer "
+                "stands for different responses",
+                "Write the name of the preferred system as the score. Or add both columns to "
+                f"{flag('item')}, which compares only the raters who saw the same order.",
+            )
+    if not any("item" in layout.guessed for layout in rows.layouts):
+        return None
+    for name, column in others.items():
+        if _SAYS_WHICH_RESPONSE.fullmatch(bare(name)) and (count := _items_split(rows, column, unit)):
+            return findings.guess(
+                Guess(f"each {header!r} is one item", "", "item", header),
+                f"In {counted(count, 'item')}, raters scored more than one {name!r}",
+                f"Name both columns with {flag('item')}, as in --item '{header}' --item '{name}'. "
+                f"If {name!r} is about the rater, name {header!r} alone.",
+            )
+    return None
+
+
+def _pairs(headers: list[str]) -> list[tuple[str, str]]:
+    """Match model_a with model_b."""
+    by_key = {bare(name): name for name in headers}
+    return [
+        (name, by_key[other])
+        for key, name in by_key.items()
+        for one, two in _SIDES
+        for other in (key.removesuffix(one) + two, two + key.removeprefix(one))
+        if other in by_key and len(other) - len(two) == len(key) - len(one)
+    ]
+
+
+def _times_swapped(first: Column, second: Column, score: Column, unit: Ints) -> int:
+    """Count the rows that hold their unit's two names the other way round. Scores that are those names do no harm."""
+    both = stacked([first, second])
+    left, right = both.codes[: len(first)], both.codes[len(first) :]
+    lead = np.zeros(int(unit.max()) + 1, dtype=np.intp)
+    lead[unit] = np.arange(len(unit))
+    differs: Bools = (left != left[lead[unit]]) | (right != right[lead[unit]])
+    swapped = differs & (left == right[lead[unit]]) & (right == left[lead[unit]])
+    if not swapped.any() or set(score.texts()) & set(both.texts()):
+        return 0
+    # Two columns of ratings, such as confidence_a and confidence_b, change places only by chance.
+    are_numbers = both.matches(r"^[-\d.,]+$").all()
+    return 0 if are_numbers and swapped.sum() < differs.sum() else int(swapped.sum())
+
+
+def _items_split(rows: LongRows, column: Column, unit: Ints) -> int:
+    """Count the units in which a column has several values. One that only tells raters apart does not count."""
+    rater = rows.fields["rater"]
+    differing = by_group(column, unit, int(unit.max()) + 1)[1]
+    if not len(differing):
+        return 0
+    if len(by_group(column, rater.codes, rater.size)[1]):
+        return len(np.unique(unit[differing]))
+    cell, first = combined(unit, column.codes)
+    shared = (pd.Series(rater.codes).groupby(cell).nunique().to_numpy() > 1) & column.filled[first]
+    return int((np.bincount(unit[first][shared]) > 1).sum())
