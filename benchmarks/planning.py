@@ -1,11 +1,15 @@
 """The planner's power against fresh studies, and the coverage of intervals for a recalibrated judge.
 
-python -m benchmarks.planning
+python -m benchmarks.planning [recalibration | planner | crossed | nested]
 """
+
+import sys
+from dataclasses import replace
 
 import numpy as np
 
 import agreement as ag
+from agreement.matrix import parts_of
 from benchmarks.coverage import Cell, panel, row
 
 STUDIES = 2000
@@ -35,6 +39,30 @@ def planner():
             for seed in range(STUDIES)
         ]
         row(cell.name, f"{cell.n_cases} x {cell.items_per_case}", plan.to_frame()["power"][0], np.mean(fresh))
+
+
+def planner_with_clusters(layout, studies=500):
+    """The same with a cluster. The last column plans from the same pilot with its cluster ignored."""
+    n_cases, items, n_clusters, own_view = {"crossed": (40, 8, 8, 0.25), "nested": (80, 4, 6, 0.15)}[layout]
+    judges = {"judge": ag.SimulatedRater(0.1, 0.5)}
+    settings = {"n_clusters": n_clusters, "clusters": layout, "rater_cluster_sd": own_view, "judges": judges}
+    cell = Cell(layout, n_cases, items, settings)
+    pilot = cell.simulate(10**6, n_cases=30_000, items_per_case=5, n_clusters=7_501)
+    design = {"n_cases": n_cases, "items_per_case": items, "n_studies": studies}
+    plan = ag.plan_study(pilot, n_clusters=n_clusters, **design).to_frame().iloc[0]
+    ignored = (
+        ag.plan_study(ag.RaterMatrix(replace(parts_of(pilot), cluster=None)), **design).to_frame().iloc[0]
+    )
+    fresh = [ag.compare_judge(cell.simulate(seed), "judge") for seed in range(studies)]
+    row("design", "predicted power", "fresh", "predicted width", "fresh", "power, cluster ignored")
+    row(
+        f"{n_cases} x {items}, {n_clusters} {layout} clusters",
+        plan["power"],
+        np.mean([one.verdict == "non-inferior" for one in fresh]),
+        f"{plan['width']:.3f}",
+        f"{np.median([one.difference.high - one.difference.low for one in fresh]):.3f}",
+        ignored["power"],
+    )
 
 
 def recalibration(studies=300):
@@ -70,5 +98,6 @@ def recalibration(studies=300):
 
 
 if __name__ == "__main__":
-    recalibration()
-    planner()
+    others = {"recalibration": recalibration, "planner": planner}
+    for name in sys.argv[1:] or [*others, "crossed", "nested"]:
+        others[name]() if name in others else planner_with_clusters(name)

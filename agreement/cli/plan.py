@@ -39,6 +39,17 @@ def plan(
     n_cases: Annotated[list[int] | None, option("A number of cases to try. Repeatable.")] = None,
     items_per_case: Annotated[list[int] | None, option("Responses a case. Repeatable.")] = None,
     physicians_per_item: Annotated[list[int] | None, option("Physicians a response. Repeatable.")] = None,
+    n_clusters: Annotated[
+        list[int] | None,
+        option("A number of clusters, such as clinicians or sites. By default the pilot's. Repeatable."),
+    ] = None,
+    clusters: Annotated[
+        str | None,
+        option("Without a pilot: crossed with cases (the default), or nested, holding whole cases."),
+    ] = None,
+    cluster_share: Annotated[
+        float | None, option("Share of the variance between clusters, without a pilot. By default 0.2.")
+    ] = None,
     margin: Annotated[float, option("The non-inferiority margin.")] = 0.1,
     power: Annotated[float, option("The wanted chance of showing non-inferiority.")] = 0.8,
     width: Annotated[float | None, option("A wanted interval width, in place of power.")] = None,
@@ -60,11 +71,14 @@ def plan(
     for path in out or []:
         if path.suffix.lower() not in _OUTPUTS or path.resolve() in map(Path.resolve, pilot or []):
             raise RatingsError(f"cannot write {path}", f"Give a new file that ends in {', '.join(_OUTPUTS)}.")
+    if "cluster" in keywords and not pilot:
+        raise RatingsError("--cluster names a pilot's column, and there is no pilot", "Give --n-clusters.")
     ratings = read_ratings(pilot, **keywords) if pilot else None
     if ratings is not None and judge in ratings.panel:  # the file has no column that marks judges
         ratings = read_ratings(pilot or [], **keywords, judges=[judge])
     sizes = {"n_cases": n_cases, "items_per_case": items_per_case, "physicians_per_item": physicians_per_item}
     given: dict[str, Any] = {name: counts for name, counts in sizes.items() if counts}
+    given |= {"n_clusters": n_clusters or None, "clusters": clusters, "cluster_share": cluster_share}
     if ratings is not None:
         say(f"Panel: {', '.join(ratings.panel)}")
     say("Simulating...", err=True)

@@ -1,11 +1,13 @@
 """Intraclass correlations and their variance components."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Literal, Unpack, get_args, overload
 
 from agreement.coefficients import references
+from agreement.coefficients.generalizability import DecisionStudy, generalizability
 from agreement.coefficients.kernels.chance import pairwise_icc
 from agreement.coefficients.kernels.components import component, single_score_icc
 from agreement.coefficients.registry import Metric, register
@@ -135,36 +137,69 @@ def _of_the_mean(single: Estimate, k: float) -> Estimate:
 
 @overload
 def variance_components(
-    ratings: RaterMatrix, *, form: Form = "A,1", by: None = None, **options: Unpack[Shared]
+    ratings: RaterMatrix,
+    *,
+    form: Form = "A,1",
+    facets: bool = False,
+    n_cases: int | Iterable[int] | None = None,
+    n_raters: int | Iterable[int] | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
 ) -> Grouped[Estimate]: ...
 @overload
 def variance_components(
-    ratings: RaterMatrix, *, form: Form = "A,1", by: By, **options: Unpack[Shared]
+    ratings: RaterMatrix,
+    *,
+    form: Form = "A,1",
+    facets: bool = False,
+    n_cases: int | Iterable[int] | None = None,
+    n_raters: int | Iterable[int] | None = None,
+    by: By,
+    **options: Unpack[Shared],
 ) -> Grouped[Grouped[Estimate]]: ...
 @with_shared_options
 def variance_components(
-    ratings: RaterMatrix, *, form: Form = "A,1", **options: Unpack[Keywords]
+    ratings: RaterMatrix,
+    *,
+    form: Form = "A,1",
+    facets: bool = False,
+    n_cases: int | Iterable[int] | None = None,
+    n_raters: int | Iterable[int] | None = None,
+    **options: Unpack[Keywords],
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
     """Estimate the variances behind `icc`, and the standard error of measurement of a single score.
 
     The model is ``score = mean + item + rater + residual``, and the standard error of measurement is the
     square root of the form's error variance. ANOVA estimates can be negative.
 
+    ``facets=True`` makes it a generalizability study, by REML:
+    ``score = mean + case + cluster + item + rater + rater-by-case + residual``. The item's variance is then what
+    its case and cluster leave. A reliability is ``true / (true + error)``, where each source of error is divided
+    by the number of times that it is sampled.
+
     Parameters
     ----------
     ratings : RaterMatrix
     form : {"1,1", "A,1", "C,1"}
+        With facets, "A,1" gives the dependability of absolute scores, and "C,1" the generalizability of their order.
+    facets : bool
+    n_cases : int or list of int, optional
+        With facets and a cluster: the cases behind a cluster's mean. By default the median in these ratings.
+    n_raters : int or list of int, default 1
+        With facets: the raters of each item.
     **options
 
     Returns
     -------
     mapping of Estimate
         With the keys ``"item"``, ``"rater"`` (two-way forms only), ``"residual"`` and ``"sem"``, and
-        ``.to_frame()``.
+        ``.to_frame()``. Facets add ``"case"``, ``"rater-by-case"`` and ``"item reliability (raters=1)"``, and with
+        a cluster ``"cluster"`` and such as ``"cluster reliability (cases=6, raters=1)"``. A variance that the design
+        cannot tell from the others is NaN, with the reason.
 
     References
     ----------
-    de Vet, Terwee, Knol and Bouter (2006), J Clin Epidemiol 59:1033.
+    de Vet, Terwee, Knol and Bouter (2006), J Clin Epidemiol 59:1033; Brennan (2001), Generalizability Theory.
 
     Examples
     --------
@@ -172,11 +207,22 @@ def variance_components(
     >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 4], "B": [3, 4, 5, 6]})
     >>> round(ag.variance_components(ag.rater_matrix(table, raters=["A", "B"]))["rater"].value, 3)
     2.0
+    >>> ratings = ag.simulate_panel(n_cases=10, items_per_case=8, n_clusters=8).ratings
+    >>> study = ag.variance_components(ratings, facets=True, n_cases=[5, 20], n_raters=2)
+    >>> few, many = (study[f"cluster reliability (cases={n}, raters=2)"].value for n in (5, 20))
+    >>> few < many
+    True
     """
     model, averaged = _read_form(form)
     if averaged:
         raise RatingsError(f"form={form!r} has no components of its own", f'Give form="{model},1".')
     parts, checked = parts_of(ratings), Options(**options)
+    if facets:
+        study = DecisionStudy.checked(model, n_cases, n_raters, checked)
+        raters = chosen_raters(parts, checked)
+        return for_groups(parts, raters, checked, partial(generalizability, study=study, options=checked))
+    if n_cases is not None or n_raters is not None:
+        raise RatingsError("n_cases= and n_raters= belong to a generalizability study", "Add facets=True.")
     names = {
         key: f"{key} variance" for key in ("item", "rater", "residual") if (key, model) != ("rater", "1")
     }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy  # loads optimize only when a study is planned
@@ -16,8 +16,8 @@ from agreement.comparison import (
     panel_statistic,
     with_physicians,
 )
-from agreement.core import Floats, RatingsError
-from agreement.inference import Options, Sample
+from agreement.core import Bools, Floats, Ints, RatingsError
+from agreement.inference import Options, Sample, clusters_of
 from agreement.matrix import RaterMatrix, Scale, SimulatedRater, parts_of, simulate_panel
 
 # Large enough that its own sampling error is small beside any margin.
@@ -25,6 +25,35 @@ _LARGE_STUDY = (15_000, 4, 2)
 _HUGE_STUDY = (150_000, 4, 2)
 _FITTING_STUDY = (6_000, 4, 2)
 _MOST_ERROR = 0.995
+_CASES_A_CLUSTER = 4
+_OWN_VIEW_SD = 0.15
+
+Layout = Literal["crossed", "nested"]
+# Cases, items a case, physicians an item and, if there are any, clusters.
+Design = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """A second unit of sampling, as `simulate_panel` takes it. `count` is how many a pilot had."""
+
+    layout: Layout
+    share: float
+    rater_sd: float = _OWN_VIEW_SD
+    count: int | None = None
+
+    def keywords(self, design: Design) -> dict[str, Any]:
+        """A design with no number of clusters stands for the population, and gets very many."""
+        return {
+            "n_clusters": design[3] if len(design) > 3 else design[0] // _CASES_A_CLUSTER + 1,
+            "clusters": self.layout,
+            "cluster_share": self.share,
+            "rater_cluster_sd": self.rater_sd,
+        }
+
+    def fills(self, design: Design) -> bool:
+        """Whether every cluster gets an item."""
+        return design[3] <= design[0] * (design[1] if self.layout == "crossed" else 1)
 
 
 @dataclass(frozen=True)
@@ -38,9 +67,10 @@ class World:
     case_share: float
     rater_case_sd: float
     ceiling: float = 0.0
+    clustering: Clustering | None = None
 
-    def sample(self, design: tuple[int, int, int], rng: Any = 0) -> Sample:
-        """Simulate cases x items a case x physicians an item, with the judge as rater 0."""
+    def sample(self, design: Design, rng: Any = 0) -> Sample:
+        """Simulate a study, with the judge as rater 0."""
         study = simulate_panel(
             n_cases=design[0],
             items_per_case=design[1],
@@ -52,10 +82,11 @@ class World:
             rater_case_sd=self.rater_case_sd,
             ceiling=self.ceiling,
             rng=rng,
+            **(self.clustering.keywords(design) if self.clustering else {}),
         )
         return judge_sample(parts_of(study.ratings), ["judge"], None, Options())
 
-    def agreement(self, design: tuple[int, int, int] = _LARGE_STUDY) -> tuple[float, float]:
+    def agreement(self, design: Design = _LARGE_STUDY) -> tuple[float, float]:
         """Return the true physician-physician and judge-physician agreement."""
         sample, metric = self.sample(design), find_metric(None, self.scale)
         return panel_statistic(metric, sample).value, metric.against_singles(sample).value
@@ -100,10 +131,12 @@ class World:
         )
 
 
-def stated_world(scale: Scale, case_share: float) -> World:
+def stated_world(scale: Scale, case_share: float, clustering: Clustering | None = None) -> World:
     """Start from five physicians, scores centred on the scale, and slight rater-by-case effects."""
     _require_order(scale)
-    return World(scale, 5, SimulatedRater(), SimulatedRater(), case_share, 0.15)
+    return World(
+        scale, 5, SimulatedRater(), SimulatedRater(), case_share, _OWN_VIEW_SD, clustering=clustering
+    )
 
 
 def pilot_world(pilot: RaterMatrix, judge: str) -> World:
@@ -122,23 +155,29 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> World:
     )
     scale = Scale.interval(0, 1) if sample.in_shares else scale
     target, pool = _moments(sample), len(sample.active_raters) - 1
-    spread = np.sqrt(target[2])
-    units = np.array([spread] * 2 + [spread**2] * 6)
-    start = np.array([0.0, 0.0, 1.0, 0.5, 1.0, 0.5, 0.3, 0.15])
+    spread, clustering = np.sqrt(target[2]), _clustering_of(sample)
+    units = np.array([spread] * 2 + [spread**2] * (len(target) - 2))
+    # The last two of each are the clusters'. Differences between judge and panel decide the verdict, so weigh more.
+    start = np.array([0.0, 0.0, 1.0, 0.5, 1.0, 0.5, 0.3, 0.15, 0.2, 0.15])[: len(target)]
+    weights = np.array([1, 1, 1, 3, 1, 3, 1, 5, 1, 5])[: len(target)]
     unknown = np.isnan(target)  # with one item a case, nothing shows what cases share
 
     def world(values: Floats) -> World:
-        ceiling, bias, slope, noise, judge_slope, judge_noise, case_share, rater_case_sd = map(float, values)
+        ceiling, bias, slope, noise, judge_slope, judge_noise, case_share, rater_case_sd = map(
+            float, values[:8]
+        )
+        case_share = min(max(case_share, 0), 1)
+        clusters = clustering and replace(
+            clustering, share=float(np.clip(values[8], 0, 1 - case_share)), rater_sd=float(abs(values[9]))
+        )
         physician = SimulatedRater(0.0, abs(noise), slope)
         judged = SimulatedRater(bias, abs(judge_noise), judge_slope)
-        return World(
-            scale, pool, physician, judged, float(np.clip(case_share, 0, 1)), abs(rater_case_sd), ceiling
-        )
+        return World(scale, pool, physician, judged, case_share, abs(rater_case_sd), ceiling, clusters)
 
     def misfit(shifted: Floats) -> Floats:
         gaps = np.where(unknown, 0, _moments(world(shifted - 3).sample(_FITTING_STUDY)) - target) / units
-        # Differences between judge and panel decide the verdict. The last term settles what a short scale leaves open.
-        return np.concatenate([gaps * [1, 1, 1, 3, 1, 3, 1, 5], 0.01 * (shifted - 3 - start)])
+        # The last term settles what a short scale leaves open.
+        return np.concatenate([gaps * weights, 0.01 * (shifted - 3 - start)])
 
     # Shifted away from 0, so that relative steps are large enough to move discrete scores.
     fit = scipy.optimize.least_squares(
@@ -147,19 +186,52 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> World:
     return world(fit.x - 3).with_difference(gap_statistic(find_metric(None, sample.scale), sample).value)
 
 
+def _clustering_of(sample: Sample) -> Clustering | None:
+    """The pilot's clusters, if they can be told from its cases. Their variances are still to be fitted."""
+    clusters = clusters_of(sample)
+    if clusters is None or clusters.count < 2:
+        return None
+    inside = (sample.raters_per_unit > 0) & (clusters.of_unit >= 0)
+    n_cells, n_cases = (len(np.unique(codes[inside])) for codes in (clusters.cell_of_unit, sample.unit_case))
+    return Clustering("nested" if n_cells == n_cases else "crossed", 0.0, count=clusters.count)
+
+
+def _products(deviation: Floats, group: Ints) -> Floats:
+    """Sum the products of pairs within groups, and count those pairs."""
+    group = np.unique(group, return_inverse=True)[1]
+    sizes = np.bincount(group)
+    return np.array([(np.bincount(group, deviation) ** 2).sum() - deviation @ deviation, sizes @ (sizes - 1)])
+
+
+def _mean_of(products: Floats) -> float:
+    return float(products[0] / products[1]) if products[1] else np.nan
+
+
+def _shared(sample: Sample, used: Bools, values: Floats) -> list[float]:
+    """The covariance of two items of one case and, if there are clusters, of two of one cluster."""
+    deviation = values - values.mean()
+    cases = _products(deviation, sample.unit_case[used])
+    if (clusters := clusters_of(sample)) is None or clusters.count < 2:
+        return [_mean_of(cases)]
+    within, cells, everything = (
+        _products(deviation, group[used])
+        for group in (clusters.of_unit, clusters.cell_of_unit, np.zeros_like(clusters.of_unit))
+    )
+    # With few clusters the mean takes up much of what they share, so measure from pairs that share nothing.
+    unrelated = _mean_of(everything - cases - within + cells)
+    cluster = _mean_of(within - cells) - unrelated
+    # Two items of one cell share their cluster too.
+    return [_mean_of(cases - cluster * cells[1] * np.array([1, 0])) - unrelated, cluster]
+
+
 def _moments(sample: Sample) -> Floats:
     panel, judge = panel_of(sample), sample.keep(sample.rater == JUDGE)
     used = panel.raters_per_unit > 0
     (panel_mean, panel_square), (judge_mean, judge_square) = (
         (side.unit_mean(side.value)[used], side.unit_mean(side.value**2)[used]) for side in (panel, judge)
     )
-    raters, case, gap = panel.raters_per_unit[used], sample.unit_case[used], judge_mean - panel_mean
-
-    def shared_within_cases(values: Floats) -> float:
-        deviation, sizes = values - values.mean(), np.bincount(case)
-        products = (np.bincount(case, deviation) ** 2).sum() - (deviation**2).sum()
-        return float(products / pairs) if (pairs := sizes @ (sizes - 1)) else np.nan
-
+    raters, gap = panel.raters_per_unit[used], judge_mean - panel_mean
+    shared = np.array([_shared(sample, used, values) for values in (panel_mean, gap)])
     return np.array(
         [
             panel_mean.mean(),
@@ -168,8 +240,7 @@ def _moments(sample: Sample) -> Floats:
             (2 * (panel_square - panel_mean**2) * raters / (raters - 1)).mean(),
             judge_square.mean() - judge_mean.mean() ** 2,
             (judge_square - 2 * judge_mean * panel_mean + panel_square).mean(),
-            shared_within_cases(panel_mean),
-            shared_within_cases(gap),
+            *shared.T.ravel(),
         ]
     )
 

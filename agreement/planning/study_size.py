@@ -28,12 +28,13 @@ from agreement.core import (
 )
 from agreement.inference import Options
 from agreement.matrix import RaterMatrix, Scale, as_list
-from agreement.planning.simulated_raters import World, pilot_world, stated_world
+from agreement.planning.simulated_raters import Clustering, Design, Layout, World, pilot_world, stated_world
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DESIGN = ["n_cases", "items_per_case", "physicians_per_item"]
+_CLUSTER_SHARE = 0.2
 _STUDIES_A_TASK = 50
 
 
@@ -70,9 +71,12 @@ class StudySize(Result):
         """Return the recommendation as a sentence."""
         if (best := self.best) is None:
             goal = f"{self.power:.0%} power" if self.width is None else f"an interval width of {self.width:g}"
-            return f"No design tried reaches {goal}; try more cases, or look again at the assumptions."
+            more = "cases and clusters" if "n_clusters" in self._table else "cases"
+            return f"No design tried reaches {goal}; try more {more}, or look again at the assumptions."
+        clusters = f" from {counted(int(best['n_clusters']), 'cluster')}" if "n_clusters" in best else ""
         return (
-            f"{counted(int(best['n_cases']), 'case')} of {counted(int(best['items_per_case']), 'response')}, each "
+            f"{counted(int(best['n_cases']), 'case')} of {counted(int(best['items_per_case']), 'response')}"
+            f"{clusters}, each "
             f"scored by {best['physicians_per_item']} physicians ({best['physician_scores']:,} scores), show "
             f"non-inferiority at a margin of {self.margin:g} in {best['power']:.0%} of simulated studies, with a "
             f"median interval width of {best['width']:.2f}."
@@ -83,12 +87,14 @@ class StudySize(Result):
         ax = axes(ax)
         column, goal = ("power", self.power) if self.width is None else ("width", self.width)
         markers = itertools.cycle("osD^v")
-        for (items, physicians), rows in self._table.groupby(_DESIGN[1:]):
+        lines = [*_DESIGN[1:], *["n_clusters"] * ("n_clusters" in self._table)]
+        for (items, physicians, *clusters), rows in self._table.groupby(lines):
             ax.plot(
                 rows["n_cases"],
                 rows[column],
                 marker=next(markers),
-                label=f"{items} a case, {physicians} physicians each",
+                label=f"{items} a case, {physicians} physicians each"
+                + "".join(f", {n} clusters" for n in clusters),
             )
         ax.axhline(goal, color="0.4", linestyle="--", linewidth=1)
         cases = self._table["n_cases"].unique()
@@ -119,6 +125,9 @@ def plan_study(
     n_cases: int | Iterable[int] = (10, 20, 40, 80, 160),
     items_per_case: int | Iterable[int] = (1, 4),
     physicians_per_item: int | Iterable[int] = 2,
+    n_clusters: int | Iterable[int] | None = None,
+    clusters: Layout | None = None,
+    cluster_share: float | None = None,
     margin: float = DEFAULT_MARGIN,
     power: float = 0.8,
     width: float | None = None,
@@ -148,6 +157,13 @@ def plan_study(
         The share of the variance in quality that lies between cases. Without a pilot only.
     n_cases, items_per_case, physicians_per_item : int or list of int
         Every combination is tried.
+    n_clusters : int or list of int, optional
+        The numbers to try of a second unit of sampling, such as clinicians or sites. By default as many as the pilot
+        has, or none. Power and width then come from the interval for new cases and new clusters.
+    clusters : {"crossed", "nested"}, default "crossed"
+        Whether responses go to the clusters in turn, or whole cases do. Without a pilot only.
+    cluster_share : float, default 0.2
+        The share of the variance in quality that lies between clusters. Without a pilot only.
     margin, confidence_level : float
         As in `compare_judge`.
     power : float
@@ -173,12 +189,13 @@ def plan_study(
     100
     """
     seed, options = seed_from(rng), Options(confidence_level=confidence_level)
-    sizes = [
-        sorted(set(as_list(counts))) for counts in (n_cases, items_per_case, physicians_per_item, n_studies)
-    ]
+    given = dict(zip(_DESIGN, (n_cases, items_per_case, physicians_per_item), strict=True))
+    given |= {} if n_clusters is None else {"n_clusters": n_clusters}
+    sizes = {name: sorted(set(as_list(counts))) for name, counts in given.items()}
     faults = [
         Fault(f"{name}={listed(counts)} cannot be simulated", f"Give whole numbers from {fewest} up.")
-        for name, counts, fewest in zip([*_DESIGN, "n_studies"], sizes, (2, 1, 2, 1), strict=True)
+        for name, counts in (sizes | {"n_studies": [n_studies]}).items()
+        for fewest in [1 if name in ("items_per_case", "n_studies") else 2]
         if not counts or any(not isinstance(count, int | np.integer) or count < fewest for count in counts)
     ]
     shares = {"margin": margin, "power": power, "width": 0.5 if width is None else width}
@@ -189,9 +206,11 @@ def plan_study(
     ]
     if faults:
         raise RatingsError(faults)
-    world, notes = _world(pilot, judge, panel_agreement, judge_agreement, scale, case_share)
-
-    designs = list(itertools.product(*sizes[:3]))
+    clustering = _stated_clustering(pilot, n_clusters is not None, clusters, cluster_share)
+    world, notes = _world(pilot, judge, panel_agreement, judge_agreement, scale, case_share, clustering)
+    if world.clustering and world.clustering.count:
+        sizes.setdefault("n_clusters", [world.clustering.count])
+    designs, left_out = _designs(sizes, world.clustering)
     batches = [
         range(start, min(start + _STUDIES_A_TASK, n_studies))
         for start in range(0, n_studies, _STUDIES_A_TASK)
@@ -200,8 +219,8 @@ def plan_study(
     outcomes = list((executor.map if executor else map)(work, list(itertools.product(designs, batches))))
     passed, widths = np.concatenate(outcomes).reshape(len(designs), n_studies, 2).transpose(2, 0, 1)
 
-    table = pd.DataFrame(designs, columns=_DESIGN)
-    table["physician_scores"] = table.prod(axis="columns")
+    table = pd.DataFrame(designs, columns=list(sizes))
+    table["physician_scores"] = table[_DESIGN].prod(axis="columns")
     table["power"] = passed.mean(axis=1)
     table["power_error"] = np.sqrt(passed.var(axis=1) / n_studies)
     table["width"] = np.median(widths, axis=1)
@@ -210,9 +229,41 @@ def plan_study(
         margin,
         power,
         width,
-        (*notes, Note("simulations", f"{n_studies:,} simulated studies a design, seed {seed}.")),
+        (*notes, *left_out, Note("simulations", f"{n_studies:,} simulated studies a design, seed {seed}.")),
         table,
     )
+
+
+def _stated_clustering(
+    pilot: RaterMatrix | None, wanted: bool, layout: Layout | None, share: float | None
+) -> Clustering | None:
+    if pilot is None and wanted:
+        return Clustering(layout or "crossed", _CLUSTER_SHARE if share is None else share)
+    if layout is None and share is None:
+        return None
+    if pilot is not None:
+        raise RatingsError("a pilot has its own clusters and cluster_share", "Leave them out.")
+    raise RatingsError("clusters and cluster_share need a number of clusters", "Give n_clusters too.")
+
+
+def _designs(sizes: dict[str, list[int]], clustering: Clustering | None) -> tuple[list[Design], Notes]:
+    """Every combination of the sizes, less those that would leave a cluster empty."""
+    designs: list[Design] = list(itertools.product(*sizes.values()))
+    if clustering is None:
+        if "n_clusters" in sizes:
+            raise RatingsError(
+                "n_clusters is given, but the pilot lacks two or more clusters that span cases",
+                "Read it with cluster=, or plan from panel_agreement and cluster_share with no pilot.",
+            )
+        return designs, ()
+    filled = list(filter(clustering.fills, designs))
+    too_small = f"fewer {'responses' if clustering.layout == 'crossed' else 'cases'} than clusters"
+    if not filled:
+        raise RatingsError(f"every design has {too_small}", "Give larger designs, or a smaller n_clusters.")
+    note = Note(
+        "designs-left-out", f"Left out {counted(len(designs) - len(filled), 'design')} with {too_small}."
+    )
+    return filled, (note,) * (len(filled) < len(designs))
 
 
 def _world(
@@ -222,13 +273,16 @@ def _world(
     judge_agreement: float | None,
     scale: Scale | str | None,
     case_share: float | None,
+    clustering: Clustering | None,
 ) -> tuple[World, list[Note]]:
     if pilot is None:
         if panel_agreement is None:
             raise RatingsError(
                 "there is nothing to plan from", "Give a pilot, or the expected panel_agreement."
             )
-        world = stated_world(Scale.parse(scale or "0..5"), 0.3 if case_share is None else case_share)
+        world = stated_world(
+            Scale.parse(scale or "0..5"), 0.3 if case_share is None else case_share, clustering
+        )
         caveat = "Scores are taken to be centred on the scale. Crowded scores need more cases: plan those from a pilot."
     else:
         if scale is not None or case_share is not None:
@@ -252,11 +306,19 @@ def _world(
         f"judge on the scale {world.scale}, a pool of {world.pool} physicians, and {world.case_share:.0%} of the "
         "variance in quality between cases."
     )
-    return world, [Note("assumptions", assumed), Note("assumptions", caveat)]
+    said = [assumed, caveat]
+    if found := world.clustering:
+        said.append(
+            f"Clusters {'are crossed with cases' if found.layout == 'crossed' else 'hold whole cases'}, with "
+            f"{found.share:.0%} of the variance in quality between them, and each rater's own view of a cluster has "
+            f"an SD of {found.rater_sd:.2f} of quality's. Intervals are for new cases and new clusters."
+            + (f" The pilot has {found.count:,} clusters to tell these from." if found.count else "")
+        )
+    return world, [Note("assumptions", text) for text in said]
 
 
 def _simulate_studies(
-    world: World, margin: float, options: Options, seed: int, task: tuple[tuple[int, int, int], range]
+    world: World, margin: float, options: Options, seed: int, task: tuple[Design, range]
 ) -> Floats:
     """Return, for each study, whether it ends non-inferior and the width of its interval."""
     design, studies = task

@@ -56,9 +56,51 @@ def test_a_pilot_is_matched():
     assert (world.case_share, world.ceiling) == approx((0.5, 1.5), abs=0.15)
 
 
+@pytest.mark.parametrize("layout", ["crossed", "nested"])
+def test_a_pilots_clusters_are_matched(layout):
+    settings = {"n_clusters": 301, "clusters": layout, "cluster_share": 0.4, "rater_cluster_sd": 0.35}
+    pilot = ag.simulate_panel(n_cases=1500, case_share=0.15, judges={"j": ag.SimulatedRater()}, **settings)
+    world = pilot_world(pilot.ratings, "j")
+    assert (world.clustering.layout, world.clustering.count) == (layout, 301)
+    found = (world.case_share, world.clustering.share, world.clustering.rater_sd)
+    assert found == approx((0.15, 0.4, 0.35), abs=0.07)
+
+
+def test_few_clusters_widen_the_interval_and_no_caution_is_run(monkeypatch):
+    monkeypatch.delattr("agreement.comparison.cautions.find_cautions")
+    design = {"n_cases": [5, 100], "items_per_case": 4, "n_studies": 30}
+    plan = ag.plan_study(panel_agreement=0.7, n_clusters=[3, 50], clusters="nested", **design)
+    table = plan.to_frame().set_index(["n_cases", "n_clusters"])
+    assert table.index.tolist() == [(5, 3), (100, 3), (100, 50)]
+    assert "Left out 1 design with fewer cases than clusters." in plan.notes
+    assert table["width"][100, 3] > 1.1 * table["width"][100, 50]
+    assert plan.cite().startswith(
+        "100 cases of 4 responses from 50 clusters, each scored by 2 physicians (800"
+    )
+    assert plan.plot(Figure().subplots()).lines[1].get_label().endswith("50 clusters")
+
+
+def test_the_command_plans_with_a_pilots_cluster(tmp_path):
+    from agreement.cli import app
+
+    pilot = ag.simulate_panel(n_cases=20, n_clusters=6, judges={"j": ag.SimulatedRater()}).ratings
+    pilot.to_frame().rename(columns={"cluster": "author"}).to_csv(tmp_path / "pilot.csv", index=False)
+    flags = ["--cluster", "author", "--n-cases", "20", "--items-per-case", "6", "--n-studies", "5"]
+    result = CliRunner().invoke(
+        app, ["plan", str(tmp_path / "pilot.csv"), *flags, "--out", str(tmp_path / "a.csv")]
+    )
+    assert "Clusters are crossed with cases" in result.output
+    assert pd.read_csv(tmp_path / "a.csv")["n_clusters"].tolist() == [6]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"panel_agreement": 0.7, "cluster_share": 0.3}, "Give n_clusters too"),
+        ({"panel_agreement": 0.7, "n_clusters": 1}, "n_clusters=1"),
+        ({"panel_agreement": 0.7, "n_clusters": 4, "cluster_share": 0.9}, "0 to 1 - case_share"),
+        ({"panel_agreement": 0.7, "n_clusters": 4, "clusters": "mixed"}, '"crossed" or "nested"'),
+        ({"panel_agreement": 0.7, "n_clusters": 5000}, "fewer responses than clusters"),
         ({}, "nothing to plan from"),
         ({"panel_agreement": 0.7, "judge_agreement": 0.95}, "out of reach"),
         (
