@@ -195,8 +195,8 @@ def _holds_choices(table: Table, name: str) -> bool:
 
 
 def _score(choices: list[str], rater: str, place: str, options: Options, findings: Findings) -> str:
-    if len(choices) == 1 or getattr(options, "multi_label", None):
-        return str(getattr(options, "multi_label", None) or "").join(choices)
+    if len(choices) == 1 or options.multi_label:
+        return (options.multi_label or "").join(choices)
     fix = f"Set {flag('multi_label')} to ';' to make each label a criterion, or keep one."
     findings.bad_row(Fault(f"{rater} made several choices: {cell_text(choices)[:80]}", fix, place))
     return ""

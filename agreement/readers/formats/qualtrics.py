@@ -19,8 +19,9 @@ _METADATA = re.compile(
     r"|distributionchannel|userlanguage|emailaddress|qrecaptchascore|sc\d+|score(sum|weighted(avg|stddev))"
 )
 _PAGE_DETAILS = re.compile(
-    r"_(First Click|Last Click|Page Submit|Click Count|TEXT|DO(_.*)?)$|^(DO|RO)-(Q|BL|BR)-"
+    r"(?i:[_ ](first click|last click|page submit|click count)|_text)$|_DO(_.*)?$|^(DO|RO)-(Q|BL|BR)-"
 )
+_IMPORT_ID = re.compile("[\"']ImportId[\"']")
 _NO_RESPONSE = (
     r"(?i)^(survey preview|survey test|spam|preview spam|offline preview|imported spam|1|2|8|9|12|17)$"
 )
@@ -36,10 +37,8 @@ def recognises(table: Table) -> bool:
 
 
 def _import_row(table: Table) -> int | None:
-    first = next(iter(table.columns.values()))
-    return next(
-        (row for row in range(min(2, len(table))) if re.search("[\"']ImportId[\"']", first.cell(row))), None
-    )
+    rows, columns = range(min(2, len(table))), table.columns.values()
+    return next((row for row in rows if any(_IMPORT_ID.search(one.cell(row)) for one in columns)), None)
 
 
 def ratings(table: Table, options: Options, findings: Findings) -> Table:

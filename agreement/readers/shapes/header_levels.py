@@ -38,6 +38,8 @@ class Grid:
 
 def without_levels(table: Table, options: Options, findings: Findings, *, is_alone: bool) -> Table:
     """Put the criteria one below another, with a column for each rater. Other tables pass through."""
+    if table.paths and not options.spreads:
+        _require_upper_labels(table)
     paths = table.paths or {name: m.groups() for name in table.columns if (m := _DOTTED.fullmatch(name))}
     paths = {name: path for name, path in paths.items() if len(path) > 1 and name in table.columns}
     depth = max(map(len, paths.values()), default=0)
@@ -84,6 +86,19 @@ def without_levels(table: Table, options: Options, findings: Findings, *, is_alo
         + (f" Not read as scores: {listed(dropped)}." if dropped else ""),
     )
     return _unstacked(table, grid, "criterion" if len(grid.criteria) > 1 else None)
+
+
+def _require_upper_labels(table: Table) -> None:
+    """A criterion with no rater above it must not pass for a rater."""
+    lower = {folded(path[-1]) for path in table.paths.values() if len(path) > 1}
+    for name, path in table.paths.items():
+        column = table.columns.get(name)
+        if len(path) == 1 and folded(path[0]) in lower and column and column.matches("^[0-9]").any():
+            raise RatingsError(
+                f"whose is the column {name!r}? Unlike the others of that name, it has no label above it",
+                "Write each label above the first of its columns.",
+                table.origin,
+            )
 
 
 def _grid(paths: Mapping[str, tuple[str, ...]], level: int) -> Grid | None:

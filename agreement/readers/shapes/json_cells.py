@@ -21,26 +21,24 @@ from agreement.readers.sources import lists_ratings, nested, plain_table, record
 from agreement.readers.table import Table
 
 _ABOUT_SCORES = re.compile(r"annotat|rating|score|grade|label|vote|judg|verdict|human|expert|metric")
+_SAMPLE = 20
 
 
 def without_json(table: Table, options: Options, findings: Findings) -> Table:
     """Open the columns of JSON that hold scores. Any other, such as a conversation, stays text."""
-    named = [*options.named_columns, *options.named_raters]
+    named = [*options.columns.get("score", ()), *options.score_columns, *options.named_raters]
     has_scores = bool(options.columns.get("score")) or "score" in map(usual_keyword, table.columns)
     columns, opened = dict(table.columns), {}
     for header, column in table.columns.items():
-        if not column.size or column.values[0].as_py()[0] not in "[{":
-            continue
-        values = [nested(text) for text in column.texts()]
-        if not isinstance(values[0], dict | list):
+        sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
+        if (first := next((one for one in sample if isinstance(one, dict | list) and one), None)) is None:
             continue
         is_named = bool(all_matching(expanded(named, [header]), [header]))
-        has_path = any(folded(header) + "." in folded(name) for name in named)
-        if has_scores and not (is_named or has_path):
-            if usual_keyword(header) != "score" or options.columns.get("score"):
-                continue
-        elif not (is_named or has_path or _seems_scores(header, values[0])):
+        has_path = any(folded(header) + "." in folded(name) for name in [*named, *options.named_columns])
+        is_score = usual_keyword(header) == "score" and not options.columns.get("score")
+        if not (is_named or has_path or is_score or (not has_scores and _seems_scores(header, first))):
             continue
+        values = list(map(_parsed, column.texts()))
         if not has_path and (scores := _lone_scores(values)) is not None:
             columns[header] = replace(column.renamed(scores), kind=None)
         elif not any(isinstance(one, list) and one and isinstance(one[0], str) for one in values):
@@ -62,6 +60,11 @@ def without_json(table: Table, options: Options, findings: Findings) -> Table:
             "numbered-entries", f"The entries of {listed(numbered)} are named by their place in the list."
         )
     return replace(table, columns=inner.columns, rows=inner.rows)
+
+
+def _parsed(text: str) -> Any:
+    """Text pasted from a web page has no-break spaces."""
+    return nested(text.replace("\xa0", " "))
 
 
 def _require_roles(numbered: list[str], table: Table, options: Options) -> None:

@@ -2,12 +2,22 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from agreement.core import Guess, RatingsError, listed
 from agreement.readers.column import constant, joined
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, chosen_columns, flag, looks_like_rater, named_columns
+from agreement.readers.headers import (
+    all_matching,
+    bare,
+    chosen_columns,
+    expanded,
+    flag,
+    looks_like_rater,
+    named_columns,
+)
 from agreement.readers.options import OPTIONAL, Options
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns
@@ -21,53 +31,89 @@ _OCCASION = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """A first look at a sheet's layout."""
+
+    table: Table
+    chosen: Mapping[str, list[str]]
+    wide: list[str]
+    has_rater_columns: bool
+
+    @property
+    def names_raters(self) -> bool:
+        return "rater" in self.chosen or self.has_rater_columns
+
+    def ratings(self) -> set[tuple[str, ...]]:
+        """Return who scores what, unless the sheet has criteria of its own."""
+        has_item_columns = "rater" in self.chosen and not {"item", "case"} & set(self.chosen)
+        by_column = self.has_rater_columns or has_item_columns
+        if "criterion" in self.chosen or (len(self.wide) > 1 and not by_column):
+            return set()
+        keys = [name for key in ("item", "case", "rater", "run") for name in self.chosen.get(key, ())]
+        rows = joined([self.table.columns[name] for name in keys or list(self.table.columns)[:1]]).texts()
+        book = "" if self.names_raters else self.table.workbook
+        return {(book, row, bare(name)) for row in rows for name in (self.wide if by_column else [""])}
+
+
 def with_sheet_names(tables: list[Table], options: Options, findings: Findings) -> list[Table]:
     """Give each sheet's name a column: ``sheet`` if the user named that, or else the criterion if it is one."""
-    sheets = [table for table in tables if table.sheet]
+    in_books = [table for table in tables if table.sheet]
     is_named = any(bare(name) == SHEET for names in options.columns.values() for name in names)
-    if is_named and not any(SHEET in map(bare, table.columns) for table in sheets):
-        header = SHEET
-    elif len(sheets) > 1 and _are_criteria(sheets, options, findings):
-        header = "criterion"
-    else:
+    is_named &= not any(SHEET in map(bare, table.columns) for table in in_books)
+    books = {table.workbook for table in in_books}
+    if not is_named and len(books) == len(in_books):
         return tables
-    has_books = len({table.workbook for table in sheets}) > 1
+    if is_named:
+        in_books = [_with_column(table, SHEET, table.sheet) for table in in_books]
+    sheets = _looked_at(in_books, options)
+    are_criteria = not is_named and _are_criteria(sheets, options, findings)
 
-    def named(table: Table) -> Table:
-        table = replace(table, columns={**table.columns, header: constant(table.sheet, len(table))})
-        if has_books and not _ratings(table, options)[0]:
-            return replace(table, columns={**table.columns, "rater": constant(table.workbook, len(table))})
-        return table
+    def settled(sheet: Sheet) -> Table:
+        table = sheet.table
+        if sheet.has_rater_columns and len(sheet.wide) == 1:
+            table = replace(table, format=replace(table.format, spreads={"rater": tuple(sheet.wide)}))
+        if (is_named or are_criteria) and len(books) > 1 and not sheet.names_raters:
+            table = _with_column(table, "rater", table.workbook)
+        return _with_column(table, "criterion", table.sheet) if are_criteria else table
 
-    return [named(table) if table.sheet else table for table in tables]
+    in_order = map(settled, sheets)
+    return [next(in_order) if table.sheet else table for table in tables]
 
 
-def _are_criteria(sheets: list[Table], options: Options, findings: Findings) -> bool:
-    """Sheets are criteria if the same raters score the same items on each."""
-    titles = list(dict.fromkeys(table.sheet for table in sheets))
-    if len({table.workbook for table in sheets}) == len(sheets):
-        return False
-    if (
-        len(titles) < 2
-        or options.duplicates != "error"
-        or "criterion" in {*options.columns, *options.spreads}
-    ):
-        return False
-    seen = Counter[tuple[str, str]]()
-    for table in sheets:
-        names_raters, ratings = _ratings(table, options)
-        is_one_raters_book = not names_raters and len(titles) < len(sheets)
-        seen.update(
-            ratings if names_raters else [(table.workbook, one) for one, _ in ratings if is_one_raters_book]
+def _with_column(table: Table, header: str, text: str) -> Table:
+    return replace(table, columns={**table.columns, header: constant(text, len(table))})
+
+
+def _looked_at(tables: list[Table], options: Options) -> list[Sheet]:
+    sheets = []
+    for table in tables:
+        chosen, wide = {}, []
+        with suppress(RatingsError):  # reading the layout reports it
+            chosen = chosen_columns(table, options, optional=OPTIONAL)
+            wide = named_columns(table, options.score_columns)
+            if not wide and "score" not in chosen:
+                wide = guess_score_columns(table, chosen, options)
+        named = all_matching(expanded(options.named_raters, wide), wide)
+        has_raters = (
+            "rater" not in chosen and len(wide) > 1 and (bool(named) or any(map(looks_like_rater, wide)))
         )
+        sheets.append(Sheet(table, chosen, wide, has_raters))
+    # A criterion that only one of the raters scored has a lone column.
+    raters = {name for sheet in sheets if sheet.has_rater_columns for name in sheet.wide}
+    return [replace(one, has_rater_columns=True) if raters & set(one.wide) else one for one in sheets]
+
+
+def _are_criteria(sheets: list[Sheet], options: Options, findings: Findings) -> bool:
+    """Sheets are criteria if the same raters score the same items on each."""
+    titles = list(dict.fromkeys(sheet.table.sheet for sheet in sheets))
+    if options.duplicates != "error" or "criterion" in {*options.columns, *options.spreads}:
+        return False
+    # In a lone workbook, a sheet that names no rater is a rater.
+    compared = [sheet for sheet in sheets if sheet.names_raters or len(titles) < len(sheets)]
+    seen = Counter(rating for sheet in compared for rating in sheet.ratings())
     if max(seen.values(), default=0) < 2:
         return False
-    guess = Guess(
-        f"each sheet is a criterion: {listed(titles)}",
-        "the same raters score the same items on each",
-        "criterion",
-        SHEET,
-    )
     if odd := [title for title in titles if _OCCASION.search(title) or looks_like_rater(title)]:
         raise RatingsError(
             f"what are the sheets {listed(titles)}? The same items are scored on each, but {odd[0]!r} is not "
@@ -75,24 +121,6 @@ def _are_criteria(sheets: list[Table], options: Options, findings: Findings) -> 
             f"Give {SHEET!r} as {flag('criterion')} if each is a criterion, {flag('run')} if each is a repeat or "
             f"{flag('rater')} if each is a rater; or read just one with {flag('sheet')}.",
         )
-    findings.guess(guess)
+    evidence = "the same raters score the same items on each"
+    findings.guess(Guess(f"each sheet is a criterion: {listed(titles)}", evidence, "criterion", SHEET))
     return True
-
-
-def _ratings(table: Table, options: Options) -> tuple[bool, set[tuple[str, str]]]:
-    """Tell whether a sheet names its raters, and what it rates, unless it has criteria of its own."""
-    chosen = chosen_columns(table, options, optional=OPTIONAL)
-    wide = named_columns(table, options.score_columns)
-    if not wide and "score" not in chosen:
-        wide = guess_score_columns(table, chosen, options)
-    with_role = set(map(bare, options.named_raters))
-    has_rater_columns = "rater" in options.spreads or (
-        len(wide) > 1 and any(looks_like_rater(name) or bare(name) in with_role for name in wide)
-    )
-    names_raters = "rater" in chosen or has_rater_columns or "item" in options.spreads
-    has_item_columns = "item" in options.spreads or ("rater" in chosen and not {"item", "case"} & set(chosen))
-    if "criterion" in chosen or (len(wide) > 1 and not has_rater_columns and not has_item_columns):
-        return names_raters, set()
-    keys = [name for key in ("item", "case", "rater", "run") for name in chosen.get(key, ())]
-    rows = joined([table.columns[name] for name in keys or list(table.columns)[:1]]).texts()
-    return names_raters, {(row, bare(name)) for row in rows for name in (wide if len(wide) > 1 else [""])}

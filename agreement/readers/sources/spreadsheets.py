@@ -49,6 +49,8 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         grids = {title: grids[title] for title in _sheets_with_ratings(grids, origin, options)}
         claim = f"the ratings of {origin} are in {listed(grids)}"
         findings.guess(Guess(claim, "no other sheet holds scores", "sheet", list(grids)))
+    elif "*" in options.sheet:
+        grids = {title: rows for title, rows in grids.items() if not _is_prose(rows)} or grids
     if len(sheets) > 1:
         rest = [sheet.name for sheet in sheets if sheet.name not in grids]
         findings.note(
@@ -132,6 +134,12 @@ def _cells(sheet: Any, origin: str) -> list[list[Any]]:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     return rows if any(cell != "" for row in rows for cell in row) else []
+
+
+def _is_prose(rows: list[list[Any]]) -> bool:
+    """A sheet of instructions is one column of text."""
+    filled = [[cell for cell in row if cell != ""] for row in rows]
+    return all(len(row) < 2 and all(isinstance(cell, str) for cell in row) for row in filled)
 
 
 def _table(rows: list[list[Any]], origin: str, name: str, options: Options, findings: Findings) -> Table:

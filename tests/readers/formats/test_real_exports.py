@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import agreement as ag
+from tests.readers.formats.test_formats import QUALTRICS, REDCAP
 from tests.readers.helpers import column_of, notes, refusal, scores
 
 
@@ -123,3 +124,24 @@ def test_a_summary_of_simple_evals_points_to_the_labels(read, summary):
     message = refusal(read, json.dumps(summary), "healthbench_meta_o3_allresults.json")
     assert "summary metrics" in message
     assert "oss_meta_eval.jsonl" in message
+
+
+@pytest.mark.parametrize("text", [QUALTRICS, REDCAP], ids=["Qualtrics", "REDCap"])
+def test_a_header_in_another_letter_case_is_still_recognised(read, text):
+    header, body = text.split("\n", 1)
+    assert list(scores(read(f"{header.swapcase()}\n{body}")).values()) == list(scores(read(text)).values())
+
+
+def test_several_choices_in_label_studio(read):
+    picks = [{"choices": ["dose", "tone"]}, {"taxonomy": [["dose"]]}]
+    text = json.dumps(
+        [{"id": 1, "data": {}, "annotations": [annotation(*pick) for pick in enumerate(picks, 1)]}]
+    )
+    assert "--multi-label" in refusal(read, text, "a.json")
+    found = scores(read(text, "a.json", multi_label=";"))
+    assert found == {
+        ("1", "1", "dose"): 1,
+        ("1", "1", "tone"): 1,
+        ("1", "2", "dose"): 1,
+        ("1", "2", "tone"): 0,
+    }

@@ -104,3 +104,8 @@ def test_the_header_can_be_named(read):
     text = "item,rater,score\nwho,Ann,Raj\nx,1,2\ny,2,2\n"
     assert read(text, header_rows="2", raters="Ann,Raj").items == ("x", "y")
     assert "row 9 cannot be a header" in refusal(read, text, header_rows="9")
+
+
+def test_a_criterion_under_no_rater_is_a_question(read):
+    text = "Case,,Reader 1,,Reader 2\n,Noise,Contrast,Noise,Contrast\n" + BODY
+    assert "whose is the column 'Noise'?" in refusal(read, text)

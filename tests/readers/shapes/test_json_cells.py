@@ -69,3 +69,8 @@ def test_paths_that_end_in_criteria(read):
     ratings = read(nested("tone", "harm"), "a.json", judges="gpt*,claude*")
     assert (ratings.panel, ratings.criteria) == (("experts.1", "experts.2"), ("tone", "harm"))
     assert scores(ratings)["1", "experts.2", "harm"] == 4
+
+
+def test_json_below_a_missing_score_and_with_no_break_spaces(read):
+    text = 'item,rater,score\n1,A,NA\n1,B,"{""score"":\xa04}"\n2,A,"{""score"": 2}"\n'
+    assert scores(read(text)) == {("1", "B"): 4, ("2", "A"): 2}

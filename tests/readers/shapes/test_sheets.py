@@ -58,3 +58,9 @@ def test_a_workbook_for_each_rater_with_a_sheet_for_each_criterion(workbook):
 
     paths = [workbook(file=f"{r}.xlsx", Harm=own(r, "Harm"), Tone=own(r, "Tone")) for r in ("dr_a", "dr_b")]
     assert scores(ag.read_ratings(paths, sheet="*")) == EXPECTED
+
+
+def test_a_criterion_with_one_rater_and_a_sheet_of_instructions(workbook):
+    path = workbook(About=[["Score each answer."]], Harm=wide("Harm"), Tone=[row[:2] for row in wide("Tone")])
+    expected = {key: score for key, score in EXPECTED.items() if key[1:] != ("dr_b", "Tone")}
+    assert scores(ag.read_ratings(path, sheet="*")) == expected
