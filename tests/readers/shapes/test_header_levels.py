@@ -107,5 +107,5 @@ def test_the_header_can_be_named(read):
 
 
 def test_a_criterion_under_no_rater_is_a_question(read):
-    text = "Case,,Reader 1,,Reader 2\n,Noise,Contrast,Noise,Contrast\n" + BODY
+    text = ",Reader 1,,Reader 2,Case\nNoise,Contrast,Noise,Contrast,\n4,1,5,2,a\n2,3,2,3,b\n"
     assert "whose is the column 'Noise'?" in refusal(read, text)
