@@ -118,6 +118,11 @@ def _tables_in(paths: list[Path], options: Options, findings: Findings) -> list[
             faults += error.faults
     if faults:
         raise findings.error(*faults)
+    # A keyword serves all files, so what was guessed of only some stays a note.
+    for keyword in ("encoding", "sheet"):
+        values = [guess.value for guess in findings.guesses if guess.keyword == keyword]
+        if values != values[:1] * len(paths):
+            findings.guesses = [guess for guess in findings.guesses if guess.keyword != keyword]
     return plain_shapes(side_by_side(tables, options), options, findings)
 
 

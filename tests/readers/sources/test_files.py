@@ -112,6 +112,13 @@ def test_an_accent_far_down_the_file_counts(read, encoding):
     assert "José" in read(f"{LONG}{filler}1,José,4\n".encode(encoding)).raters
 
 
+def test_a_guessed_encoding_is_offered_as_a_keyword_only_if_it_fits_all_files(save):
+    western = save(LONG.replace("Ann", "Núñez").encode("cp1252"))
+    other = save("item,rater,score\n1,Zoë,4\n", "other.csv")
+    for paths, expected in (([western], ["cp1252"]), ([western, other], [])):
+        assert [one.value for one in ag.read_ratings(paths).guesses if one.keyword == "encoding"] == expected
+
+
 def test_the_encoding_can_be_named(read):
     content = LONG.replace("Ann", "Łucja").encode("cp1250")
     assert read(content, encoding="cp1250").raters[0] == "Łucja"
