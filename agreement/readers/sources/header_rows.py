@@ -99,6 +99,8 @@ def _levels_around(main: int, top: Sequence[Sequence[str]]) -> list[int]:
     while last - first + 1 < _MOST_LEVELS and _spans(last, last + 1, top):
         last += 1
     while last - first + 1 < _MOST_LEVELS and first and _spans(first - 1, first, top):
+        if sum(map(bool, top[first - 1][1:])) < 2:  # a remark, such as "Reviewer, Ann"
+            break
         first -= 1
     # pandas writes the name of its index in a row of its own.
     if first < last < len(top) - 1 and is_usual(top[last + 1][0]) and not any(top[last + 1][1:]):

@@ -95,6 +95,11 @@ def test_a_first_row_of_words_is_no_header(read):
     assert ratings.items == ("x", "y", "z")
 
 
+def test_a_remark_above_the_header_is_no_part_of_it(read):
+    ratings = read("Reviewer,Ann\n,dr_a,dr_b,dr_c,dr_d\n" + BODY)
+    assert (ratings.items, len(ratings.raters)) == (("a", "b", "c"), 4)
+
+
 def test_a_pattern_does_not_make_a_row_of_scores_the_header(read):
     ratings = read("ResponseId,7_1,7_2,8_1,8_2\nR_a,0,2,2,0\nR_b,1,-1,0,1\n", rater="ResponseId", items="*_1")
     assert scores(ratings) == {("7_1", "R_a"): 0, ("8_1", "R_a"): 2, ("7_1", "R_b"): 1, ("8_1", "R_b"): 0}
