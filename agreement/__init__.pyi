@@ -10,9 +10,11 @@ from .calibration import recalibrate as recalibrate
 from .coefficients import bland_altman as bland_altman
 from .coefficients import brennan_prediger as brennan_prediger
 from .coefficients import cohen_kappa as cohen_kappa
+from .coefficients import correlation as correlation
 from .coefficients import fleiss_kappa as fleiss_kappa
 from .coefficients import gwet_ac as gwet_ac
 from .coefficients import icc as icc
+from .coefficients import kendall_w as kendall_w
 from .coefficients import krippendorff_alpha as krippendorff_alpha
 from .coefficients import macro_f1 as macro_f1
 from .coefficients import mean_absolute_difference as mean_absolute_difference
@@ -22,12 +24,14 @@ from .coefficients import percent_agreement as percent_agreement
 from .coefficients import qwk as qwk
 from .coefficients import self_agreement as self_agreement
 from .coefficients import variance_components as variance_components
+from .comparison import Accuracy as Accuracy
 from .comparison import AltTest as AltTest
 from .comparison import Comparison as Comparison
 from .comparison import alt_test as alt_test
 from .comparison import compare_judge as compare_judge
 from .comparison import compare_judges as compare_judges
 from .comparison import cutoff_errors as cutoff_errors
+from .comparison import diagnostic_accuracy as diagnostic_accuracy
 from .comparison import judge_difference as judge_difference
 from .comparison import subgroup_difference as subgroup_difference
 from .core import Estimate as Estimate

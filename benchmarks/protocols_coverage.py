@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 from agreement.inference import contrast, group_means
-from agreement.inference.sample import take_sample
+from agreement.inference.taking import take_sample
 from tests.protocols.simulated import SYSTEMS, Design
 
 TARGET = 0.93

@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from agreement.coefficients import Level, Weights
+from agreement.coefficients import Weights
 from agreement.comparison import (
     JudgeAndPanel,
     Question,
@@ -44,7 +44,7 @@ def calibration_table(
     metric: str | None = None,
     margin: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     **options: Unpack[Keywords],
 ) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from agreement.comparison import majority
 from agreement.core import Floats, Note, RatingsError, counted, listed
+from agreement.inference import other_scale_error
 from agreement.matrix import RaterMatrix, column_for_units, parts_of, rater_indices
 
 
@@ -45,6 +46,8 @@ def ensemble(
         raise RatingsError(f"rule={rule!r} is unknown", 'Give "mean" or "vote".')
     if not names or (parts.roles[members] != "judge").any():
         raise RatingsError(f"[{listed(names)}] are not all judges", f"Choose from: {listed(ratings.judges)}.")
+    for member in set(names) & set(parts.judge_scales):
+        raise other_scale_error(member)
     if rule == "mean" and any(scale.kind == "nominal" or scale.has_words for scale in parts.scales):
         raise RatingsError("labels have no mean", 'Give rule="vote".')
 

@@ -98,6 +98,7 @@ class ScoreMap(Result):
                 "panel": curve.panel.tolist(),
                 "scale": scale_to_json(curve.scale),
                 "in_shares": curve.in_shares,
+                **({"judge_scale": scale_to_json(curve.judge_scale)} if curve.judge_scale else {}),
             }
             for name, curve in self._curves.items()
         }
@@ -123,6 +124,7 @@ class ScoreMap(Result):
                     np.array(one["panel"]),
                     scale_from_json(one["scale"]),
                     one["in_shares"],
+                    scale_from_json(one["judge_scale"]) if "judge_scale" in one else None,
                 )
                 for name, one in stored["curves"].items()
             }
@@ -139,11 +141,12 @@ class ScoreMap(Result):
 
 
 def _mapped(curve: Curve, rows: pd.DataFrame) -> Any:
-    scores = numbers_of(curve.scale, rows["score"])
-    if (off := ~((scores >= curve.scale.low) & (scores <= curve.scale.high))).any():
+    given_on = curve.judge_scale or curve.scale
+    scores = numbers_of(given_on, rows["score"])
+    if (off := ~((scores >= given_on.low) & (scores <= given_on.high))).any():
         raise RatingsError(
             f"the scores {listed(rows['score'][off], 5)} of {listed(rows['item'][off], 5)} "
-            f"are off the scale {curve.scale}",
+            f"are off the scale {given_on}",
             "Apply the map to runs on the scale that it was fitted on.",
         )
     maxima = rows["max_score"].to_numpy(float) if "max_score" in rows else np.full(len(rows), np.nan)

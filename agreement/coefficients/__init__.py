@@ -15,7 +15,12 @@ from .kernels.components import single_score_icc as single_score_icc
 from .kernels.distances import Weights as Weights
 from .kernels.distances import exact as exact
 from .kernels.distances import require_order as require_order
+from .kernels.jumps import size_biased as size_biased
+from .kernels.ranks import Ranking as Ranking
+from .kernels.ranks import codes_in_order as codes_in_order
 from .kernels.within_cases import kappa_within as kappa_within
+from .ordering import correlation as correlation
+from .ordering import kendall_w as kendall_w
 from .rater_pairs import pairwise as pairwise
 from .rater_pairs import self_agreement as self_agreement
 from .rater_pairs import shared_counts as shared_counts

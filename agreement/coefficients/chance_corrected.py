@@ -263,17 +263,25 @@ def brennan_prediger(
     return coefficient("brennan_prediger", ratings, options, weights=weights)
 
 
+def _judges_alpha(sample: Sample, level: str) -> Statistic:
+    """Weigh an item by its number of physicians, as their own alpha does."""
+    return chance.alpha(sample.against_the_rest(0), level, np.maximum(sample.raters_per_unit - 1, 2))
+
+
 @register("krippendorff_alpha", "level")
 def _alpha(scale: Scale, given: Level | None) -> Metric:
     level = scale.kind if given is None else given
     if level not in get_args(Level):
         raise RatingsError(f"level={level!r} is unknown", suggestion(level, get_args(Level)))
 
-    def of_judge(sample: Sample) -> Statistic:  # alpha weighs an item by its number of physicians
-        return chance.alpha(sample.against_the_rest(0), level, np.maximum(sample.raters_per_unit - 1, 2))
-
     kernel, sources = partial(chance.alpha, level=level), (references.KRIPPENDORFF,)
-    return Metric(f"{level} alpha", kernel, "Krippendorff's alpha", sources, judge_kernel=of_judge)
+    return Metric(
+        f"{level} alpha",
+        kernel,
+        "Krippendorff's alpha",
+        sources,
+        judge_kernel=partial(_judges_alpha, level=level),
+    )
 
 
 @overload

@@ -73,7 +73,13 @@ def pairwise(
         }
         return Grouped(results, ("first", "second"))
 
-    return for_groups(parts, chosen_raters(parts, checked), checked, analyse)
+    return for_groups(
+        parts,
+        chosen_raters(parts, checked),
+        checked,
+        analyse,
+        find_metric(metric, parts.scales[0]).ignores_bias,
+    )
 
 
 @overload

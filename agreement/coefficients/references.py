@@ -63,3 +63,18 @@ HRIPCSAK = article(
     "Agreement, the F-measure, and reliability in information retrieval",
     "Journal of the American Medical Informatics Association|12|296-298",
 )
+SPEARMAN = article(
+    "spearman1904",
+    "Spearman, C.",
+    "The proof and measurement of association between two things",
+    "American Journal of Psychology|15|72-101",
+)
+KENDALL_TAU = article(
+    "kendall1945", "Kendall, M.G.", "The treatment of ties in ranking problems", "Biometrika|33|239-251"
+)
+KENDALL_W = article(
+    "kendall1939",
+    "Kendall, M.G. and Babington Smith, B.",
+    "The problem of m rankings",
+    "Annals of Mathematical Statistics|10|275-287",
+)

@@ -45,6 +45,8 @@ class Metric:
     is_share: bool = False
     # Whether the label is short for the title, and so follows it in brackets.
     is_acronym: bool = False
+    # Whether it asks only about order, and so takes a judge on a scale of its own.
+    ignores_bias: bool = False
     key: str = ""
 
     @property
@@ -64,7 +66,7 @@ class Metric:
 Maker = Callable[[Scale, Any], Metric]
 
 _REGISTRY: dict[str, tuple[Maker, str | None]] = {}
-_SHORT_NAMES = {"kappa": "cohen_kappa", "alpha": "krippendorff_alpha"}
+_SHORT_NAMES = {"correlation": "spearman", "kappa": "cohen_kappa", "alpha": "krippendorff_alpha"}
 
 
 def register(key: str, setting: str | None = None) -> Callable[[Maker], Maker]:
@@ -96,8 +98,9 @@ def coefficient(
 ) -> Estimate | Grouped[Estimate]:
     """Estimate the named metric as the public functions do."""
     parts, options = parts_of(ratings), Options(**keywords)
+    any_scale = find_metric(name, parts.scales[0], **settings).ignores_bias
 
     def analyse(sample: Sample) -> Estimate:
         return estimate(find_metric(name, sample.scale, **settings).recipe, sample, options)
 
-    return for_groups(parts, chosen_raters(parts, options), options, analyse)
+    return for_groups(parts, chosen_raters(parts, options), options, analyse, any_scale)

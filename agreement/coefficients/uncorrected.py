@@ -77,12 +77,14 @@ def percent_agreement(
     return coefficient("percent_agreement", ratings, options, tolerance=tolerance)
 
 
+def _judges_f1(sample: Sample) -> Statistic:
+    """Average over the physicians' classes, as their own side does."""
+    return closeness.f1(sample.against_the_rest(0), classes_of=1)
+
+
 @register("macro_f1")
 def _macro_f1(scale: Scale, _: None) -> Metric:
-    def of_judge(sample: Sample) -> Statistic:  # both sides average over the physicians' classes
-        return closeness.f1(sample.against_the_rest(0), classes_of=1)
-
-    return _uncorrected("macro-F1", closeness.f1, references=(references.HRIPCSAK,), judge_kernel=of_judge)
+    return _uncorrected("macro-F1", closeness.f1, references=(references.HRIPCSAK,), judge_kernel=_judges_f1)
 
 
 @overload

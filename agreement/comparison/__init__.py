@@ -1,5 +1,7 @@
 """A judge against the panel or a reference: pairing, verdict and cautions."""
 
+from .accuracy import Accuracy as Accuracy
+from .accuracy import diagnostic_accuracy as diagnostic_accuracy
 from .adjusted_bias import adjusted_bias_between as adjusted_bias_between
 from .alternative_annotator import AltTest as AltTest
 from .alternative_annotator import alt_test as alt_test

@@ -26,14 +26,9 @@ def majority(group: Ints, score: Floats, weight: Floats, size: int) -> Floats:
     return winners
 
 
-def other_targets(
-    compared: Sample, parts: Parts | None, whole: Sample, metric: Metric, options: Options
-) -> dict[str, Estimate]:
+def other_targets(compared: Sample, whole: Sample, metric: Metric, options: Options) -> dict[str, Estimate]:
     """Measure the judge against the panel's consensus, and against each reference."""
-    targets = {
-        f"reference {sample.raters[1]}": sample
-        for sample in (_with_references(parts, whole) if parts else [])
-    }
+    targets = {f"reference {sample.raters[1]}": sample for sample in _with_references(whole.parts, whole)}
     if panel_of(compared).raters_per_unit.max() > 1:
         name, consensus = _consensus(compared, metric)
         targets = {name: consensus} | targets
@@ -70,5 +65,13 @@ def _with_references(parts: Parts, sample: Sample) -> list[Sample]:
     judge = list(parts.raters).index(sample.raters[JUDGE])
     units = np.zeros(len(parts.unit_item), dtype=bool)
     units[sample.unit_index] = True
-    references = [index for index in np.flatnonzero(parts.roles == "reference") if index != judge]
-    return [take_sample(parts, np.array([judge, index]), units) for index in references if units.any()]
+    references = [
+        index
+        for index in np.flatnonzero(parts.roles == "reference")
+        if parts.raters[index] not in sample.raters
+    ]
+    return [
+        take_sample(parts, np.array([judge, index]), units, any_scale=True)
+        for index in references
+        if units.any()
+    ]

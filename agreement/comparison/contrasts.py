@@ -96,7 +96,7 @@ def judge_difference(
 def paired_difference(
     parts: Parts, judges: Sequence[str], units: Bools | None, question: Question, options: Options
 ) -> Estimate:
-    sample = pairing.judge_sample(parts, judges, units, options)
+    sample = pairing.judge_sample(parts, judges, units, options, any_scale=True)
     chosen = question.metric_for(sample)
 
     def build(sample: Sample) -> Statistic:

@@ -6,7 +6,7 @@ from typing import Unpack, overload
 
 import numpy as np
 
-from agreement.coefficients import require_order
+from agreement.coefficients import require_order, size_biased
 from agreement.comparison import pairing
 from agreement.comparison.judge_and_panel import JudgeAndPanel
 from agreement.comparison.pairing import JUDGE
@@ -21,6 +21,7 @@ from agreement.inference import (
     Statistic,
     difference,
     for_units,
+    other_scale_error,
     ratio_of_sums,
     with_shared_options,
 )
@@ -44,6 +45,7 @@ def cutoff_errors(
     A score at or above `cutoff` is positive. The miss rate is ``P(negative | a physician says positive)`` and the
     false-alarm rate ``P(positive | a physician says negative)``. The physicians' rates put another physician
     in the judge's place, on the same doubly graded items. If low scores are the alarm, the two swap names.
+    With one physician an item, or only a reference, the judge's rates stand alone.
 
     Parameters
     ----------
@@ -76,12 +78,14 @@ def cutoff_errors(
 
 def errors_at(pair: JudgeAndPanel, cutoff: float | str) -> Grouped[Estimate]:
     require_order(pair.sample, "a cut-off")
-    threshold = _threshold(pair.sample.scale, cutoff)
-    flow = pairing.flow_notes(pair.sample, pairing.with_physicians(pair.sample, 2))
+    if pair.sample.own_scales:
+        raise other_scale_error(pair.sample.raters[JUDGE])
+    threshold = threshold_of(pair.sample.scale, cutoff)
+    flow = pairing.flow_notes(pair.sample, pair.compared)
     pair = replace(pair, sample=pair.sample.with_notes(*flow))
     results = {
         (error, whose): pair.measure(
-            f"{error} rate ({whose})", partial(_rate, threshold, positive, whose), True
+            f"{error} rate ({whose})", partial(_rate, threshold, positive, whose), whose != "judge"
         )
         for error, positive in [("miss", True), ("false alarm", False)]
         for whose in ("judge", "panel", "difference")
@@ -89,16 +93,23 @@ def errors_at(pair: JudgeAndPanel, cutoff: float | str) -> Grouped[Estimate]:
     return Grouped(results, ("error", "of"))
 
 
-def _threshold(scale: Scale, cutoff: float | str) -> float:
+def threshold_of(scale: Scale, cutoff: float | str | None, keyword: str = "cutoff") -> float:
+    """Return the lowest positive score, as it is stored."""
+    if cutoff is None:
+        if not scale.is_binary:
+            raise RatingsError(
+                f"the scale {scale} has more than two levels", "Give cutoff=, the lowest positive score."
+            )
+        return float(scale.values.max())
     if scale.has_words:
         if cutoff not in scale.levels[1:]:
             raise RatingsError(
-                f"cutoff={cutoff!r} does not divide the scale", suggestion(cutoff, scale.levels[1:])
+                f"{keyword}={cutoff!r} does not divide the scale", suggestion(cutoff, scale.levels[1:])
             )
         return float(scale.levels.index(cutoff))
     if isinstance(cutoff, str) or not scale.low < cutoff <= scale.high:
         raise RatingsError(
-            f"cutoff={cutoff!r} does not divide the scale {scale}", "Give the lowest positive score."
+            f"{keyword}={cutoff!r} does not divide the scale {scale}", "Give the lowest positive score."
         )
     return float(cutoff)
 
@@ -113,7 +124,7 @@ def _rate(threshold: float, positive: bool, whose: str, sample: Sample) -> Stati
         panel, judge = (_rate(threshold, positive, side, sample) for side in ("panel", "judge"))
         return difference(panel, judge, sample, higher_is_better=False)
     this_side, is_judge = ((sample.points >= threshold) == positive).astype(float), sample.rater == JUDGE
-    physicians = np.maximum(sample.raters_per_unit - 1, 2)
+    physicians = np.maximum(sample.raters_per_unit - 1, 1 if whose == "judge" else 2)
     given = sample.per_unit(this_side * ~is_judge) / physicians
     if whose == "judge":
         errors = given * sample.per_unit((1 - this_side) * is_judge)
@@ -121,9 +132,10 @@ def _rate(threshold: float, positive: bool, whose: str, sample: Sample) -> Stati
         own = np.bincount(sample.cell, sample.weight * this_side)[sample.cell]
         other_runs = sample.per_unit(this_side * (1 - own) * ~is_judge)
         errors = (given * (1 - given) * physicians**2 - other_runs) / (physicians * (physicians - 1))
+    step = size_biased(sample.mass, given) / max(float(sample.mass @ given), 1e-12)
     return replace(
         ratio_of_sums(sample, errors, given),
         bounds=(0.0, 1.0),
-        jumps=lambda value: (value / given.sum(), (1 - value) / given.sum()),
+        jumps=lambda value: (value * step, (1 - value) * step),
         why_undefined=f"No physician gave a score {'at or above' if positive else 'below'} the cut-off.",
     )

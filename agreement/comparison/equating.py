@@ -13,6 +13,7 @@ from agreement.matrix import (
     id_text,
     nearest_level,
     rater_indices,
+    standard_raters,
     strata_names,
     tuned_units,
     unit_groups,
@@ -29,10 +30,14 @@ class Curve:
     panel: Floats
     scale: Scale
     in_shares: bool
+    # Where the judge's is not the panel's.
+    judge_scale: Scale | None = None
 
     def __call__(self, scores: Floats, maxima: Floats) -> Floats:
         unit = maxima if self.in_shares else 1.0
-        mapped: Floats = np.minimum(np.interp(scores / unit, self.judge, self.panel) * unit, maxima)
+        mapped: Floats = np.minimum(
+            np.interp(scores if self.judge_scale else scores / unit, self.judge, self.panel) * unit, maxima
+        )
         if not self.scale.levels:
             return np.clip(mapped, self.scale.low, self.scale.high)
         levels = np.sort(self.scale.values)
@@ -53,9 +58,10 @@ class Pairs:
         scored = ~np.isnan(parts.score) & units[unit]
         by_judge = parts.rating_rater == rater_indices(parts, [judge])[0]
         self.judged: Bools = scored & by_judge
-        sides = self.judged, scored & ~by_judge & (parts.roles == "panel")[parts.rating_rater]
+        sides = self.judged, scored & ~by_judge & np.isin(parts.rating_rater, standard_raters(parts))
         counts = [np.bincount(unit[side], minlength=n_units) for side in sides]
-        both = (counts[0] > 0) & (counts[1] > 0) & ~tuned_units(parts, judge)
+        sampled = np.ones(n_units) if parts.weight is None else np.nan_to_num(parts.attributes[parts.weight])
+        both = (counts[0] > 0) & (counts[1] > 0) & (sampled > 0) & ~tuned_units(parts, judge)
         self.cases = np.unique(parts.unit_case[both])
         maxima, _ = known_maxima(parts, scored, self.scale)
         if maxima is not None and (blank := self.judged & np.isnan(maxima[unit])).any():
@@ -65,12 +71,16 @@ class Pairs:
             )
         self.maxima = np.full(len(unit), np.inf) if maxima is None else maxima[unit]
         self._in_shares = maxima is not None and bool(np.ptp(self.maxima[self.judged]))
-        value = parts.score / self.maxima if self._in_shares else parts.score
+        self._judge_scale = parts.judge_scales.get(judge)
+        is_share = self._in_shares & ~(by_judge & (self._judge_scale is not None))
+        value = np.where(is_share, parts.score / self.maxima, parts.score)
         self._sides = []
         for side, count in zip(sides, counts, strict=True):
             rows = side & both[unit]
             values, code = np.unique(value[rows], return_inverse=True)
-            self._sides.append((values, code, 1 / count[unit[rows]], parts.unit_case[unit[rows]]))
+            self._sides.append(
+                (values, code, sampled[unit[rows]] / count[unit[rows]], parts.unit_case[unit[rows]])
+            )
 
         where = f" on {name}" if name else ""
         if len(self.cases) < FEWEST_CASES:
@@ -95,7 +105,11 @@ class Pairs:
             np.r_[0, np.cumsum(judge[seen])], np.r_[0, np.cumsum(panel)], np.r_[0, np.cumsum(panel * levels)]
         )
         return Curve(
-            scores[seen], np.maximum.accumulate(np.diff(below) / judge[seen]), self.scale, self._in_shares
+            scores[seen],
+            np.maximum.accumulate(np.diff(below) / judge[seen]),
+            self.scale,
+            self._in_shares,
+            self._judge_scale,
         )
 
 

@@ -9,9 +9,20 @@ from agreement.comparison import cautions, pairing
 from agreement.comparison.consensus import other_targets
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import DEFAULT_MARGIN, Question
-from agreement.comparison.verdict import Comparison, Verdict, decide, rounded_up
+from agreement.comparison.verdict import Comparison, Verdict, decide, decide_target, rounded_up
 from agreement.core import Bools, Estimate, Grouped, Note, Notes, with_code, without_code
-from agreement.inference import Builder, Inference, MaxT, Options, Sample, attempt, infer, undefined
+from agreement.inference import (
+    Builder,
+    Inference,
+    MaxT,
+    Options,
+    Sample,
+    attempt,
+    estimate,
+    infer,
+    t_quantile,
+    undefined,
+)
 from agreement.matrix import Parts
 
 
@@ -19,14 +30,12 @@ from agreement.matrix import Parts
 class JudgeAndPanel:
     """Every figure is computed when first asked for, and once. In `sample`, rater 0 is the judge.
 
-    `parts` lets the cautions see failed calls and references. As one of `n_exploratory` judges, the difference
-    widens to hold for the whole `family`.
+    As one of `n_exploratory` judges, the difference widens to hold for the whole `family`.
     """
 
     sample: Sample
     question: Question = field(default_factory=Question)
     options: Options = field(default_factory=Options)
-    parts: Parts | None = None
     family: MaxT | None = None
     n_exploratory: int = 0
 
@@ -35,7 +44,7 @@ class JudgeAndPanel:
         cls, parts: Parts, judge: str, units: Bools | None, question: Question, options: Options
     ) -> "JudgeAndPanel":
         """Pair a judge with the panel on these units, less the cases that it was tuned on."""
-        return cls(pairing.judge_sample(parts, [judge], units, options), question, options, parts)
+        return cls(pairing.judge_sample(parts, [judge], units, options, any_scale=True), question, options)
 
     @cached_property
     def metric(self) -> Metric:
@@ -43,7 +52,7 @@ class JudgeAndPanel:
 
     @cached_property
     def margin(self) -> float:
-        return self.question.margin_for(self.metric)
+        return self.question.margin_for(self.metric, needed=self.has_baseline)
 
     @cached_property
     def has_baseline(self) -> bool:
@@ -68,7 +77,16 @@ class JudgeAndPanel:
     @cached_property
     def _all_failed(self) -> Notes:
         scored = (self.sample.rater == JUDGE).any()
-        return () if scored or self.parts is None else pairing.every_call_failed(self.parts, self.sample)
+        return () if scored else pairing.every_call_failed(self.sample.parts, self.sample)
+
+    @cached_property
+    def by_cases(self) -> "JudgeAndPanel":
+        """For finding a fault in these clusters, which an interval for new ones would hide where they are few."""
+        return (
+            self
+            if self.sample.unit_cluster is None
+            else replace(self, sample=replace(self.sample, unit_cluster=None))
+        )
 
     def without(self, physician: int) -> "JudgeAndPanel":
         return replace(self, sample=self.sample.keep(self.sample.rater != physician))
@@ -126,6 +144,10 @@ class JudgeAndPanel:
 
     @cached_property
     def bias(self) -> Estimate:
+        if self.sample.own_scales:
+            return undefined(
+                "bias", "A judge on a scale of its own has no bias in points.", self.compared, self.options
+            )
         if not self.sample.scale.has_order:
             return undefined(
                 "bias", "Labels with no order have no bias in points.", self.compared, self.options
@@ -141,6 +163,26 @@ class JudgeAndPanel:
         return decide(self.difference, self.margin, lambda: self.beats_chance) if self.has_baseline else None
 
     @cached_property
+    def overall(self) -> Estimate:
+        """The judge against single physicians on all the items that any of them graded."""
+        used, level = pairing.with_physicians(self.sample, 1), self.options.confidence_level
+        if self.n_exploratory < 2 and len(used.unit) == len(self.compared.unit):
+            return self.judge
+        each = replace(self.options, confidence_level=1 - (1 - level) / max(self.n_exploratory, 1))
+        result = estimate(pairing.recipe(self.judge.name, self.metric.against_singles, 1), used, each)
+        over = f"; simultaneous over {self.n_exploratory} judges (Bonferroni)" * (self.n_exploratory > 1)
+        return replace(result, confidence_level=level, method=result.method + over)
+
+    @cached_property
+    def items_to_grade_twice(self) -> int | None:
+        """With no baseline, how many give 80% power: the difference would vary as the judge's figure does."""
+        error = self.judge.standard_error
+        if self.has_baseline or not error > 0 or not self.margin > 0:
+            return None
+        z = t_quantile(self.options.confidence_level, math.inf) + t_quantile(0.6, math.inf)
+        return 10 * max(math.ceil(self.judge.n_items * (z * error / self.margin) ** 2 / 10), 3)
+
+    @cached_property
     def selection(self) -> dict[str, Inference]:
         return cautions.selection_checks(self.sample, self.metric, self.options)
 
@@ -153,6 +195,13 @@ class JudgeAndPanel:
         notes = [*self.difference.notes, *self.judge.notes, *pairing.flow_notes(self.sample, self.compared)]
         if self._all_failed:
             notes = list(self._all_failed)
+        if count := self.items_to_grade_twice:
+            text = f"For a verdict at a margin of {self.margin:g}, have two physicians grade about {count:,} items."
+            notes.append(
+                Note("grade-twice", f"{text} That gives 80% power if the judge is as good as they are.")
+            )
+        target, scale = self.question.target, self.sample.scale
+        references = set(self.sample.parts.raters[self.sample.parts.roles == "reference"])
         return Comparison(
             name=self.sample.raters[JUDGE],
             metric=self.metric.key,
@@ -166,6 +215,15 @@ class JudgeAndPanel:
             bias_towards=pairing.bias_towards(self.sample.scale),
             verdict=self.verdict,
             p_value=self.p_value,
+            order_only=self.metric.ignores_bias,
+            reference=self.sample.raters[1] if set(self.sample.raters[1:]) <= references else None,
+            target=target,
+            overall=None if target is None else self.overall,
+            target_verdict=None
+            if target is None
+            else decide_target(self.overall, target, self.metric.higher_is_better),
+            items_to_grade_twice=self.items_to_grade_twice,
+            leaning=pairing.bias_word(scale, self.bias.value) if abs(self.bias.value) > 0 else "",
             beats_chance=self.beats_chance,
             bias_flagged=cautions.has_large_bias(self),
             exploratory=self.n_exploratory > 0,
@@ -187,8 +245,8 @@ class JudgeAndPanel:
             fragile=bool(with_code(found, "fragile")),
             cautions=found,
             selection={name: check.estimate for name, check in self.selection.items()},
-            _leave_out=partial(_without_each_physician, replace(self, parts=None)),
-            other_targets=other_targets(self.compared, self.parts, self.sample, self.metric, self.options),
+            _leave_out=partial(_without_each_physician, replace(self)),
+            other_targets=other_targets(self.compared, self.sample, self.metric, self.options),
             notes=(*notes, *self._verdict_notes(), *found),
         )
 

@@ -6,7 +6,7 @@ from typing import Unpack, overload
 
 import numpy as np
 
-from agreement.coefficients import Level, Weights
+from agreement.coefficients import Weights
 from agreement.comparison import pairing
 from agreement.comparison.judge_and_panel import JudgeAndPanel
 from agreement.comparison.question import Question
@@ -39,8 +39,9 @@ def compare_judges(
     primary: str | None = None,
     metric: str | None = None,
     margin: float | None = None,
+    target: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     by: None = None,
     **options: Unpack[Shared],
@@ -53,8 +54,9 @@ def compare_judges(
     primary: str | None = None,
     metric: str | None = None,
     margin: float | None = None,
+    target: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     by: By,
     **options: Unpack[Shared],
@@ -67,8 +69,9 @@ def compare_judges(
     primary: str | None = None,
     metric: str | None = None,
     margin: float | None = None,
+    target: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     **options: Unpack[Keywords],
 ) -> Grouped[Comparison] | Grouped[Grouped[Comparison]]:
@@ -84,7 +87,7 @@ def compare_judges(
     judges : list of str, optional
         By default all of them.
     primary : str, optional
-    metric, margin, weights, level, tolerance : optional
+    metric, margin, target, weights, level, tolerance : optional
         As in `compare_judge`.
     **options
 
@@ -113,7 +116,7 @@ def compare_judges(
         raise RatingsError(
             f"the primary judge {primary!r} is not among the judges", suggestion(primary, names)
         )
-    question = Question(metric, margin, weights, level, tolerance)
+    question = Question(metric, margin, weights, level, tolerance, target)
 
     def analyse(units: Bools | None) -> Grouped[Comparison]:
         pairs = pair_judges(parts, names, units, primary, question, checked)
@@ -147,8 +150,8 @@ def _family(
     """Find how far the luckiest of the judges' differences strays."""
     if len(judges) < 2:
         return None
-    joint = unpooled_sample(parts, pairing.judges_and_panel(parts, judges, options), units, options)
-    metric, panel = question.metric_for(joint), range(len(judges), len(joint.raters))
+    joint = unpooled_sample(parts, pairing.judges_and_panel(parts, judges, options), units, options, True)
+    panel = range(len(judges), len(joint.raters))
     gaps = []
     for index, judge in enumerate(judges):
         sample = joint.only([index, *panel])
@@ -156,5 +159,5 @@ def _family(
             sample.keep(~tuned_units(parts, judge)[sample.unit_index[sample.unit]]), 2
         )
         if np.count_nonzero(compared.case_sizes) > 1:
-            gaps.append(pairing.gap_statistic(metric, compared))
+            gaps.append(pairing.gap_statistic(question.metric_for(sample), compared))
     return max_t(gaps, options.seed) if len(gaps) > 1 else None

@@ -2,7 +2,7 @@
 
 from typing import Unpack, overload
 
-from agreement.coefficients import Level, Weights
+from agreement.coefficients import Weights
 from agreement.comparison.judge_and_panel import JudgeAndPanel
 from agreement.comparison.question import Question
 from agreement.comparison.verdict import Comparison
@@ -25,8 +25,9 @@ def compare_judge(
     *,
     metric: str | None = None,
     margin: float | None = None,
+    target: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     by: None = None,
     **options: Unpack[Shared],
@@ -38,8 +39,9 @@ def compare_judge(
     *,
     metric: str | None = None,
     margin: float | None = None,
+    target: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     by: By,
     **options: Unpack[Shared],
@@ -51,8 +53,9 @@ def compare_judge(
     *,
     metric: str | None = None,
     margin: float | None = None,
+    target: float | None = None,
     weights: Weights = None,
-    level: Level | None = None,
+    level: str | None = None,
     tolerance: float | str | None = None,
     **options: Unpack[Keywords],
 ) -> Comparison | Grouped[Comparison]:
@@ -71,8 +74,12 @@ def compare_judge(
     metric : str, optional
         The name of a single-score coefficient, such as ``"qwk"``. By default kappa on binary and nominal
         scales, else QWK. ``"icc"`` is ICC(A,1), from moments with items weighted equally.
+        ``"spearman"``, ``"pearson"`` and ``"kendall"`` ask only about order; the first is the default for a
+        judge on a scale of its own.
     margin : float, optional
         The largest acceptable shortfall. By default 0.10; metrics not in kappa's units need their own.
+    target : float, optional
+        A value that the judge's own agreement should reach. One physician an item, or a reference, is enough.
     weights, level, tolerance : optional
         Passed to the metric that takes them.
     **options
@@ -95,7 +102,7 @@ def compare_judge(
     'inferior'
     """
     parts, checked = parts_of(ratings), Options(**options)
-    question = Question(metric, margin, weights, level, tolerance)
+    question = Question(metric, margin, weights, level, tolerance, target)
     return for_units(
         parts,
         checked,

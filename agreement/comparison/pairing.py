@@ -21,7 +21,7 @@ from agreement.core import (
     warning,
 )
 from agreement.inference import Builder, Options, Recipe, Sample, Statistic, difference, unpooled_sample
-from agreement.matrix import Parts, Scale, rater_indices, tuned_units, unseen_training_notes
+from agreement.matrix import Parts, Scale, rater_indices, standard_raters, tuned_units, unseen_training_notes
 
 JUDGE = 0
 NO_BASELINE = (
@@ -35,11 +35,7 @@ def judges_and_panel(parts: Parts, judges: Sequence[str], options: Options) -> I
     named = rater_indices(parts, judges)
     if len(named) < len(judges):
         raise RatingsError(f"{listed(judges)} names one judge twice", "Name different judges.")
-    panel = (
-        np.flatnonzero(parts.roles == "panel")
-        if options.raters is None
-        else rater_indices(parts, options.raters)
-    )
+    panel = standard_raters(parts) if options.raters is None else rater_indices(parts, options.raters)
     panel = panel[~np.isin(panel, named)]
     if not len(panel):
         raise RatingsError(
@@ -63,13 +59,18 @@ def held_out_units(parts: Parts, judges: Sequence[str], units: Bools | None) -> 
 
 
 def judge_sample(
-    parts: Parts, judges: Sequence[str], units: Bools | None, options: Options, refit_maps: bool = True
+    parts: Parts,
+    judges: Sequence[str],
+    units: Bools | None,
+    options: Options,
+    refit_maps: bool = True,
+    any_scale: bool = False,
 ) -> Sample:
     """Take the judges' and the panel's scores, on cases that no judge among them was tuned on."""
     raters = judges_and_panel(parts, judges, options)
     kept, notes = held_out_units(parts, judges, units)
-    sample = unpooled_sample(parts, raters, kept, options)
-    stand_ins = raters[len(judges) :][parts.roles[raters[len(judges) :]] != "panel"]
+    sample = unpooled_sample(parts, raters, kept, options, any_scale)
+    stand_ins = np.setdiff1d(raters[len(judges) :], standard_raters(parts))
     if len(stand_ins):
         notes += (
             warning("stand-in", f"raters= puts {listed(parts.raters[stand_ins])} among the physicians."),
@@ -129,14 +130,24 @@ def gain_name(metric: Metric) -> str:
 
 
 def bias_towards(scale: Scale) -> str | None:
-    """Two labels with no order have a bias towards one of them, which is neither lenient nor strict."""
-    return (
-        str(scale.levels[int(scale.values.argmax())]) if scale.kind == "nominal" and scale.is_binary else None
-    )
+    """On labels with no declared direction a bias is towards the last one, which is neither lenient nor strict."""
+    return str(scale.levels[int(scale.values.argmax())]) if scale.has_order and not scale.direction else None
 
 
 def bias_name(scale: Scale) -> str:
-    return "bias" if (label := bias_towards(scale)) is None else f"bias towards {label!r}"
+    return (
+        "bias"
+        if (label := bias_towards(scale)) is None or scale.kind != "nominal"
+        else f"bias towards {label!r}"
+    )
+
+
+def bias_word(scale: Scale, bias: float) -> str:
+    """Say what a bias of this sign means."""
+    if scale.direction:
+        return "lenient" if bias * scale.direction > 0 else "strict"
+    label = scale.levels[int((scale.values * bias).argmax())]
+    return f"says {label} more often" if scale.is_binary else f"leans towards {label}"
 
 
 def flow_notes(sample: Sample, compared: Sample) -> list[Note]:

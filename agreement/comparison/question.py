@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
-from agreement.coefficients import Level, Metric, Weights, find_metric
+from agreement.coefficients import Metric, Weights, find_metric
 from agreement.core import RatingsError
-from agreement.inference import Sample
+from agreement.inference import Sample, other_scale_error
 
 # The threshold of automated essay scoring (Williamson, Xi and Breyer 2012).
 DEFAULT_MARGIN = 0.10
@@ -19,8 +19,9 @@ class Question:
     metric: str | None = None
     margin: float | None = None
     weights: Weights = None
-    level: Level | None = None
+    level: str | None = None
     tolerance: float | str | None = None
+    target: float | None = None
 
     def __post_init__(self) -> None:
         margin: object = self.margin
@@ -30,12 +31,27 @@ class Question:
             )
 
     def metric_for(self, sample: Sample) -> Metric:
-        return find_metric(
-            self.metric, sample.scale, weights=self.weights, level=self.level, tolerance=self.tolerance
+        """With no metric named, a judge on a scale of its own gets Spearman's correlation."""
+        name = self.metric or ("spearman" if sample.own_scales else None)
+        metric = find_metric(
+            name, sample.scale, weights=self.weights, level=self.level, tolerance=self.tolerance
         )
+        if sample.own_scales and not metric.ignores_bias:
+            raise other_scale_error(sample.raters[min(sample.own_scales)])
+        target: object = self.target
+        if target is not None and not (
+            isinstance(target, Real) and 0 <= float(target) < (1 if metric.higher_is_better else math.inf)
+        ):
+            raise RatingsError(
+                f"target={target!r} does not suit {metric.label}",
+                "Give a value that it can reach, such as 0.7.",
+            )
+        return metric
 
-    def margin_for(self, metric: Metric) -> float:
+    def margin_for(self, metric: Metric, needed: bool = True) -> float:
         if self.margin is None and not metric.kappa_like:
+            if not needed:
+                return math.nan
             raise RatingsError(
                 f"{metric.label} has no default margin, because {DEFAULT_MARGIN} is in kappa's units",
                 "Pass margin=, the largest shortfall that you would accept.",

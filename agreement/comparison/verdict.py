@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +25,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Verdict = Literal["non-inferior", "inferior", "inconclusive"]
+TargetVerdict = Literal["met", "missed", "inconclusive"]
+
+_ORDERS = {
+    "non-inferior": "orders responses as well as",
+    "inferior": "orders responses less well than",
+    "inconclusive": "is not shown to order responses as well as",
+}
 
 
 def decide(difference: Estimate, margin: float, beats_chance: Callable[[], bool] = lambda: True) -> Verdict:
@@ -32,6 +39,12 @@ def decide(difference: Estimate, margin: float, beats_chance: Callable[[], bool]
     if difference.high < -margin:
         return "inferior"
     return "non-inferior" if difference.low > -margin and beats_chance() else "inconclusive"
+
+
+def decide_target(agreement: Estimate, target: float, higher_is_better: bool) -> TargetVerdict:
+    if agreement.low > target or agreement.high < target:
+        return "met" if (agreement.low > target) == higher_is_better else "missed"
+    return "inconclusive"
 
 
 def rounded_up(margin: float) -> float:
@@ -52,13 +65,26 @@ class Comparison(Result):
     bias : Estimate
         The judge's mean score minus the physicians', in points.
     bias_towards : str or None
-        Of two labels with no order, the one that a positive bias favours.
+        Of labels with no declared direction, the one that a positive bias favours.
     verdict : {"non-inferior", "inferior", "inconclusive"} or None
         None if no item has two physicians' scores and the judge's.
     cautions : tuple of Note
         What qualifies the verdict, each with a ``code`` such as ``"weak-panel"``. They never change its word.
     p_value : float
         One-sided, against a shortfall of the whole margin. It is under 0.025 where the 95% interval is above it.
+    target : float or None
+    target_verdict : {"met", "missed", "inconclusive"} or None
+        Whether the whole interval of `overall` lies beyond the target.
+    overall : Estimate or None
+        With a target: judge-physician agreement on every item that a physician graded, once or more.
+    reference : str or None
+        The reference that stands in for physicians, where there is no panel.
+    items_to_grade_twice : int or None
+        With no verdict, about how many items two physicians must grade to get one.
+    order_only : bool
+        Whether the metric is a correlation, which ignores bias.
+    leaning : str
+        What the sign of the bias means: "lenient", "strict", or a phrase such as "says unsafe more often".
     margin : float
     margin_declared : bool
     beats_chance : bool
@@ -91,6 +117,13 @@ class Comparison(Result):
     beats_chance: bool
     p_value: float = math.nan
     cautions: Notes = ()
+    target: float | None = None
+    target_verdict: TargetVerdict | None = None
+    overall: Estimate | None = None
+    reference: str | None = None
+    items_to_grade_twice: int | None = None
+    order_only: bool = False
+    leaning: str = ""
     bias_towards: str | None = None
     bias_flagged: bool = False
     fragile: bool = False
@@ -113,11 +146,31 @@ class Comparison(Result):
 
     def cite(self, digits: int = 2) -> str:
         """Return the verdict and the bias as one sentence, followed by any cautions."""
-        return " ".join([self._sentence(digits), *(f"Caution: {note}" for note in self.cautions)])
+        sentences = [self._sentence(digits), *self._target_sentence(digits)]
+        return " ".join([*sentences, *(f"Caution: {note}" for note in self.cautions)])
+
+    def _target_sentence(self, digits: int) -> list[str]:
+        if self.overall is None:
+            return []
+        outcome = (
+            "neither shown to be met nor to be missed"
+            if self.target_verdict == "inconclusive"
+            else self.target_verdict
+        )
+        figure = "" if self.overall == self.judge else f": {self.overall.cite(digits)}"
+        return [f"The target of {self.target:g} is {outcome}{figure}."]
 
     def _sentence(self, digits: int) -> str:
         if failed := with_code(self.notes, "all-failed"):
             return f"{self.name}: no verdict. {failed[0]}"
+        if self.verdict is None and not math.isnan(self.judge.value):
+            agreement = replace(
+                self.judge, name=f"{self.metric_label} against {self.reference or 'physicians'}"
+            )
+            return (
+                f"{self.name}: {agreement.cite(digits)}{self._bias_clause(digits)}. There is no verdict against "
+                "physicians' agreement with each other, because no item has two physicians' scores."
+            )
         if self.verdict is None:
             return (
                 f"{self.name}: no verdict, because no item has its score and two physicians' scores; "
@@ -125,27 +178,31 @@ class Comparison(Result):
             )
         qualifiers = [*(["fragile"] if self.fragile else []), *(["exploratory"] if self.exploratory else [])]
         verdict = self.verdict + (f" ({', '.join(qualifiers)})" if qualifiers else "")
+        if self.order_only:
+            verdict = f"{_ORDERS[self.verdict]} physicians do: {verdict}"
         margin = f"{'a' if self.margin_declared else 'the default'} margin of {self.margin:.{_places(self.margin)}f}"
         interval = ("simultaneous " if self.simultaneous else "") + describe_interval(self.difference, digits)
         size = f"{counted(self.judge.n_items, 'item')} in {counted(self.judge.n_cases, 'case')}"
         return (
-            f"{self.name}: {verdict} at {margin}, with {self.metric_label} {rounded(self.judge.value, digits)} against "
+            f"{self.name}{' ' if self.order_only else ': '}{verdict} at {margin}, with "
+            f"{self.metric_label} {rounded(self.judge.value, digits)} against "
             f"physicians and {rounded(self.panel.value, digits)} between physicians "
             f"(difference {rounded(self.difference.value, digits)}, {interval}; {size}){self._bias_clause(digits)}."
         )
 
     @property
     def bias_flag(self) -> str:
-        """The word for a flagged bias: lenient or strict, or biased on labels with no order. Else empty."""
+        """The word for a flagged bias: lenient or strict, or biased on labels with no direction. Else empty."""
         if not self.bias_flagged:
             return ""
-        return "biased" if self.bias_towards else "lenient" if self.bias.value > 0 else "strict"
+        return "biased" if self.bias_towards else self.leaning
 
     def _bias_clause(self, digits: int) -> str:
         if math.isnan(self.bias.value):
             return ""
         size = f"{self.bias.value:+z.{digits}f}{'' if self.bias_towards else ' points'}"
         flag = f", flagged as {self.bias_flag}" if self.bias_flagged else ""
+        flag += f": it {self.leaning}" if self.bias_flagged and self.bias_towards else ""
         return f"; {self.bias.name} {size} ({describe_interval(self.bias, digits)}){flag}"
 
     def to_frame(self) -> pd.DataFrame:
@@ -156,6 +213,8 @@ class Comparison(Result):
             row |= {part: one.value, f"{part}_low": one.low, f"{part}_high": one.high}
         for part in ("margin", "smallest_margin", "bias_flagged", "fragile", "exploratory", "p_value"):
             row[part] = getattr(self, part)
+        if self.overall is not None:
+            row |= {"target": self.target, "target_verdict": self.target_verdict}
         sizes = {"n_items": self.judge.n_items, "n_cases": self.judge.n_cases}
         return pd.DataFrame(
             [

@@ -40,9 +40,6 @@ from .resampling import bootstrap as bootstrap
 from .resampling import jackknife as jackknife
 from .resampling import jackknife_together as jackknife_together
 from .sample import Sample as Sample
-from .sample import known_maxima as known_maxima
-from .sample import take_sample as take_sample
-from .sample import unfitted_note as unfitted_note
 from .simultaneous import MaxT as MaxT
 from .simultaneous import max_t as max_t
 from .sums import NO_VARIATION as NO_VARIATION
@@ -54,5 +51,10 @@ from .sums import CaseSums as CaseSums
 from .sums import Matrix as Matrix
 from .sums import Statistic as Statistic
 from .sums import difference as difference
+from .sums import joined as joined
 from .sums import ratio as ratio
 from .sums import ratio_of_sums as ratio_of_sums
+from .taking import known_maxima as known_maxima
+from .taking import other_scale_error as other_scale_error
+from .taking import take_sample as take_sample
+from .taking import unfitted_note as unfitted_note

@@ -15,7 +15,12 @@ def independent_items(sample: Sample, by_unit: Floats) -> float:
     """Count the independent items that would carry as much information about a mean."""
     n_items = float(sample.case_sizes.sum())
     largest = float(sample.case_sizes @ sample.case_sizes) / n_items
-    return n_items / float(np.clip(_design_effect(sample, by_unit), 1, largest))
+    # Kish's allowance for unequal weights.
+    return (
+        n_items**2
+        / float(sample.mass @ sample.mass)
+        / float(np.clip(_design_effect(sample, by_unit), 1, largest))
+    )
 
 
 def _design_effect(sample: Sample, by_unit: Floats) -> float:

@@ -148,6 +148,15 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
             ),
         )
         clusters = by_cluster = None
+    if not statistic.is_smooth:
+        if options.generalize != "cases":
+            return _no_interval("This statistic has no interval for new raters.")
+        interval = _bootstrap_interval(statistic, value, replace(options, method="percentile"))
+        return (
+            _union(interval, _bootstrap_interval(by_cluster, value, replace(options, method="percentile")))
+            if by_cluster
+            else interval
+        )
     if options.method in ("auto", "jackknife"):
         more = {} if sample.refits is None else {"": _with_each_refit(recipe, sample, sample.refits)}
         if clusters and by_cluster:
@@ -293,10 +302,11 @@ def _bootstrap_interval(statistic: Statistic, value: float, options: Options) ->
             )
         )
     if (n_cases := np.count_nonzero(statistic.sample.case_sizes)) < 30:
+        safer = "; the default method is safer" * statistic.is_smooth
         notes.append(
             Note(
                 "narrow-interval",
-                f"With {n_cases} cases a bootstrap interval is too narrow; the default method is safer.",
+                f"With {n_cases} cases a bootstrap interval is too narrow{safer}.",
             )
         )
     return Bounds(method, *at(options.confidence_level), float(resampled.std(ddof=1)), tuple(notes), at=at)

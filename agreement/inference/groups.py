@@ -6,7 +6,8 @@ import numpy as np
 
 from agreement.core import Bools, Grouped, Ints, Member, Note, RatingsError, listed
 from agreement.inference.options import Options
-from agreement.inference.sample import Sample, take_sample
+from agreement.inference.sample import Sample
+from agreement.inference.taking import take_sample
 from agreement.matrix import Parts, as_list, rater_indices, unit_groups
 
 
@@ -26,10 +27,12 @@ def chosen_raters(parts: Parts, options: Options, fewest: int = 2) -> Ints:
 
 
 def for_groups(
-    parts: Parts, raters: Ints, options: Options, analyse: Callable[[Sample], Member]
+    parts: Parts, raters: Ints, options: Options, analyse: Callable[[Sample], Member], any_scale: bool = False
 ) -> Member | Grouped[Member]:
     """Analyse the raters' scores, in each group if there are groups."""
-    return for_units(parts, options, lambda units: analyse(unpooled_sample(parts, raters, units, options)))
+    return for_units(
+        parts, options, lambda units: analyse(unpooled_sample(parts, raters, units, options, any_scale))
+    )
 
 
 def for_units(
@@ -42,7 +45,9 @@ def for_units(
     return Grouped({key: analyse(units) for key, units in unit_groups(parts, by)}, by)
 
 
-def unpooled_sample(parts: Parts, raters: Ints, units: Bools | None, options: Options) -> Sample:
+def unpooled_sample(
+    parts: Parts, raters: Ints, units: Bools | None, options: Options, any_scale: bool = False
+) -> Sample:
     """Take a sample, refusing to mix criteria or tasks unless that was asked for."""
     chosen = slice(None) if units is None else units
     criteria = list(parts.criteria[np.unique(parts.unit_criterion[chosen])]) if len(parts.criteria) else []
@@ -59,4 +64,4 @@ def unpooled_sample(parts: Parts, raters: Ints, units: Bools | None, options: Op
             notes = [Note("pooled", f"{len(mixed):,} {plural} are pooled, which inflates agreement.")]
     if notes and len(parts.unit_item) > len(parts.items):
         notes.append(Note("pooled", "An item counts once for each of its criteria."))
-    return take_sample(parts, raters, units).with_notes(*notes)
+    return take_sample(parts, raters, units, any_scale=any_scale).with_notes(*notes)

@@ -92,6 +92,7 @@ def compacted(sample: Sample) -> Sample:
         unit_case=case,
         unit_index=index,
         unit_cluster=cluster,
+        sampling_weight=None if sample.sampling_weight is None else sample.sampling_weight[units],
         max_score=maxima,
         n_cases=len(cases),
     )

@@ -50,6 +50,8 @@ class Statistic:
     bounds: tuple[float, float] = (-1.0, 1.0)
     # Whether the jackknife works on a scale that sends the bounds to infinity.
     linked: bool = True
+    # False where it moves in a few steps, as a ranking of means does. A jackknife then fails, and a bootstrap serves.
+    is_smooth: bool = True
     jumps: Callable[[float], tuple[float, float]] = lambda value: (0.0, 0.0)
     why_undefined: str = NO_VARIATION
     explain: Callable[[float], Sequence[Note]] = lambda value: ()
@@ -71,7 +73,7 @@ class Statistic:
     def telling_sizes(self) -> list[Floats]:
         """For each side, the sizes of its cases. Where items have pairs of raters, only those count."""
         sizes = (
-            one.paired_sizes if one.paired_sizes.any() else one.case_sizes
+            sum_by(one.unit_case, one.mass * (one.raters_per_unit > one.paired_sizes.any()), one.n_cases)
             for one in self.sides or [self.sample]
         )
         return [size[size > 0] for size in sizes]
@@ -149,6 +151,7 @@ def difference(
         evaluate=lambda totals: np.subtract(*evaluate_each(totals)),
         bounds=(first.bounds[0] - second.bounds[1], first.bounds[1] - second.bounds[0]),
         linked=False,
+        is_smooth=first.is_smooth and second.is_smooth,
         jumps=jumps,
         why_undefined=first.why_undefined,
         cost=first.cost + second.cost,
@@ -164,8 +167,8 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 def ratio_of_sums(sample: Sample, numerator: Floats, denominator: Floats | Bools) -> Statistic:
     """The ratio of two totals over units, such as a mean."""
     sums = CaseSums(sample.n_cases)
-    sums.add(sample.unit_case, numerator)
-    sums.add(sample.unit_case, denominator.astype(float))
+    sums.add(sample.unit_case, sample.mass * numerator)
+    sums.add(sample.unit_case, sample.mass * denominator)
     return Statistic(
         sample=sample,
         sums=sums.matrix(),

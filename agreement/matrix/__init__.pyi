@@ -5,6 +5,7 @@ from .lookup import cluster_codes as cluster_codes
 from .lookup import id_text as id_text
 from .lookup import matching as matching
 from .lookup import rater_indices as rater_indices
+from .lookup import standard_raters as standard_raters
 from .lookup import strata_names as strata_names
 from .lookup import tuned_units as tuned_units
 from .lookup import unit_column as unit_column

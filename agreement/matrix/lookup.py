@@ -36,6 +36,12 @@ def rater_indices(parts: Parts, names: str | Iterable[object]) -> Ints:
     return np.array([position[name] for name in dict.fromkeys(wanted)], dtype=np.intp)
 
 
+def standard_raters(parts: Parts) -> Ints:
+    """Return those whom judges are held against: the panel or, where there is none, the first reference."""
+    panel = np.flatnonzero(parts.roles == "panel")
+    return panel if len(panel) else np.flatnonzero(parts.roles == "reference")[:1]
+
+
 def unit_column(parts: Parts, name: str) -> NDArray[Any]:
     """Return each unit's item, case, criterion or attribute. A role's source column name works too."""
     if name in parts.attributes:

@@ -155,7 +155,9 @@ class RaterMatrix:
             raise RatingsError("no rating meets all the conditions of the selection", "Loosen one of them.")
         return RaterMatrix(subset(parts, keep))
 
-    def with_judge(self, run_file_or_scores: JudgeScores, name: str | None = None) -> "RaterMatrix":
+    def with_judge(
+        self, run_file_or_scores: JudgeScores, name: str | None = None, *, scale: Scale | str | None = None
+    ) -> "RaterMatrix":
         """Return the matrix with one more judge, paired by item id.
 
         Parameters
@@ -166,6 +168,8 @@ class RaterMatrix:
             Means and expected scores may lie between the numbers of an ordinal scale.
         name : str, optional
             By default the name in the run file, or the Series' name.
+        scale : Scale or str, optional
+            The judge's own scale, where it is not the panel's, such as ``"interval 0..1"`` for a metric.
 
         Examples
         --------
@@ -174,7 +178,14 @@ class RaterMatrix:
         >>> ratings.with_judge(dict.fromkeys(ratings.items, 4), name="always-4").judges
         ('always-4',)
         """
-        return RaterMatrix(add_judge(self._parts, any_judge_column(run_file_or_scores), name))
+        return RaterMatrix(
+            add_judge(
+                self._parts,
+                any_judge_column(run_file_or_scores),
+                name,
+                None if scale is None else Scale.parse(scale),
+            )
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file that `read_ratings` reads back equal. A failed write leaves the old file."""
@@ -187,10 +198,11 @@ class RaterMatrix:
         """Compare ratings, roles, scales and attributes, whatever their order and wherever they were read."""
         if not isinstance(other, RaterMatrix):
             return NotImplemented
-        return self._scales() == other._scales() and self._sorted_frame().equals(other._sorted_frame())
+        return self._settings() == other._settings() and self._sorted_frame().equals(other._sorted_frame())
 
-    def _scales(self) -> dict[str, Scale]:
-        return dict(zip(self.criteria or ("",), self._parts.scales, strict=True))
+    def _settings(self) -> tuple[object, ...]:
+        parts = self._parts
+        return dict(zip(self.criteria or ("",), parts.scales, strict=True)), parts.judge_scales, parts.weight
 
     def _sorted_frame(self) -> pd.DataFrame:
         table = self.to_frame()

@@ -83,7 +83,7 @@ def column_for_units(
     return JudgeColumn(table, provenance=provenance, notes=tuple(notes))
 
 
-def add_judge(parts: Parts, column: JudgeColumn, name: str | None) -> Parts:
+def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale | None = None) -> Parts:
     """Return the parts with one more judge. Items that only the judge scored are added too."""
     name = id_text(name or column.name or "")
     if not name:
@@ -104,7 +104,16 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None) -> Parts:
     if (repeated := pd.MultiIndex.from_arrays([unit, run]).duplicated()).any():
         items = dict.fromkeys(parts.items[parts.unit_item[unit[repeated]]])
         raise RatingsError(f"{name!r} has more than one score for {listed(items)}", "Add a run column.")
-    score, score_notes = _read_scores(parts, table["score"], unit, name)
+    if scale is not None and set(parts.scales) == {scale}:
+        scale = None
+    if scale is not None and not scale.has_order:
+        raise RatingsError(
+            f"the scale {scale} of {name!r} has no order", "Order its labels, as in poor<fair<good."
+        )
+    as_scored = (
+        parts if scale is None else replace(parts, scales=(scale,) * len(parts.scales), max_score=None)
+    )
+    score, score_notes = _read_scores(as_scored, table["score"], unit, name)
     failed = np.isnan(score)
     reasons = pd.Index([*parts.reasons, *reason[failed]]).unique()
     return replace(
@@ -120,6 +129,7 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None) -> Parts:
         roles=labels([*parts.roles, "judge"]),
         runs=runs,
         reasons=labels(reasons),
+        judge_scales={**parts.judge_scales, **({name: scale} if scale else {})},
         notes=(*parts.notes, *column.notes, *unit_notes, *score_notes),
         provenance={**parts.provenance, **({name: column.provenance} if column.provenance else {})},
     )
@@ -243,7 +253,7 @@ def _read_scores(parts: Parts, given: "pd.Series[Any]", unit: Ints, name: str) -
             faults.append(
                 Fault(
                     f"the score {given[rows].iloc[index]} of {name!r} is outside {limit}",
-                    "Correct it, leave it out, or read the ratings with a wider scale.",
+                    "Correct it, leave it out, read the ratings with a wider scale, or give the judge's own scale=.",
                     f"item {parts.items[parts.unit_item[unit[rows][index]]]}",
                 )
             )

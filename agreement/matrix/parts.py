@@ -45,6 +45,8 @@ class Parts:
     attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     # The attribute that names the second unit of sampling.
     cluster: str | None = None
+    # The attribute that holds sampling weights. It is NaN for the items that no physician was given.
+    weight: str | None = None
     # One entry an item.
     items: Labels
     item_case: Ints
@@ -57,6 +59,8 @@ class Parts:
     runs: Labels = field(default_factory=labels)
     reasons: Labels = field(default_factory=labels)
     scales: tuple[Scale, ...]
+    # The judges whose scores are on a scale of their own.
+    judge_scales: Mapping[str, Scale] = field(default_factory=dict)
     notes: Notes = ()
     guesses: tuple[Guess, ...] = ()
     # JSON values by rater: a judge's model, prompt hash, date, and the "training_cases" that it was tuned on.
@@ -104,6 +108,8 @@ def to_dataset(parts: Parts) -> xr.Dataset:
     description = {
         "attributes": list(parts.attributes),
         "cluster": parts.cluster,
+        "weight": parts.weight,
+        "judge_scales": {name: scale_to_json(scale) for name, scale in parts.judge_scales.items()},
         "scales": [scale_to_json(scale) for scale in parts.scales],
         "notes": [vars(note) for note in parts.notes],
         "guesses": [vars(guess) for guess in parts.guesses],
@@ -129,6 +135,10 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
         **{name: arrays[name] for name in _DIMENSIONS if name in arrays},
         attributes={name: arrays[f"attribute_{i}"] for i, name in enumerate(description["attributes"])},
         cluster=description.get("cluster"),
+        weight=description.get("weight"),
+        judge_scales={
+            name: scale_from_json(one) for name, one in description.get("judge_scales", {}).items()
+        },
         scales=tuple(scale_from_json(scale) for scale in description["scales"]),
         notes=tuple(Note(**note) for note in description["notes"]),
         guesses=tuple(Guess(**guess) for guess in description.get("guesses", ())),
@@ -205,6 +215,7 @@ def subset(parts: Parts, keep: Bools) -> Parts:
         criteria=parts.criteria[criteria] if len(parts.criteria) else parts.criteria,
         runs=parts.runs[runs] if len(parts.runs) else parts.runs,
         scales=tuple(parts.scales[index] for index in criteria),
+        judge_scales={name: one for name, one in parts.judge_scales.items() if name in parts.raters[raters]},
         provenance={
             name: parts.provenance[name] for name in parts.raters[raters] if name in parts.provenance
         },

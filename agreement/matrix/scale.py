@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Literal
@@ -44,6 +44,8 @@ class Scale:
     levels: tuple[Level, ...]
     low: float
     high: float
+    # Whether a high score is good or bad, where that was declared.
+    higher: Literal["better", "worse"] | None = None
 
     @classmethod
     def ordinal(cls, levels: Iterable[Level]) -> "Scale":
@@ -125,6 +127,13 @@ class Scale:
         """Whether scores have a mean and a difference. Two labels do, whichever is called the higher."""
         return self.kind != "nominal" or self.is_binary
 
+    @property
+    def direction(self) -> int:
+        """1 if a high score is good, -1 if it is bad, and 0 for labels of which neither was declared."""
+        if self.higher is not None:
+            return 1 if self.higher == "better" else -1
+        return 0 if self.has_words or self.kind == "nominal" else 1
+
     def __str__(self) -> str:
         if self.kind == "interval":
             return f"interval {self.low:.10g}..{self.high:.10g}"
@@ -173,15 +182,18 @@ def labels_of(scale: Scale, scores: Floats) -> Labels:
 
 def scale_to_json(scale: Scale) -> dict[str, Any]:
     """Describe a scale in plain JSON values, with None for an open end."""
+    higher = {"higher": scale.higher} if scale.higher else {}
     if scale.kind != "interval":
-        return {"kind": scale.kind, "levels": list(scale.levels)}
+        return {"kind": scale.kind, "levels": list(scale.levels), **higher}
     low, high = (end if math.isfinite(end) else None for end in (scale.low, scale.high))
-    return {"kind": "interval", "low": low, "high": high}
+    return {"kind": "interval", "low": low, "high": high, **higher}
 
 
 def scale_from_json(stored: Mapping[str, Any]) -> Scale:
     """Undo `scale_to_json`."""
     if stored["kind"] == "interval":
         low, high = stored["low"], stored["high"]
-        return Scale.interval(-math.inf if low is None else low, math.inf if high is None else high)
-    return (Scale.ordinal if stored["kind"] == "ordinal" else Scale.nominal)(stored["levels"])
+        scale = Scale.interval(-math.inf if low is None else low, math.inf if high is None else high)
+    else:
+        scale = (Scale.ordinal if stored["kind"] == "ordinal" else Scale.nominal)(stored["levels"])
+    return replace(scale, higher=stored.get("higher"))

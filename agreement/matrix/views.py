@@ -59,7 +59,7 @@ def long(parts: Parts) -> pd.DataFrame:
     columns: dict[str, Any] = {
         "item": parts.items[parts.unit_item[unit]],
         "rater": parts.raters[parts.rating_rater],
-        "score": shown_scores(parts, unit, parts.score),
+        "score": _scores_as_given(parts),
         "role": parts.roles[parts.rating_rater],
     }
     if len(parts.cases):
@@ -77,6 +77,18 @@ def long(parts: Parts) -> pd.DataFrame:
     table = pd.DataFrame(columns)
     table.attrs["cluster"] = parts.cluster or ""
     return table
+
+
+def _scores_as_given(parts: Parts) -> "NDArray[Any] | pd.Categorical":
+    own = {name: parts.raters[parts.rating_rater] == name for name in parts.judge_scales}
+    if not own or not any(scale.has_words for scale in (*parts.scales, *parts.judge_scales.values())):
+        return shown_scores(parts, parts.rating_unit, parts.score)
+    others = np.where(np.any(list(own.values()), axis=0), np.nan, parts.score)
+    shown = np.array(shown_scores(parts, parts.rating_unit, others), dtype=object)
+    for name, rows in own.items():
+        scale = parts.judge_scales[name]
+        shown[rows] = labels_of(scale, parts.score[rows]) if scale.has_words else parts.score[rows]
+    return shown
 
 
 def shown_scores(parts: Parts, units: Ints, scores: Floats) -> "NDArray[Any] | pd.Categorical":

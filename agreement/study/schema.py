@@ -30,7 +30,8 @@ _KEYS = {
     Estimate: """name value low high confidence_level method n_items n_cases n_raters notes standard_error raters
         interval""",
     Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
-        bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions notes""",
+        bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions order_only leaning
+        reference target target_verdict overall items_to_grade_twice notes""",
     results.JudgeDetail: """n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors
         without_each""",
     results.WithoutPhysician: "difference verdict",

@@ -128,7 +128,9 @@ def test_require_clean_names_the_caution(run):
     code, said, complaint = run(*gate, "clean")
     assert code == 1
     assert "  Caution (biased): " in said
-    assert complaint.endswith("Required clean, but steady is non-inferior (caution: misses-extremes, biased).\n")
+    assert complaint.endswith(
+        "Required clean, but steady is non-inferior (caution: misses-extremes, biased).\n"
+    )
     assert run(*gate, "clean", "--leave-out", "steady")[0] == 0
 
 

@@ -1,6 +1,7 @@
 """A seeded slice of benchmarks/cautions.py, and small studies whose answer is plain."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from pytest import approx
 from scipy import stats
 
 import agreement as ag
+from agreement.matrix import parts_of
 from benchmarks import cautions
 from benchmarks.cautions import codes, study
 from tests.helpers import bounds, matrix
@@ -100,6 +102,26 @@ def test_a_judge_that_copies_a_physician():
     ratings = study(0, raters_per_item=None).ratings
     copied = ratings.with_judge(ratings.tensor().sel(rater="P2"), "copy")
     assert "copy and P2 give the same score on 600 of 600" in ag.compare_judge(copied, "copy").cite()
+
+
+def test_seconds_who_copy_in_a_large_rotating_panel():
+    parts = parts_of(study(0, physicians=12).ratings)
+    copied = ag.RaterMatrix(replace(parts, score=parts.score.reshape(-1, 3)[:, [0, 0, 2]].ravel()))
+    assert "same score in 600 of 600 pairs" in ag.compare_judge(copied, "judge").cite()
+
+
+def test_a_judge_that_never_gives_a_rare_label():
+    ratings = cautions.rescored(
+        study(0, scale="a,b,c", ceiling=0.2).ratings, "judge", lambda score, _: np.maximum(score, 1)
+    )
+    assert "it gives a to 0% of items" in ag.compare_judge(ratings, "judge").cite()
+
+
+def test_a_fractional_judge_reaches_the_extremes_by_coming_near():
+    ratings = study(0, scale="interval 0..5").ratings
+    for physician in ratings.panel:
+        ratings = cautions.rescored(ratings, physician, lambda score, _: np.rint(score))
+    assert codes(ag.compare_judge(ratings, "judge")) == []
 
 
 @pytest.mark.parametrize("method", ["auto", "jackknife", "percentile", "analytic"])

@@ -15,7 +15,7 @@ from pytest import approx
 import agreement as ag
 from agreement.coefficients.cross_tables import confusion
 from agreement.inference import resampling, sums
-from agreement.inference.sample import take_sample
+from agreement.inference.taking import take_sample
 from agreement.matrix.matrix import parts_of
 from tests.helpers import N, bounds, from_counts, matrix
 

@@ -19,7 +19,7 @@ from agreement.coefficients.kernels.distances import (
 )
 from agreement.coefficients.kernels.jumps import chance_corrected_jumps, proportion_jumps
 from agreement.coefficients.kernels.rater_effects import add_rater_effects
-from agreement.core import Floats, Note, RatingsError, rounded
+from agreement.core import Floats, Note, RatingsError, rounded, sum_by
 from agreement.inference import Bounds, CaseSums, Sample, Statistic, linearised, ratio
 from agreement.matrix import Scale, compact
 
@@ -29,8 +29,8 @@ Reader = Callable[[Floats], Floats]
 def add_observed(sums: CaseSums, distance: Distance) -> tuple[Reader, int]:
     """Add the mean disagreement within an item. Return its reader and the column that counts items."""
     sample = distance.sample
-    n_items = sums.add(sample.unit_case, (sample.raters_per_unit > 1).astype(float))
-    observed = sums.add(sample.unit_case, distance.observed)
+    n_items = sums.add(sample.unit_case, sample.mass * (sample.raters_per_unit > 1))
+    observed = sums.add(sample.unit_case, sample.mass * distance.observed)
     return (lambda totals: ratio(totals[:, observed], totals[:, n_items])), n_items
 
 
@@ -68,7 +68,7 @@ def _explain(distance: Distance) -> Callable[[float], list[Note]]:
     def notes(value: float) -> list[Note]:
         if isinstance(distance, Nominal) and value < 0.4:
             sample = distance.sample
-            agreement = 1 - distance.observed[sample.raters_per_unit > 1].mean()
+            agreement = 1 - np.average(distance.observed, weights=sample.mass * (sample.raters_per_unit > 1))
             commonest = np.bincount(distance.coded[1], sample.share).max() / sample.share.sum()
             if agreement >= 0.75:
                 return [
@@ -121,13 +121,16 @@ def pairwise_icc(sample: Sample) -> Statistic:
 def _as_gwet_does(statistic: Statistic) -> Statistic:
     """Keep singly rated items in the marginal, and let their number vary in the analytic variance."""
     sample = statistic.sample
-    paired, sizes = sample.paired_sizes, sample.case_sizes
+    paired, sizes = (
+        sum_by(sample.unit_case, sample.mass * (sample.raters_per_unit > least), sample.n_cases)
+        for least in (1, 0)
+    )
 
     def textbook(level: float) -> Bounds:
         extra = statistic.value * (paired / paired.sum() - sizes / sizes.sum())
         return linearised(statistic, level, "Gwet", extra[sizes > 0])
 
-    singles = int(sizes.sum() - paired.sum())
+    singles = int((sample.raters_per_unit == 1).sum())
     notes = [
         Note("single-rater", f"Items with a single rater ({singles:,}) count towards chance agreement only.")
     ] * bool(singles)
@@ -201,8 +204,10 @@ def alpha(sample: Sample, level: str, unit_mass: Floats | None = None) -> Statis
         sample
     )
     sums = CaseSums(sample.n_cases)
-    observed = sums.add(sample.unit_case, mass * distance.observed)
-    same_rater = sums.add(sample.unit_case, mass / np.maximum(raters, 1) * distance.within_cells)
+    observed = sums.add(sample.unit_case, sample.mass * mass * distance.observed)
+    same_rater = sums.add(
+        sample.unit_case, sample.mass * mass / np.maximum(raters, 1) * distance.within_cells
+    )
     pooled = _add_pooled(sums, distance, sample.share * mass[sample.unit])
 
     def evaluate(totals: Floats) -> Floats:
@@ -236,7 +241,7 @@ def _ordinal_alpha(sample: Sample, mass: Floats) -> Statistic:
         np.r_[low, cell_low] * len(values) + np.r_[high, cell_high], return_inverse=True
     )
     unit, weight = np.r_[unit, cell_unit[cell]], 2 * np.r_[weight, -cell_weight]
-    weight *= (mass / raters)[unit]
+    weight *= (sample.mass * mass / raters)[unit]
 
     sums = CaseSums(sample.n_cases)
     pooled = _add_pooled(sums, categories, sample.share * mass[sample.unit])

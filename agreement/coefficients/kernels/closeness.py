@@ -127,7 +127,10 @@ def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
     sample, span = distance.sample, distance.span
     sums = CaseSums(sample.n_cases)
     squared, n_items = add_observed(sums, Quadratic(sample))
-    signed = sums.add(sample.case, sample.weight * np.where(sample.rater == 0, sample.points, -sample.points))
+    signed = sums.add(
+        sample.case,
+        sample.weight * sample.mass[sample.unit] * np.where(sample.rater == 0, sample.points, -sample.points),
+    )
 
     def evaluate(totals: Floats) -> Floats:
         n = totals[:, n_items]

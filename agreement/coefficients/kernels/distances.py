@@ -96,8 +96,10 @@ class Distance(ABC):
         each = n_codes[sample.unit]
         rating = np.repeat(np.arange(len(code)), each)
         key = np.arange(len(rating)) + np.repeat(np.cumsum(n_codes)[sample.unit] - np.cumsum(each), each)
-        departure = (key == inverse[rating]) - sum_by(inverse, sample.share)[key]
-        weight = sample.weight / (sample.raters_per_unit[sample.unit] - 1)
+        departure = (key == inverse[rating]) - sum_by(
+            inverse, sample.weight / sample.raters_per_unit[sample.unit]
+        )[key]
+        weight = sample.weight * (sample.mass / np.maximum(sample.raters_per_unit - 1, 1))[sample.unit]
         column = group[rating] * len(values) + keys[key] % len(values)
         columns = sums.add_table(
             sample.case[rating], weight[rating] * departure, column, n_groups * len(values)
@@ -189,7 +191,7 @@ class Quadratic(_Scaled):
     def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
         sample = self.sample
         departure = self.centred - sample.unit_mean(self.centred)[sample.unit]
-        weight = sample.weight / (sample.raters_per_unit[sample.unit] - 1)
+        weight = sample.weight * (sample.mass / np.maximum(sample.raters_per_unit - 1, 1))[sample.unit]
         columns = sums.add_table(sample.case, weight * departure, group, n_groups)
         return lambda totals: totals[:, columns, None] * np.array([0.0, 1.0, 0.0])
 

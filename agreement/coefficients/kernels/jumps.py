@@ -26,7 +26,7 @@ def chance_corrected_jumps(distance: Distance) -> Jumps:
         chance = float(np.average(to_the_rest, weights=sample.share))
         if chance <= ZERO:  # an ICC whose only variation is in singly rated items
             return 1 / effective_items(distance), 0.0
-        unusual = max(_size_biased(2 * to_the_rest - chance, sample.share), one_step(distance))
+        unusual = max(size_biased(2 * to_the_rest - chance, sample.share), one_step(distance))
         down = typical_disagreement(distance, chance) / effective_items(distance)
         return down / chance, max(1 - value, 0) * unusual / independent_scores(sample) / chance
 
@@ -45,7 +45,7 @@ def proportion_jumps(distance: Distance, chance: float = 1.0) -> Jumps:
 
 def typical_disagreement(distance: Distance, if_none: float) -> float:
     """Return the size-biased mean of the items' disagreements, and at least one step of the scale."""
-    return max(_size_biased(distance.observed), one_step(distance)) or if_none
+    return max(size_biased(distance.observed), one_step(distance)) or if_none
 
 
 def one_step(distance: Distance) -> float:
@@ -67,6 +67,6 @@ def effective_items(distance: Distance) -> float:
     return max(independent_items(distance.sample, distance.observed), independent_scores(distance.sample))
 
 
-def _size_biased(values: Floats, weights: Floats | float = 1.0) -> float:
+def size_biased(values: Floats, weights: Floats | float = 1.0) -> float:
     total = float((weights * values).sum())
     return float((weights * values**2).sum()) / total if total > ZERO else 0.0

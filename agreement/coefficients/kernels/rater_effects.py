@@ -30,8 +30,8 @@ def add_rater_effects(sums: CaseSums, distance: Distance, observed: Reader) -> R
     group, size = _busiest(sample)
     raters = np.maximum(sample.raters_per_unit, 2)
     departures = distance.add_departures(sums, group, size)
-    n_items = sums.add(sample.unit_case, (sample.raters_per_unit > 0).astype(float))
-    usual = sums.add(sample.unit_case, (sample.raters_per_unit > 0) / raters)
+    n_items = sums.add(sample.unit_case, sample.mass)
+    usual = sums.add(sample.unit_case, sample.mass**2 / raters)
     design = _add_design(sums, sample, group, size, n_items)
 
     def mean_product(totals: Floats) -> Floats:
@@ -56,7 +56,7 @@ def _add_design(
 ) -> Callable[[Floats], tuple[Floats, Floats, Floats]]:
     """Tabulate who met whom, weighing an item of m raters by 1 / (m - 1) and by its square. Return what solves it."""
     raters = np.maximum(sample.raters_per_unit, 2)
-    weights = [1 / raters / (raters - 1), 1 / raters / (raters - 1) ** 2]
+    weights = [(sample.mass / (raters - 1)) ** power / raters for power in (1, 2)]
     if sample.n_cases > _MOST_CASES_REFITTED or sample.n_units * size**2 > _MOST_ENTRIES_REFITTED:
         rated = sparse.csr_array((sample.weight, (sample.unit, group)), (sample.n_units, size))
         first, second = ((rated.T @ (rated * weight[:, None])).toarray()[None] for weight in weights)

@@ -33,7 +33,7 @@ def kappa_within(sample: Sample, weights: Weights, unit_block: Ints) -> Statisti
     )
     sums = CaseSums(sample.n_cases)
     observed, items = add_observed(sums, distance)
-    chance = sums.add(sample.unit_case, (spread / np.maximum(pairs, 1))[unit_block] * (raters > 1))
+    chance = sums.add(sample.unit_case, (spread / np.maximum(pairs, 1))[unit_block] * sample.mass)
     return Statistic(
         sample=sample,
         sums=sums.matrix(),

@@ -37,9 +37,9 @@ _SELECTION_P = 0.003
 
 def fragile(pair: "JudgeAndPanel") -> str | None:
     """The scores that the judge failed to give could undo its verdict."""
-    if pair.parts is None or pair.verdict not in ("non-inferior", "inferior"):
+    if pair.verdict not in ("non-inferior", "inferior"):
         return None
-    if not (lacking := lacking_share(pair.parts, pair.sample)).any():
+    if not (lacking := lacking_share(pair.sample.parts, pair.sample)).any():
         return None
     worst = pair.verdict == "non-inferior"
     filled = replace(pair, sample=with_failures_filled(pair.sample, lacking, worst)).verdict
@@ -88,7 +88,15 @@ def with_failures_filled(whole: Sample, lacking: Floats, worst: bool) -> Sample:
     """Give the judge, wherever it failed, the score furthest from the physicians' or nearest to them."""
     units, sample = np.flatnonzero(lacking), panel_of(whole)
     scale = sample.scale
-    if scale.kind == "nominal":
+    if whole.own_scales:  # the judge's own extremes, or its score at the physicians' percentile
+        rank = (
+            pd.Series(sample.unit_mean(sample.value))
+            .where(sample.raters_per_unit > 0)
+            .rank(pct=True)
+            .to_numpy()[units]
+        )
+        filled = np.quantile(whole.points[whole.rater == JUDGE], (rank < 0.5) * 1.0 if worst else rank)
+    elif scale.kind == "nominal":
         levels = np.sort(scale.values)
         votes = np.stack([sample.per_unit((sample.points == level).astype(float))[units] for level in levels])
         filled = levels[votes.argmin(axis=0) if worst else votes.argmax(axis=0)]

@@ -1,16 +1,18 @@
 """Faults of a judge that one figure of agreement can hide."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreement.coefficients import Metric, find_metric, kappa_within
+from agreement.coefficients import Metric, Weights, find_metric, kappa_within
 from agreement.comparison.pairing import JUDGE, gap_statistic, panel_of, panel_statistic
-from agreement.core import Floats, rounded
+from agreement.core import Bools, Floats, rounded
 from agreement.inference import Sample, p_value_below
-from agreement.matrix import labels_of, nearest_level
+from agreement.matrix import labels_of
 
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
@@ -54,8 +56,10 @@ def _score_text(sample: Sample, value: float) -> str:
 def collapsed(pair: "JudgeAndPanel") -> str | None:
     """The judge gives one score far more often than the physicians do."""
     pairs = pair.with_singles
+    if pair.sample.own_scales:
+        return None
     values, code = np.unique(pairs.value, return_inverse=True)
-    judge, panel = (np.bincount(code, pairs.weight * (pairs.rater == side)) for side in (0, 1))
+    judge, panel = (np.bincount(code, pairs.share * (pairs.rater == side)) for side in (0, 1))
     common = int(judge.argmax())
     judge_share, panel_share = judge[common] / judge.sum(), panel[common] / panel.sum()
     if judge_share < 0.7 or 1 - judge_share >= (1 - panel_share) / 2:
@@ -68,31 +72,51 @@ def collapsed(pair: "JudgeAndPanel") -> str | None:
 
 
 def misses_extremes(pair: "JudgeAndPanel") -> str | None:
-    """At one end, the judge has under a third of the physicians' share, and is shown to have under two thirds."""
+    """At one end, or on a rare label, the judge has under a third of the physicians' share, and is shown to be low."""
     pairs = pair.with_singles
-    if not pairs.scale.has_order:
+    if pair.sample.own_scales:
         return None
-    on_levels = pairs.scale.levels and not pairs.in_shares
-    value = nearest_level(pairs.scale, pairs.points) if on_levels else pairs.value
     is_judge, used = pairs.rater == JUDGE, pairs.raters_per_unit > 0
-    found = []
-    for sign, end in [(1, "or lower"), (-1, "or higher")]:
-        signed = sign * value
-        for limit in np.unique(np.quantile(signed[~is_judge], _TAILS, method="lower"))[::-1]:
-            judge, panel = (pairs.per_unit((signed <= limit) * side)[used] for side in (is_judge, ~is_judge))
-            if panel.mean() > _WIDEST_TAIL or 3 * judge.mean() > panel.mean():
-                continue
-            case = np.unique(pairs.unit_case[used], return_inverse=True)[1]
-            if p_value_below(judge - 2 / 3 * panel, case, 0) < 0.005:
-                score = _score_text(pairs, sign * limit) + (f" {end}" if (signed < limit).any() else "")
-                found.append(f"{score} to {judge.mean():.0%} of items, and physicians to {panel.mean():.0%}")
-                break
+
+    def shortfall(score: str, marked: Bools) -> str | None:
+        judge, panel = (
+            (pairs.mass * pairs.per_unit(1.0 * (marked & side)))[used] for side in (is_judge, ~is_judge)
+        )
+        if panel.mean() > _WIDEST_TAIL or 3 * judge.mean() > panel.mean():
+            return None
+        if (
+            p_value_below(judge - 2 / 3 * panel, np.unique(pairs.unit_case[used], return_inverse=True)[1], 0)
+            > 0.005
+        ):
+            return None
+        return f"{score} to {judge.mean():.0%} of items, and physicians to {panel.mean():.0%}"
+
+    found = [text for end in _ends(pairs) if (text := next(filter(None, starmap(shortfall, end)), None))]
     if not found:
         return None
     return (
         f"The judge misses the extremes: it gives {'; it gives '.join(found)}. "
-        "Do not rely on it to find such responses without checking its errors at that cut-off."
+        "Do not rely on it to find such responses without checking its errors there."
     )
+
+
+def _ends(pairs: Sample) -> Iterator[list[tuple[str, Bools]]]:
+    """Yield each end of the scale, or each unordered label, as ways to mark it, the widest first."""
+    given = pairs.value[pairs.rater != JUDGE]
+    seen = np.unique(given)
+    if not pairs.scale.has_order:
+        yield from ([(_score_text(pairs, label), pairs.value == label)] for label in seen)
+        return
+    value = seen[np.searchsorted((seen[:-1] + seen[1:]) / 2, pairs.value)]  # a judge's 4.9 is a physician's 5
+    for sign, beyond in [(1, " or lower"), (-1, " or higher")]:
+        limits = np.unique(np.quantile(sign * given, _TAILS, method="lower"))[::-1]
+        yield [
+            (
+                _score_text(pairs, sign * limit) + beyond * bool((sign * seen < limit).any()),
+                sign * value <= limit,
+            )
+            for limit in limits
+        ]
 
 
 def case_only(pair: "JudgeAndPanel") -> str | None:
@@ -100,16 +124,28 @@ def case_only(pair: "JudgeAndPanel") -> str | None:
     compared = pair.compared
     if not pair.has_baseline or np.count_nonzero(compared.case_sizes > 1) < 2:
         return None
-    weights = "quadratic" if compared.scale.has_order else None
-    label = f"within-case {find_metric(None, compared.scale).label}"
-    metric = Metric(label, partial(kappa_within, weights=weights, unit_block=compared.unit_case))
-    judge, panel = metric.among(pair.with_singles).value, panel_statistic(metric, compared).value
-    if not (3 * judge < panel and pair.chance_corrected.judge.value > judge + 0.1 and pair.beats_chance):
+    if pair.metric.ignores_bias:
+        metric = find_metric("spearman", compared.scale, level="within-case")
+    else:
+        weights: Weights = "quadratic" if compared.scale.has_order else None
+        kernel = partial(kappa_within, weights=weights, unit_block=compared.unit_case)
+        metric = Metric(f"{find_metric(None, compared.scale).label} within cases", kernel)
+    # A judge that is constant within cases has no correlation there.
+    judge, panel = (
+        np.nan_to_num(found := metric.against_singles(compared).value),
+        panel_statistic(metric, compared).value,
+    )
+    if not (
+        3 * judge < panel and pair.chance_corrected.judge.value > judge + 0.1 and pair.by_cases.beats_chance
+    ):
         return None
-    if not pair.measure("", partial(gap_statistic, metric), level=0.99).high < 0:
+    if (
+        not math.isnan(found)
+        and not pair.by_cases.measure("", partial(gap_statistic, metric), level=0.99).high < 0
+    ):
         return None
     return (
-        f"The judge tells cases apart, but not responses to one case: its {label} is {rounded(judge)}, and the "
+        f"The judge tells cases apart, but not responses to one case: its {metric.label} is {rounded(judge)}, and the "
         f"physicians' {rounded(panel)}. Check that it is shown the response, and do not use it to compare systems."
     )
 
@@ -117,7 +153,12 @@ def case_only(pair: "JudgeAndPanel") -> str | None:
 def other_scale(pair: "JudgeAndPanel") -> str | None:
     """One side's top score is far above the other's, and much of what it gives lies up there."""
     compared = pair.compared
-    if compared.scale.kind == "nominal" or compared.scale.has_words or compared.in_shares:
+    if (
+        compared.scale.kind == "nominal"
+        or compared.scale.has_words
+        or compared.in_shares
+        or compared.own_scales
+    ):
         return None
     judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
     short, long = sorted((judge, panel), key=np.max)

@@ -26,12 +26,18 @@ def weak(pair: "JudgeAndPanel") -> str | None:
         return None
     usual = pair.chance_corrected
     panel = usual.panel
-    if not (panel.value < _WEAK or (pair.verdict == "non-inferior" and panel.low <= 0)):
-        return None
-    return (
-        f"The physicians barely agree with each other ({usual.metric.label} {rounded(panel.value)}, "
-        f"{describe_interval(panel)}), so matching them shows nothing. Mend the rubric or train the graders first."
-    )
+    figure = f"{usual.metric.label} {rounded(panel.value)}, {describe_interval(panel)}"
+    if panel.value < _WEAK:
+        return (
+            f"The physicians barely agree with each other ({figure}), so matching them shows nothing. "
+            "Mend the rubric or train the graders first."
+        )
+    if pair.verdict == "non-inferior" and panel.low <= 0:
+        return (
+            f"The physicians are not shown to agree beyond chance ({figure}), so matching them shows little. "
+            "Grade more cases, from more sources."
+        )
+    return None
 
 
 def identical_raters(pair: "JudgeAndPanel") -> str | None:
@@ -53,12 +59,26 @@ def identical_raters(pair: "JudgeAndPanel") -> str | None:
     luck = bdtr(differ, n.astype(int), rate_of_others(np.ones(len(n))))
     alike = np.flatnonzero((n >= _FEWEST_SHARED) & (differ <= limit * n) & (luck * len(n) < 1e-4))
     if not len(alike):
-        return None
+        return _copying_panel(n[first != JUDGE].sum(), differ[first != JUDGE].sum(), differ.sum() / n.sum())
     worst = alike[luck[alike].argmin()]
     return (
         f"{sample.raters[first[worst]]} and {sample.raters[second[worst]]} give the same score on "
         f"{int(n[worst] - differ[worst]):,} of {counted(int(n[worst]), 'item')}, which is too alike for independent "
         "raters. Check whether one column is a copy of the other, or one rater saw the other's scores."
+    )
+
+
+def _copying_panel(n_pairs: float, n_differ: float, usual_rate: float) -> str | None:
+    """In a large rotating panel no two share many items, and every second grader may still copy the first."""
+    if (
+        n_pairs < _FEWEST_SHARED
+        or n_differ > 0.02 * n_pairs
+        or bdtr(n_differ, int(n_pairs), usual_rate) > 1e-4
+    ):
+        return None
+    return (
+        f"Physicians give the same score in {int(n_pairs - n_differ):,} of {int(n_pairs):,} pairs, which is too alike "
+        "for independent raters. Check whether second graders saw the first scores, or these are reconciled ones."
     )
 
 
@@ -125,7 +145,9 @@ def _at_odds(pair: "JudgeAndPanel", physician: int) -> str | None:
 
     recipe = Recipe("", shortfall, 1, lambda sample: all(map(has_pairs, sides(sample))))
     gap = estimate(
-        recipe, panel, replace(pair.options, method="auto", generalize="cases", confidence_level=0.95)
+        recipe,
+        replace(panel, unit_cluster=None),
+        replace(pair.options, method="auto", generalize="cases", confidence_level=0.95),
     )
     if not gap.high < -_AT_ODDS:
         return None

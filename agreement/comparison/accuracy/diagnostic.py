@@ -1,0 +1,294 @@
+"""Sensitivity, specificity and AUC of a judge, against a rater or the panel."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack, overload
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import require_order
+from agreement.comparison import pairing
+from agreement.comparison.accuracy.kernels import RULES, Test, rate
+from agreement.comparison.accuracy.result import Accuracy, Threshold
+from agreement.comparison.cutoffs import threshold_of
+from agreement.comparison.pairing import JUDGE
+from agreement.core import (
+    Bools,
+    Estimate,
+    Floats,
+    Grouped,
+    Note,
+    RatingsError,
+    counted,
+    suggestion,
+    without_code,
+)
+from agreement.inference import (
+    By,
+    Keywords,
+    Options,
+    Recipe,
+    Shared,
+    Statistic,
+    difference,
+    estimate,
+    for_units,
+    ratio,
+    undefined,
+    with_shared_options,
+)
+from agreement.matrix import RaterMatrix, Scale, id_text, labels_of, parts_of
+
+
+@overload
+def diagnostic_accuracy(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    against: str = "majority",
+    cutoff: float | str | None = None,
+    judge_cutoff: float | str | None = None,
+    prevalence: float | None = None,
+    sensitivity: float | None = None,
+    by: None = None,
+    **options: Unpack[Shared],
+) -> Accuracy: ...
+@overload
+def diagnostic_accuracy(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    against: str = "majority",
+    cutoff: float | str | None = None,
+    judge_cutoff: float | str | None = None,
+    prevalence: float | None = None,
+    sensitivity: float | None = None,
+    by: By,
+    **options: Unpack[Shared],
+) -> Grouped[Accuracy]: ...
+@with_shared_options
+def diagnostic_accuracy(
+    ratings: RaterMatrix,
+    judge: str,
+    *,
+    against: str = "majority",
+    cutoff: float | str | None = None,
+    judge_cutoff: float | str | None = None,
+    prevalence: float | None = None,
+    sensitivity: float | None = None,
+    **options: Unpack[Keywords],
+) -> Accuracy | Grouped[Accuracy]:
+    """Measure a judge as a diagnostic test.
+
+    Sensitivity is ``TP / (TP + FN)``, specificity ``TN / (TN + FP)``, PPV ``TP / (TP + FP)`` and NPV
+    ``TN / (TN + FN)``. The likelihood ratios are ``sensitivity / (1 - specificity)`` and
+    ``(1 - sensitivity) / specificity``. The AUC is the chance that the judge scores a positive item above a negative
+    one, with ties as halves. Cases that the judge was tuned on are left out.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix
+    judge : str
+    against : str
+        A rater's or reference's name; or the ``"majority"``, ``"any"`` or ``"all"`` of the panel. Items with a tied
+        majority are left out and counted. With no panel, the reference takes its place.
+    cutoff : float or str, optional
+        Positive is this score or more. A scale of two levels needs none.
+    judge_cutoff : float or str, optional
+        The judge's own, by default the same. A judge on a scale of its own gets only the AUC without one.
+    prevalence : float, optional
+        Also give the predictive values where this share of items is positive.
+    sensitivity : float, optional
+        Find the highest threshold at which the lower bound of the judge's sensitivity reaches this.
+    **options
+
+    Returns
+    -------
+    Accuracy, or a mapping of them
+
+    References
+    ----------
+    Altman and Bland (1994), BMJ 308:1552; DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837.
+
+    Examples
+    --------
+    >>> import agreement as ag, pandas as pd
+    >>> table = pd.DataFrame({"item": range(6), "Ann": [1, 1, 1, 1, 0, 0], "gpt": [1, 1, 1, 0, 0, 1]})
+    >>> result = ag.diagnostic_accuracy(ag.rater_matrix(table, raters=["Ann", "gpt"], judges=["gpt"]), "gpt")
+    >>> result.sensitivity.value, result.counts
+    (0.75, {'tp': 3, 'fp': 1, 'fn': 1, 'tn': 1})
+    """
+    parts, checked, judge, against = parts_of(ratings), Options(**options), id_text(judge), id_text(against)
+    for name, share in {"prevalence": prevalence, "sensitivity": sensitivity}.items():
+        if share is not None and not 0 < share < 1:
+            raise RatingsError(f"{name}={share!r} is not between 0 and 1", "For 90%, give 0.9.")
+    is_rater = against in ratings.raters
+    if not is_rater and against not in RULES:
+        raise RatingsError(f"against={against!r} is unknown", suggestion(against, [*RULES, *ratings.raters]))
+    if is_rater and (against == judge or checked.raters is not None):
+        raise RatingsError(
+            f"against={against!r} is the whole standard", "Name another judge, and leave raters= out."
+        )
+    checked = replace(checked, raters=[against]) if is_rater else checked
+
+    def analyse(units: Bools | None) -> Accuracy:
+        whole = pairing.judge_sample(parts, [judge], units, checked, any_scale=True)
+        require_order(whole, "a cut-off")
+        sample = pairing.with_physicians(whole, 1)
+        notes = without_code(whole.notes, *["stand-in"] * is_rater)
+        sample = replace(sample, notes=(*notes, *pairing.flow_notes(whole, sample)))
+        limit = threshold_of(sample.scale, cutoff)
+        own_scale = sample.own_scales.get(JUDGE)
+        if judge_cutoff is not None:
+            judge_limit = threshold_of(own_scale or sample.scale, judge_cutoff, "judge_cutoff")
+        elif own_scale is not None:
+            judge_limit = own_scale.high if own_scale.is_binary else math.nan
+        else:  # an expected score of a binary judge is a probability
+            judge_limit = float(sample.scale.values.mean()) if sample.scale.is_binary else limit
+        test = Test(sample, "majority" if is_rater else against, limit, judge_limit)
+        return _accuracy(test, against, prevalence, sensitivity, checked)
+
+    return for_units(parts, checked, analyse)
+
+
+def _measure(test: Test, options: Options, name: str, build: Callable[[Test], Statistic]) -> Estimate:
+    if not test.decided.any():
+        return undefined(
+            name, "No item has the judge's score and a call from the standard.", test.sample, options
+        )
+    recipe = Recipe(name, lambda sample: build(replace(test, sample=sample)), 1)
+    return estimate(recipe, test.sample, options)
+
+
+def _accuracy(
+    test: Test, against: str, prevalence: float | None, wanted: float | None, options: Options
+) -> Accuracy:
+    sample, has_calls = test.sample, not math.isnan(test.judge_cutoff)
+    builds: dict[str, tuple[str, Callable[[Test], Statistic]]] = {
+        "sensitivity": ("sensitivity", partial(Test.recall, positive=True)),
+        "specificity": ("specificity", partial(Test.recall, positive=False)),
+        "ppv": ("PPV", partial(Test.predictive_value, positive=True)),
+        "npv": ("NPV", partial(Test.predictive_value, positive=False)),
+        "positive_lr": (
+            "positive likelihood ratio",
+            lambda one: one.of_rates(
+                lambda se, sp: ratio(se, 1 - sp), math.inf, "There is no false alarm to divide by."
+            ),
+        ),
+        "negative_lr": (
+            "negative likelihood ratio",
+            lambda one: one.of_rates(
+                lambda se, sp: ratio(1 - se, sp), math.inf, "There is no true negative to divide by."
+            ),
+        ),
+    }
+    if (p := prevalence) is not None:
+        never = "The judge never makes that call."
+        builds["ppv_at_prevalence"] = (
+            f"PPV at a prevalence of {p:g}",
+            lambda one: one.of_rates(lambda se, sp: ratio(p * se, p * se + (1 - p) * (1 - sp)), 1, never),
+        )
+        builds["npv_at_prevalence"] = (
+            f"NPV at a prevalence of {p:g}",
+            lambda one: one.of_rates(
+                lambda se, sp: ratio((1 - p) * sp, (1 - p) * sp + p * (1 - se)), 1, never
+            ),
+        )
+    no_calls = "The judge is on a scale of its own, so it needs a cut-off of its own."
+    rates: dict[str, Any] = {
+        key: _measure(test, options, name, build) if has_calls else undefined(name, no_calls, sample, options)
+        for key, (name, build) in builds.items()
+    }
+    cells = {"tp": (True, 0), "fp": (True, 1), "fn": (False, 0), "tn": (False, 1)}
+    counts = {key: round(float(test.call(said) @ test.truth[side]), 6) for key, (said, side) in cells.items()}
+    auc = _measure(test, options, "AUC", Test.auc)
+    n_ties = int(sample.case_sizes.sum() - test.decided.sum())
+    ties = Note("no-majority", f"{counted(n_ties, 'item')} had no majority and could not be used.")
+    reasons = [note for one in [*rates.values(), auc] for note in one.notes]
+    return Accuracy(
+        name=sample.raters[JUDGE],
+        against=against,
+        standard=sample.raters[1]
+        if len(sample.raters) == 2
+        else {"majority": "the physicians' majority", "any": "any physician", "all": "all physicians"}[
+            test.rule
+        ],
+        cutoff=_shown(sample.scale, test.cutoff),
+        **rates,
+        auc=auc,
+        counts={
+            key: int(count) if count.is_integer() else count for key, count in counts.items() if has_calls
+        },
+        n_ties=n_ties,
+        prevalence=prevalence,
+        held_out=_held_out(test, options)
+        if has_calls and sample.raters_per_unit.max(initial=0) > 3
+        else Grouped({}, ("measure", "of")),
+        threshold=None if wanted is None else _threshold(test, wanted, options),
+        roc=_roc(test),
+        notes=tuple(dict.fromkeys([*[ties] * bool(n_ties), *reasons])),
+    )
+
+
+def _shown(scale: Scale, score: float) -> float | str:
+    return str(labels_of(scale, np.array([score]))[0]) if scale.has_words else float(score)
+
+
+def _held_out(test: Test, options: Options) -> Grouped[Estimate]:
+    def build(positive: bool, whose: str, one: Test) -> Statistic:
+        if whose != "difference":
+            return one.held_out(positive, whose == "judge")
+        judge, physician = one.held_out(positive, True), one.held_out(positive, False)
+        return difference(judge, physician, judge.sample)
+
+    results = {
+        (measure, whose): _measure(test, options, f"{measure} ({whose})", partial(build, positive, whose))
+        for measure, positive in [("sensitivity", True), ("specificity", False)]
+        for whose in ("judge", "physician", "difference")
+    }
+    return Grouped(results, ("measure", "of"))
+
+
+def _threshold(test: Test, wanted: float, options: Options) -> Threshold:
+    """Sensitivity only falls as the threshold rises, so the search needs no correction for its many tests."""
+    sample = test.sample
+    own = (sample.rater == JUDGE) & test.decided[sample.unit]
+    scores: Floats = np.unique(sample.points[own & test.truth[0][sample.unit]])
+    found, low, high = None, 0, len(scores)
+    while low < high:
+        middle = (low + high) // 2
+        trial = replace(test, judge_cutoff=float(scores[middle]))
+        shown = _measure(trial, options, "sensitivity", partial(Test.recall, positive=True))
+        if shown.low >= wanted:
+            found, low = (trial, shown), middle + 1
+        else:
+            high = middle
+    if found is None or found[0].judge_cutoff <= sample.points[own].min():  # flagging everything is no use
+        return Threshold(wanted=wanted)
+    trial, shown = found
+    flagged = _measure(
+        trial,
+        options,
+        "share flagged",
+        lambda one: rate(one.sample, one.sample.scored_by(JUDGE) * 1.0, one.flagged, ""),
+    )
+    score = _shown(sample.own_scales.get(JUDGE, sample.scale), trial.judge_cutoff)
+    return Threshold(wanted=wanted, score=score, sensitivity=shown, to_review=flagged)
+
+
+def _roc(test: Test) -> pd.DataFrame:
+    sample = test.sample
+    own = (sample.rater == JUDGE) & test.decided[sample.unit]
+    unit = sample.unit[own]
+    weights = {
+        name: sample.weight[own] * (sample.mass * side)[unit]
+        for name, side in zip(("positive", "negative"), test.truth, strict=True)
+    }
+    table = pd.DataFrame(weights).groupby(sample.points[own]).sum().iloc[::-1].rename_axis("score")
+    reached = table.cumsum() / table.sum()
+    return pd.DataFrame(table / table.sum().sum()).assign(
+        sensitivity=reached["positive"], specificity=1 - reached["negative"]
+    )
