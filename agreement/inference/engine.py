@@ -160,7 +160,7 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
     if options.method in ("auto", "jackknife"):
         more = {} if sample.refits is None else {"": _with_each_refit(recipe, sample, sample.refits)}
         if clusters and by_cluster:
-            more["clusters"] = _without_each_cluster(recipe, sample, clusters, by_cluster, options)
+            more["clusters"] = _without_each_cluster(recipe, sample, statistic, clusters, by_cluster, options)
         if options.generalize == "cases+raters":
             if (without_raters := _without_each_rater(recipe, sample, options.seed)) is None:
                 return _no_interval(
@@ -329,12 +329,21 @@ def _with_each_refit(recipe: Recipe, sample: Sample, refits: Floats) -> Replicat
 
 
 def _without_each_cluster(
-    recipe: Recipe, sample: Sample, clusters: Clusters, by_cluster: Statistic, options: Options
+    recipe: Recipe,
+    sample: Sample,
+    by_case: Statistic,
+    clusters: Clusters,
+    by_cluster: Statistic,
+    options: Options,
 ) -> Replicates:
     deleted = jackknife(by_cluster, options.seed)
-    by_cell = jackknife(recipe.build(sample.regrouped(clusters.cell_of_unit)), options.seed)
+    by_cell = recipe.build(sample.regrouped(clusters.cell_of_unit))
+    # In a contrast paired by case, cells show the cases' own effects too, which neither other deletion counted.
+    counted_twice = min(
+        (jackknife(one, options.seed).values for one in (by_cell, by_case)), key=intervals.jackknife_variance
+    )
     return Replicates(
-        deleted.values, min(_freedom(by_cluster, deleted, options), clusters.count - 1), (by_cell.values,)
+        deleted.values, min(_freedom(by_cluster, deleted, options), clusters.count - 1), (counted_twice,)
     )
 
 

@@ -73,6 +73,23 @@ def test_items_in_no_cluster_share_nothing_but_their_case(crossed):
     )
 
 
+def test_a_contrast_of_arms_paired_by_case_is_no_surer_than_its_clinicians_allow():
+    design = {
+        "n_cases": 4,
+        "items_per_case": 20,
+        "n_clusters": 20,
+        "scale": "interval 0..10",
+        "rater_case_sd": 1,
+    }
+    table = ag.simulate_panel(**design, physicians=2, **JUDGE).ratings.to_frame()
+    table["arm"] = np.where(table["cluster"].str.endswith(tuple("02468")), "AI", "control")
+    both, clinicians = (
+        ag.subgroup_difference(ag.rater_matrix(table, case=case, cluster=cluster), "j", "arm", "AI")["bias"]
+        for case, cluster in [("case", "cluster"), ("cluster", "")]
+    )
+    assert both.standard_error >= clinicians.standard_error * (1 - 1e-9)
+
+
 def test_the_cluster_survives_saving_selecting_and_a_new_judge(crossed, tmp_path):
     crossed.with_judge(dict.fromkeys(crossed.items, 1), "new").select(raters=["P1", "P2"]).save(
         tmp_path / "m.nc"
