@@ -14,7 +14,7 @@ from agreement.readers.table import Format, Table
 NAME = "REDCap"
 _INSTANCE = ("redcaprepeatinstance", "repeatinstance")
 _BOOKKEEPING = re.compile(
-    r"(?i)redcap[_ ](repeat[_ ](instrument|instance)|survey[_ ]identifier)|.+_(complete|timestamp)"
+    r"(?i)redcap_(repeat_instrument|repeat_instance|survey_identifier)|.+_(complete|timestamp)"
     r"|Repeat (Instrument|Instance)|Survey (Identifier|Timestamp)|Complete\?( \(column \d+\))?"
 )
 _CHECKBOX = re.compile(r"(.+?)___(.+)|(.+) \(choice=(.+)\)")
@@ -24,9 +24,7 @@ _TICKED = r"(?i)^(1|checked)$"
 
 def recognises(table: Table) -> bool:
     names = [name.lower() for name in table.columns]
-    if any(
-        name.startswith(("redcap_", "redcap ")) or name in ("repeat instance", "complete?") for name in names
-    ):
+    if any(name.startswith("redcap_") or name in ("repeat instance", "complete?") for name in names):
         return True
     return names[0] == "record_id" and any(name.endswith("_complete") for name in names)
 

@@ -17,6 +17,7 @@ from agreement.readers.table import Table
 _WHOLE = r"^(-?[0-9]+)[.,]00?$"
 _ROUNDED = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]{2}$"
 _GROUPED = r"^[0-9]{1,3}([,. '’][0-9]{3})+$"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９", "0123456789")
 _TITLE = re.compile(r"^(dr|prof|mr|ms|mrs)\b\.?|,? (md|do|phd)$")
 _MOST_COMPARED = 2000
 
@@ -27,6 +28,8 @@ def as_ids(table: Table, header: str, findings: Findings) -> Column:
     if not pc.all(pc.string_is_ascii(column.values)).as_py():
         composed = pc.utf8_normalize(column.values, "NFC")
         column = column.renamed(pc.replace_substring_regex(composed, "[\\xa0\\x{202f}]", " "))
+        if column.matches("[０-９]").any():
+            column = column.renamed([text.translate(_FULL_WIDTH) for text in column.texts()])
     if may_hold(column.values, b", '"):
         column = _without_thousands(column, header, findings)
     if not may_hold(column.values, b".,+") or not column.matches(r"[.,]00?$|[eE]\+[0-9]{2}$").any():

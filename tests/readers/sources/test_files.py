@@ -39,6 +39,7 @@ UNTIDY = {
     "empty columns": "".join(f",{item},,{rater},{score},\n" for item, rater, score in ROWS),
     "trailing separator": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "repeated header": LONG.replace("\n2,Ann", "\nItem,Rater,Score\n2,Ann"),
+    "a full-width digit": LONG.replace("\n2,Ann", "\n２,Ann"),
     "row of units": HEADER + "\n,,-\n" + BODY,
     "total": LONG + "Total,,13.5\n",
     "code fence": "```csv\n" + "".join(",".join(row[::-1]) + "\n" for row in ROWS) + "```\n",
