@@ -90,6 +90,9 @@ class ReadingOptions(TableOptions):
     header_rows: Names = field(
         default=None, metadata=_untidy("The header's row or rows, such as 3 or 1,2.", metavar="ROWS")
     )
+    totals: Names = field(
+        default=None, metadata=_untidy("The words that begin the rows of totals at the foot. '' for none.")
+    )
     encoding: str | None = field(default=None, metadata=_untidy("A text file's encoding, such as cp1251."))
 
 

@@ -31,6 +31,7 @@ class Options(ReadingOptions):
     scale: Scale | Mapping[str, Scale] | None = None
     sheet: tuple[str, ...] = ()
     header_rows: tuple[str, ...] = ()
+    totals: tuple[str, ...] | None = None
     missing: tuple[str, ...] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from agreement.bayes import Diagnostics, Placement
 from agreement.coefficients import Metric
 from agreement.comparison import Comparison
-from agreement.core import Estimate, Notes
+from agreement.core import Estimate, Guess, Notes
 from agreement.matrix import Scale
 from agreement.protocols import RubricScores
 
@@ -287,6 +287,7 @@ class Results:
     analyses: Mapping[str, Analysis]
     protocols: Mapping[str, Any]
     notes: Notes
+    guesses: tuple[Guess, ...]
     provenance: Provenance
 
     @property

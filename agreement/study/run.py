@@ -75,6 +75,7 @@ def run_plan(
         analyses=analyses,
         protocols=protocols,
         notes=(*parts.notes, *strata.notes),
+        guesses=parts.guesses,
         provenance=record_provenance(whole, inputs.paths, any(one.model for one in analyses.values())),
     )
 

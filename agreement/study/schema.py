@@ -9,7 +9,7 @@ import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement
 from agreement.comparison import Comparison
-from agreement.core import Estimate, Stored
+from agreement.core import Estimate, Guess, Stored
 from agreement.matrix import Scale
 from agreement.protocols import BenchmarkTable, MetaEvaluation, RubricScores
 from agreement.study import results
@@ -17,7 +17,8 @@ from agreement.study import results
 # Each key is an attribute or property. A table is written with all its columns, and `notes` brings `note_codes`.
 _KEYS = {
     results.Results: """title description simulated n_items n_cases n_scores n_physicians n_judges panel judges
-        reference choices split_by analyses protocols notes provenance""",
+        reference choices split_by analyses protocols notes guesses provenance""",
+    Guess: "claim evidence keyword value",
     results.Choice: "value declared",
     results.Provenance: "ratings_sha256 files format columns skipped_rows judges versions",
     results.InputFile: "name kind sha256",

@@ -82,6 +82,7 @@ def test_a_files_text_stays_text(save):
         ({"a.csv": "case,rater,tone,harm\n1,A,1,yes\n1,B,3,no\n"}, ["--scale", "tone=0..5"]),
         ({"a.csv": "item,epoch,rater,score\n1,1,A,1\n1,1,B,2\n2,2,A,1\n"}, []),
         ({"a.csv": "rater,q1,q2\nAnn,4,2\nRaj,5,2.5\n"}, []),
+        ({"a.csv": "Study 7\n\nitem,A,B\n1,4,2\n2,5,3\nMean,4.5,2.5\n"}, []),
         ({"a.csv": ",no,yes\nno,2,2\nyes,2,34\n"}, []),
         ({"ann.csv": "id,accuracy\n1,4\n2,3\n", "raj.csv": "item,grade\n1,5\n2,3\n"}, []),
         (

@@ -13,7 +13,7 @@ def declaring(guesses: Iterable[Guess], given: Mapping[str, Any]) -> dict[str, A
         before, value = keywords.get(guess.keyword), guess.value
         if isinstance(before, Mapping) and isinstance(value, Mapping):
             value = {**before, **value}
-        elif isinstance(before, list) and guess.keyword == "missing":
+        elif isinstance(before, list) and guess.keyword in ("missing", "totals"):
             value = list(dict.fromkeys([*before, *value]))
         keywords[guess.keyword] = value
     # Columns are renamed before they are looked for.

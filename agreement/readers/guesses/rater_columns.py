@@ -56,7 +56,11 @@ def try_rater_columns(table: Table, wide: list[str], options: Options, findings:
             # A judge that copies a physician is no evidence against the physician.
             aside = {name, *(judge for judge in judges if abs(likeness[name][judge]) > _COPY)}
             groups = [[one for one in group if one not in aside] for group in (known, panel, wide)]
-            doubt = doubts.get(name) or _derived(scores, name, groups, are_labels)
+            # The odd one out among evident raters needs less against it.
+            enough = _ENOUGH / 2 if len(groups[0]) > 1 else _ENOUGH * 1.5
+            doubt = doubts.get(name) or _derived(
+                scores, name, groups if groups[1][1:] else [], are_labels, enough
+            )
             if not doubt and name in unsure:
                 doubt = _unrelated(scores, likeness, name, known, panel)
             if not doubt and name in unsure and not are_labels:
@@ -138,14 +142,16 @@ def _unrelated(
         fails = np.isfinite(theirs) and own < max(theirs / 2, min(3.5 * error, 0.75))
     else:
         own = likeness[name].max()
-        fails = own < theirs / 2 and theirs - own > 2 * error
+        fails = own < theirs / 2 and theirs - own > 3 * error
     if not fails:
         return ""
     return f"Its likeness to the raters' scores is at most {own:.2f}, and theirs to each other reaches {theirs:.2f}"
 
 
-def _derived(scores: pd.DataFrame, name: str, groups: list[list[str]], are_labels: bool) -> str:
-    """A real rater is sometimes alone. A mean, a count or a settled score never is."""
+def _derived(
+    scores: pd.DataFrame, name: str, groups: list[list[str]], are_labels: bool, enough: float
+) -> str:
+    """A mean, a count or a settled score never goes its own way, where a rater would do so `enough` times."""
     for group in (group for group in groups if len(group) > 1):
         rows = scores[scores[name].notna() & (scores[group].count(axis="columns") > 1)]
         own, theirs = rows[name], rows[group]
@@ -157,13 +163,13 @@ def _derived(scores: pd.DataFrame, name: str, groups: list[list[str]], are_label
         # Where the others repeat their scores, a real rater differs about as often as they do from each other.
         alike = own.groupby([theirs[one] for one in group], dropna=False).nunique()
         is_function = own.nunique() > 1 and alike.max() == 1
-        if is_function and (len(own) - len(alike)) * split / len(own) >= _ENOUGH / 2:
+        if is_function and (len(own) - len(alike)) * split / len(own) >= enough:
             return f"It follows without exception from the scores of {listed(group)}"
         # Of two raters who differ, either may be the one who is alone.
         usual = np.median([_times_alone(theirs, one, are_labels) for one in group]) / (
             2 if len(group) == 2 else 1
         )
-        if usual >= _ENOUGH / 2 and not _times_alone(rows[[*group, name]], name, are_labels):
+        if usual >= enough and not _times_alone(rows[[*group, name]], name, are_labels):
             return f"It never departs from {listed(group)}, who differ on {split:,} items, so it may be made from them"
     return ""
 

@@ -17,9 +17,7 @@ def without_absent_scores(rows: LongRows, options: Options, findings: Findings) 
     if options.missing:
         coded = score.take(score.rows_with(is_code(score, options.missing)))
         found = listed(map(repr, coded.texts())) or f"none holds {listed(options.missing)}"
-        findings.note(
-            "missing-codes", f"Read as not rated, by their code, {counted(len(coded), 'score')}: {found}."
-        )
+        findings.note("missing-codes", f"Made blank, by their code, {counted(len(coded), 'score')}: {found}.")
         score = without_codes(score, options.missing)
     if "abstained" in rows.fields:
         flagged = _flagged(rows, findings)

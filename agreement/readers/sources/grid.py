@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Bools, Ints, counted, listed
+from agreement.core import Bools, Guess, Ints, counted, listed
 from agreement.readers.column import Column
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import folded
+from agreement.readers.options import Options
 from agreement.readers.sources.header_rows import Header
 from agreement.readers.table import Table, headed
 
@@ -23,6 +24,7 @@ def tidied(
     numbers: Ints,
     origin: str,
     name: str,
+    options: Options,
     findings: Findings,
 ) -> Table:
     """Leave out what holds no ratings: empty rows and columns, repeated headers, and totals at the foot."""
@@ -47,9 +49,16 @@ def tidied(
             f"Passed over {counted(int(repeated.sum()), 'repeat')} of the header in {origin}.",
         )
     keep &= ~repeated
-    if totals := _totals([column for _, column in kept], np.flatnonzero(keep)[-_LAST_ROWS:]):
+    if totals := _totals([column for _, column in kept], np.flatnonzero(keep)[-_LAST_ROWS:], options.totals):
         places = listed(f"row {numbers[row]} ({word})" for row, word in totals.items())
         findings.note("total-rows", f"Passed over the totals at the foot of {origin}: {places}.")
+        if options.totals is None:
+            words = list(totals.values())
+            findings.guess(
+                Guess(
+                    f"the row {listed(words)} holds no ratings", "a usual word, at the foot", "totals", words
+                )
+            )
         keep[list(totals)] = False
     return table if keep.all() else table.take(keep)
 
@@ -64,13 +73,20 @@ def _repeated_headers(named: Sequence[tuple[str, Column]]) -> Bools:
     return rows & any(name for name, _ in named)
 
 
-def _totals(columns: Sequence[Column], last_rows: Ints) -> dict[int, str]:
+def _totals(columns: Sequence[Column], last_rows: Ints, named: Sequence[str] | None) -> dict[int, str]:
     """Find the last rows that begin with a word such as "Total", which occurs nowhere else in its column."""
     found = {}
     for row in last_rows[::-1]:
         cells = [(column, column.cell(row)) for column in columns if column.codes[row] >= 0]
         column, first = cells[0]
-        if _TOTAL.fullmatch(folded(first[:30])) and column.counts()[column.codes[row]] == 1:
+        if named is not None:
+            if folded(first) in map(folded, named):
+                found[int(row)] = first
+        elif folded(first) == "sd" and all(
+            one.counts()[one.codes[row]] > 1 or text.isdigit() for one, text in cells[1:]
+        ):
+            break  # a standard deviation is seldom a score, so these are a rater's initials
+        elif _TOTAL.fullmatch(folded(first[:30])) and column.counts()[column.codes[row]] == 1:
             if any(re.fullmatch(r"[^\W\d].*", text) for _, text in cells[1:]):
                 break  # a total holds numbers; this row names a rater or an item too
             found[int(row)] = first

@@ -147,7 +147,7 @@ def _table(rows: list[list[Any]], origin: str, name: str, options: Options, find
     header = find_header(rows, origin, options, findings)
     last = header.rows[-1]
     columns = [from_cells(cells[1:]) for cells in zip(*rows[last - 1 :], strict=True)]
-    return tidied(header, columns, np.arange(last + 1, len(rows) + 1), origin, name, findings)
+    return tidied(header, columns, np.arange(last + 1, len(rows) + 1), origin, name, options, findings)
 
 
 def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options: Options) -> list[str]:

@@ -32,6 +32,8 @@ def opening(results: Results) -> list[Block]:
         *filter(None, [ground_rules(results)]),
     ]
     blocks.append(doc.Paragraph(panel_sentence(results), "note"))
+    if results.guesses:
+        blocks.append(doc.Paragraph(_guessed(results), "note"))
     if warnings := _warnings(results):
         more = ["More warnings are under Provenance."] * (len(warnings) > _MOST_WARNINGS)
         blocks.append(doc.Bullets([*warnings[:_MOST_WARNINGS], *more], "warning"))
@@ -202,6 +204,12 @@ def panel_sentence(results: Results) -> Text:
     )
     left_out = [(" ", note) for note in with_code(results.notes, "raters-left-out")]
     return text("{} {}.{}{}", doc.Strong("Panel:"), wording.names(results.panel), reference, left_out)
+
+
+def _guessed(results: Results) -> Text:
+    """The panel's names stand just above."""
+    claims = ("who is on the panel" if one.keyword == "panel" else one.claim for one in results.guesses)
+    return text("{} {}. To declare these, see agreement check.", doc.Strong("Guessed:"), "; ".join(claims))
 
 
 def _warnings(results: Results) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
+from agreement.study import read_study
 from tests.readers.guesses.studies import as_long, wide_study
 from tests.readers.helpers import notes, refusal, scores
 
@@ -160,6 +161,28 @@ def test_a_pair_shown_in_both_orders(read):
     assert "'model_a' and 'model_b' change places" in refusal(read, text.format("a", "b"))
     assert set(scores(read(text.format("x", "x"))).values()) == {"x"}
     assert len(read(text.format("a", "b"), item=["item", "model_a", "model_b"]).items) == 2
+
+
+def test_a_rater_may_be_called_sd(read):
+    text = "rater,q1,q2\nAB,1,4\nJK,2,4\nSD,{},{}\n"
+    assert read(text.format(3, 4)).raters == ("AB", "JK", "SD")
+    assert read(text.format(0.71, 0)).raters == read(text.format(1, 0), totals="sd").raters == ("AB", "JK")
+    assert read(text.format(1.5, 4), totals="").raters == ("AB", "JK", "SD")
+
+
+def test_the_report_shows_the_guesses_until_they_are_declared():
+    table = as_long(WIDE, "grade")
+    report = ag.report(ag.rater_matrix(table, judges="gpt"), fit=False)
+    assert "Guessed: the score is the column grade; who is on the panel; the scale is 1..5." in repr(report)
+    declared = {one["keyword"]: one["value"] for one in report.to_dict()["guesses"]}
+    assert "Guessed" not in repr(ag.report(ag.rater_matrix(table, judges="gpt", **declared), fit=False))
+
+
+def test_a_study_file_takes_codes_and_new_names(save):
+    save(as_long(WIDE.replace({"gpt": {1: -1}}), "mark").to_csv(index=False))
+    data = 'files = "grades.csv"\nmissing = [-1, "?"]\nrename = {mark = "score"}\njudges = "gpt"'
+    study = read_study(save(f"version = 1\n[data]\n{data}\n", "study.toml"))
+    assert study.inputs.ratings == ag.rater_matrix(WIDE.replace({"gpt": {1: np.nan}}), judges="gpt")
 
 
 def test_a_point_between_digits_tells_models_apart(read):
