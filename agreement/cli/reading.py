@@ -18,6 +18,8 @@ Files = Annotated[list[Path], typer.Argument(help="Ratings files, or a folder of
 
 # An option's flag has its name, but for --judge, which is given once for each judge.
 _OPTIONS = {"judge" if one.name == "judges" else one.name: one for one in fields(ReadingOptions)}
+# The flags that hold for all criteria or for a named one, with an example of a value.
+_BY_CRITERION = {"scale": "0..5", "higher": "worse"}
 
 
 def _flag(name: str, declared: "Field[Any]") -> inspect.Parameter:
@@ -25,11 +27,11 @@ def _flag(name: str, declared: "Field[Any]") -> inspect.Parameter:
     annotation: Any
     if is_switch := declared.type is bool:
         annotation = Annotated[bool, switch(f"--{name.replace('_', '-')}", text, group)]
-    elif name == "scale":
+    elif example := _BY_CRITERION.get(name):
         annotation = Annotated[
-            list[str] | None, option(f"{text} For one criterion: NAME=0..5.", group, metavar)
+            list[str] | None, option(f"{text} For one criterion: NAME={example}.", group, metavar)
         ]
-    elif declared.type in (Names, Codes) or name == "rename":
+    elif declared.type in (Names, Codes) or name in ("rename", "judge_scale"):
         annotation = Annotated[list[str] | None, option(f"{text} Repeatable.", group, metavar)]
     else:
         annotation = Annotated[str | None, option(text, group, metavar)]
@@ -57,8 +59,12 @@ def reading_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in flags.items()
         if name in _OPTIONS and value not in (None, False, [], ())
     }
-    if "scale" in keywords:
-        keywords["scale"] = _scales(keywords["scale"])
+    for name in _BY_CRITERION.keys() & keywords.keys():
+        keywords[name] = _by_criterion(name, keywords[name])
+    if "judge_scale" in keywords:
+        keywords["judge_scale"] = {
+            judge: scale for judge, _, scale in (text.rpartition("=") for text in keywords["judge_scale"])
+        }
     if "rename" in keywords:
         keywords["rename"] = {
             old: new for old, _, new in (text.partition("=") for text in keywords["rename"])
@@ -72,7 +78,9 @@ def as_flags(keywords: Mapping[str, Any]) -> list[str]:
     for name, declared in _OPTIONS.items():
         flag, value = f"--{name.replace('_', '-')}", keywords.get(declared.name)
         if isinstance(value, Mapping):
-            value = [one if (name, key) == ("scale", "*") else f"{key}={one}" for key, one in value.items()]
+            value = [
+                one if name in _BY_CRITERION and key == "*" else f"{key}={one}" for key, one in value.items()
+            ]
         if value is True:
             words.append(flag)
         elif value is not None:
@@ -82,16 +90,16 @@ def as_flags(keywords: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def _scales(given: str | list[str]) -> str | dict[str, str]:
-    """A bare scale among named ones is for every other criterion."""
+def _by_criterion(flag: str, given: str | list[str]) -> str | dict[str, str]:
+    """A bare value among named ones is for every other criterion."""
     from agreement.core import RatingsError
 
     texts = [given] if isinstance(given, str) else list(given)
     bare = [text for text in texts if "=" not in text]
     if len(bare) > 1:
         raise RatingsError(
-            f"--scale is given as both {bare[0]} and {bare[1]}",
-            "Name each one's criterion: --scale NAME=0..5.",
+            f"--{flag} is given as both {bare[0]} and {bare[1]}",
+            f"Name each one's criterion: --{flag} NAME={_BY_CRITERION[flag]}.",
         )
     if len(texts) == len(bare):
         return bare[0]

@@ -15,6 +15,8 @@ from .matrix import RaterMatrix as RaterMatrix
 from .matrix import any_judge_column as any_judge_column
 from .matrix import parts_of as parts_of
 from .new_judge import column_for_units as column_for_units
+from .new_judge import is_own_scale as is_own_scale
+from .new_judge import judge_scale as judge_scale
 from .new_judge import numbers_of as numbers_of
 from .parts import MATRIX_FILE as MATRIX_FILE
 from .parts import NO_REASON as NO_REASON

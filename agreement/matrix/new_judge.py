@@ -104,12 +104,7 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
     if (repeated := pd.MultiIndex.from_arrays([unit, run]).duplicated()).any():
         items = dict.fromkeys(parts.items[parts.unit_item[unit[repeated]]])
         raise RatingsError(f"{name!r} has more than one score for {listed(items)}", "Add a run column.")
-    if scale is not None and set(parts.scales) == {scale}:
-        scale = None
-    if scale is not None and not scale.has_order:
-        raise RatingsError(
-            f"the scale {scale} of {name!r} has no order", "Order its labels, as in poor<fair<good."
-        )
+    scale = judge_scale(name, scale) if scale is not None and is_own_scale(parts, scale) else None
     as_scored = (
         parts if scale is None else replace(parts, scales=(scale,) * len(parts.scales), max_score=None)
     )
@@ -133,6 +128,20 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
         notes=(*parts.notes, *column.notes, *unit_notes, *score_notes),
         provenance={**parts.provenance, **({name: column.provenance} if column.provenance else {})},
     )
+
+
+def judge_scale(name: str, given: Scale | str) -> Scale:
+    """Read a judge's own scale. Only its order links it to the panel's, so it must have one."""
+    if not (scale := Scale.parse(given)).has_order:
+        raise RatingsError(
+            f"the scale {scale} of {name!r} has no order", "Order its labels, as in poor<fair<good."
+        )
+    return scale
+
+
+def is_own_scale(parts: Parts, scale: Scale) -> bool:
+    """Tell whether a judge's scale differs from the panel's. With no direction, it takes the panel's."""
+    return any(replace(scale, higher=scale.higher or one.higher) != one for one in parts.scales)
 
 
 def _texts(table: pd.DataFrame, column: str, blank: str) -> Labels:
@@ -180,7 +189,11 @@ def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints, l
         unit_item=np.r_[parts.unit_item, all_items.get_indexer(pd.Index(new_rows["item"]))],
         unit_criterion=np.r_[parts.unit_criterion, new_units.get_level_values(1)],
         max_score=None if parts.max_score is None else np.r_[parts.max_score, maxima],
-        attributes={key: _extended(values, new_rows, key) for key, values in parts.attributes.items()},
+        attributes={
+            # No physician was given these items, so they have no weight.
+            key: _extended(values, new_rows[[]] if key == parts.weight else new_rows, key)
+            for key, values in parts.attributes.items()
+        },
         items=labels(all_items),
         item_case=np.r_[parts.item_case, cases.get_indexer(pd.Index(new_cases))]
         if len(parts.cases)

@@ -49,7 +49,7 @@ def dense(parts: Parts) -> xr.DataArray:
     scales = zip([""] if is_shared else parts.criteria, parts.scales, strict=False)
     attrs = {"scale": str(parts.scales[0])} if is_shared else {}
     attrs["exact_scales"] = json.dumps({name: scale_to_json(scale) for name, scale in scales})
-    attrs["cluster"] = parts.cluster or ""
+    attrs |= _settings(parts)
     return xr.DataArray(scores, dims=list(axes), coords=coords, name="score", attrs=attrs)
 
 
@@ -75,8 +75,24 @@ def long(parts: Parts) -> pd.DataFrame:
     for name, values in parts.attributes.items():
         columns[f"{name} (attribute)" if name in columns else name] = values[unit]
     table = pd.DataFrame(columns)
-    table.attrs["cluster"] = parts.cluster or ""
+    table.attrs = {**_settings(parts)}
     return table
+
+
+def _settings(parts: Parts) -> dict[str, str]:
+    """What `rater_matrix` needs, beside the cells, to read a view back. Text, so that netCDF can hold it."""
+    settings = {"cluster": parts.cluster or ""}
+    # Unless an attribute might be taken for weights, a column of them that the user adds still counts.
+    if parts.weight or any("weight" in name.lower() for name in parts.attributes):
+        settings["weight"] = parts.weight or ""
+    higher = dict(zip(list(parts.criteria) or [""], (scale.higher for scale in parts.scales), strict=True))
+    if any(words := set(higher.values())):
+        shown = {"*": words.pop()} if len(words) == 1 else {name: one for name, one in higher.items() if one}
+        settings["higher"] = json.dumps(shown)
+    if parts.judge_scales:
+        own = {name: scale_to_json(scale) for name, scale in parts.judge_scales.items()}
+        settings["judge_scales"] = json.dumps(own)
+    return settings
 
 
 def _scores_as_given(parts: Parts) -> "NDArray[Any] | pd.Categorical":

@@ -17,8 +17,11 @@ from agreement.readers.options import Options
 from agreement.readers.scores import (
     Form,
     a_criterion_for_each_label,
-    read_scores,
+    own_scales,
+    read_scores_apart,
     score_texts,
+    with_directions,
+    with_own_scales,
     without_absent_scores,
 )
 from agreement.readers.table import Table
@@ -37,6 +40,7 @@ from agreement.readers.tables import (
     warn_of_similar_values,
     warn_of_twin_items,
     with_runs,
+    with_weights,
 )
 
 
@@ -54,7 +58,8 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
         try_score_columns(rows, unit, findings)
     findings.stop_to_ask()
     maximum = row_maxima(rows, _units(rows)[0], findings) if "max_score" in rows.fields else None
-    scores = read_scores(rows, maximum, options, findings)
+    own = own_scales(rows, options, findings)
+    scores = read_scores_apart(rows, maximum, own, options, findings)
     rows = rows.with_fields(reason=scores.reason)
     all_items = rows.fields["item"].size
 
@@ -88,6 +93,8 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
         source["skipped"] = skipped
     if maximum is not None and np.isfinite(maximum[keep]).any():
         parts = replace(parts, max_score=maximum[keep][first_rows(parts.rating_unit, len(parts.unit_item))])
+    parts = with_own_scales(with_directions(parts, rows.tables, options.higher, findings), own, findings)
+    parts = with_weights(parts, rows, options, findings)
     cluster = cluster_of(parts, rows, options, findings)
     findings.stop_if_faulty()
     notes, guesses = tuple(dict.fromkeys(findings.notes)), tuple(findings.guesses)

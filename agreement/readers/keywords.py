@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | Iterable[str] | None
 Codes: TypeAlias = str | float | Iterable[str | float] | None
+Higher: TypeAlias = Literal["better", "worse"]
 Duplicates: TypeAlias = Literal["error", "first", "last", "runs"]
 _Keywords = ParamSpec("_Keywords")
 _Source = TypeVar("_Source")
@@ -47,10 +48,22 @@ class TableOptions:
         default=None,
         metadata=_about("A second unit of sampling, such as the participant or site. '' for none."),
     )
+    weight: str | None = field(
+        default=None,
+        metadata=_about("Sampling weights: 1 / the item's chance of being given to physicians. '' for none."),
+    )
     criterion: Names = field(default=None, metadata=_about("What the item was scored on."))
     run: Names = field(default=None, metadata=_about("Which of a rater's repeats this is."))
     scale: "Scale | str | Mapping[str, Scale | str] | None" = field(
         default=None, metadata=_roles(_SCALE, metavar="RANGE")
+    )
+    higher: Higher | Mapping[str, Higher] | None = field(
+        default=None,
+        metadata=_roles("Whether a high score is better or worse, as for harm or errors.", metavar="WORD"),
+    )
+    judge_scale: "Mapping[str, Scale | str] | None" = field(
+        default=None,
+        metadata=_roles("A judge with a scale of its own, such as 'interval 0..1'.", metavar="JUDGE=RANGE"),
     )
     max_score: str | None = field(default=None, metadata=_about("The item's highest possible score."))
     reason: str | None = field(default=None, metadata=_about("Why a score is missing."))

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from itertools import chain
-from typing import get_args
+from typing import Any, get_args
 
 from agreement.core import RatingsError, suggestion
-from agreement.matrix import Scale, as_list
+from agreement.matrix import Scale, as_list, judge_scale
 from agreement.readers.column import cell_text, trimmed
-from agreement.readers.keywords import Duplicates, Names, ReadingOptions
+from agreement.readers.keywords import Duplicates, Higher, Names, ReadingOptions
 
 _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
 FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
 # Those that one of several files may lack.
-OPTIONAL = ("case", "cluster", "run", "max_score", "role", "reason", "abstained")
+OPTIONAL = ("case", "cluster", "weight", "run", "max_score", "role", "reason", "abstained")
 # The keywords that list the score columns of a wide table, and what those columns' headers are.
 SPREADS = {"raters": "rater", "criteria": "criterion", "items": "item"}
 PLURAL = {key: word for word, key in SPREADS.items()}
@@ -29,6 +29,9 @@ class Options(ReadingOptions):
     spreads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     scale: Scale | Mapping[str, Scale] | None = None
+    # By criterion, with "*" for all.
+    higher: Mapping[str, Higher] = field(default_factory=dict)
+    judge_scale: Mapping[str, Scale] = field(default_factory=dict)
     sheet: tuple[str, ...] = ()
     header_rows: tuple[str, ...] = ()
     totals: tuple[str, ...] | None = None
@@ -45,7 +48,7 @@ class Options(ReadingOptions):
 
     @property
     def named_raters(self) -> list[str]:
-        return list(chain(self.spreads.get("rater", ()), *self.roles.values()))
+        return list(chain(self.spreads.get("rater", ()), *self.roles.values(), self.judge_scale))
 
     def given(self) -> list[str]:
         """Name the keywords that say something."""
@@ -87,8 +90,27 @@ def checked_options(keywords: ReadingOptions) -> Options:
     given["rename"] = {trimmed(cell_text(old)): trimmed(cell_text(new)) for old, new in rename.items()}
     if not isinstance(given.get("multi_label", ""), str):
         raise RatingsError(f"multi_label={keywords.multi_label!r} is no mark", "Give one such as ';'.")
+    given["higher"] = _directions(given.get("higher", {}))
+    given["judge_scale"] = _judge_scales(given.get("judge_scale", {}))
     given.update(lists)
     return Options(**given, columns=columns, spreads=spreads, roles=roles)
+
+
+def _directions(given: object) -> dict[str, Higher]:
+    by_criterion: Mapping[object, Any] = given if isinstance(given, Mapping) else {"*": given}
+    for word in by_criterion.values():
+        if word not in get_args(Higher):
+            raise RatingsError(f"higher={word!r} is unknown", 'Write "better" or "worse".')
+    return {trimmed(cell_text(name)): word for name, word in by_criterion.items()}
+
+
+def _judge_scales(given: object) -> dict[str, Scale]:
+    if not isinstance(given, Mapping) or not all(map(_names, given)):
+        raise RatingsError(
+            f"judge_scale={given!r} names no judge",
+            """Write {"metric": "interval 0..1"}, or --judge-scale metric='interval 0..1'.""",
+        )
+    return {trimmed(cell_text(name)): judge_scale(name, scale) for name, scale in given.items()}
 
 
 def _codes(text: str) -> list[str]:

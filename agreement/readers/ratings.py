@@ -1,5 +1,6 @@
 """The two public ways to make a rater matrix."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from agreement.core import Fault, RatingsError, listed
@@ -9,6 +10,7 @@ from agreement.readers.findings import Findings
 from agreement.readers.formats import recognised, side_by_side
 from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
+from agreement.readers.scores import with_directions
 from agreement.readers.shapes import plain_shapes
 from agreement.readers.sources import (
     InMemory,
@@ -137,8 +139,13 @@ def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:
         for keyword, role in ROLE_KEYWORDS.items()
         if set(options.roles.get(role, ())) <= set(parts.raters[parts.roles == role])
     }
-    if all(scale == options.scale for scale in parts.scales):
-        agreeing.add("scale")
+    repeats = {
+        "scale": all(options.scale in (scale, replace(scale, higher=None)) for scale in parts.scales),
+        "higher": with_directions(parts, [], options.higher, Findings()).scales == parts.scales,
+        "judge_scale": options.judge_scale.items() <= parts.judge_scales.items(),
+        "weight": options.columns.get("weight") == ((parts.weight,) if parts.weight else ()),
+    }
+    agreeing.update(keyword for keyword, is_same in repeats.items() if is_same)
     if others := [f"{name}=" for name in options.given() if name not in agreeing]:
         raise RatingsError(f"{paths[0]} is a saved matrix, which {listed(others)} cannot change", fix)
     return RaterMatrix(parts)

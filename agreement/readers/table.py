@@ -10,6 +10,7 @@ import pandas as pd
 from agreement.core import Bools, Ints
 from agreement.matrix import Scale
 from agreement.readers.column import Column, cell_text, from_series, trimmed
+from agreement.readers.keywords import Higher
 from agreement.readers.limits import MOST_COLUMNS, require_at_most
 
 UNNAMED = "Unnamed: "
@@ -27,6 +28,11 @@ class Format:
     spreads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The attribute that is the second unit of sampling, or "" for none.
     cluster: str | None = None
+    # The attribute that holds sampling weights, or "" for none.
+    weight: str | None = None
+    # By criterion, with "*" for all.
+    higher: Mapping[str, Higher] = field(default_factory=dict)
+    judge_scales: Mapping[str, Scale] = field(default_factory=dict)
     holds_one_grader: bool = False
     allows_scores_over_maximum: bool = False
 

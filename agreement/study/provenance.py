@@ -40,9 +40,18 @@ def ratings_hash(parts: Parts) -> str:
     names = [sorted(labels) for labels in (parts.items, parts.cases, parts.runs)]
     roles = sorted(zip(parts.raters, parts.roles, strict=True))
     scales = sorted(zip(list(parts.criteria) or [""], map(str, parts.scales), strict=True))
-    digest = hashlib.sha256(json.dumps([names, roles, scales]).encode())
+    # What follows the scales counts only where it is set, so that a hash recorded without it still holds.
+    higher = zip(list(parts.criteria) or [""], (scale.higher for scale in parts.scales), strict=True)
+    declared = {
+        "higher": sorted((name, word) for name, word in higher if word),
+        "judge_scales": sorted((name, str(scale)) for name, scale in parts.judge_scales.items()),
+        "weighted": parts.weight is not None,
+    }
+    described = [names, roles, scales, *([declared] if any(declared.values()) else [])]
+    digest = hashlib.sha256(json.dumps(described).encode())
     digest.update(keys[:, order].astype("<i8").tobytes())
-    for numbers in [parts.score, *([] if parts.max_score is None else [parts.max_score[unit]])]:
+    of_units = [parts.max_score, None if parts.weight is None else parts.attributes[parts.weight]]
+    for numbers in [parts.score, *(values[unit] for values in of_units if values is not None)]:
         digest.update((np.where(np.isnan(numbers), np.inf, numbers)[order] + 0.0).astype("<f8").tobytes())
     return digest.hexdigest()
 

@@ -44,7 +44,7 @@ _TABLES = {
         judge_runs=(_Names, ()),
         worksheet=(str, None),
         sha256=(str, None),
-        **_READING | {"scale": (str | dict[str, str], None)},
+        **_READING | {"scale": (str | dict[str, str], None), "judge_scale": (dict[str, str], None)},
     ),
     "analysis": _table("analysis", model=(bool, True)),
     "systems": _table("systems"),

@@ -33,7 +33,7 @@ _COPY = 0.98
 def try_rater_columns(table: Table, wide: list[str], options: Options, findings: Findings) -> None:
     """Ask about the columns that only hold scores. One that has a role, or a rater's name, may behave as it likes."""
     with_role = all_matching(expanded(options.named_raters, wide), wide)
-    off_panel = [*options.roles.get("judge", ()), *options.roles.get("reference", ())]
+    off_panel = [*options.roles.get("judge", ()), *options.roles.get("reference", ()), *options.judge_scale]
     judges = all_matching(expanded(off_panel, wide), wide) | set(filter(looks_like_machine, wide))
     evident = with_role | _named_as_raters(wide)
     unsure = [name for name in wide if name not in evident]

@@ -6,6 +6,9 @@ from .cells import Form as Form
 from .cells import score_texts as score_texts
 from .cells import yes_or_no as yes_or_no
 from .codes import without_codes as without_codes
+from .direction import with_directions as with_directions
 from .inferred_scale import numeric_scale as numeric_scale
 from .multi_label import a_criterion_for_each_label as a_criterion_for_each_label
-from .rows import read_scores as read_scores
+from .own_scales import own_scales as own_scales
+from .own_scales import read_scores_apart as read_scores_apart
+from .own_scales import with_own_scales as with_own_scales

@@ -1,6 +1,7 @@
 """Tables from objects in memory: pandas, polars, Arrow and xarray."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
@@ -10,7 +11,7 @@ import xarray as xr
 
 from agreement.core import Floats, Labels, RatingsError, listed
 from agreement.matrix import Scale, labels_of, scale_from_json
-from agreement.readers.column import from_series
+from agreement.readers.column import Column, from_series
 from agreement.readers.options import Options
 from agreement.readers.table import Format, Table, from_frame, headed
 
@@ -45,7 +46,18 @@ def table_of(data: InMemory, options: Options) -> Table:
         )
     if not data.shape[1]:
         raise RatingsError("the table is empty", "Give one with a row for each score or each item.")
-    return from_frame(data, format=Format(cluster=data.attrs.get("cluster")))
+    return from_frame(data, format=_stated_format(data.attrs))
+
+
+def _stated_format(attrs: Mapping[Any, Any]) -> Format:
+    """Take the settings that a matrix's views carry."""
+    own = json.loads(attrs.get("judge_scales", "{}"))
+    return Format(
+        cluster=attrs.get("cluster"),
+        weight=attrs.get("weight"),
+        higher=json.loads(attrs.get("higher", "{}")),
+        judge_scales={name: scale_from_json(one) for name, one in own.items()},
+    )
 
 
 def _from_array(array: xr.DataArray, options: Options) -> Table:
@@ -64,21 +76,14 @@ def _from_array(array: xr.DataArray, options: Options) -> Table:
         del columns["case"]  # the dense view of a matrix with no cases
 
     scores = array.to_numpy()[index]
-    stated = _stated_scale(array)
+    stated = replace(_stated_format(array.attrs), scale=_stated_scale(array))
     if scores.dtype.kind in "iuf":
-        scales = stated or options.scale
-        if isinstance(scales, Scale):
-            scores = _as_labels(scores, scales)
-        elif scales and "criterion" in columns:
-            scores, criteria = scores.astype(object), columns["criterion"].cells()
-            for name, scale in scales.items():
-                scores[criteria == name] = _as_labels(scores[criteria == name].astype(float), scale)
+        own = {**stated.judge_scales, **options.judge_scale}
+        scores = _with_labels(scores, columns, stated.scale or options.scale, own)
     header = options.columns.get("score") or ("score",)
     cells = [*columns.values(), from_series(pd.Series(scores))]
     table = headed([*columns, header[0]], cells, rows=np.arange(len(scores)))
-    return replace(
-        table, row_word="filled cell", format=Format(scale=stated, cluster=array.attrs.get("cluster"))
-    )
+    return replace(table, row_word="filled cell", format=stated)
 
 
 def _stated_scale(array: xr.DataArray) -> Scale | dict[str, Scale] | None:
@@ -93,6 +98,25 @@ def _stated_scale(array: xr.DataArray) -> Scale | dict[str, Scale] | None:
     return (exact or None) if array["criterion"].ndim else exact.get(array["criterion"].item())
 
 
-def _as_labels(scores: Floats, scale: Scale) -> Floats | Labels:
-    """The dense view holds word labels as their positions."""
-    return labels_of(scale, scores) if scale.has_words and np.isin(scores, scale.values).all() else scores
+def _with_labels(
+    scores: Floats,
+    columns: Mapping[Any, Column],
+    scales: Scale | Mapping[str, Scale] | None,
+    own: Mapping[str, Scale],
+) -> Floats | Labels:
+    """The dense view holds word labels as their positions. A judge in `own` goes by its own scale."""
+    raters = columns["rater"].cells() if own and "rater" in columns else np.full(len(scores), "")
+    groups = [(raters == name, scale) for name, scale in own.items()]
+    rest = ~np.isin(raters, list(own))
+    if isinstance(scales, Scale):
+        groups.append((rest, scales))
+    elif scales and "criterion" in columns:
+        criteria = columns["criterion"].cells()
+        groups += [(rest & (criteria == name), scale) for name, scale in scales.items() if scale.has_words]
+    worded = [
+        (rows, one) for rows, one in groups if one.has_words and np.isin(scores[rows], one.values).all()
+    ]
+    shown = scores.astype(object) if worded else scores
+    for rows, scale in worded:
+        shown[rows] = labels_of(scale, scores[rows])
+    return shown

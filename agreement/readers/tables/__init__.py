@@ -16,3 +16,4 @@ from .repeats import settle_duplicates as settle_duplicates
 from .repeats import with_runs as with_runs
 from .roles import assign_roles as assign_roles
 from .score_columns import guess_score_columns as guess_score_columns
+from .weights import with_weights as with_weights

@@ -125,7 +125,7 @@ def _read_layout(table: Table, own_name: str | None, options: Options, findings:
         name
         for key, names in chosen.items()
         for name in names
-        if (len(names) == 1 and key != "cluster") or key in ("rater", "run")
+        if (len(names) == 1 and key not in ("cluster", "weight")) or key in ("rater", "run")
     }
     used.update(wide)
     rows = LongRows(
@@ -195,7 +195,9 @@ def _guess_layout(
     table: Table, chosen: dict[str, list[str]], own_name: str | None, options: Options, findings: Findings
 ) -> tuple[str, list[str]]:
     """With no score column, tell what the columns of scores stand for, or ask."""
-    wide = guess_score_columns(table, chosen, options)
+    # A judge on its own scale is unlike the other columns, and says nothing of them.
+    own = sorted(all_matching(options.judge_scale, list(table.columns)))
+    wide = guess_score_columns(table, {**chosen, "judge_scale": own}, options) + own
     if not wide:
         raise RatingsError(
             f"no column of scores was found among {listed(table.columns)}",

@@ -6,6 +6,7 @@ from agreement.core import Guess, listed, suggestion
 from agreement.readers.column import Column, by_group
 from agreement.readers.findings import Findings
 from agreement.readers.headers import (
+    all_matching,
     bare,
     expanded,
     flag,
@@ -108,7 +109,7 @@ def _named_roles(raters: list[str], options: Options, findings: Findings) -> dic
                     findings.fault(
                         f"{rater!r} is named as both {named[rater]} and {role}", "Give it one role."
                     )
-    return named
+    return dict.fromkeys(all_matching(options.judge_scale, raters), "judge") | named
 
 
 def _meanings(header: str, column: Column) -> list[str | None]:
