@@ -1,4 +1,5 @@
-# Each target sets up what it needs in a virtual environment. Only Python 3.11+ and make are required.
+# Each target sets up what it needs in a virtual environment. Only Python 3.11+ and make are required,
+# and micromamba for test-llm and test-oldest.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -6,8 +7,14 @@ INSTALL := $(BIN)/python -m pip install --quiet
 # Tests run side by side, so each keeps to one thread.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 INSPECT_TESTS := tests/readers/formats/test_inspect_extra.py
+LLAMA := .venv-llama
+OLDEST := .venv-oldest
+# What leans hardest on each library. The whole suite would take too long a second time.
+OLDEST_TESTS := tests/promises tests/readers/sources tests/reporting/test_formats.py tests/reporting/test_worksheet.py \
+	tests/probing tests/judges/backends/test_hosted.py tests/judges/backends/test_local.py tests/judges/test_prompts.py \
+	tests/judges/tuning/test_tune.py::test_tuning_a_tiny_model_raises_held_out_agreement
 
-.PHONY: demo test test-llm test-model test-inspect lint
+.PHONY: demo test test-llm test-oldest test-model test-inspect lint
 
 demo: $(VENV)/.package
 	$(BIN)/agreement demo
@@ -15,8 +22,13 @@ demo: $(VENV)/.package
 test: $(VENV)/.test
 	$(PYTEST) -m "not llm" -n auto --maxprocesses 4 --dist loadfile --ignore $(INSPECT_TESTS)
 
-test-llm: $(VENV)/.llm
-	$(PYTEST) -m llm tests --ignore $(INSPECT_TESTS)
+test-llm: $(VENV)/.llm $(LLAMA)/bin/llama-server
+	LLAMA_SERVER=$(abspath $(LLAMA))/bin/llama-server $(PYTEST) -m llm tests --ignore $(INSPECT_TESTS)
+
+# Every dependency at exactly its declared lower bound.
+test-oldest: BIN := $(OLDEST)/bin
+test-oldest: $(OLDEST)/.installed
+	$(PYTEST) $(OLDEST_TESTS) -k "not real_model"
 
 # With VENV and PYTHON set, this tries the rater model on another Python, and so on another PyMC and ArviZ.
 test-model: $(VENV)/.model
@@ -56,4 +68,18 @@ $(VENV)/.llm: $(VENV)/.test
 
 $(VENV)/.lint: $(VENV)/.test
 	$(INSTALL) --group lint
+	touch $@
+
+$(LLAMA)/bin/llama-server:
+	micromamba create -y -q -p $(abspath $(LLAMA)) -c conda-forge "llama.cpp=*=cpu*"
+
+# torch comes from conda-forge, which has old builds for the CPU alone.
+$(OLDEST)/.installed: pyproject.toml
+	rm -rf $(OLDEST)
+	micromamba create -y -q -p $(abspath $(OLDEST)) -c conda-forge python=3.11 pip \
+		"pytorch==$$(sed -n 's/.*"torch>=\([0-9.]*\)".*/\1/p' $<)[build=cpu_generic*]"
+	grep -o '"[a-z0-9-]*>=[0-9.]*"' $< | tr -d '"' | sed 's/>=/==/' > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --constraints $(OLDEST)/bounds.txt \
+		--editable ".[verify,judge,local]" --group test
 	touch $@

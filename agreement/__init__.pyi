@@ -48,6 +48,8 @@ from .matrix import Simulation as Simulation
 from .matrix import simulate_panel as simulate_panel
 from .planning import StudySize as StudySize
 from .planning import plan_study as plan_study
+from .probing import Probe as Probe
+from .probing import probe_judge as probe_judge
 from .protocols import BenchmarkTable as BenchmarkTable
 from .protocols import MetaEvaluation as MetaEvaluation
 from .protocols import NotedTable as NotedTable

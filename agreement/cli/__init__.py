@@ -11,6 +11,7 @@ from agreement.cli.check import check
 from agreement.cli.demo import run_demo
 from agreement.cli.judge import judge
 from agreement.cli.plan import plan
+from agreement.cli.probe import probe
 from agreement.cli.report import write_report
 from agreement.cli.terminal import say
 from agreement.cli.tune import tune
@@ -23,6 +24,7 @@ app.command("demo")(run_demo)
 app.command("check")(check)
 app.command("report")(write_report)
 app.command("judge")(judge)
+app.command("probe")(probe)
 app.command("tune")(tune)
 app.command("plan")(plan)
 

@@ -47,12 +47,13 @@ DryRun = Annotated[bool, switch("--dry-run", "Show what would be sent, and the n
 Where = Annotated[
     list[str] | None, option("Only responses with this field. Repeatable.", metavar="NAME=VALUE")
 ]
+Out = Annotated[Path | None, option("The run file. If it exists, the run resumes.")]
 Responses = Annotated[Path, typer.Argument(help="JSON Lines or a table, with item and response.")]
 
 
 def judge(
     responses: Responses,
-    out: Annotated[Path | None, option("The run file. If it exists, the run resumes.")] = None,
+    out: Out = None,
     definition: Definition = None,
     model: Model = None,
     revision: Revision = None,
@@ -81,7 +82,7 @@ def judge(
     dry_run: DryRun = False,
 ) -> None:
     """Score responses with an LLM judge, and write a run file."""
-    from agreement.core import RatingsError, counted
+    from agreement.core import counted
     from agreement.judges import plan_calls, preview, run_judge
     from agreement.matrix import outcome_notes, read_log
 
@@ -106,8 +107,7 @@ def judge(
             preview(plan_calls(responses, chosen, conditions, repeats, shard), chosen, url, out, retry_failed)
         )
         return
-    if out is None:
-        raise RatingsError("there is no file to write to", "Give --out run.jsonl, or --dry-run.")
+    out = required(out)
     run_judge(
         responses,
         chosen,
@@ -130,6 +130,14 @@ def judge(
     for note in outcome_notes(chosen.rater, outcomes):
         say(note)
     say(f"Next: agreement report RATINGS --judge-run {out}")
+
+
+def required(out: Path | None) -> Path:
+    from agreement.core import RatingsError
+
+    if out is None:
+        raise RatingsError("there is no file to write to", "Give --out run.jsonl, or --dry-run.")
+    return out
 
 
 def definition_from_flags(

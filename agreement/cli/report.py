@@ -69,7 +69,7 @@ def write_report(
     ] = None,
     no_model: output.NoModel = False,
     judge_run: Annotated[
-        list[Path] | None, option("A run file from 'agreement judge'. Repeatable.", _MORE, "FILE")
+        list[Path] | None, option("A run file from 'agreement judge' or 'probe'. Repeatable.", _MORE, "FILE")
     ] = None,
     worksheet: Annotated[
         Path | None, option("A filled adjudication worksheet, as reference scores.", _MORE, "FILE")

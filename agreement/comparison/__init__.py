@@ -18,6 +18,8 @@ from .equating import Curve as Curve
 from .equating import Pairs as Pairs
 from .equating import pairs_by_stratum as pairs_by_stratum
 from .judge_and_panel import JudgeAndPanel as JudgeAndPanel
+from .length import LengthBias as LengthBias
+from .length import length_bias as length_bias
 from .many_judges import compare_judges as compare_judges
 from .many_judges import pair_judges as pair_judges
 from .one_judge import compare_judge as compare_judge

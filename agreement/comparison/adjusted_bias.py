@@ -14,7 +14,7 @@ from agreement.core import Bools, Estimate, Floats, sum_by
 from agreement.inference import UNBOUNDED, CaseSums, Options, Sample, Statistic, estimate, ratio, undefined
 
 # With more distinct scores than this, steps are too fine to bend the relation between two raters.
-_MOST_LEVELS = 21
+MOST_LEVELS = 21
 _HERMITE_TERMS, _BISECTIONS = 30, 30
 
 
@@ -31,7 +31,7 @@ def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Opt
     used = with_physicians(sample, 1)
     linear = estimate(replace(recipe, build=partial(_adjusted_bias, inside, False)), used, options)
     n_levels = max(len(np.unique(used.value[(used.rater == JUDGE) == side])) for side in (True, False))
-    if math.isnan(linear.low) or n_levels > _MOST_LEVELS:
+    if math.isnan(linear.low) or n_levels > MOST_LEVELS:
         return linear
     stepped = estimate(replace(recipe, build=partial(_adjusted_bias, inside, True)), used, options)
     return replace(
@@ -67,7 +67,7 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
         ]:
             for value in values:
                 last = sums.add(sample.unit_case, chosen * np.asarray(value))
-    expansions = [_expansion(sums, one, inside, raters > 1, spread) for one in (judged, panel) if stepped]
+    expansions = [expansion(sums, one, inside, raters > 1, spread) for one in (judged, panel) if stepped]
     in_points = spread * (
         float(sample.max_score[raters > 0].mean()) if sample.in_shares and sample.max_score is not None else 1
     )
@@ -81,7 +81,7 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
         if expansions:
             (judge_terms, judge_rise), (panel_terms, panel_rise) = (one(totals) for one in expansions)
             with_judge, between = (
-                _correlation((m * terms * panel_terms).sum(axis=-1), covariance)
+                polychoric((m * terms * panel_terms).sum(axis=-1), covariance)
                 for terms, covariance in zip((judge_terms, panel_terms), covariances, strict=True)
             )
             slope = np.where(np.isnan(slope), np.nan, ratio(with_judge * judge_rise, between * panel_rise))
@@ -103,7 +103,7 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
     )
 
 
-def _expansion(
+def expansion(
     sums: CaseSums, rater: Sample, inside: Bools, doubly: Bools, spread: float
 ) -> Callable[[Floats], tuple[Floats, Floats]]:
     """Add a rater's counts of each score to `sums`, and read the scores as steps of a normal variable.
@@ -140,7 +140,7 @@ def _density(z: Floats) -> Floats:
     return np.asarray(np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
 
 
-def _correlation(terms: Floats, covariance: Floats) -> Floats:
+def polychoric(terms: Floats, covariance: Floats) -> Floats:
     """Solve Mehler's series, covariance = sum of terms[k] x r^(k + 1), for the polychoric correlation r."""
     r, powers = np.zeros(len(covariance)), np.arange(1, len(terms) + 1)[:, None]
     for halving in range(1, _BISECTIONS + 1):

@@ -17,6 +17,7 @@ class Stored(Enum):
     FIT = "rater fit", 2
     JUDGE_RUN = "judge run", 1
     JUDGE_DEFINITION = "judge definition", 1
+    PROBE_EDITS = "file of edits", 1
     SPLIT = "tuning split", 1
     SCORE_MAP = "score map", 1
     STUDY = "study file", 1

@@ -14,7 +14,7 @@ import numpy as np
 from agreement.core import Fault, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition, digest
 from agreement.judges.templates import RunawayTemplate, render, template_fields
-from agreement.matrix import CallKey, Scale, id_text
+from agreement.matrix import CallKey, Probed, Scale, id_text
 
 Messages: TypeAlias = tuple[dict[str, str], ...]
 
@@ -63,6 +63,7 @@ class Call:
     fields: Mapping[str, Any]
     input_hash: str
     escaped: bool
+    probe: Probed | None = None
 
     @property
     def key(self) -> CallKey:

@@ -49,6 +49,9 @@ def earlier_run(path: Path, definition: JudgeDefinition, calls: Sequence[Call]) 
     log = read_log(path) if path.exists() else RunLog(path)
     if log.header is None or not log.outcomes:
         return RunLog(path)
+    if bool(log.header.probe) != bool(calls[0].probe):
+        held = "a probe" if log.header.probe else "a judge's run"
+        raise RatingsError(f"{path} holds {held}, and the two kinds do not mix", f"{_NEW_FILE}.")
     if log.header.definition_hash != definition_hash(definition):
         stored, wanted = log.header.definition, definition.model_dump(mode="json")
         differing = [key for key in wanted if key != "name" and stored.get(key) != wanted[key]]
@@ -59,6 +62,15 @@ def earlier_run(path: Path, definition: JudgeDefinition, calls: Sequence[Call]) 
         )
     if definition.name not in (None, log.header.name):
         raise RatingsError(f"{path} names its judge {log.header.name!r}", f"{_NEW_FILE}, or keep that name.")
+    expected = {
+        outcome.probe.edit: outcome.probe.expect for outcome in log.outcomes.values() if outcome.probe
+    }
+    for mark in (call.probe for call in calls if call.probe):
+        if expected.get(mark.edit, mark.expect) != mark.expect:
+            raise RatingsError(
+                f"in {path} the edit {mark.edit!r} expects {expected[mark.edit]!r}",
+                f"{_NEW_FILE}, or restore that.",
+            )
     hashes = {key[:2]: outcome.input_hash for key, outcome in log.outcomes.items()}
     if altered := dict.fromkeys(
         call.item for call in calls if hashes.get(call.key[:2], call.input_hash) != call.input_hash
@@ -74,13 +86,14 @@ def earlier_run(path: Path, definition: JudgeDefinition, calls: Sequence[Call]) 
 class RunWriter:
     """Appends outcomes. The file is touched only once there is one, so a false start leaves nothing."""
 
-    def __init__(self, log: RunLog, definition: JudgeDefinition, start: Start) -> None:
+    def __init__(self, log: RunLog, definition: JudgeDefinition, start: Start, is_probe: bool) -> None:
         self._log, self._start = log, start
         self._header = Header(
             name=definition.rater,
             date=start.date,
             definition_hash=definition_hash(definition),
             definition=definition.model_dump(mode="json"),
+            probe=is_probe or None,
         )
         self._served = next((done.served_model for done in log.outcomes.values() if done.served_model), None)
         self._file: BinaryIO | None = None

@@ -86,13 +86,44 @@ def run_judge(
         run = run_judge("responses.jsonl", "bond", "run.jsonl", url="http://localhost:8000/v1")
         ratings = ratings.with_judge(run)
     """
-    definition, path = as_definition(definition), Path(out)
+    definition = as_definition(definition)
+    return run_calls(
+        plan_calls(responses, definition, where or {}, repeats, shard),
+        definition,
+        Path(out),
+        url=url,
+        shard=shard,
+        retry_failed=retry_failed,
+        concurrency=concurrency,
+        timeout=timeout,
+        retries=retries,
+        batch_size=batch_size,
+        device=device,
+        progress=progress,
+    )
+
+
+def run_calls(
+    calls: Sequence[Call],
+    definition: JudgeDefinition,
+    path: Path,
+    *,
+    url: str | None = None,
+    shard: str = "1/1",
+    retry_failed: bool = False,
+    concurrency: int = 8,
+    timeout: float = 300.0,
+    retries: int = 5,
+    batch_size: int = 8,
+    device: str | None = None,
+    progress: bool = True,
+) -> Path:
+    """Make the calls that the run file does not yet answer."""
     check_at_least(1, concurrency=concurrency, batch_size=batch_size)
     check_at_least(0, retries=retries)
     if not timeout > 0:
         raise RatingsError(f"timeout is {timeout}", "Give a number of seconds above 0.")
     _check_backend(definition, url)
-    calls = plan_calls(responses, definition, where or {}, repeats, shard)
     with sole_writer(path):
         log = earlier_run(path, definition, calls)
         if pending := pending_calls(calls, log, retry_failed):
@@ -108,7 +139,7 @@ def run_judge(
                 backend=backend.description,
                 package=version("judge-agreement"),
             )
-            with closing(RunWriter(log, definition, start)) as writer:
+            with closing(RunWriter(log, definition, start, bool(calls[0].probe))) as writer:
                 _score(pending, backend, definition, writer, progress)
     outcomes = list(log.outcomes.values())
     if all(outcome.score is None for outcome in outcomes):
@@ -130,13 +161,13 @@ def plan_calls(
             "a likelihood is the same on every repeat", 'Drop repeats, or set scoring = "generate".'
         )
     number, total = _shard(shard)
-    calls = build_calls(_selected(read_responses(responses), where), definition, repeats)
+    calls = build_calls(selected(read_responses(responses), where), definition, repeats)
     if own := [call for call in calls if zlib.crc32(call.item.encode()) % total == number - 1]:
         return own
     raise RatingsError(f"no item falls to shard {shard}", "Use fewer shards.")
 
 
-def _selected(responses: list[dict[str, Any]], where: Mapping[str, Any]) -> list[dict[str, Any]]:
+def selected(responses: list[dict[str, Any]], where: Mapping[str, Any]) -> list[dict[str, Any]]:
     fields = dict.fromkeys(field for response in responses for field in response)
     for field, wanted in where.items():
         if field not in fields:
@@ -212,7 +243,9 @@ def _outcome(call: Call, reply: Reply, definition: JudgeDefinition) -> Outcome:
         served_model=reply.served_model or None,
         **about,
         max_score=fields.get("max_score") if definition.per == "response" else None,
+        response_characters=len(fields["response"]),
         escaped=call.escaped or None,
+        probe=call.probe,
         input_hash=call.input_hash,
         date=now(),
     )

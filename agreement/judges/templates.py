@@ -62,7 +62,7 @@ class _Bounded(SandboxedEnvironment):
                 _check_size(len(text) * times)
         return super().call_binop(context, operator, left, right)
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         result = super().call(context, function, *arguments, **keywords)
         steps = context[_STEPS]
         steps[0] += len(result) if isinstance(result, range) else 1

@@ -14,6 +14,7 @@ from .lookup import unseen_training_notes as unseen_training_notes
 from .matrix import RaterMatrix as RaterMatrix
 from .matrix import any_judge_column as any_judge_column
 from .matrix import parts_of as parts_of
+from .new_judge import LENGTH as LENGTH
 from .new_judge import column_for_units as column_for_units
 from .new_judge import is_own_scale as is_own_scale
 from .new_judge import judge_scale as judge_scale
@@ -26,8 +27,10 @@ from .parts import from_dataset as from_dataset
 from .parts import labels as labels
 from .parts import subset as subset
 from .run_file import CallKey as CallKey
+from .run_file import Expectation as Expectation
 from .run_file import Header as Header
 from .run_file import Outcome as Outcome
+from .run_file import Probed as Probed
 from .run_file import RunLog as RunLog
 from .run_file import Start as Start
 from .run_file import encode_line as encode_line
@@ -35,6 +38,8 @@ from .run_file import failure_counts as failure_counts
 from .run_file import group_runs as group_runs
 from .run_file import outcome_notes as outcome_notes
 from .run_file import read_log as read_log
+from .run_file import read_shards as read_shards
+from .run_file import run_notes as run_notes
 from .scale import MOST_LEVELS as MOST_LEVELS
 from .scale import Level as Level
 from .scale import Scale as Scale

@@ -15,6 +15,8 @@ from agreement.matrix.parts import NO_REASON, Parts, labels
 from agreement.matrix.scale import Scale, nearest_level, on_scale
 from agreement.matrix.views import shown_scores
 
+# The attribute under which run files give the length of each response.
+LENGTH = "response_characters"
 _KEYS = ("item", "criterion", "run")
 
 
@@ -100,6 +102,7 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
     table, reason = table[given | (reason != "")], reason[given | (reason != "")]
 
     parts, unit, unit_notes = _place(parts, table, name)
+    parts = _with_lengths(parts, table, unit)
     runs, run = _place_runs(parts, table)
     if (repeated := pd.MultiIndex.from_arrays([unit, run]).duplicated()).any():
         items = dict.fromkeys(parts.items[parts.unit_item[unit[repeated]]])
@@ -142,6 +145,15 @@ def judge_scale(name: str, given: Scale | str) -> Scale:
 def is_own_scale(parts: Parts, scale: Scale) -> bool:
     """Tell whether a judge's scale differs from the panel's. With no direction, it takes the panel's."""
     return any(replace(scale, higher=scale.higher or one.higher) != one for one in parts.scales)
+
+
+def _with_lengths(parts: Parts, table: pd.DataFrame, unit: Ints) -> Parts:
+    known = parts.attributes.get(LENGTH, np.full(len(parts.unit_item), np.nan))
+    if LENGTH not in table or known.dtype == object:
+        return parts
+    given = np.full(len(known), np.nan)
+    given[unit] = pd.to_numeric(table[LENGTH], errors="coerce")
+    return replace(parts, attributes={**parts.attributes, LENGTH: np.where(np.isnan(known), given, known)})
 
 
 def _texts(table: pd.DataFrame, column: str, blank: str) -> Labels:

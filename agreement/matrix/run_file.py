@@ -16,13 +16,14 @@ from typing import Annotated, Any, Literal, TypeAlias
 import pandas as pd
 from pydantic import BaseModel, Field, TypeAdapter
 
-from agreement.core import Note, RatingsError, Stored, counted, listed
-from agreement.matrix.new_judge import FilePath, JudgeColumn
+from agreement.core import Note, Notes, RatingsError, Stored, counted, listed
+from agreement.matrix.new_judge import LENGTH, FilePath, JudgeColumn
 
 _OPENING = b'{"type":"judge-agreement run"'
 _LOW_MASS = 0.5
 
 CallKey: TypeAlias = tuple[str, str | None, int]
+Expectation: TypeAlias = Literal["same", "lower", "higher"]
 
 
 class Header(BaseModel):
@@ -34,6 +35,7 @@ class Header(BaseModel):
     date: str
     definition_hash: str
     definition: dict[str, Any]
+    probe: bool | None = None
 
 
 class Start(BaseModel):
@@ -45,6 +47,15 @@ class Start(BaseModel):
     shard: tuple[int, int] = (1, 1)
     backend: str
     package: str
+
+
+class Probed(BaseModel):
+    """In a probe: the response that a call grades, the edit made to it if any, and what that should do."""
+
+    item: str
+    scale: str
+    edit: str | None = None
+    expect: Expectation = "same"
 
 
 class Outcome(BaseModel):
@@ -69,7 +80,9 @@ class Outcome(BaseModel):
     task: str | None = None
     system: str | None = None
     max_score: float | None = None
+    response_characters: int | None = None
     escaped: bool | None = None
+    probe: Probed | None = None
     input_hash: str
     date: str
 
@@ -143,8 +156,8 @@ def _header(path: Path, stored: Any) -> Header:
     return Header.model_validate(Stored.JUDGE_RUN.up_to_date(stored, stored.get("version"), path))
 
 
-def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
-    """Read a run file, or merge the shards of one run, into a judge's column."""
+def read_shards(path_or_paths: FilePath | Iterable[FilePath]) -> tuple[list[RunLog], Header, list[Outcome]]:
+    """Read a run file or the shards of one run, and merge their outcomes."""
     paths = [path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else list(path_or_paths)
     logs = [read_log(path) for path in paths]
     outcomes = _merged(logs)
@@ -156,36 +169,55 @@ def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
             f"every call of {header.name!r} failed ({failure_counts(outcomes)})",
             f"See the replies and details in {listed(paths)}.",
         )
-    served = sorted({outcome.served_model for outcome in outcomes if outcome.served_model})
+    return logs, header, outcomes
+
+
+def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
+    """Read a run file, or merge the shards of one run, into a judge's column."""
+    logs, header, outcomes = read_shards(path_or_paths)
+    if header.probe:
+        raise RatingsError(
+            f"{logs[0].path} is a probe, whose scores are of edited responses",
+            "Give it to report() as probes=.",
+        )
     recorded = ("model", "revision", "adapter", "scoring", "temperature", "training_cases", "tuning_seed")
     provenance = {
         **{key: header.definition[key] for key in recorded if header.definition.get(key) not in (None, [])},
-        "served_model": ", ".join(served),
+        "served_model": ", ".join(_served(outcomes)),
         "prompt_hash": header.definition_hash,
         "date": min(outcome.date for outcome in outcomes)[:10],
     }
+    return JudgeColumn(_table(outcomes), header.name, provenance, run_notes(logs, header, outcomes))
+
+
+def _served(outcomes: Sequence[Outcome]) -> list[str]:
+    return sorted({outcome.served_model for outcome in outcomes if outcome.served_model})
+
+
+def run_notes(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome]) -> Notes:
     notes = [*_file_notes(header.name, logs), *outcome_notes(header.name, outcomes)]
     thought = sum(bool(outcome.reasoning) or "</think>" in (outcome.reply or "") for outcome in outcomes)
     if thought and not header.definition.get("thinking"):
         text = f"{header.name} thought before {thought:,} of its replies, though thinking was not asked for."
         notes.append(Note("unasked-thinking", text))
-    if len(served) > 1:
+    if len(served := _served(outcomes)) > 1:
         text = f"{header.name} was answered by more than one model: {listed(served)}."
         notes.append(Note("several-models", text))
-    return JudgeColumn(_table(outcomes), header.name, provenance, tuple(notes))
+    return tuple(notes)
 
 
-def group_runs(paths: Iterable[FilePath]) -> list[list[FilePath]]:
-    """Group files by the judge that wrote them, so that each group can be read as one run."""
+def group_runs(paths: Iterable[FilePath], probes: bool = False) -> list[list[FilePath]]:
+    """Group the runs, or else the probes, by the judge that wrote them, so that each group can be read as one."""
     groups = defaultdict(list)
     for path in paths:
         header = read_log(path).header
-        groups[(header.name, header.definition_hash) if header else path].append(path)
+        if bool(header and header.probe) == probes:
+            groups[(header.name, header.definition_hash) if header else path].append(path)
     return list(groups.values())
 
 
 def _merged(logs: Sequence[RunLog]) -> list[Outcome]:
-    if len({log.header.definition_hash for log in logs if log.header}) > 1:
+    if len({(log.header.definition_hash, log.header.probe) for log in logs if log.header}) > 1:
         raise RatingsError(
             f"{listed(log.path for log in logs)} come from different judge definitions",
             "Merge only the shards of one run; add other judges one at a time.",
@@ -206,7 +238,7 @@ def _merged(logs: Sequence[RunLog]) -> list[Outcome]:
 
 
 def _table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    names = ("item", "score", "criterion", "run", "reason", "case", "task", "system", "max_score")
+    names = ("item", "score", "criterion", "run", "reason", "case", "task", "system", "max_score", LENGTH)
     table = pd.DataFrame({name: [getattr(outcome, name) for outcome in outcomes] for name in names})
     return table.dropna(axis="columns", how="all").drop(columns=["run"] if table["run"].max() == 1 else [])
 

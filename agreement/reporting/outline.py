@@ -11,6 +11,7 @@ from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis import scores
 from agreement.reporting.sections.analysis.comparison import comparison_section
 from agreement.reporting.sections.analysis.design import design_section
+from agreement.reporting.sections.analysis.judge_bias import length_section, probes_section
 from agreement.reporting.sections.analysis.model import model_section
 from agreement.reporting.sections.analysis.panel import panel_section
 from agreement.reporting.sections.analysis.remedies import remedies_section
@@ -36,6 +37,7 @@ def compose(results: Results) -> doc.Document:
     # Across several tasks, the protocols' tables are the overview, and so come before the details.
     protocols = protocol_sections(results)
     sections = [*protocols, *sections] if results.split_by else [*sections, *protocols]
+    sections += filter(None, [probes_section(results)])
     sections += [drafts_section(results, sections), checklists_section(results), provenance_section(results)]
     subtitle = text(
         "{} of {} in {}{}",
@@ -66,6 +68,7 @@ def _analysis_sections(task: str, analysis: Analysis, results: Results) -> list[
     sections = [
         design_section(analysis),
         comparison_section(analysis, results),
+        length_section(analysis, results),
         remedies_section(analysis, results),
         panel_section(analysis, results),
         scores.among_judges_section(analysis, results),

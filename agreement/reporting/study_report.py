@@ -121,6 +121,7 @@ def report(
     *,
     fit: RaterFit | bool | None = None,
     worksheet: FilePath | None = None,
+    probes: FilePath | Sequence[FilePath] | None = None,
     rng: Rng = None,
     **settings: Any,
 ) -> Report:
@@ -139,6 +140,8 @@ def report(
         a study file asks for it.
     worksheet : path, optional
         A filled adjudication worksheet, whose scores become a reference rater.
+    probes : path or list of paths, optional
+        Run files from `probe_judge`.
     rng : int or Generator, optional
         None is a fixed seed.
     **settings
@@ -165,7 +168,7 @@ def report(
     if isinstance(ratings, str | os.PathLike) and Path(ratings).suffix.lower() == ".toml":
         from agreement.study import read_study, refuse_beside_a_study
 
-        given = settings | {"worksheet": worksheet, "rng": rng}
+        given = settings | {"worksheet": worksheet, "probes": probes, "rng": rng}
         refuse_beside_a_study([name for name, value in given.items() if value is not None])
         study = read_study(Path(ratings).expanduser())
         return run_report(study.inputs, study.plan, study.wants_model if fit is None else fit)
@@ -181,7 +184,8 @@ def report(
             settings[name] = tuple(map(id_text, as_list(settings[name])))
     plan = Plan(**settings, seed=None if rng is None else seed_from(rng))
     sheet = None if worksheet is None else Path(worksheet).expanduser()
-    return run_report(Inputs(ratings, {}).adjudicated(sheet), plan, fit or False)
+    probed = [Path(path).expanduser() for path in as_list(probes or [])]
+    return run_report(Inputs(ratings, {}).with_probes(probed).adjudicated(sheet), plan, fit or False)
 
 
 def run_report(inputs: Inputs, plan: Plan, fit: RaterFit | bool, *, shown: bool | None = None) -> Report:

@@ -9,6 +9,8 @@ from agreement.matrix import RaterMatrix, group_runs
 from agreement.readers import paths_of, read_ratings
 from agreement.study.adjudication import with_worksheet
 
+PROBE = "probe"
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -16,6 +18,13 @@ class Inputs:
 
     ratings: RaterMatrix
     paths: Mapping[Path, str]
+
+    @property
+    def probes(self) -> list[Path]:
+        return [path for path, kind in self.paths.items() if kind == PROBE]
+
+    def with_probes(self, paths: Sequence[Path]) -> "Inputs":
+        return Inputs(self.ratings, {**self.paths, **dict.fromkeys(paths, PROBE)})
 
     def adjudicated(self, worksheet: Path | None) -> "Inputs":
         if worksheet is None:
@@ -33,4 +42,5 @@ def read_inputs(
     paths = dict.fromkeys(paths_of(files), "ratings") | dict.fromkeys(judge_runs, "judge run")
     for shards in group_runs(judge_runs):
         ratings = ratings.with_judge(shards)
+    paths |= {Path(path): PROBE for files in group_runs(judge_runs, probes=True) for path in files}
     return Inputs(ratings, paths).adjudicated(worksheet)

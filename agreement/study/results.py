@@ -8,9 +8,10 @@ import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement
 from agreement.coefficients import Metric
-from agreement.comparison import Comparison
+from agreement.comparison import Comparison, LengthBias
 from agreement.core import Estimate, Guess, Notes
 from agreement.matrix import Scale
+from agreement.probing import Probe
 from agreement.protocols import RubricScores
 
 Pair = tuple[str, str]
@@ -204,6 +205,7 @@ class Analysis:
     comparisons: Mapping[str, Comparison]
     judges: Mapping[str, JudgeDetail]
     remedies: Mapping[str, Remedies]
+    length_bias: Mapping[str, LengthBias]
     panel: Panel | None
     judge_pairs: Pairs
     self_agreement: Mapping[str, Estimate]
@@ -286,6 +288,7 @@ class Results:
     split_by: str
     analyses: Mapping[str, Analysis]
     protocols: Mapping[str, Any]
+    probes: Mapping[str, Probe]
     notes: Notes
     guesses: tuple[Guess, ...]
     provenance: Provenance

@@ -10,7 +10,7 @@ from agreement.coefficients import find_metric
 from agreement.core import Progress, RatingsError, listed, suggestion, with_code
 from agreement.inference import take_sample
 from agreement.matrix import RaterMatrix, parts_of, unit_groups
-from agreement.study.analyses import judges, measures, model
+from agreement.study.analyses import judge_bias, judges, measures, model
 from agreement.study.analyses.design import describe_design
 from agreement.study.analyses.panel import analyse_panel
 from agreement.study.analyses.protocols import analyse_protocols
@@ -38,6 +38,7 @@ def run_plan(
             f"one fit cannot stand for each {strata.split_by} ({listed(strata.parts, 6)})",
             "Pass fit=True to fit the model to each, or select one first.",
         )
+    probes = judge_bias.read_probes(inputs.probes, plan)
     protocols = analyse_protocols(ratings, plan)
     if len(ratings.raters) < 2 and not (protocols and ratings.judges):
         raise RatingsError(
@@ -74,7 +75,8 @@ def run_plan(
         split_by=strata.split_by,
         analyses=analyses,
         protocols=protocols,
-        notes=(*parts.notes, *strata.notes),
+        probes=probes,
+        notes=(*parts.notes, *strata.notes, *judge_bias.probe_notes(probes, parts)),
         guesses=parts.guesses,
         provenance=record_provenance(whole, inputs.paths, any(one.model for one in analyses.values())),
     )
@@ -116,6 +118,7 @@ def _analyse(ratings: RaterMatrix, plan: Plan) -> Analysis:
             name: judges.judge_detail(parts, pair, plan, left_out.get(name, {}))
             for name, pair in pairs.items()
         },
+        length_bias=judge_bias.by_length(parts, pairs, plan),
         remedies=before_and_after(ratings, plan),
         panel=analyse_panel(ratings, metric, plan, has_outlier),
         judge_pairs=measures.rater_pairs(among_judges, {usual: find_metric(usual, everyone.scale)}, options),

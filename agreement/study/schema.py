@@ -8,22 +8,23 @@ import numpy as np
 import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement
-from agreement.comparison import Comparison
+from agreement.comparison import Comparison, LengthBias
 from agreement.core import Estimate, Guess, Stored
 from agreement.matrix import Scale
+from agreement.probing import Probe, Shift
 from agreement.protocols import BenchmarkTable, MetaEvaluation, RubricScores
 from agreement.study import results
 
 # Each key is an attribute or property. A table is written with all its columns, and `notes` brings `note_codes`.
 _KEYS = {
     results.Results: """title description simulated n_items n_cases n_scores n_physicians n_judges panel judges
-        reference choices split_by analyses protocols notes guesses provenance""",
+        reference choices split_by analyses protocols probes notes guesses provenance""",
     Guess: "claim evidence keyword value",
     results.Choice: "value declared",
     results.Provenance: "ratings_sha256 files format columns skipped_rows judges versions",
     results.InputFile: "name kind sha256",
     results.Analysis: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
-        model why_no_model""",
+        length_bias model why_no_model""",
     results.Design: """scale scale_kind levels is_yes_no maxima_differ n_items n_cases n_graded n_doubly_graded
         n_physicians raters pools cluster""",
     results.Cluster: "name n_clusters n_items_outside layout in_intervals",
@@ -38,6 +39,9 @@ _KEYS = {
     results.WithoutPhysician: "difference verdict",
     results.SideBySide: "label judge panel",
     results.Confusion: "levels counts",
+    LengthBias: "per_doubling column favours",
+    Probe: "judge shifts repeat flagged unit n_responses definition_hash notes",
+    Shift: "mean expect direction flagged share_changed mean_absolute n_failed",
     results.Remedies: "versions skipped",
     results.Panel: """coefficients components pairs confusion verification physicians n_disputed n_adjudicated
         disputes""",

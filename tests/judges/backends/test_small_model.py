@@ -1,11 +1,6 @@
 """A real instruction-tuned model, in this process and behind a real server. It cannot judge medicine."""
 
-import os
-import socket
-import subprocess
 import sys
-import time
-import urllib.request
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +8,7 @@ import pytest
 
 import agreement as ag
 from agreement.judges.prompts import build_calls
-from tests.judges.commands import agreement, write_jsonl
+from tests.judges.commands import agreement, free_port, running, write_jsonl
 from tests.judges.scripted import outcomes
 from tests.judges.tiny import SMALL_MODEL, plain_likelihoods, save_random_adapter
 
@@ -62,31 +57,11 @@ def generated(torch, tmp_path_factory):
 
 @pytest.fixture
 def real_server(generated, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [Path(sys.executable).with_name("transformers"), "serve", SMALL_MODEL, "--device", "cpu"]
     command += ["--dtype", "float32", "--host", "127.0.0.1", "--port", str(port), "--max-model-len", "512"]
-    log, direct = tmp_path / "server.log", urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            command, stdout=output, stderr=output, env=os.environ | {"OMP_NUM_THREADS": "1"}
-        ) as process,
-    ):
-        try:
-            deadline = time.monotonic() + 300
-            while True:
-                try:
-                    direct.open(f"http://127.0.0.1:{port}/health", timeout=5).close()
-                    break
-                except OSError:
-                    assert process.poll() is None, log.read_text()
-                    assert time.monotonic() < deadline, log.read_text()
-                    time.sleep(0.3)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.terminate()
+    with running(command, port, tmp_path / "server.log") as url:
+        yield url
 
 
 def test_likelihoods_agree_with_generating_and_ignore_the_batch(generated, tmp_path):

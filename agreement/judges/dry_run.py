@@ -15,8 +15,13 @@ from agreement.judges.runner import pending_calls
 def preview(
     calls: Sequence[Call], definition: JudgeDefinition, url: str | None, out: Path | None, retry_failed: bool
 ) -> str:
-    """Describe the first call in full, and count the rest."""
+    """Describe the first call in full and, for a probe, one response after each edit. Count the rest."""
     lines = [f"--- {message['role']} ---\n{message['content']}" for message in calls[0].messages]
+    examples = {call.probe.edit: call for call in reversed(calls) if call.probe and call.probe.edit}
+    lines += [
+        f"--- in its place, edited: {call.item} ---\n{call.fields['response']}"
+        for call in reversed(examples.values())
+    ]
     if url is not None or definition.request:
         fields = {"model": definition.model, **request_fields(definition, calls[0].run)}
         lines.append(f"--- sent with each prompt ---\n{json.dumps(fields, indent=2, ensure_ascii=False)}")

@@ -1,0 +1,140 @@
+"""Whether a judge rewards a response's length more than physicians do."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from agreement.comparison.adjusted_bias import MOST_LEVELS, expansion, polychoric
+from agreement.comparison.pairing import JUDGE, panel_of, with_physicians
+from agreement.core import Estimate, Floats, Note, counted, sum_by
+from agreement.inference import UNBOUNDED, CaseSums, Options, Recipe, Sample, Statistic, estimate, ratio
+from agreement.matrix import LENGTH, Parts
+
+_LENGTH_NAME = re.compile(
+    r"((response|answer)[ _])?(length|(n[ _]|num[ _])?(words|characters|chars)|(word|character|char)[ _]count)"
+    r"|(response|answer)[ _]tokens",
+    re.IGNORECASE,
+)
+_FEWEST_ITEMS = 20
+_SWEEPS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class LengthBias:
+    """Points for each doubling of length, among responses that physicians find equally good.
+
+    `column` is the attribute that gave the lengths.
+    """
+
+    per_doubling: Estimate
+    column: str
+
+    @property
+    def favours(self) -> Literal["longer", "shorter"] | None:
+        return "longer" if self.per_doubling.low > 0 else "shorter" if self.per_doubling.high < 0 else None
+
+
+def length_bias(parts: Parts, sample: Sample, options: Options) -> LengthBias | None:
+    """Estimate it from a judge's sample. Return None where lengths are unknown, or scores have no order."""
+    columns = {
+        name: np.nan_to_num(values[sample.unit_index])
+        for name, values in parts.attributes.items()
+        if values.dtype != object and _LENGTH_NAME.fullmatch(name)
+    }
+    if not columns or not sample.scale.has_order:
+        return None
+    column = max(columns, key=lambda name: (np.count_nonzero(columns[name] > 0), name == LENGTH))
+    known, judged = columns[column] > 0, with_physicians(sample, 1)
+    used, doublings = judged.keep_units(known), np.log2(np.where(known, columns[column], 1))
+    if used.case_sizes.sum() < _FEWEST_ITEMS or not np.ptp(doublings[used.unit]):
+        return None
+    used = replace(used, notes=())
+    if n_unknown := int(judged.case_sizes.sum() - used.case_sizes.sum()):
+        used = used.with_notes(
+            Note("no-length", f"Left out {counted(n_unknown, 'item')} with no length, or no text.")
+        )
+
+    def reading(stepped: bool) -> Estimate:
+        build = partial(_statistic, doublings - doublings[used.unit].mean(), stepped)
+        return estimate(Recipe("points for each doubling of length", build, fixed_raters=1), used, options)
+
+    # As for a group's adjusted bias, the interval spans both readings of a coarse scale.
+    found = reading(stepped=False)
+    n_levels = max(len(np.unique(used.value[(used.rater == JUDGE) == side])) for side in (True, False))
+    if not math.isnan(found.low) and n_levels <= MOST_LEVELS:
+        stepped = reading(stepped=True)
+        found = replace(
+            found,
+            low=float(np.fmin(found.low, stepped.low)),
+            high=float(np.fmax(found.high, stepped.high)),
+            method=f"{found.method}; spanning a linear and a threshold model",
+        )
+    return LengthBias(per_doubling=found, column=column)
+
+
+def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
+    """The judge's slope on log2 length, less `gain` times the physicians' slope.
+
+    Longer responses are often better, and a judge may stretch or squeeze the scale. `gain` is how far its score rises
+    with the physicians' at equal length. One physician's error would understate that and so credit length with the
+    rest, so a second physician is the instrument: cov(judge, physician) / cov(physician, other), given length.
+    """
+    sample = with_physicians(sample, 1)
+    panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
+    centre, spread = float(sample.value.mean()), float(sample.value.std()) or 1.0
+    scores = (panel.value - _severities(panel)[panel.rater] - centre) / spread
+    judge, physician = (judged.unit_mean(judged.value) - centre) / spread, panel.unit_mean(scores)
+    raters = panel.raters_per_unit
+    own = sum_by(panel.cell, panel.weight * scores)[panel.cell]
+    products = ((physician * raters) ** 2 - panel.per_unit(own**2)) / np.maximum(raters * (raters - 1), 1)
+
+    x, sums = doublings, CaseSums(sample.n_cases)
+    for chosen in (raters > 0, raters > 1):
+        for value in (1.0, x, judge, physician, x * x, x * judge, x * physician, judge * physician, products):
+            last = sums.add(sample.unit_case, chosen * sample.mass * value)
+    one_side = np.ones(sample.n_units, dtype=bool)
+    expansions = [expansion(sums, one, one_side, raters > 1, spread) for one in (judged, panel) if stepped]
+    in_shares = sample.in_shares and JUDGE not in sample.own_scales
+    top = float(sample.max_score[raters > 0].mean()) if in_shares and sample.max_score is not None else 1
+
+    def evaluate(totals: Floats) -> Floats:
+        moments = totals[:, : last + 1].reshape(len(totals), 2, -1).transpose(2, 1, 0)
+        x, j, p, xx, xj, xp, jp, pp = ratio(moments[1:], moments[0])
+        # Row 0 is on all items, and row 1 on the doubly graded.
+        xx, xj, xp, jp, pp = xx - x * x, xj - x * j, xp - x * p, (jp - j * p)[1], (pp - p * p)[1]
+        if expansions:
+            judge_terms, panel_terms = (one(totals)[0][..., 0] for one in expansions)
+            # Keep the first, linear term of each covariance's series: it alone covaries with length.
+            jp = polychoric(judge_terms * panel_terms, jp) * judge_terms[0] * panel_terms[0]
+            pp = polychoric(panel_terms**2, pp) * panel_terms[0] ** 2
+        gain = ratio(jp - ratio(xj * xp, xx)[1], pp - ratio(xp * xp, xx)[1])
+        return np.asarray(spread * top * ratio(xj[0] - gain * xp[0], xx[0]))
+
+    return Statistic(
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=evaluate,
+        bounds=UNBOUNDED,
+        linked=False,
+        why_undefined="This needs doubly graded items on which the physicians agree beyond what length explains.",
+        cost=4 * sums.matrix().shape[1],
+    )
+
+
+def _severities(panel: Sample) -> Floats:
+    """Fit how far each busy physician scores above the others on the same items.
+
+    Left in, a steady gap between two physicians would count as disagreement about quality, and overstate the gain.
+    """
+    pairs, n_raters = panel.paired(), len(panel.raters)
+    load, offsets = sum_by(pairs.rater, pairs.weight, n_raters), np.zeros(n_raters)
+    for _ in range(_SWEEPS):
+        left = pairs.value - pairs.unit_mean(pairs.value - offsets[pairs.rater])[pairs.unit]
+        offsets = (
+            sum_by(pairs.rater, pairs.weight * left, n_raters) / np.maximum(load, 1) * (load >= _FEWEST_ITEMS)
+        )
+    return offsets

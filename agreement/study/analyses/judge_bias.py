@@ -1,0 +1,37 @@
+"""What moves each judge's score that should not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from agreement.comparison import JudgeAndPanel, LengthBias, length_bias
+from agreement.core import Note, RatingsError, listed, warning
+from agreement.matrix import Parts, group_runs
+from agreement.probing import Probe, read_probe
+from agreement.study.plan import Plan
+
+
+def by_length(parts: Parts, pairs: Mapping[str, JudgeAndPanel], plan: Plan) -> dict[str, LengthBias]:
+    found = {name: length_bias(parts, pair.sample, plan.options()) for name, pair in pairs.items()}
+    return {name: one for name, one in found.items() if one}
+
+
+def read_probes(paths: Sequence[Path], plan: Plan) -> dict[str, Probe]:
+    probes: dict[str, Probe] = {}
+    for files in [*group_runs(paths, probes=True), *group_runs(paths)]:
+        probe = read_probe(files, plan.options())
+        if probes.setdefault(probe.judge, probe) is not probe:
+            raise RatingsError(
+                f"probes of two different judges are both named {probe.judge!r}",
+                "Give each judge its own --name.",
+            )
+    return {name: probes[name] for name in plan.in_order(probes) if name not in (plan.leave_out or ())}
+
+
+def probe_notes(probes: Mapping[str, Probe], parts: Parts) -> Iterator[Note]:
+    for name, probe in probes.items():
+        if probe.flagged:
+            yield warning("probe-flagged", f"{name} failed a probe for bias: {listed(probe.flagged)}.")
+        if parts.provenance.get(name, {}).get("prompt_hash", probe.definition_hash) != probe.definition_hash:
+            yield warning(
+                "probe-differs", f"The probe of {name} used another model, prompt or setting than its run."
+            )

@@ -1,0 +1,131 @@
+"""A second real server: llama.cpp's, on loopback, with SmolLM2 converted by the gguf package."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import agreement as ag
+from tests.judges.backends.test_small_model import ROWS, run
+from tests.judges.commands import free_port, running
+from tests.judges.tiny import SMALL_MODEL
+
+pytestmark = pytest.mark.llm
+
+KEY = "made-up-key-for-this-test"
+SERVED = {"model": "smol"}
+
+
+def convert(folder, target):
+    """Write a model of the Llama kind as GGUF, in float32."""
+    import gguf
+    from safetensors.torch import load_file
+
+    config, tokenizer, chat = (
+        json.loads((folder / f"{name}.json").read_bytes())
+        for name in ("config", "tokenizer", "tokenizer_config")
+    )
+    heads = {"q": config["num_attention_heads"], "k": config["num_key_value_heads"]}
+    writer = gguf.GGUFWriter(target, "llama")
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(heads["q"])
+    writer.add_head_count_kv(heads["k"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+
+    vocabulary, special = (
+        tokenizer["model"]["vocab"],
+        {token["content"] for token in tokenizer["added_tokens"]},
+    )
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType["CONTROL" if token in special else "NORMAL"] for token in tokens])
+    writer.add_token_merges(
+        [one if isinstance(one, str) else " ".join(one) for one in tokenizer["model"]["merges"]]
+    )
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(chat["chat_template"])
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for name, tensor in load_file(folder / "model.safetensors").items():
+        weights = tensor.float().numpy()
+        if rotated := re.search(
+            r"([qk])_proj", name
+        ):  # llama.cpp rotates neighbours, and transformers halves
+            weights = (
+                weights.reshape(heads[rotated[1]], 2, -1, weights.shape[1])
+                .swapaxes(1, 2)
+                .reshape(weights.shape)
+            )
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weights)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+@pytest.fixture(scope="module")
+def llama_server(torch, tmp_path_factory):
+    from transformers.utils import cached_file
+
+    if not (program := shutil.which(os.environ.get("LLAMA_SERVER", "llama-server"))):
+        pytest.skip("llama-server is not on the path, nor named by LLAMA_SERVER")
+    files = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+    (source,) = {Path(cached_file(SMALL_MODEL, name)).parent for name in files}
+    folder, port = tmp_path_factory.mktemp("llama"), free_port()
+    convert(source, folder / "smol.gguf")
+    command = [program, "--model", folder / "smol.gguf", "--alias", "smol", "--api-key", KEY, "--threads", 1]
+    command += ["--host", "127.0.0.1", "--port", port, "--ctx-size", 768, "--parallel", 1]
+    with running(command, port, folder / "server.log") as url:
+        yield url
+    (folder / "smol.gguf").unlink()
+
+
+@pytest.fixture
+def url(llama_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    return llama_server
+
+
+def test_it_reads_the_same_tokens_and_gives_the_local_scores(url, out, tmp_path):
+    served, local = run(out, judge=SERVED, url=url), run(tmp_path / "local", judge={"scoring": "likelihood"})
+    for field in ("score", "prompt_tokens"):
+        assert [getattr(served[item], field) for item in local] == [
+            getattr(one, field) for one in local.values()
+        ]
+
+
+def test_a_long_prompt_is_scored_if_it_fits_and_else_is_a_failure(url, out):
+    rows = [{**ROWS[0], "item": str(times), "response": "Give aspirin. " * times} for times in (140, 400)]
+    found = run(out, rows, SERVED | {"max_tokens": 16}, url=url, concurrency=1)
+    assert found["140"].prompt_tokens > 500
+    assert found["140"].reason not in ("prompt too long", "call failed")
+    assert found["400"].reason == "prompt too long"
+
+
+def test_it_answers_to_any_name_and_so_stops_the_run(url, out):
+    with pytest.raises(ag.RatingsError, match="asked for 'gpt-5' and answered as 'smol'"):
+        run(out, ROWS[:1], {"model": "gpt-5"}, url=url)
+
+
+def test_a_wrong_key_stops_the_run(url, out, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "another-made-up-key")
+    with pytest.raises(ag.RatingsError, match="OPENAI_API_KEY"):
+        run(out, ROWS[:1], SERVED, url=url)
+
+
+def test_a_schema_under_request_takes_effect(url, out):
+    schema = {"type": "object", "properties": {"score": {"enum": [3]}}, "required": ["score"]}
+    request = {"response_format": {"type": "json_schema", "json_schema": {"name": "grade", "schema": schema}}}
+    outcome = run(out, ROWS[:1], SERVED | {"request": request, "max_tokens": 40}, url=url)["r0"]
+    assert (outcome.score, '"score"' in outcome.reply) == (3, True)
