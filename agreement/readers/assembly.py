@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from agreement.core import Fault, Floats, Ints, counted, listed
+from agreement.core import Fault, Floats, counted, listed
 from agreement.matrix import Parts, Scale, labels
-from agreement.readers.column import combined, first_rows
+from agreement.readers.column import first_rows
 from agreement.readers.findings import Findings
 from agreement.readers.guesses import try_items, try_score_columns
 from agreement.readers.headers import flag
@@ -52,12 +52,10 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
     if options.multi_label:
         rows = a_criterion_for_each_label(rows, options.multi_label, findings)
     roles, role_headers = assign_roles(rows, options, findings)
-    if rows.others or "criterion" in rows.fields:
-        unit = _units(rows)[0]
-        try_items(rows, unit, role_headers, findings)
-        try_score_columns(rows, unit, findings)
+    try_items(rows, role_headers, findings)
+    try_score_columns(rows, findings)
     findings.stop_to_ask()
-    maximum = row_maxima(rows, _units(rows)[0], findings) if "max_score" in rows.fields else None
+    maximum = row_maxima(rows, rows.units[0], findings) if "max_score" in rows.fields else None
     own = own_scales(rows, options, findings)
     scores = read_scores_apart(rows, maximum, own, options, findings)
     rows = rows.with_fields(reason=scores.reason)
@@ -140,14 +138,6 @@ def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRow
     return kept.with_fields(**spelled)
 
 
-def _units(rows: LongRows) -> tuple[Ints, Ints]:
-    """Return each row's unit and each unit's first row."""
-    item = rows.fields["item"]
-    if "criterion" not in rows.fields:
-        return item.codes, first_rows(item.codes, item.size)
-    return combined(item.codes, rows.fields["criterion"].codes)
-
-
 def _check_raters(rows: LongRows, roles: Mapping[str, str], options: Options, findings: Findings) -> None:
     raters = list(rows.fields["rater"].texts())
     idle = sorted(set(roles) - set(raters))
@@ -168,7 +158,7 @@ def _arrays(
 ) -> Parts:
     item, rater, reason = (rows.fields[key] for key in ("item", "rater", "reason"))
     case, criterion, run = (rows.fields.get(key) for key in ("case", "criterion", "run"))
-    unit, first = _units(rows)
+    unit, first = rows.units
     raters = rater.texts()
     if case is None:
         findings.note(

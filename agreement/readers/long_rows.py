@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from agreement.core import Bools, Ints
-from agreement.readers.column import Column, constant, stacked
+from agreement.readers.column import Column, combined, constant, first_rows, stacked
 from agreement.readers.headers import bare
 from agreement.readers.table import Table
 
@@ -39,6 +40,14 @@ class LongRows:
 
     def __len__(self) -> int:
         return len(self.row)
+
+    @cached_property
+    def units(self) -> tuple[Ints, Ints]:
+        """Each row's unit, and each unit's first row."""
+        item = self.fields["item"]
+        if "criterion" not in self.fields:
+            return item.codes, first_rows(item.codes, item.size)
+        return combined(item.codes, self.fields["criterion"].codes)
 
     def place(self, index: int) -> str:
         header = "" if self.column is None else self.column.cell(index)

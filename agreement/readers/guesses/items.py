@@ -18,12 +18,12 @@ _SAYS_WHICH_RESPONSE = re.compile(
 _SIDES = (("a", "b"), ("1", "2"), ("left", "right"), ("first", "second"))
 
 
-def try_items(rows: LongRows, unit: Ints, not_these: list[str], findings: Findings) -> None:
+def try_items(rows: LongRows, not_these: list[str], findings: Findings) -> None:
     """`not_these` are columns known to describe the rater."""
     others = {name: column for name, column in rows.others.items() if name not in not_these}
     header = rows.headers.get("item", "item")
     for first, second in _pairs(list(others)):
-        if count := _times_swapped(others[first], others[second], rows.fields["score"], unit):
+        if count := _times_swapped(others[first], others[second], rows.fields["score"], rows.units[0]):
             return findings.guess(
                 Guess("all raters of an item saw its two responses in one order", "", "item", header),
                 f"{first!r} and {second!r} change places in {counted(count, 'row')}, so that one answer "
@@ -34,7 +34,9 @@ def try_items(rows: LongRows, unit: Ints, not_these: list[str], findings: Findin
     if not any("item" in layout.guessed for layout in rows.layouts):
         return None
     for name, column in others.items():
-        if _SAYS_WHICH_RESPONSE.fullmatch(bare(name)) and (count := _items_split(rows, column, unit)):
+        if _SAYS_WHICH_RESPONSE.fullmatch(bare(name)) and (
+            count := _items_split(rows, column, rows.units[0])
+        ):
             return findings.guess(
                 Guess(f"each {header!r} is one item", "", "item", header),
                 f"In {counted(count, 'item')}, raters scored more than one {name!r}",

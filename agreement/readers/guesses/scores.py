@@ -14,13 +14,13 @@ _MOST_LABELS = 30
 _CHANCE_DIFFERENCES = 15
 
 
-def try_score_columns(rows: LongRows, unit: Ints, findings: Findings) -> None:
+def try_score_columns(rows: LongRows, findings: Findings) -> None:
     """Ask about a guessed column of scores that does not vary as scores do, if another column does."""
     for layout in rows.layouts:
         if "score" in layout.guessed:
-            return _try_the_score(rows, unit, layout.chosen["score"][0], findings)
+            return _try_the_score(rows, rows.units[0], layout.chosen["score"][0], findings)
     if "criterion" in rows.fields and any("criteria" in layout.guessed for layout in rows.layouts):
-        _try_criteria(rows, unit, findings)
+        _try_criteria(rows, rows.units[0], findings)
     return None
 
 
