@@ -193,10 +193,23 @@ def combined(*codes: Ints) -> tuple[Ints, Ints]:
     """Number the distinct combinations of codes. Return each row's number and each number's first row."""
     number = codes[0].astype(np.int64)
     for other in codes[1:]:
-        number = pd.factorize(number * (int(other.max(initial=0)) + 2) + other + 1)[0]
+        number = _numbered(number * (int(other.max(initial=0)) + 2) + other + 1)
     if len(codes) == 1:
-        number = pd.factorize(number)[0]
+        number = _numbered(number)
     return number, first_rows(number, int(number.max(initial=-1)) + 1)
+
+
+def _numbered(keys: Ints) -> Ints:
+    """Number the keys in order of first appearance. Dense ones need no hash table."""
+    size = int(keys.max(initial=0)) + 1
+    if size > len(keys) or keys.min() < 0:
+        return pd.factorize(keys)[0]
+    is_used = np.zeros(size, dtype=bool)
+    is_used[keys] = True
+    in_order = keys[np.sort(first_rows(keys, size)[is_used])]
+    number = np.empty(size, dtype=np.intp)
+    number[in_order] = np.arange(len(in_order))
+    return number[keys]
 
 
 def first_rows(codes: Ints, size: int) -> Ints:
