@@ -191,7 +191,7 @@ def stacked(columns: Sequence[Column]) -> Column:
 
 def combined(*codes: Ints) -> tuple[Ints, Ints]:
     """Number the distinct combinations of codes. Return each row's number and each number's first row."""
-    number = codes[0].astype(np.int64)
+    number: Ints = codes[0].astype(np.int64)
     for other in codes[1:]:
         number = _numbered(number * (int(other.max(initial=0)) + 2) + other + 1)
     if len(codes) == 1:
