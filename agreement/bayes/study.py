@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed, warning
+from agreement.inference import weights_ignored
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -180,6 +181,10 @@ def _usable_scores(parts: Parts, notes: list[Note]) -> Bools:
             keep[unwanted] = False
 
     leave_out(role == "reference", "because adjudicated scores are not independent of the panel's")
+    own_scale = np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
+    leave_out(
+        own_scale, "because they are on another scale than the panel's; map them with recalibrate first"
+    )
     missing = np.isnan(parts.score)
     reasons = parts.reasons[np.unique(parts.rating_reason[missing & keep])]
     leave_out(missing, f"missing ({listed(reasons)})")
@@ -244,6 +249,11 @@ def _groups(parts: Parts, bias_by: str | None) -> tuple[Ints, tuple[str, ...]]:
 
 
 def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> Iterator[Note]:
+    if parts.weight is not None and np.ptp(np.nan_to_num(parts.attributes[parts.weight])):
+        yield weights_ignored("The rater model")
+    if parts.cluster is not None:
+        text = f"the rater model has no effect for {parts.cluster}, so its intervals speak of these same clusters."
+        yield warning("cluster-ignored", text)
     if not len(parts.cases):
         yield Note("no-cases", "No cases are declared, so each item counts as a case of its own.")
     elif len(parts.cases) == 1:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from agreement.inference import Sample
+from agreement.inference import Sample, other_scale_error
 from agreement.matrix import nearest_level
 
 _MOST_LEVELS_SHOWN = 21
@@ -14,11 +14,13 @@ _BANDS = 10
 
 
 def confusion(sample: Sample, rater: int | None = None) -> pd.DataFrame:
-    """Cross-tabulate pairs of scores, each item counting 1 in all.
+    """Cross-tabulate pairs of scores, each item counting 1 in all, or its sampling weight scaled to a mean of 1.
 
     With a `rater`, its scores are the columns and the others' the rows; without, all pairs count both ways.
     Fractional scores go to the nearest level, and long or continuous scales into ten bands.
     """
+    if sample.own_scales:
+        raise other_scale_error(sample.raters[min(sample.own_scales)])
     sample = sample.paired() if rater is None else sample.against_the_rest(rater)
     names, code = _shown_levels(sample)
 
@@ -31,7 +33,9 @@ def confusion(sample: Sample, rater: int | None = None) -> pd.DataFrame:
         table -= counts(sample.cell, weight).T @ counts(sample.cell, sample.weight)
     else:
         own = sample.weight * (sample.rater == 0)
-        table = counts(sample.unit, sample.weight - own).T @ counts(sample.unit, own)
+        table = counts(sample.unit, sample.weight - own).T @ counts(
+            sample.unit, own * sample.mass[sample.unit]
+        )
     return pd.DataFrame(np.round(table.toarray(), 9) + 0.0, index=names, columns=names)
 
 

@@ -47,6 +47,8 @@ class Metric:
     is_acronym: bool = False
     # Whether it asks only about order, and so takes a judge on a scale of its own.
     ignores_bias: bool = False
+    # How near two scores must be to count as agreeing, in words.
+    closeness: str = ""
     key: str = ""
 
     @property

@@ -31,9 +31,10 @@ _uncorrected = partial(Metric, kappa_like=False, zero_by_chance=False)
 def _agreement(scale: Scale, tolerance: float | str | None) -> Metric:
     amount, relative = closeness.read_tolerance(tolerance or 0)
     within = f"{100 * amount:g}% of the maximum" if relative else f"{amount:g} point{'s' * (amount != 1)}"
-    label = f"agreement within {within}" if amount else "exact agreement"
+    near = f"within {within}" if amount else "exact agreement"
+    label = f"agreement {near}" if amount else near
     kernel = partial(closeness.agreement, tolerance=tolerance or 0)
-    return _uncorrected(label, kernel, title="percentage agreement", is_share=True)
+    return _uncorrected(label, kernel, title="percentage agreement", is_share=True, closeness=near)
 
 
 @overload

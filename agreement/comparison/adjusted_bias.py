@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from agreement.coefficients import signed_difference
+from agreement.coefficients import Quadratic, add_observed, add_rater_effects, signed_difference
 from agreement.comparison.pairing import JUDGE, bias_statistic, panel_of, two_sides, with_physicians
 from agreement.core import Bools, Estimate, Floats, sum_by
 from agreement.inference import UNBOUNDED, CaseSums, Options, Sample, Statistic, estimate, ratio, undefined
@@ -47,7 +47,8 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
 
     A judge that squeezes the scale is lenient to every weak response, whoever wrote it. Regressing on one
     physician's score would understate the slope, since that score has its own error. So a second physician's is its
-    instrument: the slope is cov(judge, physician) / cov(physician, other physician), within the two sides.
+    instrument: the slope is cov(judge, physician) / cov(physician, other physician), within the two sides
+    and net of the physicians' habits.
     """
     sample = with_physicians(sample, 1)
     panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
@@ -66,24 +67,28 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
             (doubly, [1.0, judge, physician, judge * physician, products]),
         ]:
             for value in values:
-                last = sums.add(sample.unit_case, chosen * np.asarray(value))
+                last = sums.add(sample.unit_case, sample.mass * chosen * np.asarray(value))
+    habits = [_habits(sums, panel.keep_units(side).paired(), spread) for side in (inside, ~inside)]
     expansions = [expansion(sums, one, inside, raters > 1, spread) for one in (judged, panel) if stepped]
-    in_points = spread * (
-        float(sample.max_score[raters > 0].mean()) if sample.in_shares and sample.max_score is not None else 1
-    )
+    in_points = spread
+    if sample.in_shares and sample.max_score is not None:
+        in_points *= float(np.average(sample.max_score, weights=sample.mass))
 
     def evaluate(totals: Floats) -> Floats:
         moments = totals[:, : last + 1].reshape(len(totals), 2, -1)
         n, of_judge, of_panel, m, j, p, jp, pp = moments.transpose(2, 0, 1)
         m = np.maximum(m, 1e-9)
+        lost = (m * np.stack([one(totals) for one in habits], axis=1)).sum(axis=1)
         covariances = (jp - j * p / m).sum(axis=1), (pp - p * p / m).sum(axis=1)
-        slope = ratio(*covariances)
+        slope = ratio(covariances[0], covariances[1] + lost)
         if expansions:
             (judge_terms, judge_rise), (panel_terms, panel_rise) = (one(totals) for one in expansions)
             with_judge, between = (
                 polychoric((m * terms * panel_terms).sum(axis=-1), covariance)
                 for terms, covariance in zip((judge_terms, panel_terms), covariances, strict=True)
             )
+            # Habits shift the normal variable, so what they took is given back on its scale.
+            between = between + ratio(lost, (m * panel_terms[0] ** 2).sum(axis=-1))
             slope = np.where(np.isnan(slope), np.nan, ratio(with_judge * judge_rise, between * panel_rise))
         left = ratio(of_judge - slope[:, None] * of_panel, n)
         return np.asarray(in_points * (left[:, 0] - left[:, 1]))
@@ -101,6 +106,15 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
         cost=4 * _HERMITE_TERMS * stepped,
         sides=sides,
     )
+
+
+def _habits(sums: CaseSums, pairs: Sample, spread: float) -> Callable[[Floats], Floats]:
+    """Return what reads the covariance that is lost when strict physicians are paired with lenient ones."""
+    if not len(pairs.unit):
+        return lambda totals: np.zeros(len(totals))
+    distance = Quadratic(pairs)
+    apart = add_rater_effects(sums, distance, add_observed(sums, distance)[0])
+    return lambda totals: np.nan_to_num(apart(totals)) * (distance.span / spread) ** 2 / 2
 
 
 def expansion(

@@ -10,7 +10,7 @@ from agreement.coefficients import exact, require_order
 from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
 from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed, sum_by
-from agreement.inference import Options, Sample, clusters_of, p_value_below
+from agreement.inference import Options, Sample, clusters_of, p_value_below, without_weights
 from agreement.matrix import RaterMatrix, id_text, parts_of
 
 _FEWEST_ITEMS = 30
@@ -69,7 +69,7 @@ def alt_test(
     remaining physicians, and a tie counts for both. A one-sided t test asks whether the physician's share of
     wins exceeds the judge's by less than `epsilon`, with Benjamini-Yekutieli control at 0.05. Items need two
     physicians, and physicians 30 items. As published, the test takes items to be independent; where cases are
-    declared, a note gives the winning rate that allows for them.
+    declared, a note gives the winning rate that allows for them. It takes no sampling weights.
 
     Parameters
     ----------
@@ -104,7 +104,7 @@ def alt_test(
     whole = pairing.judge_sample(
         parts_of(ratings), [id_text(judge)], None, Options(pool=pool), refit_maps=False
     )
-    sample = pairing.with_physicians(whole, 2)
+    sample = without_weights(pairing.with_physicians(whole, 2), "The published test")
     if pairing.panel_of(sample).has_repeats:
         raise RatingsError("a physician scored an item in several runs", "Choose one with .select(run=...).")
     counts = np.bincount(sample.rater, minlength=len(sample.raters))
@@ -118,7 +118,7 @@ def alt_test(
     table = pd.DataFrame([_test_physician(sample, rater, epsilon, scoring) for rater in tested])
     table = table.assign(beaten=_discoveries(table["p_value"].to_numpy())).set_index("physician")
 
-    notes = list(whole.notes)
+    notes = list(sample.notes)
     if unused := int(whole.case_sizes.sum() - sample.case_sizes.sum()):
         notes.append(
             Note(

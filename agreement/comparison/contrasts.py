@@ -34,7 +34,7 @@ from agreement.inference import (
     undefined,
     with_shared_options,
 )
-from agreement.matrix import Parts, RaterMatrix, as_list, id_text, matching, parts_of, unit_column
+from agreement.matrix import Parts, RaterMatrix, Scale, as_list, id_text, matching, parts_of, unit_column
 
 
 @overload
@@ -178,6 +178,7 @@ def subgroup_difference(
         ``"difference"``, in the judge's advantage over the panel, on doubly graded items; ``"bias"``, in points, on
         all items that the judge and a physician scored; and ``"adjusted_bias"``, the same among responses of equal
         quality. Only that one shows favour: a blind judge that squeezes the scale has a bias towards any weak group.
+        Both are positive where the judge scores the group higher, which with ``higher="worse"`` is against it.
 
     Examples
     --------
@@ -204,11 +205,20 @@ def subgroup_difference(
         }
         if sample.scale.has_order:
             name = f"{pairing.bias_name(sample.scale)}, {contrast}"
+            sample = sample.with_notes(*_sign_notes(sample.scale))
             results["bias"] = _between_sides(name, pairing.bias_statistic, 1, inside, sample, checked)
             results["adjusted_bias"] = adjusted_bias_between(f"adjusted {name}", inside, sample, checked)
         return Grouped(results, ("quantity",))
 
     return for_units(parts, checked, analyse)
+
+
+def _sign_notes(scale: Scale) -> list[Note]:
+    """Say what a positive difference in bias means, where that is not leniency."""
+    if scale.direction > 0:
+        return []
+    verb = "is more " * bool(scale.direction) + pairing.bias_word(scale, 1.0)
+    return [Note("direction", f"A positive value means that in this group the judge {verb}.")]
 
 
 def _between_sides(

@@ -58,3 +58,8 @@ from .taking import known_maxima as known_maxima
 from .taking import other_scale_error as other_scale_error
 from .taking import take_sample as take_sample
 from .taking import unfitted_note as unfitted_note
+from .weights import as_judged as as_judged
+from .weights import has_unequal_weights as has_unequal_weights
+from .weights import outside_the_sample as outside_the_sample
+from .weights import weights_ignored as weights_ignored
+from .weights import without_weights as without_weights

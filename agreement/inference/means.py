@@ -41,6 +41,8 @@ class Deletions:
     # Items that the target rater scored, and items that counted at all.
     labelled: Floats
     used: Floats
+    # The labelled items again, each by its sampling weight.
+    mass: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +114,9 @@ def mean_of(
     (mean,) = group_means(own, own, [np.ones(len(units), dtype=bool)])
     if unit_shifts is not None and (cells := _Cells.of(sample)):
         used, shifts = ~np.isnan(unit_shifts), np.nan_to_num(unit_shifts)
-        mean = cells.added_to(mean, used, used, lambda one: sum_by(one.unit_case, shifts, one.n_cases))
+        mean = cells.added_to(
+            mean, used * sample.mass, used, lambda one: sum_by(one.unit_case, shifts, one.n_cases)
+        )
     return contrast([mean], [1], level)
 
 
@@ -135,16 +139,17 @@ class _Cells:
         is_clustered = clusters.of_unit[first] >= 0
         return cls(by_cluster, by_cell, sample.unit_case[first], by_cluster.unit_case[first], is_clustered)
 
-    def added_to(self, mean: Mean, labelled: Bools, used: Bools, shifts: Callable[[Sample], Floats]) -> Mean:
+    def added_to(self, mean: Mean, mass: Floats, used: Bools, shifts: Callable[[Sample], Floats]) -> Mean:
         """Give a mean its deletions of clusters. Items in no cluster share only their case."""
-        in_cell = [self.is_clustered * _count(self.by_cell, units) for units in (labelled, used)]
-        n_labelled, n_used = (sum_by(self.cluster, one, self.by_cluster.n_cases) for one in in_cell)
+        in_cell = [self.is_clustered * _count(self.by_cell, units) for units in (mass > 0, used, mass)]
+        n_labelled, n_used, masses = (sum_by(self.cluster, one, self.by_cluster.n_cases) for one in in_cell)
         if np.count_nonzero(n_labelled) < 2:
             return replace(mean, in_one_cluster=bool(n_labelled.any()))
         deletions = ClusterDeletions(
             shifts=shifts(self.by_cluster) * (n_used > 0),
             labelled=n_labelled,
             used=n_used,
+            mass=masses,
             shared=self._without_main_effects(shifts(self.by_cell), in_cell[1]),
         )
         return replace(mean, clusters=deletions)
@@ -172,6 +177,9 @@ def group_means(
 
     With a helper f, it is the prediction-powered mean: mean(y) + weight x (mean of f where there is no y - mean
     of f where there is). The weight is re-estimated in each jackknife replicate.
+
+    Each of the two counts its items by its own sampling weights. The term in brackets is then f's mean on all its
+    items, less its mean on the labelled ones by the target's weights, over the share that has no label.
     """
     y, has_y = target.unit_mean(target.value), target.raters_per_unit > 0
     bounds, step = _bounds(whole), _step(whole, y[has_y])
@@ -182,22 +190,26 @@ def group_means(
     # Sums of squares keep their digits when the scores are centred and of order 1.
     centre, unit = (float(y[has_y].mean()), step) if has_y.any() else (0.0, 1.0)
     y, f = (y - centre) / unit, (f - centre) / unit
-    shared = _within_group_moments(y, f, [group & has_y & has_f for group in groups])
+    if helper is not None and helper.own_scales:
+        f = _stretched_to(y, f, has_y & has_f)
+    shared = _within_group_moments(y, f, [target.mass * (group & has_f) for group in groups])
 
     means, cells = [], _Cells.of(whole)
     for group in groups:
-        labelled, judged = group & has_y, group & has_f
+        labelled, judged, mass = group & has_y, group & has_f, group * target.mass
         mean = Mean(
             shifts=np.zeros(whole.n_cases),
             labelled=_count(whole, labelled),
             used=_count(whole, labelled | judged),
+            mass=_count(whole, mass),
             bounds=bounds,
         )
         if labelled.any():
-            columns: list[Floats | Bools] = [labelled, labelled * y]
+            columns: list[Floats] = [mass, mass * y]
             if helper is not None:
-                both, rest = labelled & judged, judged & ~labelled
-                columns += [both, both * y, both * f, both * f * f, both * f * y, rest, rest * f, *shared]
+                both, every = mass * judged, helper.mass * judged
+                columns += [both, both * y, both * f, both * f * f, both * f * y]
+                columns += [every * ~labelled, every, every * f, *shared]
             build = partial(_statistic, columns, _plain if helper is None else _corrected)
             statistic = build(whole)
             raw = centre + unit * statistic.value
@@ -211,21 +223,19 @@ def group_means(
                 overshoot=raw - value if abs(raw - value) > ZERO * unit else 0.0,
             )
             if cells:
-                mean = cells.added_to(mean, labelled, labelled | judged, partial(_shifts, build, unit))
+                mean = cells.added_to(mean, mass, labelled | judged, partial(_shifts, build, unit))
         means.append(mean)
     return means
 
 
-def _count(sample: Sample, units: Bools) -> Floats:
+def _count(sample: Sample, units: Floats | Bools) -> Floats:
     return sum_by(sample.unit_case, units.astype(float), sample.n_cases)
 
 
-def _statistic(
-    columns: Sequence[Floats | Bools], evaluate: Callable[[Floats], Floats], sample: Sample
-) -> Statistic:
+def _statistic(columns: Sequence[Floats], evaluate: Callable[[Floats], Floats], sample: Sample) -> Statistic:
     sums = CaseSums(sample.n_cases)
     for values in columns:
-        sums.add(sample.unit_case, values.astype(float))
+        sums.add(sample.unit_case, values)
     return Statistic(sample=sample, sums=sums.matrix(), evaluate=evaluate)
 
 
@@ -237,7 +247,8 @@ def _shifts(build: Builder, unit: float, sample: Sample) -> Floats:
 
 def _bounds(sample: Sample) -> tuple[float, float]:
     if sample.in_shares:
-        return float(sample.value.min(initial=0.0)), float(sample.value.max(initial=1.0))
+        shares = sample.value[~np.isin(sample.rater, list(sample.own_scales))]
+        return float(shares.min(initial=0.0)), float(shares.max(initial=1.0))
     return sample.scale.low, sample.scale.high
 
 
@@ -253,12 +264,22 @@ def _step(sample: Sample, scores: Floats) -> float:
     return max(level, spread) or (high - low if math.isfinite(high - low) else 1.0)
 
 
-def _within_group_moments(y: Floats, f: Floats, groups: Sequence[Bools]) -> tuple[Floats, Floats, Floats]:
+def _stretched_to(y: Floats, f: Floats, both: Bools) -> Floats:
+    """Give f the spread of y, and the sign that makes the two rise together, so that a weight of 0 to 1 suits it."""
+    if not both.any() or not np.ptp(f[both]):
+        return np.zeros_like(f)
+    standard = (f - f[both].mean()) / f[both].std()
+    return np.asarray(standard * math.copysign(y[both].std(), standard[both] @ y[both]))
+
+
+def _within_group_moments(y: Floats, f: Floats, masses: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
+    """Each group is given as what its units count for, with 0 for the others."""
     count, dy, df = np.zeros((3, len(y)))
-    for group in groups:
-        if group.any():
-            count[group], dy[group], df[group] = 1, y[group] - y[group].mean(), f[group] - f[group].mean()
-    return count, df * df, df * dy
+    for mass in masses:
+        if (group := mass > 0).any():
+            count[group] = mass[group]
+            dy[group], df[group] = (one[group] - np.average(one, weights=mass) for one in (y, f))
+    return count, count * df * df, count * df * dy
 
 
 def _plain(totals: Floats) -> Floats:
@@ -267,14 +288,15 @@ def _plain(totals: Floats) -> Floats:
 
 def _weight(totals: Floats) -> Floats:
     """The variance-minimising weight (PPI++), from a slope that is shrunk towards that of all groups."""
-    labelled, _, n, y, f, ff, fy, rest, _, all_n, all_ff, all_fy = totals.T
+    labelled, _, n, y, f, ff, fy, rest, every, _, all_n, all_ff, all_fy = totals.T
     prior = ratio(np.full(len(n), _POOLED_SLOPE_LABELS), all_n)
     slope = ratio(fy - ratio(f * y, n) + prior * all_fy, ff - ratio(f * f, n) + prior * all_ff - 1e-9)
-    return np.asarray(np.clip(np.nan_to_num(slope * ratio(n * rest, labelled * (n + rest))), 0, 1))
+    return np.asarray(np.clip(np.nan_to_num(slope * ratio(n * rest, labelled * every)), 0, 1))
 
 
 def _corrected(totals: Floats) -> Floats:
-    lead = ratio(totals[:, 8], totals[:, 7]) - ratio(totals[:, 4], totals[:, 2])
+    n, f, rest, every, every_f = totals[:, [2, 4, 7, 8, 9]].T
+    lead = ratio(every_f - every * ratio(f, n), rest)
     return _plain(totals) + _weight(totals) * np.nan_to_num(lead)
 
 
@@ -330,7 +352,7 @@ def _variance(shifts: Floats) -> float:
 
 def _strata(means: Sequence[Deletions], shifts: Floats) -> list[tuple[Bools, Floats]]:
     """Split the cases so that a few labelled ones do not borrow degrees of freedom from the many others."""
-    ranked = sorted((mean.labelled for mean in means), key=np.count_nonzero)
+    ranked = sorted((mean.mass for mean in means), key=np.count_nonzero)
     everything = np.maximum(np.sum([mean.used for mean in means], axis=0), np.abs(shifts) > ZERO)
     strata: list[tuple[Bools, Floats]] = []
     taken = np.zeros(len(shifts), dtype=bool)

@@ -16,8 +16,8 @@ from agreement.comparison import (
     panel_statistic,
     with_physicians,
 )
-from agreement.core import Bools, Floats, Ints, RatingsError
-from agreement.inference import Options, Sample, clusters_of
+from agreement.core import Bools, Floats, Ints, Notes, RatingsError, with_code
+from agreement.inference import Options, Sample, clusters_of, without_weights
 from agreement.matrix import RaterMatrix, Scale, SimulatedRater, parts_of, simulate_panel
 
 # Large enough that its own sampling error is small beside any margin.
@@ -139,9 +139,10 @@ def stated_world(scale: Scale, case_share: float, clustering: Clustering | None 
     )
 
 
-def pilot_world(pilot: RaterMatrix, judge: str) -> World:
+def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
     """Find the simulated raters whose scores have the pilot's means, variances and covariances."""
     sample = with_physicians(judge_sample(parts_of(pilot), [judge], None, Options()), 2)
+    sample = without_weights(sample, "The fit to a pilot")
     if np.count_nonzero(sample.case_sizes) < 2 or not np.ptp(panel_of(sample).value):
         raise RatingsError(
             f"the pilot lacks doubly graded items, of two or more cases and unequal scores, that {judge!r} scored",
@@ -183,7 +184,8 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> World:
     fit = scipy.optimize.least_squares(
         misfit, start + 3, diff_step=[0.015] * len(start), max_nfev=15, xtol=1e-3, ftol=1e-2
     )
-    return world(fit.x - 3).with_difference(gap_statistic(find_metric(None, sample.scale), sample).value)
+    gap = gap_statistic(find_metric(None, sample.scale), sample).value
+    return world(fit.x - 3).with_difference(gap), with_code(sample.notes, "weights-ignored")
 
 
 def _clustering_of(sample: Sample) -> Clustering | None:

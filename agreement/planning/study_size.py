@@ -275,6 +275,7 @@ def _world(
     case_share: float | None,
     clustering: Clustering | None,
 ) -> tuple[World, list[Note]]:
+    warnings: Notes = ()
     if pilot is None:
         if panel_agreement is None:
             raise RatingsError(
@@ -291,7 +292,7 @@ def _world(
             raise RatingsError(
                 f"the pilot's judges are [{listed(pilot.judges)}]", "Name the one to plan for."
             )
-        world = pilot_world(pilot, judge or pilot.judges[0])
+        world, warnings = pilot_world(pilot, judge or pilot.judges[0])
         caveat = (
             f"The simulated raters are fitted to a pilot of {counted(len(pilot.cases), 'case')}, and taken as the "
             "truth. A pilot's estimate is uncertain: try a lower judge agreement too."
@@ -314,7 +315,7 @@ def _world(
             f"an SD of {found.rater_sd:.2f} of quality's. Intervals are for new cases and new clusters."
             + (f" The pilot has {found.count:,} clusters to tell these from." if found.count else "")
         )
-    return world, [Note("assumptions", text) for text in said]
+    return world, [*warnings, *(Note("assumptions", text) for text in said)]
 
 
 def _simulate_studies(

@@ -8,22 +8,42 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE, panel_of
-from agreement.core import Bools, Ints, Note, RatingsError, listed, warning, without_code
-from agreement.inference import Mean, Sample, group_means, take_sample, unfitted_note
+from agreement.core import Bools, Ints, Note, RatingsError, counted, listed, warning, without_code
+from agreement.inference import (
+    Mean,
+    Sample,
+    as_judged,
+    group_means,
+    other_scale_error,
+    outside_the_sample,
+    take_sample,
+    unfitted_note,
+)
 from agreement.matrix import Parts, id_text
+from agreement.protocols.scales import sign_of
 
 Grader = Literal["physicians", "corrected", "judge"]
 
 
-def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed: str) -> Sample:
-    """Take the raters' scores, refusing those that have no mean. The caller deals with tuned cases."""
+def scores_to_average(
+    parts: Parts, raters: Ints, units: Bools | None, if_mixed: str, n_judges: int
+) -> Sample:
+    """Take the raters' scores, refusing those that have no mean. The caller deals with tuned cases.
+
+    The first `n_judges` raters may be on scales of their own, and keep their scores of items outside the sample.
+    """
     chosen = slice(None) if units is None else units
     for column in (parts.unit_criterion, parts.attributes.get("task", parts.unit_criterion)):
         if len(pd.unique(column[chosen])) > 1:
             raise RatingsError(
                 "these ratings mix criteria or tasks, whose scores have no common mean", if_mixed
             )
-    sample = take_sample(replace(parts, provenance={}), raters, units)
+    sample = take_sample(
+        replace(parts, provenance={}), raters, units, any_scale=n_judges > 0, unsampled=n_judges > 0
+    )
+    if sample.own_scales and max(sample.own_scales) >= n_judges:
+        raise other_scale_error(sample.raters[max(sample.own_scales)])
+    sample = _within_the_sample(sample, n_judges)
     scale = sample.scale
     if not scale.has_order:
         raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
@@ -39,6 +59,22 @@ def scores_to_average(parts: Parts, raters: Ints, units: Bools | None, if_mixed:
     if scale.has_words:
         notes.append(Note("labels-as-points", f"Labels count from 0, in the order {listed(scale.levels)}."))
     return replace(sample, notes=tuple(notes))
+
+
+def _within_the_sample(sample: Sample, n_judges: int) -> Sample:
+    """Leave out the scores that would need a sampling weight, and have none."""
+    if sample.sampling_weight is None:
+        return sample
+    beyond = np.unique(sample.rater[outside_the_sample(sample)[sample.unit] & (sample.rater < n_judges)])
+    lacking = (sample.sampling_weight[sample.unit] == 0) & ~np.isin(sample.rater, beyond)
+    notes = []
+    if len(beyond):
+        text = f"Scores of {listed(sample.raters[beyond])} reach beyond the sample, so their own means need no weights."
+        notes.append(Note("judged-all", text))
+    if lacking.any():
+        count = counted(int(lacking.sum()), "score")
+        notes.append(Note("unsampled", f"Left out {count} of items with no sampling weight, or one of 0."))
+    return sample.keep(~lacking).with_notes(*notes)
 
 
 def cluster_notes(cluster: str | None, by: str, means: Mapping[Any, Mean]) -> Iterator[Note]:
@@ -60,11 +96,21 @@ class Pairing:
 
     def __init__(self, sample: Sample, groups: Mapping[Any, Bools], grader: Grader) -> None:
         self.groups, self.grader, self.sample = groups, grader, sample
-        self.judge = sample.keep(sample.rater == JUDGE)
+        self.judge = as_judged(sample.keep(sample.rater == JUDGE))
         self.panel = panel_of(sample) if grader == "corrected" else sample
+        self.judge_scale = sample.own_scales.get(JUDGE)
+        # All the scores, with the bounds and steps of the judge's.
+        self.on_judges_scale = (
+            replace(sample, scale=self.judge_scale, max_score=None) if self.judge_scale else sample
+        )
         self.means = self._means(list(groups.values()))
         self._left_out: list[str] = []
         self._unpaired: list[str] = []
+
+    def sign(self, grader: str) -> int:
+        """Return -1 if this grader's high scores are bad. A judge's own scale runs as the panel's unless declared."""
+        own = self.judge_scale
+        return sign_of(own if grader == "judge" and own and own.higher else self.sample.scale)
 
     def means_for(self, label: str, keys: Sequence[Any], always_pair: bool = False) -> dict[str, list[Mean]]:
         """Return these groups' means on their shared cases, lest easy cases pass for a better group."""
@@ -97,9 +143,9 @@ class Pairing:
     def _means(self, groups: Sequence[Bools]) -> dict[str, list[Mean]]:
         sample, judge, panel = self.sample, self.judge, self.panel
         if self.grader != "corrected":
-            return {"": group_means(sample, sample, groups)}
+            return {"": group_means(sample, judge if self.grader == "judge" else panel, groups)}
         return {
             "": group_means(sample, panel, groups, judge),
-            "judge": group_means(sample, judge, groups),
+            "judge": group_means(self.on_judges_scale, judge, groups),
             "physicians": group_means(sample, panel, groups),
         }

@@ -1,7 +1,7 @@
 """Differences between groups: which are shown, and which of a judge's conclusions the correction changes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,17 @@ CHANGES = ("reversed", "no longer shown", "newly shown")
 
 
 class Difference:
-    """One pair's difference under each grader. The main grader has the empty name."""
+    """One pair's difference under each grader. The main grader has the empty name.
 
-    def __init__(self, sides: Mapping[str, Sequence[Mean]]) -> None:
+    A judge on a scale of its own has no distortion in points, and `judge_sign` is -1 if that scale runs the other way.
+    """
+
+    def __init__(self, sides: Mapping[str, Sequence[Mean]], own_scale: bool, judge_sign: int) -> None:
         self._gaps = {name: contrast_at(pair, [1, -1]) for name, pair in sides.items()}
-        self._distortion = (
-            contrast_at([*sides["judge"], *sides[""]], [1, -1, -1, 1]) if "judge" in sides else None
-        )
+        self._judge_sign = judge_sign
+        self._distortion: Callable[[float], Interval] = lambda level: Interval()
+        if "judge" in sides and not own_scale:
+            self._distortion = contrast_at([*sides["judge"], *sides[""]], [1, -1, -1, 1])
         first, second = sides[""]
         self._shared_cases = int(np.count_nonzero(first.used * second.used))
 
@@ -40,8 +44,9 @@ class Difference:
                 "joint_high": joint.high,
             }
             row |= at(level).columns(name) | {f"{name}_{key}".lstrip("_"): one for key, one in own.items()}
-        if self._distortion:
-            fate = _fate(signs["judge"], signs[""], _sign_shown(self._distortion(joint_level)))
+        if "judge" in signs:
+            judged = signs["judge"] and signs["judge"] * self._judge_sign
+            fate = _fate(judged, signs[""], _sign_shown(self._distortion(joint_level)))
             row |= self._distortion(level).columns("distortion")
             row |= {"survives": fate and fate not in CHANGES, "fate": fate}
         return row | {"shared_cases": self._shared_cases}

@@ -8,7 +8,7 @@ import pandas as pd
 from agreement.coefficients import find_metric
 from agreement.comparison import JudgeAndPanel, Question, panel_of
 from agreement.core import Bools
-from agreement.inference import Interval, Options, take_sample
+from agreement.inference import Interval, Options, other_scale_error, take_sample
 from agreement.matrix import Parts, id_text, unit_groups
 from agreement.protocols.tables import indexed
 
@@ -18,6 +18,8 @@ ANY_CERTAINTY = "(all)"
 
 def finding_table(parts: Parts, judge: str, options: Options) -> pd.DataFrame:
     """Tabulate, by finding and certainty, the items that the model and two physicians assessed."""
+    if judge in parts.judge_scales:
+        raise other_scale_error(judge)
     levels = list(unit_groups(parts, [CERTAINTY])) if CERTAINTY in parts.attributes else []
     levels.sort(key=lambda level: id_text(level[0]))
     rows = {}

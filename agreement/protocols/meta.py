@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -244,7 +244,7 @@ def meta_evaluation(
 
 
 def _pair_counts(sample: Sample) -> Floats:
-    """For each rating, count its pairs with the other physicians: TP, FP, FN and TN."""
+    """For each rating, count its pairs with the other physicians by its item's weight: TP, FP, FN and TN."""
     is_met = sample.points == sample.scale.high
     given = [sample.weight * is_met, sample.weight * ~is_met]
     others = [
@@ -252,7 +252,7 @@ def _pair_counts(sample: Sample) -> Floats:
         for own in np.multiply(given, sample.rater != JUDGE)
     ]
     counts = np.stack([own * other for own in given for other in others], axis=1)
-    return np.where(counts > ZERO, counts, 0)
+    return np.where(counts > ZERO, counts, 0) * sample.mass[sample.unit, None]
 
 
 def _category_f1(counts: Floats, strict: bool = True) -> tuple[Floats, Floats]:
@@ -271,7 +271,8 @@ def _weighted_f1(totals: Floats, n_blocks: int = 1) -> Floats:
 
 
 def _category_weights(sample: Sample, category: Ints) -> Floats:
-    """Return each rater's weight in each category."""
+    """Return each rater's weight in each category. It counts the labels given, whatever their sampling weights."""
+    sample = replace(sample, sampling_weight=None)
     sums = _sums(sample, category, _pair_counts(sample), sample.rater, len(sample.raters))
     return _category_f1(np.asarray(sums.sum(axis=0), float).reshape(len(sample.raters), -1, 4))[1]
 
@@ -287,7 +288,8 @@ def _sums(sample: Sample, category: Ints, counts: Floats, block: Ints, n_blocks:
 
 
 def _f1(sample: Sample, counts: Floats, sums: Matrix, evaluate: Callable[[Floats], Floats]) -> Statistic:
-    tp, fp, fn, tn = counts.sum(axis=0) * sample.case_sizes.sum() / counts.sum()
+    n_items = sample.mass.sum() ** 2 / (sample.mass @ sample.mass)  # Kish's effective number
+    tp, fp, fn, tn = counts.sum(axis=0) * n_items / counts.sum()
     sizes = np.maximum(2 * np.array([tp, tn]) + fp + fn, 1)
 
     def jumps(value: float) -> tuple[float, float]:

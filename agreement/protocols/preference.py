@@ -11,7 +11,16 @@ import pandas as pd
 
 from agreement.comparison import adjusted_bias_between, held_out_units, with_physicians
 from agreement.core import Bools, Note, RatingsError, listed, rounded, warning, with_code
-from agreement.inference import Interval, Mean, Options, Sample, contrast, group_means, means_method
+from agreement.inference import (
+    Interval,
+    Mean,
+    Options,
+    Sample,
+    as_judged,
+    contrast,
+    group_means,
+    means_method,
+)
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -24,6 +33,8 @@ from agreement.matrix import (
 )
 from agreement.protocols.averages import cluster_notes, scores_to_average
 from agreement.protocols.differences import joint_level
+from agreement.protocols.sampling_checks import assignment_warning
+from agreement.protocols.scales import on_one_scale
 from agreement.protocols.tables import NotedTable, distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
 
@@ -31,7 +42,11 @@ _CLAIMS = {
     "favours": "favours its own model",
     "disfavours": "is harder on its own model",
     "not shown": "is not shown to favour its own model",
+    # On labels with no declared direction, neither is favour.
+    "higher": "gives its own model the later labels more often",
+    "lower": "gives its own model the earlier labels more often",
 }
+_BY_DIRECTION = {1: ("favours", "disfavours"), -1: ("disfavours", "favours"), 0: ("higher", "lower")}
 
 
 class SelfPreference(NotedTable):
@@ -93,7 +108,8 @@ def self_preference(
         By judge, in score points, each with its ``_low`` and ``_high``: ``adjusted``; ``against_physicians`` and
         ``against_peers``, the unadjusted preferences; ``lead_over_peers``, the first term alone; and ``leniency``,
         the judge minus physicians on all the items they share. ``claim`` is "favours", "disfavours", "not shown" or
-        "cannot tell". It has ``method``, ``notes`` and ``cite()``.
+        "cannot tell"; with ``higher="worse"`` a negative figure favours, and on labels with no declared direction the
+        first two are "higher" and "lower". It has ``method``, ``notes`` and ``cite()``.
 
     Examples
     --------
@@ -109,10 +125,13 @@ def self_preference(
     notes: list[Note] = []
     if own is None:
         own = own_systems(parts, by)
+        own = {judge: one for judge, one in own.items() if judge not in parts.judge_scales} or own
         links = "; ".join(f"{judge}: {listed(as_list(system))}" for judge, system in own.items())
         notes.append(Note("own-by-name", f"By name, the judges' own models are {links}."))
     if not isinstance(own, Mapping) or not own:
         raise RatingsError(f"no judge is linked to a {by} of its own", 'Pass own={"judge": "its system"}.')
+    parts, left_out = on_one_scale(parts, own)
+    notes += left_out
     if is_rubric(parts):
         totals = rubric_totals(parts, [by])
         parts, notes = totals.parts, [*notes, *totals.notes]
@@ -120,7 +139,11 @@ def self_preference(
     judges = np.r_[named, np.setdiff1d(np.flatnonzero(parts.roles == "judge"), named)]
     units, tuned = held_out_units(parts, list(parts.raters[judges]), None)
     raters = np.r_[judges, np.setdiff1d(np.flatnonzero(parts.roles == "panel"), judges)]
-    sample = scores_to_average(parts, raters, units, "Select one, or add them up with total_scores.")
+    sample = scores_to_average(
+        parts, raters, units, "Select one, or add them up with total_scores.", len(judges)
+    )
+    if sample.scale.direction < 0:
+        notes.append(Note("direction", "A high score is worse, so a negative figure is lenient, or favours."))
     if parts.cluster == by:  # the systems compared are these very ones, not a sample
         sample = replace(sample, unit_cluster=None)
 
@@ -134,9 +157,13 @@ def self_preference(
         row = _preference(sample, index, peers, written, options.confidence_level)
         row |= _adjusted(sample.only([index, *range(len(judges), len(raters))]), written[index], joint)
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
-        sides = group_means(sample, sample.keep(sample.rater == index), [written[index], ~written[index]])
+        sides = group_means(
+            sample, as_judged(sample.keep(sample.rater == index)), [written[index], ~written[index]]
+        )
         names = [f"{id_text(judge)}'s own model", "the other models"]
         notes += cluster_notes(parts.cluster, by, dict(zip(names, sides, strict=True)))
+        groups = dict(zip(names, [written[index], ~written[index]], strict=True))
+        notes += assignment_warning(sample.keep(sample.rater >= len(judges)), groups, by)
     if len(judges) > 1:
         text = (
             "Peers are the judges of other models. Each is compared on the items that both judges scored, "
@@ -184,8 +211,9 @@ def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]
     if (
         sample.in_shares and sample.max_score is not None
     ):  # it comes in points, and the other columns are shares
-        unit = float(sample.max_score[with_physicians(sample, 1).raters_per_unit > 0].mean())
-    claim = "favours" if found.low > 0 else "disfavours" if found.high < 0 else "not shown"
+        unit = float(np.average(sample.max_score, weights=with_physicians(sample, 1).mass))
+    above, below = _BY_DIRECTION[sample.scale.direction]
+    claim = above if found.low > 0 else below if found.high < 0 else "not shown"
     return Interval(found.value / unit, found.low / unit, found.high / unit).columns("adjusted") | {
         "claim": claim
     }
@@ -200,7 +228,8 @@ def _preference(
     judged = own.raters_per_unit > 0
     shared = judged & (panel.raters_per_unit > 0)
     sides = [shared & inside, shared & ~inside, shared]
-    mine, theirs = group_means(sample, own, sides), group_means(sample, panel, sides)
+    sampled = own if shared.any() else as_judged(own)  # which may have no item with a weight
+    mine, theirs = group_means(sample, sampled, sides), group_means(sample, panel, sides)
     row = contrast([*mine[:2], *theirs[:2]], [1, -1, -1, 1], level).columns("against_physicians")
 
     leads: list[list[Mean]] = []
@@ -210,7 +239,10 @@ def _preference(
         both = judged & (other.raters_per_unit > 0) & (inside | ~written[peer])
         if (both & inside).any():
             sides = [both & inside, both & ~inside]
-            leads.append([*group_means(sample, own, sides), *group_means(sample, other, sides)])
+            # Both count the items alike if they share some outside the sample.
+            weights = as_judged(own.keep_units(both)).sampling_weight
+            pair = (replace(one, sampling_weight=weights) for one in (own, other))
+            leads.append([mean for one in pair for mean in group_means(sample, one, sides)])
     with_rest = [lead for lead in leads if lead[1].labelled.any()]
     for name, used, signs in [
         ("against_peers", with_rest, [1, -1, -1, 1]),

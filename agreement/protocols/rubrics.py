@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,11 @@ from agreement.core import (
     RatingsError,
     counted,
     listed,
-    plot_intervals,
     warning,
+    with_code,
     without_code,
 )
-from agreement.inference import Interval, Options, Sample, mean_of, take_sample
+from agreement.inference import Interval, Options, Sample, mean_of, take_sample, without_weights
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -37,71 +37,16 @@ from agreement.matrix import (
     unit_column,
     unit_groups,
 )
+from agreement.protocols.rubric_result import RubricScores
+from agreement.protocols.scales import on_one_scale, sign_of
 from agreement.protocols.systems import MOST_GROUPS, Design, compare_groups, group_names
-from agreement.protocols.tables import Noted, distinct, groups_or_whole, indexed, key_of
-from agreement.protocols.totals import POINTS, Totals, codes_of, is_rubric, rubric_totals
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
+from agreement.protocols.totals import POINTS, Totals, codes_of, is_constant, is_rubric, rubric_totals
 
 _LARGEST_DEFAULT_K = 16
 _NOT_REPEATS = ("system", "subset", "task", "question", "question_number", "aliquot")
 _BOUNDS = ["value", "low", "high"]
 _SHARE = Scale.ordinal([0, 1])
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class RubricScores(Noted):
-    """What one grader's rubric scores say about each group. Every table has ``value``, ``low`` and ``high``.
-
-    Attributes
-    ----------
-    scores : DataFrame
-        The mean score by group, clipped to 0..1, with the ``unclipped`` mean.
-    differences : DataFrame
-        Of unclipped means, by ``(first, second)``, as in `system_scores`.
-    worst_at_k : DataFrame
-        By group and k. Empty if no prompt was answered twice and no k was asked for.
-    losses : DataFrame
-        By group and category: the share of the possible points lost, as ``missed`` (positive criteria not met)
-        plus ``penalised`` (negative ones met). A group's losses sum to 1 minus its unclipped score.
-    below_threshold : DataFrame
-        The share of each group's responses that score under the threshold.
-    unreached_cases : DataFrame
-        The cases in which no group's mean score reaches the threshold, the control's aside, with the ``best``
-        score and whose it is. It has no intervals.
-    graders : tuple of str
-    threshold : float or None
-    control : str or None
-    method : str
-    notes : tuple of Note
-    """
-
-    scores: pd.DataFrame
-    differences: pd.DataFrame
-    worst_at_k: pd.DataFrame
-    losses: pd.DataFrame
-    below_threshold: pd.DataFrame
-    unreached_cases: pd.DataFrame
-    graders: tuple[str, ...]
-    threshold: float | None
-    control: str | None
-    notes: Notes
-    method: str
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the scores."""
-        return self.scores.copy()
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each group's score with its interval."""
-        return plot_intervals(self.scores, "Rubric score", ax)
-
-    def _heading(self) -> str:
-        return f"Rubric scores, graded by {listed(self.graders)}."
-
-    def _shown_table(self) -> pd.DataFrame:
-        return self.scores
 
 
 def rubric_scores(
@@ -137,7 +82,7 @@ def rubric_scores(
     deductions : str, optional
         The attribute that names why points are lost. By default ``"axis"``, if there is one.
     threshold : float, optional
-        The lowest safe score, such as 0.6.
+        The lowest safe score, such as 0.6; with ``higher="worse"``, the highest.
     control : optional
         As in `system_scores`.
     confidence_level : float, default 0.95
@@ -177,6 +122,7 @@ def rubric_scores(
     names = group_names("system" if by is None else by)
     if "criterion" in names:
         raise RatingsError("a single criterion has no rubric score", 'Pass deductions="criterion".')
+    parts, _ = on_one_scale(parts, [grader or ""])
     raters = _graders(parts, grader)
     totals = rubric_totals(parts, names)
     summed = totals.parts
@@ -196,15 +142,19 @@ def rubric_scores(
     compared = compare_groups(summed, raters, False, names, Design(level, control))
     scores = compared.to_frame().assign(unclipped=compared["value"])
     sample = take_sample(summed, raters)
+    counts &= np.isin(summed.rating_unit, sample.unit_index)
     masks = {key_of(key): units[sample.unit_index] for key, units in unit_groups(summed, names)}
     scored = _Scored(
         totals, sample, {key: np.flatnonzero(own) for key, own in masks.items() if own.any()}, names, level
     )
-    worst, worst_notes = _worst_at_k(scored, _prompts(parts, totals)[sample.unit_index], k)
+    worst, worst_notes = _worst_at_k(scored, _prompts(parts, totals), k)
     control_name = None if control is None else id_text(as_list(control)[0])
     below, unreached = indexed({}, names), pd.DataFrame(columns=["best", names[0]])
     if threshold is not None:
-        below, unreached = _threshold_tables(scored, threshold - 1e-12, control_name)
+        below, unreached = _threshold_tables(scored, threshold, control_name)
+    if scored.sign < 0:
+        text = "The worst of k is the highest score, and a score fails a threshold by lying above it."
+        notes.append(Note("direction", text))
     if any((table[_BOUNDS] < 0).any(axis=None) for table in (scores, worst)):
         text = "Means and bounds below 0 are clipped to 0. Differences use the unclipped means."
         notes.append(Note("clipped", text))
@@ -215,6 +165,7 @@ def rubric_scores(
         losses=_losses(scored, parts, counts, deductions),
         below_threshold=below,
         unreached_cases=unreached,
+        higher_is_worse=scored.sign < 0,
         graders=tuple(parts.raters[raters]),
         threshold=threshold,
         control=control_name,
@@ -248,6 +199,10 @@ class _Scored:
     def score(self) -> Floats:
         return self.sample.unit_mean(self.sample.points)
 
+    @property
+    def sign(self) -> int:
+        return sign_of(self.sample.scale)
+
     def mean(
         self, units: Ints, scores: Floats, scale: Scale, unit_shifts: Floats | None = None
     ) -> dict[str, float]:
@@ -268,7 +223,7 @@ def _clipped(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def expected_worst(ordered: Floats, k: int) -> Floats:
-    """Return, for each row of rising scores, the mean over all subsets of size k of their lowest score."""
+    """Return, for each row of scores from worst to best, the mean over all subsets of size k of their worst."""
     n = ordered.shape[1]
     return np.asarray(ordered @ np.array([math.comb(n - 1 - i, k - 1) / math.comb(n, k) for i in range(n)]))
 
@@ -283,7 +238,12 @@ def _prompts(parts: Parts, totals: Totals) -> Ints:
 
 
 def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) -> tuple[pd.DataFrame, Notes]:
-    repeats = {key: _sorted_repeats(units, prompt, scored.score) for key, units in scored.groups.items()}
+    """`prompt` numbers the prompt of every total, scored or not."""
+    if not _drawn_whole(scored.totals.parts, prompt):
+        what = "With responses to one prompt drawn separately, worst-at-k"
+        scored = replace(scored, sample=without_weights(scored.sample, what))
+    prompt, merit = prompt[scored.sample.unit_index], scored.sign * scored.score
+    repeats = {key: _sorted_repeats(units, prompt, merit) for key, units in scored.groups.items()}
     most = max(max(own) for own in repeats.values())
     wanted = as_list(k) if k is not None else range(1, min(most, _LARGEST_DEFAULT_K) + 1) if most > 1 else []
     for size in wanted:
@@ -308,22 +268,30 @@ def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) ->
                 row |= {"unclipped": row["value"], "n_cases": len(np.unique(scored.sample.unit_case[first]))}
             rows[*key, size] = row
     text = "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases."
-    notes = (Note("unequal-repeats", text),) * unequal
+    notes = (Note("unequal-repeats", text),) * unequal + with_code(
+        scored.sample.notes, "weights-ignored"
+    ) * bool(rows)
     text = "Where k is all of a prompt's responses, worst-at-k's interval is for new cases in these same clusters."
     return indexed(rows, [*scored.names, "k"]), notes + (Note("same-clusters", text),) * exhausted
 
 
+def _drawn_whole(parts: Parts, prompt: Ints) -> bool:
+    """Whether a prompt's responses share one sampling weight. Otherwise the chance of drawing k of them is unknown."""
+    return parts.weight is None or is_constant(parts.attributes[parts.weight], prompt)
+
+
 def _worst_shifts(scored: _Scored, repeats: Sequence[Ints], k: int, worst: Floats) -> Floats:
     """Return how far the mean of `worst` moves without each response, for sums by cluster."""
-    shifts = np.full(scored.sample.n_units, np.nan)
+    shifts, mass = np.full(scored.sample.n_units, np.nan), scored.sample.mass
+    of_prompts = mass[np.concatenate([units[:, 0] for units in repeats])]
     for units in repeats:
         n, scores = units.shape[1], scored.score[units]
         own = expected_worst(scores, k)
         # A prompt within one cluster goes with it whole.
-        whole = np.where(scored.spans_clusters(units), 0, (worst.mean() - own) / n)
+        whole = np.where(scored.spans_clusters(units), 0, (np.average(worst, weights=of_prompts) - own) / n)
         for i in range(n):
             without = expected_worst(np.delete(scores, i, axis=1), k) if n > k else own
-            shifts[units[:, i]] = (without - own + whole) / len(worst)
+            shifts[units[:, i]] = (without - own + whole) * mass[units[:, i]] / of_prompts.sum()
     return shifts
 
 
@@ -337,7 +305,8 @@ def _sorted_repeats(units: Ints, prompt: Ints, score: Floats) -> dict[int, Ints]
 def _losses(scored: _Scored, parts: Parts, counts: Bools, deductions: str | None) -> pd.DataFrame:
     """`counts` marks the totals that are the sample's ratings."""
     totals, names, weight = scored.totals, scored.names, np.zeros(len(counts))
-    weight[counts] = scored.sample.share
+    sample = scored.sample
+    weight[counts] = sample.weight / sample.raters_per_unit[sample.unit]
     name = deductions or ("axis" if "axis" in parts.attributes and "axis" not in names else None)
     if name is not None and (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
         raise RatingsError(f"{name} has {count:,} values, too many for deductions=", "Choose a coarser one.")
@@ -345,7 +314,7 @@ def _losses(scored: _Scored, parts: Parts, counts: Bools, deductions: str | None
     points, total = parts.attributes[POINTS], totals.unit_total
     met = np.bincount(parts.rating_unit, weight[totals.rating_total] * np.nan_to_num(parts.score))
     possible = np.bincount(total, np.maximum(points, 0))
-    share = points / np.where(possible > 0, possible, np.inf)[total]
+    share = scored.sign * points / np.where(possible > 0, possible, np.inf)[total]
     rows = {}
     for category, units in categories:
         missed = np.bincount(total, units * np.maximum(share, 0) * (1 - met))
@@ -357,8 +326,8 @@ def _losses(scored: _Scored, parts: Parts, counts: Bools, deductions: str | None
                     responses, (missed + penalised)[own].astype(float), Scale.interval(0, at_stake)
                 )
                 rows[*key, category] = lost | {
-                    "missed": missed[own].mean(),
-                    "penalised": penalised[own].mean(),
+                    "missed": np.average(missed[own], weights=sample.mass[responses]),
+                    "penalised": np.average(penalised[own], weights=sample.mass[responses]),
                 }
     position = {key: index for index, key in enumerate(scored.groups)}
     in_order = dict(sorted(rows.items(), key=lambda row: position[row[0][:-1]]))
@@ -369,18 +338,25 @@ def _threshold_tables(
     scored: _Scored, threshold: float, control: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     case = unit_column(scored.totals.parts, "case")[scored.sample.unit_index]
-    names, rows, means = scored.names, {}, []
+    names, rows, means, mass = scored.names, {}, [], scored.sample.mass
+
+    def fails(score: Any) -> Any:
+        return scored.sign * (score - threshold) < -1e-12
+
     for key, units in scored.groups.items():
-        below = scored.score[units] < threshold
+        below = fails(scored.score[units])
         rows[key] = scored.mean(units, below.astype(float), _SHARE)
         rows[key] |= {"n_below": int(below.sum()), "n_items": len(below)}
         if id_text(key[0]) == control:
             continue
-        by_case = pd.Series(scored.score[units]).groupby(case[units]).mean()
+        total, count = (
+            pd.Series(one[units]).groupby(case[units]).sum() for one in (mass * scored.score, mass)
+        )
+        by_case = total / count
         means += [((name, *key[1:]), key[0], value) for name, value in by_case.items()]
     best: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for place, group, value in sorted(means, key=lambda one: -one[2]):
+    for place, group, value in sorted(means, key=lambda one: -scored.sign * one[2]):
         best.setdefault(place, {"best": value, names[0]: group, "n_groups": 0})["n_groups"] += 1
-    unreached = {place: row for place, row in reversed(best.items()) if row["best"] < threshold}
+    unreached = {place: row for place, row in reversed(best.items()) if fails(row["best"])}
     table = indexed(unreached, ["case", *names[1:]])
     return indexed(rows, names), table.reindex(columns=["best", names[0], "n_groups"])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from agreement.comparison import JUDGE
 from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
-from agreement.inference import Mean, Options, Sample, contrast, means_method
+from agreement.inference import Mean, Options, Sample, contrast, has_unequal_weights, means_method
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -26,7 +26,13 @@ from agreement.matrix import (
 )
 from agreement.protocols.averages import Grader, Pairing, cluster_notes, scores_to_average
 from agreement.protocols.differences import Difference, joint_level, overturns_ranking
-from agreement.protocols.sampling_checks import assignment_warning, subset_warning
+from agreement.protocols.sampling_checks import (
+    assignment_warning,
+    subset_warning,
+    ungraded_note,
+    weights_warning,
+)
+from agreement.protocols.scales import on_one_scale
 from agreement.protocols.system_result import SystemScores
 from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
 from agreement.protocols.totals import is_rubric, rubric_totals
@@ -38,6 +44,11 @@ _RANDOM_SUBSET = Note(
     "random-subset",
     "The corrected scores estimate this panel's mean. They assume that the physician-graded items are a random "
     "subset of each group's items.",
+)
+_WEIGHTED_SUBSET = Note(
+    "weighted-subset",
+    "The corrected scores estimate this panel's mean. They assume that the physician-graded items were drawn with "
+    "the chances that their weights state.",
 )
 
 
@@ -56,6 +67,9 @@ def system_scores(
     an item's mean physician score and f the judge's. If the physician-graded items are a random subset, this
     holds however biased the judge is. Intervals are by case and cluster, and allow for the estimated weight.
     The judge's scores on cases that it was tuned on are left out. Criteria with ``points`` are scored as a rubric.
+
+    With sampling weights, the physicians' means are weighted, and the subset need only be drawn as the weights say.
+    A judge on a scale of its own corrects the means too. Rank 1 is the best, which ``higher="worse"`` makes the lowest.
 
     A difference or trend uses the cases that its groups share. If those are under half of the smallest group's
     cases, it uses all cases, unpaired, with a warning.
@@ -115,7 +129,8 @@ def system_scores(
     notes: Notes = ()
     if is_rubric(parts) and "criterion" not in names:
         chosen = parts.raters[raters]
-        totals = rubric_totals(subset(parts, np.isin(parts.rating_rater, raters)), names)
+        parts, _ = on_one_scale(subset(parts, np.isin(parts.rating_rater, raters)), chosen)
+        totals = rubric_totals(parts, names)
         unclipped = Note("unclipped", "The means of rubric scores are not clipped to 0..1 here.")
         parts, notes = totals.parts, (*totals.notes, unclipped)
         raters = rater_indices(parts, [one for one in chosen if one in parts.raters or one == id_text(judge)])
@@ -191,7 +206,7 @@ def compare_groups(
         ):
             result.ranking_survives = not overturned
         result.correction_made = bool((result["weight"] > 0).any())
-        found[:0] = _correction_notes(result)
+        found[:0] = _correction_notes(result, bool(with_code(found, "weighted")))
     if grader == "judge":
         text = "no physician graded these items, so these are the judge's uncorrected scores."
         found.append(warning("uncorrected", text))
@@ -204,10 +219,10 @@ def compare_groups(
     return result
 
 
-def _correction_notes(result: SystemScores) -> Iterator[Note]:
+def _correction_notes(result: SystemScores, weighted: bool) -> Iterator[Note]:
     all_graded = (result["n_graded"] == result["n_items"]).all()
     if not all_graded:
-        yield _RANDOM_SUBSET
+        yield _WEIGHTED_SUBSET if weighted else _RANDOM_SUBSET
     if not result.correction_made:
         why = (
             "Physicians graded every item"
@@ -246,8 +261,17 @@ def _ordered_keys(parts: Parts, name: str, design: Design) -> dict[Any, Bools]:
 
 def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by: Sequence[str]) -> Sample:
     split = [*by, "criterion" if len(parts.criteria) > 1 else "task"]
-    sample = scores_to_average(parts, raters, units, f"Pass by={split!r}, select one, or use total_scores.")
+    if_mixed = f"Pass by={split!r}, select one, or use total_scores."
+    sample = scores_to_average(parts, raters, units, if_mixed, int(has_judge))
     notes = list(sample.notes)
+    if sample.scale.direction < 0:
+        notes.append(Note("direction", "A high score is worse, so rank 1 is the lowest mean."))
+    if sample.own_scales:
+        text = (
+            f"{sample.raters[JUDGE]}'s means are on its own scale, so only their order can be compared with the "
+            "physicians', and its conclusion falls only if it is reversed."
+        )
+        notes.append(Note("own-scale", text))
     if has_judge:
         name = sample.raters[JUDGE]
         seen = (sample.rater == JUDGE) & tuned_units(parts, name)[sample.unit_index[sample.unit]]
@@ -261,7 +285,9 @@ def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by
 
 def _add_scores(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, level: float) -> None:
     means, grader = pairing.means, pairing.grader
-    values = pd.DataFrame({name: [mean.value for mean in own] for name, own in means.items()})
+    values = pd.DataFrame(
+        {name: [pairing.sign(name) * mean.value for mean in own] for name, own in means.items()}
+    )
     ranks = _ranks(values)
     for index, key in enumerate(pairing.groups):
         row: dict[str, Any] = {}
@@ -303,7 +329,8 @@ def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: 
         yield Note("no-differences", text)
     for pair in pairs:
         sides = pairing.means_for(" against ".join(map(id_text, pair)), pair, design.control is not None)
-        rows.differences[*pair, *stratum] = Difference(sides)
+        judge_sign = pairing.sign("judge") * pairing.sign("")
+        rows.differences[*pair, *stratum] = Difference(sides, bool(pairing.judge_scale), judge_sign)
     yield from pairing.notes()
 
 
@@ -327,4 +354,6 @@ def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:
     if grader != "judge":
         yield from assignment_warning(pairing.panel, groups, by)
     if grader == "corrected":
-        yield from subset_warning(pairing.sample, pairing.panel, pairing.judge, groups)
+        check = weights_warning if has_unequal_weights(pairing.panel) else subset_warning
+        yield from check(pairing.on_judges_scale, pairing.panel, pairing.judge, groups)
+        yield from ungraded_note(pairing.panel)

@@ -28,6 +28,7 @@ from agreement.core import (
     plot_differences,
     suggestion,
     warning,
+    with_code,
 )
 from agreement.inference import Interval, Options, Sample, estimate, unpooled_sample
 from agreement.matrix import (
@@ -40,6 +41,7 @@ from agreement.matrix import (
     strata_names,
     subset,
 )
+from agreement.protocols.scales import on_one_scale
 from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
 
 if TYPE_CHECKING:
@@ -140,7 +142,9 @@ def benchmark_table(
     (['noisy', '(physicians)'], 'inferior')
     """
     parts, options = parts_of(ratings), Options(confidence_level=confidence_level, rng=rng)
-    names = list(ratings.judges if judges is None else parts.raters[rater_indices(parts, as_list(judges))])
+    named = [] if judges is None else list(parts.raters[rater_indices(parts, as_list(judges))])
+    parts, left_out = on_one_scale(parts, [*named, baseline or "", primary or ""])
+    names = list(parts.raters[parts.roles == "judge"]) if judges is None else named
     for keyword, name in [("baseline", baseline), ("primary", primary)]:
         if name is not None and name not in names:
             raise RatingsError(f"{keyword}={name!r} is not among the judges", suggestion(name, names))
@@ -157,6 +161,7 @@ def benchmark_table(
 
     held_out, tuned_notes = held_out_units(parts, names, None)
     notes = [warning(note.code, f"{note.text} They are left out of every row.") for note in tuned_notes]
+    notes += left_out if judges is None else ()
     rows: dict[tuple[Any, ...], dict[str, Any]] = {}
     for task, units in tasks.items():
         keep = (units if held_out is None else units & held_out)[parts.rating_unit]
@@ -239,7 +244,7 @@ def _task_rows(
     options = replace(options, raters=panel)
     physicians = unpooled_sample(parts, rater_indices(parts, panel), None, options)
     accuracy, kappa = _accuracy(physicians, tolerance), find_metric(None, physicians.scale)
-    notes = []
+    notes = list(with_code(physicians.notes, "weighted", "unsampled"))
     if absent := [name for name in judges if name not in present]:
         notes.append(Note("no-scores", f"no scores from {listed(absent)}."))
     n_double = int(physicians.paired_sizes.sum())
@@ -268,8 +273,7 @@ def _task_rows(
         "n_items": close.n_items,
         "n_cases": close.n_cases,
     }
-    label = accuracy.label.removeprefix("agreement ")
-    return {name: row | {"tolerance": label} for name, row in rows.items()}, notes
+    return {name: row | {"tolerance": accuracy.closeness} for name, row in rows.items()}, notes
 
 
 def _judge_row(pair: JudgeAndPanel, accuracy: Metric, kappa: Metric) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from agreement.matrix import (
     subset,
     unit_column,
 )
+from agreement.protocols.scales import on_one_scale
 
 POINTS = "points"
 INCOMPLETE = "a component has no score"
@@ -76,7 +77,8 @@ def total_scores(
     >>> ag.total_scores(ratings).to_frame()["score"].tolist()
     [10.0, nan]
     """
-    parts, names = parts_of(ratings), [] if by is None else as_list(by)
+    parts, left_out = on_one_scale(parts_of(ratings))
+    names = [] if by is None else as_list(by)
     column = unit_column(parts, across)
     if components is not None:
         parts = subset(parts, matching(column, components, across)[parts.rating_unit])
@@ -89,7 +91,7 @@ def total_scores(
             f"no rater scored all the components of any total ({listed(pd.unique(unit_column(parts, across)), 6)})",
             "Name those that belong together with components=.",
         )
-    return RaterMatrix(replace(totals.parts, notes=(*parts.notes, *totals.notes)))
+    return RaterMatrix(replace(totals.parts, notes=(*parts.notes, *left_out, *totals.notes)))
 
 
 def is_rubric(parts: Parts) -> bool:
@@ -109,7 +111,7 @@ def first_of(codes: Ints) -> Ints:
     return np.unique(codes, return_index=True)[1]
 
 
-def _is_constant(column: NDArray[Any], group: Ints) -> bool:
+def is_constant(column: NDArray[Any], group: Ints) -> bool:
     codes = codes_of(column)
     return bool((codes[first_of(group)][group] == codes).all())
 
@@ -129,7 +131,7 @@ def rubric_totals(parts: Parts, by: Sequence[str]) -> Totals:
             f"criteria with points are scored {listed(dict.fromkeys(parts.scales), 3)}",
             'Score them 1 for met and 0 for not met, or declare scale="not met<met".',
         )
-    within = [name for name in by if not _is_constant(unit_column(parts, name), parts.unit_item)]
+    within = [name for name in by if not is_constant(unit_column(parts, name), parts.unit_item)]
     columns = [unit_column(parts, name) for name in within]
     total = codes_of(parts.unit_item, *columns)
     possible = np.bincount(total, np.maximum(points, 0))
@@ -144,7 +146,7 @@ def rubric_totals(parts: Parts, by: Sequence[str]) -> Totals:
         _names(parts, total, ["item", *within]),
         points / divisor[total],
         lacking,
-        Scale.interval(worst, 1),
+        replace(Scale.interval(worst, 1), higher=_higher(parts, points > 0)),
         by,
     )
     notes = [
@@ -168,6 +170,17 @@ def rubric_totals(parts: Parts, by: Sequence[str]) -> Totals:
         rating_reason=np.where(none, 1, totals.parts.rating_reason),
     )
     return replace(totals, parts=scored, notes=tuple(notes))
+
+
+def _higher(parts: Parts, adding: Bools) -> Literal["better", "worse"] | None:
+    """A total has the direction of the components that raise it."""
+    declared = {parts.scales[index].higher for index in np.unique(parts.unit_criterion[adding])}
+    if "worse" in declared and len(declared) > 1:
+        raise RatingsError(
+            "a high score is good on some of these components and bad on others, so their total means nothing",
+            "Select those that run the same way. In a rubric, give harms negative points.",
+        )
+    return declared.pop() if len(declared) == 1 else None
 
 
 def _lacks_criteria(total: Ints, prompt: Ints, criterion: Ints) -> tuple[Bools, int]:
@@ -225,7 +238,7 @@ def _plain_totals(parts: Parts, across: str, by: Sequence[str], same_everywhere:
     maxima = np.where(lacking, scale.high, np.bincount(total, tops))
     summed = replace(
         totals.parts,
-        scales=(scale,),
+        scales=(replace(scale, higher=_higher(parts, np.ones(len(total), dtype=bool))),),
         max_score=maxima if np.isfinite(maxima).all() and np.ptp(maxima) else None,
     )
     note = Note("totals", f"Scores are totals across {across}: {listed(map(id_text, pd.unique(column)))}.")
@@ -257,7 +270,7 @@ def _added(
     attributes = {name: values for name, values in parts.attributes.items() if name != POINTS}
     attributes |= {name: unit_column(parts, name) for name in by if name not in ("item", "case", "criterion")}
     attributes = {
-        name: values[first_unit] for name, values in attributes.items() if _is_constant(values, total)
+        name: values[first_unit] for name, values in attributes.items() if is_constant(values, total)
     }
     # A judge's training cases are item ids where no cases were declared, and the totals' ids may differ.
     named_cases = len(parts.cases) or len(first_unit) != len(parts.items)
@@ -273,6 +286,7 @@ def _added(
         max_score=None,
         attributes=attributes,
         cluster=parts.cluster if parts.cluster in attributes else None,
+        weight=parts.weight if parts.weight in attributes else None,
         items=names,
         item_case=parts.unit_case[first_unit] if named_cases else np.arange(len(first_unit)),
         cases=parts.cases if len(parts.cases) or not named_cases else parts.items,
@@ -287,6 +301,11 @@ def _added(
             f"a total's components differ in {parts.cluster}, so the totals' intervals allow for cases alone."
         )
         notes.append(warning("cluster-dropped", text))
+    if summed.weight != parts.weight:
+        text = (
+            "a total's components differ in their sampling weights, so the totals have none and count alike."
+        )
+        notes.append(warning("weights-ignored", text))
     if missing := int((~complete).sum()):
         text = f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}."
         notes.append(Note("incomplete-totals", text))

@@ -51,7 +51,7 @@ def test_a_pilot_is_matched():
     pilot = ag.simulate_panel(
         n_cases=400, ceiling=1.5, case_share=0.5, judges={"j": ag.SimulatedRater(0.4, 0.6)}
     ).ratings
-    world, observed = pilot_world(pilot, "j"), ag.compare_judge(pilot, "j")
+    world, observed = pilot_world(pilot, "j")[0], ag.compare_judge(pilot, "j")
     assert world.agreement() == approx((observed.panel.value, observed.judge.value), abs=0.015)
     assert (world.case_share, world.ceiling) == approx((0.5, 1.5), abs=0.15)
 
@@ -60,7 +60,7 @@ def test_a_pilot_is_matched():
 def test_a_pilots_clusters_are_matched(layout):
     settings = {"n_clusters": 301, "clusters": layout, "cluster_share": 0.4, "rater_cluster_sd": 0.35}
     pilot = ag.simulate_panel(n_cases=1500, case_share=0.15, judges={"j": ag.SimulatedRater()}, **settings)
-    world = pilot_world(pilot.ratings, "j")
+    world, _ = pilot_world(pilot.ratings, "j")
     assert (world.clustering.layout, world.clustering.count) == (layout, 301)
     found = (world.case_share, world.clustering.share, world.clustering.rater_sd)
     assert found == approx((0.15, 0.4, 0.35), abs=0.07)

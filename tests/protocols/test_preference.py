@@ -8,7 +8,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.matrix import parts_of
-from benchmarks.protocols_favour import STUDIES, Study, claims
+from benchmarks.protocols_favour import EVEN, STUDIES, Study, claims
 from tests.protocols.simulated import Design, tuned_on
 
 PROVIDERS = {"GPT-5.5": "openai", "Opus 4.8": "anthropic", "Grok 4.3": "xai", "Gemini 3.5 Flash": "google"}
@@ -167,3 +167,10 @@ def test_systems_as_clusters_leave_the_cases():
     result = ag.self_preference(ag.RaterMatrix(replace(parts_of(ratings), cluster="system")), {"judge": "A"})
     pd.testing.assert_frame_equal(result.to_frame(), ag.self_preference(ratings, {"judge": "A"}).to_frame())
     assert "is what is compared" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("cuts", [EVEN, (0,)])
+def test_physicians_who_differ_in_strictness_do_not_get_a_blind_judge_accused(cuts):
+    row = ag.self_preference(Study(cuts, cases=3000, habits=0.8).ratings(0), {"judge": "A"}).iloc[0]
+    assert row["claim"] == "not shown"
+    assert row["adjusted_high"] - row["adjusted_low"] < 0.15

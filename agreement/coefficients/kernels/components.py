@@ -19,7 +19,9 @@ from agreement.inference import (
     Matrix,
     Sample,
     Statistic,
+    has_unequal_weights,
     independent_scores,
+    linearised,
     ratio,
 )
 from agreement.matrix import compact
@@ -104,7 +106,8 @@ def _cells(sample: Sample, score: Floats) -> Cells:
         mean = sum_by(sample.cell, sample.weight * score)
         run_variance = sum_by(sample.cell, sample.weight * (score - mean[sample.cell]) ** 2)
         item, rater, score = item[first], rater[first], mean
-    return Cells(item, rater, score, run_variance, sample.unit_case[units], sample.n_cases, len(raters))
+    case, mass = sample.unit_case[units], sample.mass[units]
+    return Cells(item, rater, score, run_variance, case, mass, sample.n_cases, len(raters))
 
 
 def _anova_sums(cells: Cells, two_way: bool) -> tuple[Matrix, Callable[[Floats], Floats]]:
@@ -122,11 +125,10 @@ def _anova_sums(cells: Cells, two_way: bool) -> tuple[Matrix, Callable[[Floats],
         within,
         runs,
     ):
-        sums.add(cells.item_case, values)
+        sums.add(cells.item_case, cells.mass * values)
     if two_way:
-        sums.add_table(
-            cells.item_case[cells.item], cells.score - mean[cells.item], cells.rater, cells.n_raters
-        )
+        departure = cells.mass[cells.item] * (cells.score - mean[cells.item])
+        sums.add_table(cells.item_case[cells.item], departure, cells.rater, cells.n_raters)
 
     def variances(totals: Floats) -> Floats:
         n, count, squared_sizes, total, squared_means, ss_within, run_variance = totals[:, :7].T
@@ -200,6 +202,8 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
             f"the F interval of ICC({parts.model},1) needs every rater on every item",
             'Use method="auto", or form="1,1".',
         )
+    if has_unequal_weights(parts.sample):  # the mean squares then have no F distribution
+        return linearised(statistic, level)
     size = parts.cells.per_item(None)
     n, count = len(size), float(size.sum())
     k = (count - float(size @ size) / count) / (n - 1)

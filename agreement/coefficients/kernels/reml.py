@@ -3,6 +3,7 @@
 Items are absorbed, which leaves one system of raters x raters. Its entries are sums over items, so a whole
 batch of resamples is fitted at once. Each round takes the raters' posterior, solves the one-way problem on the
 expected residuals, and updates the raters' variance by the rule of Fellner (1986) and Schall (1991).
+Sampling weights multiply each item's sums, which makes it a pseudo-likelihood.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,9 @@ class Cells:
     rater: Ints
     score: Floats
     run_variance: Floats
+    # One entry an item: its case, and what it counts for.
     item_case: Ints
+    mass: Floats
     n_cases: int
     n_raters: int
 
@@ -58,10 +61,10 @@ class _Equations:
         size = cells.per_item(None)
         self.sizes, self.item_class = np.unique(size, return_inverse=True)
         n_classes, cell_class, case = len(self.sizes), self.item_class[cells.item], item_case[cells.item]
-        total = cells.per_item(cells.score)
+        total, mass = cells.per_item(cells.score), cells.mass[cells.item]
 
         slot = cell_class * n_raters + cells.rater
-        by_case = sparse.csr_array((np.ones(len(slot)), (case * n_classes * n_raters + slot, cells.item)))
+        by_case = sparse.csr_array((mass, (case * n_classes * n_raters + slot, cells.item)))
         met = (by_case @ sparse.csr_array((np.ones(len(slot)), (cells.item, cells.rater)))).tocoo()
         met_case, met_slot = np.divmod(met.row.astype(np.int64), n_classes * n_raters)
         entries, column = np.unique(met_slot * n_raters + met.col, return_inverse=True)
@@ -73,13 +76,13 @@ class _Equations:
 
         sums = CaseSums(n_cases)
         self._pairs = sums.add_table(met_case, met.data, column, len(entries))
-        self._items = sums.add_table(item_case, np.ones(len(size)), self.item_class, n_classes)
-        squares = total**2 + cells.per_item(cells.run_variance)
+        self._items = sums.add_table(item_case, cells.mass, self.item_class, n_classes)
+        squares = cells.mass * (total**2 + cells.per_item(cells.run_variance))
         self._squared_totals = sums.add_table(item_case, squares, self.item_class, n_classes)
-        self._rater_totals = sums.add_table(case, total[cells.item], slot, n_classes * n_raters)
-        self._counts = sums.add_table(case, np.ones(len(slot)), cells.rater, n_raters)
-        self._scores = sums.add_table(case, cells.score, cells.rater, n_raters)
-        self._squares = sums.add(case, cells.score**2 + cells.run_variance)
+        self._rater_totals = sums.add_table(case, mass * total[cells.item], slot, n_classes * n_raters)
+        self._counts = sums.add_table(case, mass, cells.rater, n_raters)
+        self._scores = sums.add_table(case, mass * cells.score, cells.rater, n_raters)
+        self._squares = sums.add(case, mass * (cells.score**2 + cells.run_variance))
         self.sums = sums.matrix()
 
     def fit(self, totals: Floats, start: Floats, tolerance: float) -> _Fit:
@@ -234,23 +237,24 @@ def _linearised_sums(cells: Cells) -> tuple[Matrix, Callable[[Floats], Floats], 
     fit = equations.fit(total, _start(cells), tolerance)
     (item, rater, residual), means = fit.variances[0], fit.rater_means[0]
     sizes, item_class = equations.sizes, equations.item_class
-    size = sizes[item_class]
+    size, mass = sizes[item_class], cells.mass
 
     error = cells.score - means[cells.rater]
     error_total, run_variance = cells.per_item(error), cells.per_item(cells.run_variance)
     between = (error_total**2 + run_variance) / size
     within = cells.per_item(error**2) + run_variance - between
     # Spread evenly what the raters' own uncertainty adds to the expected squares.
-    between += ((fit.between[0] - sum_by(item_class, between)) / np.bincount(item_class))[item_class]
-    within += (fit.within[0] - within.sum()) * (size - 1) / (size - 1).sum()
+    between += ((fit.between[0] - sum_by(item_class, mass * between)) / sum_by(item_class, mass))[item_class]
+    within += (fit.within[0] - mass @ within) * (size - 1) / (mass @ (size - 1))
     pull = error - (error_total * item / (residual + size * item))[cells.item]
     leverage = 2 * fit.inverse[0] @ (means - means.mean()) / fit.rater_freedom[0]
     shift = cells.per_item(leverage[cells.rater] * pull)
 
     sums = CaseSums(cells.n_cases)
-    items = sums.add_table(cells.item_case, np.ones(len(size)), item_class, len(sizes))
-    betweens = sums.add_table(cells.item_case, between, item_class, len(sizes))
-    withins, shifts = sums.add(cells.item_case, within), sums.add(cells.item_case, shift - shift.mean())
+    items = sums.add_table(cells.item_case, mass, item_class, len(sizes))
+    betweens = sums.add_table(cells.item_case, mass * between, item_class, len(sizes))
+    withins = sums.add(cells.item_case, mass * within)
+    shifts = sums.add(cells.item_case, mass * (shift - np.average(shift, weights=mass)))
 
     def variances(totals: Floats) -> Floats:
         start = np.full((len(totals), 1), item), np.full((len(totals), 1), residual)

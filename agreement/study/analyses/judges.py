@@ -63,7 +63,9 @@ def judge_detail(
             key: SideBySide(metric.label, metric.is_share, *pair.side_by_side(metric))
             for key, metric in beside.items()
         },
-        confusion=measures.cross_table(compared, JUDGE) if len(compared.unit) else None,
+        confusion=measures.cross_table(compared, JUDGE)
+        if len(compared.unit) and not compared.own_scales
+        else None,
         without_each=without_each,
         subgroups=_subgroups(parts, comparison.name, plan) if pair.has_baseline else {},
         cutoff_errors=dict(errors_at(pair, plan.cutoff))

@@ -1,0 +1,100 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import agreement as ag
+from agreement.core import with_code
+from agreement.inference import group_means, take_sample
+from agreement.matrix import parts_of
+from benchmarks.one_reference import weighted
+from benchmarks.weights import Study
+from tests.inference.test_weights import simulated, with_weights
+
+R = Path(__file__).parent / "r"
+
+
+def reweighted(ratings, change):
+    """Change the weights, and keep every score."""
+    parts = parts_of(ratings)
+    attributes = {**parts.attributes, "weight": change(parts.attributes["weight"])}
+    return ag.RaterMatrix(replace(parts, attributes=attributes))
+
+
+def test_the_means_are_those_of_r_survey():
+    table, values = pd.read_csv(R / "simulated.csv"), pd.read_csv(R / "values.csv", index_col=0)
+    scores = table.drop(columns="weight").assign(item=table.index, system="A")
+    plain = ag.rater_matrix(scores, raters=["physician", "judge"], judges="judge", scale="interval -9..9")
+    ratings = weighted(plain, table["weight"].to_numpy()[parts_of(plain).items.astype(int)])
+    row = ag.system_scores(ratings, by="system", judge="judge").loc["A"]
+    assert [row["physicians"], row["value"]] == approx(values["value"].tolist())
+    assert [row["judge"], row["n_graded"]] == approx([table["judge"].mean(), table["weight"].count()])
+
+    sample = take_sample(parts_of(ratings), np.flatnonzero(parts_of(ratings).roles == "panel"))
+    (mean,) = group_means(sample, sample, [np.ones(sample.n_units, bool)])
+    error = np.sqrt(mean.shifts @ mean.shifts * (1 - 1 / sample.n_cases))
+    assert error == approx(values.loc["weighted", "standard_error"])
+
+
+def test_a_declared_design_is_not_doubted_and_wrong_weights_are():
+    ratings = Study(500).ratings(0)
+
+    def codes(ratings):
+        return {note.code for note in ag.system_scores(ratings, by="system", judge="judge").notes}
+
+    assert not codes(ratings) & {"selection", "weights-misfit", "random-subset", "drawn-not-graded"}
+    assert "selection" in codes(ag.RaterMatrix(replace(parts_of(ratings), weight=None)))
+    assert "weights-misfit" in codes(reweighted(ratings, lambda weights: 1 / weights))
+    assert "drawn-not-graded" in codes(reweighted(ratings, lambda weights: np.nan_to_num(weights, nan=14)))
+
+
+def test_equal_weights_on_a_subset_change_nothing():
+    ratings = reweighted(Study(100).ratings(0), lambda weights: 0 * weights + 5)
+    plain = ag.RaterMatrix(replace(parts_of(ratings), weight=None))
+    for analyse in (
+        lambda one: ag.system_scores(one, by="system", judge="judge"),
+        lambda one: ag.self_preference(one, {"judge": "B"}),
+    ):
+        pd.testing.assert_frame_equal(analyse(ratings).to_frame(), analyse(plain).to_frame())
+
+
+@pytest.mark.parametrize("none", [0, np.nan])
+def test_physicians_scores_with_no_weight_are_left_out_and_counted(none):
+    ratings = reweighted(Study(100).ratings(0), lambda weights: np.where(weights > 10, none, weights))
+    result = ag.system_scores(ratings, by="system", judge="judge")
+    assert result["n_graded"].sum() == (parts_of(ratings).attributes["weight"] > 0).sum()
+    assert result["n_items"].sum() == 200
+    assert with_code(result.notes, "unsampled")
+
+
+def test_worst_at_k_warns_where_a_prompts_responses_were_drawn_separately():
+    table, weights = simulated(20)
+    whole, apart = (
+        ag.rubric_scores(with_weights(table, one, "rubric"))
+        for one in (weights, table["item"].to_numpy() % 3)
+    )
+    assert not with_code(whole.notes, "weights-ignored")
+    assert "worst-at-k" in with_code(apart.notes, "weights-ignored")[0]
+    assert apart.losses["value"].to_numpy() == approx(1 - apart.scores["value"].to_numpy())
+
+
+def test_worst_at_k_allows_for_clusters_and_weights_together():
+    table, weights = simulated(20)
+    parts = parts_of(with_weights(table, weights, "rubric"))
+    author = parts.items.astype(int)[parts.unit_item] % 6
+    parts = replace(parts, attributes={**parts.attributes, "author": author.astype(float)}, cluster="author")
+    worst = ag.rubric_scores(ag.RaterMatrix(parts), k=1)
+    assert worst.worst_at_k["value"].to_numpy() == approx(worst.scores["value"].to_numpy())
+    widths = [(one["high"] - one["low"]).to_numpy() for one in (worst.worst_at_k, worst.scores)]
+    assert widths[0] == approx(widths[1], rel=0.2)
+
+
+def test_totals_of_items_with_different_weights_say_that_they_have_none():
+    table, _ = simulated(20)
+    ratings = with_weights(table, table["item"].to_numpy() % 3 + 1, "0..5")
+    totals = ag.total_scores(ratings, across="item")
+    assert with_code(totals.notes, "weights-ignored")
+    assert not with_code(ag.icc(totals).notes, "weighted")
