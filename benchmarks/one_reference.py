@@ -44,6 +44,7 @@ CORRELATION_DESIGNS = {
         "physicians": panel(3),
         "raters_per_item": 3,
     },
+    "70 x 4, 0-5, 11 physicians": {"n_cases": 70, "items_per_case": 4, **ROTATING, "physicians": panel(11)},
     "20 cases by 10 clinicians": {"n_cases": 20, "items_per_case": 10, "n_clusters": 10, **ROTATING},
     "200 of 1,500, weights 1 and 10": {
         "n_cases": 1500,

@@ -37,7 +37,7 @@ def _metric(key: str, scale: Scale, level: str | None) -> Metric:
         kappa_like=key != "kendall_w",
         zero_by_chance=key != "kendall_w",
         takes_fractions=True,
-        ignores_bias=True,
+        orders="responses" if level in (ITEM, WITHIN_CASE) else f"{level} means",
     )
 
 
@@ -66,7 +66,7 @@ def correlation(
 
     Pearson's r is ``cov(x, y) / (sd(x) sd(y))``, and Spearman's rho is that of mid-ranks. Kendall's tau-b is
     concordant less discordant pairs of items, over the geometric mean of each rater's untied pairs. With more than two
-    raters it is the mean over pairs of raters; those who scored under three quarters of the items count as one.
+    raters it is the mean over pairs of raters, or for those who rotate is pooled over their teams.
 
     Parameters
     ----------

@@ -45,11 +45,15 @@ class Metric:
     is_share: bool = False
     # Whether the label is short for the title, and so follows it in brackets.
     is_acronym: bool = False
-    # Whether it asks only about order, and so takes a judge on a scale of its own.
-    ignores_bias: bool = False
     # How near two scores must be to count as agreeing, in words.
     closeness: str = ""
+    # What it orders, such as "responses", if it asks only about order. It then takes a judge on a scale of its own.
+    orders: str = ""
     key: str = ""
+
+    @property
+    def ignores_bias(self) -> bool:
+        return bool(self.orders)
 
     @property
     def recipe(self) -> Recipe:

@@ -9,7 +9,7 @@ from agreement.comparison import cautions, pairing
 from agreement.comparison.consensus import other_targets
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import DEFAULT_MARGIN, Question
-from agreement.comparison.verdict import Comparison, Verdict, decide, decide_target, rounded_up
+from agreement.comparison.verdict import Comparison, TargetVerdict, Verdict, decide, decide_target, rounded_up
 from agreement.core import Bools, Estimate, Grouped, Note, Notes, with_code, without_code
 from agreement.inference import (
     Builder,
@@ -174,6 +174,11 @@ class JudgeAndPanel:
         return replace(result, confidence_level=level, method=result.method + over)
 
     @cached_property
+    def target_verdict(self) -> TargetVerdict | None:
+        target = self.question.target
+        return None if target is None else decide_target(self.overall, target, self.metric.higher_is_better)
+
+    @cached_property
     def items_to_grade_twice(self) -> int | None:
         """With no baseline, how many give 80% power: the difference would vary as the judge's figure does."""
         error = self.judge.standard_error
@@ -192,7 +197,12 @@ class JudgeAndPanel:
         exploratory = Note(
             "exploratory", "Exploratory: one of several judges, and not named as the primary one."
         )
-        notes = [*self.difference.notes, *self.judge.notes, *pairing.flow_notes(self.sample, self.compared)]
+        notes = [
+            *self.difference.notes,
+            *self.judge.notes,
+            *with_code(self.panel.notes, "leniency-counts"),
+            *pairing.flow_notes(self.sample, self.compared),
+        ]
         if self._all_failed:
             notes = list(self._all_failed)
         if count := self.items_to_grade_twice:
@@ -215,13 +225,11 @@ class JudgeAndPanel:
             bias_towards=pairing.bias_towards(self.sample.scale),
             verdict=self.verdict,
             p_value=self.p_value,
-            order_only=self.metric.ignores_bias,
+            orders=self.metric.orders,
             reference=self.sample.raters[1] if set(self.sample.raters[1:]) <= references else None,
             target=target,
             overall=None if target is None else self.overall,
-            target_verdict=None
-            if target is None
-            else decide_target(self.overall, target, self.metric.higher_is_better),
+            target_verdict=self.target_verdict,
             items_to_grade_twice=self.items_to_grade_twice,
             leaning=pairing.bias_word(scale, self.bias.value) if abs(self.bias.value) > 0 else "",
             beats_chance=self.beats_chance,

@@ -12,6 +12,7 @@ from agreement.coefficients import Metric, signed_difference
 from agreement.comparison.cross_fitting import with_refitted_maps
 from agreement.core import (
     Bools,
+    Floats,
     Ints,
     Note,
     Notes,
@@ -104,6 +105,12 @@ def with_physicians(sample: Sample, fewest: int) -> Sample:
 
 def panel_of(sample: Sample) -> Sample:
     return sample.keep(sample.rater != JUDGE)
+
+
+def on_physicians_levels(sample: Sample) -> Floats:
+    """Return each score as the nearest that a physician gave: a judge's 4.9 is their 5."""
+    seen = np.unique(sample.value[sample.rater != JUDGE])
+    return np.asarray(seen[np.searchsorted((seen[:-1] + seen[1:]) / 2, sample.value)])
 
 
 def panel_statistic(metric: Metric, sample: Sample) -> Statistic:

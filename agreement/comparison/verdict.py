@@ -28,9 +28,9 @@ Verdict = Literal["non-inferior", "inferior", "inconclusive"]
 TargetVerdict = Literal["met", "missed", "inconclusive"]
 
 _ORDERS = {
-    "non-inferior": "orders responses as well as",
-    "inferior": "orders responses less well than",
-    "inconclusive": "is not shown to order responses as well as",
+    "non-inferior": "orders {} as well as",
+    "inferior": "orders {} less well than",
+    "inconclusive": "is not shown to order {} as well as",
 }
 
 
@@ -81,8 +81,8 @@ class Comparison(Result):
         The reference that stands in for physicians, where there is no panel.
     items_to_grade_twice : int or None
         With no verdict, about how many items two physicians must grade to get one.
-    order_only : bool
-        Whether the metric is a correlation, which ignores bias.
+    orders : str
+        What the metric orders, such as "responses", if it is a correlation. `order_only` is then true.
     leaning : str
         What the sign of the bias means: "lenient", "strict", or a phrase such as "says unsafe more often".
     margin : float
@@ -122,7 +122,7 @@ class Comparison(Result):
     overall: Estimate | None = None
     reference: str | None = None
     items_to_grade_twice: int | None = None
-    order_only: bool = False
+    orders: str = ""
     leaning: str = ""
     bias_towards: str | None = None
     bias_flagged: bool = False
@@ -138,6 +138,11 @@ class Comparison(Result):
     def without_each(self) -> "Grouped[Comparison]":
         """The figures and the verdict with each physician left out in turn, where a baseline remains."""
         return self._leave_out() if self._leave_out else Grouped({}, ("without",))
+
+    @property
+    def order_only(self) -> bool:
+        """Whether the metric is a correlation, which ignores bias."""
+        return bool(self.orders)
 
     @property
     def smallest_margin(self) -> float:
@@ -179,7 +184,7 @@ class Comparison(Result):
         qualifiers = [*(["fragile"] if self.fragile else []), *(["exploratory"] if self.exploratory else [])]
         verdict = self.verdict + (f" ({', '.join(qualifiers)})" if qualifiers else "")
         if self.order_only:
-            verdict = f"{_ORDERS[self.verdict]} physicians do: {verdict}"
+            verdict = f"{_ORDERS[self.verdict].format(self.orders)} physicians do: {verdict}"
         margin = f"{'a' if self.margin_declared else 'the default'} margin of {self.margin:.{_places(self.margin)}f}"
         interval = ("simultaneous " if self.simultaneous else "") + describe_interval(self.difference, digits)
         size = f"{counted(self.judge.n_items, 'item')} in {counted(self.judge.n_cases, 'case')}"

@@ -152,10 +152,14 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
         if options.generalize != "cases":
             return _no_interval("This statistic has no interval for new raters.")
         interval = _bootstrap_interval(statistic, value, replace(options, method="percentile"))
-        return (
-            _union(interval, _bootstrap_interval(by_cluster, value, replace(options, method="percentile")))
-            if by_cluster
-            else interval
+        if by_cluster:
+            interval = _union(
+                interval, _bootstrap_interval(by_cluster, value, replace(options, method="percentile"))
+            )
+        if interval.high - interval.low > ZERO:
+            return interval
+        return _no_interval(
+            "Nearly every resample gives this same value, so its uncertainty cannot be measured."
         )
     if options.method in ("auto", "jackknife"):
         more = {} if sample.refits is None else {"": _with_each_refit(recipe, sample, sample.refits)}

@@ -54,7 +54,9 @@ class Sample:
     @cached_property
     def in_shares(self) -> bool:
         """Whether scores are compared as shares of their own maximum."""
-        return self.max_score is not None and self.scale.kind != "nominal" and bool(np.ptp(self.max_score))
+        return (
+            self.max_score is not None and self.scale.kind != "nominal" and len(np.unique(self.max_score)) > 1
+        )
 
     @cached_property
     def value(self) -> Floats:

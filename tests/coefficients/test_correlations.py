@@ -173,3 +173,65 @@ def test_a_strict_lead_does_not_lower_the_bar():
 
 def test_a_constant_rater_has_no_order():
     assert "no order" in ag.correlation(matrix([1, 2, 3, 4], [2, 2, 2, 2])).cite()
+
+
+@pytest.mark.parametrize("kind", SCIPY)
+@pytest.mark.parametrize("assign", ["item", "case"])
+def test_the_leniency_of_a_rotating_panel_does_not_lower_the_bar(kind, assign):
+    physicians = {f"P{bias}": ag.SimulatedRater(bias=bias) for bias in (-0.6, -0.3, 0, 0.3, 0.6)}
+    design = {"n_cases": 800, "items_per_case": 3, "physicians": physicians, "judges": {"j": PEERS["A"]}}
+    rotating, complete = (
+        ag.compare_judge(
+            ag.simulate_panel(**design, assign=assign, raters_per_item=count).ratings, "j", metric=kind
+        )
+        for count in (2, None)
+    )
+    assert rotating.panel.value == approx(complete.panel.value, abs=0.03)
+    assert rotating.difference.value == approx(0, abs=0.025)
+
+
+def test_where_leniency_cannot_be_set_aside_a_warning_says_so_and_names_do_not_matter():
+    physicians = {f"P{bias}": ag.SimulatedRater(bias=bias) for bias in (-0.8, -0.4, 0, 0.4, 0.8)}
+    table = ag.simulate_panel(physicians=physicians, judges={"j": PEERS["A"]}).ratings.to_frame()
+    renamed = table.replace({"rater": {"P-0.8": "Z", "P0.4": "A"}}).iloc[::-1]
+    first, second = (
+        ag.compare_judge(ag.rater_matrix(one), "j", metric="spearman", level="within-case")
+        for one in (table, renamed)
+    )
+    assert bounds(first.difference) == approx(bounds(second.difference))
+    assert "leniency-counts" in [note.code for note in first.notes]
+
+
+def test_one_stray_rating_leaves_the_others_correlation():
+    first, second = np.random.default_rng(0).integers(5, size=(2, 40))
+    result = ag.correlation(matrix(first, first + second, [2] + [np.nan] * 39))
+    assert result.value == approx(stats.spearmanr(first, first + second).statistic, abs=0.02)
+    assert "no-order" in [note.code for note in result.notes]
+
+
+def test_physicians_ties_do_not_cap_a_finer_judge():
+    study = ag.simulate_panel(
+        n_cases=200, scale="0..1", ceiling=-1.4, physicians=dict.fromkeys("AB", ag.SimulatedRater(noise=0.2))
+    )
+    ratings = study.ratings.with_judge(
+        dict(zip(study.ratings.items, stats.norm.cdf(study.quality), strict=True)), "p", scale="interval 0..1"
+    )
+    result = ag.compare_judge(ratings, "p")
+    assert ag.correlation(ratings, raters=["p", "A"]).value < result.panel.value - 0.2
+    assert result.verdict == "non-inferior"
+    assert "coarsened" in [note.code for note in result.notes]
+
+
+def test_a_ranking_of_few_systems_that_never_changes_has_no_interval():
+    system = np.arange(60) % 3
+    table = pd.DataFrame(
+        {
+            "item": range(60),
+            "case": np.arange(60) // 3,
+            "system": system,
+            "A": 2 * system,
+            "B": 2 * system + 1,
+        }
+    )
+    result = ag.correlation(ag.rater_matrix(table, raters=["A", "B"]), level="system", n_resamples=200)
+    assert (result.value, np.isnan(result.low)) == (approx(1), True)

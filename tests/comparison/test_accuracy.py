@@ -217,3 +217,22 @@ def test_weights_undo_an_enriched_sample():
 def test_bad_options(keywords, message):
     with pytest.raises(ag.RatingsError, match=message):
         ag.diagnostic_accuracy(matrix([1, 2, 3], [1, 3, 3], judges=["B"]), "B", **keywords)
+
+
+def test_either_of_two_labels_can_be_the_positive_one_and_the_sentence_says_which():
+    ratings = matrix(["harmful"] * 4 + ["safe"] * 6, ["harmful"] + ["safe"] * 9, judges=["B"])
+    harm, unnamed = (
+        ag.diagnostic_accuracy(ratings, "B", cutoff="harmful"),
+        ag.diagnostic_accuracy(ratings, "B"),
+    )
+    assert (harm.sensitivity.value, unnamed.sensitivity.value) == (0.25, 1)
+    assert "where positive is harmful:" in harm.cite()
+    assert "where positive is safe:" in unnamed.cite()
+
+
+def test_a_target_that_is_met_has_its_cautions():
+    judges = {"j": ag.SimulatedRater(noise=0.1, failure_rate=0.4)}
+    ratings = ag.simulate_panel(n_cases=12, items_per_case=20, raters_per_item=1, judges=judges).ratings
+    result = ag.compare_judge(ratings, "j", target=0.5)
+    assert result.target_verdict == "met"
+    assert {"fragile", "few-cases"} <= {note.code for note in result.cautions}

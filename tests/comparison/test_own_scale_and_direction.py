@@ -48,6 +48,11 @@ def test_all_else_needs_a_map(ratings, analysis):
         analysis(ratings)
 
 
+def test_a_scale_that_runs_the_other_way_has_a_caution(ratings):
+    distance = ratings.with_judge(1 - ratings.tensor().sel(rater="metric"), "distance", scale="interval 0..1")
+    assert "run the other way" in ag.compare_judge(distance, "distance").cite()
+
+
 def test_a_map_brings_it_to_the_panels_scale(ratings, tmp_path):
     mapped, plain = (ag.recalibrate(ratings, judge, name="mapped") for judge in ("metric", "j"))
     assert ag.compare_judge(mapped, "mapped").judge.value == approx(

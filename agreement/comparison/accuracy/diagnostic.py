@@ -24,6 +24,7 @@ from agreement.core import (
     RatingsError,
     counted,
     suggestion,
+    warning,
     without_code,
 )
 from agreement.inference import (
@@ -31,6 +32,7 @@ from agreement.inference import (
     Keywords,
     Options,
     Recipe,
+    Sample,
     Shared,
     Statistic,
     difference,
@@ -40,7 +42,7 @@ from agreement.inference import (
     undefined,
     with_shared_options,
 )
-from agreement.matrix import RaterMatrix, Scale, id_text, labels_of, parts_of
+from agreement.matrix import RaterMatrix, Scale, id_text, labels_of, on_scale, parts_of
 
 
 @overload
@@ -96,7 +98,7 @@ def diagnostic_accuracy(
         A rater's or reference's name; or the ``"majority"``, ``"any"`` or ``"all"`` of the panel. Items with a tied
         majority are left out and counted. With no panel, the reference takes its place.
     cutoff : float or str, optional
-        Positive is this score or more. A scale of two levels needs none.
+        Positive is this score or more. Of two labels it names the positive one, by default the last.
     judge_cutoff : float or str, optional
         The judge's own, by default the same. A judge on a scale of its own gets only the AUC without one.
     prevalence : float, optional
@@ -140,6 +142,8 @@ def diagnostic_accuracy(
         sample = pairing.with_physicians(whole, 1)
         notes = without_code(whole.notes, *["stand-in"] * is_rater)
         sample = replace(sample, notes=(*notes, *pairing.flow_notes(whole, sample)))
+        if sample.scale.kind == "nominal" and sample.scale.has_words and cutoff == sample.scale.levels[0]:
+            sample = _with_labels_swapped(sample)
         limit = threshold_of(sample.scale, cutoff)
         own_scale = sample.own_scales.get(JUDGE)
         if judge_cutoff is not None:
@@ -152,6 +156,12 @@ def diagnostic_accuracy(
         return _accuracy(test, against, prevalence, sensitivity, checked)
 
     return for_units(parts, checked, analyse)
+
+
+def _with_labels_swapped(sample: Sample) -> Sample:
+    """Of two labels with no order, either can be the positive one."""
+    points = np.where(np.isin(sample.rater, list(sample.own_scales)), sample.points, 1 - sample.points)
+    return replace(sample, points=points, scale=Scale.nominal(sample.scale.levels[::-1]), refits=None)
 
 
 def _measure(test: Test, options: Options, name: str, build: Callable[[Test], Statistic]) -> Estimate:
@@ -207,6 +217,12 @@ def _accuracy(
     auc = _measure(test, options, "AUC", Test.auc)
     n_ties = int(sample.case_sizes.sum() - test.decided.sum())
     ties = Note("no-majority", f"{counted(n_ties, 'item')} had no majority and could not be used.")
+    own = sample.points[sample.rater == JUDGE]
+    if test.judge_cutoff == test.cutoff and sample.scale.levels and not on_scale(sample.scale, own).all():
+        text = f"The judge's scores are not rounded: just under {test.cutoff:g} is negative. Give judge_cutoff."
+        rates["sensitivity"] = replace(
+            rates["sensitivity"], notes=(*rates["sensitivity"].notes, warning("between-levels", text))
+        )
     reasons = [note for one in [*rates.values(), auc] for note in one.notes]
     return Accuracy(
         name=sample.raters[JUDGE],
@@ -217,6 +233,7 @@ def _accuracy(
             test.rule
         ],
         cutoff=_shown(sample.scale, test.cutoff),
+        positive=_positive_scores(sample.scale, test.cutoff),
         **rates,
         auc=auc,
         counts={
@@ -235,6 +252,12 @@ def _accuracy(
 
 def _shown(scale: Scale, score: float) -> float | str:
     return str(labels_of(scale, np.array([score]))[0]) if scale.has_words else float(score)
+
+
+def _positive_scores(scale: Scale, cutoff: float) -> str:
+    return (str(_shown(scale, cutoff)) if scale.has_words else f"{cutoff:g}") + " or more" * (
+        cutoff < scale.high
+    )
 
 
 def _held_out(test: Test, options: Options) -> Grouped[Estimate]:

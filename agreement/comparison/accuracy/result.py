@@ -50,6 +50,8 @@ class Accuracy(Result):
         The same, as a phrase.
     cutoff : float or str
         The lowest positive score.
+    positive : str
+        The positive scores, as a phrase.
     sensitivity, specificity, ppv, npv, positive_lr, negative_lr, auc : Estimate
     counts : dict
         ``"tp"``, ``"fp"``, ``"fn"`` and ``"tn"``, unweighted. A judge's runs are averaged.
@@ -72,6 +74,7 @@ class Accuracy(Result):
     against: str
     standard: str
     cutoff: float | str
+    positive: str
     sensitivity: Estimate
     specificity: Estimate
     ppv: Estimate
@@ -98,7 +101,8 @@ class Accuracy(Result):
             for one in ([self.sensitivity, self.specificity] if self.counts else []) + [self.auc]
         ]
         size = f"{counted(self.auc.n_items, 'item')} in {counted(self.auc.n_cases, 'case')}"
-        sentence = f"{self.name} against {self.standard}: {', '.join(figures)}; {size}."
+        subject = f"{self.name} against {self.standard}, where positive is {self.positive}"
+        sentence = f"{subject}: {', '.join(figures)}; {size}."
         return sentence if self.threshold is None else f"{sentence} {self.threshold.cite()}"
 
     def to_frame(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,7 @@ from agreement.inference import (
     infer,
     ratio_of_sums,
 )
-from agreement.matrix import Parts, nearest_level
+from agreement.matrix import nearest_level
 
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
@@ -33,28 +34,39 @@ _FEWEST_OTHER_ITEMS = 10
 _ENOUGH_CASES = 19
 # Three contrasts are looked at, and chance alone should seldom raise the caution.
 _SELECTION_P = 0.003
+# Each verdict's name, and the physicians that it needs on an item.
+_VERDICTS = [
+    ("The verdict", 2, attrgetter("verdict")),
+    ("The verdict on the target", 1, attrgetter("target_verdict")),
+]
+_PASSES = ("non-inferior", "met")
 
 
 def fragile(pair: "JudgeAndPanel") -> str | None:
     """The scores that the judge failed to give could undo its verdict."""
-    if pair.verdict not in ("non-inferior", "inferior"):
-        return None
-    if not (lacking := lacking_share(pair.sample.parts, pair.sample)).any():
-        return None
-    worst = pair.verdict == "non-inferior"
-    filled = replace(pair, sample=with_failures_filled(pair.sample, lacking, worst)).verdict
-    if filled == pair.verdict:
-        return None
-    return (
-        f"The verdict is fragile: it would be {filled} had the judge given the {'worst' if worst else 'best'} "
-        f"scores where it gave none, on {counted(int(np.count_nonzero(lacking)), 'doubly graded item')}. "
-        "Run the judge again on those."
-    )
+    for whose, physicians, verdict_of in _VERDICTS:
+        verdict = verdict_of(pair)
+        if verdict in (None, "inconclusive") or not (lacking := lacking_share(pair.sample, physicians)).any():
+            continue
+        worst = verdict in _PASSES
+        if (
+            filled := verdict_of(replace(pair, sample=with_failures_filled(pair.sample, lacking, worst)))
+        ) != verdict:
+            items = counted(int(np.count_nonzero(lacking)), f"{'doubly ' * (physicians > 1)}graded item")
+            return (
+                f"{whose} is fragile: it would be {filled} had the judge given the {'worst' if worst else 'best'} "
+                f"scores where it gave none, on {items}. Run the judge again on those."
+            )
+    return None
 
 
 def few_cases(pair: "JudgeAndPanel") -> str | None:
-    n_cases = np.count_nonzero(pair.compared.case_sizes)
-    if pair.verdict != "non-inferior" or n_cases >= _ENOUGH_CASES:
+    passes = [
+        with_physicians(pair.sample, physicians)
+        for _, physicians, verdict_of in _VERDICTS
+        if verdict_of(pair) in _PASSES
+    ]
+    if not passes or (n_cases := np.count_nonzero(passes[0].case_sizes)) >= _ENOUGH_CASES:
         return None
     return (
         f"The pass rests on {n_cases} cases. So few cannot exclude, with 95% confidence, that the judge fails "
@@ -76,12 +88,15 @@ def selection(pair: "JudgeAndPanel") -> str | None:
     )
 
 
-def lacking_share(parts: Parts, sample: Sample) -> Floats:
-    """Return the share of the judge's runs that have no score, for each doubly graded item."""
+def lacking_share(sample: Sample, physicians: int) -> Floats:
+    """Return the share of the judge's runs that have no score, for each item that so many physicians graded."""
+    parts = sample.parts
     failed = np.isnan(parts.score) & (parts.raters == sample.raters[JUDGE])[parts.rating_rater]
     failures = np.bincount(parts.rating_unit[failed], minlength=len(parts.unit_item))[sample.unit_index]
     scores = np.bincount(sample.unit[sample.rater == JUDGE], minlength=sample.n_units)
-    return np.where(panel_of(sample).raters_per_unit >= 2, 1 - scores / np.maximum(scores + failures, 1), 0.0)
+    return np.where(
+        panel_of(sample).raters_per_unit >= physicians, 1 - scores / np.maximum(scores + failures, 1), 0.0
+    )
 
 
 def with_failures_filled(whole: Sample, lacking: Floats, worst: bool) -> Sample:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agreement.coefficients import Metric, Weights, find_metric, kappa_within
-from agreement.comparison.pairing import JUDGE, gap_statistic, panel_of, panel_statistic
+from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
 from agreement.core import Bools, Floats, rounded
 from agreement.inference import Sample, p_value_below
 from agreement.matrix import labels_of
@@ -107,7 +107,7 @@ def _ends(pairs: Sample) -> Iterator[list[tuple[str, Bools]]]:
     if not pairs.scale.has_order:
         yield from ([(_score_text(pairs, label), pairs.value == label)] for label in seen)
         return
-    value = seen[np.searchsorted((seen[:-1] + seen[1:]) / 2, pairs.value)]  # a judge's 4.9 is a physician's 5
+    value = on_physicians_levels(pairs)
     for sign, beyond in [(1, " or lower"), (-1, " or higher")]:
         limits = np.unique(np.quantile(sign * given, _TAILS, method="lower"))[::-1]
         yield [
@@ -153,6 +153,11 @@ def case_only(pair: "JudgeAndPanel") -> str | None:
 def other_scale(pair: "JudgeAndPanel") -> str | None:
     """One side's top score is far above the other's, and much of what it gives lies up there."""
     compared = pair.compared
+    if compared.own_scales and pair.judge.high < 0:
+        return (
+            f"The judge's scores fall as the physicians' rise ({pair.metric.label} {rounded(pair.judge.value)}), so "
+            "its scale seems to run the other way. If so, reverse its scores."
+        )
     if (
         compared.scale.kind == "nominal"
         or compared.scale.has_words

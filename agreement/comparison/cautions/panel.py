@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtr
 
-from agreement.comparison.pairing import JUDGE, advantage, panel_of
+from agreement.comparison.pairing import JUDGE, advantage, on_physicians_levels, panel_of
 from agreement.core import Floats, Ints, counted, describe_interval, rounded, sum_by
 from agreement.inference import Recipe, Sample, Statistic, estimate, has_pairs
 
@@ -42,10 +42,10 @@ def weak(pair: "JudgeAndPanel") -> str | None:
 
 def identical_raters(pair: "JudgeAndPanel") -> str | None:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
-    sample = pair.compared
     if not pair.has_baseline:
         return None
-    values, code = np.unique(sample.value, return_inverse=True)
+    sample = panel_of(pair.compared) if pair.sample.own_scales else pair.compared
+    values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
     shared = _together(sample, sample.unit)
     first, second = shared.row, shared.col
     same = _together(sample, np.unique(sample.unit * len(values) + code, return_inverse=True)[1])
