@@ -9,14 +9,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from agreement.core import Fault, RatingsError, counted, listed
-from agreement.readers.column import from_codes, may_hold
+from agreement.readers.column import from_arrow, may_hold
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import is_usual
 from agreement.readers.limits import MOST_BYTES, require_size
 from agreement.readers.options import Options
 from agreement.readers.sources.grid import tidied
 from agreement.readers.sources.header_rows import TOP_ROWS, find_header
-from agreement.readers.sources.sorted_codes import distinct
 from agreement.readers.table import Table
 
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the comma loses, since it may be a decimal mark
@@ -58,9 +57,7 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
         cells, numbers = pa.concat_tables([cells, added]).take(order), numbers[order]
     if not len(cells) and findings.row_faults:
         raise findings.error(fatal=True)
-    return tidied(
-        found, [from_codes(*distinct(one)) for one in cells.columns], numbers, origin, name, options, findings
-    )
+    return tidied(found, [from_arrow(one) for one in cells.columns], numbers, origin, name, options, findings)
 
 
 def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Table, dict[int, list[str]]]:
