@@ -44,9 +44,9 @@ class Study:
 
 
 STUDIES = {
-    "0-5, about 180 of 1,000, three physicians": Study(500),
-    "0-5, about 70 of 400, two of three": Study(200, rotating=True),
-    "yes/no, about 180 of 1,000, two of three": Study(500, (-0.4,), 0, rotating=True),
+    "0-5, about 190 of 1,000, three physicians": Study(500),
+    "0-5, about 80 of 400, two of three": Study(200, rotating=True),
+    "yes/no, about 190 of 1,000, two of three": Study(500, (-0.4,), 0, rotating=True),
 }
 
 

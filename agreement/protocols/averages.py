@@ -45,6 +45,8 @@ def scores_to_average(
         raise other_scale_error(sample.raters[max(sample.own_scales)])
     sample = _within_the_sample(sample, n_judges)
     scale = sample.scale
+    if scale.higher is None:  # a judge alone on its own scale still runs as the panel's does
+        scale = replace(scale, higher=parts.scales[parts.unit_criterion[chosen].max(initial=0)].higher)
     if not scale.has_order:
         raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
     notes = list(without_code(sample.notes, "runs", "maxima-differ", "cluster"))
@@ -58,7 +60,7 @@ def scores_to_average(
         notes.append(Note("maxima-differ", text))
     if scale.has_words:
         notes.append(Note("labels-as-points", f"Labels count from 0, in the order {listed(scale.levels)}."))
-    return replace(sample, notes=tuple(notes))
+    return replace(sample, scale=scale, notes=tuple(notes))
 
 
 def _within_the_sample(sample: Sample, n_judges: int) -> Sample:

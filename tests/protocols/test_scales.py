@@ -43,6 +43,13 @@ def test_rankings_turn_round(reversal):
     assert worse.cite() == plain.cite()
 
 
+def test_a_metric_runs_the_panels_way_with_or_without_the_panel(reversal):
+    ratings = with_metric(turned(reversal), "judge", "interval 0..1", lambda score: score / 5)
+    assert ag.system_scores(ratings, by="system", judge="metric")["judge_rank"].tolist() == [2, 1]
+    alone = ag.system_scores(ratings.select(raters="metric"), by="system", judge="metric")
+    assert alone["rank"].tolist() == [2, 1]
+
+
 def test_rubrics_turn_round():
     ratings = as_matrix(simulated(30)[0], "rubric")
     plain, worse = ag.rubric_scores(ratings, threshold=0.6), ag.rubric_scores(turned(ratings), threshold=0.4)
