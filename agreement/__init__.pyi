@@ -47,6 +47,7 @@ from .matrix import SimulatedRater as SimulatedRater
 from .matrix import Simulation as Simulation
 from .matrix import simulate_panel as simulate_panel
 from .planning import StudySize as StudySize
+from .planning import draw_sample as draw_sample
 from .planning import plan_study as plan_study
 from .probing import Probe as Probe
 from .probing import probe_judge as probe_judge

@@ -13,6 +13,7 @@ from agreement.cli.judge import judge
 from agreement.cli.plan import plan
 from agreement.cli.probe import probe
 from agreement.cli.report import write_report
+from agreement.cli.sample import sample
 from agreement.cli.terminal import say
 from agreement.cli.tune import tune
 
@@ -27,6 +28,7 @@ app.command("judge")(judge)
 app.command("probe")(probe)
 app.command("tune")(tune)
 app.command("plan")(plan)
+app.command("sample")(sample)
 
 
 def _show_version(asked: bool) -> None:

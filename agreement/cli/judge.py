@@ -130,6 +130,9 @@ def judge(
     for note in outcome_notes(chosen.rater, outcomes):
         say(note)
     say(f"Next: agreement report RATINGS --judge-run {out}")
+    say(
+        f"With no physicians' scores yet: agreement sample {out} --responses {responses} --n N --graders NAMES"
+    )
 
 
 def required(out: Path | None) -> Path:

@@ -23,6 +23,8 @@ class Stored(Enum):
     STUDY = "study file", 1
     RESULTS = "results", 1
     WORKSHEET = "adjudication worksheet", 1
+    SAMPLE_KEY = "sample key", 1
+    GRADING = "grading workbook", 1
 
     def __init__(self, holds: str, version: int) -> None:
         self.holds, self.version = holds, version

@@ -26,6 +26,7 @@ from .parts import compact as compact
 from .parts import from_dataset as from_dataset
 from .parts import labels as labels
 from .parts import subset as subset
+from .parts import to_dataset as to_dataset
 from .run_file import CallKey as CallKey
 from .run_file import Expectation as Expectation
 from .run_file import Header as Header

@@ -11,7 +11,7 @@ import xarray as xr
 
 from agreement.core import Fault, Floats, Ints, Labels, Note, Notes, RatingsError, counted, listed
 from agreement.matrix.lookup import id_text
-from agreement.matrix.parts import NO_REASON, Parts, labels
+from agreement.matrix.parts import NO_REASON, Parts, labels, subset
 from agreement.matrix.scale import Scale, nearest_level, on_scale
 from agreement.matrix.views import shown_scores
 
@@ -90,6 +90,8 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
     name = id_text(name or column.name or "")
     if not name:
         raise RatingsError("the new judge has no name", "Pass name=.")
+    if name in parts.raters and name in parts.source.get("judges_from_key", ()):
+        return _in_place_of_copy(parts, column, name, scale or parts.judge_scales.get(name))
     if name in parts.raters:
         raise RatingsError(f"there is already a rater {name!r}", "Pass another name=.")
     table = column.scores
@@ -131,6 +133,21 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
         notes=(*parts.notes, *column.notes, *unit_notes, *score_notes),
         provenance={**parts.provenance, **({name: column.provenance} if column.provenance else {})},
     )
+
+
+def _in_place_of_copy(parts: Parts, column: JudgeColumn, name: str, scale: Scale | None) -> Parts:
+    """A sample's key holds a copy of a judge's scores. The run itself may since have been finished."""
+    others = [one for one in parts.source["judges_from_key"] if one != name]
+    unnamed = replace(
+        parts,
+        raters=labels("" if one == name else one for one in parts.raters),
+        judge_scales={one: own for one, own in parts.judge_scales.items() if one != name},
+        source={**parts.source, "judges_from_key": others},
+    )
+    both = add_judge(unnamed, column, name, scale)
+    note = Note("judge-replaced", f"The scores given for {name} replace the copy in the sample's key.")
+    kept = subset(both, both.raters[both.rating_rater] != "")
+    return replace(kept, notes=(*dict.fromkeys(both.notes), note))
 
 
 def judge_scale(name: str, given: Scale | str) -> Scale:

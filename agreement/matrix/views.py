@@ -75,7 +75,7 @@ def long(parts: Parts) -> pd.DataFrame:
     for name, values in parts.attributes.items():
         columns[f"{name} (attribute)" if name in columns else name] = values[unit]
     table = pd.DataFrame(columns)
-    table.attrs = {**_settings(parts)}
+    table.attrs.update(_settings(parts).items())
     return table
 
 

@@ -1,4 +1,9 @@
-"""How large a study must be."""
+"""How large a study must be, and which items its physicians grade."""
 
+from .drawing import draw_sample as draw_sample
+from .handout import Material as Material
+from .handout import hand_out as hand_out
+from .population import definition_of as definition_of
+from .population import population_of_runs as population_of_runs
 from .study_size import StudySize as StudySize
 from .study_size import plan_study as plan_study

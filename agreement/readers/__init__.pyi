@@ -5,4 +5,10 @@ from .keywords import ReadingOptions as ReadingOptions
 from .ratings import rater_matrix as rater_matrix
 from .ratings import read_ratings as read_ratings
 from .responses import read_responses as read_responses
+from .samples import Drawn as Drawn
+from .samples import Key as Key
+from .sources import ABOUT_SHEET as ABOUT_SHEET
+from .sources import GRADING_SHEET as GRADING_SHEET
+from .sources import Paths as Paths
+from .sources import is_run_file as is_run_file
 from .sources import paths_of as paths_of

@@ -10,6 +10,7 @@ from agreement.readers.findings import Findings
 from agreement.readers.formats import recognised, side_by_side
 from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
+from agreement.readers.samples import is_key, read_sample
 from agreement.readers.scores import with_directions
 from agreement.readers.shapes import plain_shapes
 from agreement.readers.sources import (
@@ -71,7 +72,7 @@ def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
 
     Reads CSV, TSV, Excel, OpenDocument, Parquet, JSON, JSONL, SPSS, Stata and SAS tables and saved matrices,
     and recognises GRAND-ROUNDS, HealthBench, Inspect, Label Studio, REDCap and Qualtrics files. Columns are
-    found as in `rater_matrix`.
+    found as in `rater_matrix`. The key and the filled workbooks of ``agreement sample`` need no keywords.
 
     Parameters
     ----------
@@ -101,6 +102,8 @@ def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
     paths = paths_of(path_or_paths)
     if any(map(is_saved_matrix, paths)):
         return _saved_matrix(paths, options)
+    if any(map(is_key, paths)):
+        return RaterMatrix(read_sample(paths, options))
     findings = Findings(options.skip_bad_rows)
     return RaterMatrix(assemble(_tables_in(paths, options, findings), options, findings))
 

@@ -91,6 +91,13 @@ def is_saved_matrix(path: Path) -> bool:
         return file.read(4) == b"\x89HDF"
 
 
+def is_run_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with opening(path), path.open("rb") as file:
+        return file.read(len(_RUN_FILE)) == _RUN_FILE
+
+
 def stem(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).stem
 

@@ -6,11 +6,12 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agreement.core import Guess, RatingsError, listed, suggestion
+from agreement.core import Guess, RatingsError, Stored, listed, suggestion
 from agreement.readers.column import from_cells
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, chosen_columns, expanded, flag, looks_like_rater, matching_names
@@ -20,6 +21,9 @@ from agreement.readers.sources.grid import tidied
 from agreement.readers.sources.header_rows import TOP_ROWS, find_header
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns
+
+# A grader's workbook. A later layout gets another name, so the sheet's name is the format's version.
+GRADING_SHEET, ABOUT_SHEET = f"Grading v{Stored.GRADING.version}", "About"
 
 _NOT_A_RATER = re.compile(
     r"^(sheet|tabelle|feuil|hoja|blad|foglio)|(^|[^a-z])(copy|backup|old|new|raw|clean|draft|template|example"
@@ -45,6 +49,11 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         grids = {title: rows for title in titles if (rows := _cells(book.get_sheet_by_name(title), origin))}
     if not grids:
         raise wrong_file(origin, "is empty")
+    if {GRADING_SHEET, ABOUT_SHEET} <= set(grids):
+        raise RatingsError(
+            f"{origin} is a grader's workbook, whose items and weights are in the sample's key",
+            "Give key.json too, or the folder that holds both.",
+        )
     if not options.sheet and len(grids) > 1:
         grids = {title: grids[title] for title in _sheets_with_ratings(grids, origin, options)}
         claim = f"the ratings of {origin} are in {listed(grids)}"
@@ -63,6 +72,18 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
     ]
     tables = [replace(table, sheet=table.name, workbook=name) for table in tables]
     return tables if len(tables) > 1 else [replace(tables[0], name=name)]
+
+
+def sheets_of(path: Path) -> dict[str, list[list[Any]]]:
+    """Return the cells of every sheet, as they stand."""
+    from python_calamine import CalamineWorkbook
+
+    require_at_most(path.stat().st_size, MOST_BYTES, "bytes", path.name)
+    raw = path.read_bytes()
+    with _as_damaged(path.name):
+        checked = _checked_archive(raw, path.name) if raw.startswith(b"PK") else raw
+        book = CalamineWorkbook.from_filelike(io.BytesIO(checked))
+        return {title: _cells(book.get_sheet_by_name(title), path.name) for title in book.sheet_names}
 
 
 @contextmanager

@@ -1,0 +1,98 @@
+"""Drawing the items that physicians are to grade."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from agreement.core import Note, Notes, RatingsError, Rng, counted, seed_from, warning
+from agreement.matrix import Parts, RaterMatrix, as_list, parts_of
+from agreement.planning.population import population_of_runs
+from agreement.planning.strata import allocation, item_strata, merged_to_fit
+from agreement.readers import Paths
+
+
+@dataclass(frozen=True)
+class Draw:
+    """`items` has the columns item, stratum and weight. It goes stratum by stratum, at random within each."""
+
+    items: pd.DataFrame
+    # The number of items in each stratum of the population.
+    sizes: dict[str, int]
+    notes: Notes
+
+
+def draw_sample(
+    ratings: RaterMatrix | Paths, n: int, *, by: str | None = None, rng: Rng = None
+) -> pd.DataFrame:
+    """Draw the items for physicians to grade, at random or with rare strata enriched.
+
+    Stratum h, of N_h items, gives n_h of them at random, with n_h in proportion to the square root of N_h
+    (Bankier 1988), at least 2 and at most N_h. Each has the weight N_h / n_h: exactly 1 / its chance. If `n` is
+    too small for so many strata, the smallest are merged.
+
+    Parameters
+    ----------
+    ratings : RaterMatrix, or the path of a judge's run file
+        Its items are the population.
+    n : int
+        How many items to draw. If there are fewer, all are taken, with a weight of 1.
+    by : str, optional
+        A judge or an item attribute. Each value is a stratum, and so is "no score". More than 11 different
+        numbers go in five bands of equal width. With several criteria, an item goes by its rarest score; with
+        more than 12, by its mean. By default there is one stratum.
+    rng : int or Generator, optional
+        By default the seed is 0.
+
+    Returns
+    -------
+    DataFrame
+        The columns ``item`` and ``weight``, in the order of the ids. ``attrs["notes"]`` says how it was drawn.
+        Join it to the physicians' scores, and read those with ``weight="weight"``.
+
+    Examples
+    --------
+    >>> import agreement as ag
+    >>> scores = pd.DataFrame({"item": range(1000), "gpt": [1] * 100 + [0] * 900})
+    >>> ratings = ag.rater_matrix(scores, raters="gpt", judges="gpt")
+    >>> draw_sample(ratings, n=80, by="gpt", rng=1)["weight"].value_counts().to_dict()
+    {15.0: 60, 5.0: 20}
+    """
+    if not isinstance(ratings, RaterMatrix) and not hasattr(ratings, "columns"):
+        ratings = population_of_runs(as_list(ratings))
+    drawn = draw(parts_of(ratings), n, by, np.random.default_rng(seed_from(rng)))  # type: ignore[arg-type]
+    table = drawn.items[["item", "weight"]].sort_values("item", ignore_index=True)
+    table.attrs["notes"] = drawn.notes
+    return table
+
+
+def draw(parts: Parts, n: int, by: str | None, generator: np.random.Generator) -> Draw:
+    if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
+        raise RatingsError(f"n={n!r} is no number of items", "Give a whole number from 1 up.")
+    if by is not None and not isinstance(by, str):
+        raise RatingsError(f"by={by!r} is not one name", "Name one judge or one attribute.")
+    strata, n_merged = merged_to_fit(item_strata(parts, by), n)
+    # By id, so that the order of a file's rows changes nothing.
+    population = pd.DataFrame({"item": parts.items, "stratum": strata}).sort_values("item")
+    groups = {str(name): group for name, group in population.groupby("stratum")}
+    counts = allocation([len(group) for group in groups.values()], n)
+    items = pd.concat(
+        [
+            group.iloc[generator.permutation(len(group))[:count]].assign(weight=len(group) / count)
+            for group, count in zip(groups.values(), counts, strict=True)
+        ],
+        ignore_index=True,
+    )
+    total = counted(len(population), "item")
+    how = "" if by is None else f" within {counted(len(groups), 'stratum', 'strata')} by {by}"
+    notes = [Note("sample", f"Drew {len(items):,} of {total} at random{how}.")]
+    if n > len(population):
+        notes.append(warning("whole-population", f"{n:,} were asked for, so all {total} were taken."))
+    if n_merged:
+        notes.append(
+            Note("merged-strata", f"The {n_merged:,} smallest strata were merged, to fit the sample.")
+        )
+    if parts.weight is not None:
+        notes.append(warning("earlier-weights", f"The earlier weights ({parts.weight}) were not used."))
+    return Draw(items, {name: len(group) for name, group in groups.items()}, tuple(notes))

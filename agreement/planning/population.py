@@ -1,0 +1,81 @@
+"""A rater matrix of judges' runs alone, before any physician has graded."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from agreement.core import RatingsError, listed
+from agreement.matrix import RaterMatrix, Scale, any_judge_column, group_runs, parts_of, read_log
+from agreement.readers import rater_matrix
+
+Responses = Mapping[str, Mapping[str, Any]]
+Runs = Sequence[str | os.PathLike[str]]
+
+_DESCRIBING = ("item", "criterion", "case", "task", "system", "max_score")
+# It holds the items until the judges have joined.
+_STAND_IN = "(no one)"
+
+
+def population_of_runs(
+    paths: Runs,
+    responses: Responses | None = None,
+    fields: Sequence[str] = (),
+    *,
+    scale: Scale | str | None = None,
+    higher: Any = None,
+    cluster: str | None = None,
+) -> RaterMatrix:
+    """`fields` of the responses become attributes. `scale` is the physicians', by default the first judge's."""
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise RatingsError("there is nothing to draw from", "Give a RaterMatrix, or a judge's run file.")
+    runs = group_runs(paths)
+    columns = [any_judge_column(shards) for shards in runs]
+    units = pd.concat([column.scores.filter(_DESCRIBING) for column in columns], ignore_index=True)
+    units = units.drop_duplicates([key for key in ("item", "criterion") if key in units])
+    responses = responses or {}
+    for field in filter(None, [*fields, cluster]):
+        if field not in units and any(field in one for one in responses.values()):
+            units[field] = [responses.get(item, {}).get(field) for item in units["item"]]
+    own = [_scale_of(shards, units, responses) for shards in runs]
+    if (shared := scale or own[0]) is None:
+        raise RatingsError(
+            f"{listed(paths)} does not record the scale", "Give `agreement sample` --scale or --responses."
+        )
+    shared = Scale.parse(shared)
+    stand_in = rater_matrix(
+        units.assign(rater=_STAND_IN, score=shared.levels[0] if shared.levels else max(shared.low, -1e9)),
+        scale=shared,
+        higher=higher,
+        cluster=cluster,
+    )
+    ratings = RaterMatrix(replace(parts_of(stand_in), notes=(), guesses=(), source={}))
+    for column, judge_scale in zip(columns, own, strict=True):
+        ratings = ratings.with_judge(column, scale=judge_scale)
+    return ratings.select(role="judge")
+
+
+def definition_of(run: str | os.PathLike[str]) -> Mapping[str, Any]:
+    header = read_log(run).header
+    return header.definition if header else {}
+
+
+def _scale_of(shards: Runs, units: pd.DataFrame, responses: Responses) -> Scale | None:
+    """Find the scale that the judge was given. Where the responses have their own, the widest serves."""
+    definition = definition_of(shards[0])
+    if definition.get("scale") or definition.get("per") == "criterion":
+        return Scale.parse(definition.get("scale") or "0..1")
+    texts = {responses.get(item, {}).get("scale") for item in units["item"]} - {None, ""}
+    if scales := [Scale.parse(text) for text in sorted(map(str, texts))]:
+        if len(scales) > 1 and "max_score" not in units:
+            raise RatingsError(
+                f"the responses have different scales ({listed(scales)}) and no max_score",
+                "Run the judge on one scale's responses at a time, and draw from each run.",
+            )
+        return max(scales, key=lambda scale: scale.high)
+    if "max_score" not in units:
+        return None
+    tops = units["max_score"].dropna()
+    return Scale.parse(f"0..{tops.max():g}" + ("" if (tops % 1 == 0).all() else " by 0.5"))

@@ -1,0 +1,152 @@
+"""A key and its filled workbooks as one matrix: the judges on every item, and the graders on the sample."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from agreement.core import Floats, Ints, RatingsError, Stored, counted, listed, suggestion
+from agreement.matrix import NO_REASON, Parts, labels, subset
+from agreement.readers.assembly import assemble
+from agreement.readers.findings import Findings
+from agreement.readers.headers import all_matching, expanded, flag
+from agreement.readers.options import Options
+from agreement.readers.samples.key import Key, is_key, read_key
+from agreement.readers.samples.workbooks import filled_tables
+from agreement.readers.scores import with_directions
+
+_WEIGHT = "sampling_weight"
+# The keywords that still have something to settle.
+_OPEN = ("missing", "skip_bad_rows", "duplicates", "reference", "higher", "cluster")
+# These notes are about the judges or the graders apart, and are untrue of both together.
+_APART = ("one-rater", "no-cases", "lone-raters", "unscored-items", "inferred-scale")
+
+
+def read_sample(paths: Sequence[Path], options: Options) -> Parts:
+    keys = list(filter(is_key, paths))
+    if len(keys) > 1:
+        raise RatingsError(f"{listed(keys)} are the keys of {len(keys)} samples", "Read one at a time.")
+    key = read_key(keys[0])
+    _require_open(options, key.population)
+    findings, units = Findings(options.skip_bad_rows), _units(key)
+    tables = filled_tables([path for path in paths if path not in keys], key, units, findings)
+    if not tables:
+        findings.stop_if_faulty()
+        raise RatingsError(
+            f"no workbook beside {keys[0].name} has a score", "Give it with the filled workbooks."
+        )
+    own = Options(
+        missing=options.missing,
+        duplicates=options.duplicates,
+        roles={role: names for role, names in options.roles.items() if role == "reference"},
+    )
+    graded = assemble(tables, own, findings)
+    criteria = (
+        graded.criteria[graded.unit_criterion] if len(graded.criteria) else [""] * len(graded.unit_item)
+    )
+    place = units[pd.MultiIndex.from_arrays([graded.items[graded.unit_item], criteria])].to_numpy()
+    findings.notes = [note for note in (*key.population.notes, *graded.notes) if note.code not in _APART]
+    _note_blanks(key, graded, units, findings)
+    parts = _joined(key.population, graded, place, _weights(key, graded, findings))
+    parts = with_directions(parts, [], options.higher, findings)
+    findings.stop_if_faulty()
+    judges = list(parts.raters[parts.roles == "judge"])
+    source = {**graded.source, "columns": {}, "format": Stored.GRADING.holds, "judges_from_key": judges}
+    if parts.source.get("simulated"):
+        source["simulated"] = parts.source["simulated"]
+    cluster = next(iter(options.columns.get("cluster", (parts.cluster,))), None)
+    return replace(
+        parts, cluster=cluster, notes=tuple(dict.fromkeys(findings.notes)), guesses=(), source=source
+    )
+
+
+def _require_open(options: Options, population: Parts) -> None:
+    """Keywords may repeat what the key settles, and may not change it."""
+    judges = list(population.raters[population.roles == "judge"])
+    repeats = {
+        "judges": all(
+            all_matching([one], judges) for one in expanded(options.roles.get("judge", ()), judges)
+        ),
+        "scale": all(options.scale == replace(scale, higher=None) for scale in population.scales),
+        "judge_scale": options.judge_scale.items() <= population.judge_scales.items(),
+        "weight": options.columns.get("weight") == (_WEIGHT,),
+        "duplicates": options.duplicates != "runs",
+    }
+    if others := [name for name in options.given() if not repeats.get(name, name in _OPEN)]:
+        raise RatingsError(
+            f"a sample's key settles how it is read, which {listed(map(flag, others))} cannot change",
+            "Leave that out. To change it, pass the matrix's .to_frame() to rater_matrix.",
+        )
+    for name in options.columns.get("cluster", ()):
+        if name not in population.attributes:
+            raise RatingsError(f"the key has no attribute {name!r}", suggestion(name, population.attributes))
+
+
+def _units(key: Key) -> pd.Series:
+    """Find the population's unit by a drawn item's id and a criterion."""
+    parts = key.population
+    ids = pd.Series(parts.items[parts.unit_item]).map({one.item: one.id for one in key.sample})
+    criteria = parts.criteria[parts.unit_criterion] if len(parts.criteria) else [""] * len(ids)
+    return pd.Series(range(len(ids)), pd.MultiIndex.from_arrays([ids, criteria]))[ids.notna().to_numpy()]
+
+
+def _note_blanks(key: Key, graded: Parts, units: pd.Series, findings: Findings) -> None:
+    n_questions = Counter(units.index.get_level_values(0))
+    asked = Counter[str]()
+    for one in key.sample:
+        asked.update(dict.fromkeys(one.graders, n_questions[one.id]))
+    given = Counter(graded.raters[graded.rating_rater])
+    if short := [
+        f"{name} {given[name]:,} of {count:,}" for name, count in sorted(asked.items()) if given[name] < count
+    ]:
+        findings.warn("unfinished-workbooks", f"Not every score was given: {listed(short)}.")
+
+
+def _weights(key: Key, graded: Parts, findings: Findings) -> Floats:
+    """Return each unit's weight. The items that came back stand for the whole of their stratum.
+
+    One that its graders could not judge came back too, and stands for others like it.
+    """
+    seen = set(graded.items)
+    scored = set(graded.items[graded.unit_item[graded.rating_unit[np.isfinite(graded.score)]]])
+    back = Counter(one.stratum for one in key.sample if one.id in seen)
+    if lost := len(key.sample) - back.total():
+        findings.warn(
+            "reweighted",
+            f"{lost:,} of the {counted(len(key.sample), 'drawn item')} came back with no score, so the weights of "
+            "the rest in their strata were raised. That is right if graders stopped early, and not if they "
+            "passed over hard items.",
+        )
+    if empty := {name: size for name, size in key.strata.items() if not back[name]}:
+        findings.warn(
+            "empty-strata",
+            f"No item of the stratum {listed(map(repr, empty))} was graded, so the weighted figures leave out "
+            f"{sum(empty.values()):,} of the population's {counted(sum(key.strata.values()), 'item')}.",
+        )
+    weights = {
+        one.item: key.strata[one.stratum] / back[one.stratum] for one in key.sample if one.id in scored
+    }
+    return pd.Series(key.population.items[key.population.unit_item]).map(weights).to_numpy(float)
+
+
+def _joined(population: Parts, graded: Parts, place: Ints, weights: Floats) -> Parts:
+    """Add the graders' ratings, whose units are at `place`. Of the earlier raters, keep the judges."""
+    reasons = pd.Index([*population.reasons, *graded.reasons]).unique()
+    reason = np.append(reasons.get_indexer(pd.Index(graded.reasons)), NO_REASON)[graded.rating_reason]
+    both = replace(
+        population,
+        rating_unit=np.r_[place[graded.rating_unit], population.rating_unit],
+        rating_rater=np.r_[graded.rating_rater, population.rating_rater + len(graded.raters)],
+        rating_run=np.r_[graded.rating_run, population.rating_run],
+        rating_reason=np.r_[reason, population.rating_reason],
+        score=np.r_[graded.score, population.score],
+        raters=labels([*graded.raters, *population.raters]),
+        roles=labels([*graded.roles, *population.roles]),
+        reasons=labels(reasons),
+        attributes={**population.attributes, _WEIGHT: weights},
+        weight=_WEIGHT,
+    )
+    return subset(both, (both.rating_rater < len(graded.raters)) | (both.roles[both.rating_rater] == "judge"))

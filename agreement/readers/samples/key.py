@@ -1,0 +1,108 @@
+"""A sample's key: which item each id stands for, its weight, and the population that it was drawn from.
+
+It is JSON and no workbook, so that it cannot be taken for one and sent to a grader.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from agreement.core import RatingsError, Stored
+from agreement.matrix import Parts, from_dataset, to_dataset
+from agreement.readers.sources import opening
+
+_FORMAT = Stored.SAMPLE_KEY
+_TYPES = {"O": object, "f": float, "i": np.intp}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """One item of the sample. `id` is what its graders see."""
+
+    id: str
+    item: str
+    stratum: str
+    weight: float
+    graders: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Key:
+    population: Parts
+    sample: Sequence[Drawn]
+    # The number of items in each stratum of the population.
+    strata: Mapping[str, int]
+    seed: int
+    # As read from a file.
+    stored_name: str = ""
+
+    @cached_property
+    def name(self) -> str:
+        """A hash of the content. Each workbook carries it, and so fits no other key."""
+        return self.stored_name or _name(self._content)
+
+    @cached_property
+    def _content(self) -> dict[str, Any]:
+        dataset = to_dataset(self.population)
+        arrays = {
+            name: [one.dims[0], one.dtype.kind, [None if x != x else x for x in one.values.tolist()]]
+            for name, one in dataset.variables.items()
+        }
+        return {
+            "seed": self.seed,
+            "strata": self.strata,
+            "sample": [vars(one) for one in self.sample],
+            "population": {"description": dataset.attrs["description"], "arrays": arrays},
+        }
+
+    def to_bytes(self) -> bytes:
+        """Write each drawn item on a line of its own, for people to look up."""
+        stored = {"type": _FORMAT.signature, "version": _FORMAT.version, "name": self.name, **self._content}
+        lines = {name: json.dumps(value, ensure_ascii=False) for name, value in stored.items()}
+        lines["sample"] = (
+            "[\n" + ",\n".join(json.dumps(one, ensure_ascii=False) for one in stored["sample"]) + "\n]"
+        )
+        text = "{" + ",\n".join(f'"{name}": {line}' for name, line in lines.items()) + "}\n"
+        return text.encode(errors="backslashreplace")
+
+
+def _name(content: Mapping[str, Any]) -> str:
+    return "S-" + hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def is_key(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with opening(path), path.open("rb") as file:
+        return f'"{_FORMAT.signature}"'.encode() in file.read(100)
+
+
+def read_key(path: Path) -> Key:
+    damaged = RatingsError(
+        f"{path} is damaged or was edited", "Restore it, or draw again with the same command."
+    )
+    try:
+        stored = json.loads(path.read_bytes())
+        stored = _FORMAT.up_to_date(stored, stored["version"], path)
+        content = {name: stored[name] for name in ("seed", "strata", "sample", "population")}
+    except RatingsError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise damaged from None
+    if _name(content) != stored.get("name"):
+        raise damaged
+    population = content["population"]
+    arrays = {
+        name: xr.Variable((dimension,), np.array(values, dtype=_TYPES[kind]), fastpath=True)
+        for name, (dimension, kind, values) in population["arrays"].items()
+    }
+    parts = from_dataset(xr.Dataset(arrays, attrs={"description": population["description"]}))
+    sample = [Drawn(**one) for one in content["sample"]]
+    return Key(parts, sample, content["strata"], content["seed"], stored["name"])
