@@ -86,7 +86,8 @@ def test_weighted_figures_cover_the_population_and_unweighted_ones_do_not(tmp_pa
     command("sample", run, "--responses", texts, *flags)
     assert set(key_of(folder)["item"]) == set(ag.draw_sample(run, 450, by="gpt")["item"])
     fill(folder, lambda grader, item, _: int(physicians[grader][int(item[1:])]))
-    command("report", folder, "--no-model", "--out", tmp_path / "results.json")
+    said = command("report", folder, "--no-model", "--out", tmp_path / "results.json")
+    assert "Do not cite" not in said
 
     comparison = next(iter(json.loads((tmp_path / "results.json").read_text())["analyses"].values()))
     comparison = comparison["comparisons"]["gpt"]

@@ -50,6 +50,8 @@ def _check(
         obstacle = obstacle or "the coefficient is undefined"
     if panel.has_repeats:
         obstacle = obstacle or "it takes no repeated runs"
+    if panel.sampling_weight is not None:
+        obstacle = obstacle or "it takes no sampling weights"
     if obstacle:
         return Verification(package=package, value=math.nan, matches=None, skipped=obstacle)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
