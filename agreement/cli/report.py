@@ -25,6 +25,7 @@ _FLAGS = {"task" if name == "tasks" else name: name for name, about in SETTINGS.
 class Requirement(StrEnum):
     NON_INFERIOR = "non-inferior"
     CLEAN = "clean"
+    TARGET = "target"
 
 
 def _setting_flag(flag: str, name: str) -> inspect.Parameter:
@@ -63,7 +64,7 @@ def write_report(
         Requirement | None,
         option(
             "Exit with 1 unless the primary judge, or else every judge, is so on every task. "
-            "Clean is non-inferior with no caution.",
+            "Clean is non-inferior with no caution. Target is to meet --target.",
             "Output",
         ),
     ] = None,
@@ -77,6 +78,7 @@ def write_report(
     **flags: Any,
 ) -> None:
     """Say whether each judge agrees with physicians as well as they agree with each other. Writes report.html."""
+    from agreement.core import RatingsError
     from agreement.study import read_inputs
 
     if any(path.suffix.lower() == ".toml" for path in files):
@@ -85,6 +87,8 @@ def write_report(
     else:
         plan = _plan(flags)
         inputs = read_inputs(files, reading.reading_keywords(flags), judge_run or (), worksheet)
+    if require == Requirement.TARGET and plan.target is None:
+        raise RatingsError("--require target needs a target", "Declare one, such as --target 0.7.")
     report = output.write(inputs, plan, not no_model, out or [Path("report.html")], figures, responses)
     if require is not None:
         _enforce(require, report)
@@ -124,12 +128,16 @@ def _enforce(wanted: Requirement, report: "Report") -> None:
     for task, analysis in results["analyses"].items():
         for judge in [primary] if primary else results["judges"]:
             comparison = analysis["comparisons"].get(judge, {})
-            verdict = comparison.get("verdict") or "without a verdict"
+            key, passed = (
+                ("target_verdict", "met") if wanted == Requirement.TARGET else ("verdict", "non-inferior")
+            )
+            verdict = comparison.get(key) or "without a verdict"
             codes = comparison.get("caution_codes") if wanted == Requirement.CLEAN else None
-            if verdict != Requirement.NON_INFERIOR or codes:
+            if verdict != passed or codes:
                 where = f" on {task}" if results["split_by"] else ""
                 cautions = f" (caution: {', '.join(codes)})" if codes else ""
-                failures.append(f"{judge} is {verdict}{where}{cautions}")
+                whose = f"the target of {judge}" if wanted == Requirement.TARGET else judge
+                failures.append(f"{whose} is {verdict}{where}{cautions}")
     if failures:
         typer.echo(printable(f"Required {wanted}, but {'; '.join(failures)}."), err=True)
         raise typer.Exit(_NOT_MET)

@@ -169,7 +169,8 @@ def fleiss_kappa(
 def _gwet(scale: Scale, weights: Weights) -> Metric:
     label = "Gwet's AC1" if weights is None else f"Gwet's AC2{_weighting(weights)}"
     kernel = partial(chance.gwet, weights=weights)
-    return Metric(label, kernel, "Gwet's coefficient", (references.GWET,), zero_by_chance=False)
+    source = references.GWET if weights is None else references.GWET_HANDBOOK
+    return Metric(label, kernel, label, (source,), zero_by_chance=False)
 
 
 @overload

@@ -85,7 +85,7 @@ def _judges_f1(sample: Sample) -> Statistic:
 
 @register("macro_f1")
 def _macro_f1(scale: Scale, _: None) -> Metric:
-    return _uncorrected("macro-F1", closeness.f1, references=(references.HRIPCSAK,), judge_kernel=_judges_f1)
+    return _uncorrected("macro-F1", closeness.f1, references=(references.OPITZ,), judge_kernel=_judges_f1)
 
 
 @overload
@@ -110,7 +110,7 @@ def macro_f1(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Gr
 
     References
     ----------
-    Hripcsak and Rothschild (2005), J Am Med Inform Assoc 12:296.
+    Opitz and Burst (2019), arXiv:1911.03347.
 
     Examples
     --------

@@ -1,6 +1,8 @@
 """A judge against the panel or a reference: pairing, verdict and cautions."""
 
+from .accuracy import RULES as RULES
 from .accuracy import Accuracy as Accuracy
+from .accuracy import Threshold as Threshold
 from .accuracy import diagnostic_accuracy as diagnostic_accuracy
 from .adjusted_bias import adjusted_bias_between as adjusted_bias_between
 from .alternative_annotator import AltTest as AltTest
@@ -14,6 +16,7 @@ from .cross_fitting import cross_fitted as cross_fitted
 from .cross_fitting import deal_folds as deal_folds
 from .cutoffs import cutoff_errors as cutoff_errors
 from .cutoffs import errors_at as errors_at
+from .cutoffs import threshold_of as threshold_of
 from .equating import Curve as Curve
 from .equating import Pairs as Pairs
 from .equating import pairs_by_stratum as pairs_by_stratum

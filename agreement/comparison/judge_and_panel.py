@@ -30,7 +30,8 @@ from agreement.matrix import Parts
 class JudgeAndPanel:
     """Every figure is computed when first asked for, and once. In `sample`, rater 0 is the judge.
 
-    As one of `n_exploratory` judges, the difference widens to hold for the whole `family`.
+    As one of `n_exploratory` judges, the difference widens to hold for the whole `family`. It widens again, by
+    Bonferroni's rule, to hold over `n_tasks` tasks or criteria.
     """
 
     sample: Sample
@@ -38,6 +39,7 @@ class JudgeAndPanel:
     options: Options = field(default_factory=Options)
     family: MaxT | None = None
     n_exploratory: int = 0
+    n_tasks: int = 1
 
     @classmethod
     def of(
@@ -124,7 +126,9 @@ class JudgeAndPanel:
 
     @cached_property
     def _gap(self) -> Inference:
-        level = self.family.level_for_each(self.options.confidence_level) if self.family else None
+        level = self.options.confidence_level
+        level = 1 - (1 - level) / self.n_tasks if self.n_tasks > 1 else level
+        level = self.family.level_for_each(level) if self.family else level
         return self._infer(
             pairing.gain_name(self.metric), partial(pairing.gap_statistic, self.metric), True, level
         )
@@ -132,13 +136,16 @@ class JudgeAndPanel:
     @cached_property
     def p_value(self) -> float:
         single = self._gap.p_above(-self.margin)
-        return self.family.adjusted(single) if self.family else single
+        return min(self.n_tasks * (self.family.adjusted(single) if self.family else single), 1.0)
 
     @cached_property
     def difference(self) -> Estimate:
         result = self._gap.estimate
         if self.n_exploratory > 1:
             over = f"simultaneous over {self.n_exploratory} judges (max-t, seed {self.options.seed})"
+            result = replace(result, method=f"{result.method}; {over}")
+        if self.n_tasks > 1:
+            over = f"simultaneous over {self.n_tasks} tasks or criteria (Bonferroni)"
             result = replace(result, method=f"{result.method}; {over}")
         return replace(result, confidence_level=self.options.confidence_level)
 
@@ -166,11 +173,13 @@ class JudgeAndPanel:
     def overall(self) -> Estimate:
         """The judge against single physicians on all the items that any of them graded."""
         used, level = pairing.with_physicians(self.sample, 1), self.options.confidence_level
-        if self.n_exploratory < 2 and len(used.unit) == len(self.compared.unit):
+        n_claims = max(self.n_exploratory, 1) * self.n_tasks
+        if n_claims == 1 and len(used.unit) == len(self.compared.unit):
             return self.judge
-        each = replace(self.options, confidence_level=1 - (1 - level) / max(self.n_exploratory, 1))
+        each = replace(self.options, confidence_level=1 - (1 - level) / n_claims)
         result = estimate(pairing.recipe(self.judge.name, self.metric.against_singles, 1), used, each)
-        over = f"; simultaneous over {self.n_exploratory} judges (Bonferroni)" * (self.n_exploratory > 1)
+        claims = "comparisons" if self.n_tasks > 1 else "judges"
+        over = f"; simultaneous over {n_claims} {claims} (Bonferroni)" * (n_claims > 1)
         return replace(result, confidence_level=level, method=result.method + over)
 
     @cached_property
@@ -235,7 +244,7 @@ class JudgeAndPanel:
             beats_chance=self.beats_chance,
             bias_flagged=cautions.has_large_bias(self),
             exploratory=self.n_exploratory > 0,
-            simultaneous=self.n_exploratory > 1,
+            simultaneous=self.n_exploratory > 1 or self.n_tasks > 1,
             notes=tuple(dict.fromkeys([exploratory] * (self.n_exploratory > 0) + notes)),
         )
 

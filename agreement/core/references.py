@@ -15,6 +15,7 @@ class Reference:
     volume: str = ""
     pages: str = ""
     publisher: str = ""
+    doi: str = ""
 
     @property
     def surnames(self) -> str:
@@ -29,9 +30,10 @@ class Reference:
         authors = self.authors.replace(",", "").replace(".", "").replace(" and ", ", ")
         place = f"{self.journal or self.publisher} {self.year}"
         place += (f";{self.volume}" if self.volume else "") + (f":{self.pages}" if self.pages else "")
-        return f"{authors.replace(', others', ', et al')}. {self.title}. {place}."
+        return f"{authors.replace(', others', ', et al')}. {self.title}. {place}.{f' doi:{self.doi}' * bool(self.doi)}"
 
 
-def article(key: str, authors: str, title: str, place: str) -> Reference:
+def article(key: str, authors: str, title: str, place: str, doi: str = "") -> Reference:
     """`place` is "journal|volume|pages", and the key ends in the year."""
-    return Reference(key, authors, int(key[-4:]), title, *place.split("|"))
+    journal, volume, pages = place.split("|")
+    return Reference(key, authors, int(key[-4:]), title, journal, volume, pages, doi=doi)

@@ -88,7 +88,7 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
     if formats := [table.format.name for table in rows.tables if table.format.name]:
         source["format"] = formats[0]
     if skipped := findings.skipped():
-        source["skipped"] = skipped
+        source |= {"skipped": skipped, "n_skipped": findings.n_bad_rows}
     if maximum is not None and np.isfinite(maximum[keep]).any():
         parts = replace(parts, max_score=maximum[keep][first_rows(parts.rating_unit, len(parts.unit_item))])
     parts = with_own_scales(with_directions(parts, rows.tables, options.higher, findings), own, findings)

@@ -12,6 +12,8 @@ from agreement.core import Reference, printable
 if TYPE_CHECKING:
     import matplotlib.figure
 
+SUPPLEMENT = "Supplement"
+
 Key: TypeAlias = tuple[str, ...]
 Tone: TypeAlias = Literal["good", "bad", "unsure", "plain"]
 
@@ -108,18 +110,28 @@ Block: TypeAlias = Paragraph | Bullets | Finding | Table | Figure | Section
 
 @dataclass(frozen=True)
 class Document:
-    """`opening` is the first screen. `label` marks every page, as "Simulated data" does."""
+    """The main text is `opening`, the first screen, and then `main`. `sections` are the supplement.
+
+    `label` marks every page, as "Simulated data" does. `unshown` blocks would repeat others or say nothing, so they
+    give only LaTeX macros, which manuscripts may use.
+    """
 
     title: str
     subtitle: Text
     label: str
     opening: Sequence[Block]
+    main: Sequence[Section]
     sections: Sequence[Section]
-    references: Sequence[Reference]
+    unshown: Sequence[Block] = ()
+    references: Sequence[Reference] = ()
+
+    @property
+    def main_text(self) -> list[Block]:
+        return [*self.opening, *self.main]
 
     @property
     def blocks(self) -> list[Block]:
-        return list(walk([*self.opening, *self.sections]))
+        return list(walk([*self.main_text, *self.sections]))
 
 
 def text(template: str, *parts: Text) -> Text:
@@ -180,9 +192,10 @@ def texts_of(block: Block) -> Text:
 
 
 def captions(document: Document) -> dict[int, str]:
-    """Number the tables and the figures: "Table 1" by the block's id."""
+    """Number the tables and the figures: "Table 1", or in the supplement "Table S1", by the block's id."""
     return {
-        id(block): f"{kind.__name__} {number}"
+        id(block): f"{kind.__name__} {prefix}{number}"
+        for prefix, blocks in [("", document.main_text), ("S", document.sections)]
         for kind in (Table, Figure)
-        for number, block in enumerate((one for one in document.blocks if isinstance(one, kind)), 1)
+        for number, block in enumerate((one for one in walk(blocks) if isinstance(one, kind)), 1)
     }

@@ -1,6 +1,7 @@
 """How numbers are shown. Pass them straight from the results: arithmetic loses their key."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from agreement.core import Bounded, Estimate
@@ -56,6 +57,20 @@ def digits_for(estimate: Bounded, digits: int = 2, apart_from: float = math.nan)
     while digits < _MOST_DIGITS and len({round(value, digits) for value in values}) < len(values):
         digits += 1
     return digits
+
+
+def shared_digits(*estimates: Bounded) -> int:
+    """Numbers that are compared have the same digits."""
+    return max(map(digits_for, estimates))
+
+
+def spread(values: Iterable[float], **style: bool) -> Text:
+    """Show "0.41 to 0.78", or the one value."""
+    known = sorted(value for value in values if math.isfinite(value))
+    if not known:
+        return "undefined"
+    low, high = number(known[0], 2, **style), number(known[-1], 2, **style)
+    return low if low.shown == high.shown else text("{} to {}", low, high)
 
 
 def bounds(estimate: Bounded, digits: int = 2, **style: bool) -> Text:

@@ -7,6 +7,7 @@ CAMERON = article(
     "Cameron, A.C. and Gelbach, J.B. and Miller, D.L.",
     "Robust inference with multiway clustering",
     "Journal of Business and Economic Statistics|29|238-249",
+    "10.1198/jbes.2010.07136",
 )
 EFRON = Reference(
     "efron1993",
@@ -20,48 +21,56 @@ WILLIAMSON = article(
     "Williamson, D.M. and Xi, X. and Breyer, F.J.",
     "A framework for evaluation and use of automated scoring",
     "Educational Measurement: Issues and Practice|31|2-13",
+    "10.1111/j.1745-3992.2011.00223.x",
 )
 HOTHORN = article(
     "hothorn2008",
     "Hothorn, T. and Bretz, F. and Westfall, P.",
     "Simultaneous inference in general parametric models",
     "Biometrical Journal|50|346-363",
+    "10.1002/bimj.200810425",
 )
 SAMEJIMA = article(
     "samejima1969",
     "Samejima, F.",
     "Estimation of latent ability using a response pattern of graded scores",
     "Psychometrika Monograph Supplement|17|",
+    "10.1007/BF03372160",
 )
 DAWID = article(
     "dawid1979",
     "Dawid, A.P. and Skene, A.M.",
     "Maximum likelihood estimation of observer error-rates using the EM algorithm",
     "Applied Statistics|28|20-28",
+    "10.2307/2346806",
 )
 PYMC = article(
     "abrilpla2023",
     "Abril-Pla, O. and Andreani, V. and Carroll, C. and others",
     "PyMC: a modern, and comprehensive probabilistic programming framework in Python",
     "PeerJ Computer Science|9|e1516",
+    "10.7717/peerj-cs.1516",
 )
 VEHTARI = article(
     "vehtari2021",
     "Vehtari, A. and Gelman, A. and Simpson, D. and others",
     "Rank-normalization, folding, and localization: an improved R-hat for assessing convergence of MCMC",
     "Bayesian Analysis|16|667-718",
+    "10.1214/20-BA1221",
 )
 GRRAS = article(
     "kottner2011",
     "Kottner, J. and Audigé, L. and Brorson, S. and others",
     "Guidelines for Reporting Reliability and Agreement Studies (GRRAS) were proposed",
     "Journal of Clinical Epidemiology|64|96-106",
+    "10.1016/j.jclinepi.2010.03.002",
 )
 TRIPOD_LLM = article(
     "gallifant2025",
     "Gallifant, J. and Afshar, M. and Ameen, S. and others",
     "The TRIPOD-LLM reporting guideline for studies using large language models",
     "Nature Medicine|31|60-69",
+    "10.1038/s41591-024-03425-5",
 )
 HEALTHBENCH = Reference(
     "arora2025",
@@ -76,4 +85,19 @@ PPI = Reference(
     2023,
     "PPI++: efficient prediction-powered inference",
     publisher="arXiv:2311.01453",
+)
+ALTMAN = article(
+    "altman1994",
+    "Altman, D.G. and Bland, J.M.",
+    "Diagnostic tests 1: sensitivity and specificity",
+    "BMJ|308|1552",
+    "10.1136/bmj.308.6943.1552",
+)
+DELONG = article(
+    "delong1988",
+    "DeLong, E.R. and DeLong, D.M. and Clarke-Pearson, D.L.",
+    "Comparing the areas under two or more correlated receiver operating characteristic curves: a nonparametric "
+    "approach",
+    "Biometrics|44|837-845",
+    "10.2307/2531595",
 )

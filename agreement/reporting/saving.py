@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from agreement.core import Fault, RatingsError, Stored, atomic_path, listed
-from agreement.reporting.document import Figure
+from agreement.core import Fault, RatingsError, Stored, atomic_path, listed, printable
+from agreement.reporting.document import Document, Figure, plain, texts_of
 from agreement.reporting.figures.style import Gallery
 from agreement.reporting.formats.latex import to_latex
 from agreement.reporting.formats.latex_text import to_bibtex
@@ -61,12 +61,19 @@ def _require_no_input(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise RatingsError(f"{path} is an input, and the report would overwrite it", "Give another name.")
 
 
+def _characters(document: Document, results: Results) -> Iterator[str]:
+    for block in document.blocks:
+        yield from plain(texts_of(block))
+    for analysis in results.analyses.values():
+        yield from printable("".join([*analysis.design.levels, *analysis.design.raters]))
+
+
 class Renderer:
     """Turns one report into the bytes of its files."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.document = results, compose(results)
-        self.gallery = Gallery(self.document.label)
+        self.gallery = Gallery(self.document.label, _characters(self.document, results))
         self.figures: dict[str, Figure] = {}
         for figure in (block for block in self.document.blocks if isinstance(block, Figure)):
             taken = figure.name in self.figures

@@ -177,8 +177,9 @@ def report(
             f"expected a RaterMatrix or a study file (.toml), not a {type(ratings).__name__}",
             "Make one with agreement.rater_matrix(table) or agreement.read_ratings(path).",
         )
-    if settings.get("primary") is not None:
-        settings["primary"] = id_text(settings["primary"])
+    for name in ("primary", "against"):
+        if settings.get(name) is not None:
+            settings[name] = id_text(settings[name])
     for name in ("tasks", "leave_out"):
         if settings.get(name) is not None:
             settings[name] = tuple(map(id_text, as_list(settings[name])))

@@ -4,6 +4,8 @@ from .demo import DEMO_PLAN as DEMO_PLAN
 from .demo import demo_ratings as demo_ratings
 from .inputs import Inputs as Inputs
 from .inputs import read_inputs as read_inputs
+from .nouns import PHYSICIANS as PHYSICIANS
+from .nouns import Noun as Noun
 from .plan import Plan as Plan
 from .results import Analysis as Analysis
 from .results import Choice as Choice

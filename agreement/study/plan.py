@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from agreement.coefficients import find_metric
 from agreement.comparison import DEFAULT_MARGIN, Question
 from agreement.core import RatingsError
 from agreement.inference import Options
+from agreement.matrix import Scale
 from agreement.study.results import Choice
 from agreement.study.settings import SETTINGS, Settings
 
@@ -14,10 +16,16 @@ from agreement.study.settings import SETTINGS, Settings
 @dataclass(frozen=True, kw_only=True)
 class Plan(Settings):
     def __post_init__(self) -> None:
-        self.options()
+        Options(**self.generalized())
         self.question()
         if self.tasks == ():
             raise RatingsError("tasks is empty", "Name one or more, or leave it out for all.")
+        for name in ("panel_name", "judge_name"):
+            if (given := getattr(self, name)) is not None and not (isinstance(given, str) and given.strip()):
+                raise RatingsError(f"{name}={given!r} is no word", 'Give one, such as "therapists".')
+        for name in ("prevalence", "sensitivity"):
+            if (share := getattr(self, name)) is not None and not 0 < share < 1:
+                raise RatingsError(f"{name}={share!r} is not between 0 and 1", "For 90%, give 0.9.")
 
     @property
     def level(self) -> float:
@@ -28,10 +36,28 @@ class Plan(Settings):
         return {"pool": True, "confidence_level": self.level, "rng": self.seed}
 
     def options(self) -> Options:
+        """For figures of named raters, which cannot speak of new ones."""
         return Options(**self.shared())
 
+    def generalized(self) -> dict[str, Any]:
+        """The shared keywords, for the figures that speak of the panel as a whole."""
+        return self.shared() | {"generalize": self.generalize or Options.generalize}
+
     def question(self) -> Question:
-        return Question(self.metric, self.margin, self.weights, None, self.tolerance)
+        return Question(
+            self.metric, self.margin, self.weights, self.metric_level, self.tolerance, self.target
+        )
+
+    def question_of_order(self, scale: Scale) -> Question:
+        """For a judge on a scale of its own. A margin or target in other units than kappa's cannot carry over."""
+        metric = find_metric(self.metric, scale)
+        if metric.ignores_bias:
+            return self.question()
+        return (
+            Question("spearman", self.margin, target=self.target)
+            if metric.kappa_like
+            else Question("spearman")
+        )
 
     def in_order(self, judges: Iterable[str]) -> list[str]:
         """Put the primary judge first."""

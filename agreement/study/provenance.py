@@ -76,6 +76,7 @@ def record_provenance(parts: Parts, paths: Mapping[Path, str], with_model: bool)
         format=parts.source.get("format", ""),
         columns=parts.source.get("columns", {}),
         skipped_rows=tuple(parts.source.get("skipped", ())),
+        n_skipped=parts.source.get("n_skipped", len(parts.source.get("skipped", ()))),
         judges={
             name: _settings(parts.provenance.get(name, {})) for name in parts.raters[parts.roles == "judge"]
         },

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement
 from agreement.coefficients import Metric
-from agreement.comparison import Comparison, LengthBias
+from agreement.comparison import Accuracy, Comparison, LengthBias
 from agreement.core import Estimate, Guess, Notes
 from agreement.matrix import Scale
 from agreement.probing import Probe
@@ -56,10 +56,23 @@ class Design:
     raters: Mapping[str, RaterCounts]
     pools: tuple[tuple[str, ...], ...]
     cluster: Cluster | None
+    # The reference that stands in where there is no panel.
+    standard: str | None
+    weight: str | None
+    judge_scales: Mapping[str, Scale]
 
     @property
     def scale_kind(self) -> str:
         return self.scale.kind
+
+    @property
+    def higher(self) -> str | None:
+        return self.scale.higher
+
+    @property
+    def top_level(self) -> str:
+        """The level that a positive bias favours."""
+        return self.levels[int(self.scale.values.argmax())]
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -119,6 +132,9 @@ class Dispute:
 
 @dataclass(frozen=True, kw_only=True)
 class Panel:
+    """`main` is the key of the study's own metric among the coefficients."""
+
+    main: str
     metrics: Mapping[str, Metric]
     coefficients: Mapping[str, Estimate]
     components: Mapping[str, Estimate]
@@ -151,6 +167,7 @@ class WithoutPhysician:
 class JudgeDetail:
     """What stands beside a judge's comparison. The counts follow the doubly graded items."""
 
+    definition: Metric
     n_tuned: int
     n_unscored: int
     n_compared: int
@@ -204,6 +221,8 @@ class Analysis:
     design: Design
     comparisons: Mapping[str, Comparison]
     judges: Mapping[str, JudgeDetail]
+    judge_differences: Mapping[Pair, Estimate]
+    accuracy: Mapping[str, Accuracy]
     remedies: Mapping[str, Remedies]
     length_bias: Mapping[str, LengthBias]
     panel: Panel | None
@@ -249,6 +268,8 @@ class Preference:
 class Choice:
     value: Any
     declared: bool
+    # Why a declared setting had no effect, or on which tasks it had none.
+    why_unused: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -265,6 +286,7 @@ class Provenance:
     format: str
     columns: Mapping[str, Any]
     skipped_rows: tuple[str, ...]
+    n_skipped: int
     judges: Mapping[str, Mapping[str, Any]]
     versions: Mapping[str, str]
 
@@ -275,6 +297,8 @@ class Results:
 
     title: str
     description: str
+    panel_name: str
+    judge_name: str
     simulated: bool
     n_items: int
     n_cases: int
@@ -284,6 +308,7 @@ class Results:
     panel: tuple[str, ...]
     judges: tuple[str, ...]
     reference: tuple[str, ...]
+    raters: Mapping[str, RaterCounts]
     choices: Mapping[str, Choice]
     split_by: str
     analyses: Mapping[str, Analysis]
@@ -292,10 +317,16 @@ class Results:
     notes: Notes
     guesses: tuple[Guess, ...]
     provenance: Provenance
+    # The ids, names and labels that hold the word "physician", which `panel_name` must leave alone.
+    own_words: tuple[str, ...]
 
     @property
     def panels(self) -> list[Panel]:
         return [one.panel for one in self.analyses.values() if one.panel]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [one for analysis in self.analyses.values() for one in analysis.comparisons.values()]
 
     @property
     def has_estimates(self) -> bool:

@@ -7,19 +7,22 @@ import numpy as np
 
 from agreement.bayes import RaterFit
 from agreement.coefficients import find_metric
+from agreement.comparison import RULES
 from agreement.core import Progress, RatingsError, listed, suggestion, with_code
 from agreement.inference import take_sample
-from agreement.matrix import RaterMatrix, parts_of, unit_groups
-from agreement.study.analyses import judge_bias, judges, measures, model
-from agreement.study.analyses.design import describe_design
+from agreement.matrix import Parts, RaterMatrix, parts_of, standard_raters, strata_names, unit_groups
+from agreement.study.analyses import accuracy, judge_bias, judges, measures, model
+from agreement.study.analyses.design import describe_design, rater_counts
 from agreement.study.analyses.panel import analyse_panel
 from agreement.study.analyses.protocols import analyse_protocols
 from agreement.study.analyses.remedies import before_and_after
 from agreement.study.inputs import Inputs
+from agreement.study.nouns import PHYSICIANS, Noun, own_words
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance
-from agreement.study.results import Analysis, Results
-from agreement.study.strata import chosen_tasks, split, without_raters
+from agreement.study.results import Analysis, Design, Pairs, Results
+from agreement.study.strata import chosen_tasks, on_the_panels_scale, split, without_raters
+from agreement.study.unused import with_unused
 
 _MOST_SUBGROUPS = 30
 
@@ -39,7 +42,7 @@ def run_plan(
             "Pass fit=True to fit the model to each, or select one first.",
         )
     probes = judge_bias.read_probes(inputs.probes, plan)
-    protocols = analyse_protocols(ratings, plan)
+    protocols = analyse_protocols(on_the_panels_scale(ratings), plan)
     if len(ratings.raters) < 2 and not (protocols and ratings.judges):
         raise RatingsError(
             f"all the scores are from one rater, {ratings.raters[0]!r}, and agreement needs two",
@@ -51,16 +54,20 @@ def run_plan(
 
     # Every classical analysis comes first, so that a plan that does not suit one fails before any sampling.
     pieces = {name: ratings if one is parts else RaterMatrix(one) for name, one in strata.parts.items()}
+    accuracy.require_usable_cutoff(parts, plan)
     analyses = {}
     for done, (name, piece) in enumerate(pieces.items()):
         advance(name, 0 if fit is True else done, "Measuring agreement", 0)
-        analyses[name] = _analyse(piece, plan)
+        analyses[name] = _analyse(piece, plan, len(pieces))
     if fit:
         for done, (name, piece) in enumerate(pieces.items()):
-            analyses[name] = _with_model(analyses[name], piece, plan, fit, partial(advance, name, done))
-    return Results(
-        title=plan.title
-        or ("Agreement of LLM judges with physicians" if ratings.judges else "Agreement of raters"),
+            modelled = on_the_panels_scale(piece)
+            analyses[name] = _with_model(analyses[name], modelled, plan, fit, partial(advance, name, done))
+    judge_name = plan.judge_name or ("automated judge" if parts.judge_scales else "LLM judge")
+    results = Results(
+        title=plan.title or _title(ratings, judge_name, plan.panel_name or PHYSICIANS),
+        panel_name=plan.panel_name or PHYSICIANS,
+        judge_name=judge_name,
         description=plan.description or "",
         simulated=bool(parts.source.get("simulated")),
         n_items=len(parts.items),
@@ -71,6 +78,8 @@ def run_plan(
         panel=ratings.panel,
         judges=tuple(plan.in_order(ratings.judges)),
         reference=ratings.reference,
+        raters=rater_counts(parts, has_mean=False),
+        own_words=own_words(whole, inputs.paths, plan),
         choices=plan.choices(", ".join(dict.fromkeys(one.metric for one in analyses.values()))),
         split_by=strata.split_by,
         analyses=analyses,
@@ -80,6 +89,16 @@ def run_plan(
         guesses=parts.guesses,
         provenance=record_provenance(whole, inputs.paths, any(one.model for one in analyses.values())),
     )
+    return with_unused(results, bool(strata_names(parts)))
+
+
+def _title(ratings: RaterMatrix, judge_name: str, panel_name: str) -> str:
+    judges, panel = (Noun.of(name).plural for name in (judge_name, panel_name))
+    if not ratings.judges:
+        return "Agreement of raters"
+    if not ratings.panel:
+        return f"Agreement of {judges} with {'a reference' if ratings.reference else 'each other'}"
+    return f"Agreement of {judges} with {panel}"
 
 
 def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
@@ -88,6 +107,8 @@ def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
             f"the primary judge {plan.primary!r} is not among the judges",
             suggestion(plan.primary, ratings.judges),
         )
+    if plan.against is not None and plan.against not in (standards := [*RULES, *ratings.raters]):
+        raise RatingsError(f"against={plan.against!r} is unknown", suggestion(plan.against, standards))
     if plan.by is not None:
         for number, _ in enumerate(unit_groups(parts_of(ratings), [plan.by])):
             if number == _MOST_SUBGROUPS:
@@ -97,15 +118,17 @@ def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
                 )
 
 
-def _analyse(ratings: RaterMatrix, plan: Plan) -> Analysis:
-    parts, options = parts_of(ratings), plan.options()
-    everyone = take_sample(parts, np.flatnonzero(parts.roles != "reference"))
+def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
+    parts = parts_of(ratings)
+    raters = np.union1d(np.flatnonzero(parts.roles == "judge"), standard_raters(parts))
+    on_scale = raters[~np.isin(parts.raters[raters], list(parts.judge_scales))]
+    everyone = take_sample(parts, on_scale if len(on_scale) else raters[:1])
     usual = measures.suitable_metric(everyone)
     plan = replace(plan, metric=plan.metric or usual)
     metric = plan.question().metric_for(everyone)
     design = describe_design(parts, everyone)
-    pairs = judges.pair_all(ratings, plan)
-    among_judges = take_sample(parts, np.flatnonzero(parts.roles == "judge"))
+    plan = plan if accuracy.divides(design.scale, plan.cutoff) else replace(plan, cutoff=None)
+    pairs = judges.pair_all(ratings, design, plan, n_tasks)
     has_outlier = any(with_code(pair.comparison.cautions, "outlying-physician") for pair in pairs.values())
     left_out = judges.without_each_physician(pairs)
     return Analysis(
@@ -118,12 +141,20 @@ def _analyse(ratings: RaterMatrix, plan: Plan) -> Analysis:
             name: judges.judge_detail(parts, pair, plan, left_out.get(name, {}))
             for name, pair in pairs.items()
         },
+        judge_differences=judges.between_judges(parts, pairs, plan),
+        accuracy=accuracy.of_each_judge(ratings, design, pairs, plan),
         length_bias=judge_bias.by_length(parts, pairs, plan),
         remedies=before_and_after(ratings, plan),
         panel=analyse_panel(ratings, metric, plan, has_outlier),
-        judge_pairs=measures.rater_pairs(among_judges, {usual: find_metric(usual, everyone.scale)}, options),
+        judge_pairs=_judge_pairs(parts, design, usual, plan),
         self_agreement=judges.repeatability(ratings, design, usual, plan),
     )
+
+
+def _judge_pairs(parts: Parts, design: Design, usual: str, plan: Plan) -> Pairs:
+    sample = take_sample(parts, np.flatnonzero(parts.roles == "judge"), any_scale=True)
+    key = "spearman" if design.judge_scales else usual
+    return measures.rater_pairs(sample, {key: find_metric(key, design.scale)}, plan.options())
 
 
 def _with_model(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement
-from agreement.comparison import Comparison, LengthBias
+from agreement.comparison import Accuracy, Comparison, LengthBias, Threshold
 from agreement.core import Estimate, Guess, Stored
 from agreement.matrix import Scale
 from agreement.probing import Probe, Shift
@@ -17,16 +17,17 @@ from agreement.study import results
 
 # Each key is an attribute or property. A table is written with all its columns, and `notes` brings `note_codes`.
 _KEYS = {
-    results.Results: """title description simulated n_items n_cases n_scores n_physicians n_judges panel judges
-        reference choices split_by analyses protocols probes notes guesses provenance""",
+    results.Results: """title description panel_name judge_name simulated n_items n_cases n_scores
+        n_physicians n_judges panel judges reference raters choices split_by analyses protocols probes notes
+        guesses provenance""",
     Guess: "claim evidence keyword value",
-    results.Choice: "value declared",
-    results.Provenance: "ratings_sha256 files format columns skipped_rows judges versions",
+    results.Choice: "value declared why_unused",
+    results.Provenance: "ratings_sha256 files format columns skipped_rows n_skipped judges versions",
     results.InputFile: "name kind sha256",
     results.Analysis: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
-        length_bias model why_no_model""",
+        judge_differences accuracy length_bias model why_no_model""",
     results.Design: """scale scale_kind levels is_yes_no maxima_differ n_items n_cases n_graded n_doubly_graded
-        n_physicians raters pools cluster""",
+        n_physicians raters pools cluster standard weight judge_scales higher""",
     results.Cluster: "name n_clusters n_items_outside layout in_intervals",
     results.RaterCounts: "role n_items n_cases n_runs n_missing reasons mean",
     Estimate: """name value low high confidence_level method n_items n_cases n_raters notes standard_error raters
@@ -36,6 +37,9 @@ _KEYS = {
         reference target target_verdict overall items_to_grade_twice notes""",
     results.JudgeDetail: """n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors
         without_each""",
+    Accuracy: """name against standard cutoff sensitivity specificity ppv npv positive_lr negative_lr auc counts
+        n_ties prevalence ppv_at_prevalence npv_at_prevalence held_out threshold roc notes""",
+    Threshold: "wanted score sensitivity to_review",
     results.WithoutPhysician: "difference verdict",
     results.SideBySide: "label judge panel",
     results.Confusion: "levels counts",
@@ -43,7 +47,7 @@ _KEYS = {
     Probe: "judge shifts repeat flagged unit n_responses definition_hash notes",
     Shift: "mean expect direction flagged share_changed mean_absolute n_failed",
     results.Remedies: "versions skipped",
-    results.Panel: """coefficients components pairs confusion verification physicians n_disputed n_adjudicated
+    results.Panel: """main coefficients components pairs confusion verification physicians n_disputed n_adjudicated
         disputes""",
     results.Pairs: "n_pairs estimates",
     results.Verification: "package value matches skipped",

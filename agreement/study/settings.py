@@ -30,6 +30,12 @@ class Settings:
 
     title: Annotated[str | None, About("Title", "The report's title.", "TEXT", table="")] = None
     description: Annotated[str | None, About("Description", table="")] = None
+    panel_name: Annotated[
+        str | None, About("Panel", "What to call the physicians, such as therapists.", "TEXT", table="")
+    ] = None
+    judge_name: Annotated[
+        str | None, About("Judge", "What to call a judge that is no LLM, such as metric.", "TEXT", table="")
+    ] = None
     primary: Annotated[
         str | None, About("Primary judge", "The judge that the study is about.", "RATER", absent="none")
     ] = None
@@ -42,10 +48,25 @@ class Settings:
     tolerance: Annotated[float | str | None, About("Tolerance", "For percent_agreement: points, or 10%.")] = (
         None
     )
+    metric_level: Annotated[
+        str | None,
+        About("Level of the metric", "For a correlation: within-case, or a column such as system.", "NAME"),
+    ] = None
     margin: Annotated[float | None, About("Margin", "The largest acceptable shortfall. By default 0.1.")] = (
         None
     )
+    target: Annotated[
+        float | None, About("Target", "The agreement that a judge must reach. One physician is enough.")
+    ] = None
     confidence_level: Annotated[float | None, About("Confidence level", "By default 0.95.")] = None
+    generalize: Annotated[
+        Literal["cases", "cases+raters"] | None,
+        About("Generalization", "cases+raters: the intervals speak of new physicians too.", "NAME"),
+    ] = None
+    simultaneous: Annotated[
+        bool | None,
+        About("Intervals over all tasks and criteria", "Make the verdicts hold over all criteria together."),
+    ] = None
     seed: Annotated[int | None, About("Seed", "By default 0.", least=0)] = None
     tasks: Annotated[Names, About("Tasks", "Analyse only these tasks or criteria.", "NAME", absent="all")] = (
         None
@@ -63,7 +84,19 @@ class Settings:
         str | None, About("Subgroups by", "Also compare within each group of this column.", "COLUMN")
     ] = None
     cutoff: Annotated[
-        float | str | None, About("Cut-off", "Add misses and false alarms at this score.", "SCORE")
+        float | str | None, About("Cut-off", "Add accuracy, with this score or more as positive.", "SCORE")
+    ] = None
+    judge_cutoff: Annotated[
+        float | str | None, About("The judge's cut-off", "The judge's lowest positive score.", "SCORE")
+    ] = None
+    against: Annotated[
+        str | None, About("Standard for accuracy", "For accuracy: majority, any, all, or a rater.", "NAME")
+    ] = None
+    prevalence: Annotated[
+        float | None, About("Prevalence", "Add predictive values where this share is positive.")
+    ] = None
+    sensitivity: Annotated[
+        float | None, About("Wanted sensitivity", "Find the judge's threshold for this sensitivity.")
     ] = None
     threshold: Annotated[float | None, About("Safety threshold", table="systems")] = None
     control: Annotated[str | None, About("Control system", table="systems")] = None

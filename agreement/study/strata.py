@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Fault, Note, Notes, RatingsError, counted, listed, suggestion, warning
-from agreement.matrix import Parts, id_text, rater_indices, strata_names, subset, unit_groups
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    id_text,
+    parts_of,
+    rater_indices,
+    strata_names,
+    subset,
+    unit_groups,
+)
 from agreement.study.plan import Plan
 
 WHOLE = "all"
@@ -56,6 +65,13 @@ def without_raters(parts: Parts, plan: Plan) -> Parts:
     scores = counted(int(np.isfinite(parts.score[~keep]).sum()), "score")
     note = Note("raters-left-out", f"Left out by the plan: {scores} by {listed(names, len(names))}.")
     return replace(subset(parts, keep), notes=(*parts.notes, note))
+
+
+def on_the_panels_scale(ratings: RaterMatrix) -> RaterMatrix:
+    """Drop the judges on scales of their own, unless there is nobody else."""
+    parts = parts_of(ratings)
+    own = np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
+    return RaterMatrix(subset(parts, ~own)) if own.any() and not own.all() else ratings
 
 
 def split(parts: Parts, plan: Plan) -> Strata:

@@ -120,6 +120,15 @@ def test_require_gates_on_the_primary_judge_or_else_on_all(run):
     assert run(*gate)[0] == 1
 
 
+def test_require_target_needs_one_physician_and_a_target(run):
+    table(physicians=1, raters_per_item=1, n_cases=80).to_csv("grades.csv", index=False)
+    gate = ["report", "grades.csv", "--no-model", "--out", "r.json", "--require", "target"]
+    assert run(*gate)[0] == 2
+    assert run(*gate, "--target", "0.6", "--primary", "good")[0] == 0
+    code, _, complaint = run(*gate, "--target", "0.6")
+    assert (code, complaint.splitlines()[-1]) == (1, "Required target, but the target of noisy is missed.")
+
+
 def test_require_clean_names_the_caution(run):
     judges = {"good": ag.SimulatedRater(noise=0.4), "steady": ag.SimulatedRater(bias=0.5, noise=0.1)}
     table(judges=judges, n_cases=150).to_csv("grades.csv", index=False)

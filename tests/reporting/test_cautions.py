@@ -67,7 +67,7 @@ def test_a_caution_reaches_the_terminal_the_tables_and_the_json(few_cases):
 def test_only_a_pass_with_no_caution_is_green(few_cases):
     clean = ag.report(simulated({"good": Rater(noise=0.4)}, n_cases=100))
     for report, is_green in [(few_cases[0], False), (clean, True)]:
-        own = [*report._renderer.document.opening, *report._renderer.document.sections[1].blocks]
+        own = [*report._renderer.document.opening, *report._renderer.document.main[0].blocks]
         badges = [span for block in own for span in spans(texts_of(block)) if isinstance(span, Badge)]
         assert any(badge.tone == "good" for badge in badges) == is_green
         axes = blocks(report, Figure)[0].draw().axes[1]
@@ -146,7 +146,7 @@ def test_an_outlying_physician_is_not_blamed_on_the_kappa_paradox():
 def test_the_cluster_is_named(clusters, layout):
     report = ag.report(simulated(n_clusters=4, clusters=clusters))
     assert f"4 clusters (cluster), {layout}." in text_of(report, "Who rated what")
-    assert "They also allowed for clustering by cluster" in text_of(report, "Methods")
+    assert "Intervals also allowed for clustering by cluster" in text_of(report, "Methods")
     stored = report.to_dict()["analyses"]["all"]["design"]["cluster"]
     assert (stored["name"], stored["n_clusters"], stored["layout"]) == ("cluster", 4, layout)
 

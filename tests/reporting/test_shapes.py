@@ -21,10 +21,10 @@ def all_text(report):
 SAID = {
     "no judges": "There is no judge in these ratings",
     "no physicians": "no judge can be compared with physicians",
-    "one physician": "have a second physician score",
-    "no doubly graded item": "the panel's reliability cannot be measured",
+    "one physician": "have two physicians grade about",
+    "no doubly graded item": "nothing is claimed about how well they agree with each other",
     "binary": "in the share of items scored yes",
-    "two labels": "flagged as biased: its bias is +0.",
+    "two labels": "flagged as biased (it says unsafe more often): its bias is +0.",
     "labels": "Labels with no order have no bias",
     "words": "the scale poor < fair < good",
     "continuous": "concordance correlation",
@@ -83,7 +83,7 @@ def test_a_declared_margin_is_not_called_a_default():
     said = all_text(ag.report(simulated(), margin=0.1, primary="noisy"))
     assert "the declared margin of 0.10" in said
     assert "default margin" not in said
-    assert "Williamson" not in said
+    assert "essay scoring" not in said
     assert said.index("noisy (the primary judge)") < said.index("good")
 
 

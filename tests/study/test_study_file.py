@@ -34,7 +34,7 @@ def test_a_version_1_file_gives_what_the_keywords_give(tmp_path):
     assert results["title"] == "A sample plan"
     declared = {name for name, choice in results["choices"].items() if choice["declared"]}
     assert declared == {"tasks", "primary", "metric", "margin", "seed"}
-    assert results["choices"]["confidence_level"] == {"value": 0.95, "declared": False}
+    assert results["choices"]["confidence_level"] == {"value": 0.95, "declared": False, "why_unused": ""}
     assert [one["name"] for one in results["provenance"]["files"]] == ["study.toml", "grades.csv"]
     assert str(tmp_path) not in str(results)
 

@@ -1,6 +1,6 @@
 """Judge-physician against physician-physician agreement, and their difference against the margin."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from agreement.comparison import Comparison
@@ -32,17 +32,9 @@ def tidy(axes: Any) -> None:
     axes.set_axisbelow(True)
 
 
-def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> Drawing:
-    """A row for each judge, under its task's name if that is not empty."""
-    labels: list[str] = []
-    headings, rows = [], []
-    for name, comparisons in groups.items():
-        if name:
-            headings.append(len(labels))
-            labels.append(name)
-        for one in comparisons:
-            rows.append((len(labels), one))
-            labels.append(one.name)
+def verdict_forest(comparisons: Sequence[Comparison], metric: str) -> Drawing:
+    """A row for each judge."""
+    labels, rows = [one.name for one in comparisons], list(enumerate(comparisons))
     figure = new_figure(1.15 + len(labels) * (0.3 if len(labels) < 12 else 0.21))
     left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.07})
     draw_intervals(left, [(y - 0.16, one.judge) for y, one in rows], BLUE, "o")
@@ -68,13 +60,8 @@ def verdict_forest(groups: Mapping[str, Sequence[Comparison]], metric: str) -> D
         right.text(1.02, y, words, transform=right.get_yaxis_transform(), va="center")
 
     label_rows(left, list(map(short, labels)))
-    for y in headings:
-        left.get_yticklabels()[y].set_fontweight("bold")
     for axes in (left, right):
         tidy(axes)
-        axes.hlines(
-            [y - 0.5 for y in headings], 0, 1, "#C9CED6", lw=0.6, transform=axes.get_yaxis_transform()
-        )
     beyond = {"facecolor": _BEYOND, "edgecolor": INK, "ls": (0, (4, 2)), "lw": 0.6}
     keys = [(BLUE, "o", "Judge with a physician"), (GREY, "s", "Physician with a physician")]
     add_legend(figure, keys, f"Beyond the {default}margin of {margin:g}", **beyond)

@@ -16,7 +16,7 @@ def placement_figure(model: Model, judges: Sequence[str], direction: str) -> Dra
     """A row for each judge, then for each physician. A large panel shares one row."""
     panel = list(model.noise.index[model.noise["role"] == "panel"])
     crowded = len(panel) > _MOST_PHYSICIANS
-    labels = [*judges, *([f"{len(panel)} physicians"] if crowded else panel)]
+    labels = [*judges, *([f"The panel of {len(panel)}"] if crowded else panel)]
     figure = new_figure(1.15 + 0.21 * len(labels))
     panels = {"noise": (model.noise, "Error rate" if model.is_nominal else "Noise", "lower is steadier")}
     if not model.is_nominal:

@@ -2,8 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from agreement.core import printable
@@ -56,30 +57,62 @@ def short(name: str, most: int = _LONGEST_LABEL) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2 - 1) :]}"
 
 
+def fonts_for(characters: Iterable[str]) -> list[str]:
+    """Find the machine's fonts for the characters that the house font lacks."""
+    from matplotlib import font_manager
+
+    def covered(path: str) -> set[int]:
+        return set(font_manager.get_font(path).get_charmap())
+
+    lacking = set(map(ord, characters)) - covered(font_manager.findfont("DejaVu Sans"))
+    families = []
+    for font in sorted(
+        font_manager.fontManager.ttflist, key=lambda one: ("Sans" not in one.name, one.name, one.fname)
+    ):
+        # Last Resort has a box for every character.
+        is_plain = (
+            font.style == "normal" and font.weight in (400, "normal") and "Last Resort" not in font.name
+        )
+        if lacking and is_plain and (found := lacking & covered(font.fname)):
+            families.append(font.name)
+            lacking -= found
+    return families
+
+
 @contextmanager
-def _house_style(kind: str) -> Iterator[None]:
+def _house_style(kind: str, fallbacks: Sequence[str]) -> Iterator[None]:
     """Use these settings whatever the user's are, and restore theirs."""
     import matplotlib.style
 
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+    with (
+        matplotlib.style.context(["default", _SETTINGS, {"font.family": ["sans-serif", *fallbacks]}]),
+        warnings.catch_warnings(),
+    ):
         if kind == "svg":  # whose text is set by the viewer, in any script
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield
 
 
 class Gallery:
-    """Draws each figure once, and keeps each file made of it. `label` is stamped on every figure."""
+    """Draws each figure once, and keeps each file made of it. `label` is stamped on every figure.
 
-    def __init__(self, label: str) -> None:
-        self._label = label
+    `characters` are all that a figure may hold.
+    """
+
+    def __init__(self, label: str, characters: Iterable[str]) -> None:
+        self._label, self._characters = label, characters
         self._drawn: dict[int, Drawing] = {}
         self._images: dict[tuple[int, str], bytes] = {}
+
+    @cached_property
+    def _fallbacks(self) -> list[str]:
+        return fonts_for(self._characters)
 
     def image(self, figure: Figure, kind: str) -> bytes:
         """Return the figure as "svg", "pdf" or "png"."""
         if (id(figure), kind) not in self._images:
             file = io.BytesIO()
-            with _house_style(kind):
+            with _house_style(kind, self._fallbacks):
                 self._drawing(figure).savefig(file, format=kind, metadata=_METADATA[kind])
             self._images[id(figure), kind] = file.getvalue()
         return self._images[id(figure), kind]

@@ -47,10 +47,6 @@ def to_html(document: doc.Document, gallery: Gallery) -> str:
 
     document = with_reference_list(document)
     labels = captions(document)
-    anchors = {
-        id(one): f"section-{index}"
-        for index, one in enumerate((b for b in document.blocks if isinstance(b, doc.Section)), 1)
-    }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("agreement.reporting.formats"),
         autoescape=True,
@@ -64,8 +60,7 @@ def to_html(document: doc.Document, gallery: Gallery) -> str:
         "plain": plain,
         "kind": lambda block: type(block).__name__,
         "label": lambda block: labels[id(block)],
-        "anchor": lambda block: anchors[id(block)],
         "source": source,
     }
     environment.filters.update(filters)
-    return environment.get_template("report.html").render(document=document) + "\n"
+    return environment.get_template("report.html").render(document=document, supplement=doc.SUPPLEMENT) + "\n"

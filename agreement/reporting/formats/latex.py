@@ -172,8 +172,12 @@ def to_latex(document: doc.Document, figure_paths: Mapping[int, str], macros_pat
     body = [
         f"{{\\LARGE\\bfseries\\raggedright {writer.inline(document.title)}\\par}}",
         f"{label}{writer.inline(document.subtitle)}.",
-        *writer.blocks([*document.opening, *document.sections], 0),
+        *writer.blocks(document.main_text, 0),
+        f"\\clearpage{{\\LARGE\\bfseries {doc.SUPPLEMENT}\\par}}",
+        *writer.blocks(document.sections, 0),
     ]
+    for block in doc.walk(document.unshown):
+        writer.inline(doc.texts_of(block))
     entries = [
         f"\\bibitem[{one.surnames}({one.year})]{{{one.key}}} {escaped(str(one))}"
         for one in document.references

@@ -73,6 +73,7 @@ def to_bibtex(references: Iterable[Reference]) -> str:
             "volume": one.volume,
             "pages": one.pages.replace("-", "--"),
             "year": one.year,
+            "doi": one.doi,
         }
         lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
         entries.append(f"@{'article' if one.journal else 'book'}{{{one.key},\n{lines}}}\n")

@@ -67,7 +67,8 @@ def to_markdown(document: doc.Document, figure_paths: Mapping[int, str]) -> str:
 
     label = doc.Strong(f"{document.label}. ") if document.label else ""
     heading = [f"# {_inline(document.title)}", _line((label, document.subtitle, "."))]
-    return "\n\n".join([*heading, *render([*document.opening, *document.sections], 2)]) + "\n"
+    supplement = ["---", f"# {doc.SUPPLEMENT}", *render(document.sections, 2)]
+    return "\n\n".join([*heading, *render(document.main_text, 2), *supplement]) + "\n"
 
 
 def _table(table: doc.Table) -> str:

@@ -192,7 +192,9 @@ def to_word(document: doc.Document, gallery: Gallery) -> bytes:
     writer = _Writer(document, gallery)
     writer.paragraph(document.title, "Title")
     writer.paragraph((doc.Strong(f"{document.label}. ") if document.label else "", document.subtitle, "."))
-    writer.blocks([*document.opening, *document.sections], 1)
+    writer.blocks(document.main_text, 1)
+    writer.paragraph(doc.SUPPLEMENT, "Title").paragraph_format.page_break_before = True
+    writer.blocks(document.sections, 1)
     file = io.BytesIO()
     writer.file.save(file)
     return file.getvalue()

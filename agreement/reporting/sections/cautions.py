@@ -75,6 +75,10 @@ def verdict_cell(verdict: str | None, codes: Sequence[str]) -> Text:
     return (wording.verdict_badge(verdict, bool(codes)), f" caution: {', '.join(codes)}" if codes else "")
 
 
+def meaning(code: str) -> str:
+    return _MEANINGS.get(code, code)
+
+
 def legend(codes: Iterable[str]) -> str:
     """Say what each code means."""
     meanings = [f"{code}: {_MEANINGS[code]}" for code in dict.fromkeys(codes) if code in _MEANINGS]

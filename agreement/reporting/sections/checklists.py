@@ -9,7 +9,7 @@ _HEADER = ["Item", "Topic", "In this report", "You must add"]
 
 def checklists_section(results: Results) -> Section:
     tables = [Table(text("GRRAS ({}).", references.GRRAS), _HEADER, _grras(results), align="l")]
-    if results.judges:
+    if results.judges and ("LLM" in results.judge_name or any(results.provenance.judges.values())):
         caption = text(
             "TRIPOD-LLM ({}), with the judges as the models under evaluation.", references.TRIPOD_LLM
         )
@@ -68,7 +68,7 @@ def _tripod(results: Results) -> list[list[Text]]:
             "Reliability of the panel" * has_panel,
             "Qualifications and instructions",
         ),
-        _row("7e", "Comparison with humans and other models", "Judges against physicians" * compared),
+        _row("7e", "Comparison with humans and other models", "Main text" * compared),
         _row("8a, 8c", "Annotation guidelines; annotators' background"),
         _row(
             "8b", "Annotators, overlap and agreement", "Who rated what; Reliability of the panel" * has_panel
@@ -81,6 +81,6 @@ def _tripod(results: Results) -> list[list[Text]]:
         ),
         _row("10-15", "Tuning, compute, ethics, open science and public involvement"),
         _row("16a-d", "Flow and characteristics of the data", "Who rated what", "Patients' characteristics"),
-        _row("17", "Performance", "Judges against physicians" * compared),
+        _row("17", "Performance", "Main text" * compared),
         _row("18-19", "Updating, interpretation, limits and use"),
     ]

@@ -1,4 +1,7 @@
-"""Draft Methods and Results, which name only what was computed."""
+"""Draft Methods, which name all that was computed and nothing else.
+
+Each section that shows an analysis brings its own sentences. Those here are about the study as a whole.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,11 +10,14 @@ from agreement.coefficients import Metric
 from agreement.comparison import Comparison
 from agreement.core import with_code
 from agreement.reporting import numbers, references
-from agreement.reporting.document import Block, Paragraph, Section, Strong, Text, joined, plain, text, walk
-from agreement.reporting.sections import cautions, wording
-from agreement.reporting.sections.analysis import design, model, panel
-from agreement.study import Analysis, Results
+from agreement.reporting.document import Block, Paragraph, Section, Text, joined, plain, text, walk
+from agreement.reporting.sections import wording
+from agreement.reporting.sections.draft_results import draft_results
+from agreement.study import Noun, Results
 
+# The notes that count scores which were left out or changed before any analysis.
+_EXCLUSIONS = """tasks-left-out raters-left-out duplicates-dropped missing-codes abstentions test-responses
+    nameless-grades off-scale zero-weights scoreless-repeats unfinished-run absent-shards"""
 # The metrics whose chance term is that of the raters who met. The panel's own ICC has none.
 _KAPPAS = {"cohen_kappa", "qwk"}
 
@@ -24,7 +30,7 @@ def drafts_section(results: Results, earlier: Iterable[Block]) -> Section:
     software = f"Analyses used judge-agreement {version} with the seed {results.choices['seed'].value}."
     paragraphs = [_data(results), _comparison(results), _reliability(results), [*gathered.values(), software]]
     methods = [Paragraph(joined(sentences, " ")) for sentences in map(list, paragraphs) if sentences]
-    found = [one for name, analysis in results.analyses.items() for one in _results(name, analysis, results)]
+    found = [Paragraph(one) for one in draft_results(results)]
     advice = (
         "Check and edit these before use. They cannot know who the physicians are, or how cases were chosen."
     )
@@ -46,7 +52,7 @@ def _described(metrics: Iterable[Metric]) -> list[Text]:
 def _data(results: Results) -> Iterator[Text]:
     if results.simulated:
         yield "All ratings were simulated."
-    groups = {"physician": results.n_physicians, "LLM judge": results.n_judges}
+    groups = {Noun.of("physician"): results.n_physicians, Noun.of(results.judge_name): results.n_judges}
     yield text(
         "We analysed {} of {} in {}, from {}.",
         numbers.count(results.n_scores, "score"),
@@ -54,82 +60,165 @@ def _data(results: Results) -> Iterator[Text]:
         numbers.count(results.n_cases, "case"),
         joined(
             [
-                *(numbers.count(size, noun) for noun, size in groups.items() if size),
+                *(numbers.count(size, *noun) for noun, size in groups.items() if size),
                 "a reference standard" * bool(results.reference),
             ],
             last=" and ",
         ),
     )
     if results.split_by:
-        each = f"Each of the {len(results.analyses)} {wording.kinds(results)}"
-        yield f"{each} was analysed on its own, with no adjustment for their number."
+        each = f"Each of the {len(results.analyses)} {wording.kinds(results)} was analysed on its own"
+        if results.choices["simultaneous"].value and not results.choices["simultaneous"].why_unused:
+            yield f"{each}; the intervals and p values behind verdicts were adjusted for their number (Bonferroni)."
+        else:
+            yield f"{each}, with no adjustment for their number."
     yield from (note.text for note in with_code(results.notes, "pooled") if note.is_warning)
-    yield from with_code(results.notes, "raters-left-out")
-    designs = [one.design for one in results.analyses.values()]
-    if any(one.maxima_differ for one in designs):
+    yield from _exclusions(results)
+    designs = {task: one.design for task, one in results.analyses.items()}
+    if any(one.maxima_differ for one in designs.values()):
         yield "Where maxima differed between items, coefficients compared shares of each item's maximum."
-    if any(counts.n_missing for one in designs for counts in one.raters.values()):
-        yield "Failed calls and abstentions were treated as missing, and no score was imputed."
+    if worse := [task for task, one in designs.items() if one.higher == "worse"]:
+        where = (" on ", wording.on_tasks(worse, results, len(worse))) if results.split_by else ""
+        yield text("A higher score was worse{}.", where)
+    if any(one.weight for one in designs.values()):
+        yield "Items were weighted by the inverse of their probability of being sampled."
+
+
+def _exclusions(results: Results) -> Iterator[Text]:
+    if skipped := results.provenance.n_skipped:
+        yield text(
+            "We excluded {} that could not be read as valid scores.",
+            numbers.count(skipped, "entry", "entries"),
+        )
+    yield from (note.text for note in with_code(results.notes, *_EXCLUSIONS.split()))
+    missing = [
+        text("{} of {}", numbers.count(one.n_missing), name)
+        for name, one in results.raters.items()
+        if one.n_missing
+    ]
+    if missing:
+        yield text(
+            "Failed calls and abstentions ({}) were treated as missing, and no score was imputed.",
+            joined(missing),
+        )
+
+
+def _metrics(results: Results, has_verdict: bool) -> Text:
+    """Name the metrics of the judges on the panel's scale, and where there are several, whose each was."""
+    used: dict[str, tuple[Metric, dict[str, None]]] = {}
+    for task, analysis in results.analyses.items():
+        for name, one in analysis.comparisons.items():
+            if one.judge.n_items and bool(one.verdict) == has_verdict:
+                metric = analysis.judges[name].definition
+                is_apart = metric.label != analysis.metric_label
+                used.setdefault(metric.title or metric.label, (metric, {}))[1][name if is_apart else task] = (
+                    None
+                )
+    described = [
+        (_described([metric]), [name for name in whose if results.split_by or name != "all"])
+        for metric, whose in used.values()
+    ]
+    return joined(
+        (
+            (said, (" for ", wording.names(whose, len(whose))) if whose and len(used) > 1 else "")
+            for said, whose in described
+        ),
+        "; ",
+        ", and by ",
+    )
 
 
 def _comparison(results: Results) -> Iterator[Text]:
-    compared = [one for one in results.analyses.values() if wording.judged(one)]
-    if not compared:
-        return
-    judged = [one for analysis in compared for one in wording.judged(analysis)]
-    yield text(
-        "A judge's agreement with a single physician was compared with the agreement between physicians, on the items "
-        "that the judge and at least two physicians had scored, by {}.",
-        joined(_described(one.definition for one in compared), last=" or "),
-    )
-    margin = numbers.exact(judged[0].margin)
+    measured = [one for one in results.comparisons if one.judge.n_items]
+    designs = [one.design for one in results.analyses.values()]
+    if judged := [one for one in measured if one.verdict]:
+        yield text(
+            "A judge's agreement with a single physician was compared with the agreement between physicians, on the "
+            "items that the judge and at least two physicians had scored, by {}.",
+            _metrics(results, True),
+        )
+        yield from _verdict_rule(judged[0], results)
+    if len(judged) < len(measured):
+        yield text(
+            "{} had two physicians' scores, so a judge's agreement with {} was measured, by {}, and not compared with "
+            "agreement between physicians.",
+            "In some comparisons no item" if judged else "No item",
+            wording.standard(designs),
+            _metrics(results, False),
+        )
+    if own := list(dict.fromkeys(name for one in designs for name in one.judge_scales)):
+        yield text("Scores of {} were on another scale, so only their order was used.", wording.names(own))
+    if target := next((one.target for one in measured if one.target is not None), None):
+        yield text(
+            "A judge met the target of {} if the whole {} of its agreement, over all graded items, was better than "
+            "that, and missed it if the whole interval was worse.",
+            numbers.exact(target),
+            wording.ci(results),
+        )
+    primary = results.choices["primary"]
+    if primary.declared and measured:
+        yield text("The primary judge was {}.", primary.value)
+    if exploratory := [one for one in measured if one.exploratory and wording.outcome(one)]:
+        adjustments = [
+            text("max-t ({})", references.HOTHORN) if any(one.verdict for one in exploratory) else "",
+            "Bonferroni, for the target" * any(one.target_verdict for one in exploratory),
+        ]
+        adjusted = text(", with simultaneous intervals: {}", joined(adjustments, " and "))
+        yield text(
+            "Comparisons of {} were exploratory{}.",
+            "the other judges" if primary.declared else "all judges",
+            adjusted if len({one.name for one in exploratory}) > 1 else "",
+        )
+    if any(not math.isnan(one.bias.value) for one in measured):
+        yield text(
+            "Bias was the judge's mean score minus {}, flagged above 0.15 SD of the latter scores; {} apply that limit "
+            "to the pooled SD of human and machine scores.",
+            "the physicians'" if results.panel else "the reference's",
+            references.WILLIAMSON,
+        )
+    if measured:
+        yield (
+            "Each comparison was screened for faults of the judge, the panel and the sample, with the software's own "
+            "thresholds; any caution is reported beside it."
+        )
+    if any(with_code(one.notes, "tuned") for one in measured):
+        yield "Cases that a judge was tuned on were left out of its comparison."
+
+
+def _verdict_rule(first: Comparison, results: Results) -> Iterator[Text]:
     yield text(
         "A judge was non-inferior if the {} of the difference lay wholly above minus the margin and it agreed better "
         "than chance, and inferior if it lay wholly below; otherwise the result was inconclusive.",
         wording.ci(results),
     )
-    if judged[0].margin_declared:
-        yield text("The margin was set at {}.", margin)
+    if first.margin_declared:
+        yield text("The margin was set at {}.", numbers.exact(first.margin))
     else:
         yield text(
-            "No margin was declared, so we used the default of {} from automated essay scoring ({}).",
-            margin,
+            "No margin was declared, so we used {}, the largest shortfall in QWK accepted in automated essay scoring "
+            "({}). That framework tests the point estimate and also requires a QWK of at least 0.70; we tested the "
+            "confidence bound, and the verdict has no such floor.",
+            numbers.exact(first.margin),
             references.WILLIAMSON,
         )
-    if results.choices["primary"].declared:
-        yield text("The primary judge was {}.", results.choices["primary"].value)
-    if any(one.exploratory for one in judged):
-        whose = "the other judges" if results.choices["primary"].declared else "all judges"
-        adjusted = text(", with simultaneous max-t intervals ({})", references.HOTHORN)
-        yield text(
-            "Comparisons of {} were exploratory{}.",
-            whose,
-            adjusted if any(one.simultaneous for one in judged) else "",
-        )
-    if any(one.design.scale.has_order for one in compared):
-        yield "Bias was the judge's mean score minus the physicians', flagged above 0.15 SD of their scores."
     yield "P values were one-sided, against a shortfall of the whole margin, and came from the same intervals."
-    yield (
-        "Each verdict was screened for faults of the judge, the panel and the sample, with the software's own "
-        "thresholds; any caution is reported beside it."
-    )
-    if any(detail.without_each for one in compared for detail in one.judges.values()):
-        yield "As a sensitivity analysis, comparisons were repeated with one physician left out at a time."
-    if any(detail.n_tuned for one in compared for detail in one.judges.values()):
-        yield "Cases that a judge was tuned on were left out of its comparison."
 
 
 def _reliability(results: Results) -> Iterator[Text]:
     metrics = [metric for one in results.panels for metric in one.metrics.values()]
-    if used := _described(metric for metric in metrics if metric.title or metric.references):
+    if used := _described(metrics):
         yield text("The panel's reliability was described by {}.", joined(used, last=" and "))
-    compared = {one.metric for one in results.analyses.values() if one.comparisons}
-    if _KAPPAS & compared.union(*(one.metrics for one in results.panels)) or "icc" in compared:
+    compared = {one.metric for one in results.comparisons if one.judge.n_items}
+    rotates = any(
+        counts.role == "panel" and counts.n_items < one.design.n_graded
+        for one in results.analyses.values()
+        for counts in one.design.raters.values()
+    )
+    if rotates and (_KAPPAS & compared.union(*(one.metrics for one in results.panels)) or "icc" in compared):
         yield (
             f"In Cohen's and weighted kappas{', and in the ICCs of a comparison' * ('icc' in compared)}, chance "
             "agreement was that of the raters who shared items: it came from the pooled distribution of scores and "
-            "each rater's effect on it, fitted by least squares within items. Where every rater scores every item, "
-            "this is the usual chance term."
+            "each rater's effect on it, fitted by least squares within items."
         )
     if results.has_estimates:
         yield from _intervals(results)
@@ -146,79 +235,23 @@ def _intervals(results: Results) -> Iterator[Text]:
         "disagreements, and refer to new cases graded by the same raters.",
         references.EFRON,
     )
+    if results.choices["generalize"].value == "cases+raters":
+        yield (
+            "Those of the comparisons and of the panel's coefficients added a jackknife over physicians, and so refer "
+            "to new physicians too."
+        )
+    if (
+        results.choices["metric_level"].value not in (None, "item", "within-case")
+        and "krippendorff_alpha" not in results.choices["metric"].value
+    ):
+        yield "The interval of a correlation of means was a percentile bootstrap of cases."
     if clusters:
         yield text(
             "{} also allowed for clustering by {}, with a two-way jackknife variance ({}) and Satterthwaite's "
             "degrees of freedom, and so refer to new clusters too.",
-            "They" if len(clusters) == len(results.analyses) else ("On ", wording.names(clusters), " they"),
+            "Intervals"
+            if len(clusters) == len(results.analyses)
+            else ("On ", wording.names(clusters), " they"),
             next(iter(clusters.values())),
             references.CAMERON,
         )
-
-
-def _results(name: str, analysis: Analysis, results: Results) -> Iterator[Paragraph]:
-    said: list[Text] = [
-        "These results are of simulated ratings." * results.simulated,
-        design.flow_sentence(analysis.design),
-    ]
-    if analysis.panel is not None:
-        coefficients, metrics = analysis.panel.coefficients, analysis.panel.metrics
-        keys = [*(["qwk", "icc"] if "qwk" in coefficients else ["fleiss_kappa"]), "krippendorff_alpha"]
-        stated = [
-            text("{} was {}", metrics[key].label, numbers.cited(coefficients[key], panel.DIGITS))
-            for key in keys
-            if key in coefficients
-        ]
-        said.append(text("Between physicians, {}.", joined(stated, last=" and ")))
-    yield Paragraph((Strong(f"{name}. ") if results.split_by else "", joined(said, " ")))
-    yield from (Paragraph(_judge_paragraph(one, analysis)) for one in analysis.comparisons.values())
-    if (fit := analysis.model) is not None:
-        if not fit.population["usable"].all():
-            yield Paragraph("The rater model did not converge, and its results are unusable.")
-            return
-        placements = (model.placement_sentence(one, fit) for one in fit.placements.values())
-        yield Paragraph(joined([model.range_sentence(fit), *placements], " "))
-
-
-def _judge_paragraph(one: Comparison, analysis: Analysis) -> Text:
-    if with_code(one.notes, "all-failed"):
-        return text("Every call to {} failed, so there was no verdict.", one.name)
-    changed = [
-        text("{} without {} ({})", rest.verdict, physician, numbers.count(rest.difference.n_items, "item"))
-        for physician, rest in analysis.judges[one.name].without_each.items()
-        if rest.verdict != one.verdict
-    ]
-    return joined(
-        [
-            _judge_sentence(one, analysis),
-            text("With one physician's scores removed, it was {}.", joined(changed, last=" and "))
-            if changed
-            else "",
-            *(cautions.in_full(note.code, note) for note in one.cautions),
-        ],
-        " ",
-    )
-
-
-def _judge_sentence(one: Comparison, analysis: Analysis) -> Text:
-    bias: Text = ""
-    if not math.isnan(one.bias.value):
-        flag = f", flagged as {one.bias_flag}" * one.bias_flagged
-        bias = text("; {}{}", wording.bias_phrase(one.bias, analysis.design, "was"), flag)
-    agreement = text(
-        "For {}, {} with physicians was {}", one.name, analysis.metric_label, numbers.cited(one.judge)
-    )
-    if one.verdict is None:
-        return text("{}{}. With no doubly graded item, there was no verdict.", agreement, bias)
-    qualifiers = joined([wording.p_phrase(one), "exploratory" * one.exploratory], "; ")
-    return text(
-        "{}, against {} between physicians ({}; {}), which was {} at {}{}{}.",
-        agreement,
-        numbers.number(one.panel.value, numbers.digits_for(one.panel)),
-        wording.gap_phrase(one, one.simultaneous),
-        wording.size_phrase(one.judge),
-        one.verdict,
-        wording.margin_phrase(one),
-        text(" ({})", qualifiers) if qualifiers else "",
-        bias,
-    )

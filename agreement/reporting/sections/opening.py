@@ -1,27 +1,17 @@
-"""The first screen: each judge's verdict in a sentence, the panel, and the figure."""
+"""The first screen: the headlines, and what they take for granted."""
 
 import math
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 
-from agreement.comparison import Comparison
-from agreement.core import with_code
+from agreement.core import counted, with_code
 from agreement.reporting import document as doc
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, joined, text
-from agreement.reporting.figures.forest import verdict_forest
 from agreement.reporting.sections import cautions, wording
-from agreement.study import Analysis, Results
+from agreement.reporting.sections.findings import CLAIMS, CLAIMS_OF_ORDER, findings
+from agreement.study import SETTINGS, Analysis, Results
 
-_CLAIMS = {
-    "non-inferior": "agrees with physicians as well as they agree with each other, to within the margin",
-    "inferior": "agrees with physicians less than they agree with each other, by more than the margin",
-    "inconclusive": "may or may not agree with physicians as well as they agree with each other",
-    None: "has no verdict, because no item has its score and two physicians' scores",
-}
 _GLOSSES = {"QWK": "the quadratic-weighted kappa (QWK)", "kappa": "Cohen's kappa"}
-_MOST_WITH_DETAIL = 4
-_MOST_FIGURE_ROWS = 34
 _MOST_WARNINGS = 6
 
 
@@ -29,192 +19,150 @@ def opening(results: Results) -> list[Block]:
     blocks: list[Block] = [
         *findings(results),
         *_named_cautions(results),
-        *filter(None, [ground_rules(results)]),
+        *_better_judge(results),
     ]
+    if rules := list(filter(None, [*_ground_rules(results), *_assumptions(results)])):
+        blocks.append(doc.Paragraph(joined(rules, " "), "note"))
     blocks.append(doc.Paragraph(panel_sentence(results), "note"))
     if results.guesses:
         blocks.append(doc.Paragraph(_guessed(results), "note"))
     if warnings := _warnings(results):
         more = ["More warnings are under Provenance."] * (len(warnings) > _MOST_WARNINGS)
         blocks.append(doc.Bullets([*warnings[:_MOST_WARNINGS], *more], "warning"))
-    return [*blocks, *_figures(results)]
-
-
-def findings(results: Results) -> list[doc.Finding]:
-    if not results.panel:
-        said = "These ratings have no physician's scores, so no judge can be compared with physicians."
-        return [doc.Finding(doc.Badge("no verdict"), said)]
-    if not results.judges:
-        return [
-            _panel_finding(name if results.split_by else "", one) for name, one in results.analyses.items()
-        ]
-    if len(results.analyses) > 1:
-        return [_across_tasks(judge, results) for judge in results.judges]
-    (analysis,) = results.analyses.values()
-    return [_finding(one, analysis, results) for one in analysis.comparisons.values()]
+    return blocks
 
 
 def _named_cautions(results: Results) -> Iterator[doc.Paragraph]:
     if not cautions.fit_the_first_screen(results):
-        compared = (one for analysis in results.analyses.values() for one in analysis.comparisons.values())
-        legend = cautions.legend(code for one in compared for code in cautions.codes_of(one))
-        yield doc.Paragraph(f"{legend} Each is given in full under Judges against physicians.", "warning")
+        legend = cautions.legend(code for one in results.comparisons for code in cautions.codes_of(one))
+        yield doc.Paragraph(f"{legend} Each is given in full in the supplement.", "warning")
 
 
-def _subject(judge: str, results: Results) -> Text:
-    is_primary = judge == results.choices["primary"].value and len(results.judges) > 1
-    return (doc.Strong(judge), " (the primary judge)" if is_primary else "")
+def _better_judge(results: Results) -> Iterator[doc.Paragraph]:
+    """Where physicians give no yardstick, the judges are each other's."""
+    if results.split_by or any(one.verdict for one in results.comparisons):
+        return
+    for analysis in results.analyses.values():
+        if analysis.judge_differences:
+            yield doc.Paragraph(better_judge(analysis))
 
 
-def _finding(one: Comparison, analysis: Analysis, results: Results) -> doc.Finding:
-    if failed := with_code(one.notes, "all-failed"):
-        return doc.Finding(
-            wording.verdict_badge(None), text("{} has no verdict. {}", _subject(one.name, results), failed[0])
-        )
-    claim, bias = _CLAIMS[one.verdict], wording.bias_phrase(one.bias, analysis.design)
-    if one.verdict == "inconclusive" and not one.beats_chance:
-        claim = "is not shown to agree with physicians better than chance"
-    if one.verdict == "inconclusive" and math.isnan(one.difference.low):
-        claim = "cannot be assessed, because these ratings give the difference no interval"
-    ending: Text = ""
-    if one.bias_flag:
-        link = ", but" if one.verdict == "non-inferior" else ", and"
-        ending = text("{} it is flagged as {}: {}", link, doc.Strong(one.bias_flag), bias)
-    elif not math.isnan(one.bias.value):
-        ending = text("; {}", bias)
-    sentence = text("{} {}{}.", _subject(one.name, results), claim, ending)
-    brief = len(results.judges) > _MOST_WITH_DETAIL or math.isnan(one.judge.value)
-    return doc.Finding(
-        wording.verdict_badge(one.verdict, bool(one.cautions)),
-        sentence,
-        "" if brief else _detail(one, analysis),
-        cautions.of_judge(one.name, results),
+def better_judge(analysis: Analysis) -> Text:
+    gaps, beaten = analysis.judge_differences, dict[str, list[str]]()
+    for (first, second), gap in gaps.items():
+        if gap.low > 0 or gap.high < 0:
+            winner, loser = (first, second) if gap.low > 0 else (second, first)
+            beaten.setdefault(winner, []).append(loser)
+    claims = (
+        text("{} is shown to agree better than {}", one, wording.names(rest)) for one, rest in beaten.items()
     )
+    said = joined(claims, "; ") if beaten else "No judge is shown to agree better than another"
+    if len(gaps) > 1:
+        return (said, ".")
+    (((first, second), gap),) = gaps.items()
+    figure = numbers.cited(gap, numbers.digits_for(gap, apart_from=0), signed=True)
+    return text("{}: the advantage of {} over {} is {}.", said, first, second, figure)
 
 
-def _detail(one: Comparison, analysis: Analysis) -> Text:
-    judge, panel = (numbers.number(side.value, numbers.digits_for(side)) for side in (one.judge, one.panel))
-    gap = joined([wording.gap_phrase(one, simultaneous=False), wording.p_phrase(one)], "; ")
-    against = text(" and {} between them ({})", panel, gap)
-    return text(
-        "{} {} with physicians{}; {}.",
-        wording.capitalised(analysis.metric_label),
-        judge,
-        "" if one.verdict is None else against,
-        numbers.count(one.judge.n_items, "item"),
+def _ground_rules(results: Results) -> Iterator[Text]:
+    """Say what the figures and verdicts mean, and which of their terms were defaults."""
+    measured = [one for one in results.comparisons if one.judge.n_items]
+    if not measured:
+        yield "There is no judge in these ratings, and so no verdict." * (not results.judges)
+        return
+    judged = [one for one in measured if one.verdict]
+    labels = dict.fromkeys(one.metric_label for one in measured)
+    if judged and results.split_by:
+        claims = CLAIMS_OF_ORDER if all(one.order_only for one in judged) else CLAIMS
+        yield f"A non-inferior judge {claims['non-inferior']}."
+    yield text(
+        "Agreement is {}{}.",
+        joined((_GLOSSES.get(label, label) for label in labels), last=" or "),
+        ": 0 is chance and 1 is perfect" * all(label in _GLOSSES for label in labels),
     )
-
-
-def _across_tasks(judge: str, results: Results) -> doc.Finding:
-    own = {name: one.comparisons[judge] for name, one in results.analyses.items() if judge in one.comparisons}
-    if not own:
-        return doc.Finding(
-            doc.Badge("no verdict"), text("{} scored nothing that physicians scored.", doc.Strong(judge))
+    yield "A correlation ignores bias." * any(one.order_only for one in measured)
+    if judged:
+        yield text("Verdicts use {}, and are about agreement alone.", wording.margin_phrase(judged[0]))
+    else:
+        yield "No item has two physicians' scores, so nothing is claimed about how well they agree with each other."
+        if needs := [one for one in measured if one.items_to_grade_twice]:
+            most = max(needs, key=lambda one: one.items_to_grade_twice or 0)
+            yield text(
+                "For a verdict against them at {}, have two physicians grade about {}.",
+                wording.margin_phrase(most),
+                numbers.count(most.items_to_grade_twice or 0, "item"),
+            )
+        else:
+            yield "For a verdict, have a second physician score some of the items that the judges scored."
+    if any(not math.isnan(one.bias.value) for one in measured):
+        whose = "physicians'" if results.panel else "reference's"
+        yield f"Bias is the judge's score minus the {whose}."
+    if decided := [one for one in measured if wording.outcome(one) and one.exploratory]:
+        whose = (
+            "The other judges'"
+            if results.choices["primary"].declared
+            else "No judge was named as primary, so all"
+        )
+        together = ", and their intervals simultaneous" * (len({one.name for one in decided}) > 1)
+        yield f"{whose} verdicts are exploratory{together}."
+    if results.split_by and any(map(wording.outcome, measured)):
+        kinds = f"the {len(results.analyses)} {wording.kinds(results)}"
+        yield (
+            f"They hold over {kinds} together."
+            if results.choices["simultaneous"].value
+            else f"Nothing is adjusted for {kinds}."
         )
 
-    def on(tasks: list[str]) -> Text:
-        return wording.on_tasks(tasks, results)
 
-    def clauses(labels: Mapping[str, str]) -> Text:
-        found = {label: [task for task in labels if labels[task] == label] for label in order}
-        return joined(
-            (text("{} on {}", label, on(tasks)) for label, tasks in found.items() if tasks), ", ", ", and "
+def _assumptions(results: Results) -> Iterator[Text]:
+    """What was declared of the sampling and the scales, and moves every number."""
+    designs = {task: one.design for task, one in results.analyses.items()}
+    if own := list(dict.fromkeys(name for one in designs.values() for name in one.judge_scales)):
+        yield text(
+            "The scores of {} are on another scale, so only their order is used: they have no bias in points, and no "
+            "part in the rater model or in mean scores.",
+            wording.names(own),
         )
-
-    order = ["non-inferior", "inconclusive", "inferior", "without a verdict", "lenient", "strict", "biased"]
-    verdicts = {task: one.verdict or "without a verdict" for task, one in own.items()}
-    flagged = {task: one.bias_flag for task, one in own.items() if one.bias_flagged}
-    bias = text("it is flagged as {}", clauses(flagged)) if flagged else "it has no flagged bias"
-    failed = [task for task, one in own.items() if with_code(one.notes, "all-failed")]
-    qualified = cautions.of_judge(judge, results)
-    badge = doc.Badge("mixed", "bad" if "inferior" in verdicts.values() else "unsure")
-    return doc.Finding(
-        wording.verdict_badge(next(iter(own.values())).verdict, bool(qualified))
-        if len(set(verdicts.values())) == 1
-        else badge,
-        text("{} is {}; {}.", _subject(judge, results), clauses(verdicts), bias),
-        text("Every call to it failed on {}.", on(failed)) if failed else "",
-        qualified,
-    )
-
-
-def _panel_finding(task: str, analysis: Analysis) -> doc.Finding:
-    where = (doc.Strong(task), ": ") if task else ""
-    if analysis.panel is None:
-        return doc.Finding(
-            doc.Badge("no pairs"),
-            (where, "No item has two physicians' scores, so there is no agreement to measure."),
+    if worse := [task for task, one in designs.items() if one.higher == "worse"]:
+        yield text(
+            "A high score is worse{}.", (" on ", wording.on_tasks(worse, results)) if results.split_by else ""
         )
-    coefficients = analysis.panel.coefficients
-    main = coefficients.get(analysis.metric) or next(iter(coefficients.values()))
-    return doc.Finding(
-        doc.Badge("panel"),
-        text("{}Between physicians, {} is {}.", where, main.name, numbers.cited(main, 3)),
-        text("{}.", wording.size_phrase(main)),
-    )
-
-
-def ground_rules(results: Results) -> doc.Paragraph | None:
-    """Say what the verdicts mean, and which of their terms were defaults."""
-    judged = [one for analysis in results.analyses.values() for one in wording.judged(analysis)]
-    if not judged:
-        if not results.judges:
-            return doc.Paragraph("There is no judge in these ratings, and so no verdict.", "note")
-        compared = [one for analysis in results.analyses.values() for one in analysis.comparisons.values()]
-        if not results.panel or (compared and all(with_code(one.notes, "all-failed") for one in compared)):
-            return None
-        return doc.Paragraph(
-            "For a verdict, have a second physician score some of the items that the judges scored.", "note"
-        )
-    labels = dict.fromkeys(one.metric_label for one in results.analyses.values())
-    glosses = [_GLOSSES.get(label, label) for label in labels]
-    exploratory = ""
-    if any(one.exploratory for one in judged):
-        named = results.choices["primary"].declared
-        exploratory = (
-            " The other judges' verdicts" if named else " No judge was named as primary, so all verdicts"
-        )
-        exploratory += (
-            " are exploratory"
-            + ", and the differences' intervals simultaneous" * any(one.simultaneous for one in judged)
-            + "."
-        )
-    return doc.Paragraph(
-        text(
-            "{}Agreement is {}{}. Verdicts use {}, and are about agreement alone.{}{}",
-            f"A non-inferior judge {_CLAIMS['non-inferior']}. " * bool(results.split_by),
-            joined(glosses, last=" or "),
-            ": 0 is chance and 1 is perfect" * all(label in _GLOSSES for label in labels),
-            wording.margin_phrase(judged[0]),
-            " Bias is the judge's score minus the physicians'."
-            * any(not math.isnan(one.bias.value) for one in judged),
-            exploratory,
-        ),
-        "note",
-    )
+    if weight := next((one.weight for one in designs.values() if one.weight), None):
+        yield text("Items count by their sampling weight ({}).", weight)
+    clusters = (one.cluster.name for one in designs.values() if one.cluster and one.cluster.in_intervals)
+    if cluster := next(clusters, None):
+        yield text("Intervals allow for clustering by {}.", cluster)
+    if results.choices["generalize"].value == "cases+raters" and results.has_estimates:
+        yield "Intervals speak of new physicians as well as new cases."
 
 
 def panel_sentence(results: Results) -> Text:
-    if not results.panel:
-        return text("{} {}.", doc.Strong("Judges:"), wording.names(results.judges))
-    reference = (
-        text(" {} {}.", doc.Strong("Reference:"), wording.names(results.reference))
-        if results.reference
-        else ""
+    groups = {"Panel:": results.panel, "Reference:": results.reference}
+    groups |= {"Judges:": () if results.comparisons else results.judges}
+    named = (
+        text("{} {}.", doc.Strong(role), wording.names(names)) for role, names in groups.items() if names
     )
     left_out = [(" ", note) for note in with_code(results.notes, "raters-left-out")]
-    return text("{} {}.{}{}", doc.Strong("Panel:"), wording.names(results.panel), reference, left_out)
+    return (joined(named, " "), left_out)
 
 
 def _guessed(results: Results) -> Text:
     """The panel's names stand just above."""
     claims = ("who is on the panel" if one.keyword == "panel" else one.claim for one in results.guesses)
-    return text("{} {}. To declare these, see agreement check.", doc.Strong("Guessed:"), "; ".join(claims))
+    return text("{} {}.", doc.Strong("Guessed:"), "; ".join(claims))
 
 
 def _warnings(results: Results) -> list[str]:
     """What a reader must know before trusting anything below."""
-    warnings = [note.text for note in results.notes if note.is_warning]
+    warnings = [note.text for note in results.notes if note.is_warning and note.code != "skipped-rows"]
+    if skipped := results.provenance.n_skipped:
+        entries = counted(skipped, "bad entry", "bad entries")
+        warnings.insert(0, f"Left out on request: {entries}, which the supplement lists under Provenance.")
+    warnings[:0] = (
+        f'The setting "{SETTINGS[name].label}" was not used: {choice.why_unused}.'
+        for name, choice in results.choices.items()
+        if choice.why_unused
+    )
     for name, analysis in results.analyses.items():
         where = f"{name}: " if results.split_by else ""
         if analysis.model is not None and not analysis.model.converged:
@@ -225,31 +173,3 @@ def _warnings(results: Results) -> list[str]:
                     0, f"{where}A coefficient differs from what {check.package} computes. Do not cite it."
                 )
     return warnings
-
-
-def _figures(results: Results) -> Iterator[doc.Figure]:
-    pages: list[dict[str, list[Comparison]]] = []
-    for name, analysis in results.analyses.items():
-        judged = wording.judged(analysis)
-        for start in range(0, len(judged), _MOST_FIGURE_ROWS):
-            rows = judged[start : start + _MOST_FIGURE_ROWS]
-            if not pages or sum(len(one) + 1 for one in pages[-1].values()) + len(rows) > _MOST_FIGURE_ROWS:
-                pages.append({})
-            pages[-1][name if results.split_by else ""] = rows
-    metric = wording.capitalised(
-        " or ".join(dict.fromkeys(one.metric_label for one in results.analyses.values()))
-    )
-    for number, groups in enumerate(pages, 1):
-        shown = [one for rows in groups.values() for one in rows]
-        caption = (
-            "Left: agreement with a single physician, on the same items. Right: the difference. A judge is "
-            f"non-inferior if its whole line lies right of the dashed margin. Lines are {wording.ci(results)}s",
-            ", on the right simultaneous over the exploratory judges"
-            * any(one.simultaneous for one in shown),
-            ".",
-            " * The verdict comes with a caution, and its mark is hollow."
-            * any(one.cautions for one in shown),
-        )
-        yield doc.Figure(
-            "verdicts" + f"-{number}" * (number > 1), caption, partial(verdict_forest, groups, metric)
-        )

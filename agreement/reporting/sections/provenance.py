@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agreement.core import listed
+from agreement.core import listed, without_code
 from agreement.reporting import document as doc
 from agreement.reporting.document import Block, Text, joined, text
 from agreement.study import SETTINGS, Choice, Provenance, Results
@@ -14,7 +14,7 @@ _NAMED_ON_THE_FIRST_SCREEN = 12
 def provenance_section(results: Results) -> doc.Section:
     provenance = results.provenance
     rows: list[list[Text]] = [
-        [about.label, _shown(choice, about.absent), "declared" if choice.declared else "default"]
+        [about.label, _shown(choice, about.absent), _source(choice)]
         for name, choice in results.choices.items()
         if (about := SETTINGS[name]).absent or choice.value is not None
     ]
@@ -33,7 +33,10 @@ def provenance_section(results: Results) -> doc.Section:
             )
         else:
             blocks.append(doc.Paragraph(f"No judge's model, prompt hash or date is recorded. {note}", "note"))
-    lines = [*results.notes, *(f"Row left out: {row}" for row in provenance.skipped_rows)]
+    lines = [
+        *without_code(results.notes, "skipped-rows"),
+        *(f"Row left out: {row}" for row in provenance.skipped_rows),
+    ]
     if lines:
         more = [f"And {len(lines) - _MOST_LINES:,} more, in the JSON results."] * (len(lines) > _MOST_LINES)
         blocks += [
@@ -46,6 +49,12 @@ def provenance_section(results: Results) -> doc.Section:
     return doc.Section(
         "Provenance", [*blocks, doc.Paragraph((doc.Strong("Software: "), versions, "."), "note")]
     )
+
+
+def _source(choice: Choice) -> str:
+    if choice.why_unused:
+        return f"declared, but not used: {choice.why_unused}"
+    return "declared" if choice.declared else "default"
 
 
 def _shown(choice: Choice, absent: str) -> str:

@@ -12,7 +12,11 @@ from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone, joined, text
 from agreement.study import Analysis, Design, Results
 
-_TONES: dict[str, Tone] = {"non-inferior": "good", "clears": "good", "inferior": "bad", "below": "bad"}
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(["non-inferior", "clears", "target met"], "good"),
+    **dict.fromkeys(["inferior", "below", "target missed"], "bad"),
+}
+_TARGETS = {"met": "meets", "missed": "misses", "inconclusive": "may or may not meet"}
 _MOST_PHYSICIANS = 30
 
 
@@ -38,10 +42,10 @@ def ci(results: Results) -> str:
     return numbers.level(results.choices["confidence_level"].value)
 
 
-def on_tasks(tasks: Sequence[str], results: Results) -> Text:
+def on_tasks(tasks: Sequence[str], results: Results, most: int = 3) -> Text:
     if len(tasks) == len(results.analyses):
         return f"{'both' if len(tasks) == 2 else f'all {len(tasks)}'} {kinds(results)}"
-    return names(tasks) if len(tasks) <= 3 else f"{len(tasks)} {kinds(results)}"
+    return names(tasks, most) if len(tasks) <= most else f"{len(tasks)} {kinds(results)}"
 
 
 def verdict_badge(verdict: str | None, has_cautions: bool = False) -> Badge:
@@ -50,6 +54,51 @@ def verdict_badge(verdict: str | None, has_cautions: bool = False) -> Badge:
         return Badge("no verdict")
     tone = _TONES.get(verdict, "unsure")
     return Badge(verdict, "unsure" if has_cautions and tone == "good" else tone)
+
+
+def target_outcome(comparison: Comparison) -> str | None:
+    verdict = comparison.target_verdict
+    return verdict and f"target {'undecided' if verdict == 'inconclusive' else verdict}"
+
+
+def outcome(comparison: Comparison) -> str | None:
+    """The verdict against physicians or, where there is none, that against the target."""
+    return comparison.verdict or (target_outcome(comparison) if comparison.judge.n_items else None)
+
+
+def target_phrase(comparison: Comparison) -> Text:
+    """Say "meets the target of 0.70"."""
+    if comparison.target is None or comparison.target_verdict is None:
+        return ""
+    return text("{} the target of {}", _TARGETS[comparison.target_verdict], numbers.exact(comparison.target))
+
+
+def own_figure(comparison: Comparison) -> tuple[Estimate, int]:
+    """The judge's agreement that a target is held against, with the digits that show on which side it lies."""
+    if comparison.overall is None or comparison.target is None:
+        return comparison.judge, numbers.digits_for(comparison.judge)
+    return comparison.overall, numbers.digits_for(comparison.overall, apart_from=comparison.target)
+
+
+def standard(designs: Iterable[Design]) -> str:
+    """Name whom the judges are held against."""
+    designs = list(designs)
+    if references := [one.standard for one in designs if one.standard]:
+        return (
+            f"the reference ({references[0]})"
+            if len(references) == len(designs)
+            else "physicians or the reference"
+        )
+    return "the physician" if all(one.n_physicians == 1 for one in designs) else "physicians"
+
+
+def flag_words(comparison: Comparison) -> str:
+    """Say "lenient", "strict" or "biased (it says unsafe more often)"."""
+    return f"biased (it {comparison.leaning})" if comparison.bias_towards else comparison.leaning
+
+
+def metric_names(comparisons: Iterable[Comparison]) -> str:
+    return " or ".join(dict.fromkeys(one.metric_label for one in comparisons))
 
 
 def p_phrase(comparison: Comparison) -> Text:
@@ -95,7 +144,7 @@ def size_phrase(estimate: Estimate) -> Text:
 def bias_phrase(bias: Estimate, design: Design, verb: str = "is") -> Text:
     """Say "its bias is +0.60 points (95% CI +0.53 to +0.67)"."""
     value = numbers.number(bias.value, numbers.digits_for(bias), signed=True)
-    unit = f"in the share of items scored {design.levels[-1]}" if design.is_yes_no else "points"
+    unit = f"in the share of items scored {design.top_level}" if design.is_yes_no else "points"
     return text("its bias {} {} {} ({})", verb, value, unit, numbers.interval(bias, signed=True))
 
 
@@ -115,13 +164,13 @@ def scale_phrase(design: Design) -> str:
 
 def bias_unit(design: Design) -> str:
     if design.is_yes_no:
-        return f"the difference in the share of items scored {design.levels[-1]}"
+        return f"the difference in the share of items scored {design.top_level}"
     return "the mean difference in points"
 
 
 def direction(design: Design) -> str:
-    """Say what a positive bias is. Of two labels with no order, neither is the lenient one."""
-    return f"towards {design.levels[-1]}" if design.scale_kind == "nominal" else "lenient"
+    """Say what a positive bias is. Of labels with no declared direction, none is the lenient one."""
+    return {1: "lenient", -1: "strict"}.get(design.scale.direction) or f"towards {design.top_level}"
 
 
 def judged(analysis: Analysis) -> list[Comparison]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agreement.core import Ints
 from agreement.inference import Sample
-from agreement.matrix import Parts, cluster_codes, panel_pools, subset
+from agreement.matrix import Parts, cluster_codes, panel_pools, standard_raters, subset
 from agreement.study.results import Cluster, Design, RaterCounts
 
 
@@ -22,8 +22,9 @@ def physicians_per_unit(parts: Parts) -> Ints:
 
 def describe_design(parts: Parts, everyone: Sample) -> Design:
     scale, physicians = everyone.scale, physicians_per_unit(parts)
-    raters = _rater_counts(parts, scale.has_order)
+    raters = rater_counts(parts, scale.has_order)
     scored = ~np.isnan(parts.score)
+    standards = (parts.raters[index] for index in standard_raters(parts) if parts.roles[index] == "reference")
     return Design(
         scale=scale,
         maxima_differ=everyone.in_shares,
@@ -35,6 +36,9 @@ def describe_design(parts: Parts, everyone: Sample) -> Design:
         raters=raters,
         pools=tuple(panel_pools(subset(parts, scored))) if scored.any() else (),
         cluster=_cluster(parts),
+        standard=next(standards, None),
+        weight=parts.weight,
+        judge_scales={name: own for name, own in parts.judge_scales.items() if own != scale},
     )
 
 
@@ -55,7 +59,7 @@ def _cluster(parts: Parts) -> Cluster | None:
     )
 
 
-def _rater_counts(parts: Parts, has_mean: bool) -> dict[str, RaterCounts]:
+def rater_counts(parts: Parts, has_mean: bool) -> dict[str, RaterCounts]:
     rows_of: Any = pd.Series(parts.rating_rater).groupby(parts.rating_rater).indices
     counts = {}
     for rater in sorted(rows_of, key=lambda index: ("panel", "judge", "reference").index(parts.roles[index])):

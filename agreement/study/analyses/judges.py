@@ -1,28 +1,94 @@
 """Each judge against the panel, and what stands beside the verdict."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
-from agreement.coefficients import self_agreement
-from agreement.comparison import JUDGE, Comparison, JudgeAndPanel, errors_at, pair_judges, rounded_up
-from agreement.core import Estimate
+from agreement.coefficients import Metric, self_agreement
+from agreement.comparison import (
+    JUDGE,
+    Comparison,
+    JudgeAndPanel,
+    Question,
+    errors_at,
+    pair_judges,
+    paired_difference,
+    rounded_up,
+)
+from agreement.core import Estimate, RatingsError
+from agreement.inference import Options, Sample
 from agreement.matrix import Parts, RaterMatrix, parts_of, tuned_units, unit_groups
 from agreement.study.analyses import measures
 from agreement.study.analyses.design import physicians_per_unit
 from agreement.study.plan import Plan
-from agreement.study.results import Design, JudgeDetail, SideBySide, WithoutPhysician
+from agreement.study.results import Design, JudgeDetail, Pair, SideBySide, WithoutPhysician
 
 # Each physician left out costs one more comparison for each judge.
 _MOST_LEFT_OUT, _MOST_COMPARISONS = 12, 36
+# All the pairs of six judges.
+_MOST_DIFFERENCES = 15
 
 
-def pair_all(ratings: RaterMatrix, plan: Plan) -> dict[str, JudgeAndPanel]:
-    """Pair every judge with the panel, the primary one first."""
-    if not ratings.judges or not ratings.panel:
+@dataclass(frozen=True, kw_only=True)
+class _OnEitherScale(Question):
+    """One question for a family of judges, of whom some may be on scales of their own."""
+
+    of_order: Question
+
+    def metric_for(self, sample: Sample) -> Metric:
+        return self.of_order.metric_for(sample) if sample.own_scales else super().metric_for(sample)
+
+
+def pair_all(ratings: RaterMatrix, design: Design, plan: Plan, n_tasks: int) -> dict[str, JudgeAndPanel]:
+    """Pair every judge with the panel, or else with the reference, the primary one first."""
+    if not ratings.judges or not (ratings.panel or design.standard):
         return {}
-    judges = plan.in_order(ratings.judges)
-    return pair_judges(parts_of(ratings), judges, None, plan.primary, plan.question(), plan.options())
+    question, of_order = plan.question(), plan.question_of_order(design.scale)
+    pairs = pair_judges(
+        parts_of(ratings),
+        plan.in_order(ratings.judges),
+        None,
+        plan.primary,
+        _OnEitherScale(**vars(question), of_order=of_order),
+        Options(**plan.generalized()),
+    )
+    return {
+        name: replace(
+            pair,
+            question=of_order if pair.sample.own_scales else question,
+            n_tasks=n_tasks if plan.simultaneous else 1,
+        )
+        for name, pair in pairs.items()
+    }
+
+
+def between_judges(parts: Parts, pairs: Mapping[str, JudgeAndPanel], plan: Plan) -> dict[Pair, Estimate]:
+    """Say which judge is better: the primary one against each other, or else every pair.
+
+    Of many judges only the best is set against the rest. It was chosen from all pairs, so the intervals allow for all.
+    """
+    names = [name for name, pair in pairs.items() if np.isfinite(pair.judge.value)]
+    chosen = [pair for pair in combinations(names, 2) if plan.primary not in names or plan.primary in pair]
+    if not chosen:
+        return {}
+    each = replace(Options(**plan.generalized()), confidence_level=1 - (1 - plan.level) / len(chosen))
+    over = f"; simultaneous over {len(chosen)} pairs (Bonferroni)" * (len(chosen) > 1)
+    if plan.primary not in names and len(chosen) > _MOST_DIFFERENCES:
+        best = max(
+            names,
+            key=lambda name: pairs[name].judge.value * (1 if pairs[name].metric.higher_is_better else -1),
+        )
+        chosen = [(best, name) for name in names if name != best]
+    found = {}
+    for first, second in chosen:
+        question = pairs[second if pairs[second].sample.own_scales else first].question
+        with suppress(RatingsError):  # such as judges who share no item
+            gap = paired_difference(parts, [first, second], None, question, each)
+            found[first, second] = replace(gap, confidence_level=plan.level, method=gap.method + over)
+    return found
 
 
 def without_each_physician(pairs: Mapping[str, JudgeAndPanel]) -> dict[str, dict[str, WithoutPhysician]]:
@@ -53,8 +119,10 @@ def judge_detail(
     doubly = physicians_per_unit(parts) >= 2
     n_tuned = int((doubly & tuned_units(parts, comparison.name)).sum())
     n_compared = int(compared.case_sizes.sum()) if pair.has_baseline else 0
-    beside = measures.closeness_metrics(compared) if len(compared.unit) else {}
+    in_points = len(compared.unit) > 0 and not compared.own_scales
+    beside = measures.closeness_metrics(compared) if in_points else {}
     return JudgeDetail(
+        definition=pair.metric,
         n_tuned=n_tuned,
         n_unscored=int(doubly.sum()) - n_tuned - n_compared,
         n_compared=n_compared,
@@ -63,22 +131,20 @@ def judge_detail(
             key: SideBySide(metric.label, metric.is_share, *pair.side_by_side(metric))
             for key, metric in beside.items()
         },
-        confusion=measures.cross_table(compared, JUDGE)
-        if len(compared.unit) and not compared.own_scales
-        else None,
+        confusion=measures.cross_table(compared, JUDGE) if in_points else None,
         without_each=without_each,
-        subgroups=_subgroups(parts, comparison.name, plan) if pair.has_baseline else {},
+        subgroups=_subgroups(parts, pair, plan),
         cutoff_errors=dict(errors_at(pair, plan.cutoff))
-        if plan.cutoff is not None and pair.has_baseline
+        if plan.cutoff is not None and pair.has_baseline and in_points
         else {},
     )
 
 
-def _subgroups(parts: Parts, judge: str, plan: Plan) -> dict[str, Comparison]:
+def _subgroups(parts: Parts, whole: JudgeAndPanel, plan: Plan) -> dict[str, Comparison]:
     results = {}
     for group, units in unit_groups(parts, [plan.by]) if plan.by else ():
-        pair = JudgeAndPanel.of(parts, judge, units, plan.question(), plan.options())
-        if pair.has_baseline:
+        pair = JudgeAndPanel.of(parts, whole.sample.raters[JUDGE], units, whole.question, whole.options)
+        if len(pair.compared.unit):
             results[f"{group:g}" if isinstance(group, float | np.floating) else str(group)] = pair.comparison
     return results
 
@@ -86,7 +152,7 @@ def _subgroups(parts: Parts, judge: str, plan: Plan) -> dict[str, Comparison]:
 def repeatability(ratings: RaterMatrix, design: Design, metric: str, plan: Plan) -> dict[str, Estimate]:
     """Each repeated rater's agreement with itself."""
     return {
-        name: self_agreement(ratings, name, metric, **plan.shared())
+        name: self_agreement(ratings, name, None if name in design.judge_scales else metric, **plan.shared())
         for name, counts in design.raters.items()
         if counts.n_runs > 1 and counts.n_items and counts.role != "reference"
     }

@@ -1,6 +1,7 @@
 """Which metrics suit a set of scores, and tables of them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,5 +61,5 @@ def rater_pairs(sample: Sample, metrics: Mapping[str, Metric], options: Options)
 
 
 def cross_table(sample: Sample, rater: int | None = None) -> Confusion:
-    table = confusion(sample, rater)
+    table = confusion(replace(sample, sampling_weight=None), rater)
     return Confusion(levels=tuple(table.index), counts=tuple(map(tuple, table.to_numpy().tolist())))

@@ -25,7 +25,12 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
         return None
     level = "nominal" if sample.scale.is_binary else sample.scale.kind
     metrics = _metrics(sample, level)
-    coefficients = {key: attempt(one.recipe, sample, options) for key, one in metrics.items()}
+    main = next((key for key, one in metrics.items() if one.label == metric.label), None)
+    if main is None:
+        main = f"declared_{metric.key}" if metric.key in metrics else metric.key
+        metrics = {main: metric} | metrics
+    whole = Options(**plan.generalized())
+    coefficients = {key: attempt(one.recipe, sample, whole) for key, one in metrics.items()}
     if has_outlier:  # one physician explains a low kappa then, and a common score does not
         coefficients = {
             key: replace(one, notes=without_code(one.notes, "kappa-paradox"))
@@ -37,6 +42,7 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
     pair_metrics = ["qwk"] * measures.is_graded(sample) + ["cohen_kappa"] * measures.has_categories(sample)
     n_disputed, n_adjudicated, disputes = find_disputes(parts, sample)
     return Panel(
+        main=main,
         metrics=_named_in_full(metrics, len(sample.active_raters)),
         coefficients=coefficients,
         components=components,
@@ -56,7 +62,9 @@ def _metrics(sample: Sample, alpha_level: str) -> dict[str, Metric]:
     scale, metrics = sample.scale, {}
     if measures.is_graded(sample):
         metrics = {key: find_metric(key, scale) for key in ("qwk", "icc")}
-        metrics["icc_one_way"] = Metric("ICC(1,1)", partial(single_score_icc, model="1"))
+        metrics["icc_one_way"] = Metric(
+            "ICC(1,1)", partial(single_score_icc, model="1"), "its one-way form", is_acronym=True
+        )
     if measures.has_categories(sample):
         metrics |= {key: find_metric(key, scale) for key in ("cohen_kappa", "fleiss_kappa", "gwet_ac")}
     metrics["krippendorff_alpha"] = find_metric("krippendorff_alpha", scale, level=alpha_level)

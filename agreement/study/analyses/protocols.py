@@ -28,6 +28,10 @@ _MOST_GROUPS = 40
 _RUBRIC_SPLITS = ("theme", "axis", "level")
 
 
+class _NoMeansError(Exception):
+    """There are groups to compare, and no fault in the plan, but their scores have no mean."""
+
+
 def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
     """Return the results of each protocol that suits the ratings, by name.
 
@@ -47,6 +51,8 @@ def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
         try:
             if result := analyse(ratings, plan):
                 results[name] = result
+        except _NoMeansError as why:
+            results.setdefault("not_run", {})[name] = str(why)
         except RatingsError as error:
             if any(getattr(plan, choice) is not None for choice in choices):
                 raise
@@ -55,7 +61,7 @@ def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
 
 
 def _varies(parts: Parts, name: str) -> bool:
-    return name in parts.attributes and 1 < len(pd.unique(parts.attributes[name])) <= _MOST_GROUPS
+    return name in parts.attributes and len(pd.unique(parts.attributes[name])) > 1
 
 
 def _benchmark_table(ratings: RaterMatrix, plan: Plan) -> protocols.BenchmarkTable | None:
@@ -145,8 +151,11 @@ def _with_means(ratings: RaterMatrix) -> tuple[RaterMatrix | None, list[str], No
     if protocols.is_rubric(parts):
         return ratings, [name for name in ("task", "subset") if _varies(parts, name)], ()
     has_mean = np.array([scale.has_order for scale in parts.scales])
-    if not has_mean.any() or len(parts.criteria) > _MOST_GROUPS:
-        return None, [], ()
+    if not has_mean.any():
+        return None, [], (Note("no-order", "Unordered labels have no mean."),)
+    if len(parts.criteria) > _MOST_GROUPS:
+        said = f"The {len(parts.criteria):,} criteria are over {_MOST_GROUPS}, and have no points to sum by."
+        return None, [], (Note("many-criteria", said),)
     if has_mean.all():
         return ratings, list(strata_names(parts)), ()
     kept = RaterMatrix(subset(parts, has_mean[parts.unit_criterion[parts.rating_unit]]))
@@ -171,6 +180,8 @@ def _systems(ratings: RaterMatrix, plan: Plan) -> dict[str, dict[str, Systems]]:
             raise RatingsError(
                 "there are no groups with a mean score to compare", "Name their attribute as by."
             )
+        if names:
+            raise _NoMeansError(notes[0])
         return {}
     results: dict[str, dict[str, Systems]] = {name: {} for name in names}
     judges: list[str | None] = [*plan.in_order(usable.judges)]

@@ -16,10 +16,11 @@ def before_and_after(ratings: RaterMatrix, plan: Plan) -> dict[str, Remedies]:
         return {}
     results = {}
     asked = {name: getattr(plan, name) for name in ("metric", "margin", "weights", "tolerance")}
+    asked["level"] = plan.metric_level
     for judge, remedies in _families(ratings).items():
         try:
             results[judge] = Remedies(
-                calibration_table(ratings, judge, remedies, **asked, **plan.shared()), ""
+                calibration_table(ratings, judge, remedies, **asked, **plan.generalized()), ""
             )
         except RatingsError as error:  # such as versions that share no held-out case
             results[judge] = Remedies(pd.DataFrame(), str(error))
@@ -41,7 +42,7 @@ def _families(ratings: RaterMatrix) -> dict[str, dict[str, list[str]]]:
         base = own.get("recalibrated_from") or (
             untuned[0] if own.get("training_cases") and len(untuned) == 1 else None
         )
-        if base in recorded:
+        if base in recorded and base not in parts_of(ratings).judge_scales:
             # A run file records a tuning's seed but not its method, so only the name ties its seeds together.
             remedy = judge.removesuffix(f"-seed{own.get('tuning_seed')}")
             families[base][judge if remedy == base else remedy].append(judge)

@@ -1,21 +1,23 @@
 """Each judge against the panel, in full."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from agreement.comparison import Comparison
-from agreement.core import with_code
+from agreement.core import Note, with_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Bullets, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import cautions, wording
-from agreement.study import Analysis, Results
+from agreement.study import Analysis, Design, Results
 
+NONE = "–"
 # The first screen and the tables say these already.
 _SAID = (
     "exploratory",
     "default-margin",
     "smallest-margin",
-    "not-compared",
+    "grade-twice",
+    "weighted",
     "missing-scores",
     "all-failed",
     "cluster",
@@ -23,9 +25,10 @@ _SAID = (
 
 
 def comparison_section(analysis: Analysis, results: Results) -> Section | None:
+    """With one task, the table of verdicts is in the main text."""
     if not analysis.comparisons:
         return None
-    blocks: list[Block] = [_main_table(analysis, results)]
+    blocks: list[Block] = [verdicts_table(analysis, results)] if results.split_by else []
     shared = cautions.sharing(analysis.comparisons)
     if shared and not cautions.fit_the_first_screen(results):
         lines = [
@@ -43,64 +46,175 @@ def comparison_section(analysis: Analysis, results: Results) -> Section | None:
             Paragraph(text("The smallest margin that the data supports: {}.", joined(margins, "; ")), "note")
         )
     notes = {
-        name: (*one.notes, *one.bias.notes[:1] * (not analysis.design.scale.has_order))
+        name: (
+            *(one.notes if one.verdict or not one.judge.n_items else _without_the_lacking_baseline(one)),
+            *one.bias.notes[:1] * (not analysis.design.scale.has_order),
+        )
         for name, one in analysis.comparisons.items()
     }
     misplaced = ["kappa-paradox"] if with_code(shared, "outlying-physician") else []
-    blocks += wording.grouped_notes(notes, *_SAID, *misplaced, *(note.code for note in shared))
-    for tables in (_without_each, _other_measures, _subgroups, _cutoff, _other_targets):
-        blocks += tables(analysis, results)
-    return Section("Judges against physicians", blocks)
+    said = [*_SAID, *["not-compared"] * (not results.split_by), *misplaced, *(note.code for note in shared)]
+    blocks += wording.grouped_notes(notes, *said)
+    methods = []
+    for tables, method in _PARTS.items():
+        if own := list(tables(analysis, results)):
+            blocks += own
+            methods += method(analysis, results)
+    title = "Judges against the reference" if analysis.design.standard else "Judges against physicians"
+    return Section(title, blocks, methods) if blocks else None
 
 
-def _row(name: str, one: Comparison, has_bias: bool) -> list[Text]:
+def _without_the_lacking_baseline(one: Comparison) -> list[Note]:
+    """The first screen says why there is no difference."""
+    return [note for note in one.notes if note not in with_code(one.difference.notes, "undefined")]
+
+
+def unshown_comparisons(analysis: Analysis) -> list[Block]:
+    """The undefined figures that a table leaves out where there is no verdict or no bias."""
     return [
-        name,
-        numbers.cell(one.judge),
-        numbers.cell(one.panel),
-        numbers.cell(one.difference, wording.gap_digits(one), signed=True),
-        *([(numbers.cell(one.bias, signed=True), "†" * one.bias_flagged)] if has_bias else []),
-        numbers.p_value(one.p_value),
-        cautions.verdict_cell(one.verdict, cautions.codes_of(one)),
+        Paragraph(numbers.cell(figure))
+        for one in analysis.comparisons.values()
+        for figure in (one.panel, one.difference, one.bias)
+        if math.isnan(figure.value)
     ]
 
 
-def _comparisons_table(
-    caption: Text, first: str, groups: Mapping[str, Mapping[str, Comparison]], analysis: Analysis, note: Text
+def _columns(
+    shown: Sequence[Comparison], designs: Sequence[Design]
+) -> dict[str, Callable[[Comparison], Text]]:
+    """Return the heading and the cell of each column that has something to say."""
+
+    def beside(side: str) -> Callable[[Comparison], Text]:
+        return lambda one: numbers.cell(getattr(one, side), numbers.shared_digits(one.judge, one.panel))
+
+    def bias(one: Comparison) -> Text:
+        return (
+            NONE
+            if math.isnan(one.bias.value)
+            else (numbers.cell(one.bias, signed=True), "†" * one.bias_flagged)
+        )
+
+    def target(one: Comparison) -> Text:
+        figure = (numbers.cell(*wording.own_figure(one)), " ") if one.overall != one.judge else ""
+        return (figure, wording.verdict_badge(wording.target_outcome(one), bool(one.cautions)))
+
+    has_verdict, has_reference = any(one.verdict for one in shown), all(one.standard for one in designs)
+    columns: list[tuple[str, Callable[[Comparison], Text], bool]] = [
+        ("Items", lambda one: numbers.count(one.judge.n_items), not has_verdict),
+        ("With the reference" if has_reference else "With a physician", beside("judge"), True),
+        ("Between physicians", beside("panel"), has_verdict),
+        (
+            "Difference",
+            lambda one: numbers.cell(one.difference, wording.gap_digits(one), signed=True),
+            has_verdict,
+        ),
+        ("Bias", bias, any(not math.isnan(one.bias.value) for one in shown)),
+        ("p", lambda one: numbers.p_value(one.p_value), has_verdict),
+        ("Verdict", lambda one: cautions.verdict_cell(one.verdict, cautions.codes_of(one)), has_verdict),
+        ("Target", target, any(one.target_verdict for one in shown)),
+        (
+            "Cautions",
+            lambda one: ", ".join(cautions.codes_of(one)),
+            not has_verdict and any(one.cautions for one in shown),
+        ),
+    ]
+    return {heading: cell for heading, cell, is_shown in columns if is_shown}
+
+
+def comparisons_table(
+    caption: Text,
+    first: str,
+    groups: Mapping[str, Mapping[str, Comparison]],
+    designs: Sequence[Design],
+    note: Text,
 ) -> Table:
-    has_bias, rows = analysis.design.scale.has_order, list[Sequence[Text]]()
-    for group, comparisons in groups.items():
-        rows += [[group]] * bool(group) + [_row(name, one, has_bias) for name, one in comparisons.items()]
     shown = [one for group in groups.values() for one in group.values()]
+    columns, rows = _columns(shown, designs), list[Sequence[Text]]()
+    is_mixed = len({one.metric_label for one in shown}) > 1
+    for group, comparisons in groups.items():
+        rows += [[group]] * bool(group)
+        rows += [
+            [(name, f" ({one.metric_label})" * is_mixed), *(cell(one) for cell in columns.values())]
+            for name, one in comparisons.items()
+        ]
     notes = [
         note,
-        "p is one-sided, against a shortfall of the whole margin.",
-        f"Bias is {wording.bias_unit(analysis.design)}, judge minus physicians." * has_bias,
-        "† Flagged: over 0.15 SD of the physicians' scores." * any(one.bias_flagged for one in shown),
+        "p is one-sided, against a shortfall of the whole margin." * ("p" in columns),
+        bias_note(shown, designs),
+        "The target is held against all graded items, singly graded ones too."
+        * ("Target" in columns and "p" in columns),
     ]
-    header = [
-        first,
-        "With a physician",
-        "Between physicians",
-        "Difference",
-        *["Bias"] * has_bias,
-        "p",
-        "Verdict",
-    ]
-    return Table(caption, header, rows, joined(notes, " "), "l" + "r" * (len(header) - 2) + "l")
+    align = "".join("l" if heading in ("Verdict", "Target", "Cautions") else "r" for heading in columns)
+    return Table(caption, [first, *columns], rows, joined(notes, " "), f"l{align}")
 
 
-def _main_table(analysis: Analysis, results: Results) -> Table:
-    judged = wording.judged(analysis)
+def bias_note(shown: Sequence[Comparison], designs: Sequence[Design]) -> str:
+    ordered = [one for one in designs if one.scale.has_order]
+    if all(math.isnan(one.bias.value) for one in shown):
+        return ""
+    units = {wording.bias_unit(one) for one in ordered}
+    directions = {wording.direction(one) for one in ordered}
+    unit = (
+        units.pop()
+        if len(units) == 1
+        else "the mean difference in points, or in the share of the higher of two scores"
+    )
+    above = f"; above 0 is {directions.pop()}" if len(directions) == 1 else ""
+    whose = "the reference's" if all(one.standard for one in designs) else "the physicians'"
+    flagged = f" † Flagged: over 0.15 SD of {whose} scores." * any(one.bias_flagged for one in shown)
+    return f"Bias is {unit}, the judge's less {whose}{above}.{flagged}"
+
+
+def margin_note(shown: Sequence[Comparison]) -> Text:
+    judged = [one for one in shown if one.verdict]
     note = [
         text("Verdicts are at {}; a positive difference favours the judge.", wording.margin_phrase(judged[0]))
         if judged
         else "",
-        "Exploratory judges' intervals of the difference are simultaneous, and their p values adjusted alike."
-        * any(one.simultaneous for one in judged),
+        "Intervals behind exploratory verdicts are simultaneous"
+        + ", and p values adjusted alike." * bool(judged)
+        + "." * (not judged)
+        if any(one.simultaneous and one.exploratory and wording.outcome(one) for one in shown)
+        else "",
     ]
-    caption = f"{wording.capitalised(analysis.metric_label)} with a single physician, and bias ({wording.ci(results)})."
-    return _comparisons_table(caption, "Judge", {"": analysis.comparisons}, analysis, joined(note, " "))
+    return joined(note, " ")
+
+
+def _single(design: Design) -> str:
+    return "the reference" if design.standard else "a single physician"
+
+
+def verdicts_table(analysis: Analysis, results: Results) -> Table:
+    shown = list(analysis.comparisons.values())
+    bias = ", and bias" * any(not math.isnan(one.bias.value) for one in shown)
+    metric = wording.capitalised(wording.metric_names(shown))
+    caption = f"{metric} with {_single(analysis.design)}{bias} ({wording.ci(results)})."
+    return comparisons_table(
+        caption, "Judge", {"": analysis.comparisons}, [analysis.design], margin_note(shown)
+    )
+
+
+def _between_judges(analysis: Analysis, results: Results) -> Iterator[Block]:
+    rows: list[list[Text]] = [
+        [
+            *pair,
+            numbers.count(gap.n_items),
+            numbers.cell(gap, numbers.digits_for(gap, apart_from=0), signed=True),
+            pair[0] if gap.low > 0 else pair[1] if gap.high < 0 else "neither is shown to be",
+        ]
+        for pair, gap in analysis.judge_differences.items()
+    ]
+    if rows:
+        yield Table(
+            f"Which judge agrees better with {wording.standard([analysis.design])} ({wording.ci(results)}).",
+            ["First", "Second", "Items", "First minus second", "Better"],
+            rows,
+            "On the items that both judges scored. A positive difference favours the first."
+            + " The intervals hold together." * (len(rows) > 1)
+            + " A pair with a judge on its own scale is compared by correlation."
+            * bool(analysis.design.judge_scales),
+            "llrrl",
+        )
 
 
 def _without_each(analysis: Analysis, results: Results) -> Iterator[Block]:
@@ -125,7 +239,7 @@ def _without_each(analysis: Analysis, results: Results) -> Iterator[Block]:
     note = (
         "An item that is left with one physician drops out, so an inconclusive verdict may only mean fewer items.",
         " Not every judge and physician is shown: the table is limited in size, and needs a pair of physicians to "
-        "remain. For any other, run the report with --leave-out." * is_cut,
+        "remain." * is_cut,
     )
     caption = f"The verdict with each physician left out ({wording.ci(results)})."
     yield Table(caption, ["Without", "Items", "Difference", "Verdict"], rows, note, "lrrl")
@@ -144,16 +258,17 @@ def _other_measures(analysis: Analysis, results: Results) -> Iterator[Block]:
                 cells.append("not applicable")
                 continue
             percent, panel = own[key].is_share, own[key].panel
-            beside = numbers.number(panel.value, numbers.digits_for(panel), percent=percent)
+            digits = numbers.shared_digits(own[key].judge, panel)
+            beside = numbers.number(panel.value, digits, percent=percent)
             cells.append(
                 (
-                    numbers.cell(own[key].judge, percent=percent),
+                    numbers.cell(own[key].judge, digits, percent=percent),
                     "" if math.isnan(panel.value) else (" [", beside, "]"),
                 )
             )
         rows.append(cells)
     yield Table(
-        f"Agreement with a single physician, with no correction for chance ({wording.ci(results)}).",
+        f"Agreement with {_single(analysis.design)}, with no correction for chance ({wording.ci(results)}).",
         ["Judge", *map(wording.capitalised, labels.values())],
         rows,
         "In square brackets: the same measure between physicians, on the same items."
@@ -166,9 +281,13 @@ def _subgroups(analysis: Analysis, results: Results) -> Iterator[Block]:
         by = results.choices["by"].value
         caption = text("The same comparison by {} ({}).", by, wording.ci(results))
         note = "Exploratory: these intervals are not adjusted for the number of subgroups or judges."
-        if any(math.isnan(one.difference.value) for own in groups.values() for one in own.values()):
+        if any(
+            math.isnan(one.difference.value if one.verdict else one.judge.value)
+            for own in groups.values()
+            for one in own.values()
+        ):
             note += " Agreement is undefined where the raters gave one and the same score throughout."
-        yield _comparisons_table(caption, wording.capitalised(by), groups, analysis, note)
+        yield comparisons_table(caption, wording.capitalised(by), groups, [analysis.design], note)
         codes = (code for own in groups.values() for one in own.values() for code in cautions.codes_of(one))
         if legend := cautions.legend(codes):
             yield Paragraph(legend, "note")
@@ -210,7 +329,12 @@ def _other_targets(analysis: Analysis, results: Results) -> Iterator[Block]:
     )
     targets = dict.fromkeys(target for one in analysis.comparisons.values() for target in one.other_targets)
     rows: list[list[Text]] = [
-        [name, target, numbers.cell(estimate), numbers.count(estimate.n_items)]
+        [
+            (name, f" ({one.metric_label})" * (one.metric_label != analysis.metric_label)),
+            target,
+            numbers.cell(estimate),
+            numbers.count(estimate.n_items),
+        ]
         for target in targets
         for name, one in analysis.comparisons.items()
         if (estimate := one.other_targets.get(target)) is not None
@@ -226,3 +350,34 @@ def _other_targets(analysis: Analysis, results: Results) -> Iterator[Block]:
             + "".join(reasons),
             "llr",
         )
+
+
+def _saying(method: str) -> Callable[[Analysis, Results], list[Text]]:
+    return lambda analysis, results: [method]
+
+
+def _subgroups_method(analysis: Analysis, results: Results) -> list[Text]:
+    by = results.choices["by"].value
+    return [
+        text("Comparisons were repeated within each subgroup of {}, with no adjustment for their number.", by)
+    ]
+
+
+# Each part of the section, and what the draft Methods say of it if it is there.
+_PARTS = {
+    _between_judges: _saying(
+        "Judges were compared by paired differences in their agreement, with Bonferroni's adjustment where there were "
+        "several pairs."
+    ),
+    _without_each: _saying(
+        "As a sensitivity analysis, comparisons were repeated with one physician left out at a time."
+    ),
+    _other_measures: _saying("Each judge's agreement was also described with no correction for chance."),
+    _subgroups: _subgroups_method,
+    _cutoff: _saying(
+        "A judge's rates of misses and false alarms at the cut-off were set beside those of a second physician."
+    ),
+    _other_targets: _saying(
+        "Agreement with a consensus or a reference, which is an easier target, was reported separately."
+    ),
+}

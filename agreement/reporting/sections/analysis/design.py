@@ -1,28 +1,100 @@
 """Who rated what, and the flow from items graded to items compared."""
 
+from collections.abc import Mapping, Sequence
+
 from agreement.core import listed
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Design, RaterCounts
+from agreement.study import Analysis, Design, RaterCounts, Results
+
+
+def who_rated_what(results: Results) -> Section:
+    """Said once, however many tasks or criteria there are."""
+    if not results.split_by:
+        return design_section(*results.analyses.values())
+    designs = {name: one.design for name, one in results.analyses.items()}
+    blocks: list[Block] = [Paragraph(study_flow(results))]
+    for pools in dict.fromkeys(one.pools for one in designs.values()):
+        where = wording.on_tasks([name for name, one in designs.items() if one.pools == pools], results)
+        blocks += _pools(pools, text("On {} the panel", where))
+    if not _are_alike(results):
+        rows: list[list[Text]] = [
+            [
+                name,
+                wording.scale_phrase(one),
+                *map(
+                    numbers.count,
+                    (one.n_items, one.n_cases, one.n_physicians, one.n_graded, one.n_doubly_graded),
+                ),
+            ]
+            for name, one in designs.items()
+        ]
+        header = [
+            results.split_by.capitalize(),
+            "Scale",
+            "Items",
+            "Cases",
+            "Physicians",
+            "Graded",
+            "Doubly graded",
+        ]
+        blocks.append(Table(f"The {wording.kinds(results)}.", header, rows, align="llr"))
+    once = "An item counts once for each of its criteria." * (results.split_by == "criterion")
+    return Section("Who rated what", [*blocks, _raters(results.raters, False, once)])
 
 
 def design_section(analysis: Analysis) -> Section:
     design = analysis.design
-    blocks: list[Block] = [Paragraph(flow_sentence(design))]
-    if len(design.pools) > 1:
-        pools = "; ".join(listed(pool, 6) for pool in design.pools[:6]) + (
-            "; and more" if len(design.pools) > 6 else ""
-        )
-        said = (
-            f"The panel is disconnected: {len(design.pools)} pools of physicians share no item ({pools}). "
-            "A gap in severity between pools cannot be told from a gap in their items."
-        )
-        blocks.append(Paragraph(said, "warning"))
-    blocks.append(_raters(design))
-    if analysis.judges:
+    blocks: list[Block] = [Paragraph(flow_sentence(design)), *_pools(design.pools, "The panel")]
+    blocks.append(_raters(design.raters, design.scale.has_order))
+    if analysis.judges and design.n_doubly_graded:
         blocks.append(_flow(analysis))
     return Section("Who rated what", blocks)
+
+
+def _pools(pools: Sequence[Sequence[str]], subject: Text) -> list[Block]:
+    named = "; ".join(listed(pool, 6) for pool in pools[:6]) + "; and more" * (len(pools) > 6)
+    said = (
+        f" is disconnected: {len(pools)} pools of physicians share no item ({named}). "
+        "A gap in severity between pools cannot be told from a gap in their items."
+    )
+    return [Paragraph((subject, said), "warning")] if len(pools) > 1 else []
+
+
+def _are_alike(results: Results) -> bool:
+    def facts(one: Design) -> tuple[object, ...]:
+        sizes = one.n_items, one.n_cases, one.n_physicians, one.n_graded, one.n_doubly_graded
+        return (*sizes, one.scale, one.maxima_differ, one.cluster, one.standard)
+
+    return len({facts(one.design) for one in results.analyses.values()}) == 1
+
+
+def study_flow(results: Results) -> Text:
+    """Say in a sentence or two how many items there were, and who graded them."""
+    designs = [one.design for one in results.analyses.values()]
+    if not results.split_by:
+        return flow_sentence(designs[0])
+    each = f"On each of the {len(designs)} {wording.kinds(results)}"
+    if _are_alike(results):
+        return text("{}, {}", each, flow_sentence(designs[0]))
+
+    def span(name: str) -> Text:
+        counts = sorted(getattr(one, name) for one in designs)
+        return joined(map(numbers.count, dict.fromkeys([counts[0], counts[-1]])), " to ")
+
+    graded = text(
+        " Physicians graded {}, and {} had two or more physicians' scores.",
+        span("n_graded"),
+        span("n_doubly_graded"),
+    )
+    return text(
+        "{}, {} items in {} cases had scores.{}",
+        each,
+        span("n_items"),
+        span("n_cases"),
+        graded if results.panel else "",
+    )
 
 
 def flow_sentence(design: Design) -> Text:
@@ -44,7 +116,12 @@ def flow_sentence(design: Design) -> Text:
             else "",
         )
     if not design.n_graded:
+        if design.standard:
+            n_items = numbers.count(design.raters[design.standard].n_items)
+            return text("{} The reference ({}) covered {}.", size, design.standard, n_items)
         return (size, " No physician graded any.")
+    if design.n_physicians == 1:
+        return text("{} One physician graded {}.", size, numbers.count(design.n_graded))
     return text(
         "{} The panel of {} graded {}, and {} had two or more physicians' scores.",
         size,
@@ -54,11 +131,9 @@ def flow_sentence(design: Design) -> Text:
     )
 
 
-def _raters(design: Design) -> Table:
-    busiest, cut = wording.busiest(
-        {name: one.n_items for name, one in design.raters.items() if one.role == "panel"}
-    )
-    shown = {name: one for name, one in design.raters.items() if one.role != "panel" or name in busiest}
+def _raters(raters: Mapping[str, RaterCounts], has_mean: bool, more: str = "") -> Table:
+    busiest, cut = wording.busiest({name: one.n_items for name, one in raters.items() if one.role == "panel"})
+    shown = {name: one for name, one in raters.items() if one.role != "panel" or name in busiest}
     has_runs = any(one.n_runs > 1 for one in shown.values())
     rows: list[list[Text]] = [
         [
@@ -67,15 +142,16 @@ def _raters(design: Design) -> Table:
             numbers.count(one.n_items),
             numbers.count(one.n_cases),
             *([numbers.count(one.n_runs)] if has_runs else []),
-            *([numbers.number(one.mean)] if design.scale.has_order else []),
+            *([numbers.number(one.mean)] if has_mean else []),
             _missing(one),
         ]
         for name, one in shown.items()
     ]
-    optional = ["Runs"] * has_runs + ["Mean score"] * design.scale.has_order
+    optional = ["Runs"] * has_runs + ["Mean score"] * has_mean
     header = ["Rater", "Role", "Items", "Cases", *optional, "Missing scores"]
     note = [
-        "Means are over each rater's own items, so they do not measure bias." * design.scale.has_order,
+        "Means are over each rater's own items, so they do not measure bias." * has_mean,
+        more,
         cut,
     ]
     return Table("The raters.", header, rows, joined(note, " "), "ll" + "r" * (len(header) - 3) + "l")

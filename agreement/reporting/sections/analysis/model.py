@@ -14,7 +14,7 @@ from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Text, joined, text
 from agreement.reporting.figures.placement import placement_figure
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Model, Results
+from agreement.study import Analysis, Design, Model, Results
 
 _TITLE = "Bias and noise among the physicians"
 _MOST_MISFITS = 12
@@ -60,7 +60,7 @@ def model_section(task: str, analysis: Analysis, results: Results) -> doc.Sectio
     blocks += [*_sensitivity(model, judges), *_extras(model, credible)]
     if notes := without_code(model.notes, "unconverged"):
         blocks.append(doc.Bullets(notes))
-    return doc.Section(_TITLE, [*blocks, *_checks(model)], _methods(model))
+    return doc.Section(_TITLE, [*blocks, *_checks(model)], _methods(model, analysis.design))
 
 
 def _unit(model: Model) -> str:
@@ -217,7 +217,7 @@ def _overshoot(row: Any) -> float:
     return float(max(row.low - row.observed, row.observed - row.high) / width) if width else math.inf
 
 
-def _methods(model: Model) -> list[Text]:
+def _methods(model: Model, design: Design) -> list[Text]:
     what = "error rate" if model.is_nominal else "bias and noise"
     source = references.DAWID if model.is_nominal else references.SAMEJIMA
     return [
@@ -234,4 +234,5 @@ def _methods(model: Model) -> list[Text]:
             "divergences ({}).",
             references.VEHTARI,
         ),
+        *["The rater model did not use the sampling weights."] * bool(design.weight),
     ]

@@ -16,32 +16,48 @@ _MOST_PAIRS = 28
 def panel_section(analysis: Analysis, results: Results) -> Section | None:
     panel = analysis.panel
     if panel is None:
-        said = "No item has two physicians' scores, so the panel's reliability cannot be measured."
-        return Section("Reliability of the panel", [Paragraph(said)]) if analysis.design.n_graded else None
+        return None
     labels = {key: wording.capitalised(metric.label) for key, metric in panel.metrics.items()}
+    blocks: list[Block] = [
+        # With no judge, this is the main text's table.
+        *[coefficients_table(panel, results)] * bool(analysis.comparisons or results.split_by),
+        *wording.grouped_notes(
+            {labels[key]: one.notes for key, one in panel.coefficients.items()},
+            "missing-scores",
+            "cluster",
+            "weighted",
+        ),
+        *_components(panel, analysis),
+        *_verification(panel),
+        pairs_table(f"Each pair of physicians ({wording.ci(results)}).", panel.pairs),
+    ]
+    return Section("Reliability of the panel", blocks, list(_methods(panel)))
+
+
+def coefficients_table(panel: Panel, results: Results) -> Table:
     rows = [
         [
-            labels[key],
+            wording.capitalised(panel.metrics[key].label),
             numbers.cell(one, DIGITS, percent=panel.metrics[key].is_share),
             numbers.count(one.n_items),
             numbers.count(one.n_cases),
         ]
         for key, one in panel.coefficients.items()
     ]
-    blocks: list[Block] = [
-        Table(
-            "Agreement between physicians.",
-            ["Measure", f"Estimate ({wording.ci(results)})", "Items", "Cases"],
-            rows,
-        ),
-        *wording.grouped_notes(
-            {labels[key]: one.notes for key, one in panel.coefficients.items()}, "missing-scores", "cluster"
-        ),
-        *_components(panel, analysis),
-        _verification(panel),
-        pairs_table(f"Each pair of physicians ({wording.ci(results)}).", panel.pairs),
-    ]
-    return Section("Reliability of the panel", blocks)
+    return Table(
+        "Agreement between physicians.",
+        ["Measure", f"Estimate ({wording.ci(results)})", "Items", "Cases"],
+        rows,
+    )
+
+
+def _methods(panel: Panel) -> Iterator[Text]:
+    yield "Agreement was also computed for pairs of physicians, and for each physician against the rest."
+    if panel.components:
+        yield "The variance of their scores was split into components for items, physicians and error."
+    for key, check in panel.verification.items():
+        if not check.skipped:
+            yield text("We recomputed {} with {} as a check.", panel.metrics[key].label, check.package)
 
 
 def _components(panel: Panel, analysis: Analysis) -> Iterator[Block]:
@@ -59,20 +75,21 @@ def _components(panel: Panel, analysis: Analysis) -> Iterator[Block]:
         )
 
 
-def _verification(panel: Panel) -> Paragraph:
-    said: list[Text] = []
-    for key, check in panel.verification.items():
-        name = panel.coefficients[key].name
-        if check.skipped:
-            said.append(
-                f"{wording.capitalised(name)} was not recomputed with {check.package}, because {check.skipped}."
-            )
-        else:
-            outcome = "the same as here" if check.matches else "which DIFFERS from the value here"
-            value = numbers.number(check.value, DIGITS)
-            said.append(text("For {}, {} gives {}, {}.", name, check.package, value, outcome))
+def _verification(panel: Panel) -> Iterator[Block]:
+    said = [
+        text(
+            "For {}, {} gives {}, {}.",
+            panel.coefficients[key].name,
+            check.package,
+            numbers.number(check.value, DIGITS),
+            "the same as here" if check.matches else "which DIFFERS from the value here",
+        )
+        for key, check in panel.verification.items()
+        if not check.skipped
+    ]
     differs = any(check.matches is False for check in panel.verification.values())
-    return Paragraph(("Independent check. ", joined(said, " ")), "warning" if differs else "note")
+    if said:
+        yield Paragraph(("Independent check. ", joined(said, " ")), "warning" if differs else "note")
 
 
 def pairs_table(caption: Text, pairs: Pairs) -> Table:

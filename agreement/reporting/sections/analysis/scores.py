@@ -22,7 +22,11 @@ def among_judges_section(analysis: Analysis, results: Results) -> Section | None
     caption = f"Each pair of judges, on all the items that both scored ({wording.ci(results)})."
     said = "Judges can share errors, so their agreement with each other is no evidence that they are right."
     table = _grid(judges, pairs) if len(judges) in _GRID_SIZES else pairs_table(caption, pairs)
-    return Section("Judges against each other", [Paragraph(said), table])
+    return Section(
+        "Judges against each other",
+        [Paragraph(said), table],
+        ["The judges' agreement with each other was computed pair by pair."],
+    )
 
 
 def _grid(judges: list[str], pairs: Pairs) -> Table:
@@ -43,14 +47,16 @@ def repeats_section(analysis: Analysis, results: Results) -> Section | None:
         return None
     rows = [
         [
-            name,
+            (name, f" ({one.name})" * (name in analysis.design.judge_scales)),
             numbers.count(analysis.design.raters[name].n_runs),
             numbers.count(one.n_items),
             numbers.cell(one),
         ]
         for name, one in analysis.self_agreement.items()
     ]
-    label = wording.capitalised(next(iter(analysis.self_agreement.values())).name)
+    label = wording.capitalised(
+        " or ".join(dict.fromkeys(one.name for one in analysis.self_agreement.values()))
+    )
     header = ["Rater", "Runs", "Items", f"{label} ({wording.ci(results)})"]
     note = "Every other figure describes a single run, never the mean of runs."
     method = "Where a rater scored items repeatedly, statistics of pairs of scores were averaged over runs."
@@ -72,7 +78,10 @@ def confusion_section(task: str, analysis: Analysis) -> Section | None:
         "How often each pair of scores was given. The outlined cells agree",
         "; cells to their right are scores higher than the physician's"
         * (analysis.design.scale_kind != "nominal"),
-        ". Each item counts once, shared among its pairs of raters; counts are rounded, and exact in the JSON results.",
+        ". Each item counts once, whatever its sampling weight, shared"
+        if analysis.design.weight
+        else ". Each item counts once, shared",
+        " among its pairs of raters; counts are rounded, and exact in the JSON results.",
     )
     blocks: list[Block] = []
     for start in range(0, len(tables), _MOST_MATRICES):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Code, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.model import model_cell, rows_of
@@ -75,9 +75,7 @@ def _disputes(panel: Panel) -> Iterator[Block]:
             text(", with a reference score for {}", numbers.count(panel.n_adjudicated))
             if panel.n_adjudicated
             else "",
-            text(" For a worksheet of those to adjudicate first, add {}.", Code("--out worksheet.xlsx"))
-            if panel.disputes
-            else "",
+            " The adjudication worksheet lists those to settle first." * bool(panel.disputes),
         )
     )
     if shown := panel.disputes[:_MOST_DISPUTES]:

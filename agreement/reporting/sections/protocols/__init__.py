@@ -3,12 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from agreement.reporting.document import Bullets, Section, Strong
+from agreement.protocols import ANY_CERTAINTY
+from agreement.reporting.document import Block, Bullets, Section, Strong
 from agreement.reporting.numbers import level
 from agreement.reporting.sections.protocols.judges import benchmark_section, findings_section, meta_section
 from agreement.reporting.sections.protocols.rubrics import rubric_section
 from agreement.reporting.sections.protocols.systems import preference_section, systems_section
 from agreement.study import Results
+
+
+def _findings_add_something(results: Results) -> bool:
+    """With no levels of certainty and no adjudication, the table repeats each criterion's own figures."""
+    tables = results.protocols.get("findings", {}).values()
+    return any(
+        set(table.index.get_level_values(-1)) != {ANY_CERTAINTY} or table["n_adjudicated"].any()
+        for table in tables
+    )
+
+
+def unshown_protocols(results: Results) -> list[Block]:
+    return [findings_section(results.protocols["findings"], "")] if "findings" in results.protocols else []
 
 
 def protocol_sections(results: Results) -> list[Section]:
@@ -17,7 +31,7 @@ def protocol_sections(results: Results) -> list[Section]:
     builders: dict[str, Callable[[Any, str], Section]] = {
         "benchmark_table": benchmark_section,
         "meta_evaluation": meta_section,
-        "findings": findings_section,
+        **({"findings": findings_section} if _findings_add_something(results) else {}),
         "rubric": rubric_section,
     }
     sections = [build(found[name], ci) for name, build in builders.items() if name in found]

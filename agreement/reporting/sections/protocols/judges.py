@@ -171,4 +171,5 @@ def findings_section(models: Mapping[str, pd.DataFrame], ci: str) -> Section:
         )
         for model, table in models.items()
     ]
-    return Section("Finding by finding", blocks)
+    method = "Agreement on each finding was also described by the physicians' certainty, with disputed items kept in."
+    return Section("Finding by finding", blocks, [method])

@@ -32,7 +32,7 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
     """The leading judge in full, and a sentence for each of the others."""
     (judge, main), *others = graders.items()
     is_corrected = main.grader == "corrected"
-    blocks: list[Block] = [_headline(judge, main), _scores_table(by, judge, main, ci)]
+    blocks: list[Block] = [headline(judge, main, by), _scores_table(by, judge, main, ci)]
     if is_corrected and main.scores.index.nlevels == 1 and len(main.scores) <= _MOST_DRAWN:
         caption = f"Mean score by {by} under each grader, with its {ci}."
         name = "scores-by-system" if by == "system" else "scores-by-condition"
@@ -55,9 +55,11 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
             doc.Bullets([(doc.Strong(f"{name}. "), one.conclusion) for name, one in others], "body")
         )
     warnings = [note for _, one in others for note in with_code(one.notes, "tuned")]
-    methods: list[Text] = [f"Mean scores and their differences have intervals from a {main.method}."]
+    methods: list[Text] = [f"Mean scores by {by}, and their differences, had intervals from a {main.method}."]
     if with_code(main.notes, "simultaneous"):
-        methods.append("Conclusions about pairs rest on simultaneous (Bonferroni) intervals.")
+        methods.append("Conclusions about pairs rested on simultaneous (Bonferroni) intervals.")
+    if len(main.trend):
+        methods.append(text("The trend with {} was the least-squares slope of the means.", by))
     if any(one.correction_made for one in graders.values()):
         methods.append(
             text(
@@ -69,9 +71,9 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
     return doc.Section(f"Scores by {by}", [*blocks, *tables.note_blocks([*main.notes, *warnings])], methods)
 
 
-def _headline(judge: str, main: Systems) -> Block:
+def headline(judge: str, main: Systems, by: str) -> Block:
     if main.ranking_survives is None or not len(main.differences):
-        return doc.Paragraph(main.conclusion)
+        return doc.Paragraph((doc.Strong(f"By {by}. "), main.conclusion))
     fates = set(main.differences["fate"])
     if main.differences["survives"].eq(False).any():
         badge = doc.Badge("conclusions change", "unsure")
@@ -79,7 +81,7 @@ def _headline(judge: str, main: Systems) -> Block:
         badge = doc.Badge("no difference shown")
     else:
         badge = doc.Badge("none overturned") if "unclear" in fates else doc.Badge("conclusions hold", "good")
-    return doc.Finding(badge, (doc.Strong(f"{judge}. "), main.conclusion))
+    return doc.Finding(badge, (doc.Strong(f"By {by}, with {judge}. "), main.conclusion))
 
 
 def _graders(judge: str, correction_made: bool) -> dict[str, str]:

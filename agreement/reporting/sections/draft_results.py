@@ -1,0 +1,137 @@
+"""Draft Results."""
+
+import math
+from collections.abc import Iterator
+
+from agreement.comparison import Comparison
+from agreement.core import with_code
+from agreement.reporting import numbers
+from agreement.reporting.document import Finding, Paragraph, Strong, Text, joined, text
+from agreement.reporting.sections import cautions, findings, wording
+from agreement.reporting.sections.analysis import design
+from agreement.reporting.sections.analysis.accuracy import accuracy_sentence, threshold_sentence
+from agreement.reporting.sections.analysis.panel import DIGITS
+from agreement.reporting.sections.conclusions import conclusions, placements
+from agreement.reporting.sections.opening import better_judge
+from agreement.study import Analysis, Results
+
+# Past this, a manuscript gives the tasks in a table.
+_MOST_IN_PROSE = 3
+
+
+def draft_results(results: Results) -> Iterator[Text]:
+    yield joined(
+        ["These results are of simulated ratings." * results.simulated, design.study_flow(results)], " "
+    )
+    if (not results.comparisons and not results.panels) or len(results.analyses) > _MOST_IN_PROSE:
+        yield from _summaries(results)
+    else:
+        for task, analysis in results.analyses.items():
+            paragraphs = [_panel(analysis), *(_judge(one, analysis) for one in analysis.comparisons.values())]
+            paragraphs += [better_judge(analysis)] if analysis.judge_differences else []
+            for index, paragraph in enumerate(filter(None, paragraphs)):
+                yield (Strong(f"{task}. ") if results.split_by and not index else "", paragraph)
+    yield from placements(results)
+    for block in conclusions(results):
+        if isinstance(block, Finding | Paragraph):
+            yield block.sentence if isinstance(block, Finding) else block.text
+
+
+def _summaries(results: Results) -> Iterator[Text]:
+    if not results.comparisons:
+        yield from (one.sentence for one in findings.findings(results))
+    for judge in results.judges:
+        if not (own := findings.of_judge(judge, results)):
+            continue
+        tasks: dict[str, list[str]] = {}
+        for task, one in own.items():
+            for code in cautions.codes_of(one):
+                tasks.setdefault(code, []).append(task)
+        qualified = (
+            cautions.in_full(
+                code, text("{}, on {}.", cautions.meaning(code), wording.on_tasks(where, results, len(own)))
+            )
+            for code, where in tasks.items()
+        )
+        yield joined([judge, *findings.summary(own, results, len(own)), *qualified], " ")
+
+
+def _panel(analysis: Analysis) -> Text:
+    """A figure that stands beside a judge's is given there, unless it differs, and then with the reason."""
+    if (panel := analysis.panel) is None:
+        return ""
+    main = panel.coefficients[panel.main]
+    beside = [one.panel for one in wording.judged(analysis) if one.metric_label == analysis.metric_label]
+    others = [one for one in beside if abs(one.value - main.value) > 1e-9]
+    keys = [
+        *[panel.main] * (not beside or bool(others)),
+        "icc" if "icc" in panel.metrics else "fleiss_kappa",
+        "krippendorff_alpha",
+    ]
+    stated = [
+        text(
+            "{} was {}",
+            panel.metrics[key].label,
+            numbers.cited(panel.coefficients[key], DIGITS, percent=panel.metrics[key].is_share),
+        )
+        for key in dict.fromkeys(keys)
+        if key in panel.coefficients and (key != panel.main or not beside or others)
+    ]
+    reason = (
+        "uses only the items that the judge also scored"
+        if any(one.n_items != main.n_items for one in others)
+        else "is computed as the judge's is"
+    )
+    why = f" Beside a judge, the physicians' figure {reason}, so it can differ from this one." * bool(others)
+    return text("Between physicians, {}.{}", joined(stated, last=" and "), why)
+
+
+def _judge(one: Comparison, analysis: Analysis) -> Text:
+    if with_code(one.notes, "all-failed"):
+        return text("Every call to {} failed, so there was no verdict.", one.name)
+    if not one.judge.n_items:
+        return text("{} shared no item with {}.", one.name, wording.standard([analysis.design]))
+    changed = [
+        text("{} without {} ({})", rest.verdict, physician, numbers.count(rest.difference.n_items, "item"))
+        for physician, rest in analysis.judges[one.name].without_each.items()
+        if rest.verdict != one.verdict
+    ]
+    accuracy = analysis.accuracy.get(one.name)
+    return joined(
+        [
+            _verdict(one, analysis),
+            findings.target_sentence(one) if one.verdict else "",
+            text("With one physician's scores removed, it was {}.", joined(changed, last=" and "))
+            if changed
+            else "",
+            *([accuracy_sentence(accuracy, analysis), threshold_sentence(accuracy)] if accuracy else []),
+            *(cautions.in_full(note.code, note) for note in one.cautions),
+        ],
+        " ",
+    )
+
+
+def _verdict(one: Comparison, analysis: Analysis) -> Text:
+    bias: Text = ""
+    if not math.isnan(one.bias.value):
+        flag = f", flagged as {wording.flag_words(one)}" * one.bias_flagged
+        bias = text("; {}{}", wording.bias_phrase(one.bias, analysis.design, "was"), flag)
+    subject = text("For {}, {} with {} was", one.name, one.metric_label, wording.standard([analysis.design]))
+    if one.verdict is None:
+        target = text(", which {}", wording.target_phrase(one)) if one.target_verdict else ""
+        figure = numbers.cited(*wording.own_figure(one))
+        return text("{} {} on {}{}{}.", subject, figure, wording.size_phrase(one.judge), target, bias)
+    qualifiers = joined([wording.p_phrase(one), "exploratory" * one.exploratory], "; ")
+    digits = numbers.shared_digits(one.judge, one.panel)
+    return text(
+        "{} {}, against {} between physicians on the same items ({}; {}), which was {} at {}{}{}.",
+        subject,
+        numbers.cited(one.judge, digits),
+        numbers.number(one.panel.value, digits),
+        wording.gap_phrase(one, one.simultaneous),
+        wording.size_phrase(one.judge),
+        one.verdict,
+        wording.margin_phrase(one),
+        text(" ({})", qualifiers) if qualifiers else "",
+        bias,
+    )
