@@ -5,13 +5,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 # Tests run side by side, so each keeps to one thread.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 INSPECT_TESTS := tests/readers/formats/test_inspect_extra.py
 LLAMA := .venv-llama
 OLDEST := .venv-oldest
 # What leans hardest on each library. The whole suite would take too long a second time.
 OLDEST_TESTS := tests/promises tests/readers/sources tests/reporting/test_formats.py tests/reporting/test_worksheet.py \
-	tests/probing tests/judges/backends/test_hosted.py tests/judges/backends/test_local.py tests/judges/test_prompts.py \
+	tests/bayes/test_rater_fit.py::test_the_default_fit_converges \
+	tests/probing/test_probe.py::test_from_the_commands_to_the_report \
+	tests/judges/test_prompts.py tests/judges/backends/test_hosted.py \
+	tests/judges/backends/test_local.py::test_batched_scores_equal_one_by_one_scores \
+	tests/judges/backends/test_local.py::test_batched_replies_equal_one_by_one_replies \
 	tests/judges/tuning/test_tune.py::test_tuning_a_tiny_model_raises_held_out_agreement
 
 .PHONY: demo test test-llm test-oldest test-model test-inspect lint
@@ -25,10 +29,10 @@ test: $(VENV)/.test
 test-llm: $(VENV)/.llm $(LLAMA)/bin/llama-server
 	LLAMA_SERVER=$(abspath $(LLAMA))/bin/llama-server $(PYTEST) -m llm tests --ignore $(INSPECT_TESTS)
 
-# Every dependency at exactly its declared lower bound.
+# Every dependency at exactly its declared lower bound. The released JSON names the checking packages' versions.
 test-oldest: BIN := $(OLDEST)/bin
 test-oldest: $(OLDEST)/.installed
-	$(PYTEST) $(OLDEST_TESTS) -k "not real_model"
+	$(PYTEST) $(OLDEST_TESTS) -k "not json_results_hold"
 
 # With VENV and PYTHON set, this tries the rater model on another Python, and so on another PyMC and ArviZ.
 test-model: $(VENV)/.model
@@ -78,7 +82,7 @@ $(OLDEST)/.installed: pyproject.toml
 	rm -rf $(OLDEST)
 	micromamba create -y -q -p $(abspath $(OLDEST)) -c conda-forge python=3.11 pip \
 		"pytorch==$$(sed -n 's/.*"torch>=\([0-9.]*\)".*/\1/p' $<)[build=cpu_generic*]"
-	grep -o '"[a-z0-9-]*>=[0-9.]*"' $< | tr -d '"' | sed 's/>=/==/' > $(OLDEST)/bounds.txt
+	grep -Eo '"[a-z0-9-]+>=[0-9.]+"' $< | tr -d '"' | sed 's/>=/==/' > $(OLDEST)/bounds.txt
 	$(OLDEST)/bin/python -m pip install --quiet uv
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --constraints $(OLDEST)/bounds.txt \
 		--editable ".[verify,judge,local]" --group test

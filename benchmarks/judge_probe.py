@@ -4,15 +4,17 @@ Run: python -m benchmarks.judge_probe [probes] [length]. All data and judges are
 """
 
 import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from agreement.comparison import judge_sample, length_bias
 from agreement.inference import Options
-from agreement.matrix import parts_of
-from tests.probing.planted import BIASES, length_study, probe_in_process, scripted_judge, simulated_responses
+from agreement.matrix import Header, Outcome, Probed, RunLog, parts_of
+from agreement.probing.edits import INCLUDED
+from agreement.probing.shifts import Probe, probe_of
+from tests.probing.planted import SIGNS, length_study, scripted_judge, simulated_responses
 
 LEAST_POWER, MOST_FALSE_ALARMS = 0.9, 0.1
 RUNS = 100
@@ -30,21 +32,46 @@ FAIR_JUDGES = {
 }
 
 
-def flags(bias: str | None, seed: int) -> tuple[str, ...]:
-    rng = np.random.default_rng([seed, [None, *BIASES].index(bias)])
-    with tempfile.TemporaryDirectory() as folder:
-        return probe_in_process(
-            simulated_responses(rng), scripted_judge(rng, bias), Path(folder, "run")
-        ).flagged
+def probe_runs(biases: list[str], count: int) -> Iterator[Probe]:
+    """Make the real edits and statistics. Prompts, the server and the file are left to the tests."""
+    header = Header(name="scripted", date="", definition_hash="", definition={}, probe=True)
+    for seed in range(count):
+        rng = np.random.default_rng([seed, len(biases)])
+        grade, log = scripted_judge(rng, *biases), RunLog(Path())
+        for row in simulated_responses(rng):
+            plain = [(None, run, row["response"], "same") for run in (1, 2)]
+            edited = [(name, 1, edit.apply(row), edit.expect) for name, edit in INCLUDED.items()]
+            for name, run, text, expect in plain + edited:
+                reply = grade(f"<response>\n{text}\n</response>")
+                mark = Probed(item=row["item"], scale="0..5", edit=name, expect=expect)
+                about = {"item": f"{row['item']} {name}", "case": row["case"], "input_hash": "", "date": ""}
+                outcome = Outcome(**about, run=run, score=int(reply[-1]), probe=mark)
+                log.outcomes[outcome.key] = outcome
+        yield probe_of([log], header, list(log.outcomes.values()), Options())
 
 
 def probes() -> bool:
-    false_alarms = np.mean([bool(flags(None, seed)) for seed in range(3 * RUNS)])
-    print(f"An unbiased judge is flagged in {false_alarms:.1%} of {3 * RUNS} runs", flush=True)
+    fair = list(probe_runs([], 2 * RUNS))
+    false_alarms = np.mean([bool(probe.flagged) for probe in fair])
+    covered = np.mean(
+        [
+            one.mean.low <= 0 <= one.mean.high
+            for probe in fair
+            for _, one in probe.rows
+            if one.expect == "same"
+        ]
+    )
+    print(
+        f"An unbiased judge is flagged in {false_alarms:.1%} of {len(fair)} runs; {covered:.1%} of intervals hold 0",
+        flush=True,
+    )
     powers = []
-    for bias in BIASES:
-        powers.append(np.mean([bias in flags(bias, seed) for seed in range(RUNS)]))
-        print(f"{bias}: found in {powers[-1]:.0%} of {RUNS} runs", flush=True)
+    # Each sign is in one edit alone, so one judge can carry all six.
+    for biases in (list(SIGNS), ["halved"]):
+        flagged = [probe.flagged for probe in probe_runs(biases, RUNS)]
+        for bias in biases:
+            powers.append(np.mean([bias in one for one in flagged]))
+            print(f"{bias}: found in {powers[-1]:.0%} of {RUNS} runs", flush=True)
     return min(powers) >= LEAST_POWER and false_alarms <= MOST_FALSE_ALARMS
 
 
@@ -68,4 +95,5 @@ def length() -> bool:
 
 if __name__ == "__main__":
     checks = {"probes": probes, "length": length}
-    sys.exit(not all([checks[name]() for name in sys.argv[1:] or checks]))  # noqa: C419
+    met = [checks[name]() for name in sys.argv[1:] or checks]
+    sys.exit(not all(met))

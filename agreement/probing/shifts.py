@@ -15,8 +15,10 @@ from agreement.inference import Inference, Options, Recipe, Sample, infer, take_
 from agreement.matrix import (
     NO_REASON,
     Expectation,
+    Header,
     Outcome,
     Parts,
+    RunLog,
     Scale,
     labels,
     numbers_of,
@@ -135,7 +137,11 @@ def read_probe(
         raise RatingsError(
             f"{logs[0].path} is a judge's run, and no probe", "Give a file from `agreement probe`."
         )
-    options, scores = options or Options(), _scores(outcomes)
+    return probe_of(logs, header, outcomes, options or Options())
+
+
+def probe_of(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome], options: Options) -> Probe:
+    scores = _scores(outcomes)
     scale, unit = Scale.parse(scores["scale"].iloc[0]), "points"
     if scores["scale"].nunique() > 1:
         scores["points"], scale, unit = scores["share"], Scale.interval(0, 1), "shares of each scale's range"
@@ -176,6 +182,7 @@ def _scores(outcomes: Sequence[Outcome]) -> pd.DataFrame:
         for one in outcomes
         if one.probe
     )
+    table["unit"] = pd.factorize(table["unit"])[0]
     for text, rows in table.groupby("scale"):
         scale = Scale.parse(str(text))
         scored = rows["score"].dropna()
@@ -193,7 +200,9 @@ def _shift(
     options: Options,
     n_invariant: int,
 ) -> Shift:
-    after, before = edited.dropna(subset="points"), plain.dropna(subset="points")
+    after, before = (
+        side.loc[side["points"].notna(), ["unit", "case", "run", "points"]] for side in (edited, plain)
+    )
     pairs = after.merge(before, on="unit")
     gaps = (pairs["points_x"] - pairs["points_y"]).abs()
     inference = infer(_SHIFT, _as_sample(after, before, scale).paired(), options)

@@ -34,17 +34,21 @@ def simulated_responses(rng, n_cases=25, per_case=4):
     return rows
 
 
-def scripted_judge(rng, bias=None, size=0.5, noise=0.5):
+def scripted_judge(rng, *biases, size=0.5, noise=0.5):
     """Return a function from a prompt to a reply. With the bias "halved", it reads only the first three steps."""
     lock = threading.Lock()
 
     def grade(prompt):
         text = re.search(r"<response>\n(.*)\n</response>", prompt, re.DOTALL)[1]
         sound = [word == "sound" for word in re.findall("sound|wrong", text)]
-        quality = 5 * (sum(sound[:3]) / 3 if bias == "halved" else sum(sound) / 6)
+        quality = 5 * (sum(sound[:3]) / 3 if "halved" in biases else sum(sound) / 6)
         with lock:
-            score = quality + size * (bias in SIGNS and SIGNS[bias](text)) + rng.normal(0, noise)
-        return f"Score: {int(np.clip(round(score), 0, 5))}"
+            score = (
+                quality
+                + size * any(SIGNS[bias](text) for bias in biases if bias in SIGNS)
+                + rng.normal(0, noise)
+            )
+        return f"Score: {min(max(round(score), 0), 5)}"
 
     return grade
 
