@@ -12,7 +12,7 @@ from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis import scores
 from agreement.reporting.sections.analysis.accuracy import accuracy_section
 from agreement.reporting.sections.analysis.comparison import comparison_section, unshown_comparisons
-from agreement.reporting.sections.analysis.design import design_section, who_rated_what
+from agreement.reporting.sections.analysis.design import unshown_design, who_rated_what
 from agreement.reporting.sections.analysis.judge_bias import length_section, probes_section
 from agreement.reporting.sections.analysis.model import model_section
 from agreement.reporting.sections.analysis.panel import panel_section
@@ -86,7 +86,7 @@ def _supplement(results: Results) -> list[doc.Section]:
 def _unshown(results: Results) -> list[Block]:
     blocks = unshown_protocols(results)
     for analysis in results.analyses.values():
-        blocks += [design_section(analysis), *unshown_comparisons(analysis)]
+        blocks += [*unshown_design(analysis), *unshown_comparisons(analysis)]
     return blocks
 
 

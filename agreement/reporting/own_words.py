@@ -27,10 +27,11 @@ def in_own_words(document: Document, results: Results) -> Document:
 
 def _rewording(noun: Noun, own_words: tuple[str, ...]) -> Rewording:
     """The user's text stays. A name that is the bare word is known only where it stands alone."""
-    whole = set(own_words)
-    longer = sorted((one for one in whole if not re.fullmatch(_WORD, one)), key=len, reverse=True)
-    pattern = re.compile("|".join([*map(re.escape, longer), _WORD]))
+    longer = sorted((one for one in own_words if not re.fullmatch(_WORD, one)), key=len, reverse=True)
+    return partial(_reword, noun, set(own_words), re.compile("|".join([*map(re.escape, longer), _WORD])))
 
+
+def _reword(noun: Noun, own_words: set[str], pattern: re.Pattern[str], words: str) -> str:
     def swap(match: re.Match[str]) -> str:
         if not match["initial"]:
             return match[0]
@@ -38,7 +39,7 @@ def _rewording(noun: Noun, own_words: tuple[str, ...]) -> Rewording:
         article = f"{match['article'][0]}{'n' * (word[0].lower() in 'aeiou')} " if match["article"] else ""
         return article + (word[0].upper() + word[1:] if match["initial"] == "P" else word)
 
-    return lambda words: words if words in whole else pattern.sub(swap, words)
+    return words if words in own_words else pattern.sub(swap, words)
 
 
 def _reworded(part: Any, reword: Rewording) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from agreement.core import Fault, RatingsError, Stored, atomic_path, listed, printable
+from agreement.core import Fault, RatingsError, Stored, atomic_path, listed
 from agreement.reporting.document import Document, Figure, plain, texts_of
 from agreement.reporting.figures.style import Gallery
 from agreement.reporting.formats.latex import to_latex
@@ -61,11 +61,10 @@ def _require_no_input(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise RatingsError(f"{path} is an input, and the report would overwrite it", "Give another name.")
 
 
-def _characters(document: Document, results: Results) -> Iterator[str]:
-    for block in document.blocks:
-        yield from plain(texts_of(block))
-    for analysis in results.analyses.values():
-        yield from printable("".join([*analysis.design.levels, *analysis.design.raters]))
+def _characters(document: Document, results: Results) -> set[str]:
+    designs = [one.design for one in results.analyses.values()]
+    names = [name for one in designs for name in (*one.levels, *one.raters)]
+    return set(plain([names, *map(texts_of, document.blocks)]))
 
 
 class Renderer:

@@ -46,6 +46,8 @@ def _reasons(results: Results, has_strata: bool) -> dict[str, str]:
         ),
         "own": "no judge's own system could be set against another" * ("self_preference" not in protocols),
     }
+    if not reasons["prevalence"] and not any(one.counts for own in analyses for one in own.accuracy.values()):
+        reasons["prevalence"] = "a judge on a scale of its own needs a cut-off of its own"
     cutoff = results.choices["cutoff"].value
     if unfit := [name for name, one in results.analyses.items() if not divides(one.design.scale, cutoff)]:
         reasons["cutoff"] = reasons["cutoff"] or f"it does not divide the scale of {listed(unfit, 6)}"

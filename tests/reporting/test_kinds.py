@@ -1,5 +1,6 @@
 """The studies that most people run: one physician, a reference, accuracy, correlations, own scales and weights."""
 
+import pickle
 import re
 
 import numpy as np
@@ -155,7 +156,7 @@ def test_intervals_can_hold_over_all_criteria_together():
         assert (row["difference_low"], row["p_value"]) == approx(
             (alone.difference.low, min(2 * alone.p_value, 1))
         )
-    assert "They hold over the 2 criteria together." in repr(report)
+    assert "The verdicts hold over the 2 criteria together." in repr(report)
 
 
 def test_intervals_can_speak_of_new_physicians():
@@ -187,3 +188,4 @@ def test_the_study_has_its_own_words_and_its_names_stay():
     for words in ("with an examiner", "from 3 examiners and 1 checker", "physician bot", "Physician 1"):
         assert words in said
     assert not re.search("(?i)physician(?! bot| 1)|LLM", said)
+    assert repr(pickle.loads(pickle.dumps(report))) == repr(report)

@@ -59,7 +59,8 @@ def _across_tasks(judge: str, fits: dict[str, Model], results: Results) -> Text:
 
 def conclusions_section(results: Results) -> Section | None:
     blocks = list(conclusions(results))
-    return Section("Do the study's conclusions hold?", blocks) if blocks else None
+    title = "Do the study's conclusions hold?" if results.comparisons else "The groups' scores"
+    return Section(title, blocks) if blocks else None
 
 
 def conclusions(results: Results) -> Iterator[Block]:

@@ -17,6 +17,7 @@ from agreement.study import Analysis, Results
 
 # Past this, a manuscript gives the tasks in a table.
 _MOST_IN_PROSE = 3
+_MOST_NAMED = 4
 
 
 def draft_results(results: Results) -> Iterator[Text]:
@@ -49,11 +50,12 @@ def _summaries(results: Results) -> Iterator[Text]:
                 tasks.setdefault(code, []).append(task)
         qualified = (
             cautions.in_full(
-                code, text("{}, on {}.", cautions.meaning(code), wording.on_tasks(where, results, len(own)))
+                code,
+                text("{}, on {}.", cautions.meaning(code), wording.on_tasks(where, results, _MOST_NAMED)),
             )
             for code, where in tasks.items()
         )
-        yield joined([judge, *findings.summary(own, results, len(own)), *qualified], " ")
+        yield joined([*findings.summary(judge, judge, results, _MOST_NAMED), *qualified], " ")
 
 
 def _panel(analysis: Analysis) -> Text:

@@ -18,6 +18,7 @@ from agreement.study import Noun, Results
 # The notes that count scores which were left out or changed before any analysis.
 _EXCLUSIONS = """tasks-left-out raters-left-out duplicates-dropped missing-codes abstentions test-responses
     nameless-grades off-scale zero-weights scoreless-repeats unfinished-run absent-shards"""
+_MOST_NAMED = 6
 # The metrics whose chance term is that of the raters who met. The panel's own ICC has none.
 _KAPPAS = {"cohen_kappa", "qwk"}
 
@@ -80,6 +81,8 @@ def _data(results: Results) -> Iterator[Text]:
     if worse := [task for task, one in designs.items() if one.higher == "worse"]:
         where = (" on ", wording.on_tasks(worse, results, len(worse))) if results.split_by else ""
         yield text("A higher score was worse{}.", where)
+    if results.n_cases == results.n_items:
+        yield "Each item was taken as an independent case."
     if any(one.weight for one in designs.values()):
         yield "Items were weighted by the inverse of their probability of being sampled."
 
@@ -91,14 +94,13 @@ def _exclusions(results: Results) -> Iterator[Text]:
             numbers.count(skipped, "entry", "entries"),
         )
     yield from (note.text for note in with_code(results.notes, *_EXCLUSIONS.split()))
-    missing = [
-        text("{} of {}", numbers.count(one.n_missing), name)
-        for name, one in results.raters.items()
-        if one.n_missing
-    ]
+    counts = {name: one.n_missing for name, one in results.raters.items() if one.n_missing}
+    missing = [text("{} from {}", numbers.count(count), name) for name, count in counts.items()]
+    if len(missing) > _MOST_NAMED:
+        missing = [f"{sum(counts.values()):,} from {len(counts)} raters"]
     if missing:
         yield text(
-            "Failed calls and abstentions ({}) were treated as missing, and no score was imputed.",
+            "Missing scores, such as failed calls and abstentions, were left out and not imputed ({}).",
             joined(missing),
         )
 

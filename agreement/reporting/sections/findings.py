@@ -1,7 +1,7 @@
 """The headlines: for each judge its verdict, or else the figure that the study can give."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from agreement.comparison import Comparison
 from agreement.core import with_code
@@ -23,16 +23,9 @@ CLAIMS_OF_ORDER = {
     "inferior": "orders responses less well than physicians do, by more than the margin",
     "inconclusive": "may or may not order responses as well as physicians do",
 }
-_OUTCOMES: dict[str | None, str] = {
-    "non-inferior": "is non-inferior",
-    "inconclusive": "is inconclusive",
-    "inferior": "is inferior",
-    "target met": "meets the target",
-    "target undecided": "may or may not meet the target",
-    "target missed": "misses the target",
-    None: "is without a verdict",
-}
-_MOST_WITH_DETAIL = 4
+_VERDICTS = ["non-inferior", "inconclusive", "inferior", "without a verdict"]
+_TARGETS = {"met": "met", "inconclusive": "undecided", "missed": "missed"}
+_MOST_WITH_ACCURACY = 4
 
 
 def findings(results: Results) -> list[Finding]:
@@ -73,8 +66,7 @@ def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
         ending = text("{} it is flagged as {}: {}", link, Strong(wording.flag_words(one)), bias)
     else:
         ending = "" if math.isnan(one.bias.value) else text("; {}", bias)
-    brief = len(results.judges) > _MOST_WITH_DETAIL and one.name != results.choices["primary"].value
-    detail = "" if brief else joined(_details(one, analysis), " ")
+    detail = joined(_details(one, analysis), " ")
     return Finding(
         badge, text("{} {}{}.", subject, claim, ending), detail, cautions.of_judge(one.name, results)
     )
@@ -109,7 +101,7 @@ def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
 def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
     """A judge with no verdict has its accuracy in its headline."""
     for analysis in () if results.split_by else results.analyses.values():
-        for name, one in list(analysis.accuracy.items())[:_MOST_WITH_DETAIL]:
+        for name, one in list(analysis.accuracy.items())[:_MOST_WITH_ACCURACY]:
             if analysis.comparisons[name].verdict:
                 said = [Strong(f"{name}."), accuracy_sentence(one, analysis), threshold_sentence(one)]
                 yield Paragraph(joined(said, " "))
@@ -133,7 +125,7 @@ def of_judge(judge: str, results: Results) -> dict[str, Comparison]:
     }
 
 
-def _clauses(labels: Mapping[str, str], order: list[str], results: Results, most: int) -> Text:
+def _clauses(labels: Mapping[str, str], order: Iterable[str], results: Results, most: int | None) -> Text:
     found = {label: [task for task in labels if labels[task] == label] for label in order}
     said = (
         text("{} on {}", label, wording.on_tasks(tasks, results, most))
@@ -143,40 +135,47 @@ def _clauses(labels: Mapping[str, str], order: list[str], results: Results, most
     return joined(said, ", ", ", and ")
 
 
-def summary(own: Mapping[str, Comparison], results: Results, most: int = 3) -> tuple[Text, Text]:
-    """What a judge is found to be over all tasks, and the figures behind that. `most` tasks are named."""
+def summary(judge: str, subject: Text, results: Results, most: int | None = None) -> tuple[Text, Text]:
+    """Return what a judge is found to be over all tasks, and the lesser findings. `most` tasks are named."""
+    own = of_judge(judge, results)
+    has_verdict = any(one.verdict for one in own.values())
+    verdicts = {task: one.verdict or "without a verdict" for task, one in own.items()}
+    targets = {task: _TARGETS[one.target_verdict] for task, one in own.items() if one.target_verdict}
+    flagged = {task: wording.flag_words(one) for task, one in own.items() if one.bias_flagged}
+    failed = [task for task, one in own.items() if with_code(one.notes, "all-failed")]
+    agreement = joined(_ranges(own, results), ", ", "; its ")
+    if has_verdict:
+        first = text("{} is {}. Its {}.", subject, _clauses(verdicts, _VERDICTS, results, most), agreement)
+    else:
+        first = text("For {}, {}.", subject, agreement) if agreement else text("{} has no verdict.", subject)
+    bias: Text = "It has no flagged bias." * any(not math.isnan(one.bias.value) for one in own.values())
+    if flagged:
+        bias = text("It is flagged as {}.", _clauses(flagged, sorted(set(flagged.values())), results, most))
+    target = text("The target is {}.", _clauses(targets, _TARGETS.values(), results, most)) if targets else ""
+    failure = (
+        text("Every call to it failed on {}.", wording.on_tasks(failed, results, most)) if failed else ""
+    )
+    return joined([first, target, bias], " "), joined([_accuracy_ranges(judge, results), failure], " ")
+
+
+def _ranges(own: Mapping[str, Comparison], results: Results) -> Iterator[Text]:
     measured = [one for one in own.values() if one.judge.n_items]
     standard = wording.standard(results.analyses[task].design for task in own)
-    figures = []
     for label in dict.fromkeys(one.metric_label for one in measured):
         alike = [one for one in measured if one.metric_label == label]
-        between = text(" and {} between them", numbers.spread(one.panel.value for one in alike))
-        agreement = text("{} {} with {}", label, numbers.spread(one.judge.value for one in alike), standard)
-        figures.append((agreement, between if any(one.verdict for one in alike) else ""))
-    claims: list[Text] = []
-    if any(map(wording.outcome, own.values())):
-        outcomes = {task: _OUTCOMES[wording.outcome(one)] for task, one in own.items()}
-        claims.append(_clauses(outcomes, list(_OUTCOMES.values()), results, most))
-    if figures:
-        claims.append(text("{}has {}", "it " * bool(claims), joined(figures, ", ", ", and ")))
-    details: list[Text] = []
-    flagged = {task: wording.flag_words(one) for task, one in own.items() if one.bias_flagged}
-    if flagged:
-        details.append(
-            text("It is flagged as {}.", _clauses(flagged, sorted(set(flagged.values())), results, most))
-        )
-    elif any(not math.isnan(one.bias.value) for one in measured):
-        details.append("It has no flagged bias.")
-    if targets := {
-        task: _OUTCOMES[wording.target_outcome(one)]
-        for task, one in own.items()
-        if one.verdict and one.target_verdict
-    }:
-        details.append(text("It {}.", _clauses(targets, list(_OUTCOMES.values()), results, most)))
-    if failed := [task for task, one in own.items() if with_code(one.notes, "all-failed")]:
-        details.append(text("Every call to it failed on {}.", wording.on_tasks(failed, results, most)))
-    return joined([(joined(claims, "; ") or "has no verdict", "."), *details[:1]], " "), joined(
-        details[1:], " "
+        between = text(", against {} between them", numbers.spread(one.panel.value for one in alike))
+        agreement = text("{} with {} {}", label, standard, numbers.ranging(one.judge.value for one in alike))
+        yield (agreement, between if any(one.verdict for one in alike) else "")
+
+
+def _accuracy_ranges(judge: str, results: Results) -> Text:
+    own = [one.accuracy[judge] for one in results.analyses.values() if judge in one.accuracy]
+    if not any(one.counts for one in own):
+        return text("Its AUC {}.", numbers.ranging(one.auc.value for one in own)) if own else ""
+    return text(
+        "Its sensitivity {}, and its specificity {}.",
+        numbers.ranging((one.sensitivity.value for one in own), percent=True),
+        numbers.ranging((one.specificity.value for one in own), percent=True),
     )
 
 
@@ -193,8 +192,7 @@ def _across_tasks(judge: str, results: Results) -> Finding:
         badge = _figure_badge(labels.pop(), figure) if len(labels) == 1 else Badge("agreement")
     else:
         badge = wording.verdict_badge(outcomes.pop(), bool(qualified))
-    sentence, detail = summary(own, results)
-    return Finding(badge, (_subject(judge, results), " ", sentence), detail, qualified)
+    return Finding(badge, *summary(judge, _subject(judge, results), results), qualified)
 
 
 def _panel_finding(results: Results) -> Finding:
@@ -218,7 +216,8 @@ def _panel_finding(results: Results) -> Finding:
     for label in dict.fromkeys(label for label, _ in found.values()):
         own = {task: one for task, (its, one) in found.items() if its == label}
         figure = numbers.spread(one.value for one in own.values())
-        clauses.append(text("{} is {} on {}", label, figure, wording.on_tasks(list(own), results)))
+        where = wording.on_tasks(list(own), results)
+        clauses.append(text("{} {} on {}", label, numbers.ranging(one.value for one in own.values()), where))
     badge = _figure_badge(label, figure) if len(clauses) == 1 else Badge("panel")
     return Finding(badge, text("Between physicians, {}.", joined(clauses, ", ", ", and ")))
 

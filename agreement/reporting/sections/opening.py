@@ -108,9 +108,9 @@ def _ground_rules(results: Results) -> Iterator[Text]:
     if results.split_by and any(map(wording.outcome, measured)):
         kinds = f"the {len(results.analyses)} {wording.kinds(results)}"
         yield (
-            f"They hold over {kinds} together."
+            f"The verdicts hold over {kinds} together."
             if results.choices["simultaneous"].value
-            else f"Nothing is adjusted for {kinds}."
+            else f"Verdicts are not adjusted for the number of {wording.kinds(results)}."
         )
 
 
@@ -127,6 +127,8 @@ def _assumptions(results: Results) -> Iterator[Text]:
         yield text(
             "A high score is worse{}.", (" on ", wording.on_tasks(worse, results)) if results.split_by else ""
         )
+    if results.n_cases == results.n_items:
+        yield "Each item counts as an independent case."
     if weight := next((one.weight for one in designs.values() if one.weight), None):
         yield text("Items count by their sampling weight ({}).", weight)
     clusters = (one.cluster.name for one in designs.values() if one.cluster and one.cluster.in_intervals)

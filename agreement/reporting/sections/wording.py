@@ -18,6 +18,7 @@ _TONES: dict[str, Tone] = {
 }
 _TARGETS = {"met": "meets", "missed": "misses", "inconclusive": "may or may not meet"}
 _MOST_PHYSICIANS = 30
+_FEW_TASKS = 8
 
 
 def capitalised(words: str) -> str:
@@ -42,10 +43,13 @@ def ci(results: Results) -> str:
     return numbers.level(results.choices["confidence_level"].value)
 
 
-def on_tasks(tasks: Sequence[str], results: Results, most: int = 3) -> Text:
+def on_tasks(tasks: Sequence[str], results: Results, most: int | None = None) -> Text:
+    """Name up to `most` tasks, and count any more. Among many, names would bury a sentence."""
     if len(tasks) == len(results.analyses):
         return f"{'both' if len(tasks) == 2 else f'all {len(tasks)}'} {kinds(results)}"
-    return names(tasks, most) if len(tasks) <= most else f"{len(tasks)} {kinds(results)}"
+    if most is None:
+        most = 3 if len(results.analyses) <= _FEW_TASKS else 0
+    return names(tasks, most) if len(tasks) <= most else f"{len(tasks)} {kinds(results, len(tasks))}"
 
 
 def verdict_badge(verdict: str | None, has_cautions: bool = False) -> Badge:

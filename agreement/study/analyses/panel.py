@@ -78,7 +78,7 @@ def _named_in_full(metrics: dict[str, Metric], n_physicians: int) -> dict[str, M
     if (kappa := metrics.get("cohen_kappa")) and n_physicians == 2:
         named["cohen_kappa"] = replace(kappa, label="Cohen's kappa")
     elif kappa:
-        title, sources = f"{kappa.title} and its form for several raters", (*kappa.references, CONGER)
+        title, sources = f"the form of {kappa.title} for several raters", (*kappa.references, CONGER)
         named["cohen_kappa"] = replace(kappa, label="Conger's kappa", title=title, references=sources)
     return metrics | named
 

@@ -87,6 +87,9 @@ def _columns(
     def beside(side: str) -> Callable[[Comparison], Text]:
         return lambda one: numbers.cell(getattr(one, side), numbers.shared_digits(one.judge, one.panel))
 
+    def agreement(one: Comparison) -> Text:
+        return beside("judge")(one) if one.verdict else numbers.cell(*wording.own_figure(one))
+
     def bias(one: Comparison) -> Text:
         return (
             NONE
@@ -95,13 +98,15 @@ def _columns(
         )
 
     def target(one: Comparison) -> Text:
-        figure = (numbers.cell(*wording.own_figure(one)), " ") if one.overall != one.judge else ""
+        figure = (
+            (numbers.cell(*wording.own_figure(one)), " ") if one.verdict and one.overall != one.judge else ""
+        )
         return (figure, wording.verdict_badge(wording.target_outcome(one), bool(one.cautions)))
 
     has_verdict, has_reference = any(one.verdict for one in shown), all(one.standard for one in designs)
     columns: list[tuple[str, Callable[[Comparison], Text], bool]] = [
         ("Items", lambda one: numbers.count(one.judge.n_items), not has_verdict),
-        ("With the reference" if has_reference else "With a physician", beside("judge"), True),
+        ("With the reference" if has_reference else "With a physician", agreement, True),
         ("Between physicians", beside("panel"), has_verdict),
         (
             "Difference",
@@ -114,7 +119,7 @@ def _columns(
         ("Target", target, any(one.target_verdict for one in shown)),
         (
             "Cautions",
-            lambda one: ", ".join(cautions.codes_of(one)),
+            lambda one: ", ".join(cautions.codes_of(one)) or "none",
             not has_verdict and any(one.cautions for one in shown),
         ),
     ]

@@ -48,9 +48,13 @@ def design_section(analysis: Analysis) -> Section:
     design = analysis.design
     blocks: list[Block] = [Paragraph(flow_sentence(design)), *_pools(design.pools, "The panel")]
     blocks.append(_raters(design.raters, design.scale.has_order))
-    if analysis.judges and design.n_doubly_graded:
+    if any(one.n_tuned or one.n_unscored for one in analysis.judges.values()):
         blocks.append(_flow(analysis))
     return Section("Who rated what", blocks)
+
+
+def unshown_design(analysis: Analysis) -> list[Block]:
+    return [design_section(analysis), _flow(analysis)]
 
 
 def _pools(pools: Sequence[Sequence[str]], subject: Text) -> list[Block]:
