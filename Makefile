@@ -11,7 +11,6 @@ LLAMA := .venv-llama
 OLDEST := .venv-oldest
 # What leans hardest on each library. The whole suite would take too long a second time.
 OLDEST_TESTS := tests/promises tests/readers/sources tests/reporting/test_formats.py tests/reporting/test_worksheet.py \
-	tests/bayes/test_rater_fit.py::test_the_default_fit_converges \
 	tests/probing/test_probe.py::test_from_the_commands_to_the_report \
 	tests/judges/test_prompts.py tests/judges/backends/test_hosted.py \
 	tests/judges/backends/test_local.py::test_batched_scores_equal_one_by_one_scores \
