@@ -1,7 +1,7 @@
 """A statistic as a function of sums over cases, so that resampling cases is a matrix product."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -54,7 +54,7 @@ class Statistic:
     is_smooth: bool = True
     jumps: Callable[[float], tuple[float, float]] = lambda value: (0.0, 0.0)
     why_undefined: str = NO_VARIATION
-    explain: Callable[[float], Sequence[Note]] = lambda value: ()
+    explain: Callable[[float], Iterable[Note]] = lambda value: ()
     textbook: Callable[[float], Bounds] | None = None
     # Numbers held for each replicate, where that is more than the features.
     cost: int = 0

@@ -120,19 +120,19 @@ def _add_moments(
         return sum_by(block, weight * rows)[block] / size
 
     codes = codes_in_order(pairs.first), codes_in_order(pairs.second)
+    terms: list[Floats] = []
     if kind == "kendall":
         counts = np.zeros((3, len(weight)))
         for group, sign in [(block, 1), *([(item, -1)] if item.max() + 1 < len(item) else [])]:
             untied = [Ranking(group, code).untied(weight) for code in codes]
             counts += sign * np.stack([concordance(group, *codes, weight), *untied]) / size
-        terms: list[Floats] = [2 * count - in_block(count) for count in counts]
+        terms.extend(2 * count - in_block(count) for count in counts)
     else:
         rankings = [Ranking(ranked_in, code) for code in codes] if kind == "spearman" else []
         scores = [one.lead(weight) / n_ranked for one in rankings] or [
             _standardised(one, pairs) for one in (pairs.first, pairs.second)
         ]
         across, within = ([_centred(one, weight, group) for one in scores] for group in (block, item))
-        terms = []
         for i, j in [(0, 1), (0, 0), (1, 1)]:
             term = across[i] * across[j] - within[i] * within[j] * sum_by(item, weight)[item] / size
             if rankings:  # each row also moves the others' ranks

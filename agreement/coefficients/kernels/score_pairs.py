@@ -38,7 +38,7 @@ class ScorePairs:
 
 def groups_of(*columns: Ints | int) -> Ints:
     """Number the distinct combinations."""
-    group = np.zeros(1, dtype=np.int64)
+    group: Ints = np.zeros(1, dtype=np.int64)
     for column in columns:
         group = codes_in_order(group * (int(np.max(column)) + 1.0) + column)
     return group
