@@ -4,10 +4,8 @@ from .clusters import clusters_of as clusters_of
 from .effective_size import independent_items as independent_items
 from .effective_size import independent_scores as independent_scores
 from .engine import Inference as Inference
-from .engine import Recipe as Recipe
 from .engine import attempt as attempt
 from .engine import estimate as estimate
-from .engine import has_pairs as has_pairs
 from .engine import infer as infer
 from .engine import undefined as undefined
 from .groups import chosen_raters as chosen_raters
@@ -35,6 +33,8 @@ from .options import Options as Options
 from .options import Shared as Shared
 from .options import with_shared_options as with_shared_options
 from .ranks import percentile_rank as percentile_rank
+from .recipe import Recipe as Recipe
+from .recipe import has_pairs as has_pairs
 from .resampling import Jackknife as Jackknife
 from .resampling import bootstrap as bootstrap
 from .resampling import jackknife as jackknife

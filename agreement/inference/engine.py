@@ -6,37 +6,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreement.core import Estimate, Floats, Ints, Note, Notes, RatingsError, counted
+from agreement.core import Estimate, Note, Notes, RatingsError, counted
 from agreement.inference import intervals
-from agreement.inference.clusters import Clusters, clusters_of
+from agreement.inference.clusters import clusters_of
+from agreement.inference.deletions import (
+    freedom_for,
+    with_each_refit,
+    without_each_cluster,
+    without_each_rater,
+)
 from agreement.inference.intervals import Link, Replicates
 from agreement.inference.options import Options
-from agreement.inference.resampling import Jackknife, bootstrap, jackknife
+from agreement.inference.recipe import Recipe
+from agreement.inference.resampling import bootstrap, jackknife
 from agreement.inference.sample import Sample
-from agreement.inference.sums import ZERO, Bounds, Builder, Statistic
+from agreement.inference.sums import ZERO, Bounds, Statistic
 
-_MOST_RATER_GROUPS = 30
-_PLACEBO_DELETIONS = 20
 # P values go down to 1e-12, and are found to five digits.
 _LARGEST_Z, _BISECTIONS = 7.04, 22
 NO_PAIRS = "No item has scores from two of these raters."
-
-
-def has_pairs(sample: Sample) -> bool:
-    return bool((sample.raters_per_unit >= 2).any())
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to estimate something from any sample.
-
-    `fixed_raters` is the number of leading raters (judges) who are never a draw from the panel's population.
-    """
-
-    name: str
-    build: Builder
-    fixed_raters: int = 0
-    applies_to: Callable[[Sample], bool] = has_pairs
 
 
 def undefined(name: str, reason: str, sample: Sample, options: Options) -> Estimate:
@@ -162,11 +150,11 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
             "Nearly every resample gives this same value, so its uncertainty cannot be measured."
         )
     if options.method in ("auto", "jackknife"):
-        more = {} if sample.refits is None else {"": _with_each_refit(recipe, sample, sample.refits)}
+        more = {} if sample.refits is None else {"": with_each_refit(recipe, sample, sample.refits)}
         if clusters and by_cluster:
-            more["clusters"] = _without_each_cluster(recipe, sample, statistic, clusters, by_cluster, options)
+            more["clusters"] = without_each_cluster(recipe, sample, statistic, clusters, by_cluster, options)
         if options.generalize == "cases+raters":
-            if (without_raters := _without_each_rater(recipe, sample, options.seed)) is None:
+            if (without_raters := without_each_rater(recipe, sample, options.seed)) is None:
                 return _no_interval(
                     "An interval for new raters needs three or more raters, no one of them on every pair."
                 )
@@ -211,11 +199,6 @@ def _union(by_case: Bounds, by_cluster: Bounds) -> Bounds:
     )
 
 
-def _freedom(statistic: Statistic, deleted: Jackknife, options: Options) -> float:
-    unequal = map(intervals.freedom_of, statistic.telling_sizes) if options.method == "auto" else ()
-    return min([len(deleted.values) - 1.0, *unequal])
-
-
 def _jackknife_interval(
     statistic: Statistic, value: float, options: Options, more: Mapping[str, Replicates]
 ) -> Bounds:
@@ -226,7 +209,7 @@ def _jackknife_interval(
         return _no_interval(
             "The estimate is undefined once a case is left out, so its uncertainty cannot be measured."
         )
-    sources = [Replicates(deleted.values, _freedom(statistic, deleted, options)), *more.values()]
+    sources = [Replicates(deleted.values, freedom_for(statistic, deleted, options)), *more.values()]
     error, freedom = intervals.pooled(sources, intervals.jackknife_variance)
     floor, ceiling = intervals.range_of(statistic, value)
     link = Link(floor, ceiling) if statistic.linked else Link(-math.inf, math.inf)
@@ -314,65 +297,3 @@ def _bootstrap_interval(statistic: Statistic, value: float, options: Options) ->
             )
         )
     return Bounds(method, *at(options.confidence_level), float(resampled.std(ddof=1)), tuple(notes), at=at)
-
-
-def _value_of(recipe: Recipe, sample: Sample) -> float:
-    return recipe.build(sample).value if recipe.applies_to(sample) else math.nan
-
-
-def _with_each_refit(recipe: Recipe, sample: Sample, refits: Floats) -> Replicates:
-    """Delete each fold with the map refitted, and with it held fixed. The fit adds the excess variance."""
-    refitted, fixed = [], []
-    for points in refits.T:
-        if np.array_equal(points, sample.points):  # a fold of other tasks only
-            continue
-        rest = sample.keep(~np.isnan(points))
-        refitted.append(_value_of(recipe, replace(rest, points=points[~np.isnan(points)])))
-        fixed.append(_value_of(recipe, rest))
-    return Replicates(np.array(refitted), math.inf, (np.array(fixed),))
-
-
-def _without_each_cluster(
-    recipe: Recipe,
-    sample: Sample,
-    by_case: Statistic,
-    clusters: Clusters,
-    by_cluster: Statistic,
-    options: Options,
-) -> Replicates:
-    deleted = jackknife(by_cluster, options.seed)
-    by_cell = recipe.build(sample.regrouped(clusters.cell_of_unit))
-    # In a contrast paired by case, cells show the cases' own effects too, which neither other deletion counted.
-    counted_twice = min(
-        (jackknife(one, options.seed).values for one in (by_cell, by_case)), key=intervals.jackknife_variance
-    )
-    return Replicates(
-        deleted.values, min(_freedom(by_cluster, deleted, options), clusters.count - 1), (counted_twice,)
-    )
-
-
-def _without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates | None:
-    raters = sample.paired().active_raters
-    raters = raters[raters >= recipe.fixed_raters]
-    if len(raters) < 3:
-        return None
-    generator = np.random.default_rng(seed)
-    n_groups = min(len(raters), _MOST_RATER_GROUPS)
-    group_of_rater = np.full(len(sample.raters), -1)
-    group_of_rater[generator.permutation(raters)] = np.arange(len(raters)) % n_groups
-    group = group_of_rater[sample.rater]
-
-    def without_each(group: Ints) -> Floats:
-        return np.array([_value_of(recipe, sample.keep(group != deleted)) for deleted in range(n_groups)])
-
-    def placebo() -> Floats:
-        # Relabelling raters within each case keeps the noise and takes away what lasts across cases.
-        labels = generator.permuted(np.tile(np.arange(n_groups, dtype=np.int8), (sample.n_cases, 1)), axis=1)
-        return without_each(np.where(group < 0, -1, labels[sample.case, group]))
-
-    values = without_each(group)
-    if np.isnan(values).any():
-        return None
-    return Replicates(
-        values, n_groups - 1, tuple(placebo() for _ in range(-(-_PLACEBO_DELETIONS // n_groups)))
-    )

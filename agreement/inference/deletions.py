@@ -1,0 +1,86 @@
+"""The sources of uncertainty other than cases, each as leave-one-out values: fitted maps, clusters and raters."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from agreement.core import Floats, Ints
+from agreement.inference import intervals
+from agreement.inference.clusters import Clusters
+from agreement.inference.intervals import Replicates
+from agreement.inference.options import Options
+from agreement.inference.recipe import Recipe
+from agreement.inference.resampling import Jackknife, jackknife
+from agreement.inference.sample import Sample
+from agreement.inference.sums import Statistic
+
+_MOST_RATER_GROUPS = 30
+_PLACEBO_DELETIONS = 20
+
+
+def freedom_for(statistic: Statistic, deleted: Jackknife, options: Options) -> float:
+    unequal = map(intervals.freedom_of, statistic.telling_sizes) if options.method == "auto" else ()
+    return min([len(deleted.values) - 1.0, *unequal])
+
+
+def _value_of(recipe: Recipe, sample: Sample) -> float:
+    return recipe.build(sample).value if recipe.applies_to(sample) else math.nan
+
+
+def with_each_refit(recipe: Recipe, sample: Sample, refits: Floats) -> Replicates:
+    """Delete each fold with the map refitted, and with it held fixed. The fit adds the excess variance."""
+    refitted, fixed = [], []
+    for points in refits.T:
+        if np.array_equal(points, sample.points):  # a fold of other tasks only
+            continue
+        rest = sample.keep(~np.isnan(points))
+        refitted.append(_value_of(recipe, replace(rest, points=points[~np.isnan(points)])))
+        fixed.append(_value_of(recipe, rest))
+    return Replicates(np.array(refitted), math.inf, (np.array(fixed),))
+
+
+def without_each_cluster(
+    recipe: Recipe,
+    sample: Sample,
+    by_case: Statistic,
+    clusters: Clusters,
+    by_cluster: Statistic,
+    options: Options,
+) -> Replicates:
+    deleted = jackknife(by_cluster, options.seed)
+    by_cell = recipe.build(sample.regrouped(clusters.cell_of_unit))
+    # In a contrast paired by case, cells show the cases' own effects too, which neither other deletion counted.
+    counted_twice = min(
+        (jackknife(one, options.seed).values for one in (by_cell, by_case)), key=intervals.jackknife_variance
+    )
+    return Replicates(
+        deleted.values, min(freedom_for(by_cluster, deleted, options), clusters.count - 1), (counted_twice,)
+    )
+
+
+def without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates | None:
+    raters = sample.paired().active_raters
+    raters = raters[raters >= recipe.fixed_raters]
+    if len(raters) < 3:
+        return None
+    generator = np.random.default_rng(seed)
+    n_groups = min(len(raters), _MOST_RATER_GROUPS)
+    group_of_rater = np.full(len(sample.raters), -1)
+    group_of_rater[generator.permutation(raters)] = np.arange(len(raters)) % n_groups
+    group = group_of_rater[sample.rater]
+
+    def without_each(group: Ints) -> Floats:
+        return np.array([_value_of(recipe, sample.keep(group != deleted)) for deleted in range(n_groups)])
+
+    def placebo() -> Floats:
+        # Relabelling raters within each case keeps the noise and takes away what lasts across cases.
+        labels = generator.permuted(np.tile(np.arange(n_groups, dtype=np.int8), (sample.n_cases, 1)), axis=1)
+        return without_each(np.where(group < 0, -1, labels[sample.case, group]))
+
+    values = without_each(group)
+    if np.isnan(values).any():
+        return None
+    return Replicates(
+        values, n_groups - 1, tuple(placebo() for _ in range(-(-_PLACEBO_DELETIONS // n_groups)))
+    )
