@@ -70,6 +70,11 @@ class Design:
         return self.scale.higher
 
     @property
+    def can_generalize(self) -> bool:
+        """Whether there are enough physicians to speak of new ones."""
+        return self.n_physicians >= 3
+
+    @property
     def top_level(self) -> str:
         """The level that a positive bias favours."""
         return self.levels[int(self.scale.values.argmax())]
@@ -327,6 +332,11 @@ class Results:
     @property
     def comparisons(self) -> list[Comparison]:
         return [one for analysis in self.analyses.values() for one in analysis.comparisons.values()]
+
+    @property
+    def speaks_of_new_raters(self) -> bool:
+        asked = self.choices["generalize"].value == "cases+raters"
+        return asked and any(one.design.can_generalize for one in self.analyses.values())
 
     @property
     def has_estimates(self) -> bool:

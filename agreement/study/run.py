@@ -128,6 +128,7 @@ def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
     metric = plan.question().metric_for(everyone)
     design = describe_design(parts, everyone)
     plan = plan if accuracy.divides(design.scale, plan.cutoff) else replace(plan, cutoff=None)
+    plan = plan if design.can_generalize else replace(plan, generalize=None)
     pairs = judges.pair_all(ratings, design, plan, n_tasks)
     has_outlier = any(with_code(pair.comparison.cautions, "outlying-physician") for pair in pairs.values())
     left_out = judges.without_each_physician(pairs)

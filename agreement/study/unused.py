@@ -48,6 +48,12 @@ def _reasons(results: Results, has_strata: bool) -> dict[str, str]:
     }
     if not reasons["prevalence"] and not any(one.counts for own in analyses for one in own.accuracy.values()):
         reasons["prevalence"] = "a judge on a scale of its own needs a cut-off of its own"
+    few = [name for name, one in results.analyses.items() if not one.design.can_generalize]
+    if few and results.choices["generalize"].value == "cases+raters":
+        where = f" on {listed(few, 6)}" * bool(results.split_by)
+        reasons["generalize"] = (
+            f"there are under three physicians{where}, so intervals speak of these raters alone"
+        )
     cutoff = results.choices["cutoff"].value
     if unfit := [name for name, one in results.analyses.items() if not divides(one.design.scale, cutoff)]:
         reasons["cutoff"] = reasons["cutoff"] or f"it does not divide the scale of {listed(unfit, 6)}"

@@ -2,16 +2,19 @@
 
 `NAME-results.json.gz` is the JSON report of `NAME.toml`. Its model comes from the stored fit, so no sampler runs.
 The fits have very few draws, and are samples of the format alone. `contents.json.gz` is what the release found
-in each of the other files.
+in each of the other files, and `latex-macros.json.gz` holds the macros that it wrote for each study.
 """
 
 import gzip
 import json
+import re
 import tomllib
+from collections import defaultdict
 
 import pytest
 
 import agreement as ag
+from agreement.reporting.formats.latex import to_latex
 from tests.promises.examples import SAMPLES, report
 from tests.promises.stored import CONTENTS, FULL_STUDIES, differences
 from tests.promises.surface import read_record
@@ -27,6 +30,15 @@ def test_json_results_hold_all_that_the_release_wrote(study, tmp_path):
     written = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
     assert list(differences(released(f"{study}-results"), written)) == []
     assert report(study).to_dict() == written
+
+
+@pytest.mark.parametrize("study", FULL_STUDIES)
+def test_latex_macros_hold_all_that_the_release_wrote(study):
+    _, macros = to_latex(report(study)._renderer.document, defaultdict(str), "numbers.tex")
+    written = dict(re.findall(r"^\\defineresult\{(.*?)\}\{(.*)\}$", macros, re.M))
+    assert {key: written.get(key) for key in released("latex-macros")[study]} == released("latex-macros")[
+        study
+    ]
 
 
 def test_the_released_results_leave_no_section_empty():

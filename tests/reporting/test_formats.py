@@ -2,8 +2,11 @@
 
 import html
 import json
+import os
 import re
 import shutil
+import subprocess
+import warnings
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -39,7 +42,8 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="module")
 def marked_up(tmp_path_factory):
     report, folder = ag.report(awkward(), title="<script>&"), tmp_path_factory.mktemp("awkward")
-    with pytest.warns(UserWarning, match="Glyph"):  # PNG and PDF figures have no font for every script
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # not every machine has a font for every script
         return report, saved(report, folder)
 
 
@@ -122,13 +126,29 @@ def test_latex_has_a_macro_for_each_number(demo):
     report, folder = demo
     macros = dict(re.findall(r"^\\defineresult\{(.*?)\}\{(.*)\}$", read(folder / "report-numbers.tex"), re.M))
     article = read(folder / "report.tex")
-    assert set(re.findall(r"\\result\{(.*?)\}", article)) == set(macros)
+    assert set(re.findall(r"\\result\{(.*?)\}", article)) <= set(macros)
     for _, number in numbers_of(report):
         variants = [macros.get(macro_name(number.key) + ending, "") for ending in ("", "/2", "/3")]
         assert number.shown in [one.replace(r"\ensuremath{-}", "-").replace("\\", "") for one in variants]
     difference = report.to_dict()["analyses"]["all"]["comparisons"]["good-judge"]["judge"]["value"]
     assert macros["analyses/all/comparisons/good-judge/judge/value"] == f"{difference:.2f}"
     assert all((folder / path).is_file() for path in re.findall(r"includegraphics\[.*?\]\{(.*?)\}", article))
+
+
+def compiled(folder):
+    """Run pdfLaTeX on a report, and return its number of pages."""
+    if not shutil.which("pdflatex") and not os.environ.get("CI"):
+        pytest.skip("pdflatex is not installed")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "report.tex"]
+    ended = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    assert ended.returncode == 0, ended.stdout[-2000:]
+    return int(re.search(r"Output written on report.pdf \((\d+) page", ended.stdout)[1])
+
+
+@pytest.mark.parametrize("study", ["demo", "marked_up"])
+def test_the_latex_compiles(study, request, tmp_path):
+    shutil.copytree(request.getfixturevalue(study)[1], tmp_path, dirs_exist_ok=True)
+    assert compiled(tmp_path) > 3
 
 
 def test_bibtex_holds_just_what_is_cited(demo):

@@ -97,7 +97,7 @@ def grid_figure(
             look = {"weight": "bold", "color": INK} if one.bias_flagged else {"color": GREY}
             axes.text(1.02, y, f"{one.bias.value:+z.2f}".replace("-", "−"), **beside, **look)
         if biases:
-            axes.annotate("Bias", (1.02, 0), (0, -10), "axes fraction", "offset points", size=6.5, color=GREY)
+            axes.annotate("Bias", (1.02, 1), (0, 6), "axes fraction", "offset points", size=6.5, color=GREY)
         axes.set_title(short(column, max(72 // len(columns), 12)), size=7.5)
         tidy(axes)
         axes.locator_params(axis="x", nbins=6 if len(columns) < 3 else 2)

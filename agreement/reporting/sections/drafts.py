@@ -237,7 +237,7 @@ def _intervals(results: Results) -> Iterator[Text]:
         "disagreements, and refer to new cases graded by the same raters.",
         references.EFRON,
     )
-    if results.choices["generalize"].value == "cases+raters":
+    if results.speaks_of_new_raters:
         yield (
             "Those of the comparisons and of the panel's coefficients added a jackknife over physicians, and so refer "
             "to new physicians too."

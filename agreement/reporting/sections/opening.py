@@ -134,7 +134,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
     clusters = (one.cluster.name for one in designs.values() if one.cluster and one.cluster.in_intervals)
     if cluster := next(clusters, None):
         yield text("Intervals allow for clustering by {}.", cluster)
-    if results.choices["generalize"].value == "cases+raters" and results.has_estimates:
+    if results.speaks_of_new_raters and results.has_estimates:
         yield "Intervals speak of new physicians as well as new cases."
 
 

@@ -10,7 +10,7 @@ from agreement.core import Note, with_code
 from agreement.protocols import ANY_CERTAINTY, LEAST_WEIGHT, PHYSICIANS, BenchmarkTable, MetaEvaluation
 from agreement.reporting.document import Block, Figure, Finding, Paragraph, Section, Strong, Table, Text, text
 from agreement.reporting.figures.protocols import draw_macro_f1, label_of
-from agreement.reporting.numbers import count, exact, number
+from agreement.reporting.numbers import Bounds, count, digits_for, exact, number
 from agreement.reporting.references import HEALTHBENCH
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.protocols import tables
@@ -68,7 +68,7 @@ def benchmark_section(result: BenchmarkTable, ci: str) -> Section:
         *tables.note_blocks(result.notes),
     ]
     method = (
-        "Following GRAND-ROUNDS (arXiv:2609.12822), each task also has an accuracy within a tolerance, and a "
+        "Following GRAND-ROUNDS (arXiv:2609.12822), each task also had an accuracy within a tolerance, and a "
         "quadratic-weighted kappa of scores rounded to whole points."
     )
     return Section("Judges by task", blocks, [method])
@@ -148,8 +148,9 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
 
 def findings_section(models: Mapping[str, pd.DataFrame], ci: str) -> Section:
     def cells(key: tuple[Any, ...], row: Row) -> list[Text]:
+        digits = max(digits_for(Bounds.of(row, name), 1) for name in ("model", "physicians"))
         sides = [
-            bounded(row, name, percent=True) if row["is_exact"] else (bounded(row, name, 1), " apart")
+            bounded(row, name, percent=True) if row["is_exact"] else (bounded(row, name, digits), " apart")
             for name in ("model", "physicians")
         ]
         counts = [count(row[name]) for name in ("n_items", "n_disputed", "n_adjudicated")]

@@ -72,8 +72,9 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
 
 
 def headline(judge: str, main: Systems, by: str) -> Block:
+    lead = doc.Strong(f"By {by}. " if main.grader == "physicians" else f"By {by}, with {judge}. ")
     if main.ranking_survives is None or not len(main.differences):
-        return doc.Paragraph((doc.Strong(f"By {by}. "), main.conclusion))
+        return doc.Paragraph((lead, main.conclusion))
     fates = set(main.differences["fate"])
     if main.differences["survives"].eq(False).any():
         badge = doc.Badge("conclusions change", "unsure")
@@ -81,7 +82,7 @@ def headline(judge: str, main: Systems, by: str) -> Block:
         badge = doc.Badge("no difference shown")
     else:
         badge = doc.Badge("none overturned") if "unclear" in fates else doc.Badge("conclusions hold", "good")
-    return doc.Finding(badge, (doc.Strong(f"By {by}, with {judge}. "), main.conclusion))
+    return doc.Finding(badge, (lead, main.conclusion))
 
 
 def _graders(judge: str, correction_made: bool) -> dict[str, str]:

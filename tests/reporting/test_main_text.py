@@ -1,0 +1,184 @@
+"""The main text is short and whole, and nothing is left out in silence."""
+
+import re
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+
+import agreement as ag
+from agreement.reporting.document import Figure, Table, plain, spans, texts_of, walk, words_of
+from agreement.reporting.figures.style import fonts_for
+from agreement.study.analyses import model
+from tests.promises import examples
+from tests.reporting.studies import Rater, simulated, table, two_tasks
+from tests.reporting.test_cautions import table_of, text_of
+from tests.reporting.test_formats import Page, read
+from tests.reporting.test_kinds import wide
+from tests.reporting.test_model import unconverged
+from tests.reporting.test_shapes import all_text
+
+
+def main_text(report):
+    return list(walk(report._renderer.document.main_text))
+
+
+def n_words(report):
+    """Count generously: every span of text starts a word."""
+    return sum(len(words_of(span).split()) for block in main_text(report) for span in spans(texts_of(block)))
+
+
+def assert_one_figure_and_one_table(report):
+    assert [type(one) for one in main_text(report) if isinstance(one, Figure | Table)] == [Figure, Table]
+
+
+@pytest.fixture(scope="module")
+def fit():
+    """A stored fit has too few draws to converge. Here no rater is marked unusable, so that its figures show."""
+    return unconverged(examples.fit("graded"))
+
+
+def test_one_judge_with_all_that_can_be_asked_takes_under_1000_words(fit):
+    ratings = simulated({"j": Rater(bias=1.2, failure_rate=0.1)}, n_cases=10, items_per_case=12)
+    asked = ag.report(ratings, target=0.6, cutoff=3, sensitivity=0.8, pool=True)
+    modelled = ag.report(examples.SAMPLES / "graded.toml", fit=fit)  # with systems, and two judges
+    for report in (asked, modelled):
+        assert n_words(report) <= 1000
+        assert_one_figure_and_one_table(report)
+    assert "The bias of gpt was" in text_of(modelled, "In the rater model")
+
+
+def test_the_model_is_summed_up_over_criteria(fit, monkeypatch):
+    monkeypatch.setattr(model, "fit_rater_model", lambda *_, **__: fit)
+    rows = (
+        examples.graded()
+        .select(raters=[*fit.panel, "gpt"])
+        .to_frame()[["item", "rater", "role", "run", "score"]]
+        .dropna(subset="score")
+    )
+    ratings = ag.rater_matrix(pd.concat(rows.assign(criterion=name) for name in "ab"))
+    ratio = fit.placement("gpt").noise_ratio.value
+    said = text_of(ag.report(ratings, fit=True), "In the rater model")
+    assert f"On both criteria, the noise of gpt was {ratio:.2f} times the average physician's." in said
+
+
+@pytest.mark.parametrize("judges", ["a", "abc"])
+def test_24_criteria_take_under_2000_words(judges):
+    raters = {name: Rater(bias=0.7) for name in judges}
+    rows = pd.concat(
+        table(judges=raters, physicians=2, n_cases=6, items_per_case=2, scale="0..1", rng=index).assign(
+            criterion=f"rubric item {index}"
+        )
+        for index in range(24)
+    )
+    report = ag.report(ag.rater_matrix(rows, scale="0..1"))
+    assert n_words(report) <= 2000
+    assert_one_figure_and_one_table(report)
+    assert len(next(one for one in main_text(report) if isinstance(one, Table)).rows) == 24
+    assert "kappa with physicians ranges from" in repr(report).splitlines()[1]
+    assert all_text(report).count("The raters.") == 1
+
+
+def test_the_supplement_is_folded_or_on_a_new_page(tmp_path):
+    ag.report(simulated()).save(*(tmp_path / f"r.{ending}" for ending in ("html", "docx", "tex")))
+    main, _, rest = read(tmp_path / "r.html").partition("</main>")
+    assert "details" not in Page(main).tags
+    assert "<table" not in re.sub("<details>.*?</details>", "", rest, flags=re.S)
+    assert all(f"<summary>{title}" in rest for title in ("Reporting checklists", "For the study lead"))
+    (heading,) = (one for one in docx.Document(tmp_path / "r.docx").paragraphs if one.text == "Supplement")
+    assert heading.paragraph_format.page_break_before
+    assert re.search(r"\\clearpage.*Supplement", read(tmp_path / "r.tex"))
+
+
+def test_a_pass_beside_physicians_at_chance_is_not_green():
+    generator = np.random.default_rng(0)
+    ann, raj = generator.integers(0, 2, (2, 600))
+    report = ag.report(wide({"Ann": ann, "Raj": raj, "gpt": np.where(generator.random(600) < 0.5, ann, raj)}))
+    finding = main_text(report)[0]
+    assert (finding.badge.words, finding.badge.tone) == ("non-inferior", "unsure")
+    assert "Caution (weak-panel)" in repr(report)
+
+
+def test_tied_systems_that_physicians_graded_in_full_need_no_correction():
+    rows = table(judges={"gpt": Rater()}, n_cases=30)
+    rows["system"] = np.array(["x", "y"])[pd.factorize(rows["item"])[0] % 2]
+    said = all_text(ag.report(ag.rater_matrix(rows, scale="0..5")))
+    assert "there is no ranking to overturn" in said
+    assert not re.search("conclusions change|prediction-powered|Corrected", said)
+
+
+def test_figures_that_are_compared_have_the_same_digits():
+    """The judge's interval is so narrow that it needs more digits than the physicians'."""
+    generator = np.random.default_rng(0)
+    truth = np.arange(400) * 5.0
+    columns = {
+        name: truth + generator.normal(0, noise, 400) for name, noise in [("Ann", 5), ("Raj", 60), ("gpt", 5)]
+    }
+    report = ag.report(wide(columns, scale="interval -500..2500"))
+    for pattern in (
+        r"0\.(\d+) with physicians and 0\.(\d+) between",
+        r"was 0\.(\d+) \(.*?against 0\.(\d+) between",
+    ):
+        first, second = re.search(pattern, all_text(report)).groups()
+        assert len(first) == len(second) > 2
+
+
+def test_two_figures_between_physicians_come_with_the_reason():
+    whole = text_of(ag.report(simulated({"j": Rater()})), "Results")
+    assert "Between physicians, QWK" not in whole
+    partial = text_of(ag.report(simulated({"j": Rater(failure_rate=0.2)})), "Results")
+    assert re.search("Between physicians, QWK .* uses only the items that the judge also scored", partial)
+
+
+def test_two_items_get_no_icc_interval():
+    report = ag.report(wide({"Ann": [1, 3], "Raj": [2, 4]}, judges=(), scale="1..5"))
+    assert "ICC(A,1)0.800 (no interval)" in plain(table_of(report, "Agreement between physicians").rows)
+
+
+def test_skipped_rows_are_one_line_and_counted_in_the_methods():
+    rows = table()
+    rows.loc[rows.index[:23], "score"] = 45
+    report = ag.report(ag.rater_matrix(rows, scale="0..5", skip_bad_rows=True))
+    (line,) = (one for one in repr(report).splitlines() if "Left out" in one)
+    assert (
+        line == "Warning: Left out on request: 23 bad entries, which the supplement lists under Provenance."
+    )
+    assert "We excluded 23 entries" in text_of(report, "Methods")
+
+
+def test_many_systems_are_scored_and_labels_say_why_they_are_not():
+    rows = table(judges={}, n_cases=2, items_per_case=41)
+    rows["system"] = [f"s{index % 41}" for index in pd.factorize(rows["item"])[0]]
+    assert len(table_of(ag.report(ag.rater_matrix(rows, scale="0..5")), "[rank] by system").rows) == 41
+    labels = ag.rater_matrix(rows, scale="0,1,2,3,4,5")
+    assert "could not be compared. Unordered labels have no mean." in all_text(ag.report(labels))
+
+
+def test_an_unused_setting_is_not_listed_as_merely_declared():
+    report = ag.report(simulated({}), cutoff=3)
+    assert 'Warning: The setting "Cut-off" was not used: no judge could be compared.' in repr(report)
+    assert "Cut-off3declared, but not used" in plain(table_of(report, "choices").rows)
+
+
+def test_criteria_on_different_scales_are_not_called_findings():
+    rows = two_tasks().to_frame()
+    report = ag.report(ag.rater_matrix(rows, scale={"diagnosis": "interval 0..5", "safety": "0..1"}))
+    assert "findings" in report.to_dict()["protocols"]
+    assert "Finding by finding" not in all_text(report)
+
+
+def test_weighted_ac2_and_macro_f1_cite_their_own_sources():
+    def cited(ratings, **settings):
+        return {one.key for one in ag.report(ratings, **settings)._renderer.document.references}
+
+    assert "gwet2014" in cited(simulated(), metric="gwet_ac", weights="linear")
+    assert "opitz2019" in cited(simulated(scale="0..1"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_figures_take_a_missing_glyph_from_another_font(tmp_path):
+    """Matplotlib's own STIX fonts have this letter, and DejaVu Sans has not."""
+    assert fonts_for("abc") == []
+    assert fonts_for("ⓐ")
+    ag.report(simulated({"ⓐ": Rater()})).save(figures=tmp_path / "figures")
