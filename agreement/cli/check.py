@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from agreement.matrix import RaterMatrix
 
 _EXAMPLES = 30
+_EXAMPLES_OF_A_PATTERN = 3
 # To leave out more of the scores than this is no remedy.
 _FEW = 0.1
 
@@ -31,14 +32,17 @@ def check(files: reading.Files, **reading_flags: Any) -> None:
     try:
         ratings = read_ratings(files, **keywords)
     except RatingsError as error:
-        advice = []
+        advice, examples = [], _EXAMPLES
+        n_faults = sum(fault.count for fault in error.faults)
         keywords["skip_bad_rows"] = True
         with contextlib.suppress(RatingsError):
             rest = parts_of(read_ratings(files, **keywords))
             _show(["Without the bad rows:", *overview(rest), ""])
-            if sum(fault.count for fault in error.faults) <= max(1, _FEW * len(rest.score)):
+            if n_faults <= max(1, _FEW * len(rest.score)):
                 advice = ["To go on without these rows, add --skip-bad-rows."]
-        _show([*error.described(_EXAMPLES).split("\n"), *advice], err=True)
+            elif n_faults > _EXAMPLES:  # so many are no slips to correct one by one
+                examples = _EXAMPLES_OF_A_PATTERN
+        _show([*error.described(examples).split("\n"), *advice], err=True)
         raise typer.Exit(2) from None
     parts = parts_of(ratings)
     skipped = [f"- {line}" for line in parts.source.get("skipped", [])]
@@ -47,32 +51,42 @@ def check(files: reading.Files, **reading_flags: Any) -> None:
 
 
 def _explicit_command(files: list[Path], given: dict[str, Any], ratings: "RaterMatrix") -> list[str]:
-    """Give the command that declares the guesses, after trying that it reads the same ratings."""
+    """Give the command that declares the undisputed guesses, after trying that it reads the same ratings."""
     from agreement.core import RatingsError
-    from agreement.readers import declaring, read_ratings
+    from agreement.readers import declaring, disputed, read_ratings
+
+    in_dispute = disputed(ratings.guesses, ratings.notes)
+
+    def undisputed(guesses: "tuple[Guess, ...]") -> "tuple[Guess, ...]":
+        return tuple(guess for guess in guesses if guess not in disputed(guesses, ratings.notes))
 
     def left_to_guess(keywords: dict[str, Any]) -> "tuple[Guess, ...] | None":
         with contextlib.suppress(RatingsError):
             again = read_ratings(files, **keywords)
-            return again.guesses if again == ratings else None
+            return undisputed(again.guesses) if again == ratings else None
         return None
 
-    keywords, left = given, ratings.guesses
+    keywords, left = given, undisputed(ratings.guesses)
     # A pipe cannot be read again.
     if left and not all(path.is_file() or path.is_dir() for path in files):
         keywords, left = declaring(left, given), ()
     elif left and (rest := left_to_guess(declaring(left, given))) is not None:
         keywords, left = declaring(left, given), rest
     else:  # such as a label with a comma, which no flag can hold
-        for guess in ratings.guesses:
+        for guess in undisputed(ratings.guesses):
             if (rest := left_to_guess(declaring([guess], keywords))) is not None:
                 keywords, left = declaring([guess], keywords), rest
     command = shlex.join(["agreement", "report", *map(str, files), *reading.as_flags(keywords)])
-    if left:
-        return [
-            f"No flag can declare that {'; '.join(guess.claim for guess in left)}. For the rest:",
-            command,
-        ]
+    unsettled = [
+        f"{opening} that {'; '.join(guess.claim for guess in guesses)}."
+        for opening, guesses in (
+            ("Settle the warning above: it disputes", in_dispute),
+            ("No flag can declare", left),
+        )
+        if guesses
+    ]
+    if unsettled:
+        return [" ".join([*unsettled, "For the rest:"]), command]
     return ["If that is right, this command leaves nothing to guess:", command]
 
 

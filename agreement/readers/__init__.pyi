@@ -1,4 +1,5 @@
 from .guesses import declaring as declaring
+from .guesses import disputed as disputed
 from .keywords import Codes as Codes
 from .keywords import Names as Names
 from .keywords import ReadingOptions as ReadingOptions

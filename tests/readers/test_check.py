@@ -13,6 +13,7 @@ from agreement import readers
 from agreement.cli.check import check
 from agreement.cli.reading import reading_keywords
 from tests.readers import made_up
+from tests.readers.guesses.studies import as_long, wide_study
 from tests.readers.helpers import LONG
 
 
@@ -102,6 +103,32 @@ def test_it_ends_with_a_command_that_leaves_nothing_to_guess(save, monkeypatch, 
     code, output = run(*arguments)
     assert (code, "Guessed" in output, read[-1].guesses) == (0, False, ())
     assert read[-1] == read[0]
+
+
+WIDE = wide_study()
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "undeclared"),
+    [
+        (WIDE, [], "--panel"),
+        (as_long(WIDE).replace("gpt", "consensus"), [], "--panel"),
+        (WIDE.assign(rater3=WIDE[["rater1", "rater2"]].max(axis=1)), ["--judge", "gpt"], "--raters"),
+        (as_long(WIDE.assign(harm=WIDE.index % 2), "tone"), ["--judge", "gpt"], "--criteria"),
+    ],
+)
+def test_the_command_silences_no_warning(save, table, flags, undeclared):
+    _, output = run(save(table.to_csv(index=False)), *flags)
+    arguments = shlex.split(output.splitlines()[-1])[2:]
+    warnings = re.findall("Warning: .*", output)
+    assert (len(warnings), "it disputes that" in output) == (1, True)
+    assert ("--scale" in arguments, undeclared in arguments) == (True, False)
+    assert re.findall("Warning: .*", run(*arguments)[1]) == warnings
+
+
+def test_a_fault_of_most_rows_has_few_examples(save):
+    code, output = run(save(LONG + "".join(f"{item},Ann,1\n{item},Ann,2\n" for item in range(10, 90))))
+    assert (code, output.count("twice"), "77 more like these" in output) == (2, 3, True)
 
 
 def test_it_says_what_no_flag_can_declare(save):

@@ -2,6 +2,7 @@
 
 from .columns import record_columns as record_columns
 from .declaring import declaring as declaring
+from .declaring import disputed as disputed
 from .items import try_items as try_items
 from .rater_columns import try_rater_columns as try_rater_columns
 from .scores import try_score_columns as try_score_columns

@@ -3,7 +3,21 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agreement.core import Guess
+from agreement.core import Guess, Note
+
+# The keywords whose guesses a warning disputes, by its code. To declare one would silence the warning.
+_DISPUTES = {
+    "llm-on-panel": ("panel",),
+    "adjudicated-on-panel": ("panel",),
+    "doubtful-rater": ("raters", "panel"),
+    "doubtful-criterion": ("criteria",),
+}
+
+
+def disputed(guesses: Iterable[Guess], notes: Iterable[Note]) -> list[Guess]:
+    """Return the guesses that a warning speaks against, which only the user may declare."""
+    keywords = {keyword for note in notes for keyword in _DISPUTES.get(note.code, ())}
+    return [guess for guess in guesses if guess.keyword in keywords]
 
 
 def declaring(guesses: Iterable[Guess], given: Mapping[str, Any]) -> dict[str, Any]:

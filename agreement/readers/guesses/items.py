@@ -77,10 +77,18 @@ def _items_split(rows: LongRows, column: Column, unit: Ints) -> int:
     """Count the units in which a column has several values. One that only tells raters apart does not count."""
     rater = rows.fields["rater"]
     differing = by_group(column, unit, int(unit.max()) + 1)[1]
-    if not len(differing):
+    if not len(differing) or _names_the_rating(rows, column):
         return 0
     if len(by_group(column, rater.codes, rater.size)[1]):
         return len(np.unique(unit[differing]))
     cell, first = combined(unit, column.codes)
     shared = (pd.Series(rater.codes).groupby(cell).nunique().to_numpy() > 1) & column.filled[first]
     return int((np.bincount(unit[first][shared]) > 1).sum())
+
+
+def _names_the_rating(rows: LongRows, column: Column) -> bool:
+    """A rating's own id or text leaves no item with two raters, and unlike a system it seldom recurs."""
+    filled = column.filled
+    cell, first = combined(rows.fields["item"].codes[filled], column.codes[filled])
+    rater = rows.fields["rater"].codes[filled]
+    return bool((rater == rater[first][cell]).all()) and column.size > len(first) / 2

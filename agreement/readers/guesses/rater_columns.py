@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from agreement.core import Floats, Guess, listed
 from agreement.readers.column import stacked
 from agreement.readers.findings import Findings
+from agreement.readers.guesses.derived import follows_from, summary_of
 from agreement.readers.headers import (
     all_matching,
     expanded,
@@ -28,10 +29,12 @@ _MOST_COLUMNS = 100
 # Fewer items than this show nothing about how a column behaves.
 _ENOUGH = 10
 _COPY = 0.98
+# Among more numbered raters than this, one that is made from the rest moves little, and is slow to find.
+_SMALL_PANEL = 12
 
 
 def try_rater_columns(table: Table, wide: list[str], options: Options, findings: Findings) -> None:
-    """Ask about the columns that only hold scores. One that has a role, or a rater's name, may behave as it likes."""
+    """Ask about the columns that only hold scores. One that has a role, or a rater's name, is never refused."""
     with_role = all_matching(expanded(options.named_raters, wide), wide)
     off_panel = [*options.roles.get("judge", ()), *options.roles.get("reference", ()), *options.judge_scale]
     judges = all_matching(expanded(off_panel, wide), wide) | set(filter(looks_like_machine, wide))
@@ -40,49 +43,58 @@ def try_rater_columns(table: Table, wide: list[str], options: Options, findings:
     # "attending" beside resident1 and resident2 is a rater, but may have settled their scores.
     patterns = Counter(map(name_pattern, wide))
     apart = [name for name in wide if name not in with_role | judges and patterns[name_pattern(name)] == 1]
-    if not unsure and not (apart and wide[2:]):
-        return
     panel = [name for name in wide if name not in judges]
-    doubts = {
+    asked = {*unsure, *apart} if wide[2:] else set(unsure)
+    tried = asked | (set(panel) - with_role if 2 < len(panel) <= _SMALL_PANEL else set())
+    questions = {
         name: "It is named like an adjudicated score"
         for name in unsure
         if looks_adjudicated(name) and panel[1:]
     }
-    if len(wide) <= _MOST_COLUMNS:
+    warnings = {}
+    if tried and len(wide) <= _MOST_COLUMNS:
         scores, are_labels = _scores(table, wide, options)
         likeness = _likeness(scores, are_labels)
         known = [name for name in panel if name in evident]
-        for name in dict.fromkeys([*unsure, *apart]):
-            # A judge that copies a physician is no evidence against the physician.
-            aside = {name, *(judge for judge in judges if abs(likeness[name][judge]) > _COPY)}
-            groups = [[one for one in group if one not in aside] for group in (known, panel, wide)]
-            # The odd one out among evident raters needs less against it.
-            enough = _ENOUGH / 2 if len(groups[0]) > 1 else _ENOUGH * 1.5
-            doubt = doubts.get(name) or _derived(
-                scores, name, groups if groups[1][1:] else [], are_labels, enough
-            )
-            if not doubt and name in unsure:
-                doubt = _unrelated(scores, likeness, name, known, panel)
-            if not doubt and name in unsure and not are_labels:
-                doubt = _off_the_scale(scores, name, groups[0] or groups[1])
-            if doubt:
-                doubts[name] = doubt
-    if doubts:
-        name, doubt = next(iter(doubts.items()))
-        others = f" Also in doubt: {listed(list(doubts)[1:])}." if len(doubts) > 1 else ""
-        rest = listed(one for one in wide if one not in doubts)
+        derived = _derived(scores, likeness, are_labels, tried=tried, asked=asked, known=known, panel=panel)
+        questions = {name: doubt for name, doubt in derived.items() if name in asked} | questions
+        warnings = {name: doubt for name, doubt in derived.items() if name not in asked}
+        # A mean is more like each rater than they are like each other, so it is no yardstick.
+        likeness = likeness.drop(index=list(derived), columns=list(derived))
+        known, panel = ([name for name in group if name not in derived] for group in (known, panel))
+        for name in (name for name in unsure if name not in derived and name not in questions):
+            lag, is_related = _lag(scores, likeness, name, known, panel)
+            peers = [one for one in known or panel if one != name]
+            doubt = "" if is_related else lag
+            if doubt := doubt or ("" if are_labels else _off_the_scale(scores, name, peers)):
+                questions[name] = doubt
+            elif lag:
+                warnings[name] = lag
+    if questions:
+        name, *others = (one for one in wide if one in questions)
+        also = f" Also in doubt: {listed(others)}." if others else ""
         findings.guess(
             Guess(f"the column {name!r} is a rater", "it holds scores", "raters", wide),
-            f"{doubt}.{others}",
-            f"Name the raters with {flag('raters')}: {rest or 'their columns'}, and this one only if it is one. "
-            f"Name an adjudicated score with {flag('reference')}.",
+            f"{questions[name]}.{also}",
+            _how_to_settle(wide, questions),
         )
+    for name, doubt in warnings.items():
+        text = f"The column {name!r} was read as a rater, and may be none. {doubt}."
+        findings.warn("doubtful-rater", f"{text} {_how_to_settle(wide, [name])}")
     if not unsure:
         return
     findings.warn(
         "guessed-raters",
         f"Read as raters, since they hold scores too: {listed(unsure)}. "
         f"If one is no rater, name the raters with {flag('raters')}.",
+    )
+
+
+def _how_to_settle(wide: list[str], in_doubt: Collection[str]) -> str:
+    rest = listed(one for one in wide if one not in in_doubt)
+    return (
+        f"Name the raters with {flag('raters')}: {rest or 'their columns'}, and this one only if it is one. "
+        f"Name an adjudicated score with {flag('reference')}."
     )
 
 
@@ -130,57 +142,67 @@ def _likeness(scores: pd.DataFrame, are_labels: bool) -> pd.DataFrame:
     return likeness.fillna(0).where((filled.T @ filled >= _ENOUGH) & ~np.eye(len(likeness), dtype=bool))
 
 
-def _unrelated(
+def _derived(
+    scores: pd.DataFrame,
+    likeness: pd.DataFrame,
+    are_labels: bool,
+    *,
+    tried: set[str],
+    asked: set[str],
+    known: list[str],
+    panel: list[str],
+) -> dict[str, str]:
+    """Take out derived columns one at a time, since beside their mean each rater follows from the rest too.
+
+    Means and sums go first. Then the search runs from the right, where such columns are usually added.
+    """
+    wide, found = list(scores.columns), dict[str, str]()
+    # A column that may be no rater goes before one that is named as a rater.
+    order = sorted((name for name in reversed(wide) if name in tried), key=lambda name: name not in asked)
+
+    def sources(name: str, *groups: list[str]) -> list[list[str]]:
+        # A judge that copies a physician is no evidence against the physician.
+        copies = (one for one in wide if one not in panel and abs(likeness[name][one]) > _COPY)
+        aside = {name, *found, *copies}
+        if len(set(panel) - aside) < 2:
+            return []
+        distinct = dict.fromkeys(tuple(one for one in group if one not in aside) for group in groups)
+        return [list(group) for group in distinct if len(group) > 1]
+
+    for name in [] if are_labels else order:
+        place = wide.index(name)
+        sides = ([one for one in side if one in panel] for side in (wide[:place], wide[place:]))
+        groups = sources(name, known, panel, wide, *sides) if name in asked else sources(name, known)
+        if doubt := summary_of(scores, name, groups):
+            found[name] = doubt
+    for name in (name for name in order if name not in found):
+        # The odd one out among evident raters needs less against it.
+        against = _ENOUGH / 2 if len(set(known) - {name}) > 1 else _ENOUGH * 1.5
+        groups = sources(name, known, panel, wide) if name in asked else sources(name, known)
+        if doubt := follows_from(scores, name, groups, are_labels, against if name in asked else _ENOUGH):
+            found[name] = doubt
+    return found
+
+
+def _lag(
     scores: pd.DataFrame, likeness: pd.DataFrame, name: str, known: list[str], panel: list[str]
-) -> str:
-    """Beside two evident physicians a column must show that it follows them. Elsewhere it must not lag far."""
+) -> tuple[str, bool]:
+    """Say how a column lags behind the raters, if it does, and whether it still follows them beyond chance.
+
+    Beside two evident physicians a column must show that it follows them. Elsewhere it must not lag far.
+    """
     others = likeness.drop(index=name, columns=name)
     theirs = others.loc[[one for one in panel if one != name]].max().max()
     error = 1 / np.sqrt(max(1, scores[name].count()))
+    by_chance = min(3.5 * error, 0.75)
     if len(known) > 1:
         own = np.nan_to_num(likeness.loc[name, known].max())
-        fails = np.isfinite(theirs) and own < max(theirs / 2, min(3.5 * error, 0.75))
+        fails = np.isfinite(theirs) and own < max(theirs / 2, by_chance)
     else:
         own = likeness[name].max()
         fails = own < theirs / 2 and theirs - own > 3 * error
-    if not fails:
-        return ""
-    return f"Its likeness to the raters' scores is at most {own:.2f}, and theirs to each other reaches {theirs:.2f}"
-
-
-def _derived(
-    scores: pd.DataFrame, name: str, groups: list[list[str]], are_labels: bool, enough: float
-) -> str:
-    """A mean, a count or a settled score never goes its own way, where a rater would do so `enough` times."""
-    for group in (group for group in groups if len(group) > 1):
-        rows = scores[scores[name].notna() & (scores[group].count(axis="columns") > 1)]
-        own, theirs = rows[name], rows[group]
-        split = int((theirs.max(axis="columns") > theirs.min(axis="columns")).sum())
-        if split >= _ENOUGH / 2 and not are_labels:
-            for word, summary in (("mean", theirs.mean(axis="columns")), ("sum", theirs.sum(axis="columns"))):
-                if (own - summary).abs().max() < min(0.051, summary.std() / 10):
-                    return f"On every item it is the {word} of {listed(group)}"
-        # Where the others repeat their scores, a real rater differs about as often as they do from each other.
-        alike = own.groupby([theirs[one] for one in group], dropna=False).nunique()
-        is_function = own.nunique() > 1 and alike.max() == 1
-        if is_function and (len(own) - len(alike)) * split / len(own) >= enough:
-            return f"It follows without exception from the scores of {listed(group)}"
-        # Of two raters who differ, either may be the one who is alone.
-        usual = np.median([_times_alone(theirs, one, are_labels) for one in group]) / (
-            2 if len(group) == 2 else 1
-        )
-        if usual >= enough and not _times_alone(rows[[*group, name]], name, are_labels):
-            return f"It never departs from {listed(group)}, who differ on {split:,} items, so it may be made from them"
-    return ""
-
-
-def _times_alone(scores: pd.DataFrame, name: str, are_labels: bool) -> int:
-    """Count the items on which a column lies outside the others' range, or has a label that no other has."""
-    own, others = scores[name].to_numpy(), scores.drop(columns=name).to_numpy()
-    if are_labels:
-        return int((np.isfinite(own) & ~(others == own[:, None]).any(axis=1)).sum())
-    low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
-    return int(((own < low) | (own > high)).sum())
+    lag = f"Its likeness to the raters' scores is at most {own:.2f}, and theirs to each other reaches {theirs:.2f}"
+    return lag if fails else "", bool(own >= by_chance)
 
 
 def _off_the_scale(scores: pd.DataFrame, name: str, peers: list[str]) -> str:

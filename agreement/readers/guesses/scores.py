@@ -1,17 +1,21 @@
 """A score varies: between the raters of an item, and between the items of a rater."""
 
+import re
+
 import numpy as np
 
 from agreement.core import Guess, Ints, listed
-from agreement.readers.column import Column, by_group
+from agreement.readers.column import Column, by_group, combined
 from agreement.readers.findings import Findings
-from agreement.readers.headers import describes, flag, usual_keyword
+from agreement.readers.headers import bare, describes, flag, usual_keyword
 from agreement.readers.long_rows import LongRows
-from agreement.readers.scores import score_texts
+from agreement.readers.scores import Form, score_texts
 
 _MOST_LABELS = 30
 # Raters who never differ, where chance alone would have them differ this often, did not rate.
 _CHANCE_DIFFERENCES = 15
+_SAME_FOR_ALL_RATERS = "never varies within an item"
+_SIDE_OF_A_PAIR = re.compile(r"(system|model|response|output|answer)(a|b|1|2|left|right)")
 
 
 def try_score_columns(rows: LongRows, findings: Findings) -> None:
@@ -48,6 +52,15 @@ def _try_criteria(rows: LongRows, unit: Ints, findings: Findings) -> None:
     criterion, doubts = rows.fields["criterion"], {}
     if criterion.size > 100:
         return
+    sides = [name for name in criterion.texts() if _SIDE_OF_A_PAIR.fullmatch(bare(name))]
+    if len(sides) > 1 and _name_two_systems(rows, sides):
+        findings.guess(
+            Guess(f"the scores are in {listed(sides)}", "", "criteria", list(criterion.texts())),
+            "They seem to name the two systems that were compared",
+            f"Name the column of scores with {flag('score')}, or several with {flag('criteria')}. "
+            f"The other columns are {listed([*rows.others, *(n for n in criterion.texts() if n not in sides)])}.",
+        )
+        return
     for code, name in enumerate(criterion.texts()):
         own = criterion.codes == code
         score = rows.fields["score"].take(own)
@@ -56,21 +69,40 @@ def _try_criteria(rows: LongRows, unit: Ints, findings: Findings) -> None:
         lack = _lacks(score, unit[own], rows.fields["rater"].take(own))
         if lack and chance * repeats >= _CHANCE_DIFFERENCES:
             doubts[name] = lack
-    if doubts and (rest := [name for name in criterion.texts() if name not in doubts]):
+    rest = [name for name in criterion.texts() if name not in doubts]
+    fix = f"Name the criteria with {flag('criteria')}, or a single one with {flag('score')}: {listed(rest)}."
+    # Raters may agree on every item, and one more criterion moves no other criterion's numbers.
+    if rest and (unanimous := [name for name, lack in doubts.items() if lack == _SAME_FOR_ALL_RATERS]):
+        findings.warn(
+            "doubtful-criterion",
+            f"Read as a criterion, though raters never differ on it: {listed(unanimous)}. "
+            f"It may be a gold label, or describe the item. {fix}",
+        )
+        doubts = {name: lack for name, lack in doubts.items() if name not in unanimous}
+    if rest and doubts:
         name, lack = next(iter(doubts.items()))
         findings.guess(
             Guess(
                 f"the column {name!r} is a criterion", "it holds scores", "criteria", list(criterion.texts())
             ),
             f"It {lack}",
-            f"Name the criteria with {flag('criteria')}, or a single one with {flag('score')}: {listed(rest)}.",
+            fix,
         )
+
+
+def _name_two_systems(rows: LongRows, sides: list[str]) -> bool:
+    """The names of two systems are words, and hardly ever the same word in one row, as two ratings would be."""
+    criterion = rows.fields["criterion"]
+    own = criterion.rows_with(np.isin(criterion.texts(), sides)) & rows.fields["score"].filled
+    names = rows.fields["score"].take(own)
+    distinct = combined(rows.table[own], rows.row[own], names.codes)[1] if own.any() else ()
+    return bool((score_texts(names).form == Form.WORD).any()) and len(distinct) > 0.95 * len(names)
 
 
 def _lacks(column: Column, unit: Ints, rater: Column) -> str:
     """Say in which way a column does not vary, if any."""
     if not len(by_group(column, unit, int(unit.max()) + 1)[1]):
-        return "never varies within an item"
+        return _SAME_FOR_ALL_RATERS
     if not len(by_group(column, rater.codes, rater.size)[1]):
         return "never varies within a rater"
     return ""

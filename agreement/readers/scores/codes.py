@@ -11,6 +11,8 @@ from agreement.readers.scores.cells import Form, score_texts
 
 _USUAL = (8, 9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
 _ENOUGH = 20
+# A level that should hold this many scores is seldom empty by chance, even though an item's scores go together.
+_EXPECTED = 6
 
 
 def is_code(column: Column, codes: Sequence[str]) -> Bools:
@@ -35,10 +37,23 @@ def islands(numbers: Floats, counts: Ints) -> Bools:
         return np.zeros(len(numbers), dtype=bool)
     top = rest.max()
     for code in np.sort(numbers[usual]):  # a code that is near the scores is one of them
-        top = code if 0 < code - top < max(3, 0.6 * top) else top
+        if 0 < code - top < max(3, 0.6 * top):
+            if _follows_a_gap(code, numbers, counts):
+                break
+            top = code
     # A scale that goes below zero goes about as far above it.
     is_symmetric = (numbers == -1) & (top == 1) & np.array_equal(np.unique(rest), [0, 1])
     below = (numbers < 0) & (rest.min() >= 0) & ~is_symmetric
     is_clear = (np.abs(numbers) > 9) | (counts.sum() >= _ENOUGH)
     marked: Bools = usual & ((numbers > top) | below) & is_clear & (counts[~usual].sum() >= _ENOUGH / 4)
     return marked
+
+
+def _follows_a_gap(code: float, numbers: Floats, counts: Ints) -> bool:
+    """Tell whether the scores below a code leave just one gap, next to it, where a real level would be used."""
+    below = np.unique(numbers[(numbers >= 0) & (numbers < code)])
+    if len(below) < 2 or code - below[-1] < 2 or np.diff(below).max() > 1:
+        return False
+    # On a scale with one peak, a level holds at least about the geometric mean of its neighbours.
+    neighbours = counts[(numbers > below[-1] - 1) & (numbers < code)].sum() * counts[numbers >= code].sum()
+    return bool(np.sqrt(neighbours) >= _EXPECTED)

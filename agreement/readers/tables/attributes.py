@@ -1,5 +1,6 @@
 """What belongs to an item and not to a rating: its case, its maximum and its attributes."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from agreement.core import Bools, Fault, Floats, Ints, listed
 from agreement.readers.column import Column, by_group
 from agreement.readers.findings import Findings
-from agreement.readers.headers import flag, is_usual
+from agreement.readers.headers import bare, flag, is_usual
 from agreement.readers.long_rows import LongRows
 from agreement.readers.scores import Form, score_texts
 from agreement.readers.tables.ids import one_spelling, warn_of_similar_values
@@ -19,6 +20,11 @@ _MISSING = r"^(NA|N/A|n/a|NaN|nan|NULL|null|#N/A|-)$"
 _MOST_GROUPS = 1000
 # The analyses look for these names, so "Task" must be "task".
 _MEANINGFUL = ("system", "task", "theme", "points", "axis", "category")
+_PERSONAL = re.compile(
+    r"(patient|pt)s?name|.*(email(address)?|dob|dateofbirth|birth(date|day)|mrn|ssn)"
+    r"|(patient|pt)?s?((first|last|full|family|given|sur)name|(tele)?phone(number)?|(home|street|ip)?address"
+    r"|post(al)?code|zip(code)?|(medicalrecord|hospital|nhs|socialsecurity)(number|no))"
+)
 
 
 def item_cases(rows: LongRows, scored: Bools, findings: Findings) -> Column:
@@ -93,6 +99,12 @@ def unit_attributes(
     if varying:
         findings.note(
             "varying-columns", f"Not kept, since the values differ within an item: {listed(varying)}."
+        )
+    if personal := [name for name in attributes if _PERSONAL.fullmatch(bare(name))]:
+        findings.warn(
+            "personal-details",
+            f"Kept as attributes, and named like personal details: {listed(personal)}. A saved matrix and "
+            ".to_frame() hold their values. Remove these columns from the file before you share either.",
         )
     return attributes
 

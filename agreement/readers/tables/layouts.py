@@ -35,6 +35,7 @@ _COPIES_FIX = (
     f"or {flag('raters')}; for several questions about each item, name them with {flag('criteria')}."
 )
 _IDS = ("item", "rater", "case", "criterion", "run")
+_RESPONDENT = re.compile(r"(whatis)?(your)?(full)?name")
 
 
 def long_rows(tables: Sequence[Table], options: Options, findings: Findings) -> LongRows:
@@ -252,8 +253,13 @@ def _settle_keys(
         elif own_name or not one_row_an_item:  # several files are never paired by position
             faults.append(("item", "."))
     if "rater" not in chosen and spread != "rater":
-        if spread == "item" and first_names_rows:
-            chosen["rater"] = [first]
+        # A form starts with a timestamp, and asks for the name later.
+        candidates = [*(name for name in table.columns if _RESPONDENT.fullmatch(bare(name))), first]
+        distinct = [
+            name for name in candidates if name not in taken and table.columns[name].size == len(table)
+        ]
+        if spread == "item" and distinct:
+            chosen["rater"] = distinct[:1]
         elif not own_name:
             faults.append(
                 ("rater", f", name each rater's column with {flag('raters')}, or give one file a rater.")

@@ -132,7 +132,7 @@ def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> str:
                 f"{flag('criterion')} or {flag('run')}."
             )
     policy = f'choose {flag("duplicates")} "first", "last" or "runs"'
-    if later.mean() > 1 / 3 and later.sum() >= 5:  # so many are no slip
+    if later.mean() > 1 / 5 and later.sum() >= 5:  # so many are no slip
         return (
             "If these are different raters, items or criteria, a column must say so: name it with "
             f"{flag('rater')}, {flag('item')} or {flag('criterion')}. Only if one rater did score the same "
