@@ -34,11 +34,11 @@ _KEYS = {
         interval""",
     Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
         bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions order_only leaning
-        reference target target_verdict overall items_to_grade_twice notes""",
+        orders reference target target_verdict overall items_to_grade_twice notes""",
     results.JudgeDetail: """n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors
         without_each""",
-    Accuracy: """name against standard cutoff sensitivity specificity ppv npv positive_lr negative_lr auc counts
-        n_ties prevalence ppv_at_prevalence npv_at_prevalence held_out threshold roc notes""",
+    Accuracy: """name against standard cutoff positive sensitivity specificity ppv npv positive_lr negative_lr auc
+        counts n_ties prevalence ppv_at_prevalence npv_at_prevalence held_out threshold roc notes""",
     Threshold: "wanted score sensitivity to_review",
     results.WithoutPhysician: "difference verdict",
     results.SideBySide: "label judge panel",

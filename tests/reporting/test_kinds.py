@@ -106,7 +106,11 @@ def test_a_judge_on_its_own_scale_gets_ranks_and_auc_and_nothing_in_points(decla
     report = ag.report(ratings, cutoff=4, against="Raj", **declared)
     stored = analysis_of(report)
     own = stored["comparisons"]["metric"]
-    assert own["judge"]["value"] == approx(np.mean([stats.spearmanr(score, one)[0] for one in (ann, raj)]))
+    levels = np.quantile([*ann, *raj], (stats.rankdata(score) - 0.5) / 90, method="inverted_cdf")
+    assert own["judge"]["value"] == approx(np.mean([stats.spearmanr(levels, one)[0] for one in (ann, raj)]))
+    assert all(
+        "cut into the physicians' levels" in said for said in (repr(report), text_of(report, "Methods"))
+    )
     assert (own["bias"]["value"], own["margin"]) == (None, 0.1)
     assert stored["comparisons"]["gpt"]["metric"] == declared.get("metric", "qwk")
     assert stored["accuracy"]["metric"]["auc"]["value"] == approx(metrics.roc_auc_score(raj >= 4, score))

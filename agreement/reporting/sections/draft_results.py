@@ -106,7 +106,7 @@ def _judge(one: Comparison, analysis: Analysis) -> Text:
             text("With one physician's scores removed, it was {}.", joined(changed, last=" and "))
             if changed
             else "",
-            *([accuracy_sentence(accuracy, analysis), threshold_sentence(accuracy)] if accuracy else []),
+            *([accuracy_sentence(accuracy), threshold_sentence(accuracy)] if accuracy else []),
             *(cautions.in_full(note.code, note) for note in one.cautions),
         ],
         " ",

@@ -150,6 +150,11 @@ def _comparison(results: Results) -> Iterator[Text]:
         )
     if own := list(dict.fromkeys(name for one in designs for name in one.judge_scales)):
         yield text("Scores of {} were on another scale, so only their order was used.", wording.names(own))
+    if any(with_code(one.notes, "coarsened") for one in measured):
+        yield (
+            "Since ties cap a correlation, a judge with finer scores was first cut into the physicians' levels, in "
+            "their proportions."
+        )
     if target := next((one.target for one in measured if one.target is not None), None):
         yield text(
             "A judge met the target of {} if the whole {} of its agreement, over all graded items, was better than "

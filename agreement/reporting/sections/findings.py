@@ -19,9 +19,9 @@ CLAIMS = {
     "inconclusive": "may or may not agree with physicians as well as they agree with each other",
 }
 CLAIMS_OF_ORDER = {
-    "non-inferior": "orders responses as well as physicians do, to within the margin",
-    "inferior": "orders responses less well than physicians do, by more than the margin",
-    "inconclusive": "may or may not order responses as well as physicians do",
+    "non-inferior": "orders {} as well as physicians do, to within the margin",
+    "inferior": "orders {} less well than physicians do, by more than the margin",
+    "inconclusive": "may or may not order {} as well as physicians do",
 }
 _VERDICTS = ["non-inferior", "inconclusive", "inferior", "without a verdict"]
 _TARGETS = {"met": "met", "inconclusive": "undecided", "missed": "missed"}
@@ -77,7 +77,7 @@ def _claim(one: Comparison) -> str:
         return "cannot be assessed, because these ratings give the difference no interval"
     if one.verdict == "inconclusive" and not one.beats_chance:
         return "is not shown to agree with physicians better than chance"
-    return (CLAIMS_OF_ORDER if one.order_only else CLAIMS)[str(one.verdict)]
+    return (CLAIMS_OF_ORDER if one.order_only else CLAIMS)[str(one.verdict)].format(one.orders)
 
 
 def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
@@ -95,7 +95,7 @@ def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
         )
         yield target_sentence(one)
     if not one.verdict and (accuracy := analysis.accuracy.get(one.name)):
-        yield from (accuracy_sentence(accuracy, analysis), threshold_sentence(accuracy))
+        yield from (accuracy_sentence(accuracy), threshold_sentence(accuracy))
 
 
 def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
@@ -103,7 +103,7 @@ def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
     for analysis in () if results.split_by else results.analyses.values():
         for name, one in list(analysis.accuracy.items())[:_MOST_WITH_ACCURACY]:
             if analysis.comparisons[name].verdict:
-                said = [Strong(f"{name}."), accuracy_sentence(one, analysis), threshold_sentence(one)]
+                said = [Strong(f"{name}."), accuracy_sentence(one), threshold_sentence(one)]
                 yield Paragraph(joined(said, " "))
 
 
@@ -233,10 +233,8 @@ def _judges_finding(results: Results) -> Finding:
     if rubric := results.protocols.get("rubric"):
         rows = [row for _, row in rows_of(rubric.main.scores)]
         figure = numbers.spread(row["value"] for row in rows)
-        score = bounded(rows[0]) if len(rows) == 1 else figure
-        said = text(
-            "The mean rubric score is {}, as graded by {}.", score, wording.names(rubric.main.graders)
-        )
+        score = ("is ", bounded(rows[0])) if len(rows) == 1 else numbers.ranging(row["value"] for row in rows)
+        said = text("The mean rubric score {}, as graded by {}.", score, wording.names(rubric.main.graders))
         return Finding(_figure_badge("score", figure), said, lacking)
     if pairs:
         label, figure = (

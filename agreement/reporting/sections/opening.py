@@ -27,7 +27,7 @@ def opening(results: Results) -> list[Block]:
     if results.guesses:
         blocks.append(doc.Paragraph(_guessed(results), "note"))
     if warnings := _warnings(results):
-        more = ["More warnings are under Provenance."] * (len(warnings) > _MOST_WARNINGS)
+        more = ["More warnings are in the supplement."] * (len(warnings) > _MOST_WARNINGS)
         blocks.append(doc.Bullets([*warnings[:_MOST_WARNINGS], *more], "warning"))
     return blocks
 
@@ -74,13 +74,17 @@ def _ground_rules(results: Results) -> Iterator[Text]:
     labels = dict.fromkeys(one.metric_label for one in measured)
     if judged and results.split_by:
         claims = CLAIMS_OF_ORDER if all(one.order_only for one in judged) else CLAIMS
-        yield f"A non-inferior judge {claims['non-inferior']}."
+        yield f"A non-inferior judge {claims['non-inferior'].format(judged[0].orders)}."
     yield text(
         "Agreement is {}{}.",
         joined((_GLOSSES.get(label, label) for label in labels), last=" or "),
         ": 0 is chance and 1 is perfect" * all(label in _GLOSSES for label in labels),
     )
     yield "A correlation ignores bias." * any(one.order_only for one in measured)
+    if coarsened := dict.fromkeys(one.name for one in measured if with_code(one.notes, "coarsened")):
+        yield text(
+            "The finer scores of {} were first cut into the physicians' levels.", wording.names(coarsened)
+        )
     if judged:
         yield text("Verdicts use {}, and are about agreement alone.", wording.margin_phrase(judged[0]))
     else:
@@ -167,6 +171,9 @@ def _warnings(results: Results) -> list[str]:
     )
     for name, analysis in results.analyses.items():
         where = f"{name}: " if results.split_by else ""
+        own = [one.notes for one in analysis.comparisons.values()]
+        own += [one.notes for one in analysis.accuracy.values()]
+        warnings += dict.fromkeys(where + note.text for notes in own for note in notes if note.is_warning)
         if analysis.model is not None and not analysis.model.converged:
             warnings.insert(0, f"{where}{analysis.model.diagnostics}")
         for check in analysis.panel.verification.values() if analysis.panel else ():

@@ -22,7 +22,7 @@ def accuracy_section(task: str, analysis: Analysis, results: Results) -> Section
         return None
     callers = [one for one in judges if one.counts]
     blocks: list[Block] = [
-        Paragraph(text("Positive is {}.{}", positive(judges[0], analysis), _own_cutoff(results, "is")))
+        Paragraph(text("Positive is a score of {}.{}", judges[0].positive, _own_cutoff(results, "is")))
     ]
     blocks += [
         _rates(judges, ci),
@@ -42,16 +42,11 @@ def accuracy_section(task: str, analysis: Analysis, results: Results) -> Section
         )
     said = ("cluster", "weighted", "no-cases", "missing-scores")
     blocks += wording.grouped_notes({one.name: one.notes for one in judges}, *said)
-    return Section("Accuracy", blocks, list(_methods(judges, analysis, results)))
+    return Section("Accuracy", blocks, list(_methods(judges, results)))
 
 
 def _score(score: float | str) -> str:
     return score if isinstance(score, str) else f"{score:.6g}"
-
-
-def positive(one: Accuracy, analysis: Analysis) -> str:
-    """Say "a score of 3 or more"."""
-    return f"a score of {_score(one.cutoff)}" + " or more" * (not analysis.design.scale.is_binary)
 
 
 def _own_cutoff(results: Results, verb: str) -> str:
@@ -61,14 +56,14 @@ def _own_cutoff(results: Results, verb: str) -> str:
     return f" For {whose} it {verb} {_score(choice.value)} or more." if choice.declared else ""
 
 
-def accuracy_sentence(one: Accuracy, analysis: Analysis) -> Text:
+def accuracy_sentence(one: Accuracy) -> Text:
     """The figures that a reader looks for first."""
     rates = [
         text("{} {}", rate.name, numbers.cited(rate, percent=True))
         for rate in [one.sensitivity, one.specificity] * bool(one.counts)
     ]
     auc = text("AUC {}", numbers.cited(one.auc)) if len(one.roc) > 2 or not rates else ""
-    return text("For {}, against {}: {}.", positive(one, analysis), one.standard, joined([*rates, auc]))
+    return text("For a score of {}, against {}: {}.", one.positive, one.standard, joined([*rates, auc]))
 
 
 def threshold_sentence(one: Accuracy) -> Text:
@@ -150,14 +145,14 @@ def _held_out(judges: Sequence[Accuracy], ci: str) -> Iterator[Block]:
         )
 
 
-def _methods(judges: Sequence[Accuracy], analysis: Analysis, results: Results) -> Iterator[Text]:
+def _methods(judges: Sequence[Accuracy], results: Results) -> Iterator[Text]:
     first = judges[0]
     rates = text(
         "sensitivity and specificity ({}), predictive values, likelihood ratios and ", references.ALTMAN
     )
     yield text(
-        "With {} as positive, accuracy against {} was described by {}the area under the ROC curve ({}).{}",
-        positive(first, analysis),
+        "With a score of {} as positive, accuracy against {} was described by {}the area under the ROC curve ({}).{}",
+        first.positive,
         first.standard,
         rates if any(one.counts for one in judges) else "",
         references.DELONG,
