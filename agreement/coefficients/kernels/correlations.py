@@ -129,7 +129,7 @@ def _add_moments(
         terms.extend(2 * count - in_block(count) for count in counts)
     else:
         rankings = [Ranking(ranked_in, code) for code in codes] if kind == "spearman" else []
-        scores = [one.lead(weight) / n_ranked for one in rankings] or [
+        scores: list[Floats] = [one.lead(weight) / n_ranked for one in rankings] or [
             _standardised(one, pairs) for one in (pairs.first, pairs.second)
         ]
         across, within = ([_centred(one, weight, group) for one in scores] for group in (block, item))
