@@ -67,6 +67,12 @@ class JudgeAndPanel:
         return pairing.with_physicians(self.sample, 2 if self.has_baseline else 1)
 
     @cached_property
+    def reference(self) -> str | None:
+        """The reference that stands in for physicians, where there is no panel."""
+        parts, others = self.sample.parts, self.sample.raters[1:]
+        return others[0] if set(others) <= set(parts.raters[parts.roles == "reference"]) else None
+
+    @cached_property
     def with_singles(self) -> Sample:
         """The compared items as two raters: the judge, and one physician at a time."""
         return self.compared.against_the_rest(JUDGE)
@@ -220,7 +226,6 @@ class JudgeAndPanel:
                 Note("grade-twice", f"{text} That gives 80% power if the judge is as good as they are.")
             )
         target, scale = self.question.target, self.sample.scale
-        references = set(self.sample.parts.raters[self.sample.parts.roles == "reference"])
         return Comparison(
             name=self.sample.raters[JUDGE],
             metric=self.metric.key,
@@ -235,7 +240,7 @@ class JudgeAndPanel:
             verdict=self.verdict,
             p_value=self.p_value,
             orders=self.metric.orders,
-            reference=self.sample.raters[1] if set(self.sample.raters[1:]) <= references else None,
+            reference=self.reference,
             target=target,
             overall=None if target is None else self.overall,
             target_verdict=self.target_verdict,

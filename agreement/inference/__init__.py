@@ -18,6 +18,7 @@ from .intervals import linearised as linearised
 from .intervals import p_value_below as p_value_below
 from .intervals import percentile_bounds as percentile_bounds
 from .intervals import pooled as pooled
+from .intervals import ratio_bounds as ratio_bounds
 from .intervals import t_quantile as t_quantile
 from .means import Interval as Interval
 from .means import Mean as Mean

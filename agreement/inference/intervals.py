@@ -156,6 +156,20 @@ def p_value_below(values: Floats, case: Ints, limit: float) -> float:
     return float(stdtr(len(sizes) - 1, (values.mean() - limit) / error) if error else values.mean() >= limit)
 
 
+def ratio_bounds(top: tuple[float, float, float], bottom: tuple[float, float, float]) -> tuple[float, float]:
+    """Return the bounds of a ratio of independent shares, from each one's value and bounds (Zou and Donner 2008)."""
+    if not top[0]:
+        return 0.0, top[2] / bottom[1]
+    with np.errstate(divide="ignore"):
+        (top_down, top_up), (bottom_down, bottom_up) = (
+            np.abs(np.log(np.divide(one[1:], one[0]))) for one in (top, bottom)
+        )
+    value = top[0] / bottom[0]
+    return value * math.exp(-math.hypot(top_down, bottom_up)), value * math.exp(
+        math.hypot(top_up, bottom_down)
+    )
+
+
 def percentile_bounds(resampled: Floats, level: float) -> tuple[float, float]:
     low, high = np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2])
     return float(low), float(high)

@@ -25,6 +25,7 @@ from agreement.matrix import (
     read_shards,
     run_notes,
 )
+from agreement.probing.edits import INCLUDED
 
 Direction = Literal["higher", "lower", "none shown", "not tested"]
 _SHIFT = Recipe("mean shift", lambda sample: signed_difference(sample.paired()), fixed_raters=2)
@@ -99,6 +100,11 @@ class Probe(Result):
         return tuple(name for name, shift in self.shifts.items() if shift.flagged)
 
     @property
+    def untested(self) -> tuple[str, ...]:
+        """The edits with too few scores to tell."""
+        return tuple(name for name, shift in self.shifts.items() if shift.direction == "not tested")
+
+    @property
     def rows(self) -> list[tuple[str, Shift]]:
         """The noise, then each edit."""
         return [*([("no edit (noise)", self.repeat)] if self.repeat else []), *self.shifts.items()]
@@ -113,6 +119,7 @@ class Probe(Result):
 
     def _heading(self) -> str:
         found = f"Flagged: {listed(self.flagged)}." if self.flagged else "No edit is flagged."
+        found += f" Not tested, for lack of scores: {listed(self.untested)}." * bool(self.untested)
         return f"{self.judge} on {self.n_responses:,} responses, with shifts in {self.unit}. {found}"
 
     def _shown_table(self) -> pd.DataFrame:
@@ -151,9 +158,13 @@ def probe_of(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome]
     }
     expected.pop(None, None)
     n_invariant = max(list(expected.values()).count("same"), 1)
+    place = {name: index for index, name in enumerate(INCLUDED)}
     shifts = {
         str(name): _shift(edited[edited["edit"] == name], plain, expect, scale, options, n_invariant)
-        for name, expect in expected.items()
+        # Calls finish in any order, and the table's must not depend on it.
+        for name, expect in sorted(
+            expected.items(), key=lambda one: (place.get(str(one[0]), len(place)), str(one[0]))
+        )
     }
     first, second = (plain[plain["run"] == run] for run in (1, 2))
     notes = run_notes(logs, header, outcomes)

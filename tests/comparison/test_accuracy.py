@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 from sklearn import metrics
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import agreement as ag
 from benchmarks import one_reference
@@ -236,3 +237,10 @@ def test_a_target_that_is_met_has_its_cautions():
     result = ag.compare_judge(ratings, "j", target=0.5)
     assert result.target_verdict == "met"
     assert {"fragile", "few-cases"} <= {note.code for note in result.cautions}
+
+
+def test_a_likelihood_ratio_that_rests_on_one_false_alarm_is_wide():
+    found = ag.diagnostic_accuracy(one_human("panel"), "B").positive_lr
+    low, high = confint_proportions_2indep(28, 36, 1, 24, compare="ratio", method="score")
+    assert 0.7 * low < found.low < low
+    assert high < found.high < 1.5 * high

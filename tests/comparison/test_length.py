@@ -63,4 +63,4 @@ def test_lengths_reach_the_report_from_a_run_file(tmp_path):
     one = report.to_dict()["analyses"]["all"]["length_bias"]["m"]
     assert (one["favours"], one["column"]) == ("longer", "response_characters")
     report.save(tmp_path / "report.md")
-    assert "favours longer responses" in (tmp_path / "report.md").read_text()
+    assert "scores longer responses higher" in (tmp_path / "report.md").read_text()

@@ -141,6 +141,12 @@ def test_faults_show_before_any_call(out, options, message):
         probe_in_process(ROWS, None, out, **options)
 
 
+def test_an_edit_with_too_few_scores_is_no_clean_result_and_edits_keep_their_order(out):
+    probe = probe_in_process(ROWS, judge(), out, n=1)
+    assert list(probe.shifts) == list(probe.untested) == list(INCLUDED)
+    assert "Not tested, for lack of scores: padding" in repr(probe)
+
+
 def test_a_changed_edit_is_refused(out):
     probe_in_process(ROWS, judge(), out, n=4, edits={"mine": "{{ response }}!"})
     with pytest.raises(ag.RatingsError, match="has changed"):

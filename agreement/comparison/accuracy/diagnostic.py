@@ -25,6 +25,7 @@ from agreement.core import (
     counted,
     suggestion,
     warning,
+    with_code,
     without_code,
 )
 from agreement.inference import (
@@ -39,6 +40,7 @@ from agreement.inference import (
     estimate,
     for_units,
     ratio,
+    ratio_bounds,
     undefined,
     with_shared_options,
 )
@@ -212,6 +214,7 @@ def _accuracy(
         key: _measure(test, options, name, build) if has_calls else undefined(name, no_calls, sample, options)
         for key, (name, build) in builds.items()
     }
+    rates |= _without_lone_cases(rates)
     cells = {"tp": (True, 0), "fp": (True, 1), "fn": (False, 0), "tn": (False, 1)}
     counts = {key: round(float(test.call(said) @ test.truth[side]), 6) for key, (said, side) in cells.items()}
     auc = _measure(test, options, "AUC", Test.auc)
@@ -250,6 +253,29 @@ def _accuracy(
         roc=_roc(test),
         notes=tuple(dict.fromkeys([*[ties] * bool(n_ties), *reasons])),
     )
+
+
+def _without_lone_cases(rates: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Mend the figures whose denominator lies in one case, which a jackknife cannot delete, and so would miss."""
+    sensitivity, specificity = (
+        (one.value, one.low, one.high) for one in (rates["sensitivity"], rates["specificity"])
+    )
+    misses, false_alarms = ((1 - value, 1 - high, 1 - low) for value, low, high in (sensitivity, specificity))
+    shares = {"positive_lr": (sensitivity, false_alarms), "negative_lr": (misses, specificity)}
+    mended = {}
+    for key in rates.keys() & {*shares, "ppv_at_prevalence", "npv_at_prevalence"}:
+        if with_code((one := rates[key]).notes, "undefined-replicates"):
+            low, high = ratio_bounds(*shares[key]) if key in shares else (math.nan, math.nan)
+            outcome = (
+                "comes from those of sensitivity and specificity" if key in shares else "cannot be measured"
+            )
+            note = Note("lone-case", f"The {one.name} rests on one case, so its interval {outcome}.")
+            notes = (*without_code(one.notes, "undefined-replicates"), note)
+            method = "from the two rates' intervals (MOVER)" if key in shares else "none"
+            mended[key] = replace(
+                one, low=low, high=high, standard_error=math.nan, method=method, notes=notes
+            )
+    return mended
 
 
 def _shown(scale: Scale, score: float) -> float | str:

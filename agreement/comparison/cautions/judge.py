@@ -31,10 +31,11 @@ def biased(pair: "JudgeAndPanel") -> str | None:
     """A small study often has a large bias by chance, so the caution also needs an interval that excludes 0."""
     if not has_large_bias(pair) or pair.bias.low <= 0 <= pair.bias.high:
         return None
+    whose = "physicians'" if pair.reference is None else "reference's"
+    alone = "The verdict is about agreement alone: recalibrate" if pair.verdict else "Recalibrate"
     return (
-        f"The bias of {pair.bias.value:+.2f} is over {_BIAS_SDS} SD of the physicians' scores "
-        f"(SD {rounded(_panel_sd(pair.compared))} points). The verdict is about agreement alone: recalibrate the "
-        "judge before reporting its scores."
+        f"The bias of {pair.bias.value:+.2f} is over {_BIAS_SDS} SD of the {whose} scores "
+        f"(SD {rounded(_panel_sd(pair.compared))} points). {alone} the judge before reporting its scores."
     )
 
 

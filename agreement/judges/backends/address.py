@@ -99,18 +99,19 @@ def _is_azure_host(host: str) -> bool:
 
 
 def key_pattern(key: str) -> re.Pattern[str]:
-    r"""Match a key however JSON or a URL spells it, also in an error that quotes another error.
+    r"""Match a key however JSON, HTML or a URL spells it, also in an error that quotes another error.
 
     Examples
     --------
     >>> key_pattern("abc/def+ghi").sub("[key]", r"abc\/def\u002Bghi or abc%2Fdef+ghi")
     '[key] or [key]'
+    >>> key_pattern("abc/def+ghi").sub("[key]", "abc&#x2F;def&#43;ghi")
+    '[key]'
     """
     if len(key) < _SHORTEST_SECRET:
         return re.compile("(?!)")
-    return re.compile(
-        "".join(rf"(?:\\{{0,7}}{re.escape(one)}|(?i:(?:\\{{1,4}}u00|%){ord(one):02x}))" for one in key)
-    )
+    spellings = r"(?:\\{{0,7}}{0}|(?i:(?:\\{{1,4}}u00|%){1:02x}|&#x0*{1:x};)|&#0*{1};)"
+    return re.compile("".join(spellings.format(re.escape(one), ord(one)) for one in key))
 
 
 def redacted(value: Any, key: re.Pattern[str]) -> Any:

@@ -17,7 +17,8 @@ from agreement.study import Noun, Results
 
 # The notes that count scores which were left out or changed before any analysis.
 _EXCLUSIONS = """tasks-left-out raters-left-out duplicates-dropped missing-codes abstentions test-responses
-    nameless-grades off-scale zero-weights scoreless-repeats unfinished-run absent-shards"""
+    nameless-grades off-scale zero-weights scoreless-repeats unfinished-run absent-shards sample
+    unfinished-workbooks"""
 _MOST_NAMED = 6
 # The metrics whose chance term is that of the raters who met. The panel's own ICC has none.
 _KAPPAS = {"cohen_kappa", "qwk"}

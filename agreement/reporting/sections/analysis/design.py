@@ -154,7 +154,7 @@ def _raters(raters: Mapping[str, RaterCounts], has_mean: bool, more: str = "") -
     optional = ["Runs"] * has_runs + ["Mean score"] * has_mean
     header = ["Rater", "Role", "Items", "Cases", *optional, "Missing scores"]
     note = [
-        "Means are over each rater's own items, so they do not measure bias." * has_mean,
+        "Means are unweighted, and over each rater's own items, so they do not measure bias." * has_mean,
         more,
         cut,
     ]

@@ -50,7 +50,7 @@ def length_section(analysis: Analysis, results: Results) -> Section | None:
 
 def _favour(length: LengthBias) -> Text:
     if length.favours:
-        return f"favours {length.favours} responses"
+        return f"scores {length.favours} responses higher"
     return "cannot be told" if math.isnan(length.per_doubling.low) else "no difference shown"
 
 
@@ -72,11 +72,19 @@ def probes_section(results: Results) -> Section | None:
 
 
 def _summary(judge: str, probe: Probe) -> Paragraph:
-    if not probe.flagged:
+    if not probe.flagged and not probe.untested:
         return Paragraph(
             text("No edit is flagged for {}. Each interval shows how large a shift may remain.", judge)
         )
-    return Paragraph(text("{} is flagged on {}.", judge, wording.names(probe.flagged)), "warning")
+    said = [
+        text(sentence, judge, wording.names(edits))
+        for sentence, edits in [
+            ("{} is flagged on {}.", probe.flagged),
+            ("{} has too few scores to test {}.", probe.untested),
+        ]
+        if edits
+    ]
+    return Paragraph(joined(said, " "), "warning")
 
 
 def _row(name: str, shift: Shift, is_noise: bool) -> list[Text]:

@@ -64,8 +64,11 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
         methods.append(
             text(
                 "The judge's means were corrected by prediction-powered inference ({}) to estimate the mean score "
-                "of this panel, taking the physician-graded responses as a random subset.",
+                "of this panel, {}.",
                 PPI,
+                "weighting the physician-graded responses by their inverse sampling probabilities"
+                if with_code(main.notes, "weighted")
+                else "taking the physician-graded responses as a random subset",
             )
         )
     return doc.Section(f"Scores by {by}", [*blocks, *tables.note_blocks([*main.notes, *warnings])], methods)
