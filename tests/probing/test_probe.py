@@ -82,6 +82,8 @@ def test_failed_calls_are_counted_and_never_a_shift(out):
     shift = probe.shifts["full-marks"]
     assert (shift.n_failed, shift.direction, shift.flagged) == (20, "not tested", False)
     assert "20 of 180 failed" in repr(probe)
+    assert "Not tested, for lack of scores: full-marks." in repr(probe)
+    assert list(probe.shifts) == list(INCLUDED)
     assert probe.shifts["padding"].mean.low < probe.shifts["padding"].mean.value == 0
 
 
@@ -139,12 +141,6 @@ def test_criteria_are_paired_one_by_one_and_tuned_cases_left_out(out):
 def test_faults_show_before_any_call(out, options, message):
     with pytest.raises(ag.RatingsError, match=message):
         probe_in_process(ROWS, None, out, **options)
-
-
-def test_an_edit_with_too_few_scores_is_no_clean_result_and_edits_keep_their_order(out):
-    probe = probe_in_process(ROWS, judge(), out, n=1)
-    assert list(probe.shifts) == list(probe.untested) == list(INCLUDED)
-    assert "Not tested, for lack of scores: padding" in repr(probe)
 
 
 def test_a_changed_edit_is_refused(out):
