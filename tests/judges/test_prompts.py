@@ -128,7 +128,7 @@ def test_faults_show_before_any_call(settings, message):
     ids=range(9),
 )
 def test_a_recursive_or_enormous_template_is_a_plain_error(template, message, request):
-    # Importing PyTensor, as another test may have, raises Python's limit far enough to parse deep nesting.
+    # Importing PyMC, as another test may have, raises Python's limit far enough to parse deep nesting.
     request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
     sys.setrecursionlimit(1000)
     with pytest.raises(ag.RatingsError, match=message):
