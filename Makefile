@@ -39,7 +39,7 @@ test-model: $(VENV)/.model
 
 # Apart, because Inspect brings some fifty packages.
 test-inspect: $(VENV)/.model
-	$(INSTALL) --editable ".[inspect]"
+	$(INSTALL) --editable ".[inspect]" openpyxl
 	$(PYTEST) $(INSPECT_TESTS)
 
 lint: $(VENV)/.lint
