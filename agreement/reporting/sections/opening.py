@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from agreement.core import counted, with_code
 from agreement.reporting import document as doc
@@ -61,8 +60,6 @@ def better_judge(analysis: Analysis) -> Text:
     if len(gaps) > 1:
         return (said, ".")
     (((first, second), gap),) = gaps.items()
-    if gap.value < 0:
-        first, second, gap = second, first, replace(gap, value=-gap.value, low=-gap.high, high=-gap.low)
     figure = numbers.cited(gap, numbers.digits_for(gap, apart_from=0), signed=True)
     return text("{}: the advantage of {} over {} is {}.", said, first, second, figure)
 
