@@ -50,7 +50,9 @@ class ProgressBar:
         began, done_before = self._first = self._first or (now, share)
         line = printable(": ".join(filter(None, [step, count])))
         self._last_count = line if count else ""
-        if done_before < share < 1 and now - began > 1:
+        # A slow start, such as compiling, would otherwise pass for the pace of the whole.
+        has_pace = now - began > (1 if share - done_before > 0.02 else 120)
+        if done_before < share < 1 and has_pace:
             line += f", {timedelta(seconds=round((now - began) * (1 - share) / (share - done_before)))} left"
         if self._bar is not None:
             self._bar.update(self._task, description=line, completed=share)
