@@ -9,7 +9,7 @@ import numpy as np
 from agreement.bayes import RaterFit
 from agreement.coefficients import find_metric
 from agreement.comparison import RULES
-from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion, with_code
+from agreement.core import Notes, Progress, RatingsError, listed, noting_seeds, suggestion, with_code
 from agreement.inference import take_sample
 from agreement.matrix import Parts, RaterMatrix, parts_of, standard_raters, strata_names, unit_groups
 from agreement.study.analyses import accuracy, judge_bias, judges, measures, model
@@ -208,11 +208,13 @@ def _model_of(
     ratings: RaterMatrix, design: Design, plan: Plan, fit: RaterFit | None, progress: Progress
 ) -> tuple[Model | None, str]:
     """Return the model's tables, or why there are none."""
+    notes: Notes = ()
     if fit is not None:
         model.require_same_study(fit, ratings)
     else:
+        by, notes = model.breakdown(ratings, design, plan)
         try:
-            fit = model.fit_for(ratings, design, plan, progress)
+            fit = model.fit_for(ratings, by, plan, progress)
         except RatingsError as error:
             return None, str(error)
-    return model.tables_of(fit), ""
+    return model.tables_of(fit, notes), ""

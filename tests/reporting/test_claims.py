@@ -1,6 +1,7 @@
 """A sentence says what its figure rests on, and what qualifies it."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.reporting.document import plain
+from agreement.reporting.sections import wording
 from tests.reporting.studies import Rater, simulated, table, two_tasks
 from tests.reporting.test_cautions import table_of, text_of
 from tests.reporting.test_kinds import analysis_of, wide
@@ -123,6 +125,13 @@ def test_a_judge_that_is_shown_to_be_behind_is_not_said_to_be_perhaps_as_good():
     assert gap.high < 0
     headline = repr(ag.report(ratings, margin=-gap.value)).splitlines()[1]
     assert headline.startswith("[inconclusive] gpt agrees with physicians less than they agree")
+
+
+def test_a_judge_said_to_be_behind_has_a_bound_that_shows_it():
+    one = ag.compare_judge(wide(scores(Ann=0.4, Raj=0.4, gpt=1.2), scale="1..5"), "gpt", margin=0.25)
+    barely = replace(one, difference=replace(one.difference, low=-0.4, high=-0.002))
+    assert barely.verdict == "inconclusive"
+    assert "0.002" in plain(wording.gap_phrase(barely, simultaneous=False))
 
 
 def test_pooled_items_are_said_to_count_once_for_each_criterion():

@@ -130,6 +130,24 @@ def test_each_task_gets_its_own_fit(fit, monkeypatch):
     assert fitted == [("diagnosis",), ("safety",)]
 
 
+def test_a_fit_saved_without_its_items_says_why_none_are_listed(ratings, fit, tmp_path):
+    fit.save(tmp_path / "fit.nc")
+    why = "The fit was saved without its items"
+    assert why in all_text(ag.report(ratings, fit=ag.load_fit(tmp_path / "fit.nc")))
+    assert why not in all_text(ag.report(ratings, fit=fit))
+
+
+def test_a_breakdown_by_the_clusters_is_left_out_of_the_model_with_the_reason(fit, monkeypatch):
+    asked = []
+    monkeypatch.setattr(model, "fit_for", lambda _, by, *rest: asked.append(by) or fit)
+    rows = table(judges={"lenient": Rater()})
+    rows["site"] = "s" + rows["case"].str[-1]
+    for cluster, by in [("site", None), (None, "site")]:
+        report = ag.report(ag.rater_matrix(rows, scale="0..5", cluster=cluster), by="site", fit=True)
+        assert asked.pop() == by
+        assert ("The model gives no bias by site" in all_text(report)) == (by is None)
+
+
 def test_a_model_that_cannot_be_fitted_is_explained():
     report = ag.report(simulated(raters_per_item=1), fit=True)
     assert "The rater model could not be fitted: " in all_text(report)

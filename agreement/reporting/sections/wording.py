@@ -184,6 +184,8 @@ def margin_phrase(comparison: Comparison) -> Text:
 def verdict_digits(comparison: Comparison) -> int:
     """The digits of both sides and of their difference: enough to see on which side of the margin each bound lies."""
     gap = numbers.digits_for(comparison.difference, apart_from=-comparison.margin)
+    if comparison.verdict == "inconclusive" and comparison.difference.high < 0:  # said to be behind
+        gap = numbers.digits_for(comparison.difference, gap, apart_from=0)
     return max(gap, numbers.shared_digits(comparison.judge, comparison.panel))
 
 

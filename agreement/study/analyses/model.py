@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from agreement.bayes import RaterFit, fingerprints_of, fit_rater_model, prepare
-from agreement.core import Progress, RatingsError, listed, with_code
+from agreement.core import Note, Notes, Progress, RatingsError, listed, with_code
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.plan import Plan
 from agreement.study.results import Design, Model
@@ -15,14 +15,24 @@ _MANY_SCORES, _FEW_PHYSICIANS = 5_000, 20
 _REFIT = "Fit the model to the ratings that you report, or pass fit=True."
 
 
-def fit_for(ratings: RaterMatrix, design: Design, plan: Plan, progress: Progress) -> RaterFit:
-    by = plan.by if design.scale.has_order and ratings.judges else None
-    if by is not None:
-        try:
-            # A breakdown by the clusters themselves would narrow the overall intervals.
-            by = None if with_code(prepare(ratings, bias_by=by, pool=True).notes, "cluster-fixed") else by
-        except RatingsError:  # such as a task with one system, whose overall fit is still wanted
-            by = None
+def breakdown(ratings: RaterMatrix, design: Design, plan: Plan) -> tuple[str | None, Notes]:
+    """Return the groups by which the model gives a judge's bias, or a note if it must not."""
+    if plan.by is None or not (design.scale.has_order and ratings.judges):
+        return None, ()
+    try:
+        notes = prepare(ratings, bias_by=plan.by, pool=True).notes
+    except RatingsError:  # such as a task with one system, whose overall fit is still wanted
+        return None, ()
+    if not with_code(notes, "cluster-fixed"):
+        return plan.by, ()
+    text = (
+        f"The model gives no bias by {plan.by}. Those groups are the study's clusters, and fixing them would "
+        "make the overall intervals too narrow."
+    )
+    return None, (Note("no-group-bias", text),)
+
+
+def fit_for(ratings: RaterMatrix, by: str | None, plan: Plan, progress: Progress) -> RaterFit:
     return fit_rater_model(ratings, bias_by=by, draws=_draws(ratings), progress=progress, **plan.shared())
 
 
@@ -53,11 +63,15 @@ def require_same_study(fit: RaterFit, ratings: RaterMatrix) -> None:
         )
 
 
-def tables_of(fit: RaterFit) -> Model:
+def tables_of(fit: RaterFit, notes: Notes) -> Model:
     try:
         group_bias = fit.group_bias()
     except RatingsError:
         group_bias = None
+    placements, furthest = {judge: fit.placement(judge) for judge in fit.judges}, dict(_furthest_items(fit))
+    if not furthest and any(one.usable and one.share_outside is not None for one in placements.values()):
+        text = "The fit was saved without its items, so those furthest outside their ranges are not listed."
+        notes += (Note("no-items", text, advice="Fit again, and save with items=True."),)
     return Model(
         method=fit.method,
         unit=fit.unit,
@@ -66,7 +80,7 @@ def tables_of(fit: RaterFit) -> Model:
         prior_dominated=fit.prior_dominated,
         converged=fit.diagnostics.ok,
         diagnostics=fit.diagnostics,
-        placements={judge: fit.placement(judge) for judge in fit.judges},
+        placements=placements,
         bias=fit.bias(),
         noise=fit.noise(),
         population=fit.population(),
@@ -76,8 +90,8 @@ def tables_of(fit: RaterFit) -> Model:
         prevalence=fit.prevalence() if fit.is_nominal else None,
         score_check=fit.score_check(),
         agreement_check=fit.agreement_check(),
-        furthest_items=dict(_furthest_items(fit)),
-        notes=fit.notes,
+        furthest_items=furthest,
+        notes=fit.notes + notes,
     )
 
 
