@@ -29,6 +29,12 @@ LABELS = "3 unordered labels, 4 physicians on each of 150 items"
 DESIGNS = {
     "6 cases x 46, rater-by-case SD 0.15": {"n_cases": 6, "items_per_case": 46},
     "6 cases x 20, rater-by-case SD 0.4": {"n_cases": 6, "items_per_case": 20, "rater_case_sd": 0.4},
+    "20 physicians, 60 cases x 5, rater-by-case SD 0.4": {
+        "n_cases": 60,
+        "items_per_case": 5,
+        "physicians": 20,
+        "rater_case_sd": 0.4,
+    },
     "3 physicians, binary, 25 cases x 2": {
         "n_cases": 25,
         "items_per_case": 2,

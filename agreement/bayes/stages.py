@@ -96,7 +96,7 @@ def _fit_panel(
     checks = Checks(study)
     settings = replace(_settings(study, problem, draws), n_kept=0 if study.is_nominal else _PANEL_DRAWS)
     run = sample_until_sound(problem, checks.statistics, settings, seed, advance)
-    stage = Stage(replace(run, parameters=()), checks, _described(study, problem))
+    stage = Stage(run, checks, _described(study, problem))
     if isinstance(problem, NominalProblem):
         return stage, None, None
     qualities = problem.draw_qualities(run.parameters, np.random.default_rng([seed, 8]))

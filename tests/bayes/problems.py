@@ -29,6 +29,8 @@ STUDIES = {
     "600 raters an item": lambda: prepare(
         simulated(physicians=600, raters_per_item=None, n_cases=1, items_per_case=2)
     ),
+    "mostly lone scores": lambda: prepare(simulated(physicians=20, n_cases=10)),
+    "only lone scores": lambda: prepare(simulated(physicians=60, n_cases=5, items_per_case=2)),
     "clusters": lambda: prepare(simulated(n_clusters=4)),
     "nominal": lambda: prepare(simulated(scale="a,b,c,d")),
     "nominal in clusters": lambda: prepare(simulated(scale="a,b,c,d", n_clusters=4)),

@@ -101,7 +101,7 @@ def _held_out_share(problem: GradedProblem, draws: Sequence[Draw], new_scale: Fl
         knots = draw.panel.cutpoints
         edges = np.where(np.isfinite(places), np.interp(places, np.arange(len(knots)), knots), places)
         for scores in (shared[low:high] for low, high in pairwise(bounds) if low < high):
-            item, error = study.item[scores], draw.error[study.rater[scores]] / LOGISTIC_SD
+            item, error = study.item[scores], draw.error[problem.layout.score_rater[scores]] / LOGISTIC_SD
             gap = edges[scores].T - draw.offset[problem.layout.score_cell[scores]]
             lower, upper = (gap[..., None] - own) / error[:, None]
             chance = expit(upper) * expit(-lower) * -np.expm1((gap[0] - gap[1]) / error)[:, None] + 1e-200

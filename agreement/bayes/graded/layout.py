@@ -8,7 +8,7 @@ from agreement.bayes.graded.likelihood import Design
 from agreement.bayes.graded.ruler import MOST_FREE_LEVELS, Ruler, make_ruler
 from agreement.bayes.patterns import Patterns, distinct_rows, find_patterns, runs_of, views_of
 from agreement.bayes.study import NEARLY_ALL, Study
-from agreement.core import Floats, Ints
+from agreement.core import Bools, Floats, Ints
 
 # Sources of variation, in the order of the model's `spread`.
 BIAS, LOG_NOISE, CASE, STRATUM, JUDGE_BY_STRATUM, CLUSTER = range(6)
@@ -36,6 +36,7 @@ class Layout:
     item_stratum: Ints
     item_ladder: Ints
     first_effect: Ints  # by source
+    score_rater: Ints  # as the kernel numbers them
     score_cell: Ints
     # One entry for each free effect.
     source: Ints
@@ -65,12 +66,17 @@ def lay_out(study: Study) -> Layout:
         edges[whose] = np.c_[ruler.lower, ruler.upper] + sum(len(earlier.knots) for earlier in rulers)
         rulers.append(ruler)
     edge_values, edge_code = np.unique(edges, return_inverse=True)
-    bands, score_band = distinct_rows(study.rater, *edge_code.reshape(edges.shape).T)
+    is_lone = _lone_scores(study)
+    with_lone, lone_rank = np.unique(study.rater[is_lone], return_inverse=True)
+    score_rater = study.rater + len(with_lone) * by_judge
+    score_rater[is_lone] = n_physicians + lone_rank
+    physician = np.r_[np.arange(n_physicians), with_lone]
+    bands, score_band = distinct_rows(score_rater, *edge_code.reshape(edges.shape).T)
 
     strata, item_stratum = distinct_rows(study.pool, study.group)
     case, stratum = study.case[study.item], item_stratum[study.item]
     cluster = study.cluster[study.item]
-    case_viewer, case_view = views_of(study.rater, case if case.any() else np.full(len(case), -1))
+    case_viewer, case_view = views_of(study.rater, np.where(case.any() & ~is_lone, case, -1))
     cluster_viewer, cluster_view = views_of(study.rater, cluster)
     sizes = [n_physicians, n_physicians, case.max() + 1, len(strata), len(strata), max(cluster.max() + 1, 1)]
     first = np.cumsum([0, *sizes])
@@ -78,7 +84,7 @@ def lay_out(study: Study) -> Layout:
     segments = np.r_[0, np.cumsum(np.bincount(study.physician_pool)), first[2:]]
 
     cells, score_cell = distinct_rows(
-        study.rater,
+        score_rater,
         first[CASE] + case,
         first[STRATUM] + stratum,
         np.where(cluster < 0, -1, first[CLUSTER] + cluster),
@@ -112,12 +118,14 @@ def lay_out(study: Study) -> Layout:
     entry_weight = np.repeat(patterns.weight, length)
 
     design = Design(
-        n_physicians=n_physicians,
+        n_physicians=len(physician),
         n_cuts=sum(len(ruler.knots) for ruler in rulers),
         most_raters=round(np.bincount(study.item, score_weight * ~by_judge).max()),
         grid_step=_FINE_STEP if len(rulers[0].ladders[-1].values) > MOST_FREE_LEVELS else _STEP,
         segments=segments,
-        physicians=np.c_[rank_by_pool, first[LOG_NOISE] + np.arange(n_physicians)],
+        physicians=np.c_[
+            rank_by_pool[physician], first[LOG_NOISE] + physician, np.arange(len(physician)) >= n_physicians
+        ],
         cells=cells,
         band_rater=bands[:, 0].copy(),
         band_edges=edge_values[bands[:, 1:]],
@@ -138,10 +146,18 @@ def lay_out(study: Study) -> Layout:
         item_stratum=item_stratum,
         item_ladder=item_ladder,
         first_effect=first,
+        score_rater=score_rater,
         score_cell=score_cell,
         source=source[is_free],
         n_scores=n_scores[:-1][is_free],
     )
+
+
+def _lone_scores(study: Study) -> Bools:
+    """Mark each score of an item that is its physician's only one in its case, if the study has cases."""
+    view = distinct_rows(study.rater, study.case[study.item])[1]
+    n_items = np.bincount(view[runs_of(study)[0]])
+    return np.asarray((n_items[view] == 1) & (study.rater < len(study.panel)) & study.case.any())
 
 
 def _possible_scores(study: Study) -> Ints:

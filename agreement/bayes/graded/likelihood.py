@@ -21,7 +21,7 @@ LOGISTIC_SD = math.pi / math.sqrt(3)
 LEAST_NOISE = 0.03
 # The parameter vector starts with these. Cutpoints, zero-sum contrasts and rater-by-case effects follow.
 LOADING, NOISE, JUDGE_SLOPE, JUDGE_NOISE, FIRST_SPREAD = range(5)
-N_SCALARS = FIRST_SPREAD + 10
+BY_CASE_SD, N_SCALARS = FIRST_SPREAD + 6, FIRST_SPREAD + 10
 
 # A cell's effects. Those of quality are its case's, stratum's and cluster's. A rater's own are its bias or shift,
 # and its view of the case and of the cluster.
@@ -34,14 +34,18 @@ _HUGE = 1e100
 
 
 class Design(NamedTuple):
-    """Who gave which score. Raters are the physicians, then the judge. Effects are those of `unpack`."""
+    """Who gave which score. Raters are the physicians, then the judge. Effects are those of `unpack`.
+
+    A physician's *lone* scores, of their only item in a case, count as those of one more physician, whose
+    error includes the view of the case. With a large panel, that spares most of the parameters.
+    """
 
     n_physicians: int
     n_cuts: int
     most_raters: int  # on one item
     grid_step: float  # at most, in SDs of the sharpest item's posterior
     segments: Ints  # bounds of the runs of effects that each sum to zero
-    physicians: Ints  # columns: bias effect, log noise effect
+    physicians: Ints  # columns: bias effect, log noise effect, 1 if the scores are lone
     cells: Ints  # columns: the rater, then `QUALITY_EFFECTS` and `OWN_EFFECTS`, with -1 for none
     band_rater: Ints
     band_edges: Floats  # columns: lower and upper position among the cutpoints
@@ -83,7 +87,8 @@ def unpack(parameters: Floats, design: Design) -> tuple[Floats, Floats, Floats, 
     for rater in range(n_physicians):
         loading[rater] = parameters[LOADING]
         noise = parameters[NOISE] * math.exp(effects[design.physicians[rater, 1]])
-        scale[rater] = math.hypot(noise, LEAST_NOISE) / LOGISTIC_SD
+        view = parameters[BY_CASE_SD] * design.physicians[rater, 2]
+        scale[rater] = math.sqrt(noise**2 + view**2 + LEAST_NOISE**2) / LOGISTIC_SD
     loading[n_physicians] = parameters[JUDGE_SLOPE] * parameters[LOADING]
     scale[n_physicians] = math.hypot(parameters[JUDGE_NOISE], LEAST_NOISE) / LOGISTIC_SD
 
@@ -305,7 +310,10 @@ def log_likelihood(
     for rater in range(n_raters):
         amount = loading_gradient[rater] / scale[rater]
         log_scale_gradient[rater] -= amount * loading[rater]
-        log_scale_gradient[rater] *= 1 - (LEAST_NOISE / (scale[rater] * LOGISTIC_SD)) ** 2
+        variance = (scale[rater] * LOGISTIC_SD) ** 2
+        view = 0.0 if rater == judge else parameters[BY_CASE_SD] * design.physicians[rater, 2]
+        gradient[BY_CASE_SD] += log_scale_gradient[rater] * view / variance
+        log_scale_gradient[rater] *= 1 - (view**2 + LEAST_NOISE**2) / variance
         if rater == judge:
             gradient[LOADING] += amount * parameters[JUDGE_SLOPE]
             gradient[JUDGE_SLOPE] += amount * parameters[LOADING]

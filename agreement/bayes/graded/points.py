@@ -71,9 +71,9 @@ class Points:
         self._stack_ladders()
 
     def of_panel(
-        self, quality: Floats, panel: Panel, centre: Floats, rng: np.random.Generator
+        self, quality: Floats, panel: Panel, centre: Floats, error: Floats, rng: np.random.Generator
     ) -> dict[str, Any]:
-        """Summarise the physicians. `centre` is what each of their scores perceives, before its error."""
+        """Summarise the physicians. `centre` and `error` are as `Residuals.excess` takes them."""
         # Physicians of set biases and noises map the population.
         others = np.zeros((len(BIAS_GRID) + len(LOG_NOISE_GRID), 4))
         others[:, 0], others[: len(BIAS_GRID), 1], others[:, 2] = 1, BIAS_GRID, panel.typical_error
@@ -81,7 +81,8 @@ class Points:
         others[:, 2] = np.sqrt(others[:, 2] ** 2 + LEAST_NOISE**2 + panel.by_unit_sd**2)
         cuts = self.cuts(panel.cutpoints)
         sums, expected = self._sums(quality, panel, others, np.zeros(len(self._layout.strata)), cuts, rng)
-        bias, noise = self._bias_and_noise(sums, panel, centre, cuts, expected, rng)
+        excess = self._panel_residuals.excess(centre, error, (cuts, self._values), expected, rng)
+        bias, noise = self._bias_and_noise(sums, excess[1])
         return {
             "bias": bias[self._rank] + self._undefined,
             "noise": noise[self._rank],
@@ -129,7 +130,7 @@ class Points:
             error = np.hypot(error, judge.by_case_sd)
         else:
             centre += judge.by_case
-        errors = np.full(len(panel.bias) + 1, error)
+        errors = np.full(self._layout.design.n_physicians + 1, error)
         excess = self._judge_residuals.excess(centre, errors, (cuts, self._values), expected, rng)
         squared_noise = max(
             square + excess[1] - (bias + excess[0]) ** 2, _LEAST_SHARE * (square - bias**2), 0
@@ -192,21 +193,12 @@ class Points:
             quality, weight, self._members, self._kinds, raters, len(panel.bias), shift, cuts, self._values
         )
 
-    def _bias_and_noise(
-        self,
-        sums: Floats,
-        panel: Panel,
-        centre: Floats,
-        cuts: Floats,
-        expected: Floats,
-        rng: np.random.Generator,
-    ) -> tuple[Floats, Floats]:
+    def _bias_and_noise(self, sums: Floats, excess_square: float) -> tuple[Floats, Floats]:
         total = sums.sum(axis=0).T
         bias, square = total[:2] / total[2]
         variance = np.maximum(square - bias**2, 0)
-        excess = self._panel_residuals.excess(centre, panel.error, (cuts, self._values), expected, rng)
         typical = variance[self._rank] @ self._n_scored / self._n_scored.sum()
-        return bias, np.sqrt(variance * max(1 + excess[1] / max(typical, 1e-12), _LEAST_SHARE))
+        return bias, np.sqrt(variance * max(1 + excess_square / max(typical, 1e-12), _LEAST_SHARE))
 
     def _stack_ladders(self) -> None:
         rulers = self._layout.rulers

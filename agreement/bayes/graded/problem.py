@@ -23,7 +23,6 @@ from agreement.bayes.graded.main_effects import MainEffects
 from agreement.bayes.graded.points import Judge, Panel, Points
 from agreement.bayes.graded.priors import graded_model
 from agreement.bayes.population import BIAS_SPREAD_PRIOR
-from agreement.bayes.sampling import MANY_EFFECTS
 from agreement.bayes.study import Study
 from agreement.core import Floats
 
@@ -34,7 +33,7 @@ _SPREAD_PRIOR = np.array([BIAS_SPREAD_PRIOR, 0.4, 1.0, 1.0, 0.5, 1.0, 0.3, 0.3, 
 _BLUR = np.array([0.0, 2.0, 3.0, 3.0, 1.0, 3.0, 0.0, 1.0, 0.0, 1.0])
 # A yes or no measures little, however sharp the rater.
 _BINARY_BLUR = 2.0
-# Thousands of rater-by-case effects hold their SD back unless this is close. It doubled the slowest ESS.
+# Rater-by-case effects hold their SD back unless this is close. With thousands, it doubles the slowest ESS.
 _BY_CASE_BLUR = 0.55
 _NO_DRAWS, _NO_ITEMS = np.empty(0), np.empty(0, dtype=np.int64)
 
@@ -46,8 +45,8 @@ class Draw(NamedTuple):
     panel: Panel
     spread: Floats  # by source
     effects: Floats
-    loading: Floats  # by rater
-    error: Floats  # by rater
+    loading: Floats  # by rater, as the kernel numbers them
+    error: Floats  # likewise
     offset: Floats  # by cell
 
 
@@ -65,8 +64,7 @@ class GradedProblem:
         self.main_effects = MainEffects(layout)
         n_levels = len(layout.rulers[0].ladders[-1].values)
         follows_noise = (_BLUR == 0).astype(float)
-        if len(layout.source) >= MANY_EFFECTS:
-            follows_noise[sources.PHYSICIAN_BY_CASE] = _BY_CASE_BLUR
+        follows_noise[sources.PHYSICIAN_BY_CASE] = _BY_CASE_BLUR
         self.data: dict[str, Any] = {
             "panel_stick_mean": _even_sticks(len(sticks[0])),
             "judge_stick_mean": _even_sticks(len(sticks[1])),
@@ -98,13 +96,13 @@ class GradedProblem:
         return value, self.main_effects.from_kernel(gradient)
 
     def read(self, parameters: Floats) -> Draw:
-        design = self.layout.design
+        design, n_physicians = self.layout.design, len(self.study.panel)
         parameters = self.main_effects.to_kernel(parameters)
         effects, loading, scale, offset = unpack(parameters, design)
         spread, error = np.abs(parameters[FIRST_SPREAD:N_SCALARS]) * self._reach, scale * LOGISTIC_SD
         panel = Panel(
-            bias=effects[design.physicians[:, 0]],
-            error=error[:-1],
+            bias=effects[design.physicians[:n_physicians, 0]],
+            error=error[:n_physicians],
             typical_error=parameters[NOISE],
             by_unit_sd=np.hypot(spread[sources.PHYSICIAN_BY_CASE], spread[sources.PHYSICIAN_BY_CLUSTER]),
             cutpoints=parameters[N_SCALARS : N_SCALARS + len(self.layout.rulers[0].knots)],
@@ -134,7 +132,7 @@ class GradedProblem:
         own = self._draw_own_quality(draw, rng)
         quality = own + self.shared_quality(draw)
         centre = draw.offset[self._panel_cell] + own[self._panel_item]
-        physicians = self.points.of_panel(quality, draw.panel, centre, rng)
+        physicians = self.points.of_panel(quality, draw.panel, centre, draw.error, rng)
         if study.judges:
             summary = self.points.of_judge(quality, draw.panel, self._judge(draw), rng)
             return summary | {"noise_ratio": summary["noise"] / physicians["noise"].mean()}
@@ -152,10 +150,10 @@ class GradedProblem:
 
     def perceive(self, parameters: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Simulate new items in the same cases. Return their qualities, and what each score perceives."""
-        study, draw = self.study, self.read(parameters)
+        study, draw, rater = self.study, self.read(parameters), self.layout.score_rater
         own = rng.standard_normal(study.n_items)
-        perceived = draw.offset[self.layout.score_cell] + draw.loading[study.rater] * own[study.item]
-        perceived += draw.error[study.rater] / LOGISTIC_SD * rng.logistic(size=len(study.item))
+        perceived = draw.offset[self.layout.score_cell] + draw.loading[rater] * own[study.item]
+        perceived += draw.error[rater] / LOGISTIC_SD * rng.logistic(size=len(study.item))
         return self.shared_quality(draw) + draw.parameters[LOADING] * own, perceived
 
     def replicate(self, parameters: Floats, rng: np.random.Generator) -> Floats:
@@ -210,6 +208,7 @@ class GradedProblem:
 
         # An SD is reported over all items, some of which may be in no cluster.
         self._reach = np.sign(np.bincount(layout.source, minlength=len(_SPREAD_PRIOR))).astype(float)
+        self._reach[sources.PHYSICIAN_BY_CASE] = study.case.any()  # lone scores have the SD, but no effects
         in_clusters = np.average(study.cluster >= 0, weights=study.weight)
         self._reach[[sources.CLUSTER, sources.PHYSICIAN_BY_CLUSTER, sources.JUDGE_BY_CLUSTER]] *= (
             in_clusters**0.5

@@ -22,7 +22,7 @@ class Residuals:
 
     def __init__(self, study: Study, layout: Layout, of_judge: bool) -> None:
         own = np.flatnonzero((study.rater == len(study.panel)) == of_judge)
-        kinds, kind = distinct_rows(study.rater[own], layout.item_ladder[study.item[own]])
+        kinds, kind = distinct_rows(layout.score_rater[own], layout.item_ladder[study.item[own]])
         self._order, bounds = np.argsort(kind, kind="stable"), np.r_[0, np.cumsum(np.bincount(kind))]
         self._batches = np.c_[
             bounds[:-1], bounds[1:], kinds[:, 0], np.full(len(kinds), of_judge), kinds[:, 1]
@@ -48,7 +48,7 @@ class Residuals:
     ) -> tuple[float, float]:
         """Return the excess in deviation from `panel`, and in its square.
 
-        `centre` is what each score perceives before its error, and `error` is each rater's SD.
+        `centre` is what each score perceives before its error, and `error` is the SD of each of the kernel's raters.
         """
         if not self._can_tell:
             return 0.0, 0.0

@@ -6,7 +6,6 @@ from .compiled import bound_density as bound_density
 from .effects import random_effects as random_effects
 from .importance import importance_sample as importance_sample
 from .nuts import FEW_SCORES as FEW_SCORES
-from .nuts import MANY_EFFECTS as MANY_EFFECTS
 from .nuts import WORK_FOR_THREADS as WORK_FOR_THREADS
 from .nuts import Problem as Problem
 from .nuts import Settings as Settings

@@ -1,5 +1,6 @@
 """Running NUTS on one posterior, checking the draws, and trying once more if they fail."""
 
+import ctypes
 import itertools
 import math
 import zlib
@@ -160,6 +161,8 @@ def sample(
     n_steps = settings.chains * (settings.tune + settings.draws * settings.thin)
 
     def recorder(*_: int) -> Callable[[Floats], dict[str, Floats]]:
+        # Else Python builds and frees a state for this Rust thread at every gradient, a fifth of a small fit.
+        ctypes.pythonapi.PyGILState_Ensure()
         # nutpie does not say which chain a recorder serves, so each writes its own number into the trace.
         number = next(log_numbers)
         logs[number] = _ChainLog(problem, density, statistics, settings)

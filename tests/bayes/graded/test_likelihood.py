@@ -1,6 +1,7 @@
 """The kernel against the model written out plainly."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy.special import log_expit, logsumexp
@@ -9,6 +10,7 @@ from scipy.stats import norm
 import agreement as ag
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.graded import likelihood as graded_kernel
+from agreement.bayes.graded.layout import PHYSICIAN_BY_CASE
 from agreement.bayes.sampling import nuts
 from agreement.bayes.study import prepare
 from tests.bayes.problems import STUDIES, problem_at_a_random_point, simulated
@@ -29,8 +31,12 @@ def full_model_log_likelihood(problem, parameters, n_nodes=2001):
         places = np.array([ruler.lower, ruler.upper])
         edges[:, whose] = np.where(np.isinf(places), places, np.interp(places, range(len(own)), own))
     quality, step = np.linspace(-7, 7, n_nodes, retstep=True)
-    perceived = offset[layout.score_cell, None] + np.outer(loading[study.rater], quality)
-    lower, upper = (edges[..., None] - perceived) / scale[study.rater, None]
+    rater = np.where(study.rater < len(study.panel), study.rater, -1)
+    n_items = pd.Series(study.item).groupby([study.rater, study.case[study.item]]).transform("nunique")
+    is_lone = (n_items == 1).to_numpy() & (rater >= 0) & study.case.any()
+    view = is_lone * parameters[graded_kernel.FIRST_SPREAD + PHYSICIAN_BY_CASE] / graded_kernel.LOGISTIC_SD
+    perceived = offset[layout.score_cell, None] + np.outer(loading[rater], quality)
+    lower, upper = (edges[..., None] - perceived) / np.hypot(scale[rater], view)[:, None]
     by_item = np.zeros((study.n_items, n_nodes))
     np.add.at(by_item, study.item, log_expit(upper) + log_expit(-lower) + np.log(-np.expm1(lower - upper)))
     return logsumexp(by_item + norm.logpdf(quality) + np.log(step), axis=1).sum()
@@ -74,6 +80,14 @@ def test_identical_runs_count_as_one():
     assert thrice.likelihood(parameters)[0] == approx(once.likelihood(parameters)[0], rel=1e-12)
 
 
+def test_a_physicians_only_item_in_a_case_adds_no_parameter():
+    ratings = simulated(n_cases=40, physicians=30, judges=None)
+    n_items = ratings.to_frame().groupby(["rater", "case"], observed=True)["item"].nunique()
+    assert (n_items == 1).sum() > 300
+    source = GradedProblem(prepare(ratings)).layout.source
+    assert (source == PHYSICIAN_BY_CASE).sum() == (n_items > 1).sum()
+
+
 @pytest.mark.parametrize("in_pairs", [False, True])
 @pytest.mark.parametrize("side", [1, -1])
 @pytest.mark.parametrize(("level", "expected"), [(0, 0), (1, -39.1454), (2, -41)])
@@ -85,7 +99,7 @@ def test_the_ordinal_likelihood_holds_in_the_tails(level, expected, side, in_pai
         most_raters=1,
         grid_step=1.5,
         segments=np.array([0, 1]),
-        physicians=np.array([[0, 0]]),
+        physicians=np.array([[0, 0, 0]]),
         cells=np.array([[0, 0, 0, -1, 0, 1, -1]]),
         band_rater=np.array([0]),
         band_edges=np.array([[-np.inf, 0, 1, np.inf][level : level + 2]], dtype=float),
