@@ -5,7 +5,7 @@ import numpy as np
 import agreement as ag
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.nominal import NominalProblem
-from agreement.bayes.sampling import nuts
+from agreement.bayes.sampling.problem import density_of
 from agreement.bayes.study import prepare
 from tests.bayes.helpers import two_pools, with_maxima, with_systems
 
@@ -41,5 +41,5 @@ STUDIES = {
 def problem_at_a_random_point(name):
     study = STUDIES[name]()
     problem = (NominalProblem if study.is_nominal else GradedProblem)(study)
-    density = nuts.density_of(problem)
+    density = density_of(problem)
     return problem, density, density.start + np.random.default_rng(1).normal(0, 0.3, len(density.start))

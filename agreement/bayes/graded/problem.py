@@ -23,6 +23,7 @@ from agreement.bayes.graded.main_effects import MainEffects
 from agreement.bayes.graded.points import Judge, Panel, Points
 from agreement.bayes.graded.priors import graded_model
 from agreement.bayes.population import BIAS_SPREAD_PRIOR
+from agreement.bayes.sampling import MANY_EFFECTS
 from agreement.bayes.study import Study
 from agreement.core import Floats
 
@@ -86,6 +87,8 @@ class GradedProblem:
             "scaled_effects": np.zeros(len(layout.source)),
         }
         self.is_coarse = n_levels == 2
+        n_lone = np.r_[design.physicians[:, 2], 0][layout.score_rater].sum()
+        self.error_spread = sources.PHYSICIAN_BY_CASE if n_lone >= MANY_EFFECTS else None
         self.work = len(design.rows) + len(design.pattern_rows)
         self.points = Points(study, layout)
         self._index_items()

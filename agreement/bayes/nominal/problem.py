@@ -74,6 +74,7 @@ class NominalProblem:
             pattern_weight=patterns.weight,
         )
         self.is_coarse = False
+        self.error_spread: int | None = None
         self.work = len(patterns.rows)
         self._link_parameters(contexts, cells)
 

@@ -5,46 +5,27 @@ import itertools
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import joblib
 import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
-from scipy.optimize import minimize
 
 from agreement.bayes.diagnostics import LEAST_ESS, MOST_RHAT, Diagnostics
-from agreement.bayes.sampling.compiled import Density, Kernel, bound_density
+from agreement.bayes.sampling.compiled import Density
+from agreement.bayes.sampling.coordinates import MANY_EFFECTS, easy_density
+from agreement.bayes.sampling.problem import Problem
 from agreement.bayes.sampling.runs import CHAINS, N_REPLICATES, Advance, Run, Statistics
 from agreement.core import Floats
 
 # With less work than this in a gradient, threads would only queue for the interpreter.
 WORK_FOR_THREADS = 4_000
 _JITTER = 0.3
-_ROUGH_FIT_STEPS = 150
 FEW_SCORES = 5_000
-MANY_EFFECTS = 1_000
 _SAMPLER_STATISTICS = ("diverging", "energy", "n_steps", "step_size")
-
-
-class Problem(Protocol):
-    """One posterior. `data` fills the model's `pm.Data`, and `start` names its free variables.
-
-    `work` is the rough cost of one gradient, in scores.
-    """
-
-    is_coarse: bool  # its scores say too little of each effect for a rough fit to guide the sampler
-    work: int
-    data: dict[str, Any]
-    start: dict[str, Any]
-
-    def build_model(self, data: Mapping[str, Any], likelihood: Kernel) -> Any: ...
-    def likelihood(self, parameters: Floats) -> tuple[float, Floats]: ...
-    def summarise(self, parameters: Floats, rng: np.random.Generator) -> dict[str, Any]: ...
-    def replicate(self, parameters: Floats, rng: np.random.Generator) -> Floats: ...
-    def description(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -120,33 +101,6 @@ def sample_until_sound(
     return replace(run, retried=True)
 
 
-def density_of(problem: Problem, **data: Floats) -> Density:
-    return bound_density(problem.build_model, problem.data | data, problem.start, problem.likelihood)
-
-
-def centred_density(problem: Problem) -> Density:
-    """Return the density in coordinates centred on a rough fit, in which the SDs keep their starting values."""
-    plain = density_of(problem)
-    effects = plain.places["scaled_effects"]
-    n_effects = effects.stop - effects.start
-    if problem.is_coarse and n_effects < MANY_EFFECTS:
-        return plain
-    is_free = np.ones(len(plain.start))
-    is_free[plain.places["spread"]] = 0
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        value, gradient = plain.value_and_gradient(point)
-        return (-value, -gradient * is_free) if np.isfinite(value) else (1e100, 0 * is_free)
-
-    mode = minimize(loss, plain.start, jac=True, method="L-BFGS-B", options={"maxfun": _ROUGH_FIT_STEPS}).x
-    start = mode.copy()
-    start[effects] = 0
-    last = slice(len(plain.parameters(mode)) - n_effects, None)
-    shrinkage = density_of(problem, unshrunk=np.ones(n_effects)).parameters(start)[last]
-    unshrunk = plain.parameters(mode)[last] / np.maximum(shrinkage, 1e-6)
-    return replace(density_of(problem, unshrunk=unshrunk), start=start)
-
-
 def sample(
     problem: Problem,
     statistics: Statistics,
@@ -155,7 +109,7 @@ def sample(
     advance: Advance,
 ) -> Run:
     """Run NUTS once."""
-    density = centred_density(problem)
+    density = easy_density(problem)
     logs: dict[int, _ChainLog] = {}
     log_numbers, steps_done = itertools.count(), itertools.count(1)
     n_steps = settings.chains * (settings.tune + settings.draws * settings.thin)

@@ -12,6 +12,7 @@ from agreement.bayes.graded import GradedProblem
 from agreement.bayes.graded import likelihood as graded_kernel
 from agreement.bayes.graded.layout import PHYSICIAN_BY_CASE
 from agreement.bayes.sampling import nuts
+from agreement.bayes.sampling.problem import density_of
 from agreement.bayes.study import prepare
 from tests.bayes.problems import STUDIES, problem_at_a_random_point, simulated
 
@@ -74,7 +75,7 @@ def test_identical_runs_count_as_one():
     once, thrice = (
         GradedProblem(prepare(simulated(judges={"judge": ag.SimulatedRater(runs=runs)}))) for runs in (1, 3)
     )
-    density = nuts.density_of(once)
+    density = density_of(once)
     parameters = density.parameters(density.start)
     assert len(thrice.study.score) > len(once.study.score)
     assert thrice.likelihood(parameters)[0] == approx(once.likelihood(parameters)[0], rel=1e-12)
@@ -126,7 +127,7 @@ def test_items_with_one_or_two_scores_take_a_shorter_way_to_the_same_result():
     problem = GradedProblem(
         prepare(simulated(judges=None, physicians=6, raters_per_item=2, singly_graded=0.3))
     )
-    design, density = problem.layout.design, nuts.density_of(problem)
+    design, density = problem.layout.design, density_of(problem)
     point = density.start + np.random.default_rng(0).normal(0, 0.3, len(density.start))
     parameters = problem.main_effects.to_kernel(density.parameters(point))
     assert design.in_pairs.all()

@@ -1,0 +1,35 @@
+"""The sampler's coordinates against the model's own."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from agreement.bayes.graded import GradedProblem
+from agreement.bayes.sampling import coordinates
+from agreement.bayes.study import prepare
+from tests.bayes.problems import simulated
+
+
+@pytest.fixture(scope="module")
+def problem():
+    return GradedProblem(prepare(simulated(n_cases=150, physicians=40, judges=None)))
+
+
+def test_the_sheared_gradient_equals_finite_differences(problem):
+    density = coordinates.easy_density(problem)
+    point = density.start + np.random.default_rng(1).normal(0, 0.1, len(density.start))
+    gradient = density.value_and_gradient(point)[1]
+    for index in np.r_[:15, len(point) - 6 : len(point)]:
+        step = 1e-5 * (np.arange(len(point)) == index)
+        rise = density.value_and_gradient(point + step)[0] - density.value_and_gradient(point - step)[0]
+        assert gradient[index] == approx(rise / 2e-5, rel=1e-4, abs=1e-4)
+
+
+def test_the_by_case_sd_no_longer_pulls_on_the_reliability(problem):
+    def pull(density):
+        moved = density.start.copy()
+        moved[density.places["spread"].start + problem.error_spread] += 0.03
+        change = density.value_and_gradient(moved)[1] - density.value_and_gradient(density.start)[1]
+        return abs(change[density.places["reliability_logit"]][0])
+
+    assert pull(coordinates.easy_density(problem)) < pull(coordinates._centred(problem)) / 10
