@@ -30,6 +30,7 @@ from agreement.core import Progress
 _PANEL_DRAWS = 1000
 # The rough time of a run of NUTS, in judges fitted against the physicians' posterior.
 _COST_OF_NUTS = 8
+_ENOUGH_PHYSICIANS = 5
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,11 @@ def _fit_judge(
 
 
 def _settings(study: Study, problem: Problem, draws: int) -> Settings:
-    return Settings.usual(draws, len(study.score), len(problem.start["scaled_effects"]))
+    # An SD that rests on a few physicians, pools or clusters makes a funnel, in which long steps diverge.
+    is_plain = len(study.panel) >= _ENOUGH_PHYSICIANS and not (
+        study.pool.any() or study.has_clusters or study.judges or study.is_nominal or problem.is_coarse
+    )
+    return Settings.usual(draws, len(study.score), len(problem.start["scaled_effects"]), is_plain)
 
 
 def _described(study: Study, problem: Problem) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from agreement.core import Floats
 WORK_FOR_THREADS = 4_000
 _JITTER = 0.3
 FEW_SCORES = 5_000
+_ENOUGH_EFFECTS = 200
 _SAMPLER_STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 
 
@@ -33,6 +34,7 @@ class Settings:
     draws: int
     tune: int = 200
     target_accept: float = 0.8
+    most_doublings: int = 10
     thin: int = 1
     chains: int = CHAINS
     n_kept: int = 0  # draws whose parameters are kept whole
@@ -42,20 +44,23 @@ class Settings:
         return math.ceil(self.chains * self.draws / max(self.n_kept, 1))
 
     @classmethod
-    def usual(cls, draws: int, n_scores: int, n_effects: int) -> "Settings":
-        """Take long steps only in large studies, whose posteriors are close to normal.
+    def usual(cls, draws: int, n_scores: int, n_effects: int, is_plain: bool) -> "Settings":
+        """Take long steps only where the posterior is close to normal: in a large study, or a plain one with many effects.
 
-        With very many effects their number alone limits the step, and 0.65 is the best rate (Beskos et al. 2013).
+        Their number alone then limits the step, and 0.65 is the best rate (Beskos et al. 2013). A path of over 31
+        such steps has gone full circle and missed its U-turn.
         """
         if n_effects >= MANY_EFFECTS and n_scores >= FEW_SCORES:
-            return cls(draws, tune=150, target_accept=0.65)
+            return cls(draws, tune=150, target_accept=0.65, most_doublings=5)
+        if is_plain and n_effects >= _ENOUGH_EFFECTS:
+            return cls(draws, target_accept=0.65, most_doublings=5)
         return cls(draws, target_accept=0.9 if n_scores < FEW_SCORES else 0.8)
 
     def safer(self, failed: Diagnostics) -> "Settings":
         """Take shorter steps, and run longer unless only divergences were the trouble."""
         well_mixed = failed.max_rhat <= MOST_RHAT and failed.min_ess >= 2 * LEAST_ESS
         accept = 0.985 if self.target_accept >= 0.8 else 0.9
-        return replace(self, tune=600, target_accept=accept, thin=1 if well_mixed else 3)
+        return replace(self, tune=600, target_accept=accept, most_doublings=10, thin=1 if well_mixed else 3)
 
 
 class _ChainLog:
@@ -151,6 +156,7 @@ def sample(
         cores=min(settings.chains, joblib.cpu_count()) if problem.work > WORK_FOR_THREADS else 1,
         seed=seed,
         target_accept=settings.target_accept,
+        maxdepth=settings.most_doublings,
         save_warmup=False,
         progress_bar=False,
         blocking=False,  # blocking would swallow Ctrl-C and return half a trace
