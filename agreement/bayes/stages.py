@@ -125,9 +125,9 @@ def _fit_judge(
 
 def _settings(study: Study, problem: Problem, draws: int) -> Settings:
     # An SD that rests on a few physicians, pools or clusters makes a funnel, in which long steps diverge.
-    is_plain = len(study.panel) >= _ENOUGH_PHYSICIANS and not (
-        study.pool.any() or study.has_clusters or study.judges or study.is_nominal or problem.is_coarse
-    )
+    has_funnel = len(study.panel) < _ENOUGH_PHYSICIANS or study.pool.any() or study.has_clusters
+    is_loose = study.is_nominal or problem.is_coarse or problem.error_spread is not None
+    is_plain = not (has_funnel or is_loose or study.judges)
     return Settings.usual(draws, len(study.score), len(problem.start["scaled_effects"]), is_plain)
 
 

@@ -45,7 +45,7 @@ class Settings:
 
     @classmethod
     def usual(cls, draws: int, n_scores: int, n_effects: int, is_plain: bool) -> "Settings":
-        """Take long steps only where the posterior is close to normal: in a large study, or a plain one with many effects.
+        """Take long steps only where the posterior is near normal: in a large study, or a plain one of many effects.
 
         Their number alone then limits the step, and 0.65 is the best rate (Beskos et al. 2013). A path of over 31
         such steps has gone full circle and missed its U-turn.
