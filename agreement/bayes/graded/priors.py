@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from agreement.bayes.graded.likelihood import LEAST_NOISE
-from agreement.bayes.sampling import Kernel, Likelihood, random_effects
+from agreement.bayes.sampling import Kernel, Likelihood, random_effects, signed_spreads
 
 # Makes a logistic quantile close to a normal one.
 LOGIT_PER_SD = 1.7
@@ -23,11 +23,12 @@ def graded_model(data: Mapping[str, Any], likelihood: Kernel) -> Any:
         loading, noise = pt.sqrt(pt.sigmoid(reliability)), pt.sqrt(pt.sigmoid(-reliability))
         correlation = pm.Normal("judge_correlation_atanh", 0.8, 0.8)
         judge_slope, judge_noise = pt.tanh(correlation) / loading, 1 / pt.cosh(correlation)
+        spread = signed_spreads(known)
         # Precise raters pin their own effects down more tightly.
-        error = pt.sqrt(noise**2 + LEAST_NOISE**2)
+        error = pt.sqrt(noise**2 + LEAST_NOISE**2 + (known["share_in_error"] * spread**2).sum())
         sharpness = 1 / (known["blur"] + error * (known["blur_by_noise"] + error * known["blur_by_variance"]))
-        spread, effects = random_effects(
-            known, known["n_scores"] * sharpness[known["source"]], known["fixed_spread"]
+        effects = random_effects(
+            known, spread, known["n_scores"] * sharpness[known["source"]], known["fixed_spread"]
         )
 
         parameters = [

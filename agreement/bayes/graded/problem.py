@@ -66,6 +66,7 @@ class GradedProblem:
         n_levels = len(layout.rulers[0].ladders[-1].values)
         follows_noise = (_BLUR == 0).astype(float)
         follows_noise[sources.PHYSICIAN_BY_CASE] = _BY_CASE_BLUR
+        is_lone = np.r_[design.physicians[:, 2], 0][layout.score_rater][study.rater < len(study.panel)]
         self.data: dict[str, Any] = {
             "panel_stick_mean": _even_sticks(len(sticks[0])),
             "judge_stick_mean": _even_sticks(len(sticks[1])),
@@ -77,6 +78,7 @@ class GradedProblem:
             "blur": np.where(_BLUR == 0, _BINARY_BLUR * (n_levels == 2), _BLUR),
             "blur_by_noise": follows_noise * 5 / n_levels,
             "blur_by_variance": follows_noise * 3.0,
+            "share_in_error": is_lone.mean() * (np.arange(len(_BLUR)) == sources.PHYSICIAN_BY_CASE),
         }
         self.start: dict[str, Any] = {
             "reliability_logit": 0.7,
@@ -87,8 +89,8 @@ class GradedProblem:
             "scaled_effects": np.zeros(len(layout.source)),
         }
         self.is_coarse = n_levels == 2
-        n_lone = np.r_[design.physicians[:, 2], 0][layout.score_rater].sum()
-        self.error_spread = sources.PHYSICIAN_BY_CASE if n_lone >= MANY_EFFECTS else None
+        has_ridge = is_lone.sum() >= min(MANY_EFFECTS, len(is_lone) / 2)
+        self.error_spread = sources.PHYSICIAN_BY_CASE if has_ridge else None
         self.work = len(design.rows) + len(design.pattern_rows)
         self.points = Points(study, layout)
         self._index_items()

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from agreement.bayes.nominal.likelihood import Design, log_likelihood
 from agreement.bayes.patterns import distinct_rows, find_patterns, views_of
-from agreement.bayes.sampling import Kernel, Likelihood, random_effects
+from agreement.bayes.sampling import Kernel, Likelihood, random_effects, signed_spreads
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
 
@@ -33,7 +33,8 @@ def nominal_model(data: Mapping[str, Any], likelihood: Kernel) -> Any:
         # classes.
         panel_error_logit = -pt.softplus(pm.Normal("panel_error", known["panel_error_mean"], 1.5))
         judge_error_logit = pm.Normal("judge_error_logit", known["judge_error_mean"], 2.0)
-        spread, effects = random_effects(known, known["information"])
+        spread = signed_spreads(known)
+        effects = random_effects(known, spread, known["information"])
 
         parameters = [spread, prevalence_logit, panel_error_logit, judge_error_logit, effects]
         pm.Potential("labels", Likelihood(likelihood)(pt.concatenate(parameters))[0])

@@ -5,6 +5,7 @@ from .compiled import Likelihood as Likelihood
 from .compiled import bound_density as bound_density
 from .coordinates import MANY_EFFECTS as MANY_EFFECTS
 from .effects import random_effects as random_effects
+from .effects import signed_spreads as signed_spreads
 from .importance import importance_sample as importance_sample
 from .nuts import FEW_SCORES as FEW_SCORES
 from .nuts import WORK_FOR_THREADS as WORK_FOR_THREADS

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from agreement.bayes.sampling.compiled import Density
 from agreement.bayes.sampling.problem import Problem, density_of
@@ -18,7 +19,8 @@ def easy_density(problem: Problem) -> Density:
     density = _centred(problem)
     if problem.error_spread is None:
         return density
-    return _sheared(density, density.places["spread"].start + problem.error_spread)
+    place = density.places["spread"].start + problem.error_spread
+    return _sheared(_by_whole_error(density, place), place)
 
 
 def _centred(problem: Problem) -> Density:
@@ -44,10 +46,38 @@ def _centred(problem: Problem) -> Density:
     return replace(density_of(problem, unshrunk=unshrunk), start=start)
 
 
-def _sheared(density: Density, place: int) -> Density:
-    """Let reliability and the cutpoints follow the square of the SD at `place`, as the curvature at the start says.
+def _by_whole_error(density: Density, place: int) -> Density:
+    """Sample the whole error and its split, in place of the reliability and the SD at `place`.
 
-    Many scores fix their whole error far better than its parts, which leaves a thin ridge. A shear's Jacobian is 1.
+    Scores fix their whole error far better than its parts, which leaves a thin, bent ridge. With t at `place`,
+    the SD is noise * sinh(t), so its share of the whole variance is tanh(t)².
+    """
+    logit = density.places["reliability_logit"].start
+
+    def moved(point: Floats) -> Floats:
+        point = point.copy()
+        point[logit] += 2 * np.log(np.cosh(point[place]))
+        point[place] = np.sinh(point[place]) * np.sqrt(expit(-point[logit]))
+        return point
+
+    def value_and_gradient(point: Floats) -> tuple[float, Floats]:
+        own, split = moved(point), point[place]
+        value, gradient = density.value_and_gradient(own)
+        jacobian = np.cosh(split) * np.sqrt(expit(-own[logit]))
+        gradient[logit] -= expit(own[logit]) / 2 * (gradient[place] * own[place] + 1)
+        gradient[place] = gradient[place] * jacobian + (2 * gradient[logit] + 1) * np.tanh(split)
+        return value + np.log(jacobian), gradient
+
+    start = density.start.copy()
+    start[place] = np.arcsinh(start[place] / np.sqrt(expit(-start[logit])))
+    start[logit] -= 2 * np.log(np.cosh(start[place]))
+    return Density(start, density.places, lambda point: density.parameters(moved(point)), value_and_gradient)
+
+
+def _sheared(density: Density, place: int) -> Density:
+    """Let the whole error and the cutpoints follow the share at `place`, as the curvature at the start says.
+
+    A shear's Jacobian is 1.
     """
     start = density.start
     shared = np.r_[
@@ -59,16 +89,21 @@ def _sheared(density: Density, place: int) -> Density:
         rise = density.value_and_gradient(start + step)[1] - density.value_and_gradient(start - step)[1]
         return np.asarray(rise[shared] / (2 * _CURVATURE_STEP))
 
-    slope = -np.linalg.solve([curvature(index) for index in shared], curvature(place)) / (2 * start[place])
+    def share_and_rise(point: Floats) -> tuple[float, float]:
+        root = np.tanh(point[place])
+        return root**2, 2 * root * (1 - root**2)
+
+    first_share, first_rise = share_and_rise(start)
+    slope = -np.linalg.solve([curvature(index) for index in shared], curvature(place)) / first_rise
 
     def moved(point: Floats) -> Floats:
         point = point.copy()
-        point[shared] += slope * (point[place] ** 2 - start[place] ** 2)
+        point[shared] += slope * (share_and_rise(point)[0] - first_share)
         return point
 
     def value_and_gradient(point: Floats) -> tuple[float, Floats]:
         value, gradient = density.value_and_gradient(moved(point))
-        gradient[place] += 2 * point[place] * (slope @ gradient[shared])
+        gradient[place] += share_and_rise(point)[1] * (slope @ gradient[shared])
         return value, gradient
 
     return Density(start, density.places, lambda point: density.parameters(moved(point)), value_and_gradient)

@@ -6,6 +6,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +25,7 @@ from agreement.core import Floats
 # With less work than this in a gradient, threads would only queue for the interpreter.
 WORK_FOR_THREADS = 4_000
 _JITTER = 0.3
+_REPORT_SECONDS = 0.25
 FEW_SCORES = 5_000
 _ENOUGH_EFFECTS = 200
 _SAMPLER_STATISTICS = ("diverging", "energy", "n_steps", "step_size")
@@ -34,6 +36,7 @@ class Settings:
     draws: int
     tune: int = 200
     target_accept: float = 0.8
+    retry_accept: float = 0.985
     most_doublings: int = 10
     thin: int = 1
     chains: int = CHAINS
@@ -51,7 +54,7 @@ class Settings:
         such steps has gone full circle and missed its U-turn.
         """
         if n_effects >= MANY_EFFECTS and n_scores >= FEW_SCORES:
-            return cls(draws, tune=150, target_accept=0.65, most_doublings=5)
+            return cls(draws, tune=150, target_accept=0.65, retry_accept=0.9, most_doublings=5)
         if is_plain and n_effects >= _ENOUGH_EFFECTS:
             return cls(draws, target_accept=0.65, most_doublings=5)
         return cls(draws, target_accept=0.9 if n_scores < FEW_SCORES else 0.8)
@@ -59,8 +62,8 @@ class Settings:
     def safer(self, failed: Diagnostics) -> "Settings":
         """Take shorter steps, and run longer unless only divergences were the trouble."""
         well_mixed = failed.max_rhat <= MOST_RHAT and failed.min_ess >= 2 * LEAST_ESS
-        accept = 0.985 if self.target_accept >= 0.8 else 0.9
-        return replace(self, tune=600, target_accept=accept, most_doublings=10, thin=1 if well_mixed else 3)
+        thin = 1 if well_mixed else 3
+        return replace(self, tune=600, target_accept=self.retry_accept, most_doublings=10, thin=thin)
 
 
 class _ChainLog:
@@ -71,13 +74,14 @@ class _ChainLog:
     ) -> None:
         self._problem, self._density = problem, density
         self._statistics, self._settings = statistics, settings
-        self._steps = itertools.count(-settings.tune)
+        self.n_steps = 0
         self.draws: dict[str, list[Any]] = defaultdict(list)
         self.replicates: list[Floats] = []
         self.parameters: list[Floats] = []
 
     def add(self, point: Floats) -> None:
-        draw, skipped = divmod(next(self._steps), self._settings.thin)
+        draw, skipped = divmod(self.n_steps - self._settings.tune, self._settings.thin)
+        self.n_steps += 1
         if draw < 0 or skipped:
             return
         if draw == 0:  # seeded by the chain itself, whichever thread runs it
@@ -116,7 +120,7 @@ def sample(
     """Run NUTS once."""
     density = easy_density(problem)
     logs: dict[int, _ChainLog] = {}
-    log_numbers, steps_done = itertools.count(), itertools.count(1)
+    log_numbers = itertools.count()
     n_steps = settings.chains * (settings.tune + settings.draws * settings.thin)
 
     def recorder(*_: int) -> Callable[[Floats], dict[str, Floats]]:
@@ -129,8 +133,6 @@ def sample(
 
         def record(point: Floats) -> dict[str, Floats]:
             logs[number].add(point)
-            if (done := next(steps_done)) % 50 == 0:
-                advance(done / n_steps)
             return label
 
         return record
@@ -161,11 +163,8 @@ def sample(
         progress_bar=False,
         blocking=False,  # blocking would swallow Ctrl-C and return half a trace
     )
-    try:
-        trace = sampler.wait()
-    except BaseException:
-        sampler.cancel()
-        raise
+    trace = _finished(sampler, lambda: advance(sum(log.n_steps for log in list(logs.values())) / n_steps))
+    advance(1.0)
     chains = [logs[int(number)] for number in trace.posterior["log"].to_numpy()[:, 0, 0]]
     draws = {name: np.array([chain.draws[name] for chain in chains]) for name in chains[0].draws}
     replicates = np.concatenate([chain.replicates for chain in chains])
@@ -177,3 +176,15 @@ def sample(
     return Run(
         draws, kept, replicates, int(diverging.sum()), parameters=parameters, keep_every=settings.keep_every
     )
+
+
+def _finished(sampler: Any, report: Callable[[], None]) -> Any:
+    """Wait for the trace. `report` may raise to stop the run, which in a chain's own thread would be a Rust panic."""
+    try:
+        while True:
+            report()
+            with suppress(TimeoutError):
+                return sampler.wait(timeout=_REPORT_SECONDS)
+    except BaseException:
+        sampler.cancel()
+        raise

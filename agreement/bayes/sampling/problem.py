@@ -16,7 +16,7 @@ class Problem(Protocol):
     """
 
     is_coarse: bool  # its scores say too little of each effect for a rough fit to guide the sampler
-    error_spread: int | None  # which SD, if any, is part of very many scores' error
+    error_spread: int | None  # which SD, if any, is part of the error of most scores, or of very many
     work: int
     data: dict[str, Any]
     start: dict[str, Any]

@@ -69,7 +69,7 @@ def tables_of(fit: RaterFit, notes: Notes) -> Model:
     except RatingsError:
         group_bias = None
     placements, furthest = {judge: fit.placement(judge) for judge in fit.judges}, dict(_furthest_items(fit))
-    if not furthest and any(one.usable and one.share_outside is not None for one in placements.values()):
+    if not furthest and any(one.usable and one.share_outside for one in placements.values()):
         text = "The fit was saved without its items, so those furthest outside their ranges are not listed."
         notes += (Note("no-items", text, advice="Fit again, and save with items=True."),)
     return Model(

@@ -1,9 +1,12 @@
 """The sampler's coordinates against the model's own."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
+import agreement as ag
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.sampling import coordinates
 from agreement.bayes.study import prepare
@@ -33,3 +36,21 @@ def test_the_by_case_sd_no_longer_pulls_on_the_reliability(problem):
         return abs(change[density.places["reliability_logit"]][0])
 
     assert pull(coordinates.easy_density(problem)) < pull(coordinates._centred(problem)) / 10
+
+
+def test_the_new_coordinates_leave_the_posterior_as_it_is(problem):
+    own = coordinates._centred(problem)
+    bare = replace(own, parameters=lambda point: point)
+    place = own.places["spread"].start + problem.error_spread
+    easy = coordinates._sheared(coordinates._by_whole_error(bare, place), place)
+    point = easy.start + np.random.default_rng(2).normal(0, 0.3, len(easy.start))
+    n = own.places["scaled_effects"].start
+    steps = 1e-6 * np.eye(n, len(point))
+    jacobian = [(easy.parameters(point + step) - easy.parameters(point - step))[:n] / 2e-6 for step in steps]
+    expected = own.value_and_gradient(easy.parameters(point))[0] + np.linalg.slogdet(jacobian)[1]
+    assert easy.value_and_gradient(point)[0] == approx(expected, abs=1e-5)
+
+
+def test_a_large_panel_on_small_cases_converges():
+    fit = ag.fit_rater_model(simulated(n_cases=100, items_per_case=3, physicians=60, judges=None, rng=1))
+    assert fit.diagnostics.ok
