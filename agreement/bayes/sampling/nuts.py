@@ -120,6 +120,7 @@ def sample(
     """Run NUTS once."""
     density = easy_density(problem)
     logs: dict[int, _ChainLog] = {}
+    errors: list[Exception] = []
     log_numbers = itertools.count()
     n_steps = settings.chains * (settings.tune + settings.draws * settings.thin)
 
@@ -132,10 +133,18 @@ def sample(
         label = {"log": np.array([float(number)])}
 
         def record(point: Floats) -> dict[str, Floats]:
-            logs[number].add(point)
+            try:
+                logs[number].add(point)
+            except Exception as error:
+                errors.append(error)
             return label
 
         return record
+
+    def report() -> None:
+        if errors:
+            raise errors[0]
+        advance(sum(log.n_steps for log in list(logs.values())) / n_steps)
 
     def starting_point(chain_seed: int) -> Floats:
         jitter = np.random.default_rng(chain_seed).uniform(-_JITTER, _JITTER, len(density.start))
@@ -163,8 +172,8 @@ def sample(
         progress_bar=False,
         blocking=False,  # blocking would swallow Ctrl-C and return half a trace
     )
-    trace = _finished(sampler, lambda: advance(sum(log.n_steps for log in list(logs.values())) / n_steps))
-    advance(1.0)
+    trace = _finished(sampler, report)
+    report()
     chains = [logs[int(number)] for number in trace.posterior["log"].to_numpy()[:, 0, 0]]
     draws = {name: np.array([chain.draws[name] for chain in chains]) for name in chains[0].draws}
     replicates = np.concatenate([chain.replicates for chain in chains])
