@@ -2,7 +2,7 @@
 
     python -m benchmarks.model_speed textbook [--draws 1000]
     AGREEMENT_REFERENCE_DATA=FOLDER python -m benchmarks.model_speed version CHECKOUT
-    python -m benchmarks.model_speed growth [--items-per-case 10]
+    python -m benchmarks.model_speed growth [--items-per-case 10] [--assign item]
 
 Times are CPU seconds with a warm compile cache. ESS is ArviZ's bulk ESS for the textbook model, over all but its
 effects of items and cases; for the rater model it is the smallest of all that the fit checks.
@@ -37,11 +37,12 @@ for ratings in studies:
 """
 
 
-def simulate(n_items=5250, items_per_case=10, physicians=11):
+def simulate(n_items=5250, items_per_case=10, physicians=11, assign="item"):
     return ag.simulate_panel(
         n_cases=n_items // items_per_case,
         items_per_case=items_per_case,
         physicians=physicians,
+        assign=assign,
         judges={"judge": ag.SimulatedRater(bias=0.5)},
         rater_case_sd=0.15 if items_per_case > 1 else 0,
         rng=1,
@@ -108,16 +109,16 @@ def beside_a_version(checkout):
         )
 
 
-def cost(n_items, items_per_case, physicians):
-    fit, seconds = timed_fit(simulate(n_items, items_per_case, physicians))
+def cost(*design):
+    fit, seconds = timed_fit(simulate(*design))
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, str(fit.diagnostics)
 
 
-def growth(items_per_case):
+def growth(items_per_case, assign):
     print("| items | physicians | CPU s | peak GiB | |\n" + "|---" * 5 + "|")
     for n_items, physicians in [(5_000, 20), (50_000, 200)]:
         with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as fresh:
-            seconds, peak, checks = fresh.submit(cost, n_items, items_per_case, physicians).result()
+            seconds, peak, checks = fresh.submit(cost, n_items, items_per_case, physicians, assign).result()
         print(f"| {n_items:,} | {physicians} | {seconds:.0f} | {peak:.2f} | {checks} |", flush=True)
 
 
@@ -132,6 +133,7 @@ def main():
         command = commands.add_parser(name)
         command.add_argument(argument, **options)
         command.set_defaults(run=run)
+    commands.choices["growth"].add_argument("--assign", choices=["item", "case"], default="item")
     options = vars(parser.parse_args())
     options.pop("run")(**options)
 

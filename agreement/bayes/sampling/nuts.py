@@ -28,6 +28,8 @@ _JITTER = 0.3
 _REPORT_SECONDS = 0.25
 FEW_SCORES = 5_000
 _ENOUGH_EFFECTS = 200
+# From here every path takes its 31 steps. Long ones would end opposite their start, where the spread mixes slowly.
+_EFFECTS_FOR_FULL_PATHS = 12_000
 _SAMPLER_STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 
 
@@ -54,7 +56,8 @@ class Settings:
         such steps has gone full circle and missed its U-turn.
         """
         if n_effects >= MANY_EFFECTS and n_scores >= FEW_SCORES:
-            return cls(draws, tune=150, target_accept=0.65, retry_accept=0.9, most_doublings=5)
+            accept = 0.65 if n_effects < _EFFECTS_FOR_FULL_PATHS else 0.8
+            return cls(draws, tune=150, target_accept=accept, retry_accept=0.9, most_doublings=5)
         if is_plain and n_effects >= _ENOUGH_EFFECTS:
             return cls(draws, target_accept=0.65, most_doublings=5)
         return cls(draws, target_accept=0.9 if n_scores < FEW_SCORES else 0.8)
