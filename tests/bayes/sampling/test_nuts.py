@@ -115,6 +115,11 @@ def test_a_second_attempt_gives_up_long_steps_and_short_paths(n_scores, n_effect
     assert (second.target_accept, second.most_doublings, second.thin) == (accept, 10, 3)
 
 
+def test_steps_shorten_where_every_path_is_full_length():
+    rates = [nuts.Settings.usual(1000, 100_000, n, is_plain=True).target_accept for n in (9_800, 15_400)]
+    assert rates == [0.65, 0.8]
+
+
 def test_a_run_that_is_given_up_stops_quietly(capfd):
     def advance(share):
         if share > 0:
