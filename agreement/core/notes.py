@@ -15,7 +15,10 @@ class Note(str):
     is_warning : bool
         Whether the result can mislead a reader who misses it. The sentence then opens with "Warning: ".
     text : str
-        What was found, without that opening and without the advice.
+        What was found, without that opening, the quoted cells and the advice.
+    quoted : str
+        The ids, cells and file names that the note cites, if any. They follow the text, after a colon. A report
+        never holds them.
     advice : str
         What the user can do about it, if anything. It ends the note, and a manuscript leaves it out.
 
@@ -24,27 +27,36 @@ class Note(str):
     >>> note = Note("pooled", "Two tasks are pooled.", True, "Split them.")
     >>> note, note.code, note.text
     ('Warning: Two tasks are pooled. Split them.', 'pooled', 'Two tasks are pooled.')
+    >>> note = Note("over-maximum", "2 scores exceed the maximum.", quoted="MRN-17, MRN-80")
+    >>> note, note.text
+    ('2 scores exceed the maximum: MRN-17, MRN-80.', '2 scores exceed the maximum.')
     """
 
     code: str
     text: str
     is_warning: bool
     advice: str
+    quoted: str
 
-    def __new__(cls, code: str, text: str, is_warning: bool = False, advice: str = "") -> "Note":
-        note = super().__new__(cls, _WARNING * is_warning + text + f" {advice}" * bool(advice))
+    def __new__(
+        cls, code: str, text: str, is_warning: bool = False, advice: str = "", quoted: str = ""
+    ) -> "Note":
+        found = f"{text.removesuffix('.')}: {quoted}." if quoted else text
+        opening = _WARNING if is_warning else ""
+        note = super().__new__(cls, f"{opening}{found} {advice}" if advice else opening + found)
         note.code, note.text, note.is_warning, note.advice = code, str(text), is_warning, advice
+        note.quoted = quoted
         return note
 
-    def __reduce__(self) -> tuple[type["Note"], tuple[str, str, bool, str]]:
-        return Note, (self.code, self.text, self.is_warning, self.advice)
+    def __reduce__(self) -> tuple[type["Note"], tuple[str, str, bool, str, str]]:
+        return Note, (self.code, self.text, self.is_warning, self.advice, self.quoted)
 
 
 Notes = tuple[Note, ...]
 
 
-def warning(code: str, text: str, advice: str = "") -> Note:
-    return Note(code, text, is_warning=True, advice=advice)
+def warning(code: str, text: str, advice: str = "", quoted: str = "") -> Note:
+    return Note(code, text, is_warning=True, advice=advice, quoted=quoted)
 
 
 def with_code(notes: Iterable[Note], *codes: str) -> Notes:

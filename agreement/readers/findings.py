@@ -31,11 +31,11 @@ class Findings:
     def settle(self, keyword: str, headers: Iterable[str]) -> None:
         self.columns[keyword] = list(dict.fromkeys([*self.columns.get(keyword, ()), *headers]))
 
-    def note(self, code: str, text: str, advice: str = "") -> None:
-        self.notes.append(Note(code, text, advice=advice))
+    def note(self, code: str, text: str, advice: str = "", quoted: str = "") -> None:
+        self.notes.append(Note(code, text, advice=advice, quoted=quoted))
 
-    def warn(self, code: str, text: str, advice: str = "") -> None:
-        self.notes.append(warning(code, text, advice))
+    def warn(self, code: str, text: str, advice: str = "", quoted: str = "") -> None:
+        self.notes.append(warning(code, text, advice, quoted))
 
     def guess(
         self, guess: Guess, against: str = "", otherwise: str = "", answers: Iterable[Answer] = ()

@@ -29,3 +29,9 @@ def test_a_later_version_is_refused(stored):
     assert stored.up_to_date("content", stored.version, "file") == "content"
     with pytest.raises(ag.RatingsError, match=f"version {stored.version + 1}.*Upgrade"):
         stored.up_to_date("content", stored.version + 1, "file")
+
+
+def test_quoted_cells_stay_apart_from_the_text_also_in_a_pickle():
+    note = pickle.loads(pickle.dumps(ag.Note("twins", "2 ids are alike.", True, "Check them.", "a1, A1")))
+    assert note == "Warning: 2 ids are alike: a1, A1. Check them."
+    assert (note.text, note.quoted) == ("2 ids are alike.", "a1, A1")
