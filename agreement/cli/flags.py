@@ -1,6 +1,6 @@
 """Declaring a flag."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -13,3 +13,11 @@ def option(text: str, panel: str | None = None, metavar: str | None = None, **se
 def switch(flag: str, text: str, panel: str | None = None) -> Any:
     """A flag with no value. Naming it spares the help a --no- twin."""
     return typer.Option(flag, help=text, rich_help_panel=panel, show_default=False)
+
+
+Overwrite = Annotated[
+    bool,
+    switch(
+        "--overwrite", "Also replace files that were edited or that another program wrote. Never an input."
+    ),
+]

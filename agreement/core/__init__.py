@@ -7,6 +7,11 @@ from .errors import RatingsError as RatingsError
 from .estimate import Estimate as Estimate
 from .estimate import describe_interval as describe_interval
 from .files import atomic_path as atomic_path
+from .files import check_writable as check_writable
+from .files import protect_input as protect_input
+from .files import record_written as record_written
+from .files import write_file as write_file
+from .files import write_files as write_files
 from .forest import BLUE as BLUE
 from .forest import Bounded as Bounded
 from .forest import axes as axes
