@@ -1,5 +1,6 @@
 """Finding raters, columns and groups in a rater matrix by the names that users give."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -19,10 +20,10 @@ def as_list(values: object) -> list[Any]:
 
 
 def id_text(value: object) -> str:
-    """Write an id as text, so that 7, 7.0 and "7" meet."""
+    """Write an id as text, so that 7, 7.0 and "7" meet, as do composed and decomposed accents."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return unicodedata.normalize("NFC", str(value).strip())
 
 
 def rater_indices(parts: Parts, names: str | Iterable[object]) -> Ints:
@@ -44,10 +45,10 @@ def standard_raters(parts: Parts) -> Ints:
 
 def unit_column(parts: Parts, name: str) -> NDArray[Any]:
     """Return each unit's item, case, criterion or attribute. A role's source column name works too."""
-    if name in parts.attributes:
-        return parts.attributes[name]
+    if (key := name if name in parts.attributes else id_text(name)) in parts.attributes:
+        return parts.attributes[key]
     role_of_column = {str(column): role for role, column in parts.source.get("columns", {}).items()}
-    role = name if name in ("item", "case", "criterion", "max_score") else role_of_column.get(name)
+    role = name if name in ("item", "case", "criterion", "max_score") else role_of_column.get(key)
     if role == "item" or (role == "case" and not len(parts.cases)):
         return parts.items[parts.unit_item]
     if role == "case":

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -101,7 +102,7 @@ class Scale:
                 raise RatingsError(f"the levels {listed(given)} are not all finite", "Remove NaN and inf.")
             clean = [int(number) if number.is_integer() else number for number in numbers]
         else:
-            clean = [str(level).strip() for level in given]
+            clean = [unicodedata.normalize("NFC", str(level).strip()) for level in given]
             numbers = list(map(float, range(len(given))))
         if len(clean) < 2 or len(set(clean)) < len(clean) or "" in clean:
             raise RatingsError(

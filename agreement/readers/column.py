@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -85,6 +86,13 @@ class Column:
         new_code = np.append(np.asarray(encoded.indices.fill_null(BLANK)), np.int32(BLANK))
         return replace(self, codes=new_code[self.codes], values=encoded.dictionary)
 
+    def normalised(self) -> "Column":
+        """Merge the values that differ only in Unicode normalisation."""
+        if pc.all(pc.string_is_ascii(self.values), min_count=0).as_py():
+            return self
+        order = tuple(dict.fromkeys(map(trimmed, self.order)))
+        return replace(self.renamed(pc.utf8_normalize(self.values, "NFC")), order=order)
+
 
 def cell_text(value: Any) -> str:
     """Write one cell of any type as the text that a CSV would hold."""
@@ -106,8 +114,13 @@ def cell_text(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def trimmed(text: str) -> str:
+def stripped(text: str) -> str:
     return text.strip(_SPACES)
+
+
+def trimmed(name: str) -> str:
+    """Strip a name and normalise it to NFC. A response is only stripped, since its text is hashed."""
+    return unicodedata.normalize("NFC", stripped(name))
 
 
 def may_hold(values: Texts, letters: bytes) -> bool:

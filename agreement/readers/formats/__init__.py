@@ -1,5 +1,7 @@
 """The files of benchmarks and annotation tools, each known by its fields and made a plain table."""
 
+from dataclasses import replace
+
 from agreement.readers.findings import Findings
 from agreement.readers.formats import grand_rounds, healthbench, inspect_logs, label_studio, qualtrics, redcap
 from agreement.readers.options import Options
@@ -19,6 +21,11 @@ def first_record(content: Table | Records) -> dict[str, object]:
 
 def recognised(content: Table | Records, options: Options, findings: Findings) -> Table:
     """Return the table of a known format, or else the content as the plain table that it is."""
+    table = _as_table(content, options, findings)
+    return replace(table, columns={name: column.normalised() for name, column in table.columns.items()})
+
+
+def _as_table(content: Table | Records, options: Options, findings: Findings) -> Table:
     first = first_record(content)
     for module in (grand_rounds, healthbench, inspect_logs, label_studio):
         if module.recognises(first):

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from agreement.core import RatingsError
 from agreement.matrix import as_list
+from agreement.readers.column import trimmed
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.limits import MOST_BYTES, MOST_NESTING, require_at_most, require_size
 from agreement.readers.option_names import for_programs
@@ -100,13 +101,14 @@ def is_run_file(path: Path) -> bool:
 
 
 def stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
+    return trimmed(Path(path.name.removesuffix(".gz")).stem)
 
 
 def contents(
     path: Path, origin: str, name: str, options: Options, findings: Findings
 ) -> list[Table | Records]:
     """Return a file's tables or records, as they stand."""
+    name = trimmed(name)
     with opening(path):
         require_at_most(path.stat().st_size, MOST_BYTES, "bytes", origin)
         if path.suffix.lower() == ".eval":

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agreement.core import Fault, RatingsError, listed
-from agreement.readers.column import cell_text, from_cells, trimmed
+from agreement.readers.column import cell_text, from_cells, stripped
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, folded, is_usual, looks_like_rater
 from agreement.readers.limits import MOST_CELLS, MOST_COLUMNS, MOST_NESTING, require_at_most
@@ -121,7 +121,7 @@ def object_in(value: Any) -> dict[str, Any]:
 
 def text_of(record: Mapping[str, Any], key: str) -> str:
     """Return a field as text, the same whether the file held 7, 7.0 or "7.0"."""
-    text = trimmed(cell_text(record.get(key)))
+    text = stripped(cell_text(record.get(key)))
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
@@ -196,7 +196,7 @@ def _by_line(
     lines: list[str], decoder: json.JSONDecoder, origin: str, findings: Findings
 ) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
-        if line := trimmed(line).removesuffix(","):
+        if line := stripped(line).removesuffix(","):
             try:
                 yield number, decoder.decode(line)
             except ValueError as error:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from agreement.core import Answer, Guess, RatingsError, Stored, listed, suggestion
-from agreement.readers.column import from_cells
+from agreement.readers.column import from_cells, trimmed
 from agreement.readers.findings import Findings, wrong_file
 from agreement.readers.headers import bare, chosen_columns, expanded, flag, looks_like_rater, matching_names
 from agreement.readers.limits import MOST_BYTES, MOST_SHEET_CELLS, require_at_most, require_size
@@ -67,7 +67,9 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
             f"Sheets read from {origin}: {listed(grids)}." + (f" Not read: {listed(rest)}." if rest else ""),
         )
     tables = [
-        _table(rows, f"{origin}, sheet {title}" if len(sheets) > 1 else origin, title, options, findings)
+        _table(
+            rows, f"{origin}, sheet {title}" if len(sheets) > 1 else origin, trimmed(title), options, findings
+        )
         for title, rows in grids.items()
     ]
     tables = [replace(table, sheet=table.name, workbook=name) for table in tables]
