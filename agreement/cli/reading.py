@@ -19,7 +19,7 @@ Files = Annotated[list[Path], typer.Argument(help="Ratings files, or a folder of
 # An option's flag has its name, but for --judge, which is given once for each judge.
 _OPTIONS = {"judge" if one.name == "judges" else one.name: one for one in fields(ReadingOptions)}
 # The flags that hold for all criteria or for a named one, with an example of a value.
-_BY_CRITERION = {"scale": "0..5", "higher": "worse"}
+_BY_CRITERION = {"scale": "0..5", "higher": "worse", "positive": "Harm"}
 
 
 def _flag(name: str, declared: "Field[Any]") -> inspect.Parameter:

@@ -13,7 +13,7 @@ Content = TypeVar("Content")
 class Stored(Enum):
     """To change a format, raise its version here, give its reader a migration, and keep a sample of the old one."""
 
-    MATRIX = "rater matrix", 2
+    MATRIX = "rater matrix", 3
     FIT = "rater fit", 2
     JUDGE_RUN = "judge run", 1
     JUDGE_DEFINITION = "judge definition", 1

@@ -1,5 +1,6 @@
 from .design import overlap as overlap
 from .design import panel_pools as panel_pools
+from .design import reads_after_lead as reads_after_lead
 from .lookup import as_list as as_list
 from .lookup import cluster_codes as cluster_codes
 from .lookup import id_text as id_text
@@ -27,6 +28,7 @@ from .new_votes import scores_as_votes as scores_as_votes
 from .new_votes import with_winning_end as with_winning_end
 from .parts import MATRIX_FILE as MATRIX_FILE
 from .parts import NO_REASON as NO_REASON
+from .parts import UNKNOWN_READ as UNKNOWN_READ
 from .parts import Pair as Pair
 from .parts import Parts as Parts
 from .parts import compact as compact
@@ -51,6 +53,7 @@ from .run_file import run_notes as run_notes
 from .scale import MOST_LEVELS as MOST_LEVELS
 from .scale import Level as Level
 from .scale import Scale as Scale
+from .scale import ends_in_positive as ends_in_positive
 from .scale import labels_of as labels_of
 from .scale import nearest_level as nearest_level
 from .scale import on_scale as on_scale

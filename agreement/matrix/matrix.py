@@ -207,7 +207,7 @@ class RaterMatrix:
         return dict(zip(self.criteria or ("",), parts.scales, strict=True)), parts.judge_scales, parts.weight
 
     def _sorted_frame(self) -> pd.DataFrame:
-        table = self.to_frame()
+        table = self.to_frame().drop(columns="read_order", errors="ignore")
         keys = [key for key in ("item", "criterion", "rater", "run") if key in table]
         return table.sort_values(keys, ignore_index=True).sort_index(axis="columns")
 

@@ -13,7 +13,7 @@ import xarray as xr
 from agreement.core import Fault, Floats, Ints, Labels, Note, Notes, RatingsError, counted, listed
 from agreement.matrix.lookup import id_text
 from agreement.matrix.new_votes import ORDER, oriented, with_shown_lengths
-from agreement.matrix.parts import NO_REASON, Parts, labels, subset
+from agreement.matrix.parts import NO_REASON, UNKNOWN_READ, Parts, labels, subset
 from agreement.matrix.scale import Scale, nearest_level, on_scale
 from agreement.matrix.views import shown_scores
 
@@ -149,6 +149,9 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
         rating_order=None
         if parts.rating_order is None
         else np.r_[parts.rating_order, table[ORDER].to_numpy(np.int8)],
+        rating_read=None
+        if parts.rating_read is None
+        else np.r_[parts.rating_read, np.full(len(unit), UNKNOWN_READ)],
         raters=labels([*parts.raters, name]),
         roles=labels([*parts.roles, "judge"]),
         runs=runs,
@@ -185,7 +188,10 @@ def judge_scale(name: str, given: Scale | str) -> Scale:
 
 def is_own_scale(parts: Parts, scale: Scale) -> bool:
     """Tell whether a judge's scale differs from the panel's. With no direction, it takes the panel's."""
-    return any(replace(scale, higher=scale.higher or one.higher) != one for one in parts.scales)
+    return any(
+        replace(scale, higher=scale.higher or panel.higher, has_positive=panel.has_positive) != panel
+        for panel in parts.scales
+    )
 
 
 def length_attribute(parts: Parts, units: Ints | slice = slice(None)) -> str | None:

@@ -118,6 +118,7 @@ def scores_as_votes(parts: Parts, system: str, question: Labels, length: str | N
             parts.rating_reason[one] == NO_REASON, parts.rating_reason[other], parts.rating_reason[one]
         ),
         rating_order=np.zeros(len(lean), dtype=np.int8),
+        rating_read=None,
         score=lean + 1,
         unit_item=unit_item,
         unit_criterion=parts.unit_criterion[first],

@@ -17,6 +17,7 @@ from agreement.core import Bools, Floats, Guess, Ints, Labels, NetcdfFormat, Not
 from agreement.matrix.scale import Scale, scale_from_json, scale_to_json
 
 NO_REASON = -1
+UNKNOWN_READ = -1
 
 
 def labels(names: Iterable[object] = ()) -> Labels:
@@ -61,6 +62,9 @@ class Parts:
     score: Floats
     # Of votes: 1 if the item's first system was shown first, -1 if second, and 0 if that is unknown.
     rating_order: NDArray[np.int8] | None = None
+    # The rank (0, 1, 2...) among the physicians' reads of the unit, or -1 for a judge or where it is unknown.
+    # A subset keeps the ranks of the whole.
+    rating_read: Ints | None = None
     # One entry a unit. Attributes are text ("" where missing), or numbers (NaN where missing).
     unit_item: Ints
     unit_criterion: Ints
@@ -104,6 +108,7 @@ _DIMENSIONS = {
     "rating_reason": "rating",
     "score": "rating",
     "rating_order": "rating",
+    "rating_read": "rating",
     "unit_item": "unit",
     "unit_criterion": "unit",
     "max_score": "unit",
@@ -186,6 +191,11 @@ def _from_version_1(content: xr.DataTree) -> xr.DataTree:
     return content
 
 
+def _from_version_2(content: xr.DataTree) -> xr.DataTree:
+    """Version 3 adds only optional entries: the order of reads, positive labels and anonymous raters."""
+    return content
+
+
 def _require_consistent(parts: Parts) -> None:
     """Catch the damage that shows: ratings that repeat, labels that are lost, and positions that lead nowhere."""
     keys = np.stack([parts.rating_unit, parts.rating_rater, parts.rating_run])
@@ -205,7 +215,7 @@ def _require_consistent(parts: Parts) -> None:
         raise ValueError("its arrays do not fit together")
 
 
-MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save", [_from_version_1])
+MATRIX_FILE = NetcdfFormat(Stored.MATRIX, "RaterMatrix.save", [_from_version_1, _from_version_2])
 
 
 def compact(codes: Ints, size: int) -> tuple[Ints, Ints]:
@@ -233,6 +243,7 @@ def subset(parts: Parts, keep: Bools) -> Parts:
         rating_reason=parts.rating_reason[keep],
         score=parts.score[keep],
         rating_order=None if parts.rating_order is None else parts.rating_order[keep],
+        rating_read=None if parts.rating_read is None else parts.rating_read[keep],
         unit_item=unit_item,
         unit_criterion=unit_criterion,
         max_score=None if parts.max_score is None else parts.max_score[units],

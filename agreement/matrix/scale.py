@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Literal
@@ -20,6 +20,12 @@ _TOLERANCE = 1e-9
 _NUMBER = r"[-+]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"(interval[ :]\s*)?({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*(?:by|:)\s*({_NUMBER}))?")
 _FORMS = 'Write "0..5", "0..10 by 0.5", "interval 0..100", "poor<fair<good", or "a,b,c" for unordered labels.'
+
+# Pairs of labels that say themselves which one is the finding.
+_NEGATIVE_AND_POSITIVE = {
+    *[("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("not met", "met"), ("unmet", "met")],
+    *[("absent", "present"), ("negative", "positive")],
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +55,16 @@ class Scale:
     higher: Literal["better", "worse"] | None = None
     # Whether the levels are votes between two systems. They lie in a row, but neither end is the high one.
     is_vote: bool = False
+    # Whether the higher of two levels is known to be the finding.
+    has_positive: bool = False
+    # The file's words for levels that are stored as numbers, such as No and Yes for 0 and 1.
+    words: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        known = self.is_binary and (self.has_positive or ends_in_positive(self.levels))
+        object.__setattr__(self, "has_positive", known)
+        if len(self.words) != len(self.levels):
+            object.__setattr__(self, "words", ())
 
     @classmethod
     def ordinal(cls, levels: Iterable[Level]) -> "Scale":
@@ -126,6 +142,16 @@ class Scale:
         return len(self.levels) == 2
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        """The levels as text, in the file's words: ``("No", "Yes")`` where those are stored as 0 and 1."""
+        return self.words or tuple(map(str, self.levels))
+
+    @property
+    def positive(self) -> str | None:
+        """The label that is the finding, which is always the higher of two levels. None if unknown."""
+        return self.labels[1] if self.has_positive else None
+
+    @property
     def has_order(self) -> bool:
         """Whether scores have a mean and a difference. Two labels do, whichever is called the higher."""
         return self.kind != "nominal" or self.is_binary
@@ -152,6 +178,11 @@ class Scale:
         if self.kind == "interval":
             return f"Scale.interval({self.low:g}, {self.high:g})"
         return f"Scale.{self.kind}({list(self.levels)})"
+
+
+def ends_in_positive(levels: Iterable[Level]) -> bool:
+    """Tell whether the levels are a pair such as no and yes, in that order."""
+    return tuple(str(level).casefold().replace("_", " ") for level in levels) in _NEGATIVE_AND_POSITIVE
 
 
 def _steps(low: float, high: float, step: float, text: str) -> list[float]:
@@ -186,6 +217,10 @@ def labels_of(scale: Scale, scores: Floats) -> Labels:
 def scale_to_json(scale: Scale) -> dict[str, Any]:
     """Describe a scale in plain JSON values, with None for an open end."""
     marks = {name: getattr(scale, name) for name in ("higher", "is_vote") if getattr(scale, name)}
+    if scale.has_positive and not ends_in_positive(scale.levels):
+        marks["has_positive"] = True
+    if scale.words:
+        marks["words"] = list(scale.words)
     if scale.kind != "interval":
         return {"kind": scale.kind, "levels": list(scale.levels), **marks}
     low, high = (end if math.isfinite(end) else None for end in (scale.low, scale.high))
@@ -199,4 +234,10 @@ def scale_from_json(stored: Mapping[str, Any]) -> Scale:
         scale = Scale.interval(-math.inf if low is None else low, math.inf if high is None else high)
     else:
         scale = (Scale.ordinal if stored["kind"] == "ordinal" else Scale.nominal)(stored["levels"])
-    return replace(scale, higher=stored.get("higher"), is_vote=stored.get("is_vote", False))
+    return replace(
+        scale,
+        higher=stored.get("higher"),
+        is_vote=stored.get("is_vote", False),
+        has_positive=stored.get("has_positive", False),
+        words=tuple(stored.get("words", ())),
+    )

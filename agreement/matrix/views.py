@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from agreement.core import Bools, Floats, Ints, RatingsError
 from agreement.matrix.lookup import unit_column
 from agreement.matrix.parts import Pair, Parts, labels
-from agreement.matrix.scale import labels_of, scale_to_json
+from agreement.matrix.scale import ends_in_positive, labels_of, scale_to_json
 
 LARGEST_TENSOR_BYTES = 2**31
 
@@ -68,6 +68,8 @@ def long(parts: Parts) -> pd.DataFrame:
         columns["criterion"] = parts.criteria[parts.unit_criterion[unit]]
     if len(parts.runs):
         columns["run"] = parts.runs[parts.rating_run]
+    if parts.rating_read is not None and "read_order" in parts.source.get("columns", {}):
+        columns["read_order"] = np.where(parts.rating_read < 0, np.nan, parts.rating_read + 1)
     if parts.max_score is not None:
         columns["max_score"] = parts.max_score[unit]
     if np.isnan(parts.score).any():
@@ -106,6 +108,12 @@ def _settings(parts: Parts, unordered: list[str]) -> dict[str, str]:
     if any(words := set(higher.values())):
         shown = {"*": words.pop()} if len(words) == 1 else {name: one for name, one in higher.items() if one}
         settings["higher"] = json.dumps(shown)
+    if positive := {
+        name: scale.positive
+        for name, scale in zip(higher, parts.scales, strict=True)
+        if scale.has_positive and not ends_in_positive(scale.levels)
+    }:
+        settings["positive"] = json.dumps(positive)
     if parts.judge_scales:
         own = {name: scale_to_json(scale) for name, scale in parts.judge_scales.items()}
         settings["judge_scales"] = json.dumps(own)

@@ -280,6 +280,7 @@ def _added(
         rating_unit=unit,
         rating_rater=parts.rating_rater[first],
         rating_run=parts.rating_run[first],
+        rating_read=None if parts.rating_read is None else parts.rating_read[first],
         rating_reason=np.where(complete, NO_REASON, 0),
         score=np.where(complete, score, np.nan),
         unit_item=np.arange(len(first_unit)),

@@ -39,6 +39,7 @@ from agreement.readers.tables import (
     warn_of_similar_raters,
     warn_of_similar_values,
     warn_of_twin_items,
+    with_read_order,
     with_runs,
     with_weights,
 )
@@ -104,7 +105,8 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
         source |= {"skipped": skipped, "n_skipped": findings.n_bad_rows}
     if maximum is not None and np.isfinite(maximum[keep]).any():
         parts = replace(parts, max_score=maximum[keep][first_rows(parts.rating_unit, len(parts.unit_item))])
-    parts = with_own_scales(with_directions(parts, rows.tables, options.higher, findings), own, findings)
+    parts = with_directions(with_own_scales(parts, own, findings), rows.tables, options, findings)
+    parts = with_read_order(parts, rows, options, findings)
     parts = with_weights(parts, rows, options, findings)
     cluster = cluster_of(parts, rows, options, findings)
     findings.stop_if_faulty()

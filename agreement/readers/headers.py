@@ -31,6 +31,7 @@ _USUAL = {
     "case": ("case", "case_id", "case_number case_no case_name vignette_id scenario_id prompt_id"),
     "criterion": ("criterion", "criterion_id criteria dimension rubric_item aspect"),
     "run": ("run", "run_id replicate repeat repetition epoch"),
+    "read_order": ("read_order", "read read_number read_no reading_order"),
     "max_score": ("max_score", "max_points maximum_score out_of"),
     "reason": ("reason", "missing_reason"),
     "abstained": ("abstained", "abstain abstention cannot_judge"),
@@ -180,7 +181,7 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
     settled = {
         *options.columns,
         *options.spreads,
-        *(["score", "reason", "abstained"] if options.spreads else []),
+        *(["score", "reason", "abstained", "read_order"] if options.spreads else []),
     }
     for key in (key for key in _USUAL if key not in settled):
         # The case is often one of several columns that name the item.
@@ -206,6 +207,8 @@ def _plausible(
     """Pass over a column that has a usual name and holds something else."""
     if key == "rater" and not chosen.get("score"):  # "physician" beside "judge" may head two raters' scores
         return [*ranks[:-1], [name for name in ranks[-1] if not table.columns[name].matches(_SCORE).any()]]
+    if key == "read_order":  # "read" may also say yes or no
+        return [ranks[0], [name for name in ranks[1] if table.columns[name].matches(r"^\d").all()]]
     if key == "item" and any(table.columns[name].size > 1 for name in chosen.get("rater", ())):
         # An "id" that never repeats among several raters numbers the rows.
         repeating = [[name for name in rank if table.columns[name].size < len(table)] for rank in ranks]

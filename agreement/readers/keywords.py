@@ -60,12 +60,18 @@ class TableOptions:
     )
     criterion: Names = field(default=None, metadata=_about("What the item was scored on."))
     run: Names = field(default=None, metadata=_about("Which of a rater's repeats this is."))
+    read_order: str | None = field(
+        default=None, metadata=_about("Which read of the item this was: numbers or times. '' for none.")
+    )
     scale: "Scale | str | Mapping[str, Scale | str] | None" = field(
         default=None, metadata=_roles(_SCALE, metavar="RANGE")
     )
     higher: Higher | Mapping[str, Higher] | None = field(
         default=None,
         metadata=_roles("Whether a high score is better or worse, as for harm or errors.", metavar="WORD"),
+    )
+    positive: str | int | Mapping[str, str | int] | None = field(
+        default=None, metadata=_roles("Of two labels, the one that is the finding.", metavar="LABEL")
     )
     judge_scale: "Mapping[str, Scale | str] | None" = field(
         default=None,
@@ -105,6 +111,9 @@ class TableOptions:
 class ReadingOptions(TableOptions):
     """How to read files: the options of a table, and those that only a file has."""
 
+    records: str | None = field(
+        default=None, metadata=_untidy("The JSON list whose entries are the rows.", metavar="PATH")
+    )
     sheet: Names = field(default=None, metadata=_untidy("A workbook's sheets to read, or '*' for all."))
     header_rows: Names = field(
         default=None, metadata=_untidy("The header's row or rows, such as 3 or 1,2.", metavar="ROWS")

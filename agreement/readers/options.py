@@ -15,7 +15,7 @@ _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
 FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
 # Those that one of several files may lack.
-OPTIONAL = ("case", "cluster", "weight", "run", "max_score", "role", "reason", "abstained")
+OPTIONAL = ("case", "cluster", "weight", "run", "read_order", "max_score", "role", "reason", "abstained")
 # The keywords that list the score columns of a wide table, and what those columns' headers are.
 SPREADS = {"raters": "rater", "criteria": "criterion", "items": "item"}
 PLURAL = {key: word for word, key in SPREADS.items()}
@@ -32,6 +32,7 @@ class Options(ReadingOptions):
     scale: Scale | Mapping[str, Scale] | None = None
     # By criterion, with "*" for all.
     higher: Mapping[str, Higher] = field(default_factory=dict)
+    positive: Mapping[str, str] = field(default_factory=dict)
     judge_scale: Mapping[str, Scale] = field(default_factory=dict)
     sheet: tuple[str, ...] = ()
     header_rows: tuple[str, ...] = ()
@@ -95,6 +96,11 @@ def checked_options(keywords: ReadingOptions) -> Options:
     if not isinstance(given.get("multi_label", ""), str):
         raise RatingsError(f"multi_label={keywords.multi_label!r} is no mark", "Give one such as ';'.")
     given["higher"] = _directions(given.get("higher", {}))
+    positive = given.get("positive", {})
+    given["positive"] = {
+        trimmed(cell_text(name)): trimmed(cell_text(label))
+        for name, label in (positive if isinstance(positive, Mapping) else {"*": positive}).items()
+    }
     given["judge_scale"] = _judge_scales(given.get("judge_scale", {}))
     given.update(lists)
     return Options(**given, columns=columns, spreads=spreads, roles=roles)

@@ -1,6 +1,5 @@
 """The two public ways to make a rater matrix."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from agreement.core import Fault, RatingsError, listed
@@ -12,7 +11,7 @@ from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywor
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
 from agreement.readers.samples import is_key, read_sample
-from agreement.readers.scores import with_directions
+from agreement.readers.scores import is_as_declared, with_directions
 from agreement.readers.shapes import plain_shapes
 from agreement.readers.sources import (
     InMemory,
@@ -147,9 +146,13 @@ def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:
         for keyword, role in ROLE_KEYWORDS.items()
         if set(options.roles.get(role, ())) <= set(parts.raters[parts.roles == role])
     }
+    findings = Findings()
+    directed = with_directions(parts, [], options, findings).scales
+    findings.stop_if_faulty()
     repeats = {
-        "scale": all(options.scale in (scale, replace(scale, higher=None)) for scale in parts.scales),
-        "higher": with_directions(parts, [], options.higher, Findings()).scales == parts.scales,
+        "scale": all(is_as_declared(scale, options.scale) for scale in parts.scales),
+        "higher": directed == parts.scales,
+        "positive": directed == parts.scales,
         "judge_scale": options.judge_scale.items() <= parts.judge_scales.items(),
         "pair": parts.pair is not None
         and ",".join(options.columns.get("pair", ()))

@@ -32,6 +32,7 @@ class Format:
     weight: str | None = None
     # By criterion, with "*" for all.
     higher: Mapping[str, Higher] = field(default_factory=dict)
+    positive: Mapping[str, str] = field(default_factory=dict)
     judge_scales: Mapping[str, Scale] = field(default_factory=dict)
     # Of votes: the "columns" of systems, and the raters who are "unnamed" or whose votes are "unordered".
     pair: Mapping[str, list[str]] = field(default_factory=dict)

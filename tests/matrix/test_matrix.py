@@ -80,6 +80,12 @@ def test_a_file_of_each_version_still_opens(version):
     assert ag.read_ratings(SAVED.with_name(f"matrix_v{version}.nc")) == everything()
 
 
+def test_a_version_3_file_keeps_the_finding_and_the_order_of_reads():
+    parts = parts_of(ag.read_ratings(SAVED.with_name("matrix_v3.nc")))
+    assert [scale.positive for scale in parts.scales] == ["Harm", "Yes"]
+    assert (parts.score.tolist(), parts.rating_read.tolist()) == ([1, 0, 1, 0], [1, 0, 1, 0])
+
+
 def test_a_version_2_file_keeps_its_note_codes():
     notes = ag.read_ratings(SAVED.with_name("matrix_v2.nc")).notes
     assert [note.code for note in notes] == ["columns", "missing-scores"]

@@ -17,11 +17,11 @@ from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.samples.key import Key, is_key, read_key
 from agreement.readers.samples.workbooks import filled_tables
-from agreement.readers.scores import with_directions
+from agreement.readers.scores import is_as_declared, with_directions
 
 _WEIGHT = "sampling_weight"
 # The keywords that still have something to settle.
-_OPEN = ("missing", "skip_bad_rows", "duplicates", "reference", "higher", "cluster")
+_OPEN = ("missing", "skip_bad_rows", "duplicates", "reference", "higher", "positive", "cluster")
 # These notes are about the judges or the graders apart, and are untrue of both together.
 _APART = ("one-rater", "no-cases", "lone-raters", "unscored-items", "inferred-scale")
 
@@ -52,7 +52,7 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     findings.notes = [note for note in (*key.population.notes, *graded.notes) if note.code not in _APART]
     _note_blanks(key, graded, units, findings)
     parts = _joined(key.population, graded, place, _weights(key, graded, findings))
-    parts = with_directions(parts, [], options.higher, findings)
+    parts = with_directions(parts, [], options, findings)
     findings.stop_if_faulty()
     judges = list(parts.raters[parts.roles == "judge"])
     source = {**graded.source, "columns": {}, "format": Stored.GRADING.holds, "judges_from_key": judges}
@@ -71,7 +71,7 @@ def _require_open(options: Options, population: Parts) -> None:
         "judges": all(
             all_matching([one], judges) for one in expanded(options.roles.get("judge", ()), judges)
         ),
-        "scale": all(options.scale == replace(scale, higher=None) for scale in population.scales),
+        "scale": all(is_as_declared(scale, options.scale) for scale in population.scales),
         "judge_scale": options.judge_scale.items() <= population.judge_scales.items(),
         "weight": options.columns.get("weight") == (_WEIGHT,),
         "duplicates": options.duplicates != "runs",
@@ -143,6 +143,7 @@ def _joined(population: Parts, graded: Parts, place: Ints, weights: Floats) -> P
         rating_rater=np.r_[graded.rating_rater, population.rating_rater + len(graded.raters)],
         rating_run=np.r_[graded.rating_run, population.rating_run],
         rating_reason=np.r_[reason, population.rating_reason],
+        rating_read=None,
         score=np.r_[graded.score, population.score],
         raters=labels([*graded.raters, *population.raters]),
         roles=labels([*graded.roles, *population.roles]),

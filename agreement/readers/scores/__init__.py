@@ -6,6 +6,7 @@ from .cells import Form as Form
 from .cells import score_texts as score_texts
 from .cells import yes_or_no as yes_or_no
 from .codes import without_codes as without_codes
+from .direction import is_as_declared as is_as_declared
 from .direction import with_directions as with_directions
 from .inferred_scale import numeric_scale as numeric_scale
 from .inferred_scale import with_steps_inferred_again as with_steps_inferred_again

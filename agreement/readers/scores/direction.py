@@ -1,20 +1,105 @@
-"""Whether a high score is good or bad."""
+"""Which way a scale points: the label that is the finding, and whether a high score is good or bad."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from agreement.core import listed, suggestion
-from agreement.matrix import Parts
+from agreement.matrix import Parts, Scale, ends_in_positive
 from agreement.readers.findings import Findings
-from agreement.readers.headers import flag, matching_names
+from agreement.readers.headers import flag, folded, matching_names
 from agreement.readers.keywords import Higher
+from agreement.readers.options import Options
+from agreement.readers.scores.cells import yes_or_no
 from agreement.readers.table import Table
 
+_OPPOSITE: dict[Higher, Higher] = {"better": "worse", "worse": "better"}
 
-def with_directions(
-    parts: Parts, tables: Sequence[Table], declared: Mapping[str, Higher], findings: Findings
+
+def is_as_declared(scale: Scale, declared: object) -> bool:
+    """Tell whether a matrix's scale is the declared one, apart from what `higher` and `positive` added."""
+    if not isinstance(declared, Scale) or declared.kind != scale.kind:
+        return False
+    if scale.has_positive:
+        return set(map(str, scale.levels)) == set(map(str, declared.levels))
+    return declared in (scale, replace(scale, higher=None))
+
+
+def with_directions(parts: Parts, tables: Sequence[Table], options: Options, findings: Findings) -> Parts:
+    """Mark each criterion's scale. The keywords go by criterion, and "*" is for all that they can apply to."""
+    stated = {name: label for table in tables for name, label in table.format.positive.items()}
+    parts, reversed_order = _with_positives(parts, stated, options.positive, findings)
+    return _with_higher(parts, tables, options.higher, reversed_order, findings)
+
+
+def _with_positives(
+    parts: Parts, stated: Mapping[str, str], declared: Mapping[str, str], findings: Findings
+) -> tuple[Parts, set[str]]:
+    """Make the positive label the higher level. Also return the criteria whose order that reversed."""
+    scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
+    position = {name: _position(scales[name], label) for name, label in stated.items() if name in scales}
+    if any(scale.kind == "nominal" for scale in set(parts.scales)):
+        position = {
+            name: 0
+            for name, scale in scales.items()
+            if scale.kind == "nominal" and not scale.has_positive and ends_in_positive(scale.levels[::-1])
+        } | position
+    for wanted, label in sorted(declared.items(), key=lambda entry: ("*" not in entry[0], entry[0] != "*")):
+        matches = matching_names(wanted, list(scales))
+        found = {name: place for name in matches if (place := _position(scales[name], label)) is not None}
+        if not matches:
+            fix = suggestion(wanted, scales) if len(parts.criteria) else "There are none, so give one label."
+            findings.fault(f"{flag('positive')} is given for {wanted!r}, which is no criterion", fix)
+        elif not found:
+            labels = listed(dict.fromkeys(label for name in matches for label in scales[name].labels))
+            findings.fault(
+                f"{flag('positive')} is {label!r}, but the scores are {labels}",
+                "Name one label of a scale that has two.",
+            )
+        position |= found
+    if not position:
+        return parts, set()
+    is_reversed = np.array([position.get(name) == 0 for name in scales])
+    has_order = {
+        name
+        for name, scale in scales.items()
+        if position.get(name) == 0 and (scale.kind == "ordinal" or not scale.has_words)
+    }
+    score = parts.score.copy()
+    criterion = parts.unit_criterion[parts.rating_unit]
+    rows = is_reversed[criterion] & ~np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
+    first = np.array([scale.values[0] if scale.is_binary else 0 for scale in parts.scales])[criterion[rows]]
+    last = np.array([scale.values[1] if scale.is_binary else 1 for scale in parts.scales])[criterion[rows]]
+    score[rows] = (last - score[rows]) / (last - first)
+    for name, place in position.items():
+        if place is not None:
+            scales[name] = replace(scales[name] if place else _reversed(scales[name]), has_positive=True)
+    return replace(parts, score=score, scales=tuple(scales.values())), has_order
+
+
+def _position(scale: Scale, label: str) -> int | None:
+    if not scale.is_binary:
+        return None
+    for names in (scale.labels, scale.levels):
+        if folded(label) in (texts := [folded(str(name)) for name in names]):
+            return texts.index(folded(label))
+    return yes_or_no(label) if scale.levels == (0, 1) else None
+
+
+def _reversed(scale: Scale) -> Scale:
+    """Numbers cannot run backwards, so they become labels."""
+    return Scale(scale.kind, scale.labels[::-1], 0.0, 1.0, scale.higher and _OPPOSITE[scale.higher])
+
+
+def _with_higher(
+    parts: Parts,
+    tables: Sequence[Table],
+    declared: Mapping[str, Higher],
+    reversed_order: set[str],
+    findings: Findings,
 ) -> Parts:
-    """Mark each criterion's scale. `declared` goes by criterion, and "*" is for all that have an order."""
+    """`declared` speaks of the order in which the scale was given, so it turns with a reversed one."""
     stated = {name: higher for table in tables for name, higher in table.format.higher.items()}
     if not stated and not declared:
         return parts
@@ -22,7 +107,8 @@ def with_directions(
     scales = dict(zip(names, parts.scales, strict=True))
     # Of two words, either could be the higher.
     ordered = {
-        name: one.kind != "nominal" or (one.is_binary and not one.has_words) for name, one in scales.items()
+        name: scale.kind != "nominal" or scale.has_positive or (scale.is_binary and not scale.has_words)
+        for name, scale in scales.items()
     }
     found = {name: stated.get(name, stated.get("*")) for name in names if ordered[name]}
     for wanted, higher in sorted(declared.items(), key=lambda entry: ("*" not in entry[0], entry[0] != "*")):
@@ -42,7 +128,9 @@ def with_directions(
                 f"The declared direction has no effect on labels with no order: {listed(unordered)}.",
                 f"Leave them out of {flag('higher')}, or list their labels lowest first with {flag('scale')}.",
             )
-        found |= {name: higher for name in matches if ordered[name]}
+        found |= {
+            name: _OPPOSITE[higher] if name in reversed_order else higher for name in matches if ordered[name]
+        }
     return replace(
         parts,
         scales=tuple(replace(one, higher=found.get(name) or one.higher) for name, one in scales.items()),

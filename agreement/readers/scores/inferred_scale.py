@@ -60,7 +60,9 @@ def with_steps_inferred_again(parts: Parts) -> Parts:
     for index, (name, scale) in enumerate(scales.items()):
         if name in inferred and not scale.has_words and scale.kind != "nominal" and not scale.is_vote:
             left = np.append(parts.score[counts & (criterion == index)], [scale.low, scale.high])
-            scales[name] = replace(numeric_scale(left), higher=scale.higher)
+            scales[name] = replace(
+                numeric_scale(left), higher=scale.higher, has_positive=scale.has_positive, words=scale.words
+            )
     if tuple(scales.values()) == parts.scales:
         return parts
     guess, note = scale_guess({name: scales[name] for name in inferred}, len(inferred) == len(scales))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -186,6 +186,11 @@ def _on_numbers(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
             f"is not on the scale {scale}",
             f"{_if_a_code()} Otherwise correct it, or declare a wider scale.",
         )
+    if scale.levels == (0, 1) and (form == Form.YES_NO).any():
+        said = {
+            number[index]: texts.text[index] for index in np.argsort(counts) if form[index] == Form.YES_NO
+        }
+        result.scale = replace(scale, words=(said.get(0, "No"), said.get(1, "Yes")))
     if scale.kind != "interval":
         result.value = nearest_level(scale, result.value)
     return result

@@ -57,6 +57,7 @@ def _stated_format(attrs: Mapping[Any, Any]) -> Format:
         weight=attrs.get("weight"),
         pair=json.loads(attrs.get("pair", "{}")),
         higher=json.loads(attrs.get("higher", "{}")),
+        positive=json.loads(attrs.get("positive", "{}")),
         judge_scales={name: scale_from_json(one) for name, one in own.items()},
     )
 

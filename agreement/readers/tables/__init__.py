@@ -13,6 +13,7 @@ from .ids import warn_of_similar_raters as warn_of_similar_raters
 from .ids import warn_of_similar_values as warn_of_similar_values
 from .ids import warn_of_twin_items as warn_of_twin_items
 from .layouts import long_rows as long_rows
+from .read_order import with_read_order as with_read_order
 from .repeats import settle_duplicates as settle_duplicates
 from .repeats import with_runs as with_runs
 from .roles import assign_roles as assign_roles

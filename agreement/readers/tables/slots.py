@@ -41,6 +41,10 @@ def without_slots(table: Table, options: Options, findings: Findings) -> Table:
     long = replace(table, columns={name: table.columns[name] for name in rest if name not in lone})
     long = long.take(np.tile(np.arange(len(table)), len(scores)))
     long = replace(long, columns={**long.columns, "rater": stacked(raters), "score": stacked(scores)})
+    if "read_order" not in {*long.columns, *options.columns}:
+        slots = [str(number) for number in range(1, len(pairs) + 1)] + [""] * len(lone)
+        order = stacked([constant(slot, len(table)) for slot in slots])
+        long = replace(long, columns={**long.columns, "read_order": order})
     return long.take(long.columns["rater"].filled | long.columns["score"].filled)
 
 
@@ -56,4 +60,4 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
                 raters[slot].append(name)
     if set(raters) != set(scores) or any(len(names) > 1 for names in [*raters.values(), *scores.values()]):
         return []
-    return [(raters[slot][0], scores[slot][0]) for slot in raters]
+    return [(raters[slot][0], scores[slot][0]) for slot in sorted(raters, key=lambda slot: (len(slot), slot))]
