@@ -15,7 +15,7 @@ class Stored(Enum):
 
     MATRIX = "rater matrix", 3
     FIT = "rater fit", 2
-    JUDGE_RUN = "judge run", 1
+    JUDGE_RUN = "judge run", 2
     JUDGE_DEFINITION = "judge definition", 1
     PROBE_EDITS = "file of edits", 1
     SPLIT = "tuning split", 1

@@ -20,7 +20,17 @@ from agreement.judges.parsing import CUT_OFF, parse_reply
 from agreement.judges.preconditions import check_at_least, require_extra
 from agreement.judges.prompts import Call, build_calls
 from agreement.judges.run_writer import RunWriter, earlier_run, now, sole_writer
-from agreement.matrix import SHOWN, Outcome, RunLog, Start, failure_counts, id_text, labels, matching
+from agreement.matrix import (
+    SHOWN,
+    Outcome,
+    RunLog,
+    Start,
+    failure_counts,
+    id_text,
+    labels,
+    matching,
+    response_hash,
+)
 from agreement.readers import read_response_pairs, read_responses
 
 
@@ -237,6 +247,7 @@ def _outcome(call: Call, reply: Reply, definition: JudgeDefinition) -> Outcome:
         about |= {"pair": [fields[key] for key in SHOWN], "pair_characters": list(map(len, call.texts))}
     else:
         about["response_characters"] = len(call.texts[0])
+        about["response_hash"] = response_hash(call.texts[0])
     return Outcome(
         item=call.item,
         criterion=call.criterion,

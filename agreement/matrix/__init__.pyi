@@ -43,12 +43,14 @@ from .run_file import Outcome as Outcome
 from .run_file import Probed as Probed
 from .run_file import RunLog as RunLog
 from .run_file import Start as Start
+from .run_file import changed_responses as changed_responses
 from .run_file import encode_line as encode_line
 from .run_file import failure_counts as failure_counts
 from .run_file import group_runs as group_runs
 from .run_file import outcome_notes as outcome_notes
 from .run_file import read_log as read_log
 from .run_file import read_shards as read_shards
+from .run_file import response_hash as response_hash
 from .run_file import run_notes as run_notes
 from .scale import MOST_LEVELS as MOST_LEVELS
 from .scale import Level as Level

@@ -4,17 +4,18 @@ The first line is a `Header`. Each start or resumption adds a `Start`, and each 
 outcome of the same call is a retry, and replaces the earlier one. Reading needs no model and no client.
 """
 
+import hashlib
 import json
 import os
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 import pandas as pd
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 
 from agreement.core import Note, Notes, RatingsError, Stored, counted, listed
 from agreement.matrix.new_judge import LENGTH, FilePath, JudgeColumn
@@ -22,6 +23,7 @@ from agreement.matrix.new_votes import SHOWN, SHOWN_LENGTHS
 
 _OPENING = b'{"type":"judge-agreement run"'
 _LOW_MASS = 0.5
+_MOST_SHARDS = 100_000
 
 CallKey: TypeAlias = tuple[str, str | None, int]
 Expectation: TypeAlias = Literal["same", "lower", "higher"]
@@ -35,18 +37,23 @@ class Header(BaseModel):
     name: str
     date: str
     definition_hash: str
-    definition: dict[str, Any]
+    definition: dict[str, JsonValue]
     probe: bool | None = None
 
 
 class Start(BaseModel):
-    """One start or resumption. `calls` is how many the file holds once it is finished."""
+    """One start or resumption. `calls` is how many the file holds once it is finished.
+
+    `server` is the address without its secrets, and `settings` what was asked of it beside the prompt.
+    """
 
     type: Literal["start"] = "start"
     date: str
     calls: int
-    shard: tuple[int, int] = (1, 1)
+    shard: tuple[int, Annotated[int, Field(le=_MOST_SHARDS)]] = (1, 1)
     backend: str
+    server: str | None = None
+    settings: dict[str, JsonValue] | None = None
     package: str
 
 
@@ -71,17 +78,21 @@ class Outcome(BaseModel):
     detail: str | None = None
     reply: str | None = None
     reasoning: str | None = None
+    thought: bool | None = None
     expected: float | None = None
     mass: float | None = None
     probabilities: dict[str, float] | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     served_model: str | None = None
+    # Request fields that the server had rejected, and that were therefore not sent.
+    left_out: list[str] | None = None
     case: str | None = None
     task: str | None = None
     system: str | None = None
     max_score: float | None = None
     response_characters: int | None = None
+    response_hash: str | None = None
     # Of a vote: the two systems, and their responses' lengths, as shown.
     pair: tuple[str, str] | None = None
     pair_characters: tuple[int, int] | None = None
@@ -100,7 +111,10 @@ _LINE: TypeAdapter[Start | Outcome] = TypeAdapter(Annotated[Start | Outcome, Fie
 
 @dataclass
 class RunLog:
-    """What one file holds. `whole_bytes` is its length without a torn last line."""
+    """What one file holds. `whole_bytes` is its length without a torn last line.
+
+    The token counts include the calls that a retry has replaced, since those were paid for too.
+    """
 
     path: Path
     header: Header | None = None
@@ -108,6 +122,30 @@ class RunLog:
     outcomes: dict[CallKey, Outcome] = field(default_factory=dict)
     whole_bytes: int = 0
     torn: bool = False
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    def add(self, outcome: Outcome) -> None:
+        self.outcomes[outcome.key] = outcome
+        self.prompt_tokens += outcome.prompt_tokens or 0
+        self.completion_tokens += outcome.completion_tokens or 0
+
+
+def response_hash(text: str) -> str:
+    """Hash a response. Files differ in their line ends and in the space around a cell, so neither counts."""
+    return hashlib.sha256(json.dumps(text.strip().splitlines()).encode()).hexdigest()[:16]
+
+
+def changed_responses(path: FilePath, texts: Mapping[str, str]) -> list[str]:
+    """Return the items whose text is not the one that the judge scored. Version 1 recorded only its length."""
+
+    def has_changed(outcome: Outcome, text: str) -> bool:
+        if outcome.response_hash:
+            return outcome.response_hash != response_hash(text)
+        return outcome.response_characters not in (None, len(text))
+
+    outcomes = (outcome for outcome in read_log(path).outcomes.values() if outcome.item in texts)
+    return sorted({outcome.item for outcome in outcomes if has_changed(outcome, texts[outcome.item])})
 
 
 def encode_line(record: Header | Start | Outcome) -> bytes:
@@ -136,15 +174,15 @@ def _take_line(log: RunLog, line: bytes, number: int) -> None:
             if isinstance(record, Start):
                 log.start = record
             else:
-                log.outcomes[record.key] = record
+                log.add(record)
     except RatingsError:
         raise
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         if log.header is None and not _OPENING.startswith(line[: len(_OPENING)]):
             raise RatingsError(
                 f"{log.path} is not a run file", "Give a file that `agreement judge` wrote, or is to write."
             ) from error
-        if line.endswith(b"\n"):
+        if line.endswith(b"\n") or isinstance(error, RecursionError):
             raise RatingsError(
                 f"line {number} of {log.path} is damaged",
                 "Copy the file again, or delete that line and run the judge again to make up for it.",
@@ -157,7 +195,8 @@ def _take_line(log: RunLog, line: bytes, number: int) -> None:
 def _header(path: Path, stored: Any) -> Header:
     if not isinstance(stored, dict) or stored.get("type") != Header.model_fields["type"].default:
         raise ValueError("not a header")
-    return Header.model_validate(Stored.JUDGE_RUN.up_to_date(stored, stored.get("version"), path))
+    # Version 2 only added optional fields.
+    return Header.model_validate(Stored.JUDGE_RUN.up_to_date(stored, stored.get("version"), path, [dict]))
 
 
 def read_shards(path_or_paths: FilePath | Iterable[FilePath]) -> tuple[list[RunLog], Header, list[Outcome]]:
@@ -185,8 +224,11 @@ def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
             "Give it to report() as probes=.",
         )
     recorded = ("model", "revision", "adapter", "scoring", "temperature", "training_cases", "tuning_seed")
+    left_out = _left_out(outcomes)
+    used = {key: value for key, value in header.definition.items() if key not in left_out}
     provenance = {
-        **{key: header.definition[key] for key in recorded if header.definition.get(key) not in (None, [])},
+        **{key: used[key] for key in recorded if used.get(key) not in (None, [])},
+        **_unfinished(logs),
         "served_model": ", ".join(_served(outcomes)),
         "prompt_hash": header.definition_hash,
         "date": min(outcome.date for outcome in outcomes)[:10],
@@ -200,13 +242,37 @@ def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
     )
 
 
+def _left_out(outcomes: Iterable[Outcome]) -> set[str]:
+    return {name for outcome in outcomes if outcome.score is not None for name in outcome.left_out or ()}
+
+
+def _absent_shards(logs: Sequence[RunLog]) -> dict[int, list[int]]:
+    """Return the absent shards' numbers, by the number of shards."""
+    shards = [log.start.shard for log in logs if log.start]
+    absent = {total: [n for n in range(1, total + 1) if (n, total) not in shards] for _, total in shards}
+    return {total: numbers for total, numbers in absent.items() if numbers}
+
+
+def _unfinished(logs: Sequence[RunLog]) -> dict[str, Any]:
+    """Describe an unfinished run for its provenance. The size of an absent shard is unknown."""
+    if _absent_shards(logs):
+        return {"unfinished": True}
+    made = len({key for log in logs for key in log.outcomes})
+    distinct = {log.path.resolve(): log for log in logs}.values()
+    missing = sum(max(0, log.start.calls - len(log.outcomes)) for log in distinct if log.start)
+    return {"unfinished": True, "calls_made": made, "calls_planned": made + missing} if missing else {}
+
+
 def _served(outcomes: Sequence[Outcome]) -> list[str]:
     return sorted({outcome.served_model for outcome in outcomes if outcome.served_model})
 
 
 def run_notes(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome]) -> Notes:
     notes = [*_file_notes(header.name, logs), *outcome_notes(header.name, outcomes)]
-    thought = sum(bool(outcome.reasoning) or "</think>" in (outcome.reply or "") for outcome in outcomes)
+    thought = sum(
+        bool(outcome.thought or outcome.reasoning) or "</think>" in (outcome.reply or "")
+        for outcome in outcomes
+    )
     if thought and not header.definition.get("thinking"):
         text = f"{header.name} thought before {thought:,} of its replies, though thinking was not asked for."
         notes.append(Note("unasked-thinking", text))
@@ -266,6 +332,12 @@ def outcome_notes(name: str, outcomes: Sequence[Outcome]) -> Iterator[Note]:
     """Say what a reader of these scores should know."""
     if n := sum(outcome.score is None for outcome in outcomes):
         yield Note("calls-failed", f"{name}: {n:,} of {len(outcomes):,} failed ({failure_counts(outcomes)}).")
+    if "temperature" in _left_out(outcomes):
+        yield Note(
+            "temperature-rejected",
+            f"The server rejected the temperature, so {name} ran at the server's default. Its scores may vary "
+            "between runs.",
+        )
     masses = [outcome.mass for outcome in outcomes if outcome.mass is not None]
     if low := sum(mass < _LOW_MASS for mass in masses):
         share = f"{low:,} of {counted(len(masses), 'call')} (median {statistics.median(masses):.2f})"
@@ -291,16 +363,12 @@ def outcome_notes(name: str, outcomes: Sequence[Outcome]) -> Iterator[Note]:
 
 def _file_notes(name: str, logs: Sequence[RunLog]) -> Iterator[Note]:
     for log in (log for log in logs if log.torn):
-        yield Note("torn-line", f"The torn last line of {log.path.name} was left out.")
-    shards = defaultdict(set)
+        yield Note("torn-line", "The torn last line of a run file was left out.", quoted=log.path.name)
     for log in logs:
-        if log.start is None:
-            continue
-        shards[log.start.shard[1]].add(log.start.shard[0])
-        if len(log.outcomes) < log.start.calls:
+        if log.start and len(log.outcomes) < log.start.calls:
             held = f"{len(log.outcomes):,} of {counted(log.start.calls, 'call')}"
-            yield Note("unfinished-run", f"{name} is unfinished: {log.path.name} holds {held}.")
-    for total, present in shards.items():
-        if absent := sorted(set(range(1, total + 1)) - present):
-            lacking = counted(len(absent), "shard")
-            yield Note("absent-shards", f"{name} lacks {lacking} of {total}: {listed(absent)}.")
+            yield Note("unfinished-run", f"{name} is unfinished, with {held}.", quoted=log.path.name)
+    for total, absent in _absent_shards(logs).items():
+        yield Note(
+            "absent-shards", f"{name} lacks {counted(len(absent), 'shard')} of {total}: {listed(absent)}."
+        )

@@ -9,7 +9,7 @@ import pytest
 
 import agreement as ag
 from agreement.judges.definition import definition_hash
-from agreement.matrix.run_file import group_runs, read_log, read_run
+from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from tests.judges.commands import AGREEMENT, write_jsonl
 from tests.judges.scripted import JUDGE, by_number, completion, outcomes, responses
 
@@ -84,10 +84,9 @@ def test_a_torn_file_resumes(server, out, length, n_repeated):
     server.run(out, 3)
     out.write_bytes(out.read_bytes()[:length])
     if length == -20:
-        assert [note.split(":")[0] for note in read_run(out).notes] == [
-            "The torn last line of run.jsonl was left out.",
-            "m is unfinished",
-        ]
+        assert [note.code for note in read_run(out).notes] == ["torn-line", "unfinished-run"]
+        assert read_run(out).provenance.items() >= {"calls_made": 2, "calls_planned": 3}.items()
+        assert read_run(out).provenance["unfinished"]
     server.run(out, 4)
     assert scores(out) == {f"r{n}": n for n in range(4)}
     assert len(server.requests) == 4 + n_repeated
@@ -99,7 +98,7 @@ def test_a_torn_file_resumes(server, out, length, n_repeated):
         (b'{"item": "r0", "response": "precious"}', "not a run file"),
         (b"item,score\nr0,1\n", "not a run file"),
         (b"\x89PNG\xff\xfe", "not a run file"),
-        (b'{"type":"judge-agreement run","version":2}\n', "version 2"),
+        (b'{"type":"judge-agreement run","version":3}\n', "version 3"),
         ((SAMPLES / "run-v1.jsonl").read_bytes().replace(b'"item":"a"', b"..."), "line 3 .* is damaged"),
     ],
     ids=["responses", "table", "binary", "newer", "damaged"],
@@ -151,6 +150,7 @@ def test_shards_part_the_items_and_merge_on_reading(server, tmp_path):
     assert len(server.requests) == 30
     assert scores(paths) == scores([*paths, paths[0]]) == {f"r{n}": n % 6 for n in range(30)}
     assert not read_run(paths).notes
+    assert ["unfinished" in read_run(given).provenance for given in (paths, paths[::2])] == [False, True]
     assert read_run(paths[::2]).notes == ("m lacks 1 shard of 3: 2.",)
 
 
@@ -171,3 +171,27 @@ def test_any_text_in_a_reply_survives(server, out):
     text = 'line\u2028break\r\n"quote" \x00 \ud83d é\nScore: 3'
     server.script = lambda _: completion(text)
     assert server.run(out, 1)["r0"].reply == text
+
+
+@pytest.mark.parametrize("depth", [400, 200_000])
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_a_deeply_nested_header_is_refused(out, depth, end):
+    header, rest = (SAMPLES / "run-v1.jsonl").read_bytes().split(b"\n", 1)
+    nested = header.replace(b'"model":"m"', b'"model":' + b"[" * depth + b"]" * depth)
+    out.write_bytes(nested + (end and end + rest))
+    with pytest.raises(ag.RatingsError):
+        read_run(out)
+
+
+def test_a_deeply_nested_call_is_refused(out):
+    out.write_bytes((SAMPLES / "run-v1.jsonl").read_bytes() + b"[" * 200_000)
+    with pytest.raises(ag.RatingsError, match="damaged"):
+        read_run(out)
+
+
+def test_the_file_tells_which_responses_have_changed(server, out):
+    server.run(out, 3)
+    texts = {"r0": "answer number 0\r\n", "r1": "answer number 7", "new": "unscored"}
+    assert changed_responses(out, texts) == ["r1"]
+    out.write_text(out.read_text().replace("response_hash", "unknown"))  # as in version 1
+    assert changed_responses(out, {"r1": "answer number 1", "r2": "answer number 20"}) == ["r2"]
