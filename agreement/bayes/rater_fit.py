@@ -314,12 +314,14 @@ class RaterFit(Result):
             ax.axvspan(*self.population().loc[name, ["low", "high"]], color=BLUE, alpha=0.12, linewidth=0)
         return ax
 
-    def save(self, path: str | os.PathLike[str], *, items: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, items: bool = False, overwrite: bool = False) -> None:
         """Write a netCDF file that `load_fit` reads. It holds no item's id or text.
 
         With ``items=True`` it also holds the ids, ranges and judges' scores that `item_placement` needs.
+        A file that was edited, or that another program wrote, is replaced only with ``overwrite=True``.
         """
-        _FIT_FILE.save(self._record if items else self._record.drop_nodes("items", errors="ignore"), path)
+        record = self._record if items else self._record.drop_nodes("items", errors="ignore")
+        _FIT_FILE.save(record, path, overwrite)
 
     @property
     def _panel_usable(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import Curve, pairs_by_stratum
-from agreement.core import RatingsError, Result, Stored, atomic_path, listed, suggestion
+from agreement.core import RatingsError, Result, Stored, listed, protect_input, suggestion, write_file
 from agreement.matrix import (
     RaterMatrix,
     any_judge_column,
@@ -91,8 +91,11 @@ class ScoreMap(Result):
             for name, curve in self._curves.items()
         ).reset_index(drop=True)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the map as versioned JSON."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the map as versioned JSON.
+
+        A file that was edited, or that another program wrote, is replaced only with ``overwrite=True``.
+        """
         curves = {
             name: {
                 "judge": curve.judge.tolist(),
@@ -108,12 +111,13 @@ class ScoreMap(Result):
             "format_version": Stored.SCORE_MAP.version,
             "judge": self.judge,
         }
-        with atomic_path(path) as scratch:
-            scratch.write_text(json.dumps(stored | {"training_cases": self.training_cases, "curves": curves}))
+        text = json.dumps(stored | {"training_cases": self.training_cases, "curves": curves})
+        write_file(path, text.encode(), overwrite=overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ScoreMap":
         """Read a map that `save` wrote."""
+        protect_input(path)
         try:
             stored = json.loads(Path(path).read_bytes())
             if stored["format"] != Stored.SCORE_MAP.signature:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agreement.cli.flags import option, switch
+from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
     from agreement.reporting import Report
@@ -37,13 +38,15 @@ def write(
     paths: list[Path],
     figures: Path | None,
     responses: Path | None = None,
+    *,
+    overwrite: bool,
 ) -> "Report":
     """Check the outputs before any work. Then write the report and print its verdicts, and only then fit the model."""
     from agreement.core import ProgressBar, printable
     from agreement.reporting import Report, check_outputs, response_texts
     from agreement.study import run_plan
 
-    check_outputs(paths, figures, [*inputs.paths, *filter(None, [responses])])
+    check_outputs(paths, figures, [*inputs.paths, *filter(None, [responses])], overwrite)
     response_texts(responses, paths)
     with ProgressBar(shown=True) as progress:
         classical = run_plan(inputs, plan, progress)
@@ -52,7 +55,7 @@ def write(
     fit = fit and bool(rewritten or figures) and not classical.results.has_votes
     report = Report(classical.results, inputs.paths)
     first = Report(classical.awaiting_model, inputs.paths) if fit else report
-    first.save(*paths, figures=figures, responses=responses)
+    first.save(*paths, figures=figures, responses=responses, overwrite=overwrite)
     verdicts = repr(report).split("\n")
     _print(verdicts)
     typer.echo("".join(f"\nWrote {printable(str(path))}" for path in [*paths, figures] if path))
@@ -63,16 +66,34 @@ def write(
         with ProgressBar(shown=True) as progress:
             results = classical.with_model(progress)
         report = Report(results, inputs.paths)
-        report.save(*rewritten, figures=figures)
+        updated = _save_again(report, rewritten, figures)
     except KeyboardInterrupt:
         typer.echo("\nStopped. The report is complete but for the rater model, and says so.", err=True)
         raise typer.Exit(_INTERRUPTED) from None
     _print([line for line in repr(report).split("\n") if line not in verdicts])
     fitted = any(one.model for one in results.analyses.values())
-    typer.echo(
-        "Added the rater model." if fitted else "The rater model could not be fitted. The report says why."
-    )
+    if not fitted:
+        typer.echo("The rater model could not be fitted. The report says why.")
+    elif updated:
+        typer.echo("Added the rater model.")
     return report
+
+
+def _save_again(report: "Report", paths: list[Path], figures: Path | None) -> bool:
+    """Replace each output that is still as it was first written. --overwrite does not cover later edits."""
+    from agreement.core import RatingsError
+
+    updated = False
+    for target in [*paths, *filter(None, [figures])]:
+        try:
+            if target is figures:
+                report.save(figures=target)
+            else:
+                report.save(target)
+            updated = True
+        except RatingsError as error:
+            say(f"Left {target} as it is, without the rater model: {error.problems}", err=True)
+    return updated
 
 
 def _print(lines: list[str]) -> None:

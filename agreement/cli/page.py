@@ -1,13 +1,21 @@
 """``agreement app``: the same report from a page in the browser."""
 
+import tempfile
 import threading
 import webbrowser
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 _EXTRA = ("starlette", "uvicorn")
+_REDIRECT = """<!doctype html>
+<meta charset="utf-8">
+<meta http-equiv="refresh" content="0; url={address}">
+<title>Opening judge-agreement</title>
+<p>If nothing happens, <a href="{address}">open judge-agreement</a>.</p>
+"""
 
 
 def open_app(
@@ -23,10 +31,19 @@ def open_app(
         raise RatingsError("the page needs the app extra", 'Run pip install "judge-agreement[app]".')
     from agreement.app import serve
 
-    def announce(address: str) -> None:
-        typer.echo(f"The page is at {address}\nKeep this window open while you work. Ctrl-C stops the page.")
-        if browser:  # some browsers do not return until they are closed
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    # Other users can read a command line, so the browser gets the path of a private file, not the token.
+    with tempfile.TemporaryDirectory(prefix="agreement-open-") as folder:
 
-    serve(port, announce)
+        def announce(address: str) -> None:
+            typer.echo(
+                f"The page is at {address}\nKeep this window open while you work. Ctrl-C stops the page."
+            )
+            if browser:
+                redirect = Path(folder) / "open.html"
+                redirect.touch(0o600)
+                redirect.write_text(_REDIRECT.format(address=address), encoding="utf-8")
+                # Some browsers do not return until they are closed.
+                threading.Thread(target=webbrowser.open, args=[redirect.as_uri()], daemon=True).start()
+
+        serve(port, announce)
     typer.echo("\nStopped. The page's copies of your files are removed.")

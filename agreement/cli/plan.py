@@ -1,5 +1,6 @@
 """``agreement plan``: how many cases, responses and physicians a study needs."""
 
+import io
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from multiprocessing import get_context
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agreement.cli import reading
-from agreement.cli.flags import option
+from agreement.cli.flags import Overwrite, option
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -60,17 +61,20 @@ def plan(
         list[Path] | None,
         option("The table as .csv, or the curve as .png, .svg or .pdf. Repeatable."),
     ] = None,
+    overwrite: Overwrite = False,
     **reading_flags: Any,
 ) -> None:
     """Find by simulation how many cases, responses and physicians show a judge non-inferior."""
     keywords = reading.reading_keywords(reading_flags | {"scale": scale})
-    from agreement.core import RatingsError
+    from agreement.core import RatingsError, check_writable, write_files
     from agreement.planning import plan_study
-    from agreement.readers import read_ratings
+    from agreement.readers import paths_of, read_ratings
 
     for path in out or []:
-        if path.suffix.lower() not in _OUTPUTS or path.resolve() in map(Path.resolve, pilot or []):
-            raise RatingsError(f"cannot write {path}", f"Give a new file that ends in {', '.join(_OUTPUTS)}.")
+        if path.suffix.lower() not in _OUTPUTS:
+            raise RatingsError(f"cannot tell the format of {path}", f"End its name in {', '.join(_OUTPUTS)}.")
+    inputs = paths_of(pilot) if pilot else []
+    check_writable(out or [], inputs=inputs, overwrite=overwrite)
     if "cluster" in keywords and not pilot:
         raise RatingsError("--cluster names a pilot's column, and there is no pilot", "Give --n-clusters.")
     ratings = read_ratings(pilot, **keywords) if pilot else None
@@ -102,20 +106,17 @@ def plan(
             **given,
         )
     say(repr(result))
+    write_files({path: _content(result, path) for path in out or []}, inputs=inputs, overwrite=overwrite)
     for path in out or []:
-        _write(result, path)
+        say(f"Wrote {path}")
 
 
-def _write(result: "StudySize", path: Path) -> None:
+def _content(result: "StudySize", path: Path) -> bytes:
+    if path.suffix.lower() == ".csv":
+        return result.to_frame().to_csv(index=False).encode()
     from matplotlib.figure import Figure
 
-    from agreement.core import atomic_path
-
-    with atomic_path(path) as scratch:
-        if path.suffix.lower() == ".csv":
-            result.to_frame().to_csv(scratch, index=False)
-        else:
-            figure = Figure(figsize=(6.4, 3.6), dpi=300, layout="constrained")
-            result.plot(figure.subplots())
-            figure.savefig(scratch)
-    say(f"Wrote {path}")
+    figure, file = Figure(figsize=(6.4, 3.6), dpi=300, layout="constrained"), io.BytesIO()
+    result.plot(figure.subplots())
+    figure.savefig(file, format=path.suffix[1:].lower())
+    return file.getvalue()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agreement.cli import output, reading
-from agreement.cli.flags import option, switch
+from agreement.cli.flags import Overwrite, option, switch
 from agreement.study import SETTING_TYPES, SETTINGS
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ def write_report(
     ],
     out: output.Out = None,
     figures: output.Figures = None,
+    overwrite: Overwrite = False,
     responses: Annotated[
         Path | None, option("Put these responses' text in the worksheet.", "Output", "FILE")
     ] = None,
@@ -89,7 +90,8 @@ def write_report(
         inputs = read_inputs(files, reading.reading_keywords(flags), judge_run or (), worksheet)
     if require == Requirement.TARGET and plan.target is None:
         raise RatingsError("--require target needs a target", "Declare one, such as --target 0.7.")
-    report = output.write(inputs, plan, not no_model, out or [Path("report.html")], figures, responses)
+    paths = out or [Path("report.html")]
+    report = output.write(inputs, plan, not no_model, paths, figures, responses, overwrite=overwrite)
     if require is not None:
         _enforce(require, report)
 

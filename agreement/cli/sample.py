@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agreement.cli import reading
-from agreement.cli.flags import option, switch
+from agreement.cli.flags import Overwrite, option, switch
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -34,9 +34,7 @@ def sample(
         float | None, option("The share of items that get two graders. By default all.", _SAMPLE, "SHARE")
     ] = None,
     seed: Annotated[int, option("The same seed draws the same sample.", _SAMPLE, min=0)] = 0,
-    out: Annotated[Path, option("Where to write. Nothing is overwritten.", _WORKBOOKS, "FOLDER")] = Path(
-        "sample"
-    ),
+    out: Annotated[Path, option("Where to write.", _WORKBOOKS, "FOLDER")] = Path("sample"),
     responses: Annotated[
         Path | None, option("The responses, to show their text.", _WORKBOOKS, "FILE")
     ] = None,
@@ -51,11 +49,16 @@ def sample(
             _WORKBOOKS,
         ),
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        option("A further column for the key, to analyse by. Repeatable.", _SAMPLE, "COLUMN"),
+    ] = None,
+    overwrite: Overwrite = False,
     **flags: Any,
 ) -> None:
     """Draw items for physicians, and write a blinded workbook for each, and the key with the weights."""
-    from agreement.planning import Material, definition_of, hand_out
-    from agreement.readers import is_run_file, read_responses
+    from agreement.planning import Material, definition_of, hand_out, require_scored_texts
+    from agreement.readers import is_run_file, paths_of, read_responses
 
     runs = list(filter(is_run_file, files))
     material = Material(
@@ -64,9 +67,24 @@ def sample(
         definition=definition_of(runs[0]) if runs else {},
         codes=codes,
     )
-    ratings = _population([path for path in files if path not in runs], runs, material, by, flags)
+    require_scored_texts(runs, material.responses or {})
+    fields = [*filter(None, [by]), *(keep or ())]
+    ratings = _population([path for path in files if path not in runs], runs, material, fields, flags)
     names = [name.strip() for text in graders for name in text.split(",") if name.strip()]
-    key, paths, notes = hand_out(ratings, out, names, material, n=n, by=by, twice=twice, seed=seed)
+    inputs = [*paths_of(files), *(paths_of(responses) if responses else [])]
+    key, paths, notes = hand_out(
+        ratings,
+        out,
+        names,
+        material,
+        n=n,
+        by=by,
+        twice=twice,
+        seed=seed,
+        keep=keep or (),
+        inputs=inputs,
+        overwrite=overwrite,
+    )
     loads = Counter(name for one in key.sample for name in one.graders)
     lines = [
         *(f"Guessed: {guess}." for guess in ratings.guesses),
@@ -86,7 +104,7 @@ def sample(
 
 
 def _population(
-    files: list[Path], runs: list[Path], material: "Material", by: str | None, flags: dict[str, Any]
+    files: list[Path], runs: list[Path], material: "Material", fields: list[str], flags: dict[str, Any]
 ) -> "RaterMatrix":
     from agreement.core import RatingsError, listed
     from agreement.planning import population_of_runs
@@ -101,7 +119,7 @@ def _population(
         )
     if isinstance(keywords.get("scale"), dict):
         raise RatingsError("a run has one scale for all criteria", "Give --scale without a criterion's name.")
-    return population_of_runs(runs, material.responses, [by] if by else [], **keywords)
+    return population_of_runs(runs, material.responses, fields, **keywords)
 
 
 def _strata(key: "Key") -> list[str]:

@@ -47,7 +47,7 @@ def write_file(
     path: str | os.PathLike[str], content: bytes, *, inputs: Iterable[Path] = (), overwrite: bool = False
 ) -> None:
     """Write one file under the rule. Its folder must exist."""
-    write_files({Path(path).expanduser(): content}, inputs=inputs, overwrite=overwrite)
+    write_files({Path(path): content}, inputs=inputs, overwrite=overwrite)
 
 
 def write_files(

@@ -17,7 +17,7 @@ from typing import TypeVar
 import xarray as xr
 
 from agreement.core.errors import RatingsError
-from agreement.core.files import atomic_path
+from agreement.core.files import protect_input, write_file
 from agreement.core.stored import Stored
 
 _Loaded = TypeVar("_Loaded")
@@ -41,7 +41,9 @@ class NetcdfFormat:
     writer: str
     migrations: Sequence[Callable[[xr.DataTree], xr.DataTree]] = ()
 
-    def save(self, content: xr.Dataset | xr.DataTree, path: str | os.PathLike[str]) -> None:
+    def save(
+        self, content: xr.Dataset | xr.DataTree, path: str | os.PathLike[str], overwrite: bool = False
+    ) -> None:
         """Write the file, replacing any earlier one only once the new one is whole."""
         stored = content.copy()
         stored.attrs = {
@@ -52,11 +54,11 @@ class NetcdfFormat:
         # Built in memory, because HDF5 can crash the process when a write fails.
         memory = io.BytesIO()
         stored.to_netcdf(memory, engine="h5netcdf")
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(sealed(memory.getvalue()))
+        write_file(path, sealed(memory.getvalue()), overwrite=overwrite)
 
     def load(self, path: str | os.PathLike[str], build: Callable[[xr.DataTree], _Loaded]) -> _Loaded:
         """Read a file that `save` wrote, and return what `build` makes of it."""
+        protect_input(path)
         try:
             whole = Path(path).read_bytes()
         except FileNotFoundError as error:

@@ -23,7 +23,7 @@ class Stored(Enum):
     STUDY = "study file", 1
     RESULTS = "results", 1
     WORKSHEET = "adjudication worksheet", 1
-    SAMPLE_KEY = "sample key", 1
+    SAMPLE_KEY = "sample key", 2
     GRADING = "grading workbook", 1
 
     def __init__(self, holds: str, version: int) -> None:

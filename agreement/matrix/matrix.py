@@ -189,9 +189,13 @@ class RaterMatrix:
             )
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a netCDF file that `read_ratings` reads back equal. A failed write leaves the old file."""
-        MATRIX_FILE.save(self._dataset, path)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a netCDF file that `read_ratings` reads back equal. A failed write leaves the old file.
+
+        A file that was edited, or that another program wrote, is replaced only with ``overwrite=True``.
+        A file that ratings were read from is never replaced.
+        """
+        MATRIX_FILE.save(self._dataset, path, overwrite)
 
     def _with_role(self, role: str) -> tuple[str, ...]:
         return tuple(self._parts.raters[self._parts.roles == role])

@@ -5,5 +5,6 @@ from .handout import Material as Material
 from .handout import hand_out as hand_out
 from .population import definition_of as definition_of
 from .population import population_of_runs as population_of_runs
+from .population import require_scored_texts as require_scored_texts
 from .study_size import StudySize as StudySize
 from .study_size import plan_study as plan_study

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Note, Notes, RatingsError, counted, listed, suggestion, warning
+from agreement.core import Note, Notes, RatingsError, counted, listed, suggestion, warning, write_files
 from agreement.matrix import Parts, RaterMatrix, Scale, as_list, id_text, parts_of, require_scores
 from agreement.planning.assignment import assign
 from agreement.planning.drawing import draw
-from agreement.planning.population import Responses
+from agreement.planning.population import Responses, key_population
 from agreement.planning.strata import units_of_each
 from agreement.planning.workbook import Entry, Question, workbook_bytes
 from agreement.readers import Drawn, Key
@@ -45,6 +45,9 @@ def hand_out(
     by: str | None,
     twice: float | None,
     seed: int,
+    keep: Sequence[str] = (),
+    inputs: Sequence[Path] = (),
+    overwrite: bool = False,
 ) -> tuple[Key, list[Path], Notes]:
     """Draw, assign and write. Return the key, the files (the key's first), and what to tell the user."""
     parts, generator = require_scores(parts_of(ratings), "a grading workbook"), np.random.default_rng(seed)
@@ -61,10 +64,10 @@ def hand_out(
         Drawn(code if has_codes else item, item, stratum, weight, names)
         for code, (item, stratum, weight), names in zip(codes, drawn.items.values, assigned, strict=True)
     ]
-    population = replace(parts, notes=(*parts.notes, *drawn.notes))
+    population = key_population(replace(parts, notes=(*parts.notes, *drawn.notes)), items, by, keep)
     key = Key(population, sorted(sample, key=lambda one: one.id), drawn.sizes, seed)
 
-    contents = {folder / _KEY_FILE: key.to_bytes()}
+    contents = {}
     for grader, name in files.items():
         own = [one for one in sample if grader in one.graders]
         entries = [
@@ -74,7 +77,15 @@ def hand_out(
         contents[folder / name] = workbook_bytes(
             grader, key.name, entries, material.definition.get("rubric") or ""
         )
-    _write_new(contents)
+    key_file, key_bytes = folder / _KEY_FILE, key.to_bytes()
+    if not overwrite and key_file.is_file() and key_file.read_bytes() != key_bytes:
+        # Even an unedited key is kept: its workbooks may be with the graders, and cannot be read without it.
+        raise RatingsError(
+            f"{key_file} already exists, and is not the key of this sample",
+            "Give another folder with --out, or replace the earlier sample with --overwrite.",
+        )
+    # The key comes last, so that a killed run leaves none.
+    write_files(contents | {key_file: key_bytes}, inputs=inputs, overwrite=overwrite, create_folders=True)
 
     notes = list(drawn.notes)
     if not has_text:
@@ -82,10 +93,13 @@ def hand_out(
         notes.append(warning("no-text", f"The workbooks hold no responses. {how}, or give --responses."))
     if all(len(names) == 1 for names in assigned):
         notes.append(Note("graded-once", "No item is graded twice, so physicians cannot be compared."))
+    if left_out := [name for name in parts.attributes if name not in population.attributes]:
+        text = f"The key leaves out the columns {listed(left_out)}."
+        notes.append(Note("key-columns", text, advice="To analyse by one of them, add --keep COLUMN."))
     if people := [*ratings.panel, *ratings.reference]:
         text = f"The earlier scores of {listed(people)} will not be read back. Name any judge with --judge."
         notes.append(warning("earlier-scores", text))
-    return key, list(contents), tuple(notes)
+    return key, [key_file, *contents], tuple(notes)
 
 
 def _file_names(graders: Sequence[str], judges: Sequence[str]) -> dict[str, str]:
@@ -165,23 +179,3 @@ def _question(parts: Parts, unit: int, material: Material) -> Question:
     if not isinstance(given, Mapping):
         given = {one.get("criterion"): one.get("text") for one in as_list(given) if isinstance(one, Mapping)}
     return Question(criterion, _as_text((material.definition.get("criteria") or given).get(criterion)), scale)
-
-
-def _write_new(contents: Mapping[Path, bytes]) -> None:
-    """Write all the files or none, and over nothing."""
-    if taken := [path for path in contents if path.exists() or path.is_symlink()]:
-        raise RatingsError(
-            f"{listed(taken, 3)} already exists, and may hold someone's work",
-            "Give another folder with --out.",
-        )
-    written = []
-    try:
-        for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as file:
-                written.append(path)
-                file.write(content)
-    except BaseException:
-        for path in written:
-            path.unlink()
-        raise

@@ -1,20 +1,38 @@
-"""A rater matrix of judges' runs alone, before any physician has graded."""
+"""The population that a sample is drawn from: read from judges' runs, and as its key keeps it."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from agreement.core import RatingsError, listed
-from agreement.matrix import RaterMatrix, Scale, any_judge_column, group_runs, parts_of, read_log
+from agreement.core import RatingsError, counted, listed, suggestion
+from agreement.matrix import (
+    NO_REASON,
+    Parts,
+    RaterMatrix,
+    Scale,
+    any_judge_column,
+    changed_responses,
+    group_runs,
+    length_attribute,
+    parts_of,
+    read_log,
+    subset,
+)
 from agreement.readers import rater_matrix
 
 Responses = Mapping[str, Mapping[str, Any]]
 Runs = Sequence[str | os.PathLike[str]]
 
 _DESCRIBING = ("item", "criterion", "case", "task", "system", "max_score")
+# The attributes that analyses look for by name.
+_ANALYSED = (
+    *("task", "system", "theme", "category", "axis", "points", "certainty"),
+    *("subset", "question_number", "aliquot"),
+)
 # It holds the items until the judges have joined.
 _STAND_IN = "(no one)"
 
@@ -59,6 +77,61 @@ def population_of_runs(
     for column, judge_scale in zip(columns, own, strict=True):
         ratings = ratings.with_judge(column, scale=judge_scale)
     return ratings.select(role="judge")
+
+
+def key_population(parts: Parts, drawn: Sequence[str], by: str | None, keep: Sequence[str]) -> Parts:
+    """Keep what reading back needs: the judges' scores, the drawn items, and the attributes of the analysis."""
+    for name in keep:
+        if name not in parts.attributes:
+            raise RatingsError(f"there is no column {name!r} to keep", suggestion(name, parts.attributes))
+    is_drawn = pd.Index(parts.items).isin(drawn)[parts.unit_item[parts.rating_unit]]
+    by_judge = parts.roles[parts.rating_rater] == "judge"
+    needed = subset(parts, by_judge | is_drawn)
+    # The other raters' ratings served only to hold the drawn items that no judge scored.
+    is_judge = needed.roles == "judge"
+    rows = is_judge[needed.rating_rater]
+    reason = needed.rating_reason[rows]
+    used = np.unique(reason[reason != NO_REASON])
+    wanted = {*_ANALYSED, parts.cluster, length_attribute(parts), by, *keep}
+    return Parts(
+        rating_unit=needed.rating_unit[rows],
+        rating_rater=(np.cumsum(is_judge) - 1)[needed.rating_rater[rows]],
+        rating_run=needed.rating_run[rows],
+        rating_reason=np.where(reason == NO_REASON, NO_REASON, np.searchsorted(used, reason)),
+        score=needed.score[rows],
+        unit_item=needed.unit_item,
+        unit_criterion=needed.unit_criterion,
+        max_score=needed.max_score,
+        attributes={name: values for name, values in needed.attributes.items() if name in wanted},
+        cluster=needed.cluster,
+        items=needed.items,
+        item_case=needed.item_case,
+        raters=needed.raters[is_judge],
+        roles=needed.roles[is_judge],
+        cases=needed.cases,
+        criteria=needed.criteria,
+        runs=needed.runs,
+        reasons=needed.reasons[used],
+        scales=needed.scales,
+        judge_scales=needed.judge_scales,
+        notes=needed.notes,
+        provenance={
+            name: about for name, about in needed.provenance.items() if name in needed.raters[is_judge]
+        },
+        source={"simulated": parts.source["simulated"]} if parts.source.get("simulated") else {},
+    )
+
+
+def require_scored_texts(runs: Runs, responses: Responses) -> None:
+    """Physicians must grade the very text that the judge scored."""
+    texts = {item: record["response"] for item, record in responses.items()}
+    for run in runs:
+        if changed := changed_responses(run, texts):
+            raise RatingsError(
+                f"the text of {counted(len(changed), 'response')} is not what the judge scored in {run}: "
+                f"{listed(changed, 5)}",
+                "Give the responses that the judge scored, or run the judge on these.",
+            )
 
 
 def definition_of(run: str | os.PathLike[str]) -> Mapping[str, Any]:

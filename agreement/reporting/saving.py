@@ -1,13 +1,11 @@
-"""Writing a report's files: all of them, or none."""
+"""A report's files: which may be written, and their bytes."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from agreement.core import Fault, RatingsError, Stored, atomic_path, listed
+from agreement.core import Fault, RatingsError, check_writable, listed
 from agreement.reporting.document import Document, Figure, plain, texts_of
 from agreement.reporting.figures.style import Gallery
 from agreement.reporting.formats.latex import to_latex
@@ -19,46 +17,24 @@ from agreement.study import Results, results_json
 SUFFIXES = (".html", ".md", ".docx", ".tex", ".json", ".bib", ".xlsx")
 
 
-def check_outputs(paths: Sequence[Path], figures: Path | None, inputs: Iterable[Path]) -> None:
+def check_outputs(
+    paths: Sequence[Path], figures: Path | None, inputs: Iterable[Path], overwrite: bool
+) -> None:
     """Refuse, before any work, what could not or must not be written."""
     if faults := list(_faults(paths, figures)):
         raise RatingsError(faults)
-    _require_no_input(paths, inputs)
-    for path in paths:
-        if path.suffix.lower() == ".xlsx":
-            from agreement.reporting.formats.worksheet import require_unfilled
-
-            require_unfilled(path)
-        elif path.suffix.lower() == ".json" and path.is_file():
-            _require_no_other_json(path)
+    check_writable(paths, inputs=inputs, overwrite=overwrite)
 
 
 def _faults(paths: Sequence[Path], figures: Path | None) -> Iterator[Fault]:
     for path in paths:
         if path.suffix.lower() not in SUFFIXES:
             yield Fault(f"cannot tell the format of {path}", f"End its name in one of {listed(SUFFIXES)}.")
-        elif path.is_dir():
-            yield Fault(f"cannot write {path}: it is a folder", "Give a file name.")
     for path in [*paths, *filter(None, [figures])]:
         if not path.absolute().parent.is_dir():
             yield Fault(f"cannot write {path}: its folder does not exist", "Create the folder first.")
     if figures is not None and figures.is_file():
         yield Fault(f"cannot put figures in {figures}: it is a file", "Give a folder.")
-
-
-def _require_no_other_json(path: Path) -> None:
-    """Ratings can be JSON too, and a matrix does not remember which files it was read from."""
-    with path.open("rb") as file:
-        start = file.read(200)
-    if (b"{" in start or b"[" in start) and Stored.RESULTS.signature.encode() not in start:
-        raise RatingsError(f"{path} exists and holds something other than results", "Give another name.")
-
-
-def _require_no_input(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
-    sources = [source for source in inputs if source.exists()]
-    for path in paths:
-        if path.exists() and any(path.samefile(source) for source in sources):
-            raise RatingsError(f"{path} is an input, and the report would overwrite it", "Give another name.")
 
 
 def _characters(document: Document, results: Results) -> set[str]:
@@ -121,34 +97,3 @@ class Renderer:
 
                 return {path: to_worksheet(self.results, responses)}
         return {path: (json.dumps(results_json(self.results), indent=1, allow_nan=False) + "\n").encode()}
-
-
-def write_all(contents: Mapping[Path, bytes], inputs: Iterable[Path]) -> None:
-    """Write every file beside its place first, and move them in only when all are whole."""
-    _require_no_input(contents, inputs)
-    new_folders = sorted({path.parent for path in contents if not path.parent.exists()})
-    try:
-        for folder in new_folders:
-            folder.mkdir()
-        with ExitStack() as stack:
-            for path, content in contents.items():
-                if path.exists():
-                    _require_writable(path)
-                with stack.enter_context(atomic_path(path)).open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())  # a full disk must show now, before any file is replaced
-    except BaseException:
-        for folder in reversed(new_folders):
-            with suppress(OSError):
-                folder.rmdir()
-        raise
-
-
-def _require_writable(path: Path) -> None:
-    """On Windows a document that is open in Word cannot be replaced."""
-    try:
-        path.open("ab").close()
-    except OSError as error:
-        fix = "Close it in other programs, or choose another place."
-        raise RatingsError(f"cannot write {path}: {error.strerror}", fix) from error

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from agreement.bayes import RaterFit
-from agreement.core import ProgressBar, RatingsError, Result, Rng, seed_from, suggestion
+from agreement.core import ProgressBar, RatingsError, Result, Rng, seed_from, suggestion, write_files
 from agreement.matrix import RaterMatrix, as_list, id_text
 from agreement.readers import read_responses
 from agreement.reporting.document import Bullets, Finding, Paragraph, plain
-from agreement.reporting.saving import Renderer, check_outputs, write_all
+from agreement.reporting.saving import Renderer, check_outputs
 from agreement.study import SETTING_TYPES, SETTINGS, Inputs, Plan, Results, results_json, run_plan
 
 FilePath = str | os.PathLike[str]
@@ -31,7 +31,13 @@ class Report(Result):
         self._inputs = [path.absolute() for path in inputs]
         self._renderer = Renderer(results)
 
-    def save(self, *paths: FilePath, figures: FilePath | None = None, responses: Any = None) -> None:
+    def save(
+        self,
+        *paths: FilePath,
+        figures: FilePath | None = None,
+        responses: Any = None,
+        overwrite: bool = False,
+    ) -> None:
         """Write the report. If any file cannot be made, none is changed.
 
         Parameters
@@ -44,18 +50,20 @@ class Report(Result):
             A folder for each figure as SVG, PDF and PNG, 178 mm wide.
         responses : path or DataFrame, optional
             With the columns ``item`` and ``response``. Their text goes into the worksheet, and nowhere else.
+        overwrite : bool
+            Also replace files that were edited, or that another program wrote. An input is never replaced.
         """
         targets = [Path(path).expanduser() for path in paths]
         folder = None if figures is None else Path(figures).expanduser()
         if not targets and folder is None:
             raise RatingsError("there is nothing to save to", 'Give a path, such as "report.html".')
         inputs = [*self._inputs, *([Path(responses)] if isinstance(responses, str | os.PathLike) else [])]
-        check_outputs(targets, folder, inputs)
+        check_outputs(targets, folder, inputs, overwrite)
         texts = response_texts(responses, targets)
         contents = {} if folder is None else self._renderer.images(folder, "svg", "pdf", "png")
         for path in targets:
             contents |= self._renderer.files(path, texts)
-        write_all(contents, inputs)
+        write_files(contents, inputs=inputs, overwrite=overwrite, create_folders=True)
 
     def to_dict(self) -> dict[str, Any]:
         """Return every result, as the JSON file holds them. An undefined number is None."""

@@ -77,3 +77,20 @@ def test_the_second_writing_repeats_no_analysis_and_spares_the_worksheet(tmp_pat
     assert results["analyses"]["all"]["why_no_model"] == "too few items."
     assert Path("w.xlsx").read_text() == "being filled in"
     assert capsys.readouterr().out.endswith("The rater model could not be fitted. The report says why.\n")
+
+
+def test_the_second_writing_keeps_an_edit_made_in_between_even_with_overwrite(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("grades.csv").write_text("item,rater,score\na,Ann,1\na,Raj,2\nb,Ann,4\nb,Raj,4\nc,Ann,3\nc,Raj,5\n")
+
+    def edit(*_):
+        Path("r.bib").write_text("edited")
+        raise RatingsError("too few items")
+
+    monkeypatch.setattr(model, "fit_for", edit)
+    with pytest.raises(SystemExit) as ended:
+        main(["report", "grades.csv", "--out", "r.bib", "--out", "r.json", "--overwrite"])
+    assert ended.value.code == 0
+    assert Path("r.bib").read_text() == "edited"
+    assert not json.loads(Path("r.json").read_text())["model_pending"]
+    assert "r.bib" in capsys.readouterr().err

@@ -1,7 +1,9 @@
 """From a judge's run, through `agreement sample` and filled workbooks, to a report. All is simulated."""
 
 import json
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -237,12 +239,79 @@ def test_the_items_that_came_back_stand_for_their_stratum(drawn):
     assert "12 of the population's 60" in notes["empty-strata"]
 
 
-def test_nothing_is_overwritten(drawn, table):
-    (drawn / "key.json").unlink()
+def test_only_the_same_sample_is_drawn_into_a_folder_again(drawn, table):
     before = {path: path.read_bytes() for path in drawn.iterdir()}
-    with pytest.raises(ag.RatingsError, match=r"Raj\.xlsx already exists"):
-        command("sample", table, "--judge", "gpt", "--n", 9, "--graders", "Mei,Raj", "--out", drawn)
+    flags = ["--judge", "gpt", "--scale", "1..5", "--by", "gpt", "--graders", "Ann,Raj", "--out", drawn]
+    command("sample", table, *flags, "--n", 18)
+    with pytest.raises(ag.RatingsError, match=r"key\.json already exists"):
+        command("sample", table, *flags, "--n", 9)
     assert {path: path.read_bytes() for path in drawn.iterdir()} == before
+    command("sample", table, *flags, "--n", 9, "--overwrite")
+    assert len(key_of(drawn)) == 9
+
+
+@pytest.mark.parametrize("files_in_place", [0, 1, 2])
+def test_a_killed_run_leaves_nothing_that_blocks_another(table, tmp_path, files_in_place):
+    flags = ["sample", table, "--judge", "gpt", "--graders", "Ann,Raj", "--out", tmp_path / "sample"]
+    child = os.fork()
+    if not child:
+        left, move = iter(range(files_in_place, -1, -1)), Path.replace
+        Path.replace = lambda *paths: move(*paths) if next(left) else os.kill(os.getpid(), signal.SIGKILL)
+        try:
+            command(*flags, "--n", 18)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    assert len(list((tmp_path / "sample").glob("*.partial"))) == 3 - files_in_place
+    command(*flags, "--n", 9)
+    assert sorted(path.name for path in (tmp_path / "sample").iterdir()) == [
+        "Ann.xlsx",
+        "Raj.xlsx",
+        "key.json",
+    ]
+
+
+@pytest.mark.parametrize("judges", [["gpt"], []])
+def test_the_key_holds_only_what_reading_back_needs(tmp_path, judges):
+    table = pd.DataFrame({"item": [f"r{index}" for index in range(12)], "system": ["A", "B"] * 6})
+    table = table.assign(
+        site=["north", "south", "east"] * 4, response="PRIVATE text", mrn="PRIVATE-" + table["item"]
+    )
+    scores = {"DrPRIVATE": [1, 2, 3, 4] * 3, **dict.fromkeys(judges, [2, 2, 3, 5] * 3)}
+    long = pd.concat([table.assign(rater=name, score=values) for name, values in scores.items()])
+    long.to_csv(tmp_path / "scores.csv", index=False)
+    flags = ["sample", tmp_path / "scores.csv", "--scale", "1..5", "--n", 6, "--graders", "Ann,Raj"]
+    flags += [f"--judge={name}" for name in judges]
+    command(*flags, "--out", tmp_path / "sample")
+    text = (tmp_path / "sample" / "key.json").read_text()
+    assert "PRIVATE" not in text
+    assert "north" not in text
+    fill(tmp_path / "sample", lambda *_: 3)
+    ratings = ag.read_ratings(tmp_path / "sample")
+    assert (ratings.panel, list(ratings.judges), len(ratings.items)) == (
+        ("Ann", "Raj"),
+        judges,
+        12 if judges else 6,
+    )
+    assert set(ratings.to_frame()["system"]) == {"A", "B"}
+
+    with pytest.raises(ag.RatingsError, match="--keep site"):
+        ag.read_ratings(tmp_path / "sample", cluster="site")
+    command(*flags, "--keep", "site", "--out", tmp_path / "again")
+    shutil.copy(tmp_path / "again" / "key.json", tmp_path / "sample")
+    assert parts_of(ag.read_ratings(tmp_path / "sample", cluster="site")).cluster == "site"
+
+
+def test_responses_that_the_judge_did_not_score_are_refused(tmp_path):
+    responses = [{"item": f"r{index}", "response": f"Give {index} mg."} for index in range(6)]
+    run, path = judge_run(tmp_path, responses, lambda _: "Score: 3")
+    flags = ["sample", run, "--responses", path, "--n", 4, "--graders", "Ann", "--out", tmp_path / "sample"]
+    write_jsonl(path, [*responses[:5], {"item": "r5", "response": "Give 9 mg."}])
+    with pytest.raises(ag.RatingsError, match=r"1 response .*: r5\."):
+        command(*flags)
+    assert not (tmp_path / "sample").exists()
+    write_jsonl(path, responses)
+    command(*flags)
 
 
 def test_what_does_not_fit_the_key_is_named(drawn, table, tmp_path):
@@ -286,9 +355,10 @@ def test_bad_flags_write_nothing(table, tmp_path, flags, message):
     assert not (tmp_path / "sample").exists()
 
 
-def test_a_sample_of_version_1_opens():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_sample_of_each_version_opens(version):
     """Each grader gave an item the last digit of its id, or 1 or 5 where that is off the scale."""
-    ratings = ag.read_ratings(Path(__file__).parent / "sample-v1")
+    ratings = ag.read_ratings(Path(__file__).parent / f"sample-v{version}")
     given = ratings.select(role="panel").to_frame()
     assert list(given["score"]) == [np.clip(int(item[-1]), 1, 5) for item in given["item"]]
     assert (len(given), len(ratings.items), ratings.judges) == (36, 60, ("gpt",))

@@ -18,6 +18,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import agreement as ag
+from agreement.core import write_file
 from agreement.reporting.document import Number, Table, plain, spans, texts_of
 from agreement.reporting.formats import word
 from agreement.reporting.formats.latex import macro_name
@@ -237,7 +238,7 @@ def snapshot(folder):
 
 def test_a_failure_in_one_format_leaves_all_earlier_output(demo, tmp_path, monkeypatch):
     for suffix in SUFFIXES:
-        (tmp_path / f"report.{suffix}").write_text("earlier")
+        write_file(tmp_path / f"report.{suffix}", b"earlier")
     before = snapshot(tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(word, "to_word", lambda *_: 1 / 0)
@@ -266,7 +267,7 @@ def test_json_that_holds_ratings_is_not_overwritten(demo, tmp_path):
     demo[0].save(path)
     demo[0].save(path)
     path.write_text(content := simulated().to_frame().to_json(orient="records"))
-    with pytest.raises(ag.RatingsError, match="something other than results"):
+    with pytest.raises(ag.RatingsError, match="--overwrite"):
         demo[0].save(path)
     assert read(path) == content
 

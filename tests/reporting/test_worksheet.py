@@ -83,12 +83,21 @@ def test_no_one_s_work_is_overwritten(ratings, tmp_path):
     report.save(path)
     report.save(path)
     fill(path, 3)
-    with pytest.raises(ag.RatingsError, match=r"has been filled in \(1 row\)"):
+    with pytest.raises(ag.RatingsError, match="--overwrite"):
         report.save(path)
     assert rows_of(path)[0]["score"] == 3
     openpyxl.Workbook().save(tmp_path / "grades.xlsx")
-    with pytest.raises(ag.RatingsError, match="not an adjudication worksheet"):
+    with pytest.raises(ag.RatingsError, match="--overwrite"):
         report.save(tmp_path / "grades.xlsx")
+
+
+def test_only_scores_have_the_text_format_in_which_excel_hides_long_text(ratings, tmp_path):
+    responses = pd.DataFrame({"item": ratings.items, "response": "=1+1 " * 200})
+    ag.report(ratings).save(tmp_path / "sheet.xlsx", responses=responses)
+    header, row, *_ = openpyxl.load_workbook(tmp_path / "sheet.xlsx").active.iter_rows()
+    cells = {title.value: cell for title, cell in zip(header, row, strict=True)}
+    assert [name for name, cell in cells.items() if cell.number_format == "@"] == ["score"]
+    assert (cells["response"].data_type, cells["response"].value) == ("s", "=1+1 " * 200)
 
 
 @pytest.mark.parametrize(

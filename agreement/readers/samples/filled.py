@@ -8,22 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from agreement.core import Floats, Ints, RatingsError, Stored, counted, listed, suggestion
+from agreement.core import Floats, Ints, RatingsError, Stored, counted, listed
 from agreement.matrix import NO_REASON, Parts, labels, subset
 from agreement.readers.assembly import assemble
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, expanded, flag
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
-from agreement.readers.samples.key import Key, is_key, read_key
+from agreement.readers.samples.key import PARTIAL_NOTES, Key, is_key, read_key
 from agreement.readers.samples.workbooks import filled_tables
 from agreement.readers.scores import is_as_declared, with_directions
 
 _WEIGHT = "sampling_weight"
 # The keywords that still have something to settle.
 _OPEN = ("missing", "skip_bad_rows", "duplicates", "reference", "higher", "positive", "cluster")
-# These notes are about the judges or the graders apart, and are untrue of both together.
-_APART = ("one-rater", "no-cases", "lone-raters", "unscored-items", "inferred-scale")
 
 
 def read_sample(paths: Sequence[Path], options: Options) -> Parts:
@@ -49,7 +47,9 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
         graded.criteria[graded.unit_criterion] if len(graded.criteria) else [""] * len(graded.unit_item)
     )
     place = units[pd.MultiIndex.from_arrays([graded.items[graded.unit_item], criteria])].to_numpy()
-    findings.notes = [note for note in (*key.population.notes, *graded.notes) if note.code not in _APART]
+    findings.notes = [
+        note for note in (*key.population.notes, *graded.notes) if note.code not in PARTIAL_NOTES
+    ]
     _note_blanks(key, graded, units, findings)
     parts = _joined(key.population, graded, place, _weights(key, graded, findings))
     parts = with_directions(parts, [], options, findings)
@@ -83,7 +83,10 @@ def _require_open(options: Options, population: Parts) -> None:
         )
     for name in options.columns.get("cluster", ()):
         if name not in population.attributes:
-            raise RatingsError(f"the key has no attribute {name!r}", suggestion(name, population.attributes))
+            raise RatingsError(
+                f"the key has no attribute {name!r}",
+                f"Draw the same sample into another folder with --keep {name}, and use its key with these workbooks.",
+            )
 
 
 def _units(key: Key) -> pd.Series:

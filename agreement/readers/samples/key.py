@@ -6,7 +6,7 @@ It is JSON and no workbook, so that it cannot be taken for one and sent to a gra
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from agreement.core import RatingsError, Stored
+from agreement.core import Note, RatingsError, Stored, without_code
 from agreement.matrix import Parts, from_dataset, to_dataset
 from agreement.readers.sources import opening
 
 _FORMAT = Stored.SAMPLE_KEY
+# These notes are about the judges or the graders apart, and are untrue of both together.
+PARTIAL_NOTES = ("one-rater", "no-cases", "lone-raters", "unscored-items", "inferred-scale")
 _TYPES = {"O": object, "f": float, "i": np.intp}
 
 
@@ -45,12 +47,20 @@ class Key:
 
     @cached_property
     def name(self) -> str:
-        """A hash of the content. Each workbook carries it, and so fits no other key."""
-        return self.stored_name or _name(self._content)
+        """A hash of the sample and its population. Each workbook carries it, and so fits no other key.
+
+        It leaves out the attributes, so that a key drawn again with more of them fits the same workbooks.
+        """
+        bare = replace(self, population=replace(self.population, attributes={}, cluster=None))
+        return self.stored_name or _name(bare._content)
 
     @cached_property
     def _content(self) -> dict[str, Any]:
-        dataset = to_dataset(self.population)
+        notes = tuple(
+            Note(note.code, note.text, note.is_warning, note.advice)  # without the cells that it quotes
+            for note in without_code(self.population.notes, "columns", *PARTIAL_NOTES)
+        )
+        dataset = to_dataset(replace(self.population, notes=notes))
         arrays = {
             name: [one.dims[0], one.dtype.kind, [None if x != x else x for x in one.values.tolist()]]
             for name, one in dataset.variables.items()
@@ -64,7 +74,8 @@ class Key:
 
     def to_bytes(self) -> bytes:
         """Write each drawn item on a line of its own, for people to look up."""
-        stored = {"type": _FORMAT.signature, "version": _FORMAT.version, "name": self.name, **self._content}
+        stored: dict[str, Any] = {"type": _FORMAT.signature, "version": _FORMAT.version, "name": self.name}
+        stored |= {"checksum": _name(self._content), **self._content}
         lines = {name: json.dumps(value, ensure_ascii=False) for name, value in stored.items()}
         lines["sample"] = (
             "[\n" + ",\n".join(json.dumps(one, ensure_ascii=False) for one in stored["sample"]) + "\n]"
@@ -75,6 +86,11 @@ class Key:
 
 def _name(content: Mapping[str, Any]) -> str:
     return "S-" + hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held every rating and column of the population, and its name was its checksum."""
+    return stored | {"checksum": stored["name"]}
 
 
 def is_key(path: Path) -> bool:
@@ -90,18 +106,19 @@ def read_key(path: Path) -> Key:
     )
     try:
         stored = json.loads(path.read_bytes())
-        stored = _FORMAT.up_to_date(stored, stored["version"], path)
+        stored = _FORMAT.up_to_date(stored, stored["version"], path, [_from_version_1])
         content = {name: stored[name] for name in ("seed", "strata", "sample", "population")}
     except RatingsError:
         raise
     except (ValueError, KeyError, TypeError):
         raise damaged from None
-    if _name(content) != stored.get("name"):
+    if _name(content) != stored.get("checksum") or "name" not in stored:
         raise damaged
     population = content["population"]
+    no_judges = {name: ("rater", "O", []) for name in ("raters", "roles")}
     arrays = {
         name: xr.Variable((dimension,), np.array(values, dtype=_TYPES[kind]), fastpath=True)
-        for name, (dimension, kind, values) in population["arrays"].items()
+        for name, (dimension, kind, values) in (no_judges | population["arrays"]).items()
     }
     parts = from_dataset(xr.Dataset(arrays, attrs={"description": population["description"]}))
     sample = [Drawn(**one) for one in content["sample"]]

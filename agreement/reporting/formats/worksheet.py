@@ -4,15 +4,13 @@ import io
 import math
 from collections.abc import Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import xlsxwriter
 
-from agreement.core import RatingsError, counted
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.study_lead import scores_of
-from agreement.study import SHEET, Design, Dispute, Results, read_worksheet
+from agreement.study import SHEET, Design, Dispute, Results
 
 _WIDTHS = {
     "item": 26,
@@ -26,23 +24,6 @@ _WIDTHS = {
 }
 _LONGEST_CELL = 32_767
 _LONGEST_LIST = 255
-
-
-def require_unfilled(path: Path) -> None:
-    """Refuse to write over an adjudicator's work."""
-    if not path.is_file():
-        return
-    try:
-        entries = read_worksheet(path).filter(["score", "comment"])
-    except RatingsError:
-        raise RatingsError(
-            f"{path} exists and is not an adjudication worksheet", "Give another name."
-        ) from None
-    if filled := int((entries != "").any(axis="columns").sum()):
-        raise RatingsError(
-            f"{path} has been filled in ({counted(filled, 'row')}), and writing it again would lose that",
-            "Give another name.",
-        )
 
 
 def to_worksheet(results: Results, responses: Mapping[str, str] | None) -> bytes:
@@ -61,13 +42,18 @@ def to_worksheet(results: Results, responses: Mapping[str, str] | None) -> bytes
         workbook.set_properties({"created": datetime(2000, 1, 1)})
         sheet = workbook.add_worksheet(SHEET)
         heading = workbook.add_format({"bold": True, "bottom": 1})
-        body = workbook.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
-        entry = workbook.add_format({"num_format": "@", "valign": "top", "bg_color": "#FFF8E6", "border": 4})
+        # Excel shows a long text as ### in a cell of the text format, so only the scores have that format.
+        wrapped, shaded = {"text_wrap": True, "valign": "top"}, {"bg_color": "#FFF8E6", "border": 4}
+        body = workbook.add_format(wrapped)
+        entries = {
+            "score": workbook.add_format({"num_format": "@", "valign": "top", **shaded}),
+            "comment": workbook.add_format(wrapped | shaded),
+        }
         for column, name in enumerate(columns):
             sheet.set_column(column, column, _WIDTHS[name])
             sheet.write_string(0, column, name, heading)
             for index, row in enumerate(rows, 1):
-                look = entry if name in ("score", "comment") else body
+                look = entries.get(name, body)
                 if row.get(name):
                     sheet.write_string(index, column, row[name], look)  # never a formula, number or link
                 else:
