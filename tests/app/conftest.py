@@ -32,11 +32,11 @@ class App:
 
 
 @contextmanager
-def running(folder):
+def running(folder, browser_command=None):
     with subprocess.Popen(
-        [*COMMAND, "app", "--no-browser"],
+        [*COMMAND, "app", "--browser" if browser_command else "--no-browser"],
         cwd=folder,
-        env=os.environ | {"TMPDIR": str(folder)},
+        env=os.environ | {"TMPDIR": str(folder), "BROWSER": str(browser_command)},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -10,6 +10,7 @@ import psutil
 from playwright.sync_api import expect
 from pytest import approx
 
+from tests.app.conftest import running
 from tests.app.steps import add, download, job, make_report, press, repeated_results, role, settled, wide_file
 
 
@@ -173,3 +174,21 @@ def test_two_tabs_share_nothing_and_a_tab_s_files_go_with_it(app, new_tab):
     expect(first.get_by_text("Drop one or more files")).to_be_visible()
     first.wait_for_timeout(500)
     assert ["Bea" in Path(path).read_text() for path in app.folder.rglob("dropped.csv")] == [True]
+
+
+def test_the_browser_is_opened_through_a_private_file_and_not_given_the_token(tmp_path, browser):
+    opener = tmp_path / "browser.sh"
+    opener.write_text('#!/bin/sh\necho "opened $@"\n')
+    opener.chmod(0o700)
+    with running(tmp_path, opener) as app:
+        _, given = next(line for line in app.process.stdout if line.startswith("opened")).split()
+        redirect = Path(given.removeprefix("file://"))
+        assert app.address.split("/")[-2] not in given
+        assert (redirect.stat().st_mode & 0o777, redirect.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+        page = browser.new_page()
+        page.goto(given)
+        page.wait_for_url(app.address)
+        expect(page.locator("#files")).to_be_attached()
+        page.close()
+        app.stop()
+    assert not redirect.exists()

@@ -8,6 +8,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.cli import main
+from agreement.core import write_file
 from agreement.matrix.matrix import parts_of
 from tests.reporting.studies import table
 from tests.study.test_study_file import write_study
@@ -87,7 +88,7 @@ def test_the_demo_has_a_good_a_lenient_and_a_noisy_judge(run):
 )
 def test_bad_input_exits_with_2_and_leaves_earlier_output(run, content, flags, expected):
     Path("grades.csv").write_text(content)
-    Path("report.html").write_text("earlier")
+    write_file("report.html", b"earlier")
     code, said, complaint = run("report", "grades.csv", "--no-model", "--out", "report.html", *flags)
     assert (code, said) == (2, "")
     assert all(words in complaint for words in expected), complaint

@@ -141,13 +141,12 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(self, content):
-        self.write_text("half")
+    def fill_the_disk(descriptor):
         raise OSError(errno.ENOSPC, "disk full")
 
     path = tmp_path / "ratings.nc"
     everything().save(path)
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(ag.RatingsError, match="disk full"):
         matrix([1, 2], [1, 2]).save(path)
     assert list(tmp_path.iterdir()) == [path]

@@ -115,7 +115,7 @@ def read_key(path: Path) -> Key:
     if _name(content) != stored.get("checksum") or "name" not in stored:
         raise damaged
     population = content["population"]
-    no_judges = {name: ("rater", "O", []) for name in ("raters", "roles")}
+    no_judges: dict[str, Any] = {name: ("rater", "O", []) for name in ("raters", "roles")}
     arrays = {
         name: xr.Variable((dimension,), np.array(values, dtype=_TYPES[kind]), fastpath=True)
         for name, (dimension, kind, values) in (no_judges | population["arrays"]).items()
