@@ -21,7 +21,7 @@ _SAMPLE, _WORKBOOKS = "The sample", "The workbooks"
 _FOR_RUNS = ("scale", "higher", "cluster")
 
 
-@reading.with_reading_flags(leave_out=["weight"])
+@reading.with_reading_flags()
 def sample(
     files: Annotated[list[Path], typer.Argument(help="A judge's run files, or ratings files, or both.")],
     n: Annotated[int, typer.Option("--n", help="How many items to draw.", rich_help_panel=_SAMPLE, min=1)],
@@ -112,7 +112,13 @@ def _population(
 
     keywords = reading.reading_keywords(flags)
     if files:
-        return read_inputs(files, keywords, runs).ratings
+        ratings = read_inputs(files, keywords, runs).ratings
+        if not ratings.judges and "panel" not in keywords:
+            raise RatingsError(
+                f"none of {listed(ratings.raters)} is known to be a judge, and only judges' scores are read back",
+                "Name the judges with --judge. If all are physicians, name them with --panel.",
+            )
+        return ratings
     if idle := reading.as_flags({name: value for name, value in keywords.items() if name not in _FOR_RUNS}):
         raise RatingsError(
             f"{listed(idle[:1])} is for ratings files, and there are only run files", "Leave it out."

@@ -73,6 +73,7 @@ def draw(parts: Parts, n: int, by: str | None, generator: np.random.Generator) -
         raise RatingsError(f"n={n!r} is no number of items", "Give a whole number from 1 up.")
     if by is not None and not isinstance(by, str):
         raise RatingsError(f"by={by!r} is not one name", "Name one judge or one attribute.")
+    _require_whole_population(parts)
     strata, n_merged = merged_to_fit(item_strata(parts, by), n)
     # By id, so that the order of a file's rows changes nothing.
     population = pd.DataFrame({"item": parts.items, "stratum": strata}).sort_values("item")
@@ -94,6 +95,13 @@ def draw(parts: Parts, n: int, by: str | None, generator: np.random.Generator) -
         notes.append(
             Note("merged-strata", f"The {n_merged:,} smallest strata were merged, to fit the sample.")
         )
-    if parts.weight is not None:
-        notes.append(warning("earlier-weights", f"The earlier weights ({parts.weight}) were not used."))
     return Draw(items, {name: len(group) for name, group in groups.items()}, tuple(notes))
+
+
+def _require_whole_population(parts: Parts) -> None:
+    """Weights on some items describe an earlier sample of these. Weights on all make these a sample themselves."""
+    if parts.weight is not None and np.ptp(parts.attributes[parts.weight]) > 0:  # NaN if some have none
+        raise RatingsError(
+            f"these items are themselves a sample, with the unequal weights {parts.weight!r}",
+            'Draw from their whole population. If they are the population, read them with weight="" (--weight "").',
+        )

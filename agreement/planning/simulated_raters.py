@@ -16,8 +16,8 @@ from agreement.comparison import (
     panel_statistic,
     with_physicians,
 )
-from agreement.core import Bools, Floats, Ints, Notes, RatingsError, with_code
-from agreement.inference import Options, Sample, clusters_of, without_weights
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError
+from agreement.inference import Options, Sample, clusters_of
 from agreement.matrix import RaterMatrix, Scale, SimulatedRater, parts_of, require_scores, simulate_panel
 
 # Large enough that its own sampling error is small beside any margin.
@@ -140,10 +140,9 @@ def stated_world(scale: Scale, case_share: float, clustering: Clustering | None 
 
 
 def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
-    """Find the simulated raters whose scores have the pilot's means, variances and covariances."""
+    """Find the simulated raters whose scores have the pilot's means, variances and covariances, with its weights."""
     parts = require_scores(parts_of(pilot), "planning from a pilot")
     sample = with_physicians(judge_sample(parts, [judge], None, Options()), 2)
-    sample = without_weights(sample, "The fit to a pilot")
     if np.count_nonzero(sample.case_sizes) < 2 or not np.ptp(panel_of(sample).value):
         raise RatingsError(
             f"the pilot lacks doubly graded items, of two or more cases and unequal scores, that {judge!r} scored",
@@ -186,7 +185,16 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
         misfit, start + 3, diff_step=[0.015] * len(start), max_nfev=15, xtol=1e-3, ftol=1e-2
     )
     gap = gap_statistic(find_metric(None, sample.scale), sample).value
-    return world(fit.x - 3).with_difference(gap), with_code(sample.notes, "weights-ignored")
+    notes = []
+    if not np.allclose(sample.mass[sample.unit], 1):
+        text = (
+            "The pilot is weighted to its population. The planned study draws its items from that at random."
+        )
+        notes.append(Note("weighted", text))
+    if unknown[6]:
+        text = "No case of the pilot has two doubly graded items, so the share between cases is assumed."
+        notes.append(Note("assumed-case-share", text))
+    return world(fit.x - 3).with_difference(gap), tuple(notes)
 
 
 def _clustering_of(sample: Sample) -> Clustering | None:
@@ -199,32 +207,37 @@ def _clustering_of(sample: Sample) -> Clustering | None:
     return Clustering("nested" if n_cells == n_cases else "crossed", 0.0, count=clusters.count)
 
 
-def _products(deviation: Floats, group: Ints) -> Floats:
-    """Sum the products of pairs within groups, and count those pairs."""
+def _products(deviation: Floats, weight: Floats, group: Ints) -> Floats:
+    """Sum the weighted products of pairs within groups, and the weights of those pairs."""
     group = np.unique(group, return_inverse=True)[1]
-    sizes = np.bincount(group)
-    return np.array([(np.bincount(group, deviation) ** 2).sum() - deviation @ deviation, sizes @ (sizes - 1)])
+    return np.array([(np.bincount(group, x) ** 2).sum() - x @ x for x in (weight * deviation, weight)])
 
 
 def _mean_of(products: Floats) -> float:
-    return float(products[0] / products[1]) if products[1] else np.nan
+    return float(products[0] / products[1]) if products[1] > 1e-6 else np.nan
 
 
 def _shared(sample: Sample, used: Bools, values: Floats) -> list[float]:
     """The covariance of two items of one case and, if there are clusters, of two of one cluster."""
-    deviation = values - values.mean()
-    cases = _products(deviation, sample.unit_case[used])
+    weight, case = sample.mass[used], sample.unit_case[used]
+    deviation = values - np.average(values, weights=weight)
+    cases = _products(deviation, weight, case)
+    # Where whole cases were drawn, two items of a case came with one chance and not with two.
+    drawn_whole = (
+        len(np.unique(np.c_[case, weight], axis=0)) == len(np.unique(case)) if np.ptp(weight) else False
+    )
+    in_case = _mean_of(_products(deviation, np.sqrt(weight), case) if drawn_whole else cases)
     if (clusters := clusters_of(sample)) is None or clusters.count < 2:
-        return [_mean_of(cases)]
+        return [in_case]
     within, cells, everything = (
-        _products(deviation, group[used])
+        _products(deviation, weight, group[used])
         for group in (clusters.of_unit, clusters.cell_of_unit, np.zeros_like(clusters.of_unit))
     )
     # With few clusters the mean takes up much of what they share, so measure from pairs that share nothing.
     unrelated = _mean_of(everything - cases - within + cells)
     cluster = _mean_of(within - cells) - unrelated
     # Two items of one cell share their cluster too.
-    return [_mean_of(cases - cluster * cells[1] * np.array([1, 0])) - unrelated, cluster]
+    return [in_case - cluster * _mean_of(np.array([cells[1], cases[1]])) - unrelated, cluster]
 
 
 def _moments(sample: Sample) -> Floats:
@@ -235,14 +248,15 @@ def _moments(sample: Sample) -> Floats:
     )
     raters, gap = panel.raters_per_unit[used], judge_mean - panel_mean
     shared = np.array([_shared(sample, used, values) for values in (panel_mean, gap)])
+    mean = partial(np.average, weights=sample.mass[used])
     return np.array(
         [
-            panel_mean.mean(),
-            gap.mean(),
-            panel_square.mean() - panel_mean.mean() ** 2,
-            (2 * (panel_square - panel_mean**2) * raters / (raters - 1)).mean(),
-            judge_square.mean() - judge_mean.mean() ** 2,
-            (judge_square - 2 * judge_mean * panel_mean + panel_square).mean(),
+            mean(panel_mean),
+            mean(gap),
+            mean(panel_square) - mean(panel_mean) ** 2,
+            mean(2 * (panel_square - panel_mean**2) * raters / (raters - 1)),
+            mean(judge_square) - mean(judge_mean) ** 2,
+            mean(judge_square - 2 * judge_mean * panel_mean + panel_square),
             *shared.T.ravel(),
         ]
     )

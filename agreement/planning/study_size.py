@@ -144,7 +144,7 @@ def plan_study(
     Parameters
     ----------
     pilot : RaterMatrix, optional
-        The simulated raters are fitted to its moments.
+        The simulated raters are fitted to its moments, with its cases, clusters and sampling weights.
     judge : str, optional
         The pilot's judge, if it has several.
     panel_agreement : float, optional
@@ -275,7 +275,7 @@ def _world(
     case_share: float | None,
     clustering: Clustering | None,
 ) -> tuple[World, list[Note]]:
-    warnings: Notes = ()
+    notes: Notes = ()
     if pilot is None:
         if panel_agreement is None:
             raise RatingsError(
@@ -292,7 +292,7 @@ def _world(
             raise RatingsError(
                 f"the pilot's judges are [{listed(pilot.judges)}]", "Name the one to plan for."
             )
-        world, warnings = pilot_world(pilot, judge or pilot.judges[0])
+        world, notes = pilot_world(pilot, judge or pilot.judges[0])
         caveat = (
             f"The simulated raters are fitted to a pilot of {counted(len(pilot.cases), 'case')}, and taken as the "
             "truth. A pilot's estimate is uncertain: try a lower judge agreement too."
@@ -315,7 +315,7 @@ def _world(
             f"an SD of {found.rater_sd:.2f} of quality's. Intervals are for new cases and new clusters."
             + (f" The pilot has {found.count:,} clusters to tell these from." if found.count else "")
         )
-    return world, [*warnings, *(Note("assumptions", text) for text in said)]
+    return world, [*notes, *(Note("assumptions", text) for text in said)]
 
 
 def _simulate_studies(

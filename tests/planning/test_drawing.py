@@ -103,3 +103,12 @@ def test_graders_are_connected_and_balanced(n_graders, n_items, twice):
 def test_every_item_has_the_same_chance_of_a_second_grader():
     sizes = [list(map(len, assign(10, "ab", 0.3, np.random.default_rng(seed)))) for seed in range(400)]
     assert all(binomtest(times, 400, 0.3).pvalue > 0.001 for times in (np.array(sizes) == 2).sum(axis=0))
+
+
+def test_items_that_are_themselves_a_weighted_sample_are_no_population():
+    table = pd.DataFrame({"item": range(8), "gpt": [1, 2] * 4, "w": [1, 9] * 4})
+    with pytest.raises(ag.RatingsError, match="themselves a sample"):
+        ag.draw_sample(ag.rater_matrix(table, raters="gpt", judges="gpt", weight="w"), 4)
+    table["w"] = [1, 9, *[None] * 6]
+    drawn = ag.draw_sample(ag.rater_matrix(table, raters="gpt", judges="gpt", weight="w"), 4)
+    assert list(drawn["weight"]) == [2] * 4

@@ -56,6 +56,22 @@ def test_a_pilot_is_matched():
     assert (world.case_share, world.ceiling) == approx((0.5, 1.5), abs=0.15)
 
 
+@pytest.mark.parametrize("unit", ["item", "case"])
+def test_an_enriched_pilot_is_weighted_to_its_population(unit):
+    """All that the judge scored low is graded, and a fifth of the rest."""
+    judges = {"j": ag.SimulatedRater(0.2, 0.6)}
+    population = ag.simulate_panel(n_cases=1500, ceiling=1.0, case_share=0.5, judges=judges).ratings
+    table = population.to_frame()
+    judged = table[table["rater"] == "j"].groupby(unit)["score"].mean()
+    weights = pd.Series(np.where(judged <= 2, 1, 5), judged.index)
+    weights = weights[np.random.default_rng(0).random(len(weights)) < 1 / weights]
+    pilot = ag.rater_matrix(table.assign(w=table[unit].map(weights)).dropna(subset="w"), weight="w")
+    (world, notes), truth = pilot_world(pilot, "j"), ag.compare_judge(population, "j")
+    assert world.agreement() == approx((truth.panel.value, truth.judge.value), abs=0.02)
+    assert (world.case_share, world.ceiling) == approx((0.5, 1.0), abs=0.12)
+    assert [note.code for note in notes] == ["weighted"]
+
+
 @pytest.mark.parametrize("layout", ["crossed", "nested"])
 def test_a_pilots_clusters_are_matched(layout):
     settings = {"n_clusters": 301, "clusters": layout, "cluster_share": 0.4, "rater_cluster_sd": 0.35}
