@@ -12,6 +12,7 @@ from agreement.readers.column import first_rows, stacked
 from agreement.readers.findings import Findings
 from agreement.readers.guesses import try_items, try_score_columns, try_unnamed_votes
 from agreement.readers.headers import flag
+from agreement.readers.limits import require_few_raters
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
 from agreement.readers.scores import (
@@ -59,6 +60,7 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
             )
             try_unnamed_votes(rows, pair, options, findings)
     rows = _named_rows(rows, options, findings)
+    require_few_raters(rows.fields["item"].codes, rows.fields["rater"].codes)
     if options.multi_label and not pair:
         rows = a_criterion_for_each_label(rows, options.multi_label, findings)
     roles, role_headers = assign_roles(rows, options, findings, pair.unnamed if pair else ())

@@ -149,7 +149,9 @@ def from_arrow(cells: Any, kind: Literal["number", "text", None] = None) -> Colu
 
 def from_cells(cells: Iterable[Any]) -> Column:
     """Make a column from Python values of any type."""
-    return from_arrow(pa.array([cell_text(cell) for cell in cells], pa.large_string()))
+    code: dict[str, int] = {}  # a long text that many rows share is copied once
+    codes = np.fromiter((code.setdefault(cell_text(cell), len(code)) for cell in cells), np.int32)
+    return from_codes(codes, pa.array(list(code), pa.large_string()))
 
 
 def from_series(series: "pd.Series[Any] | pd.Index[Any]") -> Column:

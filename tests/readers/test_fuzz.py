@@ -192,6 +192,7 @@ def test_damaged_bytes(save, suffix):
     rng, path = random.Random(suffix), save(b"", f"a.{suffix}")
     frame = pd.read_csv(io.StringIO(TABLE))
     writers = {"parquet": frame.to_parquet, "csv.gz": frame.to_csv, "nc": ag.rater_matrix(frame).save}
+    writers["ods"] = lambda path: frame.to_excel(path, engine="odf")
     writers.get(suffix, frame.to_excel)(path)
     original, outcomes = path.read_bytes(), set()
     for _ in range(ROUNDS // 5):

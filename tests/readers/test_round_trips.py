@@ -48,7 +48,7 @@ WRITERS = {
     ),
     "unicode.txt": lambda frame, path: write_text(frame, path, sep="\t", encoding="utf-16"),
     "book.xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    "book.ods": lambda frame, path: frame.to_excel(path, index=False),
+    "book.ods": lambda frame, path: frame.to_excel(path, index=False, engine="odf"),
     "table.parquet": lambda frame, path: frame.astype("string").to_parquet(path),
     "array.json": lambda frame, path: frame.to_json(path, orient="records"),
     "lines.jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from agreement.readers.findings import Findings
 from agreement.readers.formats import grand_rounds, healthbench, inspect_logs, label_studio, qualtrics, redcap
+from agreement.readers.headers import matching_names
 from agreement.readers.options import Options
-from agreement.readers.sources import Records, plain_table, records_of
+from agreement.readers.sources import Records, nested, plain_table, records_of, require_declared_list
 from agreement.readers.table import Table
 
 
@@ -26,6 +27,8 @@ def recognised(content: Table | Records, options: Options, findings: Findings) -
 
 
 def _as_table(content: Table | Records, options: Options, findings: Findings) -> Table:
+    if options.records:
+        content = _entries(content, options.records)
     first = first_record(content)
     for module in (grand_rounds, healthbench, inspect_logs, label_studio):
         if module.recognises(first):
@@ -35,10 +38,27 @@ def _as_table(content: Table | Records, options: Options, findings: Findings) ->
     if label_studio.is_flat(first):
         records = content if isinstance(content, Records) else records_of(content)
         return label_studio.flat_ratings(records, options, findings)
+    if isinstance(content, Records):
+        require_declared_list(content, options)
     table = content if isinstance(content, Table) else plain_table(content)
     if qualtrics.recognises(table):
         return qualtrics.ratings(table, options, findings)
     return redcap.ratings(table, options, findings) if redcap.recognises(table) else table
+
+
+def _entries(content: Table | Records, path: str) -> Table:
+    """In a table, such as a Parquet file, the list is the JSON in a column."""
+    if isinstance(content, Records):
+        return plain_table(content, path)
+    if not (
+        headers := matching_names(path, list(content.columns))
+        or matching_names(path.split(".")[0], list(content.columns))
+    ):
+        return content
+    records = records_of(content)
+    objects = [row | {headers[0]: nested(row.get(headers[0]))} for row in records.objects]
+    table = plain_table(replace(records, objects=objects), path)
+    return replace(content, columns=table.columns, rows=table.rows)
 
 
 def side_by_side(tables: list[Table], options: Options) -> list[Table]:

@@ -43,6 +43,11 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
 
     rows: list[tuple[int, Mapping[str, Any]]] = []
     letters = Counter[str]()
+    # A grade_pattern may give any letters, and among A to E, C is not "correct".
+    values = {cell_text(value) for own in scores for value in own.values()}
+    has_others = any(len(text) == 1 and text.isalpha() and text not in _LETTERS for text in values)
+    scales = options.scale.values() if isinstance(options.scale, Mapping) else [options.scale]
+    numbers = {} if has_others or any(scale and scale.has_words for scale in scales) else _LETTERS
     for index, (sample, own) in enumerate(zip(samples, scores, strict=True)):
         case, epoch = text_of(sample, "id"), text_of(sample, "epoch")
         metadata = object_in(sample.get("metadata"))
@@ -57,14 +62,14 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         for scorer, criterion in asked:
             reason = _why_no_grade(sample, scorer)
             text = "" if reason else cell_text(own.get((scorer, criterion)))
-            letters.update([text] if text in _LETTERS else [])
+            letters.update([text] if text in numbers else [])
             otherwise = (
                 "sample failed" if sample.get("error") else "unreadable grade" if own else "not scored"
             )
             row = {
                 "rater": scorer,
                 "role": None if scorer in people else "judge",
-                "score": _LETTERS.get(text, text),
+                "score": numbers.get(text, text),
                 "reason": reason or otherwise,
             }
             rows.append((index, about | row | ({"criterion": criterion or "score"} if has_criteria else {})))

@@ -17,7 +17,8 @@ from agreement.readers.table import Format, Table
 
 NAME = "Label Studio"
 _RESERVED = ("id", "rater", "score", "criterion", "role", "reason")
-_KINDS = ("choices", "rating", "number", "taxonomy")
+_KINDS = ("choices", "rating", "number", "taxonomy", "selected")
+GROUND_TRUTH = "ground truth"
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history")
 
 
@@ -90,7 +91,11 @@ def _without(row: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 def _results(task: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Yield each result with its rater and that rater's role."""
     annotations = objects_in(task.get("annotations"))
-    entries = [(_annotator(one), "human", one) for one in annotations if not one.get("was_cancelled")]
+    entries = [
+        (GROUND_TRUTH, "reference", one) if one.get("ground_truth") else (_annotator(one), "human", one)
+        for one in annotations
+        if not one.get("was_cancelled")
+    ]
     entries += [(text_of(one, "model_version") or "model", "judge", one) for one in _predictions(task)]
     for rater, role, entry in entries:
         yield from ((rater, role, result) for result in objects_in(entry.get("result")))
@@ -147,6 +152,11 @@ def _note_export(records: Records, left_out: Counter[str], findings: Findings) -
             "Add the judge's scores as another file.",
         )
     annotations = [one for task in records.objects for one in objects_in(task.get("annotations"))]
+    if count := sum(bool(one.get("ground_truth")) and not one.get("was_cancelled") for one in annotations):
+        findings.note(
+            "ground-truth",
+            f"{counted(count, 'annotation')} marked as ground truth went to the reference {GROUND_TRUTH!r}.",
+        )
     if count := sum(bool(object_in(one.get("prediction"))) for one in annotations):
         findings.warn(
             "saw-prediction",

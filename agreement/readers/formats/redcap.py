@@ -1,8 +1,11 @@
 """REDCap's CSV export, with codes or with labels."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from agreement.core import Bools, counted, listed
 from agreement.readers.column import BLANK, Column, by_group, from_cells
@@ -19,6 +22,8 @@ _BOOKKEEPING = re.compile(
 )
 _CHECKBOX = re.compile(r"(.+?)___(.+)|(.+) \(choice=(.+)\)")
 _STATUS = re.compile(r"(?i)_complete$|^Complete\?")
+# REDCap's usual codes for missing data. The labelled export puts one in brackets after its label.
+_MISSING = r"(?i)^(NI|INV|UNK|NASK|ASKU|NAV|NAVU|MSK|NP)$|\((NI|INV|UNK|NASK|ASKU|NAV|NAVU|MSK|NP|NA)\)$"
 _TICKED = r"(?i)^(1|checked)$"
 
 
@@ -35,6 +40,7 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     asked_for = all_matching(options.named_columns, list(table.columns))
     record = next(iter(table.columns))
     table = replace(table, columns=_without_checkboxes(table, asked_for, findings))
+    table = replace(table, columns=_without_missing_codes(table, options, findings))
     if instance := next((name for name in table.columns if bare(name) in _INSTANCE), None):
         table = _with_base_fields(table, record, table.columns[instance].filled, options, findings)
     statuses = [one for name, one in table.columns.items() if _STATUS.search(name)]
@@ -67,6 +73,26 @@ def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -
         )
     if boxes:
         findings.note("checkboxes", f"Checkboxes were read as the choices ticked: {listed(boxes)}.")
+    return columns
+
+
+def _without_missing_codes(table: Table, options: Options, findings: Findings) -> dict[str, Column]:
+    """A bare code counts only among numbers: among words, NI may be a rater's initials and NP a profession."""
+    columns, counts = dict(table.columns), Counter[str]()
+    scales = options.scale.values() if isinstance(options.scale, Mapping) else [options.scale]
+    levels = [str(level) for scale in scales if scale for level in scale.levels]
+    for name, column in list(columns.items())[1:]:
+        if (is_code := column.matches(_MISSING)).any():
+            texts = column.texts()
+            among_numbers = not is_code.all() and (is_code | column.matches(r"^-?[\d.,]+$|^NA$")).all()
+            is_code &= (among_numbers | column.matches(r"\)$")) & ~np.isin(texts, levels)
+            counts.update(dict(zip(texts[is_code], column.counts()[is_code].tolist(), strict=True)))
+            columns[name] = column.renamed(np.where(is_code, "", texts).tolist())
+    if counts:
+        text = (
+            f"Read as blank: {counted(counts.total(), 'cell')} with one of {NAME}'s codes for missing data."
+        )
+        findings.note("redcap-missing-codes", text, quoted=listed(counts))
     return columns
 
 

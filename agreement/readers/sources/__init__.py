@@ -17,6 +17,7 @@ from .records import object_in as object_in
 from .records import objects_in as objects_in
 from .records import plain_table as plain_table
 from .records import records_of as records_of
+from .records import require_declared_list as require_declared_list
 from .records import text_of as text_of
 from .spreadsheets import ABOUT_SHEET as ABOUT_SHEET
 from .spreadsheets import GRADING_SHEET as GRADING_SHEET

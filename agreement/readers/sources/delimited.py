@@ -1,7 +1,11 @@
 """CSV and its relatives, through Arrow's parser."""
 
+import csv
+import io
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,17 +14,19 @@ import pyarrow.csv
 
 from agreement.core import Fault, RatingsError, counted, listed
 from agreement.readers.column import from_arrow, may_hold
-from agreement.readers.findings import Findings, wrong_file
+from agreement.readers.findings import Findings
 from agreement.readers.headers import is_usual
-from agreement.readers.limits import MOST_BYTES, require_size
+from agreement.readers.limits import MOST_CELLS, require_at_most, require_size
 from agreement.readers.options import Options
 from agreement.readers.sources.grid import tidied
 from agreement.readers.sources.header_rows import TOP_ROWS, find_header
 from agreement.readers.table import Table
 
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the comma loses, since it may be a decimal mark
-_SAMPLE_BYTES = 2**20
-_SAMPLE_LINES = 1000
+# Enough for a Qualtrics header that quotes every response.
+_SAMPLE_BYTES = 2**23
+_SAMPLE_ROWS = 1000
+_SAMPLE_CELLS = 5000
 
 
 def read_delimited(text: bytes, origin: str, name: str, options: Options, findings: Findings) -> Table:
@@ -29,12 +35,8 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
         text = text[stated.end() :]
     if text[-8:].rstrip().endswith(b"```"):  # pasted with its code fence, whose opening passes for a title
         text = text.rstrip()[:-3]
-    lines = text[:_SAMPLE_BYTES].splitlines()[:_SAMPLE_LINES]
-    sample = b"\n".join([*lines, b""]).decode(errors="ignore").encode()
-    if not sample.strip(b" \t\n"):
-        raise wrong_file(origin, "is empty")
-    delimiter = stated[1].decode() if stated else _delimiter(sample, origin)
-    top = _rows(sample, delimiter, origin)
+    delimiter = stated[1].decode() if stated else _delimiter(text[:_SAMPLE_BYTES])
+    top = _top_rows(text[:_SAMPLE_BYTES].decode(errors="ignore"), delimiter)
     found = find_header(top, origin, options, findings)
     header, last = found.names(), found.rows[-1]
     cells, ragged = _parsed(text, delimiter, len(header), origin)
@@ -63,19 +65,21 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
 def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Table, dict[int, list[str]]]:
     """Return the rows of this width as a table of text, and the others by their row numbers."""
     require_size(width, 1, origin)
+    if len(text) > MOST_CELLS:
+        require_at_most(text.count(delimiter.encode()), MOST_CELLS, "cells", origin)
     has_quotes = b'"' in text
     if has_quotes and re.search(b' "', text):  # Arrow sees a quote only at the very start of a cell
         text = _quoted_cell(delimiter).sub(rb"\1\2\3", text)
-    by_width: dict[int, dict[int, str]] = defaultdict(dict)
+    ragged: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:
-        by_width[row.actual_columns][row.number] = row.text
+        ragged[row.number] = next(_rows(row.text, delimiter), [])
         return "skip"
 
     names = [str(index) for index in range(width)]
     # In one block, no cell is too long.
     reading = pyarrow.csv.ReadOptions(
-        column_names=names, block_size=min(len(text) + 1, MOST_BYTES - 1), use_threads=False
+        column_names=names, block_size=min(len(text) + 1, 2**31 - 1), use_threads=False
     )
     parsing = pyarrow.csv.ParseOptions(
         delimiter=delimiter,
@@ -84,37 +88,38 @@ def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Ta
         invalid_row_handler=set_aside,
     )
     as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
-    cells = pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, as_text)
-    ragged: dict[int, list[str]] = {}
-    for other, rows in by_width.items():
-        alike, _ = _parsed("\n".join([*rows.values(), ""]).encode(), delimiter, other, origin)
-        ragged |= dict(zip(rows, _as_lists(alike), strict=True))
-    return cells, dict(sorted(ragged.items()))
+    return pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, as_text), ragged
 
 
-def _as_lists(cells: pa.Table) -> list[list[str]]:
-    return [list(row) for row in zip(*cells.to_pydict().values(), strict=True)]
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ")
 
 
-def _rows(sample: bytes, delimiter: str, origin: str) -> list[list[str]]:
-    """Return every row of a short text, whatever its width."""
-    cells, ragged = _parsed(sample, delimiter, 1, origin)
-    rows = _as_lists(cells)
-    for number, row in ragged.items():
-        rows.insert(number - 1, row)
-    return rows
+def _top_rows(sample: str, delimiter: str, count: int = _SAMPLE_ROWS) -> list[list[str]]:
+    return list(islice(_rows(sample, delimiter), count))
 
 
-def _delimiter(sample: bytes, origin: str) -> str:
-    """Choose the delimiter that uncovers the most known headers, then the most rows of one width."""
+def _delimiter(start: bytes) -> str:
+    """Choose the delimiter that uncovers the most known headers, then the most rows of one width.
+
+    csv.Sniffer gives up on a file with a title, and CleverCSV follows the punctuation of long quoted cells.
+    """
+    if b'"' in start:  # whatever the delimiter, the lines of a quoted cell are no rows
+        start = _quoted_cell("".join(_DELIMITERS)).sub(_on_one_line, start, _SAMPLE_CELLS)
+    sample = start.decode(errors="ignore")
 
     def merit(delimiter: str) -> tuple[int, int]:
-        rows = [row for row in _rows(sample, delimiter, origin)[:TOP_ROWS] if len(row) > 1]
+        rows = [row for row in _top_rows(sample, delimiter, TOP_ROWS) if len(row) > 1]
         known = max((sum(is_usual(cell) for cell in row[:100]) for row in rows[:12]), default=0)
         return known if known > 1 else 0, max(Counter(map(len, rows)).values(), default=0)
 
-    present = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in sample]
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
     return max(present, key=merit) if len(present) > 1 else next(iter(present), ",")
+
+
+def _on_one_line(cell: re.Match[bytes]) -> bytes:
+    return b"text" if cell[3] is not None and _line_breaks(cell[1]) else cell[0]
 
 
 def _quoted_cell(delimiter: str) -> re.Pattern[bytes]:

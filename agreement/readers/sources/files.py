@@ -10,40 +10,38 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from agreement.core import RatingsError
 from agreement.matrix import as_list
 from agreement.readers.column import trimmed
 from agreement.readers.findings import Findings, wrong_file
-from agreement.readers.limits import MOST_BYTES, MOST_NESTING, require_at_most, require_size
+from agreement.readers.limits import (
+    MOST_BYTES,
+    MOST_CELLS,
+    MOST_NESTING,
+    MOST_ROWS,
+    require_at_most,
+    require_size,
+)
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.sources.decoding import as_utf8
 from agreement.readers.sources.delimited import read_delimited
-from agreement.readers.sources.records import Records, read_json
+from agreement.readers.sources.json_files import read_json
+from agreement.readers.sources.records import Records
 from agreement.readers.sources.spreadsheets import read_workbook
 from agreement.readers.sources.statistical import PROGRAMS, read_statistical
 from agreement.readers.table import Table, from_frame
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_SUFFIXES = (
-    *PROGRAMS,
-    ".csv",
-    ".tsv",
-    ".xlsx",
-    ".xlsm",
-    ".xls",
-    ".ods",
-    ".parquet",
-    ".json",
-    ".jsonl",
-    ".eval",
-    ".gz",
-)
+_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SUFFIXES = (*PROGRAMS, *_SHEETS, ".csv", ".tsv", ".parquet", ".json", ".jsonl", ".eval", ".gz")
+_BATCH_ROWS = 16_384
 _RUN_FILE = b'{"type":"judge-agreement run"'
 
 
@@ -82,6 +80,8 @@ def opening(path: Path) -> Iterator[None]:
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise RatingsError(f"cannot read {path}: {reason}", "Check that it is whole and readable.") from error
+    except MemoryError as error:
+        raise RatingsError(f"{path} does not fit in memory", "Keep only the ratings in it.") from error
     except RecursionError as error:
         raise wrong_file(str(path), f"is nested deeper than the limit of {MOST_NESTING} levels") from error
 
@@ -122,7 +122,9 @@ def contents(
             return [*read_workbook(raw, origin, name, options, findings)]
         if raw.startswith(b"PAR1"):
             return [_read_parquet(raw, origin, name)]
+        require_at_most(_count_lines(raw), MOST_ROWS, "lines", origin)
         text = as_utf8(raw, origin, options.encoding, findings)
+        del raw
         start = text[:4096].lstrip()
         if start.startswith(_RUN_FILE):
             raise RatingsError(
@@ -149,30 +151,62 @@ def _is_json(start: bytes, suffix: str) -> bool:
     return bool(re.match(rb'\{\s*"|\[\s*[{\[]', body))
 
 
+def _count_lines(raw: bytes) -> int:
+    return (raw.count(b"\n") or raw.count(b"\r")) if len(raw) > MOST_ROWS else 0
+
+
 def _unzipped(raw: bytes, origin: str) -> bytes:
-    pieces, size = [], 0
+    """Measure first, so that a refusal takes no memory."""
     with gzip.open(io.BytesIO(raw)) as file:
-        while piece := file.read(2**24):
-            pieces.append(piece)
-            require_at_most(size := size + len(piece), MOST_BYTES, "or more unpacked bytes", origin)
-    return b"".join(pieces)
+        require_at_most(file.seek(MOST_BYTES + 1), MOST_BYTES, "or more unpacked bytes", origin)
+    return gzip.decompress(raw)
 
 
 def _read_parquet(raw: bytes, origin: str, name: str) -> Table:
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(raw))
-        require_size(file.metadata.num_columns, file.metadata.num_rows, origin)
+        about = pyarrow.parquet.read_metadata(pa.BufferReader(raw))
+        require_size(about.num_columns, about.num_rows, origin)
+        groups = map(about.row_group, range(about.num_row_groups))
+        chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+        require_at_most(sum(chunk.num_values for chunk in chunks), MOST_CELLS, "cells", origin)
+        require_at_most(
+            sum(chunk.total_uncompressed_size for chunk in chunks), MOST_BYTES, "unpacked bytes", origin
+        )
+        # As a dictionary, a string that is repeated is held once.
+        leaves = {chunk.path_in_schema for chunk in chunks}
+        leaves -= {chunk.path_in_schema for chunk in chunks if any("DELTA" in way for way in chunk.encodings)}
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(raw), read_dictionary=leaves)
+        size = 0
+        for group in range(about.num_row_groups):
+            for batch in file.iter_batches(_BATCH_ROWS, row_groups=[group], use_threads=False):
+                size += sum(map(_text_bytes, batch.columns))
+                require_at_most(size, MOST_BYTES, "or more bytes in its cells", origin)
+        cells = pyarrow.parquet.ParquetFile(pa.BufferReader(raw)).read(use_threads=False)
         # As objects, long integer ids keep their digits beside a missing value.
-        table = from_frame(file.read().to_pandas(integer_object_nulls=True), origin=origin, name=name)
-    except RatingsError:
+        table = from_frame(cells.to_pandas(integer_object_nulls=True), origin=origin, name=name)
+    except (RatingsError, MemoryError):
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise RatingsError(f"{origin} cannot be opened as Parquet ({error})", "Export it again.") from error
     if not table.columns:
         raise wrong_file(origin, "is empty")
     return replace(table, rows=range(1, len(table) + 1), row_word="row")
+
+
+def _text_bytes(cells: Any) -> int:
+    """Measure an Arrow array's text as it would be with every repeat written out."""
+    if pa.types.is_struct(cells.type):
+        return sum(map(_text_bytes, cells.flatten()))
+    if pa.types.is_nested(cells.type):
+        return _text_bytes(cells.values)
+    is_coded = pa.types.is_dictionary(cells.type)
+    values = cells.dictionary if is_coded else cells
+    if str(values.type).removeprefix("large_") not in ("string", "binary"):
+        return 0
+    lengths = pc.binary_length(values)
+    return int(pc.sum(lengths.take(cells.indices) if is_coded else lengths, min_count=0).as_py())
 
 
 def _open_eval_log(path: Path, origin: str) -> Records:

@@ -2,23 +2,34 @@
 
 import io
 import re
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from agreement.core import Answer, Guess, RatingsError, Stored, listed, suggestion
+from agreement.core import Answer, Bools, Guess, RatingsError, Stored, counted, listed, suggestion
 from agreement.readers.column import from_cells, trimmed
 from agreement.readers.findings import Findings, wrong_file
-from agreement.readers.headers import bare, chosen_columns, expanded, flag, looks_like_rater, matching_names
-from agreement.readers.limits import MOST_BYTES, MOST_SHEET_CELLS, require_at_most, require_size
+from agreement.readers.headers import (
+    all_matching,
+    bare,
+    chosen_columns,
+    describes,
+    expanded,
+    flag,
+    looks_like_rater,
+    matching_names,
+    usual_keyword,
+)
+from agreement.readers.limits import MOST_BYTES, require_at_most, require_size
 from agreement.readers.options import OPTIONAL, Options
 from agreement.readers.sources.grid import tidied
 from agreement.readers.sources.header_rows import TOP_ROWS, find_header
+from agreement.readers.sources.sheet_markup import Markup, inspect_workbook
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns
 
@@ -31,8 +42,11 @@ _NOT_A_RATER = re.compile(
     re.IGNORECASE,
 )
 _DIGITS_KEPT = 1e15
-_ERROR_CELL = re.compile(rb'(<c [^>]*) t="e"')
-_UNSAVED_FORMULA = re.compile(rb'(<c r="\w+")(?![^>]* t="str")[^>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>')
+
+
+class _Sheet(NamedTuple):
+    rows: list[list[Any]]
+    markup: Markup
 
 
 def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings: Findings) -> list[Table]:
@@ -40,13 +54,12 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with _as_damaged(origin):
-        if raw.startswith(b"PK"):
-            raw = _checked_archive(raw, origin)
+        raw, markup = inspect_workbook(raw, origin)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         titles = _named_sheets([sheet.name for sheet in sheets], visible, origin, options) or visible
-        grids = {title: rows for title in titles if (rows := _cells(book.get_sheet_by_name(title), origin))}
+        grids = {title: sheet for title in titles if (sheet := _sheet(book, title, markup)).rows}
     if not grids:
         raise wrong_file(origin, "is empty")
     if {GRADING_SHEET, ABOUT_SHEET} <= set(grids):
@@ -59,7 +72,7 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         claim = f"the ratings of {origin} are in {listed(grids)}"
         findings.guess(Guess(claim, "no other sheet holds scores", "sheet", list(grids)))
     elif "*" in options.sheet:
-        grids = {title: rows for title, rows in grids.items() if not _is_prose(rows)} or grids
+        grids = {title: sheet for title, sheet in grids.items() if not _is_prose(sheet.rows)} or grids
     if len(sheets) > 1:
         rest = [sheet.name for sheet in sheets if sheet.name not in grids]
         findings.note(
@@ -68,9 +81,13 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
         )
     tables = [
         _table(
-            rows, f"{origin}, sheet {title}" if len(sheets) > 1 else origin, trimmed(title), options, findings
+            sheet,
+            f"{origin}, sheet {title}" if len(sheets) > 1 else origin,
+            trimmed(title),
+            options,
+            findings,
         )
-        for title, rows in grids.items()
+        for title, sheet in grids.items()
     ]
     tables = [replace(table, sheet=table.name, workbook=name) for table in tables]
     return tables if len(tables) > 1 else [replace(tables[0], name=name)]
@@ -83,54 +100,22 @@ def sheets_of(path: Path) -> dict[str, list[list[Any]]]:
     require_at_most(path.stat().st_size, MOST_BYTES, "bytes", path.name)
     raw = path.read_bytes()
     with _as_damaged(path.name):
-        checked = _checked_archive(raw, path.name) if raw.startswith(b"PK") else raw
-        book = CalamineWorkbook.from_filelike(io.BytesIO(checked))
-        return {title: _cells(book.get_sheet_by_name(title), path.name) for title in book.sheet_names}
+        raw, markup = inspect_workbook(raw, path.name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        return {title: _sheet(book, title, markup).rows for title in book.sheet_names}
 
 
 @contextmanager
 def _as_damaged(origin: str) -> Iterator[None]:
     try:
         yield
-    except (RatingsError, KeyboardInterrupt, SystemExit):
+    except (RatingsError, KeyboardInterrupt, MemoryError, SystemExit):
         raise
     except BaseException as error:  # a panic in the Rust parser is no Exception
         raise RatingsError(
             f"{origin} cannot be opened as a workbook ({error})",
             "Remove any password, and save it again as .xlsx.",
         ) from error
-
-
-def _checked_archive(raw: bytes, origin: str) -> bytes:
-    """Refuse what would not fit in memory. Make text of the errors that the parser would read as blank."""
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        require_at_most(
-            sum(one.file_size for one in archive.infolist()), MOST_BYTES, "unpacked bytes", origin
-        )
-        changed: dict[str, bytes] = {}
-        for member in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-                xml = archive.read(member)
-                _require_small(xml, origin)
-                shown = _UNSAVED_FORMULA.sub(
-                    rb'\1 t="str"><v>=\2</v></c>', _ERROR_CELL.sub(rb'\1 t="str"', xml)
-                )
-                changed |= {member: shown} if shown != xml else {}
-        if not changed:
-            return raw
-        with zipfile.ZipFile(copy := io.BytesIO(), "w") as rewritten:
-            for member in dict.fromkeys(archive.namelist()):
-                rewritten.writestr(member, changed.get(member) or archive.read(member))
-    return copy.getvalue()
-
-
-def _require_small(xml: bytes, origin: str) -> None:
-    """The parser fills the rectangle up to the last cell. A cell that is only formatted closes itself."""
-    cells = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,8})"[^>]*(?<!/)>', xml)
-    letters = max({letters for letters, _ in cells}, key=lambda text: (len(text), text), default=b"")
-    width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1]))
-    height = max((int(row) for _, row in cells), default=0)
-    require_at_most(width * height, MOST_SHEET_CELLS, f"cells (to {letters.decode()}{height})", origin)
 
 
 def _named_sheets(titles: list[str], visible: list[str], origin: str, options: Options) -> list[str]:
@@ -142,21 +127,25 @@ def _named_sheets(titles: list[str], visible: list[str], origin: str, options: O
     return found
 
 
-def _cells(sheet: Any, origin: str) -> list[list[Any]]:
-    if sheet.end is None:
-        return []
-    require_at_most((sheet.end[0] + 1) * (sheet.end[1] + 1), MOST_SHEET_CELLS, "cells", origin)
-    # A spreadsheet keeps 15 digits, so a longer id must not come out looking whole.
-    rows = [
-        [f"{cell:.14E}" if type(cell) in (float, int) and abs(cell) >= _DIGITS_KEPT else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
+def _sheet(book: Any, title: str, by_title: Mapping[str, Markup]) -> _Sheet:
+    from python_calamine import CellError
+
+    def plain(cell: Any) -> Any:
+        # A spreadsheet keeps 15 digits, so a longer id must not come out looking whole.
+        if type(cell) in (float, int) and abs(cell) >= _DIGITS_KEPT:
+            return f"{cell:.14E}"
+        return cell.value if isinstance(cell, CellError) else cell
+
+    markup = by_title.get(title, Markup())
+    sheet = book.get_sheet_by_name(title, load_merged_cells=markup.merged is None)
+    cells = [] if sheet.end is None else sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [list(map(plain, row)) for row in cells]
     # A cell merged downwards, such as a case beside its items, belongs to each of its rows.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if markup.merged is None else markup.merged:
         if left == right and top < len(rows) and left < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
-    return rows if any(cell != "" for row in rows for cell in row) else []
+    return _Sheet(rows if any(cell != "" for row in rows for cell in row) else [], markup)
 
 
 def _is_prose(rows: list[list[Any]]) -> bool:
@@ -165,20 +154,70 @@ def _is_prose(rows: list[list[Any]]) -> bool:
     return all(len(row) < 2 and all(isinstance(cell, str) for cell in row) for row in filled)
 
 
-def _table(rows: list[list[Any]], origin: str, name: str, options: Options, findings: Findings) -> Table:
+def _table(sheet: _Sheet, origin: str, name: str, options: Options, findings: Findings) -> Table:
+    rows = sheet.rows
     require_size(len(rows[0]), len(rows), origin)
     header = find_header(rows, origin, options, findings)
     last = header.rows[-1]
     columns = [from_cells(cells[1:]) for cells in zip(*rows[last - 1 :], strict=True)]
-    return tidied(header, columns, np.arange(last + 1, len(rows) + 1), origin, name, options, findings)
+    hidden = _marked(sheet.markup.hidden_columns, len(columns))
+    names = header.names()
+    is_long = bool(options.columns.get("score")) or "score" in map(usual_keyword, names)
+    for index in np.flatnonzero(hidden):
+        hidden[index] = columns[index].size > 0 and not _is_needed(
+            header.paths[index], names[index], is_long, options
+        )
+    if hidden.any():
+        findings.warn(
+            "hidden-columns",
+            f"Left out {counted(int(hidden.sum()), 'hidden column')}.",
+            "To read one, unhide it or name it.",
+            quoted=f"{listed(compress(names, hidden))} in {origin}",
+        )
+        header = replace(header, paths=list(compress(header.paths, ~hidden)))
+        columns = list(compress(columns, ~hidden))
+    table = tidied(header, columns, np.arange(last + 1, len(rows) + 1), origin, name, options, findings)
+    if len(numbers := table.rows[_marked(sheet.markup.hidden_rows, len(rows))[table.rows - 1]]):
+        findings.warn(
+            "hidden-rows",
+            f"Read like the rest: {counted(len(numbers), 'hidden or filtered row')}.",
+            "Delete any that should not count.",
+            quoted=f"row {listed(numbers.tolist(), 8)} of {origin}",
+        )
+    return table
 
 
-def _sheets_with_ratings(grids: dict[str, list[list[Any]]], origin: str, options: Options) -> list[str]:
+def _marked(ranges: list[range], size: int) -> Bools:
+    marked = np.zeros(size, dtype=bool)
+    for span in ranges:
+        marked[span.start : span.stop] = True
+    return marked
+
+
+def _is_needed(path: tuple[str, ...], name: str, is_long: bool, options: Options) -> bool:
+    """A column is often hidden to blind the raters. It still counts if it is named, or plainly holds no scores."""
+    labels = [name, *path]
+    named = [
+        wanted
+        for wanted in expanded([*options.named_columns, *options.named_raters], labels)
+        if "*" not in wanted
+    ]
+    role = usual_keyword(name)
+    # Beside no column of scores, one headed "judge" or "rater" holds that rater's scores.
+    holds_no_scores = (
+        is_long if role == "rater" else role != "score" and (role is not None or describes(name))
+    )
+    return holds_no_scores or bool(all_matching(named, labels))
+
+
+def _sheets_with_ratings(grids: dict[str, _Sheet], origin: str, options: Options) -> list[str]:
     """Take the one sheet that holds ratings, or several alike that are named after raters. Otherwise ask."""
     headers, names_raters = {}, False
-    for title, rows in grids.items():
+    for title, sheet in grids.items():
         with suppress(RatingsError):
-            table = _table(rows[: 10 * TOP_ROWS], origin, title, options, Findings())
+            table = _table(
+                _Sheet(sheet.rows[: 10 * TOP_ROWS], sheet.markup), origin, title, options, Findings()
+            )
             chosen = chosen_columns(table, options, optional=OPTIONAL)
             wide = [] if "score" in chosen else guess_score_columns(table, chosen, options)
             has_raters = (

@@ -145,3 +145,50 @@ def test_several_choices_in_label_studio(read):
         ("1", "2", "dose"): 1,
         ("1", "2", "tone"): 0,
     }
+
+
+def test_label_studios_ground_truth_is_the_reference(read):
+    marks = [annotation(1, {"rating": 4}), annotation(2, {"rating": 3})]
+    task = {"id": 1, "data": {}, "annotations": [*marks, annotation(1, {"rating": 5}, ground_truth=True)]}
+    ratings = read(json.dumps([task]), "a.json")
+    assert (ratings.panel, ratings.reference) == (("1", "2"), ("ground truth",))
+    assert scores(ratings) == {("1", "1"): 4, ("1", "2"): 3, ("1", "ground truth"): 5}
+
+
+def test_label_studios_pairwise_control(read):
+    tasks = [
+        {
+            "id": number,
+            "data": {"question": f"q{number}", "first": first, "second": second},
+            "annotations": [annotation(user, {"selected": side}) for user in (1, 2)],
+        }
+        for number, (first, second, side) in enumerate(
+            [("x", "y", "left"), ("y", "x", "right"), ("x", "y", "right")]
+        )
+    ]
+    assert column_of(read(json.dumps(tasks), "a.json"), "1") == ["left", "right", "right"]
+    votes = read(json.dumps(tasks), "a.json", pair=["first", "second"]).to_frame()
+    assert votes["first"].where(votes["score"] == "a", votes["second"]).tolist() == ["x"] * 4 + ["y"] * 2
+
+
+@pytest.mark.parametrize(("grades", "scale"), [("ABCDE", None), ("CCCC", "E<D<C<B<A")])
+def test_an_inspect_scorers_own_letters(read, grades, scale):
+    samples = [{"id": number, "scores": {"qa": {"value": grade}}} for number, grade in enumerate(grades)]
+    log = json.dumps({"eval": {"model": "m", "task": "t"}, "samples": samples})
+    assert column_of(read(log, "a.json", scale=scale), "qa") == list(grades)
+
+
+@pytest.mark.parametrize(
+    "codes", [("NI", "UNK", "NASK"), ("No information (NI)", "Unknown (UNK)", "Not asked (NASK)")]
+)
+def test_redcaps_codes_for_missing_data(read, codes):
+    cells = [("NI", 4), ("AB", 5), ("NI", 2), *(("AB", code) for code in codes)]
+    rows = "".join(f"{number},{rater},{score},2\n" for number, (rater, score) in enumerate(cells))
+    ratings = read("record_id,rater,score,form_complete\n" + rows)
+    assert scores(ratings) == {("0", "NI"): 4, ("1", "AB"): 5, ("2", "NI"): 2}
+    assert "redcap-missing-codes" in [note.code for note in ratings.notes]
+
+
+def test_a_qualtrics_header_that_quotes_long_responses(read):
+    question = '"' + "Rest; drink; call us.\n" * 1500 + 'How safe?"'
+    assert scores(read(QUALTRICS.replace("Rate 1", question))) == scores(read(QUALTRICS))
