@@ -21,7 +21,7 @@ RATINGS = 10_000_000
 INPUTS = {
     "one-string.xlsx": oversized.xlsx_with_one_string,
     "rows.csv.gz": oversized.gzip_of_rows,
-    "rows-under-1-GiB.csv.gz": partial(oversized.gzip_of_rows, mebibytes=1000),
+    "long-rows.csv.gz": partial(oversized.gzip_of_rows, rater=b"x" * 1000),
     "raters.csv": oversized.csv_of_raters,
     "repeated-rows.ods": oversized.ods_with_repeats,
     "one-string.parquet": oversized.parquet_with_one_string,

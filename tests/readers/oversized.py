@@ -30,8 +30,8 @@ def xlsx_with_one_string(path, rows=100_000):
                 sheet.write_string(row, column, LONG_TEXT)
 
 
-def gzip_of_rows(path, mebibytes=1945):
-    block = gzip.compress(b"1,Ann,4\n" * 2**17)
+def gzip_of_rows(path, mebibytes=1945, rater=b"Ann"):
+    block = gzip.compress(b"1,%b,4\n" % rater * (2**20 // (len(rater) + 5)))
     path.write_bytes(gzip.compress(b"item,rater,score\n") + block * mebibytes)
 
 

@@ -122,7 +122,7 @@ def contents(
             return [*read_workbook(raw, origin, name, options, findings)]
         if raw.startswith(b"PAR1"):
             return [_read_parquet(raw, origin, name)]
-        require_at_most(_count_lines(raw), MOST_ROWS, "lines", origin)
+        require_at_most(raw.count(b"\n") or raw.count(b"\r"), MOST_ROWS, "lines", origin)
         text = as_utf8(raw, origin, options.encoding, findings)
         del raw
         start = text[:4096].lstrip()
@@ -151,14 +151,13 @@ def _is_json(start: bytes, suffix: str) -> bool:
     return bool(re.match(rb'\{\s*"|\[\s*[{\[]', body))
 
 
-def _count_lines(raw: bytes) -> int:
-    return (raw.count(b"\n") or raw.count(b"\r")) if len(raw) > MOST_ROWS else 0
-
-
 def _unzipped(raw: bytes, origin: str) -> bytes:
     """Measure first, so that a refusal takes no memory."""
+    n_lines = 0
     with gzip.open(io.BytesIO(raw)) as file:
-        require_at_most(file.seek(MOST_BYTES + 1), MOST_BYTES, "or more unpacked bytes", origin)
+        while piece := file.read(2**24):
+            require_at_most(file.tell(), MOST_BYTES, "or more unpacked bytes", origin)
+            require_at_most(n_lines := n_lines + piece.count(b"\n"), MOST_ROWS, "or more lines", origin)
     return gzip.decompress(raw)
 
 
