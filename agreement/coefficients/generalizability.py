@@ -11,8 +11,16 @@ import numpy as np
 
 from agreement.coefficients.kernels.distances import require_order
 from agreement.coefficients.kernels.facets import Facets, Variances
-from agreement.core import Estimate, Grouped, Note, RatingsError, counted, listed
-from agreement.inference import NO_VARIATION, Options, Recipe, Sample, estimate, undefined, without_weights
+from agreement.core import Estimate, Grouped, Note, RatingsError, counted, listed, without_code
+from agreement.inference import (
+    NO_VARIATION,
+    Options,
+    Recipe,
+    Sample,
+    estimate,
+    has_unequal_weights,
+    undefined,
+)
 from agreement.matrix import as_list
 
 _REML = Note("reml", "Variances come from REML on every rating; none can be below 0.")
@@ -85,8 +93,14 @@ def generalizability(sample: Sample, study: DecisionStudy, options: Options) -> 
             "n_cases= is the number of cases behind a cluster's mean score, and these ratings have no cluster",
             "Read them with cluster=, naming who or what is scored on several cases: the clinician, or the system.",
         )
-    # Effects that items share would need a weight for each case and cluster too.
-    sample = without_weights(sample, "A generalizability study")
+    if has_unequal_weights(
+        sample
+    ):  # effects that items share would need a weight for each case and cluster too
+        raise RatingsError(
+            "these items were graded with unequal chances, and a generalizability study cannot weight them",
+            'Leave out facets=True for weighted variances. To describe the graded items only, read them with weight="".',
+        )
+    sample = replace(sample, sampling_weight=None, notes=without_code(sample.notes, "weighted"))
     facets = Facets(sample) if len(sample.unit) and np.ptp(sample.value) else None
 
     def measure(name: str, needs: str, of: Callable[[Variances], float], meaning: str = "") -> Estimate:

@@ -10,7 +10,7 @@ from agreement.coefficients import exact, require_order
 from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
 from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed, sum_by
-from agreement.inference import Options, Sample, clusters_of, p_value_below, without_weights
+from agreement.inference import Options, Sample, clusters_of, p_value_below
 from agreement.matrix import RaterMatrix, id_text, parts_of, require_named
 
 _FEWEST_ITEMS = 30
@@ -48,7 +48,7 @@ class AltTest(Result):
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """Return each physician's test."""
+        """Return each physician's test. ``beaten`` rests on ``p_value_by_case``; ``p_value`` ignores cases."""
         return self._physicians.copy()
 
     def _heading(self) -> str:
@@ -68,8 +68,9 @@ def alt_test(
     Each physician is left out in turn. On each item, that physician and the judge are scored against the
     remaining physicians, and a tie counts for both. A one-sided t test asks whether the physician's share of
     wins exceeds the judge's by less than `epsilon`, with Benjamini-Yekutieli control at 0.05. Items need two
-    physicians, and physicians 30 items. As published, the test takes items to be independent; where cases are
-    declared, a note gives the winning rate that allows for them. It takes no sampling weights.
+    physicians, and physicians 30 items. With independent items of equal weight, this is the published test. Otherwise
+    the shares are weighted and their standard errors come from a jackknife over cases; a note then gives the winning
+    rate that takes items to be independent.
 
     Parameters
     ----------
@@ -105,7 +106,7 @@ def alt_test(
         parts_of(ratings), [id_text(judge)], None, Options(pool=pool), refit_maps=False
     )
     require_named(whole.parts, whole.raters, "the test")
-    sample = without_weights(pairing.with_physicians(whole, 2), "The published test")
+    sample = pairing.with_physicians(whole, 2)
     if pairing.panel_of(sample).has_repeats:
         raise RatingsError("a physician scored an item in several runs", "Choose one with .select(run=...).")
     counts = np.bincount(sample.rater, minlength=len(sample.raters))
@@ -117,7 +118,7 @@ def alt_test(
         )
     (exact if scoring == "accuracy" else require_order)(sample, f"scoring={scoring!r}")
     table = pd.DataFrame([_test_physician(sample, rater, epsilon, scoring) for rater in tested])
-    table = table.assign(beaten=_discoveries(table["p_value"].to_numpy())).set_index("physician")
+    table = table.assign(beaten=_discoveries(table["p_value_by_case"].to_numpy())).set_index("physician")
 
     notes = list(sample.notes)
     if unused := int(whole.case_sizes.sum() - sample.case_sizes.sum()):
@@ -129,14 +130,12 @@ def alt_test(
         )
     if untested := [sample.raters[rater] for rater in range(1, len(counts)) if rater not in tested]:
         notes.append(Note("not-tested", f"Not tested, with under {_FEWEST_ITEMS} items: {listed(untested)}."))
-    if sample.case_sizes.max() > 1:
-        by_case = _discoveries(table["p_value_by_case"].to_numpy()).mean()
-        notes.append(
-            Note(
-                "by-case",
-                f"The published test ignores cases. Allowing for them, the winning rate is {by_case:.2f}.",
-            )
+    if sample.case_sizes.max() > 1 or clusters_of(sample):
+        by_item = _discoveries(table["p_value"].to_numpy()).mean()
+        text = (
+            f"The test allows for cases. The published one does not, and has a winning rate of {by_item:.2f}."
         )
+        notes.append(Note("by-case", text))
     rates = float(table["beaten"].mean()), float(table["advantage_probability"].mean())
     return AltTest(sample.raters[JUDGE], epsilon, *rates, tuple(notes), table)
 
@@ -158,16 +157,16 @@ def _test_physician(sample: Sample, rater: int, epsilon: float, scoring: str) ->
     judge_wins, physician_wins = (
         sum_by(item, both["weight"].to_numpy() * won) for won in (edge >= 0, edge <= 0)
     )
-    lead = physician_wins - judge_wins
+    lead, mass = physician_wins - judge_wins, sample.mass[units]
     clusters = clusters_of(sample)
     groupings = [sample.unit_case, *([clusters.of_unit] if clusters and clusters.count > 1 else [])]
     return {
         "physician": sample.raters[rater],
         "n_items": len(units),
-        "advantage_probability": judge_wins.mean(),
-        "p_value": p_value_below(lead, np.arange(len(units)), epsilon),
+        "advantage_probability": np.average(judge_wins, weights=mass),
+        "p_value": p_value_below(lead, np.arange(len(units)), epsilon, mass),
         "p_value_by_case": max(
-            p_value_below(lead, np.unique(group[units], return_inverse=True)[1], epsilon)
+            p_value_below(lead, np.unique(group[units], return_inverse=True)[1], epsilon, mass)
             for group in groupings
         ),
     }

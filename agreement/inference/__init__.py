@@ -28,6 +28,7 @@ from .means import contrast_at as contrast_at
 from .means import group_means as group_means
 from .means import mean_of as mean_of
 from .means import means_method as means_method
+from .means import with_added_shifts as with_added_shifts
 from .options import By as By
 from .options import Keywords as Keywords
 from .options import Options as Options

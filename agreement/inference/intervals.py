@@ -148,13 +148,15 @@ def two_way_bounds(
     return value - step(max(down, baseline_lift), up), value + step(up, down)
 
 
-def p_value_below(values: Floats, case: Ints, limit: float) -> float:
-    """Test that the mean is under the limit, by the jackknife. With cases of one it is Student's t test."""
-    sizes = np.bincount(case)
+def p_value_below(values: Floats, case: Ints, limit: float, weights: Floats | None = None) -> float:
+    """Test that a weighted mean is under the limit, by the jackknife. With equal cases of one it is Student's t test."""
+    sizes, sums = sum_by(case, weights), sum_by(case, values if weights is None else weights * values)
     if len(sizes) < 2:
         return 1.0
-    error = math.sqrt(jackknife_variance((values.sum() - sum_by(case, values)) / (len(values) - sizes)))
-    return float(stdtr(len(sizes) - 1, (values.mean() - limit) / error) if error else values.mean() >= limit)
+    mean = sums.sum() / sizes.sum()
+    error = math.sqrt(jackknife_variance((sums.sum() - sums) / (sizes.sum() - sizes)))
+    freedom = len(sizes) - 1 if weights is None else freedom_of(sizes)
+    return float(stdtr(freedom, (mean - limit) / error) if error else mean >= limit)
 
 
 def ratio_bounds(top: tuple[float, float, float], bottom: tuple[float, float, float]) -> tuple[float, float]:

@@ -228,6 +228,21 @@ def group_means(
     return means
 
 
+def with_added_shifts(mean: Mean, whole: Sample, source: Sample, shifts: Callable[[Sample], Floats]) -> Mean:
+    """Allow for a term of the mean that was estimated from `source`, a part of `whole`.
+
+    `shifts` says how far that term moves the mean without each case of a regrouped `whole`.
+    """
+    mean = replace(mean, shifts=mean.shifts + shifts(whole))
+    if (own := mean.clusters) is None or (cells := _Cells.of(whole)) is None:
+        return mean
+    added = cells.added_to(mean, source.mass, source.raters_per_unit > 0, shifts).clusters
+    assert added is not None
+    return replace(
+        mean, clusters=replace(own, shifts=own.shifts + added.shifts, shared=own.shared + added.shared)
+    )
+
+
 def _count(sample: Sample, units: Floats | Bools) -> Floats:
     return sum_by(sample.unit_case, units.astype(float), sample.n_cases)
 

@@ -20,6 +20,7 @@ from agreement.inference import (
     unfitted_note,
 )
 from agreement.matrix import Parts, id_text
+from agreement.protocols.physician_effects import PhysicianEffects
 from agreement.protocols.scales import sign_of
 
 Grader = Literal["physicians", "corrected", "judge"]
@@ -94,7 +95,10 @@ def cluster_notes(cluster: str | None, by: str, means: Mapping[Any, Mean]) -> It
 
 
 class Pairing:
-    """The groups' means by grader, over all their cases or over shared ones. The main grader has the empty name."""
+    """The groups' means by grader, over all their cases or over shared ones.
+
+    The main grader has the empty name. If its means are adjusted for the physician, "unadjusted" has them as graded.
+    """
 
     def __init__(self, sample: Sample, groups: Mapping[Any, Bools], grader: Grader) -> None:
         self.groups, self.grader, self.sample = groups, grader, sample
@@ -105,6 +109,12 @@ class Pairing:
         self.on_judges_scale = (
             replace(sample, scale=self.judge_scale, max_score=None) if self.judge_scale else sample
         )
+        self.effects = None if grader == "judge" else PhysicianEffects.if_needed(sample, self.panel, groups)
+        self._given_judge = self.effects
+        if self.effects and grader == "corrected":
+            corrected = group_means(sample, self.panel, list(groups.values()), self.judge)
+            if any(mean.weight > 0 for mean in corrected):
+                self._given_judge = PhysicianEffects(sample, self.panel, groups, self.judge)
         self.means = self._means(list(groups.values()))
         self._left_out: list[str] = []
         self._unpaired: list[str] = []
@@ -114,7 +124,20 @@ class Pairing:
         own = self.judge_scale
         return sign_of(own if grader == "judge" and own and own.higher else self.sample.scale)
 
+    def can_compare(self, keys: Sequence[Any]) -> bool:
+        return self.effects is None or self.effects.can_compare(keys)
+
     def means_for(self, label: str, keys: Sequence[Any], always_pair: bool = False) -> dict[str, list[Mean]]:
+        """Return the means to contrast. The physicians' are NaN if they are confounded with these groups."""
+        means = self._paired_means(label, keys, always_pair)
+        if self.can_compare(keys):
+            return means
+        return {
+            name: own if name == "judge" else [replace(mean, value=np.nan) for mean in own]
+            for name, own in means.items()
+        }
+
+    def _paired_means(self, label: str, keys: Sequence[Any], always_pair: bool) -> dict[str, list[Mean]]:
         """Return these groups' means on their shared cases, lest easy cases pass for a better group."""
         positions = [list(self.groups).index(key) for key in keys]
         whole = {name: [own[index] for index in positions] for name, own in self.means.items()}
@@ -144,10 +167,14 @@ class Pairing:
 
     def _means(self, groups: Sequence[Bools]) -> dict[str, list[Mean]]:
         sample, judge, panel = self.sample, self.judge, self.panel
-        if self.grader != "corrected":
-            return {"": group_means(sample, judge if self.grader == "judge" else panel, groups)}
-        return {
-            "": group_means(sample, panel, groups, judge),
-            "judge": group_means(self.on_judges_scale, judge, groups),
-            "physicians": group_means(sample, panel, groups),
-        }
+        if self.grader == "judge":
+            return {"": group_means(sample, judge, groups)}
+        helper = judge if self.grader == "corrected" else None
+        as_graded = group_means(sample, panel, groups, helper)
+        means = {"": self._given_judge.means(groups, helper) if self._given_judge else as_graded}
+        if helper is not None:
+            means["judge"] = group_means(self.on_judges_scale, judge, groups)
+            means["physicians"] = (
+                self.effects.means(groups) if self.effects else group_means(sample, panel, groups)
+            )
+        return means | {"unadjusted": as_graded} if self.effects else means

@@ -48,13 +48,18 @@ class Difference:
             judged = signs["judge"] and signs["judge"] * self._judge_sign
             fate = fate_of(judged, signs[""], _sign_shown(self._distortion(joint_level)))
             row |= self._distortion(level).columns("distortion")
-            row |= {"survives": fate and fate not in CHANGES, "fate": fate}
+            row |= {"survives": survives(fate), "fate": fate}
         return row | {"shared_cases": self._shared_cases}
 
 
 def joint_level(level: float, n_intervals: int) -> float:
     """Return the level that each interval needs for all to hold together, by Bonferroni's inequality."""
     return level if n_intervals < 2 else 1 - (1 - level) / n_intervals
+
+
+def survives(fate: str | None) -> bool | None:
+    """Whether the judge's conclusion stands. None if it could not be tested, or its fate is unclear."""
+    return None if fate in (None, "unclear") else fate not in CHANGES
 
 
 def overturns_ranking(row: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.comparison import adjusted_bias_between, held_out_units, with_physicians
+from agreement.comparison import JUDGE, adjusted_bias_between, held_out_units, panel_of, with_physicians
 from agreement.core import Bools, Note, RatingsError, listed, rounded, warning, with_code
 from agreement.inference import (
     Interval,
@@ -34,7 +34,7 @@ from agreement.matrix import (
 )
 from agreement.protocols.averages import cluster_notes, scores_to_average
 from agreement.protocols.differences import joint_level
-from agreement.protocols.sampling_checks import assignment_warning
+from agreement.protocols.physician_effects import PhysicianEffects
 from agreement.protocols.scales import on_one_scale
 from agreement.protocols.tables import NotedTable, distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
@@ -43,11 +43,15 @@ _CLAIMS = {
     "favours": "favours its own model",
     "disfavours": "is harder on its own model",
     "not shown": "is not shown to favour its own model",
-    # On labels with no declared direction, neither is favour.
-    "higher": "gives its own model the later labels more often",
-    "lower": "gives its own model the earlier labels more often",
+    # With no declared direction, neither is favour.
+    "higher": "scores its own model higher",
+    "lower": "scores its own model lower",
 }
-_BY_DIRECTION = {1: ("favours", "disfavours"), -1: ("disfavours", "favours"), 0: ("higher", "lower")}
+_BY_DIRECTION = {
+    "better": ("favours", "disfavours"),
+    "worse": ("disfavours", "favours"),
+    None: ("higher", "lower"),
+}
 
 
 class SelfPreference(NotedTable):
@@ -83,11 +87,11 @@ def self_preference(
     by: str = "system",
     confidence_level: float = 0.95,
 ) -> SelfPreference:
-    """Estimate how much each judge favours its own model, beyond its general leniency.
+    """Estimate how much each judge favours its own model, beyond its general bias.
 
     The preference is a difference of differences: ``(judge - others)`` on its own model's items, minus the same
     on all other items. The others are physicians, or the peer judges. Studies often report only the first
-    term against peers; that is given too, though it mistakes a lenient judge for a partial one. Cases that any
+    term against peers; that is given too, though it mistakes a judge that scores everything high for a partial one. Cases that any
     judge was tuned on are left out.
 
     Those figures accuse a blind judge that squeezes the scale, if its model is weaker than the rest. So the claim rests
@@ -109,7 +113,7 @@ def self_preference(
         By judge, in score points, each with its ``_low`` and ``_high``: ``adjusted``; ``against_physicians`` and
         ``against_peers``, the unadjusted preferences; ``lead_over_peers``, the first term alone; and ``leniency``,
         the judge minus physicians on all the items they share. ``claim`` is "favours", "disfavours", "not shown" or
-        "cannot tell"; with ``higher="worse"`` a negative figure favours, and on labels with no declared direction the
+        "cannot tell"; with ``higher="worse"`` a negative figure favours, and without ``higher`` the
         first two are "higher" and "lower". It has ``method``, ``notes`` and ``cite()``.
 
     Examples
@@ -118,7 +122,7 @@ def self_preference(
     >>> table = ag.simulate_panel(judges={"j": ag.SimulatedRater()}).ratings.to_frame()
     >>> table["system"] = table["item"].str.endswith(("1", "2")).map({True: "A", False: "B"})
     >>> table.loc[(table["rater"] == "j") & (table["system"] == "A"), "score"] = 5
-    >>> result = ag.self_preference(ag.rater_matrix(table, scale="0..5"), {"j": "A"})
+    >>> result = ag.self_preference(ag.rater_matrix(table, scale="0..5", higher="better"), {"j": "A"})
     >>> result.loc["j", "claim"]
     'favours'
     """
@@ -156,16 +160,21 @@ def self_preference(
     rows, joint = {}, Options(confidence_level=joint_level(options.confidence_level, len(own)))
     for index, (judge, systems) in enumerate(own.items()):
         peers = [peer for peer, model in enumerate(models) if model != models[index]]
+        names = [f"{id_text(judge)}'s own model", "the other models"]
+        groups = dict(zip(names, [written[index], ~written[index]], strict=True))
+        pair = with_physicians(sample.only([index, *range(len(judges), len(raters))]), 1)
+        effects = PhysicianEffects.if_needed(pair, panel_of(pair), groups)
         row = _preference(sample, index, peers, written, options.confidence_level)
-        row |= _adjusted(sample.only([index, *range(len(judges), len(raters))]), written[index], joint)
+        if effects is None:
+            row |= _adjusted(pair, written[index], joint)
+        else:
+            row |= _at_equal_physicians(pair, groups, options, joint)
+            notes.append(effects.note(by))
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
         sides = group_means(
             sample, as_judged(sample.keep(sample.rater == index)), [written[index], ~written[index]]
         )
-        names = [f"{id_text(judge)}'s own model", "the other models"]
         notes += cluster_notes(parts.cluster, by, dict(zip(names, sides, strict=True)))
-        groups = dict(zip(names, [written[index], ~written[index]], strict=True))
-        notes += assignment_warning(sample.keep(sample.rater >= len(judges)), groups, by)
     if len(judges) > 1:
         text = (
             "Peers are the judges of other models. Each is compared on the items that both judges scored, "
@@ -205,8 +214,35 @@ def _model_of(parts: Parts, judge: str) -> str:
     return str(recorded.get("model") or recorded.get("recalibrated_from") or judge)
 
 
-def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]:
-    """The judge is the sample's first rater, and the rest are physicians."""
+def _at_equal_physicians(
+    sample: Sample, groups: Mapping[str, Bools], options: Options, joint: Options
+) -> dict[str, Any]:
+    """Give the two preferences against physicians, where different ones graded the judge's own model and the rest."""
+    judge, panel, sides = sample.keep(sample.rater == JUDGE), panel_of(sample), list(groups.values())
+    effects = PhysicianEffects(sample, panel, groups, judge)
+    if not effects.can_compare(list(groups)):
+        return (
+            Interval().columns("against_physicians")
+            | Interval().columns("adjusted")
+            | {"claim": "cannot tell"}
+        )
+    judged, signs = group_means(sample, judge, sides), [1, -1, -1, 1]
+    refitted, fixed = (
+        [*judged, *effects.means(sides)],
+        [*judged, *group_means(sample, effects.adjusted, sides)],
+    )
+    # What estimating the physicians' effects adds to the squared half-width, on the judge's scale.
+    wide, narrow = (contrast(means, signs, joint.confidence_level) for means in (refitted, fixed))
+    extra = max((wide.high - wide.low) ** 2 - (narrow.high - narrow.low) ** 2, 0) / 4
+    extra *= float(judge.value.var() / (effects.adjusted.value.var() or math.inf))
+    points = sample.points.copy()
+    points[sample.rater != JUDGE] = effects.adjusted.points
+    against = contrast(refitted, signs, options.confidence_level).columns("against_physicians")
+    return against | _adjusted(replace(sample, points=points), sides[0], joint, extra)
+
+
+def _adjusted(sample: Sample, inside: Bools, options: Options, extra: float = 0.0) -> dict[str, Any]:
+    """The judge is the sample's first rater, and the rest are physicians. `extra` adds to the squared half-width."""
     found, unit = adjusted_bias_between("adjusted preference", inside, sample, options), 1.0
     if math.isnan(found.low):
         return Interval().columns("adjusted") | {"claim": "cannot tell"}
@@ -214,11 +250,11 @@ def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]
         sample.in_shares and sample.max_score is not None
     ):  # it comes in points, and the other columns are shares
         unit = float(np.average(sample.max_score, weights=with_physicians(sample, 1).mass))
-    above, below = _BY_DIRECTION[sample.scale.direction]
-    claim = above if found.low > 0 else below if found.high < 0 else "not shown"
-    return Interval(found.value / unit, found.low / unit, found.high / unit).columns("adjusted") | {
-        "claim": claim
-    }
+    above, below = _BY_DIRECTION[sample.scale.higher]
+    value = found.value / unit
+    down, up = (math.sqrt((end / unit - value) ** 2 + extra) for end in (found.low, found.high))
+    claim = above if value > down else below if value < -up else "not shown"
+    return Interval(value, value - down, value + up).columns("adjusted") | {"claim": claim}
 
 
 def _preference(

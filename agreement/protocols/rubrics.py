@@ -20,10 +20,9 @@ from agreement.core import (
     counted,
     listed,
     warning,
-    with_code,
     without_code,
 )
-from agreement.inference import Interval, Options, Sample, mean_of, take_sample, without_weights
+from agreement.inference import Interval, Options, Sample, mean_of, take_sample
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -156,6 +155,12 @@ def rubric_scores(
     if scored.sign < 0:
         text = "The worst of k is the highest score, and a score fails a threshold by lying above it."
         notes.append(Note("direction", text))
+    if "unadjusted_rank" in scores:
+        text = (
+            "only the mean scores and their differences are at equal physicians. Worst-at-k, the losses and the shares "
+            "under a threshold describe each group as it was graded, and must not be compared between groups."
+        )
+        notes.append(warning("as-graded", text))
     if any((table[_BOUNDS] < 0).any(axis=None) for table in (scores, worst)):
         text = "Means and bounds below 0 are clipped to 0. Differences use the unclipped means."
         notes.append(Note("clipped", text))
@@ -240,9 +245,14 @@ def _prompts(parts: Parts, totals: Totals) -> Ints:
 
 def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) -> tuple[pd.DataFrame, Notes]:
     """`prompt` numbers the prompt of every total, scored or not."""
-    if not _drawn_whole(scored.totals.parts, prompt):
-        what = "With responses to one prompt drawn separately, worst-at-k"
-        scored = replace(scored, sample=without_weights(scored.sample, what))
+    if not _drawn_whole(scored, prompt):
+        why = "responses to one prompt were graded with unequal chances, so the chance of grading k of them is unknown"
+        advice = "Have physicians grade whole prompts, or name a grader= that scored every response."
+        if k is None:
+            return indexed({}, scored.names), (
+                Note("no-worst-at-k", f"No worst-at-k: {why}.", advice=advice),
+            )
+        raise RatingsError(why, advice)
     prompt, merit = prompt[scored.sample.unit_index], scored.sign * scored.score
     repeats = {key: _sorted_repeats(units, prompt, merit) for key, units in scored.groups.items()}
     most = max(max(own) for own in repeats.values())
@@ -269,16 +279,15 @@ def _worst_at_k(scored: _Scored, prompt: Ints, k: int | Iterable[int] | None) ->
                 row |= {"unclipped": row["value"], "n_cases": len(np.unique(scored.sample.unit_case[first]))}
             rows[*key, size] = row
     text = "Repeats are unequal, so worst-at-k uses only the prompts with at least k scored responses; see n_cases."
-    notes = (Note("unequal-repeats", text),) * unequal + with_code(
-        scored.sample.notes, "weights-ignored"
-    ) * bool(rows)
+    notes = (Note("unequal-repeats", text),) * unequal
     text = "Where k is all of a prompt's responses, worst-at-k's interval is for new cases in these same clusters."
     return indexed(rows, [*scored.names, "k"]), notes + (Note("same-clusters", text),) * exhausted
 
 
-def _drawn_whole(parts: Parts, prompt: Ints) -> bool:
-    """Whether a prompt's responses share one sampling weight. Otherwise the chance of drawing k of them is unknown."""
-    return parts.weight is None or is_constant(parts.attributes[parts.weight], prompt)
+def _drawn_whole(scored: _Scored, prompt: Ints) -> bool:
+    """Whether the scored responses to each prompt share one sampling weight."""
+    sample = scored.sample
+    return sample.sampling_weight is None or is_constant(sample.sampling_weight, prompt[sample.unit_index])
 
 
 def _worst_shifts(scored: _Scored, repeats: Sequence[Ints], k: int, worst: Floats) -> Floats:

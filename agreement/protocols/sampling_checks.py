@@ -4,45 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from scipy.special import chdtrc
-
 from agreement.core import Bools, Note, counted, listed, warning
 from agreement.inference import Mean, Sample, contrast, group_means
 from agreement.matrix import id_text
 
 _ALPHA = 0.01
-# The share of a group's scores that would have to change hands. Less is harmless, however significant.
-_SMALLEST_IMBALANCE = 0.1
-
-
-def assignment_warning(panel: Sample, groups: Mapping[Any, Bools], by: str) -> list[Note]:
-    """Warn if which physician graded an item depends on its group, by Pearson's chi-squared test."""
-    table = np.array(
-        [
-            np.bincount(panel.rater, panel.weight * units[panel.unit], len(panel.raters))
-            for units in groups.values()
-        ]
-    )
-    graded, active = table.sum(axis=1) > 0, table.sum(axis=0) > 0
-    table = table[graded][:, active]
-    if min(table.shape) < 2:
-        return []
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    p_value = chdtrc((table.shape[0] - 1) * (table.shape[1] - 1), ((table - expected) ** 2 / expected).sum())
-    excess = (table - expected) / table.sum(axis=1, keepdims=True)
-    if p_value >= _ALPHA or np.abs(excess).sum(axis=1).max() / 2 < _SMALLEST_IMBALANCE:
-        return []
-    row, column = np.unravel_index(excess.argmax(), excess.shape)
-    group = [key for key, kept in zip(groups, graded, strict=True) if kept][row]
-    inside = table[row, column] / table[row].sum()
-    outside = (table[:, column].sum() - table[row, column]) / (table.sum() - table[row].sum())
-    text = (
-        f"which physician graded depends on {by}. {panel.raters[active][column]} gave {inside:.0%} of "
-        f"the scores for {id_text(group)} and {outside:.0%} of the rest, so a difference between physicians can "
-        "pass for a difference between groups."
-    )
-    return [warning("assignment", text)]
 
 
 def subset_warning(whole: Sample, panel: Sample, judge: Sample, groups: Mapping[Any, Bools]) -> list[Note]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agreement.core import counted, plot_intervals
+from agreement.core import counted, plot_intervals, with_code
 from agreement.protocols.averages import Grader
 from agreement.protocols.differences import CHANGES
 from agreement.protocols.tables import NotedTable
@@ -26,7 +26,8 @@ class SystemScores(NotedTable):
     differences : DataFrame
         By ``(first, second)``: first minus second, with the ``conclusion`` from its simultaneous interval,
         ``joint_low`` to ``joint_high``. With a judge, also the judge's and the physicians' own, the judge's
-        ``distortion`` of it, the ``fate`` of the judge's conclusion, and whether that ``survives``.
+        ``distortion`` of it, the ``fate`` of the judge's conclusion, and whether that ``survives``: None
+        if its fate is unclear. Beside an estimate that is adjusted for the physician stands the ``unadjusted`` one.
     ranking_survives : bool or None
         False if the correction is shown to overturn the judge's order of some pair. Otherwise True, also for tied
         systems; or None if some pair could not be tested.
@@ -49,13 +50,15 @@ class SystemScores(NotedTable):
         """Say in a sentence what the comparison of groups shows."""
         gaps = self.differences
         if not len(gaps) or gaps["conclusion"].isna().all():
-            return "No difference between groups could be tested."
+            why = ": they were graded by different physicians" if with_code(self.notes, "confounded") else ""
+            return f"No difference between groups could be tested{why}."
         tested = gaps.dropna(subset=["conclusion"])
         shown = int((tested["conclusion"] != "undecided").sum())
         whose = _WHOSE[
             "physicians" if self.grader == "corrected" and not self.correction_made else self.grader
         ]
-        found = f"The {whose} scores show a difference in {shown:,} of {counted(len(tested), 'pair')}."
+        how = ", adjusted for the physician," if "unadjusted" in gaps else ""
+        found = f"The {whose} scores{how} show a difference in {shown:,} of {counted(len(tested), 'pair')}."
         return f"{found} {self._judges_conclusions()}" if self.grader == "corrected" else found
 
     def _judges_conclusions(self) -> str:

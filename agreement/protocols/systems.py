@@ -28,7 +28,6 @@ from agreement.matrix import (
 from agreement.protocols.averages import Grader, Pairing, cluster_notes, scores_to_average
 from agreement.protocols.differences import Difference, joint_level, overturns_ranking
 from agreement.protocols.sampling_checks import (
-    assignment_warning,
     subset_warning,
     ungraded_note,
     weights_warning,
@@ -73,6 +72,9 @@ def system_scores(
     With sampling weights, the physicians' means are weighted, and the subset need only be drawn as the weights say.
     A judge on a scale of its own corrects the means too. Rank 1 is the best, which ``higher="worse"`` makes the lowest.
 
+    If which physician graded depends on the group (a Rao-Scott test at 5%), the physicians' scores are first adjusted
+    for the physician, by regression. Groups that share no physician then have no difference and no rank.
+
     A difference or trend uses the cases that its groups share. If those are under half of the smallest group's
     cases, it uses all cases, unpaired, with a warning.
 
@@ -98,7 +100,8 @@ def system_scores(
     -------
     DataFrame
         ``value``, ``low``, ``high``, ``rank``, ``n_items`` and ``n_cases``. With a judge, ``judge`` and
-        ``physicians`` too, each with its bounds and rank, and ``weight`` and ``n_graded``. It has the attributes
+        ``physicians`` too, each with its bounds and rank, and ``weight`` and ``n_graded``. If the scores were
+        adjusted for the physician, ``unadjusted`` has them as graded. It has the attributes
         ``differences``, ``trend``, ``ranking_survives``, ``correction_made``, ``grader``, ``method`` and ``notes``,
         and ``cite()``.
 
@@ -291,6 +294,8 @@ def _add_scores(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, level: 
     values = pd.DataFrame(
         {name: [pairing.sign(name) * mean.value for mean in own] for name, own in means.items()}
     )
+    if not pairing.can_compare(list(pairing.groups)):
+        values[values.columns.difference(["judge"])] = np.nan
     ranks = _ranks(values)
     for index, key in enumerate(pairing.groups):
         row: dict[str, Any] = {}
@@ -354,8 +359,8 @@ def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:
         yield Note("few-graded", text)
     if names := where(lambda mean: mean.overshoot):
         yield Note("clipped", f"The corrected mean fell off the scale, and is given as its end: {names}.")
-    if grader != "judge":
-        yield from assignment_warning(pairing.panel, groups, by)
+    if pairing.effects:
+        yield pairing.effects.note(by)
     if grader == "corrected":
         check = weights_warning if has_unequal_weights(pairing.panel) else subset_warning
         yield from check(pairing.on_judges_scale, pairing.panel, pairing.judge, groups)

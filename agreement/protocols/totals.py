@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed, warning
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed
 from agreement.matrix import (
     MOST_LEVELS,
     NO_REASON,
@@ -297,17 +297,17 @@ def _added(
         scales=(scale,),
         source={key: value for key, value in parts.source.items() if key == "simulated"},
     )
-    notes = []
     if summed.cluster != parts.cluster:
-        text = (
-            f"a total's components differ in {parts.cluster}, so the totals' intervals allow for cases alone."
+        raise RatingsError(
+            f"a total's components differ in {parts.cluster}, so its interval could not allow for those clusters",
+            f'Give each its own total with by="{parts.cluster}", or read the ratings with cluster="".',
         )
-        notes.append(warning("cluster-dropped", text))
     if summed.weight != parts.weight:
-        text = (
-            "a total's components differ in their sampling weights, so the totals have none and count alike."
+        raise RatingsError(
+            f"a total's components differ in their sampling weight ({parts.weight}), so the total has none",
+            'Give them all the weight of the whole. To describe the graded items only, read them with weight="".',
         )
-        notes.append(warning("weights-ignored", text))
+    notes = []
     if missing := int((~complete).sum()):
         text = f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}."
         notes.append(Note("incomplete-totals", text))

@@ -113,12 +113,10 @@ STATISTICS = {name: ("0..5", getattr(ag, name)) for name in COEFFICIENTS.split()
     "recalibrate": ("0..5", lambda r: ag.compare_judge(ag.recalibrate(r, "j", name="m"), "m").panel),
 }
 WARNED = {
-    "alt_test": lambda r: ag.alt_test(r, "j", epsilon=0.2, scoring="neg_rmse"),
-    "variance_components": lambda r: ag.variance_components(r.select(case=range(8)), facets=True)["item"],
     "plan_study": lambda r: ag.plan_study(r, "j", n_cases=10, items_per_case=1, n_studies=1),
 }
-# These use the weights, and are held to that in tests/bayes and tests/protocols/votes.
-TESTED_APART = ("fit_rater_model", "preference_scores")
+# These use the weights, and are held to that in tests/bayes and tests/protocols.
+TESTED_APART = ("alt_test", "fit_rater_model", "preference_scores")
 # These make ratings or samples, or only call the statistics.
 OTHERS = """calibration_table draw_sample ensemble load_fit rater_matrix read_ratings report run_judge simulate_panel
 probe_judge tune_judge"""

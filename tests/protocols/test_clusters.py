@@ -105,9 +105,11 @@ def test_every_table_of_a_rubric_widens():
     assert "same-clusters" in codes(both)
 
 
-def test_a_total_across_clusters_says_that_it_has_none():
-    totals = ag.total_scores(with_cluster(Trial(4, 10).ratings(), "author"), across="author")
-    assert "cluster-dropped" in codes(totals)
+def test_a_total_across_clusters_is_refused():
+    ratings = Trial(4, 10).ratings()
+    with pytest.raises(ag.RatingsError, match="differ in author"):
+        ag.total_scores(with_cluster(ratings, "author"), across="author")
+    totals = ag.total_scores(with_cluster(ratings, None), across="author")
     assert ag.qwk(totals, raters=["judge", "P1"]).n_cases == 10
 
 

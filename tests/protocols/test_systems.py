@@ -150,11 +150,7 @@ def test_a_group_with_no_labels_is_not_corrected():
     assert "No physician graded B" in " ".join(scores.notes)
 
 
-def test_warnings_on_who_graded_what():
-    table = Design(top=5, graded=(40, 40)).ratings().to_frame()
-    own = table.assign(rater=table["rater"].where(table["rater"] == "judge", "Dr " + table["system"]))
-    notes = ag.system_scores(again(own), by="system").notes
-    assert any(note.startswith("Warning") and "graded depends on system" in note for note in notes)
+def test_a_subset_chosen_by_the_judges_score_is_noticed():
     table = Design(top=5, graded=(100, 100)).ratings().to_frame()
     low = table["item"].isin(table.query("rater == 'judge' and score < 3")["item"])
     scores = ag.system_scores(again(table[low | (table["rater"] == "judge")]), by="system", judge="judge")

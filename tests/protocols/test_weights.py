@@ -12,7 +12,7 @@ from agreement.inference import group_means, take_sample
 from agreement.matrix import parts_of
 from benchmarks.one_reference import weighted
 from benchmarks.weights import Study
-from tests.inference.test_weights import simulated, with_weights
+from tests.inference.test_weights import as_matrix, repeated, simulated, with_weights
 
 R = Path(__file__).parent / "r"
 
@@ -70,14 +70,16 @@ def test_physicians_scores_with_no_weight_are_left_out_and_counted(none):
     assert with_code(result.notes, "unsampled")
 
 
-def test_worst_at_k_warns_where_a_prompts_responses_were_drawn_separately():
+def test_there_is_no_worst_at_k_where_a_prompts_responses_were_drawn_separately():
     table, weights = simulated(20)
     whole, apart = (
         ag.rubric_scores(with_weights(table, one, "rubric"))
         for one in (weights, table["item"].to_numpy() % 3)
     )
-    assert not with_code(whole.notes, "weights-ignored")
-    assert "worst-at-k" in with_code(apart.notes, "weights-ignored")[0]
+    assert (whole.worst_at_k.empty, apart.worst_at_k.empty) == (False, True)
+    assert with_code(apart.notes, "no-worst-at-k")
+    with pytest.raises(ag.RatingsError, match="unequal chances"):
+        ag.rubric_scores(with_weights(table, table["item"].to_numpy() % 3, "rubric"), k=2)
     assert apart.losses["value"].to_numpy() == approx(1 - apart.scores["value"].to_numpy())
 
 
@@ -92,9 +94,45 @@ def test_worst_at_k_allows_for_clusters_and_weights_together():
     assert widths[0] == approx(widths[1], rel=0.2)
 
 
-def test_totals_of_items_with_different_weights_say_that_they_have_none():
+def test_totals_of_items_with_different_weights_are_refused():
     table, _ = simulated(20)
     ratings = with_weights(table, table["item"].to_numpy() % 3 + 1, "0..5")
-    totals = ag.total_scores(ratings, across="item")
-    assert with_code(totals.notes, "weights-ignored")
-    assert not with_code(ag.icc(totals).notes, "weighted")
+    with pytest.raises(ag.RatingsError, match="differ in their sampling weight"):
+        ag.total_scores(ratings, across="item")
+
+
+def test_a_generalizability_study_refuses_unequal_weights_only():
+    table, weights = simulated(6)
+    with pytest.raises(ag.RatingsError, match="unequal chances"):
+        ag.variance_components(with_weights(table, weights, "0..5"), facets=True)
+    found, wanted = (
+        ag.variance_components(one, facets=True)["item"]
+        for one in (with_weights(table, 0 * weights + 7, "0..5"), as_matrix(table, "0..5"))
+    )
+    assert [found.value, found.low] == approx([wanted.value, wanted.low])
+
+
+def test_the_alt_test_counts_items_by_their_weights():
+    table, weights = simulated()
+    found, wanted, plain = (
+        ag.alt_test(one, "j", epsilon=0.2, scoring="neg_rmse")
+        for one in (
+            with_weights(table, weights, "0..5"),
+            repeated(table, weights, "0..5"),
+            as_matrix(table, "0..5"),
+        )
+    )
+    assert found.advantage_probability == approx(wanted.advantage_probability)
+    assert abs(found.advantage_probability - plain.advantage_probability) > 0.03
+
+
+def test_copies_of_an_item_within_its_case_do_not_pass_the_alt_test():
+    table = simulated(12)[0]
+    table = table.assign(case=table["item"])
+    copies = pd.concat([table] * 20).assign(item=range(20 * len(table)))
+    once, copied = (
+        ag.alt_test(as_matrix(one, "0..5"), "j", epsilon=0.2, scoring="neg_rmse").to_frame()
+        for one in (table, copies)
+    )
+    assert copied["p_value_by_case"].tolist() == approx(once["p_value"].tolist())
+    assert copied["beaten"].tolist() == once["beaten"].tolist() != (copied["p_value"] < 0.005).tolist()

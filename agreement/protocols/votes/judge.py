@@ -10,7 +10,7 @@ from agreement.coefficients import find_metric
 from agreement.core import Bools, Estimate, Floats, Note, listed, sum_by, warning
 from agreement.inference import Options, Sample, Vector, estimate, has_pairs, ratio, undefined
 from agreement.matrix import labels
-from agreement.protocols.differences import CHANGES, fate_of
+from agreement.protocols.differences import fate_of, survives
 from agreement.protocols.votes.ballot import Ballot, of_means
 from agreement.protocols.votes.leaderboard import Leaderboard, Side, signs_shown
 
@@ -137,11 +137,7 @@ def with_fates(gaps: pd.DataFrame, board: Leaderboard) -> pd.DataFrame:
         one.add_prefix(f"{name}_").rename(columns={f"{name}_value": name})
         for name, one in [("physicians", theirs), ("distortion", distortion[["value", "low", "high"]])]
     ]
-    survives = pd.Series(
-        [None if fate in (None, "unclear") else fate not in CHANGES for fate in fates],
-        gaps.index,
-        dtype=object,
-    )
     return pd.concat([gaps, *added], axis=1).assign(
-        fate=pd.Series(fates, gaps.index, dtype=object), survives=survives
+        fate=pd.Series(fates, gaps.index, dtype=object),
+        survives=pd.Series(map(survives, fates), gaps.index, dtype=object),
     )

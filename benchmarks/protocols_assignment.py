@@ -1,0 +1,78 @@
+"""Coverage of system scores when the systems are graded mostly by different physicians.
+
+Run ``python -m benchmarks.protocols_assignment [STUDIES]``. It fails if an interval covers under 92% or over 99% of
+the time, or if under 93% of randomly assigned studies keep their unadjusted estimates.
+"""
+
+import sys
+
+import numpy as np
+
+from tests.protocols.assigned import Assigned
+
+LEAST, MOST, LEAST_KEPT = 0.92, 0.99, 0.93
+UNEVEN = {
+    "two equal systems, 80% by their own physician": Assigned(),
+    "the same with no judge": Assigned(has_judge=False),
+    "57% by their own": Assigned(own=0.57),
+    "65%, physicians 1.5 SD apart": Assigned(own=0.65, spread=1.5),
+    "97% by their own": Assigned(own=0.97),
+    "own physician only, a tenth read twice": Assigned(own=1, twice=0.1),
+    "one physician a case, but for a fifth of cases": Assigned(own=1, alike=0.8, graded=1, has_judge=False),
+    "30 cases, all graded": Assigned(cases=30, graded=1),
+    "continuous, A leads by 0.5 SD": Assigned(scale="continuous", lead=0.5, own=0.9),
+    "0-5, A leads by 0.8 SD": Assigned(lead=0.8),
+    "yes/no": Assigned(scale="0..1"),
+    "yes/no, 12% yes": Assigned(scale="rare"),
+    "25 cases x 8 responses, assigned by case": Assigned(cases=25, repeats=8, by_case=True, case_share=0.5),
+    "4 systems, 12 physicians": Assigned(systems=4, physicians=12, own=0.7, cases=150, twice=0.2),
+    "20 authors as clusters, 15 cases": Assigned(cases=15, repeats=10, cluster_sd=0.5, graded=1),
+}
+RANDOM = {
+    "at random": Assigned(own=0.5),
+    "at random, 30 physicians, 60 cases": Assigned(own=0.5, physicians=30, cases=60, graded=1),
+    "at random by case, 15 x 8": Assigned(own=0.5, physicians=4, cases=15, repeats=8, by_case=True),
+}
+
+
+def rates(design: Assigned, studies: int, first_seed: int = 0) -> tuple[float, float, float, float, float]:
+    """Return the shares adjusted and with no difference, then the coverage of A, of A - B, and of A - B unadjusted."""
+    truth, rows = design.truth(), []
+
+    def covers(row, prefix, value):
+        low, high = row[f"{prefix}low"], row[f"{prefix}high"]
+        return np.nan if np.isnan(low) else low <= value <= high
+
+    for seed in range(first_seed, first_seed + studies):
+        scores = design.scores(seed)
+        gap, adjusted = scores.differences.iloc[0], "unadjusted" in scores
+        rows.append(
+            [
+                adjusted,
+                np.isnan(gap["value"]),
+                np.nan if np.isnan(gap["value"]) else covers(scores.iloc[0], "", truth[0]),
+                covers(gap, "", truth[0] - truth[1]),
+                covers(gap, "unadjusted_" if adjusted else "", truth[0] - truth[1]),
+            ]
+        )
+    return tuple(np.nanmean(np.array(rows, dtype=float), axis=0))
+
+
+def main(studies: int = 500) -> int:
+    print(f"{studies:,} simulated studies a row.\n")
+    print("| Who grades | Adjusted | No difference given | A covered | A − B covered | The same unadjusted |")
+    print("|---|---|---|---|---|---|")
+    missed = []
+    for index, (name, design) in enumerate((UNEVEN | RANDOM).items()):
+        found = rates(design, studies, index * studies)
+        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in found)} |", flush=True)
+        if not all(LEAST <= share <= MOST for share in found[2:4]) or (
+            name in RANDOM and 1 - found[0] < LEAST_KEPT
+        ):
+            missed.append(name)
+    print(f"\nMissed: {'; '.join(missed)}." if missed else "\nEvery row meets its targets.")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -1,0 +1,169 @@
+"""Systems are compared at equal physicians."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from pytest import approx
+from scipy import stats
+
+import agreement as ag
+from agreement.core import with_code
+from agreement.inference import take_sample
+from agreement.matrix import parts_of
+from agreement.protocols.assignment import assignment_p_value
+from agreement.protocols.physician_effects import PhysicianEffects, _variance_shares
+from benchmarks.protocols_assignment import rates
+from tests.protocols.assigned import Assigned
+
+BOUNDS = ["value", "low", "high"]
+CONTINUOUS = Assigned(scale="continuous", has_judge=False, graded=1)
+
+
+def read(table, **keywords):
+    return ag.rater_matrix(table.drop(columns="author"), **{"scale": "interval -20..20"} | keywords)
+
+
+def independent(design):
+    """Make each item a case of its own."""
+    table = design.ratings().to_frame()
+    return table.assign(case=table["item"])
+
+
+def panel_and_groups(ratings):
+    parts = parts_of(ratings)
+    panel = take_sample(parts, np.flatnonzero(parts.roles == "panel"))
+    return panel, {name: panel.column("system") == name for name in np.unique(panel.column("system"))}
+
+
+def regressors(table):
+    return sm.add_constant(
+        pd.get_dummies(table[["system", "rater"]].astype(str), drop_first=True, dtype=float)
+    )
+
+
+def test_independent_items_give_statsmodels_regression_with_its_hc3_interval():
+    table = independent(replace(CONTINUOUS, physicians=4, cases=600))
+    scores = ag.system_scores(read(table), by="system")
+    fit = sm.OLS(table["score"], regressors(table)).fit(cov_type="HC3", use_t=True)
+    gap = scores.differences.iloc[0]
+    assert gap["value"] == approx(-fit.params["system_B"])
+    assert [gap["low"], gap["high"]] == approx(-fit.conf_int().loc["system_B"].to_numpy()[::-1], abs=0.003)
+    standardised = [fit.predict(regressors(table).assign(system_B=b)).mean() for b in (0, 1)]
+    assert scores["value"].tolist() == approx(standardised)
+    assert scores["unadjusted"].tolist() == approx(table.groupby("system")["score"].mean().tolist())
+    assert gap["low"] < 0 < gap["unadjusted_low"]
+    assert "adjusted for the physician" in scores.cite()
+
+
+def test_cases_and_second_reads_give_statsmodels_gls_and_its_deletions():
+    panel, groups = panel_and_groups(replace(CONTINUOUS, cases=25, repeats=2, twice=0.3).ratings())
+    design = np.column_stack([panel.rater, groups["B"][panel.unit], np.ones(len(panel.unit))])
+    shares = _variance_shares(panel, sm.OLS(panel.points, design).fit().resid)
+    assert min(shares) > 0
+    sigma = sum(
+        share * np.equal.outer(level, level)
+        for share, level in zip(shares, [panel.cell, panel.unit, panel.case], strict=True)
+    )
+
+    def effect(kept):
+        return sm.GLS(panel.points[kept], design[kept], sigma[np.ix_(kept, kept)]).fit().params[0]
+
+    fit, whole = PhysicianEffects(panel, panel, groups)._fit, effect(panel.case >= 0)
+    assert fit.coefficients[1] - fit.coefficients[0] == approx(whole)
+    shifts = -fit.deletions(panel.case, panel.n_cases) @ (fit.inverse[1] - fit.inverse[0])
+    assert shifts == approx([effect(panel.case != case) - whole for case in range(25)], abs=1e-6)
+
+
+def test_the_test_of_assignment_is_pearsons_for_independent_items():
+    table = independent(replace(CONTINUOUS, own=0.53, physicians=4, cases=1000))
+    panel, groups = panel_and_groups(read(table))
+    wanted = stats.chi2_contingency(pd.crosstab(table["system"], table["rater"])).pvalue
+    assert assignment_p_value(panel, 1 * groups["B"][panel.unit]) == approx(wanted, rel=0.1)
+    copies = pd.concat(table.assign(item=table["item"] + f"-{copy}") for copy in range(5))
+    panel, groups = panel_and_groups(read(copies))
+    assert assignment_p_value(panel, 1 * groups["B"][panel.unit]) == approx(wanted, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "design", [CONTINUOUS, Assigned(scale="continuous", cases=20, repeats=6, cluster_sd=0.4)]
+)
+def test_a_physicians_shift_does_not_move_a_difference(design):
+    parts = parts_of(design.ratings())
+    shifted = replace(parts, score=parts.score + 3 * (parts.rating_rater == 0))
+    judge = "judge" if design.has_judge else None
+    before, after = (
+        ag.system_scores(ag.RaterMatrix(one), by="system", judge=judge).differences.iloc[0]
+        for one in (parts, shifted)
+    )
+    assert after[BOUNDS].tolist() == approx(before[BOUNDS].tolist(), abs=1e-3)
+    assert after["unadjusted"] > before["unadjusted"] + 1
+
+
+def test_whole_weights_are_repeated_items():
+    table = independent(CONTINUOUS)
+    table["w"] = np.where(table["score"] > 0, 1, 4)
+    copies = table.loc[table.index.repeat(table["w"])].drop(columns="w")
+    copies["item"] = copies["case"] = range(len(copies))
+    found, wanted = (ag.system_scores(one, by="system") for one in (read(table, weight="w"), read(copies)))
+    assert found["value"].tolist() == approx(wanted["value"].tolist())
+    assert found["value"].tolist() != approx(found["unadjusted"].tolist(), abs=0.05)
+
+
+@pytest.mark.parametrize("changes", [{"alike": 1}, {"own": 1, "twice": 1}])
+def test_physicians_who_grade_the_systems_alike_leave_the_plain_means(changes):
+    ratings = replace(CONTINUOUS, **changes).ratings()
+    scores = ag.system_scores(ratings, by="system")
+    assert "unadjusted" not in scores
+    assert scores["value"].tolist() == approx(ratings.to_frame().groupby("system")["score"].mean().tolist())
+
+
+def test_a_physician_for_each_case_is_no_confounding():
+    table = replace(CONTINUOUS, cases=30, repeats=4).ratings().to_frame()
+    table["case"] = table["rater"] = table["case"].astype(str) + table["system"].astype(str)
+    assert ag.system_scores(read(table), by="system").differences["conclusion"].notna().all()
+
+
+def test_confounded_systems_have_no_difference_trend_or_rank():
+    ratings = Assigned(own=1).ratings()
+    scores = ag.system_scores(ratings, by="system", judge="judge", order=["A", "B"])
+    gap = scores.differences.iloc[0]
+    assert gap[["value", "physicians", "unadjusted", "fate", "survives"]].isna().all()
+    assert gap["judge_low"] < gap["judge_high"]
+    assert np.isnan([*scores["rank"], scores.trend.loc["corrected", "value"]]).all()
+    assert scores.ranking_survives is None
+    assert with_code(scores.notes, "confounded")[0].advice
+    assert ag.self_preference(ratings, {"judge": "A"})["against_physicians"].isna().all()
+
+
+def test_only_the_pairs_that_no_physician_connects_lose_their_difference():
+    table = replace(CONTINUOUS, systems=3, physicians=3, cases=40).ratings().to_frame()
+    table["rater"] = np.where(table["system"] == "C", "Cy", np.where(table.index % 2, "Ann", "Raj"))
+    gaps = ag.system_scores(read(table), by="system").differences["value"]
+    assert gaps.isna().to_dict() == {("A", "B"): False, ("A", "C"): True, ("B", "C"): True}
+
+
+@pytest.mark.parametrize(("n_shared", "is_given"), [(1, False), (3, True)])
+def test_one_shared_case_does_not_connect_two_physicians(n_shared, is_given):
+    table = replace(CONTINUOUS, own=1, twice=1, cases=40).ratings().to_frame()
+    is_own = (table["rater"] == "dr0") == (table["system"] == "A")
+    gap = ag.system_scores(
+        read(table[is_own | (table["case"].astype(int) < n_shared)]), by="system"
+    ).differences
+    assert gap["value"].notna().item() == is_given
+
+
+def test_equal_systems_are_seldom_found_to_differ():
+    adjusted, _, _, covered, unadjusted = rates(Assigned(cases=150, spread=1.2, has_judge=False), 60)
+    assert adjusted == 1
+    assert covered > 0.88
+    assert unadjusted < 0.5
+
+
+def test_a_blind_judge_is_not_accused_because_a_low_scorer_graded_its_model():
+    ratings = Assigned(own=0.9, twice=0.15, graded=1, spread=1.2).ratings()
+    row = ag.self_preference(ratings, {"judge": "B"}).iloc[0]
+    assert row["claim"] == "not shown"
+    assert row["against_physicians_low"] < 0 < row["against_physicians_high"]
