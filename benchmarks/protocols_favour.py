@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import agreement as ag
+from agreement.core import with_code
+from agreement.matrix import parts_of
 from tests.protocols.trials import matrix_of
 
 MOST_FALSE, FAVOUR = 0.07, 0.4
@@ -57,7 +59,8 @@ class Study:
         scores = np.searchsorted(self.cuts, np.vstack([judged, seen])).astype(float)
         singly = np.flatnonzero(rng.random(len(case)) >= self.doubly)
         scores[rng.integers(1, 3, len(singly)), singly] = np.nan
-        return matrix_of(scores, case, system, author, top=len(self.cuts))
+        parts = parts_of(matrix_of(scores, case, system, author, top=len(self.cuts)))
+        return ag.RaterMatrix(replace(parts, scales=(replace(parts.scales[0], higher="better"),)))
 
 
 STUDIES = {
@@ -83,8 +86,8 @@ def claims(study: Study, studies: int) -> tuple[float, float, float]:
     found = []
     for seed in range(studies):
         ratings = study.ratings(seed)
-        row = ag.self_preference(ratings, {"judge": "A"}).iloc[0]
-        if seed % 50 == 0:
+        row = (result := ag.self_preference(ratings, {"judge": "A"})).iloc[0]
+        if seed % 50 == 0 and not with_code(result.notes, "physician-adjusted"):
             same = ag.subgroup_difference(ratings, "judge", "system", "A")["adjusted_bias"]
             np.testing.assert_allclose([same.low, same.high], [row["adjusted_low"], row["adjusted_high"]])
         unadjusted = row["against_physicians_low"] > 0 or row["against_physicians_high"] < 0

@@ -56,7 +56,7 @@ def rates(study: Study, studies: int) -> np.ndarray:
         scores = ag.system_scores(study.ratings(seed), by="system", judge="judge")
         gaps, reordered = scores.differences, (scores["rank"] != scores["judge_rank"]).any()
         shown = (gaps["conclusion"] != "undecided").any()
-        found.append([reordered, scores.ranking_survives is False, not gaps["survives"].all(), shown])
+        found.append([reordered, scores.ranking_survives is False, gaps["survives"].eq(False).any(), shown])
     return np.mean(found, axis=0)
 
 

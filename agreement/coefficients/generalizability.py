@@ -98,7 +98,7 @@ def generalizability(sample: Sample, study: DecisionStudy, options: Options) -> 
     ):  # effects that items share would need a weight for each case and cluster too
         raise RatingsError(
             "these items were graded with unequal chances, and a generalizability study cannot weight them",
-            'Leave out facets=True for weighted variances. To describe the graded items only, read them with weight="".',
+            'Leave out facets=True for weighted variances. For the graded items only, read them with weight="".',
         )
     sample = replace(sample, sampling_weight=None, notes=without_code(sample.notes, "weighted"))
     facets = Facets(sample) if len(sample.unit) and np.ptp(sample.value) else None

@@ -149,7 +149,7 @@ def two_way_bounds(
 
 
 def p_value_below(values: Floats, case: Ints, limit: float, weights: Floats | None = None) -> float:
-    """Test that a weighted mean is under the limit, by the jackknife. With equal cases of one it is Student's t test."""
+    """Test that a weighted mean is under the limit, by the jackknife. With equal cases of one it is Student's."""
     sizes, sums = sum_by(case, weights), sum_by(case, values if weights is None else weights * values)
     if len(sizes) < 2:
         return 1.0

@@ -62,6 +62,11 @@ def survives(fate: str | None) -> bool | None:
     return None if fate in (None, "unclear") else fate not in CHANGES
 
 
+def is_settled(row: Mapping[str, Any]) -> bool:
+    """Whether the pair was tested, and any order that the judge shows was confirmed or overturned."""
+    return row["fate"] is not None and (row["fate"] != "unclear" or row["judge_conclusion"] == "undecided")
+
+
 def overturns_ranking(row: Mapping[str, Any]) -> bool:
     """Whether an order that the judge shows fails, or the judge misses one that the correction shows."""
     if row["fate"] == "newly shown":

@@ -105,7 +105,7 @@ class PhysicianEffects:
         imbalance = sum_by(panel.rater, panel.share * inside, len(panel.raters)) / mass - self._shares[linked]
         direction = fit.inverse[:, : len(imbalance)] @ imbalance
         mean = with_added_shifts(mean, self.whole, panel, partial(self._shifts, direction, linked))
-        # The few cases that link groups can carry most of the variance, so they count for more in the degrees of freedom.
+        # The few cases that link groups can carry most of the variance, which lowers the degrees of freedom.
         leverage = sum_by(panel.case, (fit.design @ direction) ** 2, panel.n_cases)
         return replace(mean, mass=mean.mass + mass**2 * fit.error_share * leverage)
 
@@ -136,7 +136,8 @@ class PhysicianEffects:
             return warning("confounded", text, advice)
         text = (
             f"Which physician graded depends on {by}, so the means are adjusted for the physician by regression. That "
-            f"assumes that a physician's effect is the same for each {by}, and that none was given its better responses."
+            f"assumes that a physician's effect is the same for each {by}, and that no physician got the "
+            "better responses of one."
         )
         return Note("physician-adjusted", text)
 

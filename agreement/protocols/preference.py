@@ -91,8 +91,8 @@ def self_preference(
 
     The preference is a difference of differences: ``(judge - others)`` on its own model's items, minus the same
     on all other items. The others are physicians, or the peer judges. Studies often report only the first
-    term against peers; that is given too, though it mistakes a judge that scores everything high for a partial one. Cases that any
-    judge was tuned on are left out.
+    term against peers; that is given too, though it mistakes a high-scoring judge for a partial one. Cases that
+    any judge was tuned on are left out.
 
     Those figures accuse a blind judge that squeezes the scale, if its model is weaker than the rest. So the claim rests
     on ``adjusted``: the judge's gap between its own model and the rest, less its slope times the physicians' gap, as in

@@ -30,7 +30,7 @@ class SystemScores(NotedTable):
         if its fate is unclear. Beside an estimate that is adjusted for the physician stands the ``unadjusted`` one.
     ranking_survives : bool or None
         False if the correction is shown to overturn the judge's order of some pair. Otherwise True, also for tied
-        systems; or None if some pair could not be tested.
+        systems; or None if some pair is untested, or an order that the judge shows is not confirmed.
     correction_made : bool
         Whether the judge's scores entered any mean. They do not if physicians graded every item.
     trend : DataFrame

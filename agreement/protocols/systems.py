@@ -26,7 +26,7 @@ from agreement.matrix import (
     unit_groups,
 )
 from agreement.protocols.averages import Grader, Pairing, cluster_notes, scores_to_average
-from agreement.protocols.differences import Difference, joint_level, overturns_ranking
+from agreement.protocols.differences import Difference, is_settled, joint_level, overturns_ranking
 from agreement.protocols.sampling_checks import (
     subset_warning,
     ungraded_note,
@@ -206,9 +206,8 @@ def compare_groups(
     result.ranking_survives, result.correction_made = None, False
     if grader == "corrected":
         overturned = any(map(overturns_ranking, differences.values()))
-        if overturned or (
-            differences and all(row["fate"] for row in differences.values()) and result["rank"].notna().all()
-        ):
+        settled = bool(differences) and all(map(is_settled, differences.values()))
+        if overturned or (settled and result["rank"].notna().all()):
             result.ranking_survives = not overturned
         result.correction_made = bool((result["weight"] > 0).any())
         found[:0] = _correction_notes(result, bool(with_code(found, "weighted")))

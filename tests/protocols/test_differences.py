@@ -17,11 +17,13 @@ def scores_of(ratings, judge="judge", by="system"):
     return ag.system_scores(ratings, by=by, judge=judge)
 
 
-def test_the_demos_good_judge_keeps_its_ranking():
+def test_the_demos_good_judge_has_no_conclusion_overturned():
     scores = scores_of(demo_ratings(), "good-judge")
-    assert scores.ranking_survives is True
+    unconfirmed = scores.differences.query("conclusion == 'undecided' and judge_conclusion != 'undecided'")
+    assert len(unconfirmed) == 1
+    assert scores.ranking_survives is unconfirmed["survives"].item() is None
     assert scores.correction_made is True
-    assert scores.differences["survives"].all()
+    assert not scores.differences["survives"].eq(False).any()
     assert "not survive" not in scores.cite()
 
 
@@ -77,7 +79,7 @@ def test_many_tied_systems_seldom_show_a_difference_or_lose_a_ranking():
         (Study((0, 0), favour=1), "no longer shown", False),
         (Study((0, 0.8), favour=0.9), "newly shown", False),
         (Study((0, 1.2), favour=1.0), "newly shown", True),
-        (Study((0, 0.45), graded=0.08), "unclear", True),
+        (Study((0, 0.45), graded=0.08), "unclear", None),
     ],
 )
 def test_what_becomes_of_the_judges_conclusion(study, fate, survives):
@@ -86,5 +88,5 @@ def test_what_becomes_of_the_judges_conclusion(study, fate, survives):
         one for one in results if (one.differences["fate"].item(), one.ranking_survives) == (fate, survives)
     ]
     assert len(usual) >= 5
-    assert ("does not survive" in usual[0].cite()) is not survives
-    assert usual[0].differences["survives"].item() == (fate in ("holds", "unclear"))
+    assert ("does not survive" in usual[0].cite()) is (survives is False)
+    assert usual[0].differences["survives"].item() == {"holds": True, "unclear": None}.get(fate, False)

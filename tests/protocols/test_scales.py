@@ -85,7 +85,9 @@ def test_the_claim_of_favour_turns_round():
 def test_labels_with_no_direction_show_no_favour():
     parts = parts_of(Study((0,), favour=1.0).ratings(0))
     ratings = ag.RaterMatrix(replace(parts, scales=(ag.Scale.parse("safe<unsafe"),)))
-    assert "later labels more often" in ag.self_preference(ratings, {"judge": "A"}).cite()
+    assert ag.self_preference(ratings, {"judge": "A"})["claim"].item() == "higher"
+    numbers = ag.RaterMatrix(replace(parts, scales=(ag.Scale.parse("0..1"),)))
+    assert ag.self_preference(numbers, {"judge": "A"})["claim"].item() == "higher"
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,17 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
     ]
     if with_code(main.notes, "simultaneous"):
         methods.append("Conclusions about pairs rested on simultaneous (Bonferroni) intervals.")
+    if "unadjusted" in main.scores:
+        methods.append(
+            text(
+                "Which physician graded a response depended on {} (Rao-Scott test, p < 0.05), so the physicians' "
+                "scores were adjusted for the physician by generalized least squares, with random effects for cases "
+                "and items; the jackknife repeated that fit. The supplement gives the unadjusted estimates.",
+                by,
+            )
+        )
+    if with_code(main.notes, "confounded"):
+        methods.append("Groups that no shared physician connected were not compared.")
     if len(main.trend):
         methods.append(text("The trend with {} was the least-squares slope of the means.", by))
     if any(one.correction_made for one in graders.values()):
@@ -89,9 +100,9 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
 
 def headline(judge: str, main: Systems, by: str) -> Block:
     lead = doc.Strong(f"By {by}. " if main.grader == "physicians" else f"By {by}, with {judge}. ")
-    if main.ranking_survives is None or not len(main.differences):
+    fates = set(main.differences.get("fate", ()))
+    if not fates or (main.ranking_survives is None and "unclear" not in fates):
         return doc.Paragraph((lead, main.conclusion))
-    fates = set(main.differences["fate"])
     if main.differences["survives"].eq(False).any():
         badge = doc.Badge("conclusions change", "unsure")
     elif fates == {"undecided"}:
@@ -120,7 +131,8 @@ def means_sentence(main: Systems, by: str, ci: str) -> Text:
         return text("The supplement gives the mean scores by {}.", by)
     whose = "corrected" if main.correction_made else "judge's" if main.grader == "judge" else "physicians'"
     means = (text("{} for {}", bounded(row), label_of(key)) for key, row in tables.rows_of(main.scores))
-    return text("The {} mean score ({}) was {}.", whose, ci, doc.joined(means, last=" and "))
+    how = ", adjusted for the physician," if with_code(main.notes, "physician-adjusted") else ""
+    return text("The {} mean score ({}){} was {}.", whose, ci, how, doc.joined(means, last=" and "))
 
 
 def _graders(judge: str, correction_made: bool) -> dict[str, str]:
@@ -130,24 +142,31 @@ def _graders(judge: str, correction_made: bool) -> dict[str, str]:
     return {"judge": f"{judge}, raw", "physicians": "Physicians alone", "": "Corrected"}
 
 
+def _unadjusted(table: pd.DataFrame) -> dict[str, str]:
+    return {"unadjusted": "Not adjusted for the physician"} if "unadjusted" in table else {}
+
+
 def _scores_table(by: str, judge: str, main: Systems, ci: str) -> doc.Table:
-    graders = _graders(judge, main.correction_made)
+    graders = {
+        "corrected": _graders(judge, main.correction_made),
+        "judge": {"": f"{judge}, raw"},
+        "physicians": {"": "Physicians"},
+    }[main.grader] | _unadjusted(main.scores)
 
     def ranked(row: Row, name: str) -> Text:
         rank = row[f"{name}_rank".lstrip("_")]
         return (bounded(row, name), "" if pd.isna(rank) else (" [", count(rank), "]"))
 
     def cells(key: tuple[Any, ...], row: Row) -> list[Text]:
-        if main.grader != "corrected":
-            return [label_of(key), ranked(row, ""), count(row["n_items"]), count(row["n_cases"])]
-        graded = text("{} of {}", count(row["n_graded"]), count(row["n_items"]))
-        return [label_of(key), *(ranked(row, name) for name in graders), graded]
+        sizes: list[Text] = [count(row["n_items"]), count(row["n_cases"])]
+        if main.grader == "corrected":
+            sizes = [text("{} of {}", count(row["n_graded"]), count(row["n_items"]))]
+        return [label_of(key), *(ranked(row, name) for name in graders), *sizes]
 
-    header = {
-        "corrected": [*graders.values(), "Graded by physicians"],
-        "judge": [f"{judge}, raw", "Items", "Cases"],
-        "physicians": ["Physicians", "Items", "Cases"],
-    }[main.grader]
+    header = [
+        *graders.values(),
+        *(["Graded by physicians"] if main.grader == "corrected" else ["Items", "Cases"]),
+    ]
     rows = tables.grouped_rows(main.scores, slice(0, 1), cells)
     return doc.Table(f"Mean score ({ci}) [rank] by {by}.", [by.capitalize(), *header], rows)
 
@@ -156,7 +175,7 @@ def differences_table(
     differences: pd.DataFrame, ci: str, judge: str = "", correction_made: bool = False
 ) -> doc.Table:
     """Show the pairwise differences with their simultaneous intervals, beside the judge's own if there is one."""
-    graders = _graders(judge, correction_made)
+    graders = (_graders(judge, correction_made) if judge else {"": "Difference"}) | _unadjusted(differences)
     ci = f"simultaneous {ci}" if differences["conclusion"].count() > 1 else ci
 
     def joint(row: Row, name: str) -> Bounds:
@@ -166,14 +185,16 @@ def differences_table(
 
     def gap(row: Row, name: str) -> Text:
         is_shown = row[f"{name}_conclusion".lstrip("_")] in ("first higher", "second higher")
-        digits = max(tables.signed_digits(joint(row, one)) for one in (graders if judge else [name]))
+        digits = max(tables.signed_digits(joint(row, one)) for one in graders)
         return (tables.shown(joint(row, name), digits, signed=True), "*" if is_shown else "")
 
     def cells(key: tuple[Any, ...], row: Row) -> list[Text]:
         pair = f"{label_of(key[0])} − {label_of(key[1])}"
-        if not judge:
-            return [pair, gap(row, ""), count(row["shared_cases"])]
-        return [pair, *(gap(row, name) for name in graders), _fate(row)]
+        return [
+            pair,
+            *(gap(row, name) for name in graders),
+            _fate(row) if judge else count(row["shared_cases"]),
+        ]
 
     note = "* The interval excludes 0. Differences are paired by case, unless a warning says otherwise."
     if judge:
@@ -193,7 +214,7 @@ def differences_table(
         differences = differences.iloc[sorted(chosen)]
         which = "those whose conclusion changes, then the clearest" if judge else "the clearest"
         note += f" Only some pairs are shown: {which}. All are in the JSON results."
-    header = [*graders.values(), "Conclusion"] if judge else ["Difference", "Shared cases"]
+    header = [*graders.values(), "Conclusion" if judge else "Shared cases"]
     rows = tables.grouped_rows(differences, slice(0, 2), cells)
     return doc.Table(f"Differences in mean score ({ci}).", ["Pair", *header], rows, note)
 
@@ -215,21 +236,21 @@ def preference_section(tasks: Mapping[str, Preference], ci: str) -> doc.Section:
     unit = "points" + " unless marked" * bool(in_shares)
     unit = "shares of the maximum" if len(in_shares) == len(tasks) else unit
     table = doc.Table(
-        f"Leniency, and preference for the judge's own model, in {unit} ({ci}).",
+        f"Bias, and preference for the judge's own model, in {unit} ({ci}).",
         [
             "Judge",
             "Preference at equal quality",
-            "Leniency",
+            "Bias",
             "Unadjusted, against physicians",
             "Unadjusted, against peers",
             "Lead over peers",
         ],
         rows,
-        "Only the preference at equal quality shows favour. Leniency is the judge minus physicians, with the "
-        "kind of interval that the systems' means have, which can differ from that of its bias. An unadjusted "
+        "Only the preference at equal quality shows favour. Bias is the judge minus physicians, with the "
+        "kind of interval that the systems' means have, which can differ from the comparison's. An unadjusted "
         "preference is how much further above the others the judge scores its own model than the other systems; a "
         "blind judge that squeezes the scale has one for any weak model. The lead over peer judges is on its own "
-        "model alone, so it includes any general leniency.",
+        "model alone, so it includes any general bias.",
     )
     is_adjusted = any(one.table["adjusted"].notna().any() for one in tasks.values())
     notes = []
@@ -244,6 +265,10 @@ def preference_section(tasks: Mapping[str, Preference], ci: str) -> doc.Section:
         "A judge's unadjusted preference for its own model was its lead over the other raters on that model's "
         "responses, minus its lead on all other responses."
     ]
+    if with_code(notes, "physician-adjusted"):
+        methods.append(
+            "Where different physicians graded the two, their scores were adjusted for the physician."
+        )
     if is_adjusted:
         methods.append(
             "Claims of favour rest on that figure adjusted for the physician's score, with a second physician's score "
