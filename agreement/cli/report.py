@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import suppress
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -83,8 +84,9 @@ def write_report(
     from agreement.study import read_inputs
 
     if any(path.suffix.lower() == ".toml" for path in files):
-        study = _study(files, flags | {"judge_run": judge_run, "worksheet": worksheet})
-        inputs, plan, no_model = study.inputs, study.plan, no_model or not study.wants_model
+        study = _study(files, flags | {"judge_run": judge_run, "worksheet": worksheet, "item_ids": None})
+        inputs, no_model = study.inputs, no_model or not study.wants_model
+        plan = study.plan if flags["item_ids"] is None else replace(study.plan, item_ids=flags["item_ids"])
     else:
         plan = _plan(flags)
         inputs = read_inputs(files, reading.reading_keywords(flags), judge_run or (), worksheet)

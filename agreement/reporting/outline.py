@@ -26,13 +26,13 @@ from agreement.reporting.sections.opening import opening
 from agreement.reporting.sections.overview import overview_figure, overview_section
 from agreement.reporting.sections.protocols import protocol_sections, unshown_protocols
 from agreement.reporting.sections.provenance import provenance_section
-from agreement.study import Analysis, Results
+from agreement.study import Analysis, Key, Results
 
 SIMULATED = "Simulated data"
 
 
 def compose(results: Results) -> doc.Document:
-    results = keyed(results)
+    results = keyed(replace(results, key=Key()))
     main = [
         *filter(None, [overview_section(results), placement_section(results), conclusions_section(results)])
     ]

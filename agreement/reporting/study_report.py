@@ -4,6 +4,7 @@ import html
 import inspect
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,12 +25,21 @@ _KEYWORDS = {name: about for name, about in SETTINGS.items() if about.help and n
 
 
 class Report(Result):
-    """The results of `report`, ready to be saved in any format. Printed, it gives the verdicts."""
+    """The results of `report`, ready to be saved in any format. Printed, it gives the verdicts.
+
+    What is saved names raters, criteria, labels and the groups analysed, and quotes no other cell of the ratings.
+    Only the adjudication worksheet has the items' ids, unless ``item_ids=True``.
+    """
 
     def __init__(self, results: Results, inputs: Iterable[Path] = ()) -> None:
         self._results = results
         self._inputs = [path.absolute() for path in inputs]
         self._renderer = Renderer(results)
+
+    @property
+    def rater_codes(self) -> dict[str, str]:
+        """The code of each rater who is named by an e-mail address, with that name. No report holds this key."""
+        return dict(self._results.key.raters)
 
     def save(
         self,
@@ -92,8 +102,11 @@ class Report(Result):
             elif isinstance(block, Paragraph):
                 lines.append(plain(block.text))
             elif isinstance(block, Bullets):
-                advised = zip(block.items, block.advice, strict=True)
-                lines += [plain(("Warning: ", item, " ", advice)).strip() for item, advice in advised]
+                for item, advice in zip(block.items, block.advice, strict=True):
+                    in_full = self._results.key.warnings.get(plain(item))
+                    lines.append(plain(in_full or ("Warning: ", item, " ", advice)).strip())
+        if codes := [f"{code} is {name}" for code, name in self.rater_codes.items()]:
+            lines.append(plain(f"Key to the raters, which the report does not hold: {'; '.join(codes)}."))
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -143,7 +156,7 @@ def report(
     Parameters
     ----------
     ratings : RaterMatrix or path
-        Or a study file (TOML), which declares everything but `fit`.
+        Or a study file (TOML), which declares everything but `fit` and `item_ids`.
     fit : RaterFit or bool, optional
         A fit of these ratings, or True to fit the rater model to each task. By default there is no model, unless
         a study file asks for it.
@@ -178,9 +191,11 @@ def report(
         from agreement.study import read_study, refuse_beside_a_study
 
         given = settings | {"worksheet": worksheet, "probes": probes, "rng": rng}
+        item_ids = given.pop("item_ids", None)
         refuse_beside_a_study([name for name, value in given.items() if value is not None])
         study = read_study(Path(ratings).expanduser())
-        return _run_report(study.inputs, study.plan, study.wants_model if fit is None else fit)
+        plan = study.plan if item_ids is None else replace(study.plan, item_ids=item_ids)
+        return _run_report(study.inputs, plan, study.wants_model if fit is None else fit)
     if not isinstance(ratings, RaterMatrix):
         raise RatingsError(
             f"expected a RaterMatrix or a study file (.toml), not a {type(ratings).__name__}",

@@ -4,6 +4,7 @@ from .demo import DEMO_PLAN as DEMO_PLAN
 from .demo import demo_ratings as demo_ratings
 from .inputs import Inputs as Inputs
 from .inputs import read_inputs as read_inputs
+from .key import Key as Key
 from .nouns import PHYSICIANS as PHYSICIANS
 from .nouns import Noun as Noun
 from .plan import Plan as Plan

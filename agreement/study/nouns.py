@@ -31,7 +31,6 @@ def own_words(parts: Parts, paths: Iterable[Path], plan: Plan) -> tuple[str, ...
         *(values for values in parts.attributes.values() if values.dtype == object),
         *(scale.levels for scale in parts.scales),
         parts.source.get("columns", {}).values(),
-        parts.source.get("skipped", ()),
         [plan.title, plan.description, plan.amendment, plan.panel_name, *(path.name for path in paths)],
     ]
     found = {one for group in groups for one in group if isinstance(one, str) and "physician" in one.lower()}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path, PureWindowsPath
@@ -18,6 +18,8 @@ from agreement.study.results import InputFile, Provenance
 
 _ALWAYS = ("numpy", "scipy", "pandas", "xarray")
 _WITH_THE_MODEL = ("pymc", "nutpie", "arviz")
+_JUDGE_SETTINGS = """model revision adapter scoring temperature reasoning_effort tuning_seed served_model
+    prompt_hash date recalibrated_from recalibration_seed unfinished calls_made calls_planned"""
 
 
 def ratings_hash(parts: Parts) -> str:
@@ -57,13 +59,21 @@ def ratings_hash(parts: Parts) -> str:
     return digest.hexdigest()
 
 
-def _input_file(path: Path, kind: str) -> InputFile:
-    """Record a file by its name alone: a folder's name can tell who or where."""
-    digest = ""
-    if path.is_file():  # a pipe cannot be read twice
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return InputFile(name=path.name, kind=kind, sha256=digest)
+def _input_files(paths: Mapping[Path, str], parts: Parts, shows_ids: bool) -> Iterator[InputFile]:
+    """Record each file without its folder, whose name can tell who or where.
+
+    Several ratings files may be named after patients, so they are numbered, unless named after a rater or criterion.
+    """
+    ratings = [path for path, kind in paths.items() if kind == "ratings"]
+    numbers = {path: number for number, path in enumerate(ratings, 1) if len(ratings) > 1 and not shows_ids}
+    known = {*parts.raters, *parts.criteria}
+    for path, kind in paths.items():
+        digest = ""
+        if path.is_file():  # a pipe cannot be read twice
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        name = f"file {numbers[path]}" if path in numbers and path.stem not in known else path.name
+        yield InputFile(name=name, kind=kind, sha256=digest)
 
 
 def software_versions(*, with_model: bool) -> dict[str, str]:
@@ -74,13 +84,12 @@ def software_versions(*, with_model: bool) -> dict[str, str]:
     return versions
 
 
-def record_provenance(parts: Parts, paths: Mapping[Path, str]) -> Provenance:
+def record_provenance(parts: Parts, paths: Mapping[Path, str], shows_ids: bool) -> Provenance:
     return Provenance(
         ratings_sha256=ratings_hash(parts),
-        files=tuple(map(_input_file, paths, paths.values())),
+        files=tuple(_input_files(paths, parts, shows_ids)),
         format=parts.source.get("format", ""),
         columns=parts.source.get("columns", {}),
-        skipped_rows=tuple(parts.source.get("skipped", ())),
         n_skipped=parts.source.get("n_skipped", len(parts.source.get("skipped", ()))),
         judges={
             name: _settings(parts.provenance.get(name, {})) for name in parts.raters[parts.roles == "judge"]
@@ -90,13 +99,15 @@ def record_provenance(parts: Parts, paths: Mapping[Path, str]) -> Provenance:
 
 
 def _settings(recorded: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {name: _without_folder(value) for name, value in recorded.items() if name != "training_cases"}
+    settings = {
+        name: _without_folder(value) for name, value in recorded.items() if name in _JUDGE_SETTINGS.split()
+    }
     tuned_on = recorded.get("training_cases", ())
     return settings | ({"n_training_cases": len(tuned_on)} if len(tuned_on) else {})
 
 
 def _without_folder(value: Any) -> Any:
-    """Shorten a local model's or adapter's absolute path, of any system, as `_input_file` does."""
-    if isinstance(value, str) and (path := PureWindowsPath(value)).root:
+    """Shorten a local model's or adapter's path, of any system, to its last part."""
+    if isinstance(value, str) and ((path := PureWindowsPath(value)).root or value.startswith((".", "~"))):
         return f".../{path.name}"
     return value

@@ -1,7 +1,7 @@
 """The one results object. `schema` says which of its members the JSON results hold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -13,6 +13,7 @@ from agreement.core import Estimate, Guess, Notes, Reference
 from agreement.matrix import Scale
 from agreement.probing import Probe
 from agreement.protocols import RubricScores
+from agreement.study.key import Key
 
 Pair = tuple[str, str]
 Pairing = Literal["all", "primary", "best"]
@@ -311,10 +312,11 @@ class Provenance:
     files: tuple[InputFile, ...]
     format: str
     columns: Mapping[str, Any]
-    skipped_rows: tuple[str, ...]
     n_skipped: int
     judges: Mapping[str, Mapping[str, Any]]
     versions: Mapping[str, str]
+    # Always empty, since such rows quote their cells. The JSON results keep the key.
+    skipped_rows: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -346,6 +348,9 @@ class Results:
     provenance: Provenance
     # The ids, names and labels that hold the word "physician", which `panel_name` must leave alone.
     own_words: tuple[str, ...]
+    # Whether items and cases appear by their ids, or else by position.
+    item_ids: bool
+    key: Key = field(default_factory=Key, repr=False)
     # The rater model was asked for, and these results were taken before its fit ended.
     model_pending: bool = False
     used_seed: bool = False

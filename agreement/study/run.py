@@ -9,7 +9,7 @@ import numpy as np
 from agreement.bayes import RaterFit
 from agreement.coefficients import find_metric
 from agreement.comparison import RULES
-from agreement.core import Notes, Progress, RatingsError, listed, noting_seeds, suggestion, with_code
+from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion, with_code
 from agreement.inference import take_sample
 from agreement.matrix import Parts, RaterMatrix, parts_of, standard_raters, strata_names, unit_groups
 from agreement.study.analyses import accuracy, judge_bias, judges, measures, model
@@ -17,7 +17,9 @@ from agreement.study.analyses.design import describe_design, rater_counts
 from agreement.study.analyses.panel import analyse_panel
 from agreement.study.analyses.protocols import analyse_protocols
 from agreement.study.analyses.remedies import before_and_after
+from agreement.study.deidentify import deidentified
 from agreement.study.inputs import Inputs
+from agreement.study.key import Key
 from agreement.study.nouns import PHYSICIANS, Noun, own_words
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance, software_versions
@@ -27,6 +29,7 @@ from agreement.study.strata import chosen_tasks, on_the_panels_scale, split, wit
 from agreement.study.unused import with_seed_use, with_unused
 
 _MOST_SUBGROUPS = 30
+_NAMING_RATERS = ("primary", "leave_out", "against", "own", "amendment")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Classical:
     results: Results
     plan: Plan
     pieces: Mapping[str, RaterMatrix]
+    # The chosen ratings with their own ids and names, which are those of a fit that the user made.
+    identified: Parts
 
     @property
     def awaiting_model(self) -> Results:
@@ -50,8 +55,12 @@ class Classical:
                 f"one fit cannot stand for each {results.split_by} ({listed(self.pieces, 6)})",
                 "Pass fit=True to fit the model to each, or select one first.",
             )
+        if fit is not None:
+            model.require_same_study(fit, RaterMatrix(self.identified))
         jobs = {
-            name: partial(_model_of, piece, results.analyses[name].design, self.plan, fit)
+            name: partial(_model_of, piece, results.analyses[name].design, self.plan)
+            if fit is None
+            else partial(_given_model, fit, piece, results.key)
             for name, piece in self.pieces.items()
         }
         if n_workers(len(jobs)) > 1:
@@ -72,18 +81,22 @@ class Classical:
 
 def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share: None) -> Classical:
     """Analyse each task or criterion. Every verdict is here, for none depends on the rater model."""
-    whole = parts_of(inputs.ratings)
-    parts = chosen_tasks(without_raters(whole, plan), plan)
-    ratings = inputs.ratings if parts is whole else RaterMatrix(parts)
-    _check_plan(ratings, plan)
-    strata = split(parts, plan)
+    as_read = parts_of(inputs.ratings)
+    # Faults in the plan are worded with the user's own names.
+    identified = chosen_tasks(without_raters(as_read, plan), plan)
+    _check_plan(inputs.ratings if identified is as_read else RaterMatrix(identified), plan)
     probes = judge_bias.read_probes(inputs.probes, plan)
+    whole, key = deidentified(as_read, plan)
+    plan = replace(plan, **{name: key.coded(getattr(plan, name)) for name in _NAMING_RATERS})
+    probes = {key.coded(name): key.coded(probe) for name, probe in probes.items()}
+    parts = chosen_tasks(without_raters(whole, plan), plan)
+    ratings, strata = RaterMatrix(parts), split(parts, plan)
     seeds: set[int] = set()
     with noting_seeds(seeds):
         protocols = analyse_protocols(on_the_panels_scale(ratings), plan)
     if len(ratings.raters) < 2 and not (protocols and (ratings.judges or parts.pair)):
         raise RatingsError(
-            f"all the scores are from one rater, {ratings.raters[0]!r}, and agreement needs two",
+            f"all the scores are from one rater, {identified.raters[0]!r}, and agreement needs two",
             "Add another rater's scores, or check which column names the raters.",
         )
 
@@ -119,10 +132,12 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         probes=probes,
         notes=(*parts.notes, *strata.notes, *judge_bias.probe_notes(probes, parts)),
         guesses=parts.guesses,
-        provenance=record_provenance(whole, inputs.paths),
+        provenance=key.coded(record_provenance(as_read, inputs.paths, bool(plan.item_ids))),
+        item_ids=bool(plan.item_ids),
+        key=key,
     )
     results = with_unused(results, bool(strata_names(parts)))
-    return Classical(with_seed_use(results, plan.options().seed in seeds), plan, pieces)
+    return Classical(with_seed_use(results, plan.options().seed in seeds), plan, pieces, identified)
 
 
 def _in_turn(
@@ -205,16 +220,18 @@ def _judge_pairs(parts: Parts, design: Design, usual: str, plan: Plan) -> Pairs:
 
 
 def _model_of(
-    ratings: RaterMatrix, design: Design, plan: Plan, fit: RaterFit | None, progress: Progress
+    ratings: RaterMatrix, design: Design, plan: Plan, progress: Progress
 ) -> tuple[Model | None, str]:
     """Return the model's tables, or why there are none."""
-    notes: Notes = ()
-    if fit is not None:
-        model.require_same_study(fit, ratings)
-    else:
-        by, notes = model.breakdown(ratings, design, plan)
-        try:
-            fit = model.fit_for(ratings, by, plan, progress)
-        except RatingsError as error:
-            return None, str(error)
+    by, notes = model.breakdown(ratings, design, plan)
+    try:
+        fit = model.fit_for(ratings, by, plan, progress)
+    except RatingsError as error:
+        return None, error.problems
     return model.tables_of(fit, notes), ""
+
+
+def _given_model(
+    fit: RaterFit, ratings: RaterMatrix, key: Key, progress: Progress
+) -> tuple[Model | None, str]:
+    return model.deidentified_tables(fit, ratings, key), ""

@@ -19,7 +19,7 @@ from agreement.study import results
 _KEYS = {
     results.Results: """title description amendment panel_name judge_name simulated n_items n_cases n_scores
         n_physicians n_judges panel judges reference raters choices split_by analyses protocols probes notes
-        guesses provenance model_pending""",
+        guesses provenance model_pending item_ids""",
     Guess: "claim evidence keyword value",
     results.Choice: "value declared why_unused",
     results.Provenance: "ratings_sha256 files format columns skipped_rows n_skipped judges versions",

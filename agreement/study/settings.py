@@ -37,6 +37,10 @@ class Settings:
     judge_name: Annotated[
         str | None, About("Judge", "What to call a judge that is no LLM, such as metric.", "TEXT", table="")
     ] = None
+    item_ids: Annotated[
+        bool | None,
+        About("Item ids", "Show the ids of items and cases, and not their positions.", table=""),
+    ] = None
     primary: Annotated[
         str | None, About("Primary judge", "The judge that the study is about.", "RATER", absent="none")
     ] = None

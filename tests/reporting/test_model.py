@@ -38,6 +38,21 @@ def unconverged(fit, *raters):
     return RaterFit(record)
 
 
+def test_a_fit_that_the_user_made_gives_positions_and_codes_and_no_cell(ratings, fit):
+    record = fit._record.copy()
+    about = json.loads(record.attrs["description"].replace('"P1"', '"ann@clinic.org"'))
+    about["notes"].append(["left-out", "Missing (Jo Smith was discharged)."])
+    record.attrs = record.attrs | {"description": json.dumps(about)}
+    named = ag.rater_matrix(ratings.to_frame().replace({"rater": {"P1": "ann@clinic.org"}}), scale="0..2")
+    results = ag.report(named, fit=RaterFit(record)).to_dict()
+    assert not re.search("|".join(["clinic", "Smith", *ratings.items]), json.dumps(results))
+    found = results["analyses"]["all"]["model"]
+    assert "left-out" in found["note_codes"]
+    assert found["bias"]["rater-1"]["value"] == approx(fit.bias().loc["P1", "value"])
+    shown = {named.items[int(label[1:]) - 1] for label in found["furthest_items"]["lenient"]}
+    assert set() < shown <= set(fit.item_placement("lenient").query("outside").index)
+
+
 def test_the_report_places_the_judge(ratings, fit, tmp_path):
     report = ag.report(ratings, fit=fit)
     report.save(tmp_path / "report.md")

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +11,7 @@ import xlsxwriter
 
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.study_lead import scores_of
-from agreement.study import SHEET, Design, Dispute, Results
+from agreement.study import SHEET, Design, Dispute, Key, Results
 
 _WIDTHS = {
     "item": 26,
@@ -29,7 +30,7 @@ _LONGEST_LIST = 255
 def to_worksheet(results: Results, responses: Mapping[str, str] | None) -> bytes:
     """Judges' scores are left out, so that they cannot sway the reference that they will be measured against."""
     disputes = [
-        (one, analysis.design)
+        (_identified(one, results.key), analysis.design)
         for analysis in results.analyses.values()
         if analysis.panel
         for one in analysis.panel.disputes
@@ -64,6 +65,16 @@ def to_worksheet(results: Results, responses: Mapping[str, str] | None) -> bytes
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
     return file.getvalue()
+
+
+def _identified(dispute: Dispute, key: Key) -> Dispute:
+    """The worksheet is for the physicians, who must be able to find each item."""
+    return replace(
+        dispute,
+        item=key.items[dispute.item],
+        case=key.cases.get(dispute.case, ""),
+        scores={key.raters.get(rater, rater): score for rater, score in dispute.scores.items()},
+    )
 
 
 def _row(

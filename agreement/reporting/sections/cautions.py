@@ -56,12 +56,24 @@ def of_judge(judge: str, results: Results) -> list[Text]:
             tasks_by_code.setdefault(note.code, []).append(task)
             lines.append(in_full(note.code, said, task if results.split_by else ""))
     if fit_the_first_screen(results) or not lines:
-        return lines
+        return [*unfinished(judge, results), *lines]
     named = (
         (code, (" on ", wording.on_tasks(tasks, results)) if results.split_by else "")
         for code, tasks in tasks_by_code.items()
     )
-    return [text("{} {}.", Strong("Caution:"), joined(named, "; "))]
+    return [*unfinished(judge, results), text("{} {}.", Strong("Caution:"), joined(named, "; "))]
+
+
+def unfinished(judge: str, results: Results) -> list[Text]:
+    recorded = results.provenance.judges.get(judge, {})
+    if not recorded.get("unfinished"):
+        return []
+    made, planned = recorded.get("calls_made"), recorded.get("calls_planned")
+    count = f" {made:,} of {planned:,} calls were made." if made and planned else ""
+    said = (
+        f" The run of {judge} is not complete.{count} The result is for the items that it has scored so far."
+    )
+    return [(Strong("Unfinished run:"), said)]
 
 
 def terminal_advice(comparisons: Iterable[Comparison]) -> list[str]:

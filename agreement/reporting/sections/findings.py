@@ -52,7 +52,8 @@ def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
     if not one.judge.n_items:
         why = next(iter(with_code(one.notes, "all-failed")), f"It shares no item with {standard}.")
         return Finding(wording.verdict_badge(None), text("{} has no verdict. {}", subject, why))
-    badge = wording.verdict_badge(wording.outcome(one), bool(one.cautions))
+    qualified, advice = cautions.of_judge(one.name, results), cautions.terminal_advice([one])
+    badge = wording.verdict_badge(wording.outcome(one), bool(qualified))
     if one.verdict:
         claim: Text = _claim(one)
     else:
@@ -68,7 +69,6 @@ def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
     else:
         ending = "" if math.isnan(one.bias.value) else text("; {}", bias)
     detail = joined(_details(one, analysis), " ")
-    qualified, advice = cautions.of_judge(one.name, results), cautions.terminal_advice([one])
     return Finding(badge, text("{} {}{}.", subject, claim, ending), detail, qualified, advice)
 
 

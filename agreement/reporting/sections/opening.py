@@ -180,8 +180,8 @@ def _warnings(results: Results) -> list[Note]:
     )
     if skipped := results.provenance.n_skipped:
         entries = counted(skipped, "bad entry", "bad entries")
-        said = f"Left out on request: {entries}, which the supplement lists under Provenance."
-        warnings.append(warning("skipped-rows", said))
+        said = f"Left out on request: {entries}."
+        warnings.append(warning("skipped-rows", said, "`agreement check` lists them."))
     warnings += (note for note in results.notes if note.is_warning and note.code != "skipped-rows")
     for name, analysis in results.analyses.items():
         where = f"{name}: " if results.split_by else ""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agreement.core import listed, with_code, without_code
+from agreement.core import listed, without_code
 from agreement.reporting import document as doc
 from agreement.reporting.document import Block, Text, joined, text
 from agreement.reporting.sections import wording
@@ -10,6 +10,11 @@ from agreement.study import SETTINGS, Choice, Provenance, Results
 
 _MOST_LINES = 40
 _NAMED_ON_THE_FIRST_SCREEN = 12
+_WITHOUT_IDS = (
+    "This report names raters, criteria, labels and the groups analysed, and quotes no other cell of the ratings. "
+    "Items and cases appear by position: #1 is the first in the ratings."
+)
+_WITH_IDS = "This report shows the ids of items and cases, on request."
 
 
 def provenance_section(results: Results) -> doc.Section:
@@ -22,7 +27,8 @@ def provenance_section(results: Results) -> doc.Section:
     ]
     blocks: list[Block] = [
         doc.Table("The choices of this analysis.", ["Choice", "Value", "Source"], rows, align="l"),
-        _data(provenance, with_columns=not with_code(results.notes, "columns")),
+        _data(provenance),
+        doc.Paragraph(_WITH_IDS if results.item_ids else _WITHOUT_IDS, "note"),
     ]
     if provenance.judges:
         rows = [[name, *_judge_cells(settings)] for name, settings in provenance.judges.items()]
@@ -35,10 +41,7 @@ def provenance_section(results: Results) -> doc.Section:
             )
         else:
             blocks.append(doc.Paragraph(f"No judge's model, prompt hash or date is recorded. {note}", "note"))
-    lines = [
-        *map(wording.stated, without_code(results.notes, "skipped-rows")),
-        *(f"Row left out: {row}" for row in provenance.skipped_rows),
-    ]
+    lines = [*map(wording.stated, without_code(results.notes, "skipped-rows"))]
     if lines:
         more = [f"And {len(lines) - _MOST_LINES:,} more, in the JSON results."] * (len(lines) > _MOST_LINES)
         blocks += [
@@ -70,7 +73,7 @@ def _shown(choice: Choice, absent: str) -> str:
     return absent if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _data(provenance: Provenance, with_columns: bool) -> doc.Table:
+def _data(provenance: Provenance) -> doc.Table:
     rows: list[list[Text]] = [["The ratings as read", doc.Code(provenance.ratings_sha256)]]
     for one in provenance.files[:_MOST_LINES]:
         rows.append(
@@ -80,7 +83,7 @@ def _data(provenance: Provenance, with_columns: bool) -> doc.Table:
     note = [
         "The ratings' hash depends on scores, ids, cases, roles and scales, and not on the files' layout or order.",
         text("Read as {}.", provenance.format) if provenance.format else "",
-        text("Columns: {}.", columns) if columns and with_columns else "",
+        text("Columns: {}.", columns) if columns else "",
     ]
     return doc.Table("The data.", ["Data", "SHA-256"], rows, joined(note, " "), "l")
 

@@ -21,6 +21,7 @@ _TARGETS = {
     "missed": ("misses", "missed"),
     "inconclusive": ("may or may not meet", "was not shown to meet or to miss"),
 }
+BY_POSITION = "Items are numbered in the order of the ratings. The adjudication worksheet has their ids."
 _MOST_PHYSICIANS = 30
 _FEW_TASKS = 8
 

@@ -1,17 +1,28 @@
 """Fitting the rater model for a report, and taking its tables."""
 
+import copy
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
 from agreement.bayes import RaterFit, fingerprints_of, fit_rater_model, prepare
 from agreement.core import Note, Notes, Progress, RatingsError, listed, with_code
 from agreement.matrix import RaterMatrix, parts_of
+from agreement.study.key import Key
 from agreement.study.plan import Plan
 from agreement.study.results import Design, Model
 
 _MOST_ITEMS = 10
 _MANY_SCORES, _FEW_PHYSICIANS = 5_000, 20
+_ABOUT_THE_FIT = (
+    "unconverged",
+    "wide-ranges",
+    "no-order",
+    "prior-dominated",
+    "two-physicians",
+    "cluster-fixed",
+)
 _REFIT = "Fit the model to the ratings that you report, or pass fit=True."
 
 
@@ -93,6 +104,18 @@ def tables_of(fit: RaterFit, notes: Notes) -> Model:
         furthest_items=furthest,
         notes=fit.notes + notes,
     )
+
+
+def deidentified_tables(fit: RaterFit, ratings: RaterMatrix, key: Key) -> Model:
+    """Take the tables of a fit that was made from the ratings with their own ids, reasons and raters' names."""
+    codes = {note.code for note in fit.notes}
+    # Its notes about the ratings are worded afresh, from the de-identified copy.
+    reworded = [note for note in prepare(ratings, pool=True).notes if {note.code, "uncoded"} & codes]
+    fit = copy.copy(fit)
+    fit.notes = tuple(dict.fromkeys([*with_code(fit.notes, *_ABOUT_THE_FIT), *reworded]))
+    tables, positions = tables_of(fit, ()), {item: label for label, item in key.items.items()}
+    furthest = {judge: table.rename(positions, level=0) for judge, table in tables.furthest_items.items()}
+    return key.coded(replace(tables, furthest_items=furthest))
 
 
 def _furthest_items(fit: RaterFit) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -17,7 +17,9 @@ def study_lead_section(analysis: Analysis, results: Results) -> Section | None:
     if analysis.panel is None:
         return None
     named = [] if analysis.design.has_unnamed else [_physicians(analysis.panel, analysis, results)]
-    return Section("For the study lead", [*named, *_disputes(analysis.panel, analysis.design.is_vote)])
+    return Section(
+        "For the study lead", [*named, *_disputes(analysis.panel, analysis.design.is_vote, results.item_ids)]
+    )
 
 
 def _physicians(panel: Panel, analysis: Analysis, results: Results) -> Table:
@@ -64,7 +66,7 @@ def scores_of(dispute: Dispute, most: int = _MOST_SCORES) -> str:
     return "; ".join(shown[:most]) + (f"; and {len(shown) - most} more" if len(shown) > most else "")
 
 
-def _disputes(panel: Panel, is_vote: bool) -> Iterator[Block]:
+def _disputes(panel: Panel, is_vote: bool, item_ids: bool) -> Iterator[Block]:
     if not panel.n_disputed:
         yield Paragraph("The physicians gave the same score on every item that they shared.")
         return
@@ -84,5 +86,10 @@ def _disputes(panel: Panel, is_vote: bool) -> Iterator[Block]:
             [short(one.item, 60), *[short(one.criterion, 60)] * has_criteria, scores_of(one)] for one in shown
         ]
         header = ["Item", *["Criterion"] * has_criteria, "Physicians' scores"]
-        note = "Here a is the system that the item names first, whatever the order shown." * is_vote
-        yield Table("The most disputed items that have no reference score.", header, rows, note, "l")
+        notes = [
+            "" if item_ids else wording.BY_POSITION,
+            "Here a is the system that the item names first, whatever the order shown." if is_vote else "",
+        ]
+        yield Table(
+            "The most disputed items that have no reference score.", header, rows, joined(notes, " "), "l"
+        )
