@@ -194,7 +194,7 @@ def report(
         item_ids = given.pop("item_ids", None)
         refuse_beside_a_study([name for name, value in given.items() if value is not None])
         study = read_study(Path(ratings).expanduser())
-        plan = study.plan if item_ids is None else replace(study.plan, item_ids=item_ids)
+        plan = study.plan if item_ids is None else replace(study.plan, item_ids=bool(item_ids))
         return _run_report(study.inputs, plan, study.wants_model if fit is None else fit)
     if not isinstance(ratings, RaterMatrix):
         raise RatingsError(

@@ -31,7 +31,7 @@ _REASONS = (
     "unreadable",
     "unreadable grade",
 )
-_OTHER_REASON = "reason in the file"
+_OTHER_REASON = "reason withheld"
 
 
 class _Position(str):

@@ -15,7 +15,8 @@ _AS_WRITTEN = """abstentions absent-shards adjudicated-on-panel base-rows betwee
     reconciled-scores reweighted role-column run-is-attribute same-scale sample saw-prediction scoreless-repeats
     scores-as-votes several-models similar-raters simulated temperature-rejected test-responses torn-line
     unasked-thinking unfinished-run ungraded-records ungraded-weights unnamed-raters unordered-labels unscored-items
-    votes-made-plain whole-population zero-weights"""
+    votes-made-plain whole-population zero-weights
+    ground-truth worksheet"""
 # Notes that cite cells, ids or files. Those in matrices saved before version 0.2 do so in their text.
 _SUMMARIES = {
     "absent-predictions": "A file holds only the ids of some predictions, so their scores are absent.",

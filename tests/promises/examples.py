@@ -34,7 +34,8 @@ def fit(study):
 def report(study):
     """The report of a study file, with its stored fit if it has one."""
     has_fit = (SAMPLES / f"{study}-fit.nc").exists()
-    return ag.report(SAMPLES / f"{study}.toml", fit=fit(study) if has_fit else False)
+    # Release 0.1.0 showed ids without being asked.
+    return ag.report(SAMPLES / f"{study}.toml", fit=fit(study) if has_fit else False, item_ids=True)
 
 
 def refusal():

@@ -92,6 +92,8 @@ _TIED = {
     ("", "protocols", "systems", by, judge, "ranking_survives")
     for by, judge in [("system", "gpt"), ("system", "mended"), ("stage", "gpt")]
 }
+# The release quoted a bad cell and a reason from the user's file here.
+_QUOTED_CELLS = {("", "provenance", "skipped_rows"), ("", "designs", "all", "raters", "gpt", "reasons")}
 
 
 def _is_free(path, released):
@@ -105,6 +107,8 @@ def _is_free(path, released):
 def differences(released, today, path=("",)):
     """Yield each place where `today` lacks a key, or has another type or value. More keys are allowed."""
     place = "/".join(map(str, path))
+    if path in _QUOTED_CELLS:
+        return
     if type(today) is not type(released):
         yield f"{place}: {released!r:.80} became {today!r:.80}"
     elif isinstance(released, dict):

@@ -162,12 +162,12 @@ def test_the_draft_claims_no_allowance_for_a_single_cluster():
 def test_a_judge_whose_every_call_failed_is_said_to_have():
     rows = table(judges={"down": Rater()})
     failed = rows["rater"] == "down"
-    rows = rows.assign(score=rows["score"].mask(failed), reason=np.where(failed, "timed out", ""))
+    rows = rows.assign(score=rows["score"].mask(failed), reason=np.where(failed, "call failed", ""))
     ratings = ag.rater_matrix(rows, scale="0..5")
     comparison, report = ag.compare_judge(ratings, "down"), ag.report(ratings)
     assert [note.code for note in comparison.notes] == ["all-failed"]
     for said in (comparison.cite(), repr(report), all_text(report)):
-        assert "Every call to the judge failed (80 calls; 'timed out')" in said
+        assert "Every call to the judge failed (80 calls; 'call failed')" in said
         assert not re.search("no doubly graded|second physician|two physicians' scores and", said)
 
 

@@ -174,9 +174,7 @@ def test_skipped_rows_are_one_line_and_counted_in_the_methods():
     rows.loc[rows.index[:23], "score"] = 45
     report = ag.report(ag.rater_matrix(rows, scale="0..5", skip_bad_rows=True))
     (line,) = (one for one in repr(report).splitlines() if "Left out" in one)
-    assert (
-        line == "Warning: Left out on request: 23 bad entries, which the supplement lists under Provenance."
-    )
+    assert line == "Warning: Left out on request: 23 bad entries. `agreement check` lists them."
     assert "We excluded 23 entries" in text_of(report, "Methods")
 
 

@@ -40,6 +40,9 @@ def unconverged(fit, *raters):
 
 def test_a_fit_that_the_user_made_gives_positions_and_codes_and_no_cell(ratings, fit):
     record = fit._record.copy()
+    raters = record["posterior"]["rater"].to_numpy()
+    renamed = np.where(raters == "P1", "ann@clinic.org", raters)
+    record["posterior"] = record["posterior"].to_dataset().assign_coords(rater=renamed)
     about = json.loads(record.attrs["description"].replace('"P1"', '"ann@clinic.org"'))
     about["notes"].append(["left-out", "Missing (Jo Smith was discharged)."])
     record.attrs = record.attrs | {"description": json.dumps(about)}
@@ -98,7 +101,8 @@ def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
     share = np.average(items["outside"].astype(float), weights=1.0 + items.index.str.endswith("1"))
     assert f"of items; a judge's lay outside on {share:.1%} for wild." in main
     assert f"{share:.1%}" in (tmp_path / "report-figures" / "outside.svg").read_text(encoding="utf-8")
-    listed = [plain(row[0]) for row in table_of(report, "The items on which").rows[1:]]
+    rows = table_of(report, "The items on which").rows[1:]
+    listed = [ratings.items[int(plain(row[0]).removeprefix("#")) - 1] for row in rows]
     beyond = np.maximum(items["low"] - items["score"], items["score"] - items["high"])
     assert beyond[listed].tolist() == beyond[beyond > 0].nlargest(10).tolist() != []
 

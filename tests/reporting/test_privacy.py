@@ -115,7 +115,7 @@ def votes(folder):
         response_b=rows["response"] + " BB",
         winner=np.where(rows["score"].astype(int) > 2, "a", "b"),
     )
-    return written(folder, table), JUDGE
+    return written(folder, table), JUDGE | {"pair": ["model_a", "model_b"]}
 
 
 def rubrics(folder):

@@ -48,7 +48,7 @@ def test_filled_scores_read_back_as_the_reference(ratings, tmp_path):
     before, after = ag.report(ratings).to_dict(), ag.report(ratings, worksheet=path).to_dict()
     assert "2 reference scores came from the 3 rows of sheet.xlsx." in after["notes"]
     before, after = before["analyses"]["all"], after["analyses"]["all"]
-    assert [one["item"] for one in after["panel"]["disputes"]] == ["i2"]
+    assert [one["item"] for one in after["panel"]["disputes"]] == ["#2"]
     assert after["comparisons"]["C"]["other_targets"]["reference adjudicated"]["value"] == 1
     assert after["comparisons"]["C"]["difference"] == before["comparisons"]["C"]["difference"]
 

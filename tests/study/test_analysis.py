@@ -56,7 +56,7 @@ def test_with_two_physicians_each_agrees_with_the_rest_as_the_panel_does():
 
 def test_disputes_over_labels_are_ranked_by_the_share_of_pairs_who_differ():
     panel = analysis_of(matrix("aaa", "aab", "abc", scale="a,b,c")).panel
-    assert [(one.item, one.gap) for one in panel.disputes] == [("i3", 1), ("i2", approx(2 / 3))]
+    assert [(one.item, one.gap) for one in panel.disputes] == [("#3", 1), ("#2", approx(2 / 3))]
     assert panel.disputes[0].scores == {"A": "a", "B": "b", "C": "c"}
 
 

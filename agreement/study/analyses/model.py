@@ -108,11 +108,13 @@ def tables_of(fit: RaterFit, notes: Notes) -> Model:
 
 def deidentified_tables(fit: RaterFit, ratings: RaterMatrix, key: Key) -> Model:
     """Take the tables of a fit that was made from the ratings with their own ids, reasons and raters' names."""
-    codes = {note.code for note in fit.notes}
     # Its notes about the ratings are worded afresh, from the de-identified copy.
-    reworded = [note for note in prepare(ratings, pool=True).notes if {note.code, "uncoded"} & codes]
+    notes = (*with_code(fit.notes, *_ABOUT_THE_FIT), *prepare(ratings, pool=True).notes)
+    codes = [note.code for note in fit.notes]
+    if "uncoded" not in codes:  # as they are in the first version of a saved fit
+        notes = tuple(note for code in codes for note in with_code(notes, code))
     fit = copy.copy(fit)
-    fit.notes = tuple(dict.fromkeys([*with_code(fit.notes, *_ABOUT_THE_FIT), *reworded]))
+    fit.notes = tuple(dict.fromkeys(notes))
     tables, positions = tables_of(fit, ()), {item: label for label, item in key.items.items()}
     furthest = {judge: table.rename(positions, level=0) for judge, table in tables.furthest_items.items()}
     return key.coded(replace(tables, furthest_items=furthest))
