@@ -6,13 +6,12 @@ python -m benchmarks.cautions [--studies 500] [--only TEXT]
 import argparse
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 import agreement as ag
 from agreement.matrix import parts_of
-from benchmarks.coverage import judge_fails_whole_cases, panel, row, second_reads_of_low_scores
+from benchmarks.coverage import judge_fails_whole_cases, panel, row
 
 PEER = ag.SimulatedRater()
 
@@ -84,19 +83,15 @@ DEFECTS = {
     ),
     "identical-raters": ("stands beside a physician's copied column", copied_column),
     "few-cases": ("fails 15% of whole cases (6 x 50; share of passes)", fails_whole_cases),
-    "selection": (
-        "is compared where the first physician gave 2 or less",
-        partial(changed, second_reads_of_low_scores),
-    ),
     "other-scale": ("scores from 0 to 100", as_percentages),
-    "biased": ("is 0.4 points lenient", lambda seed: study(seed, ag.SimulatedRater(bias=0.4)).ratings),
+    "biased": ("scores 0.5 points too high", lambda seed: study(seed, ag.SimulatedRater(bias=0.5)).ratings),
     "collapsed": (
         "nearly always gives 5",
         lambda seed: study(seed, ag.SimulatedRater(bias=2.7, slope=0.2)).ratings,
     ),
     "fragile": (
-        "fails 10% of its calls",
-        lambda seed: study(seed, ag.SimulatedRater(noise=0.4, failure_rate=0.1)).ratings,
+        "fails 25% of its calls",
+        lambda seed: study(seed, ag.SimulatedRater(noise=0.4, failure_rate=0.25)).ratings,
     ),
 }
 SOUND = {

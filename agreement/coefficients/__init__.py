@@ -21,7 +21,7 @@ from .kernels.jumps import size_biased as size_biased
 from .kernels.ranks import Ranking as Ranking
 from .kernels.ranks import codes_in_order as codes_in_order
 from .kernels.rater_effects import add_rater_effects as add_rater_effects
-from .kernels.within_cases import kappa_within as kappa_within
+from .kernels.within_blocks import kappa_within as kappa_within
 from .ordering import correlation as correlation
 from .ordering import kendall_w as kendall_w
 from .rater_pairs import pairwise as pairwise

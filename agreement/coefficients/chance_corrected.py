@@ -8,6 +8,7 @@ import numpy as np
 from agreement.coefficients import references
 from agreement.coefficients.kernels import chance
 from agreement.coefficients.kernels.distances import Weights
+from agreement.coefficients.kernels.within_blocks import alpha_within, kappa_within
 from agreement.coefficients.registry import Level, Metric, coefficient, register
 from agreement.core import Estimate, Grouped, RatingsError, suggestion
 from agreement.inference import By, Keywords, Sample, Shared, Statistic, with_shared_options
@@ -25,7 +26,13 @@ def _cohen(scale: Scale, weights: Weights) -> Metric:
         if weights is None
         else ("the weighted kappa", references.COHEN_1968)
     )
-    return Metric(f"kappa{_weighting(weights)}", partial(chance.kappa, weights=weights), title, (source,))
+    return Metric(
+        f"kappa{_weighting(weights)}",
+        partial(chance.kappa, weights=weights),
+        title,
+        (source,),
+        stratified_kernel=partial(kappa_within, weights=weights),
+    )
 
 
 @overload
@@ -80,7 +87,15 @@ def _qwk(scale: Scale, _: None) -> Metric:
     title, source = "the quadratic-weighted kappa", references.COHEN_1968
     if scale.kind == "interval":
         title, source = f"the concordance correlation, which on continuous scores is {title}", references.LIN
-    return Metric("QWK", kernel, title, (source,), takes_fractions=True, is_acronym=True)
+    return Metric(
+        "QWK",
+        kernel,
+        title,
+        (source,),
+        stratified_kernel=partial(kappa_within, weights="quadratic"),
+        takes_fractions=True,
+        is_acronym=True,
+    )
 
 
 @overload
@@ -120,7 +135,13 @@ def qwk(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped
 @register("fleiss_kappa", "weights")
 def _fleiss(scale: Scale, weights: Weights) -> Metric:
     kernel = partial(chance.fleiss, weights=weights)
-    return Metric(f"Fleiss's kappa{_weighting(weights)}", kernel, "Fleiss's kappa", (references.FLEISS,))
+    return Metric(
+        f"Fleiss's kappa{_weighting(weights)}",
+        kernel,
+        "Fleiss's kappa",
+        (references.FLEISS,),
+        stratified_kernel=partial(kappa_within, weights=weights, interchangeable=True),
+    )
 
 
 @overload
@@ -283,6 +304,7 @@ def _alpha(scale: Scale, given: Level | None) -> Metric:
         "Krippendorff's alpha",
         sources,
         judge_kernel=partial(_judges_alpha, level=level),
+        stratified_kernel=partial(alpha_within, level=level),
     )
 
 

@@ -10,6 +10,7 @@ from agreement.coefficients import references
 from agreement.coefficients.generalizability import DecisionStudy, generalizability
 from agreement.coefficients.kernels.chance import pairwise_icc
 from agreement.coefficients.kernels.components import component, single_score_icc
+from agreement.coefficients.kernels.within_blocks import kappa_within
 from agreement.coefficients.registry import Metric, register
 from agreement.core import (
     Estimate,
@@ -43,7 +44,14 @@ def _icc(scale: Scale, _: None) -> Metric:
         "the intraclass correlation for the absolute agreement of single scores",
     )
     return Metric(
-        "ICC(A,1)", kernel, title, (references.MCGRAW,), pairwise_icc, takes_fractions=True, is_acronym=True
+        "ICC(A,1)",
+        kernel,
+        title,
+        (references.MCGRAW,),
+        pairwise_icc,
+        stratified_kernel=partial(kappa_within, weights="quadratic"),
+        takes_fractions=True,
+        is_acronym=True,
     )
 
 

@@ -34,6 +34,8 @@ class Metric:
     # on two raters. The judge's takes a sample whose rater 0 is the judge.
     panel_kernel: Builder | None = None
     judge_kernel: Builder | None = None
+    # Both sides' kernel where tasks or criteria are pooled, with chance taken within each.
+    stratified_kernel: Builder | None = None
     # Whether it has kappa's units, and so a default margin.
     kappa_like: bool = True
     # Whether it gives 0 to a rater who ignores the items.
@@ -57,15 +59,20 @@ class Metric:
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(self.label, self.kernel)
+        return Recipe(self.label, lambda sample: (self._stratified(sample) or self.kernel)(sample))
+
+    def _stratified(self, sample: Sample) -> Builder | None:
+        return self.stratified_kernel if sample.is_stratified else None
 
     def among(self, physicians: Sample) -> Statistic:
         """Physicians against each other, with the weights that `against_singles` can share."""
-        return (self.panel_kernel or self.kernel)(physicians)
+        return (self._stratified(physicians) or self.panel_kernel or self.kernel)(physicians)
 
     def against_singles(self, sample: Sample) -> Statistic:
         """Rater 0 against one of the others at a time."""
-        return self.judge_kernel(sample) if self.judge_kernel else self.among(sample.against_the_rest(0))
+        if self.judge_kernel and not self._stratified(sample):
+            return self.judge_kernel(sample)
+        return self.among(sample.against_the_rest(0))
 
 
 # Takes the scale, and the setting's value or None.

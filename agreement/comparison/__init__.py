@@ -7,7 +7,7 @@ from .accuracy import diagnostic_accuracy as diagnostic_accuracy
 from .adjusted_bias import adjusted_bias_between as adjusted_bias_between
 from .alternative_annotator import AltTest as AltTest
 from .alternative_annotator import alt_test as alt_test
-from .cautions import seem_on_two_scales as seem_on_two_scales
+from .conditions import seem_on_two_scales as seem_on_two_scales
 from .consensus import majority as majority
 from .contrasts import judge_difference as judge_difference
 from .contrasts import paired_difference as paired_difference
@@ -38,6 +38,7 @@ from .pairing import recipe as recipe
 from .pairing import with_physicians as with_physicians
 from .question import DEFAULT_MARGIN as DEFAULT_MARGIN
 from .question import Question as Question
+from .verdict import Check as Check
 from .verdict import Comparison as Comparison
 from .verdict import decide as decide
 from .verdict import rounded_up as rounded_up

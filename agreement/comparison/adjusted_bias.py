@@ -24,6 +24,8 @@ def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Opt
     The value takes scores to be linear in quality. On a coarse scale they may instead be steps of a normal quality, and
     the data can hardly tell which. So the interval spans both readings.
     """
+    # The slope needs pairs of physicians, so selective second reads are weighted, not dropped.
+    sample = sample.with_reads(2)
     recipe = two_sides(name, bias_statistic, inside, 1)
     if not recipe.applies_to(sample):
         reason = "Each side needs two cases with scores from the judge and a physician."

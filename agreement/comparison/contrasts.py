@@ -96,7 +96,7 @@ def judge_difference(
 def paired_difference(
     parts: Parts, judges: Sequence[str], units: Bools | None, question: Question, options: Options
 ) -> Estimate:
-    sample = pairing.judge_sample(parts, judges, units, options, any_scale=True)
+    sample = pairing.judge_sample(parts, judges, units, options, any_scale=True).with_reads(1)
     chosen = question.metric_for(sample)
 
     def build(sample: Sample) -> Statistic:
@@ -215,9 +215,10 @@ def subgroup_difference(
 
 def _sign_notes(scale: Scale) -> list[Note]:
     """Say what a positive difference in bias means, where that is not leniency."""
-    if scale.direction > 0:
+    if scale.higher == "better":
         return []
-    verb = "is more " * bool(scale.direction) + pairing.bias_word(scale, 1.0)
+    word = pairing.bias_word(scale, 1.0)
+    verb = f"is more {word}" if scale.higher else word
     return [Note("direction", f"A positive value means that in this group the judge {verb}.")]
 
 

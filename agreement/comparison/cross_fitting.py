@@ -48,6 +48,27 @@ def cross_fitted(
     return mapped
 
 
+def with_judge_recalibrated(sample: Sample, seed: int) -> Sample:
+    """Replace the first rater's scores by those that `recalibrate` would give it."""
+    parts, own = sample.parts, np.flatnonzero(sample.rater == 0)
+    pairs = pairs_by_stratum(parts, sample.raters[0])
+    points = sample.points.copy()
+    points[own] = cross_fitted(parts, pairs, deal_folds(parts, pairs, seed))[
+        _ratings_of(parts, sample.raters[0], sample, own)
+    ]
+    return replace(sample, points=points, refits=None)
+
+
+def _ratings_of(parts: Parts, judge: str, sample: Sample, own: Ints) -> Ints:
+    """Find the judge's ratings in the matrix that have these ratings' units and runs. -1 where it has none."""
+    ratings = np.flatnonzero(parts.rating_rater == rater_indices(parts, [judge])[0])
+    keys = pd.MultiIndex.from_arrays([parts.rating_unit[ratings], parts.rating_run[ratings]])
+    found = keys.get_indexer(
+        pd.MultiIndex.from_arrays([sample.unit_index[sample.unit[own]], sample.run[own]])
+    )
+    return np.where(found < 0, -1, ratings[found])
+
+
 def with_refitted_maps(parts: Parts, sample: Sample) -> Sample:
     """Give a sample the scores that its recalibrated judges would have had without each fold."""
     for position, judge in enumerate(sample.raters):
@@ -76,13 +97,8 @@ def _refits(parts: Parts, provenance: Mapping[str, Any], sample: Sample, own: In
     except RatingsError:  # the original judge, or too many cases, were selected away
         return None
     folds = deal_folds(parts, pairs, provenance["recalibration_seed"])
-    originals = np.flatnonzero(parts.rating_rater == rater_indices(parts, [source])[0])
-    keys = pd.MultiIndex.from_arrays([parts.rating_unit[originals], parts.rating_run[originals]])
-    found = keys.get_indexer(
-        pd.MultiIndex.from_arrays([sample.unit_index[sample.unit[own]], sample.run[own]])
-    )
-    rows = originals[found]
-    if (found < 0).any() or not np.allclose(cross_fitted(parts, pairs, folds)[rows], sample.points[own]):
+    rows = _ratings_of(parts, source, sample, own)
+    if (rows < 0).any() or not np.allclose(cross_fitted(parts, pairs, folds)[rows], sample.points[own]):
         return None
     return np.stack(
         [cross_fitted(parts, pairs, folds, fold)[rows] for fold in range(count_folds(folds))], axis=1

@@ -100,6 +100,11 @@ def threshold_of(scale: Scale, cutoff: float | str | None, keyword: str = "cutof
             raise RatingsError(
                 f"the scale {scale} has more than two levels", "Give cutoff=, the lowest positive score."
             )
+        if scale.has_words and not scale.has_positive:
+            raise RatingsError(
+                f"it is not known which of {scale.levels[0]!r} and {scale.levels[1]!r} is the finding",
+                "Name it with positive= (--positive) when reading the ratings.",
+            )
         return float(scale.values.max())
     if scale.has_words:
         if cutoff not in scale.levels[1:]:

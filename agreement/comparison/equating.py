@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreement.core import Bools, Floats, RatingsError, listed
-from agreement.inference import known_maxima
+from agreement.inference import known_maxima, unit_weights
 from agreement.matrix import (
     Parts,
     Scale,
@@ -60,7 +60,7 @@ class Pairs:
         self.judged: Bools = scored & by_judge
         sides = self.judged, scored & ~by_judge & np.isin(parts.rating_rater, standard_raters(parts))
         counts = [np.bincount(unit[side], minlength=n_units) for side in sides]
-        sampled = np.ones(n_units) if parts.weight is None else np.nan_to_num(parts.attributes[parts.weight])
+        sampled = np.ones(n_units) if (weights := unit_weights(parts, units)) is None else weights
         both = (counts[0] > 0) & (counts[1] > 0) & (sampled > 0) & ~tuned_units(parts, judge)
         self.cases = np.unique(parts.unit_case[both])
         maxima, _ = known_maxima(parts, scored, self.scale)

@@ -1,16 +1,28 @@
-"""One judge against the panel: the pairing, the figures, the verdict and its cautions."""
+"""One judge against the panel: the pairing, the estimates, and the verdict from its conditions."""
 
 import math
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
+import numpy as np
+
 from agreement.coefficients import Metric
-from agreement.comparison import cautions, pairing
+from agreement.comparison import conditions, pairing
 from agreement.comparison.consensus import other_targets
+from agreement.comparison.cross_fitting import with_judge_recalibrated
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import DEFAULT_MARGIN, Question
-from agreement.comparison.verdict import Comparison, TargetVerdict, Verdict, decide, decide_target, rounded_up
-from agreement.core import Bools, Estimate, Grouped, Note, Notes, with_code, without_code
+from agreement.comparison.verdict import (
+    Check,
+    Comparison,
+    Deferred,
+    TargetVerdict,
+    Verdict,
+    decide,
+    outcome_of,
+    rounded_up,
+)
+from agreement.core import Bools, Estimate, Grouped, Note, Notes, RatingsError, with_code, without_code
 from agreement.inference import (
     Builder,
     Inference,
@@ -23,8 +35,20 @@ from agreement.inference import (
     infer,
     t_quantile,
     undefined,
+    unweighted,
 )
 from agreement.matrix import Parts, has_unnamed
+
+_VERDICTS: dict[str, Verdict] = {
+    "passed": "non-inferior",
+    "failed": "inferior",
+    "inconclusive": "inconclusive",
+}
+_TARGET_VERDICTS: dict[str, TargetVerdict] = {
+    "passed": "met",
+    "failed": "missed",
+    "inconclusive": "inconclusive",
+}
 
 
 @dataclass(frozen=True)
@@ -58,14 +82,18 @@ class JudgeAndPanel:
         return self.question.margin_for(self.metric, needed=self.has_baseline)
 
     @cached_property
+    def _doubly_graded(self) -> Sample:
+        return pairing.with_physicians(self.sample, 2)
+
+    @cached_property
     def has_baseline(self) -> bool:
-        """Whether any item has the judge's score and two physicians'."""
-        return len(pairing.with_physicians(self.sample, 2).unit) > 0
+        """Whether any item has the judge's score and two physicians', and such items can stand for all."""
+        return len(self._doubly_graded.unit) > 0 and self._doubly_graded.unknown is None
 
     @cached_property
     def compared(self) -> Sample:
-        """The judge's doubly graded items or, where there are none, its singly graded ones."""
-        return pairing.with_physicians(self.sample, 2 if self.has_baseline else 1)
+        """The judge's doubly graded items or, where they give no baseline, all that were graded."""
+        return self._doubly_graded if self.has_baseline else pairing.with_physicians(self.sample, 1)
 
     @cached_property
     def reference(self) -> str | None:
@@ -109,8 +137,9 @@ class JudgeAndPanel:
     def _infer(self, name: str, build: Builder, needs_baseline: bool, level: float | None) -> Inference:
         recipe = pairing.recipe(name, build, 2 if needs_baseline or self.has_baseline else 1)
         options = self.options if level is None else replace(self.options, confidence_level=level)
-        if not recipe.applies_to(self.compared):
-            reason = next(iter(self._all_failed), pairing.NO_BASELINE)
+        if not recipe.applies_to(self.compared) or (needs_baseline and not self.has_baseline):
+            unknown = self._doubly_graded.unknown
+            reason = next(iter(self._all_failed), unknown.text if unknown else pairing.NO_BASELINE)
             return Inference(undefined(name, reason, self.compared, self.options))
         return infer(recipe, self.compared, options)
 
@@ -136,7 +165,8 @@ class JudgeAndPanel:
         """Return another metric for the judge and for the physicians; undefined if it does not suit the scores."""
         judge = pairing.recipe(metric.label, metric.against_singles, 2 if self.has_baseline else 1)
         panel = pairing.recipe(metric.label, partial(pairing.panel_statistic, metric), 2)
-        return attempt(judge, self.compared, self.options), attempt(panel, self.compared, self.options)
+        doubly = self._doubly_graded if self._doubly_graded.unknown else self.compared
+        return attempt(judge, self.compared, self.options), attempt(panel, doubly, self.options)
 
     @cached_property
     def judge(self) -> Estimate:
@@ -193,8 +223,70 @@ class JudgeAndPanel:
         return bool(self.chance_corrected.judge.low > 0)
 
     @cached_property
-    def verdict(self) -> Verdict | None:
+    def _is_measured(self) -> bool:
+        return len(self.compared.unit) > 0 and self.compared.unknown is None
+
+    @cached_property
+    def _other_scale(self) -> Note | None:
+        return conditions.other_scale(self) if self._is_measured else None
+
+    @cached_property
+    def _can_be_judged(self) -> bool:
+        return self._is_measured and (self._other_scale is None or bool(self.sample.own_scales))
+
+    @cached_property
+    def agreement_verdict(self) -> Verdict | None:
         return decide(self.difference, self.margin, lambda: self.beats_chance) if self.has_baseline else None
+
+    @cached_property
+    def judge_checks(self) -> list[Check]:
+        """The judge's bias and defects, which are conditions of the verdict and of the target alike."""
+        return conditions.of_the_judge(self) if self._can_be_judged else []
+
+    @cached_property
+    def _own_checks(self) -> list[Check]:
+        return (
+            [*conditions.of_agreement(self), *self.judge_checks]
+            if self.has_baseline and self._can_be_judged
+            else []
+        )
+
+    @cached_property
+    def verdict_given_the_panel(self) -> Verdict | None:
+        """The verdict if the panel is taken to be sound."""
+        return _VERDICTS[outcome_of(self._own_checks)] if self._own_checks else None
+
+    @cached_property
+    def _panel_checks(self) -> list[Check]:
+        return conditions.of_the_panel(self) if self._own_checks else []
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        return self.verdict_given_the_panel if outcome_of(self._panel_checks) == "passed" else "inconclusive"
+
+    @property
+    def passes(self) -> bool:
+        """Whether the verdict is non-inferior, without testing more than it takes to tell."""
+        return self.agreement_verdict == "non-inferior" and self.verdict == "non-inferior"
+
+    @property
+    def _deciding(self) -> list[Check]:
+        """The conditions that kept the judge from passing."""
+        own = [
+            check for check in self._own_checks if check.outcome == outcome_of(self._own_checks) != "passed"
+        ]
+        of_panel = [check for check in self._panel_checks if check.outcome != "passed"]
+        return of_panel if of_panel and self.verdict_given_the_panel != "inconclusive" else own + of_panel
+
+    @property
+    def _no_verdict(self) -> str:
+        if self._all_failed:
+            return "every call to the judge failed"
+        if unknown := self._doubly_graded.unknown:
+            return unknown.text[0].lower() + unknown.text[1:].rstrip(".")
+        if self._other_scale and not self._can_be_judged:
+            return "the judge seems to be on another scale, which was not declared"
+        return "no item has its score and two physicians' scores"
 
     @cached_property
     def overall(self) -> Estimate:
@@ -210,26 +302,27 @@ class JudgeAndPanel:
         return replace(result, confidence_level=level, method=result.method + over)
 
     @cached_property
+    def _target_checks(self) -> list[Check]:
+        return (
+            conditions.of_the_target(self) if self._can_be_judged and self.question.target is not None else []
+        )
+
+    @cached_property
     def target_verdict(self) -> TargetVerdict | None:
-        target = self.question.target
-        return None if target is None else decide_target(self.overall, target, self.metric.higher_is_better)
+        checks = self._target_checks
+        return _TARGET_VERDICTS[outcome_of([*checks, *self.judge_checks])] if checks else None
 
     @cached_property
     def items_to_grade_twice(self) -> int | None:
         """With no baseline, how many give 80% power: the difference would vary as the judge's figure does."""
         error = self.judge.standard_error
-        if self.has_baseline or not error > 0 or not self.margin > 0:
+        if self.has_baseline or self._doubly_graded.unknown or not error > 0 or not self.margin > 0:
             return None
         z = t_quantile(self.options.confidence_level, math.inf) + t_quantile(0.6, math.inf)
         return 10 * max(math.ceil(self.judge.n_items * (z * error / self.margin) ** 2 / 10), 3)
 
     @cached_property
-    def selection(self) -> dict[str, Inference]:
-        return cautions.selection_checks(self.sample, self.metric, self.options)
-
-    @cached_property
-    def figures(self) -> Comparison:
-        """The four estimates and the verdict, without what qualifies them."""
+    def comparison(self) -> Comparison:
         exploratory = Note(
             "exploratory", "Exploratory: one of several judges, and not named as the primary one."
         )
@@ -239,6 +332,8 @@ class JudgeAndPanel:
             *with_code(self.panel.notes, "leniency-counts"),
             *pairing.flow_notes(self.sample, self.compared),
         ]
+        if unknown := self._doubly_graded.unknown:
+            notes.append(unknown)
         if self._all_failed:
             notes = list(self._all_failed)
         if count := self.items_to_grade_twice:
@@ -247,6 +342,15 @@ class JudgeAndPanel:
                 Note("grade-twice", f"{text} That gives 80% power if the judge is as good as they are.")
             )
         target, scale = self.question.target, self.sample.scale
+        checks = (*(self._own_checks or self.judge_checks), *self._panel_checks, *self._target_checks)
+        found = [self._other_scale, *(check.caution for check in checks), conditions.few_cases(self)]
+        cautions = tuple({note.code: note for note in reversed(found) if note}.values())[::-1]
+        if with_code(
+            cautions, "outlying-physician"
+        ):  # one physician explains a low kappa, not a common score
+            notes = list(without_code(notes, "kappa-paradox"))
+        notes += [*self._verdict_notes(), *cautions]
+        deciding = self._deciding
         return Comparison(
             name=self.sample.raters[JUDGE],
             metric=self.metric.key,
@@ -259,6 +363,13 @@ class JudgeAndPanel:
             bias=self.bias,
             bias_towards=pairing.bias_towards(self.sample.scale),
             verdict=self.verdict,
+            agreement_verdict=self.agreement_verdict,
+            conditions=checks,
+            decided_by=tuple(check.code for check in deciding),
+            reason=self._no_verdict
+            if self.verdict is None
+            else "; ".join(check.reason for check in deciding),
+            cautions=cautions,
             p_value=self.p_value,
             orders=self.metric.orders,
             reference=self.reference,
@@ -268,39 +379,27 @@ class JudgeAndPanel:
             items_to_grade_twice=self.items_to_grade_twice,
             leaning=pairing.bias_word(scale, self.bias.value) if abs(self.bias.value) > 0 else "",
             beats_chance=self.beats_chance,
-            bias_flagged=cautions.has_large_bias(self),
+            bias_flagged=bool(with_code(cautions, "biased")),
+            fragile=bool(with_code(cautions, "fragile")),
+            other_targets=other_targets(self.compared, self.sample, self.metric, self.options)
+            if self._is_measured
+            else {},
+            _deferred=_Deferred(replace(self)),
+            same_physicians=self.options.generalize == "cases"
+            and not has_unnamed(self.sample.parts, self.sample.raters),
             exploratory=self.n_exploratory > 0,
             simultaneous=self.n_exploratory > 1 or self.n_tasks > 1,
             notes=tuple(dict.fromkeys([exploratory] * (self.n_exploratory > 0) + notes)),
-        )
-
-    @cached_property
-    def comparison(self) -> Comparison:
-        """The figures, with everything that qualifies the verdict."""
-        result = self.figures
-        if not len(self.compared.unit):
-            return result
-        found = cautions.find_cautions(self)
-        # Where one physician explains a low kappa, a common score does not.
-        notes = without_code(result.notes, *["kappa-paradox"] * len(with_code(found, "outlying-physician")))
-        return replace(
-            result,
-            fragile=bool(with_code(found, "fragile")),
-            cautions=found,
-            selection={name: check.estimate for name, check in self.selection.items()},
-            _leave_out=partial(_without_each_physician, replace(self)),
-            other_targets=other_targets(self.compared, self.sample, self.metric, self.options),
-            notes=(*notes, *self._verdict_notes(), *found),
         )
 
     def _verdict_notes(self) -> list[Note]:
         if self.verdict is None:
             return []
         notes = []
-        if self.verdict == "non-inferior" and not self.metric.zero_by_chance:
+        if self.agreement_verdict == "non-inferior" and not self.metric.zero_by_chance:
             usual = self.chance_corrected
-            if usual.verdict != self.verdict:
-                text = f"This metric is forgiving when one score dominates. On the usual one: {usual.figures.cite()}"
+            if usual.agreement_verdict != "non-inferior":
+                text = f"This metric is forgiving when one score dominates. On the usual one: {usual.comparison.cite()}"
                 notes.append(Note("forgiving-metric", text))
         if self.question.margin is None:
             text = (
@@ -311,16 +410,57 @@ class JudgeAndPanel:
             notes.append(
                 Note("chance", "The judge is not shown to beat chance, so no margin makes it non-inferior.")
             )
-        elif not math.isnan(smallest := rounded_up(self.figures.smallest_margin)):
+        elif not math.isnan(smallest := rounded_up(max(-self.difference.low, 0.0))):
             notes.append(
-                Note("smallest-margin", f"The smallest margin that the data supports is {smallest:.3f}.")
+                Note(
+                    "smallest-margin",
+                    f"The smallest margin at which its agreement is non-inferior is {smallest:.3f}.",
+                )
             )
         return notes
 
 
-def _without_each_physician(pair: JudgeAndPanel) -> Grouped[Comparison]:
-    pair = replace(pair)  # what it caches could not be pickled with the result that holds it
-    if has_unnamed(pair.sample.parts, pair.sample.raters):
-        return Grouped({}, ("without",))
-    rests = {pair.sample.raters[index]: pair.without(index) for index in pair.compared.active_raters[1:]}
-    return Grouped({name: rest.figures for name, rest in rests.items() if rest.has_baseline}, ("without",))
+@dataclass(frozen=True)
+class _Deferred(Deferred):
+    """Each method works on a copy of the pairing, since what that caches could not be pickled with the result."""
+
+    pair: JudgeAndPanel
+
+    def without_each(self) -> Grouped[Comparison]:
+        pair = replace(self.pair)
+        if has_unnamed(pair.sample.parts, pair.sample.raters):
+            return Grouped({}, ("without",))
+        rests = {pair.sample.raters[index]: pair.without(index) for index in pair.compared.active_raters[1:]}
+        return Grouped(
+            {name: rest.comparison for name, rest in rests.items() if rest.has_baseline}, ("without",)
+        )
+
+    def selection(self) -> dict[str, Estimate]:
+        pair = replace(self.pair)
+        return (
+            conditions.selection_contrasts(pair.sample, pair.metric, pair.options)
+            if len(pair.compared.unit)
+            else {}
+        )
+
+    def unweighted(self) -> Comparison:
+        sample = self.pair.sample
+        units = np.isin(np.arange(len(sample.parts.unit_item)), sample.unit_index)
+        options = replace(self.pair.options, raters=list(sample.raters[1:]))
+        as_graded = pairing.judge_sample(
+            unweighted(sample.parts), [sample.raters[JUDGE]], units, options, any_scale=True
+        )
+        return replace(self.pair, sample=as_graded).comparison
+
+    def passes_if_recalibrated(self) -> bool:
+        pair = replace(self.pair)
+        if not any(
+            check.code in conditions.OF_CALIBRATION and check.outcome != "passed"
+            for check in pair.judge_checks
+        ):
+            return False
+        try:
+            mapped = replace(pair, sample=with_judge_recalibrated(pair.sample, pair.options.seed))
+        except RatingsError:  # such as too few cases to fit a map
+            return False
+        return mapped.passes if pair.has_baseline else mapped.target_verdict == "met"

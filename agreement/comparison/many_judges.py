@@ -150,7 +150,10 @@ def _family(
     """Find how far the luckiest of the judges' differences strays."""
     if len(judges) < 2:
         return None
-    joint = unpooled_sample(parts, pairing.judges_and_panel(parts, judges, options), units, options, True)
+    joint = unpooled_sample(
+        parts, pairing.judges_and_panel(parts, judges, options), units, options, True, None
+    )
+    joint = joint.stratified() if options.pool else joint
     panel = range(len(judges), len(joint.raters))
     gaps = []
     for index, judge in enumerate(judges):
@@ -158,6 +161,6 @@ def _family(
         compared = pairing.with_physicians(
             sample.keep(~tuned_units(parts, judge)[sample.unit_index[sample.unit]]), 2
         )
-        if np.count_nonzero(compared.case_sizes) > 1:
+        if np.count_nonzero(compared.case_sizes) > 1 and not compared.unknown:
             gaps.append(pairing.gap_statistic(question.metric_for(sample), compared))
     return max_t(gaps, options.seed) if len(gaps) > 1 else None

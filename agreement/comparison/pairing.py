@@ -75,11 +75,16 @@ def judge_sample(
     options: Options,
     refit_maps: bool = True,
     any_scale: bool = False,
+    adjudication: bool = False,
 ) -> Sample:
-    """Take the judges' and the panel's scores, on cases that no judge among them was tuned on."""
+    """Take the judges' and the panel's scores, on cases that no judge among them was tuned on.
+
+    `with_physicians` then chooses the items and reads, which undoes any selection of second reads.
+    """
     raters = judges_and_panel(parts, judges, options)
     kept, notes = held_out_units(parts, judges, units)
-    sample = unpooled_sample(parts, raters, kept, options, any_scale)
+    sample = unpooled_sample(parts, raters, kept, options, any_scale, None, adjudication)
+    sample = sample.stratified() if options.pool else sample
     stand_ins = np.setdiff1d(raters[len(judges) :], standard_raters(parts))
     if len(stand_ins):
         notes += (
@@ -102,13 +107,14 @@ def every_call_failed(parts: Parts, sample: Sample) -> Notes:
     commonest = reasons[times.argmax()]
     text = (
         f"Every call to the judge failed ({counted(int(asked.sum()), 'call')}; "
-        f"{'mostly ' * (len(reasons) > 1)}{str(parts.reasons[commonest])!r}). Mend the cause, and run it again."
+        f"{'mostly ' * (len(reasons) > 1)}{str(parts.reasons[commonest])!r}). Fix the cause, and run it again."
     )
     return (Note("all-failed", text),)
 
 
 def with_physicians(sample: Sample, fewest: int) -> Sample:
     """Keep the items that the judge and at least this many physicians scored."""
+    sample = sample.with_reads(fewest)
     return sample.keep((sample.scored_by(JUDGE) & (sample.raters_per_unit > fewest))[sample.unit])
 
 
@@ -150,23 +156,33 @@ def gain_name(metric: Metric) -> str:
 
 
 def bias_towards(scale: Scale) -> str | None:
-    """On labels with no declared direction a bias is towards the last one, which is neither lenient nor strict."""
-    return str(scale.levels[int(scale.values.argmax())]) if scale.has_order and not scale.direction else None
-
-
-def bias_name(scale: Scale) -> str:
+    """On labels with no declared direction a bias is towards the last one, and is not in points."""
+    has_labels = scale.has_words or scale.words or scale.kind == "nominal"
     return (
-        "bias"
-        if (label := bias_towards(scale)) is None or scale.kind != "nominal"
-        else f"bias towards {label!r}"
+        scale.labels[int(scale.values.argmax())]
+        if scale.has_order and has_labels and not scale.higher
+        else None
     )
 
 
+def bias_name(scale: Scale) -> str:
+    label = bias_towards(scale)
+    return f"bias towards {label!r}" if label is not None and scale.is_binary else "bias"
+
+
 def bias_word(scale: Scale, bias: float) -> str:
-    """Say what a bias of this sign means."""
-    if scale.direction:
+    """Say what a bias of this sign means. Only a declared direction makes it lenient or strict."""
+    if scale.higher:
         return "lenient" if bias * scale.direction > 0 else "strict"
-    label = scale.levels[int((scale.values * bias).argmax())]
+    if not (scale.is_binary or scale.has_words):
+        return f"scores {'higher' if bias > 0 else 'lower'}"
+    label = scale.labels[int((scale.values * bias).argmax())]
+    if scale.is_binary and not (scale.has_words or scale.words):
+        return (
+            f"flags {'more' if bias > 0 else 'less'} often"
+            if scale.levels == (0, 1)
+            else f"gives {label} more often"
+        )
     return f"says {label} more often" if scale.is_binary else f"leans towards {label}"
 
 

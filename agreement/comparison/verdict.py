@@ -1,7 +1,8 @@
 """The result of holding a judge against the panel, and the rule that gives the verdict."""
 
 import math
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -11,6 +12,7 @@ import pandas as pd
 from agreement.core import (
     Estimate,
     Grouped,
+    Note,
     Notes,
     Result,
     counted,
@@ -26,7 +28,18 @@ if TYPE_CHECKING:
 
 Verdict = Literal["non-inferior", "inferior", "inconclusive"]
 TargetVerdict = Literal["met", "missed", "inconclusive"]
+Outcome = Literal["passed", "failed", "inconclusive"]
 
+_NOT_OF_TARGET = (
+    "agreement",
+    "above-chance",
+    "failed-calls",
+    "weak-panel",
+    "outlying-physician",
+    "identical-raters",
+)
+_IN_THE_HEADING = ("all-failed", "adjudication", "selection-weights", "ungraded-stratum", "read-order-needed")
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _ORDERS = {
     "non-inferior": "orders {} as well as",
     "inferior": "orders {} less well than",
@@ -34,8 +47,56 @@ _ORDERS = {
 }
 
 
+@dataclass(frozen=True)
+class Check:
+    """One condition of a verdict: what was measured, its limit and the outcome.
+
+    `reason` is a clause that can follow the verdict, and `caution` gives the evidence and what to do.
+    """
+
+    code: str
+    value: float
+    limit: float
+    outcome: Outcome
+    reason: str = ""
+    caution: Note | None = None
+    low: float = math.nan
+    high: float = math.nan
+
+    @classmethod
+    def of(
+        cls,
+        code: str,
+        estimate: Estimate,
+        limit: float,
+        outcome: Outcome,
+        reason: str = "",
+        caution: Note | None = None,
+    ) -> "Check":
+        return cls(code, estimate.value, limit, outcome, reason, caution, estimate.low, estimate.high)
+
+
+def outcome_of(checks: Iterable[Check]) -> Outcome:
+    """One failure decides, and a pass needs every condition."""
+    outcomes = {check.outcome for check in checks}
+    return "failed" if "failed" in outcomes else "inconclusive" if "inconclusive" in outcomes else "passed"
+
+
+class Deferred(ABC):
+    """The parts of a comparison that are computed only when they are asked for."""
+
+    @abstractmethod
+    def without_each(self) -> "Grouped[Comparison]": ...
+    @abstractmethod
+    def selection(self) -> Mapping[str, Estimate]: ...
+    @abstractmethod
+    def unweighted(self) -> "Comparison": ...
+    @abstractmethod
+    def passes_if_recalibrated(self) -> bool: ...
+
+
 def decide(difference: Estimate, margin: float, beats_chance: Callable[[], bool] = lambda: True) -> Verdict:
-    """The one rule. `beats_chance` is asked only where it matters."""
+    """The test on agreement alone. `beats_chance` is asked only where it matters."""
     if difference.high < -margin:
         return "inferior"
     return "non-inferior" if difference.low > -margin and beats_chance() else "inconclusive"
@@ -67,14 +128,23 @@ class Comparison(Result):
     bias_towards : str or None
         Of labels with no declared direction, the one that a positive bias favours.
     verdict : {"non-inferior", "inferior", "inconclusive"} or None
-        None if no item has two physicians' scores and the judge's.
+        From all the conditions in `checks`. None if there is no baseline, the graded items cannot stand for the rest,
+        or the judge is on another scale that was not declared.
+    agreement_verdict : {"non-inferior", "inferior", "inconclusive"} or None
+        The test on agreement alone.
+    decided_by : tuple of str
+        The conditions that kept the judge from passing.
+    reason : str
+        The same in words, or why there is no verdict. Empty for a pass.
+    conditions : tuple
+        The rows of `checks`.
     cautions : tuple of Note
-        What qualifies the verdict, each with a ``code`` such as ``"weak-panel"``. They never change its word.
+        The evidence for each fault that was seen, with a ``code`` such as ``"weak-panel"``.
     p_value : float
         One-sided, against a shortfall of the whole margin. It is under 0.025 where the 95% interval is above it.
     target : float or None
     target_verdict : {"met", "missed", "inconclusive"} or None
-        Whether the whole interval of `overall` lies beyond the target.
+        From the interval of `overall`, and the same conditions on the judge as the verdict.
     overall : Estimate or None
         With a target: judge-physician agreement on every item that a physician graded, once or more.
     reference : str or None
@@ -84,23 +154,23 @@ class Comparison(Result):
     orders : str
         What the metric orders, such as "responses", if it is a correlation. `order_only` is then true.
     leaning : str
-        What the sign of the bias means: "lenient", "strict", or a phrase such as "says unsafe more often".
+        What the sign of the bias means: a phrase such as "scores higher" or, with ``higher=``, "lenient" or "strict".
     margin : float
     margin_declared : bool
     beats_chance : bool
         Whether the judge's chance-corrected agreement is shown to be above 0.
     bias_flagged : bool
-        Whether the bias exceeds 0.15 SD of the physicians' scores.
+        Whether the bias is beyond its limit.
     fragile : bool
-        Whether the scores that the judge failed to give could undo the verdict.
+        Whether a pass was lost by scoring the failed calls as guesses.
     exploratory : bool
         Whether this is one of several judges, and not the primary one.
     simultaneous : bool
         Whether the interval of the difference holds for several judges at once.
+    same_physicians : bool
+        Whether the intervals speak of these named physicians, and not of new or unidentified ones.
     other_targets : mapping of Estimate
         Agreement with the panel's consensus and with each reference. Not comparable with `panel`.
-    selection : mapping of Estimate
-        The compared items minus the rest: in the physicians' and the judge's mean score, and in agreement.
     notes : tuple of Note
     """
 
@@ -112,6 +182,10 @@ class Comparison(Result):
     difference: Estimate
     bias: Estimate
     verdict: Verdict | None
+    agreement_verdict: Verdict | None
+    conditions: tuple[Check, ...] = ()
+    decided_by: tuple[str, ...] = ()
+    reason: str = ""
     margin: float
     margin_declared: bool
     beats_chance: bool
@@ -129,15 +203,48 @@ class Comparison(Result):
     fragile: bool = False
     exploratory: bool = False
     simultaneous: bool = False
+    same_physicians: bool = True
     other_targets: Mapping[str, Estimate] = field(default_factory=dict)
-    selection: Mapping[str, Estimate] = field(default_factory=dict)
     notes: Notes = ()
-    _leave_out: "Callable[[], Grouped[Comparison]] | None" = field(default=None, compare=False)
+    _deferred: Deferred = field(compare=False)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """The conditions of the verdict, with each one's `value`, `low`, `high`, `limit` and `outcome`."""
+        columns = ["value", "low", "high", "limit", "outcome"]
+        rows = [[getattr(check, name) for name in columns] for check in self.conditions]
+        return pd.DataFrame(
+            rows, pd.Index([check.code for check in self.conditions], name="condition"), columns
+        )
+
+    @property
+    def bias_limit(self) -> float:
+        """The largest bias among the physicians, or 0.25 SD of their scores if that is more."""
+        return next((check.limit for check in self.conditions if check.code == "bias"), math.nan)
 
     @cached_property
     def without_each(self) -> "Grouped[Comparison]":
-        """The figures and the verdict with each physician left out in turn, where a baseline remains."""
-        return self._leave_out() if self._leave_out else Grouped({}, ("without",))
+        """The comparison with each physician left out in turn, where a baseline remains."""
+        return self._deferred.without_each()
+
+    @cached_property
+    def selection(self) -> Mapping[str, Estimate]:
+        """The doubly graded items minus the rest: in the physicians' and the judge's mean score, and in agreement."""
+        return self._deferred.selection()
+
+    @cached_property
+    def unweighted(self) -> "Comparison | None":
+        """The comparison on the items as they were graded, where this one corrects for how they were chosen."""
+        return (
+            self._deferred.unweighted()
+            if with_code(self.notes, "selection-weights", "adjudication")
+            else None
+        )
+
+    @cached_property
+    def passes_if_recalibrated(self) -> bool:
+        """Whether a judge that is held back by its calibration passes on its cross-fitted, recalibrated scores."""
+        return self._deferred.passes_if_recalibrated()
 
     @property
     def order_only(self) -> bool:
@@ -146,77 +253,116 @@ class Comparison(Result):
 
     @property
     def smallest_margin(self) -> float:
-        """The judge is non-inferior at any margin above this. NaN if it is at none."""
+        """The judge's agreement is non-inferior at any margin above this. NaN if it is at none."""
         return max(-self.difference.low, 0.0) if self.beats_chance else math.nan
 
     def cite(self, digits: int = 2) -> str:
-        """Return the verdict and the bias as one sentence, followed by any cautions."""
+        """Return the verdict with what decided it, the estimates, how items were weighted, and any cautions."""
         sentences = [self._sentence(digits), *self._target_sentence(digits)]
+        if self.passes_if_recalibrated:
+            sentences.append("Recalibration would probably pass it.")
+        sentences += [note.text for note in with_code(self.notes, "adjudication", "selection-weights")]
+        sentences += [note.advice for note in with_code(self.notes, "ungraded-stratum", "read-order-needed")]
         return " ".join([*sentences, *(f"Caution: {note}" for note in self.cautions)])
 
+    @property
+    def target_reason(self) -> str:
+        """Why the target is not met, in words. Empty if it is, or if there is none."""
+        outcome = {"missed": "failed", "inconclusive": "inconclusive"}.get(self.target_verdict or "")
+        return "; ".join(
+            check.reason
+            for check in self.conditions
+            if check.outcome == outcome and check.code not in _NOT_OF_TARGET
+        )
+
     def _target_sentence(self, digits: int) -> list[str]:
-        if self.overall is None:
+        if self.overall is None or self.target_verdict is None:
             return []
         outcome = (
             "neither shown to be met nor to be missed"
             if self.target_verdict == "inconclusive"
             else self.target_verdict
         )
-        figure = "" if self.overall == self.judge else f": {self.overall.cite(digits)}"
-        return [f"The target of {self.target:g} is {outcome}{figure}."]
+        is_plain = any(
+            check.code == "target" and check.reason == self.target_reason for check in self.conditions
+        )
+        reason = "" if is_plain else f", because {self.target_reason}"
+        estimate = "" if self.overall == self.judge else f": {self.overall.cite(digits)}"
+        return [f"The target of {self.target:g} is {outcome}{reason}{estimate}."]
+
+    @property
+    def physicians(self) -> str:
+        """Whom the interval speaks of, such as "these three physicians"."""
+        count = len(set(self.judge.raters) - {self.name})
+        if self.reference or not self.same_physicians:
+            return self.reference or "physicians"
+        return (
+            "this physician"
+            if count == 1
+            else f"these {_NUMBERS[count] if count < len(_NUMBERS) else f'{count:,}'} physicians"
+        )
 
     def _sentence(self, digits: int) -> str:
         if failed := with_code(self.notes, "all-failed"):
             return f"{self.name}: no verdict. {failed[0]}"
-        if self.verdict is None and not math.isnan(self.judge.value):
-            agreement = replace(
-                self.judge, name=f"{self.metric_label} against {self.reference or 'physicians'}"
-            )
+        if self.verdict is None:
+            if math.isnan(self.judge.value) or self.agreement_verdict:
+                return f"{self.name}: no verdict, because {self.reason}."
+            agreement = replace(self.judge, name=f"{self.metric_label} against {self.physicians}")
             return (
                 f"{self.name}: {agreement.cite(digits)}{self._bias_clause(digits)}. There is no verdict against "
-                "physicians' agreement with each other, because no item has two physicians' scores."
+                f"physicians' agreement with each other, because {self.reason}."
             )
-        if self.verdict is None:
-            return (
-                f"{self.name}: no verdict, because no item has its score and two physicians' scores; "
-                f"{self.judge.cite(digits)}{self._bias_clause(digits)}."
-            )
-        qualifiers = [*(["fragile"] if self.fragile else []), *(["exploratory"] if self.exploratory else [])]
-        verdict = self.verdict + (f" ({', '.join(qualifiers)})" if qualifiers else "")
-        if self.order_only:
-            verdict = f"{_ORDERS[self.verdict].format(self.orders)} physicians do: {verdict}"
+        qualifier = " (exploratory)" if self.exploratory else ""
+        agreement_verdict = self.agreement_verdict or self.verdict
+        on_order = (
+            f"{_ORDERS[agreement_verdict].format(self.orders)} physicians do: " if self.order_only else ""
+        )
+        if self.decided_by in ((), ("agreement",)):
+            lead = f"{self.name}{' ' if on_order else ': '}{on_order}{self.verdict}{qualifier}"
+        else:
+            tested = f"It {on_order}" if on_order else "Its agreement alone is "
+            lead = f"{self.name}: {self.verdict}{qualifier}: {self.reason}. {tested}{agreement_verdict}"
         margin = f"{'a' if self.margin_declared else 'the default'} margin of {self.margin:.{_places(self.margin)}f}"
         interval = ("simultaneous " if self.simultaneous else "") + describe_interval(self.difference, digits)
         size = f"{counted(self.judge.n_items, 'item')} in {counted(self.judge.n_cases, 'case')}"
         return (
-            f"{self.name}{' ' if self.order_only else ': '}{verdict} at {margin}, with "
-            f"{self.metric_label} {rounded(self.judge.value, digits)} against "
-            f"physicians and {rounded(self.panel.value, digits)} between physicians "
+            f"{lead} at {margin}, with {self.metric_label} {rounded(self.judge.value, digits)} against "
+            f"{self.physicians} and {rounded(self.panel.value, digits)} between them "
             f"(difference {rounded(self.difference.value, digits)}, {interval}; {size}){self._bias_clause(digits)}."
         )
 
     @property
     def bias_flag(self) -> str:
-        """The word for a flagged bias: lenient or strict, or biased on labels with no direction. Else empty."""
+        """The word for a bias beyond its limit: lenient or strict where `higher` was declared, and else biased."""
         if not self.bias_flagged:
             return ""
-        return "biased" if self.bias_towards else self.leaning
+        return self.leaning if self.leaning in ("lenient", "strict") else "biased"
 
     def _bias_clause(self, digits: int) -> str:
         if math.isnan(self.bias.value):
             return ""
         size = f"{self.bias.value:+z.{digits}f}{'' if self.bias_towards else ' points'}"
-        flag = f", flagged as {self.bias_flag}" if self.bias_flagged else ""
-        flag += f": it {self.leaning}" if self.bias_flagged and self.bias_towards else ""
-        return f"; {self.bias.name} {size} ({describe_interval(self.bias, digits)}){flag}"
+        limit = "" if math.isnan(self.bias_limit) else f"; limit {rounded(self.bias_limit, digits)}"
+        flag = {"": "", "biased": f": it {self.leaning}"}.get(self.bias_flag, f": it is {self.leaning}")
+        return f"; {self.bias.name} {size} ({describe_interval(self.bias, digits)}{limit}){flag}"
 
     def to_frame(self) -> pd.DataFrame:
         """Return the comparison as a table of one row."""
         row: dict[str, object] = {"name": self.name, "metric": self.metric, "verdict": self.verdict}
+        row |= {"reason": self.reason, "agreement_verdict": self.agreement_verdict}
         for part in ("judge", "panel", "difference", "bias"):
             one: Estimate = getattr(self, part)
             row |= {part: one.value, f"{part}_low": one.low, f"{part}_high": one.high}
-        for part in ("margin", "smallest_margin", "bias_flagged", "fragile", "exploratory", "p_value"):
+        for part in (
+            "margin",
+            "smallest_margin",
+            "bias_limit",
+            "bias_flagged",
+            "fragile",
+            "exploratory",
+            "p_value",
+        ):
             row[part] = getattr(self, part)
         if self.overall is not None:
             row |= {"target": self.target, "target_verdict": self.target_verdict}
@@ -238,9 +384,9 @@ class Comparison(Result):
     def _details(self) -> list[str]:
         panel = [f"Panel: {listed(self.panel.raters)}."] if self.panel.raters else []
         return [
-            f"Interval: {self.difference.method}.",
+            f"Interval: {(self.difference if self.agreement_verdict else self.judge).method}.",
             *panel,
-            *(note for note in self.notes if note not in self.cautions and note.code != "all-failed"),
+            *(note for note in self.notes if note not in self.cautions and note.code not in _IN_THE_HEADING),
         ]
 
     def _heading(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from agreement.core.notes import Notes
+from agreement.core.notes import Notes, with_code
 from agreement.core.result import Result
 from agreement.core.text import counted, listed, rounded
 
@@ -60,6 +60,8 @@ class Estimate(Result):
         if math.isnan(self.value):
             return f"{self.name} undefined" + (f" ({self.notes[0].rstrip('.')})" if self.notes else "")
         size = f"{counted(self.n_items, 'item')} in {counted(self.n_cases, 'case')}"
+        if with_code(self.notes, "selection-weights"):
+            size += "; weighted by the inverse of the observed grading rate"
         return f"{self.name} {rounded(self.value, digits)} ({describe_interval(self, digits)}; {size})"
 
     def to_frame(self) -> pd.DataFrame:

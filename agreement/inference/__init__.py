@@ -35,6 +35,7 @@ from .options import Options as Options
 from .options import Shared as Shared
 from .options import with_shared_options as with_shared_options
 from .ranks import percentile_rank as percentile_rank
+from .reads import score_text as score_text
 from .recipe import Recipe as Recipe
 from .recipe import has_pairs as has_pairs
 from .resampling import Jackknife as Jackknife
@@ -43,6 +44,10 @@ from .resampling import jackknife as jackknife
 from .resampling import jackknife_together as jackknife_together
 from .sample import Sample as Sample
 from .sample import numbered as numbered
+from .selection import selection_of as selection_of
+from .selection import take_stratum as take_stratum
+from .selection import unit_weights as unit_weights
+from .selection import unweighted as unweighted
 from .simultaneous import MaxT as MaxT
 from .simultaneous import max_t as max_t
 from .sums import NO_VARIATION as NO_VARIATION
@@ -68,4 +73,3 @@ from .vectors import Vector as Vector
 from .weights import as_judged as as_judged
 from .weights import has_unequal_weights as has_unequal_weights
 from .weights import outside_the_sample as outside_the_sample
-from .weights import without_weights as without_weights

@@ -39,7 +39,7 @@ def undefined(name: str, reason: str, sample: Sample, options: Options) -> Estim
         n_items=0,
         n_cases=0,
         n_raters=len(sample.active_raters),
-        notes=(Note("undefined", reason), *sample.notes),
+        notes=(Note("undefined", reason), *dict.fromkeys(sample.notes)),
         raters=tuple(sample.raters[sample.active_raters]),
     )
 
@@ -75,6 +75,10 @@ def estimate(recipe: Recipe, sample: Sample, options: Options) -> Estimate:
 
 
 def infer(recipe: Recipe, sample: Sample, options: Options) -> Inference:
+    if sample.unknown:
+        return Inference(
+            undefined(recipe.name, sample.unknown.text, sample.with_notes(sample.unknown), options)
+        )
     if not recipe.applies_to(sample):
         return Inference(undefined(recipe.name, NO_PAIRS, sample, options))
     statistic = recipe.build(sample)

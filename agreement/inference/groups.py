@@ -1,6 +1,7 @@
 """Running an analysis on the whole matrix, or on each group of `by`."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -30,8 +31,11 @@ def for_groups(
     parts: Parts, raters: Ints, options: Options, analyse: Callable[[Sample], Member], any_scale: bool = False
 ) -> Member | Grouped[Member]:
     """Analyse the raters' scores, in each group if there are groups."""
+    reads: Literal[1, 2] = 2 if (parts.roles[raters] == "panel").sum() > 1 else 1
     return for_units(
-        parts, options, lambda units: analyse(unpooled_sample(parts, raters, units, options, any_scale))
+        parts,
+        options,
+        lambda units: analyse(unpooled_sample(parts, raters, units, options, any_scale, reads)),
     )
 
 
@@ -46,7 +50,13 @@ def for_units(
 
 
 def unpooled_sample(
-    parts: Parts, raters: Ints, units: Bools | None, options: Options, any_scale: bool = False
+    parts: Parts,
+    raters: Ints,
+    units: Bools | None,
+    options: Options,
+    any_scale: bool = False,
+    reads: Literal[1, 2, None] = 1,
+    adjudication: bool = False,
 ) -> Sample:
     """Take a sample, refusing to mix criteria or tasks unless that was asked for."""
     if options.generalize == "cases+raters":
@@ -66,4 +76,6 @@ def unpooled_sample(
             notes = [Note("pooled", f"{len(mixed):,} {plural} are pooled, which inflates agreement.")]
     if notes and len(parts.unit_item) > len(parts.items):
         notes.append(Note("pooled", "An item counts once for each of its criteria."))
-    return take_sample(parts, raters, units, any_scale=any_scale).with_notes(*notes)
+    return take_sample(
+        parts, raters, units, any_scale=any_scale, reads=reads, adjudication=adjudication
+    ).with_notes(*notes)

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Floats, Ints, Labels, Note, Notes, sum_by
+from agreement.core import Bools, Floats, Ints, Labels, Note, Notes, counted, sum_by, without_code
 from agreement.matrix import Parts, Scale, compact, labels, unit_column
 
 
@@ -18,6 +19,16 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
         return compact(keys, int(keys.max()) + 1)
     distinct, position = np.unique(keys, return_inverse=True)
     return position, distinct
+
+
+@dataclass(frozen=True)
+class SecondReads:
+    """What to do where a second read depended on earlier scores. One entry a unit of the matrix."""
+
+    # The inverse of the chance of a second read: 0 for a unit with none, and NaN throughout if it is unknown.
+    weight: Floats
+    first_reader: Labels | None
+    note: Note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +54,12 @@ class Sample:
     # The second unit of sampling, if there is one. -1 marks a unit that is in no cluster.
     unit_cluster: Ints | None = None
     sampling_weight: Floats | None = None
+    # Whether chance agreement is taken within each of the pooled tasks and criteria.
+    is_stratified: bool = False
+    # Set until `with_reads` has chosen between all graded units and those read twice.
+    second_reads: SecondReads | None = None
+    # Why these scores cannot stand for the items that they were drawn from.
+    unknown: Note | None = None
 
     raters: Labels
     n_cases: int
@@ -186,6 +203,47 @@ class Sample:
     def paired(self) -> "Sample":
         """Keep the units that two or more raters scored."""
         return self.keep(self.raters_per_unit[self.unit] >= 2)
+
+    def with_reads(self, fewest: int) -> "Sample":
+        """Undo selective second reads: for one read, keep the first; for two, weight the units that have them."""
+        if (second := self.second_reads) is None:
+            return self
+        resolved, is_physician = replace(self, second_reads=None), self._is_physician[self.rater]
+        if fewest > 1:
+            weight = second.weight[self.unit_index]
+            if np.isnan(weight).any():
+                return replace(resolved, unknown=self.unknown or second.note)
+            weight = weight * (1 if self.sampling_weight is None else self.sampling_weight)
+            return replace(resolved, sampling_weight=weight).keep_units(weight > 0).with_notes(second.note)
+        if second.first_reader is None:
+            return resolved
+        first = second.first_reader[self.unit_index][self.unit]
+        later = is_physician & (self.raters[self.rater] != first) & np.not_equal(first, np.array(None))
+        text = (
+            f"Left out {counted(int(later.sum()), 'later read')}, since earlier scores decided who got one."
+        )
+        return resolved.keep(~later).with_notes(Note("first-reads", text)) if later.any() else resolved
+
+    @property
+    def _is_physician(self) -> Bools:
+        return np.isin(self.raters, self.parts.raters[self.parts.roles == "panel"])
+
+    @cached_property
+    def unit_stratum(self) -> Ints:
+        """Each unit's task and criterion, numbered."""
+        stratum = self.parts.unit_criterion[self.unit_index].astype(np.int64)
+        if "task" in self.parts.attributes:
+            stratum += len(self.parts.scales) * pd.factorize(self.column("task"), use_na_sentinel=False)[0]
+        return numbered(stratum)[0]
+
+    def stratified(self) -> "Sample":
+        """Have chance agreement taken within each task and criterion, where several are pooled."""
+        if self.scale.is_vote or (count := int(self.unit_stratum.max(initial=0)) + 1) < 2:
+            return self
+        text = f"{count:,} tasks or criteria are pooled, with chance agreement taken within each."
+        return replace(
+            self, is_stratified=True, notes=(*without_code(self.notes, "pooled"), Note("pooled", text))
+        )
 
     def only(self, raters: Sequence[int] | Ints) -> "Sample":
         """Keep these raters, numbered in the order given."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, listed
+from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, listed, with_code
 from agreement.inference.sample import Sample
+from agreement.inference.selection import selection_of
 from agreement.matrix import Parts, Scale, cluster_codes, compact, tuned_units
 
 
@@ -17,10 +19,14 @@ def take_sample(
     *,
     any_scale: bool = False,
     unsampled: bool = False,
+    reads: Literal[1, 2, None] = 1,
+    adjudication: bool = False,
 ) -> Sample:
     """Collect the raters' scores of the marked units. Raters are numbered in the order given.
 
     `any_scale` admits judges on scales of their own. `unsampled` keeps the units that have no sampling weight.
+    `reads` is the number of physicians' reads that the analysis needs, or None to choose later, with
+    `Sample.with_reads`. `adjudication` keeps the reads that settled a disagreement.
     """
     position = np.full(len(parts.raters), -1)
     position[raters] = np.arange(len(raters))
@@ -36,9 +42,27 @@ def take_sample(
     elif any(own) and not any_scale:
         raise other_scale_error(next(name for name in parts.raters[raters] if name in parts.judge_scales))
     max_score, notes = known_maxima(parts, scored, scale)
-    sampling_weight = _sampling_weights(parts, raters, scored)
-    if sampling_weight is not None:
+    selection = selection_of(parts, raters, units)
+    if (
+        selection.adjudication is not None
+        and not adjudication
+        and (later := scored & selection.adjudication).any()
+    ):
+        text = f"Left out {counted(int(later.sum()), 'read')} after the second, which settled disagreements"
+        notes.append(
+            Note("adjudication", f"{text}: the physicians' agreement is that of the first two reads.")
+        )
+        scored &= ~later
+    sampling_weight, unknown = _declared_weights(parts, raters, scored), None
+    if selection.weight is not None and selection.note is not None:
+        sampling_weight = np.nan_to_num(selection.weight)
+        unknown = selection.note if np.isnan(selection.weight).any() else None
+        notes.append(selection.note)
+        if not unsampled:
+            scored &= sampling_weight[parts.rating_unit] > 0
+    elif sampling_weight is not None:
         notes.append(Note("weighted", f"Items count by their sampling weight ({parts.weight})."))
+        unknown = next(iter(with_code(parts.notes, "empty-strata")), None)
         outside = scored & (sampling_weight[parts.rating_unit] == 0)
         if outside.any() and not unsampled:
             count = counted(len(np.unique(parts.rating_unit[outside])), "item")
@@ -69,11 +93,14 @@ def take_sample(
         unit_cluster=None if parts.cluster is None else cluster_codes(parts)[unit_index],
         raters=parts.raters[raters],
         sampling_weight=None if sampling_weight is None else sampling_weight[unit_index],
+        second_reads=selection.second_reads,
+        unknown=unknown,
         parts=parts,
         n_cases=len(cases),
         scale=scale,
     )
-    return sample.with_notes(*notes, *missing_notes(parts, chosen), *_design_notes(parts, sample))
+    sample = sample.with_notes(*notes, *missing_notes(parts, chosen), *_design_notes(parts, sample))
+    return sample if reads is None else sample.with_reads(reads)
 
 
 def other_scale_error(judge: str) -> RatingsError:
@@ -83,7 +110,7 @@ def other_scale_error(judge: str) -> RatingsError:
     )
 
 
-def _sampling_weights(parts: Parts, raters: Ints, scored: Bools) -> Floats | None:
+def _declared_weights(parts: Parts, raters: Ints, scored: Bools) -> Floats | None:
     """Judges who also scored the items outside the sample describe them all, and need no weights."""
     if parts.weight is None:
         return None

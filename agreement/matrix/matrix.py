@@ -37,6 +37,7 @@ class RaterMatrix:
     def __init__(self, parts: Parts) -> None:
         self._dataset = to_dataset(parts)
         self._parts = from_dataset(self._dataset)
+        self._parts.cache.update(parts.cache)
 
     @property
     def items(self) -> tuple[str, ...]:

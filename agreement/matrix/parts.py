@@ -7,6 +7,7 @@ one unit in one run. Integer arrays index into the label arrays, so memory follo
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,11 @@ class Parts:
     provenance: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # JSON values: "columns" (keyword to the column read as it), "format", "simulated".
     source: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def cache(self) -> dict[object, Any]:
+        """What analyses have derived from these arrays. It is never saved, and a changed copy starts without it."""
+        return {}
 
     @property
     def unit_case(self) -> Ints:

@@ -328,5 +328,5 @@ def _simulate_studies(
         sample = world.sample(design, np.random.default_rng([seed, *design, study]))
         pair = JudgeAndPanel(sample, Question(margin=margin), options)
         width = pair.difference.high - pair.difference.low
-        outcomes.append((pair.verdict == "non-inferior", math.inf if math.isnan(width) else width))
+        outcomes.append((pair.passes, math.inf if math.isnan(width) else width))
     return np.array(outcomes, dtype=float)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Fault, Note, Notes, RatingsError, counted, listed, suggestion, warning
+from agreement.inference import take_stratum
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -91,9 +92,7 @@ def split(parts: Parts, plan: Plan) -> Strata:
         notes.append(warning("pooled", said))
     if not names:
         return Strata("", {WHOLE: parts}, tuple(notes))
-    pieces = {
-        group_name(key): subset(parts, units[parts.rating_unit]) for key, units in unit_groups(parts, names)
-    }
+    pieces = {group_name(key): take_stratum(parts, units) for key, units in unit_groups(parts, names)}
     return Strata(names[-1], pieces, tuple(notes))
 
 

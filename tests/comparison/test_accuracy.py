@@ -222,21 +222,28 @@ def test_bad_options(keywords, message):
 
 def test_either_of_two_labels_can_be_the_positive_one_and_the_sentence_says_which():
     ratings = matrix(["harmful"] * 4 + ["safe"] * 6, ["harmful"] + ["safe"] * 9, judges=["B"])
-    harm, unnamed = (
-        ag.diagnostic_accuracy(ratings, "B", cutoff="harmful"),
-        ag.diagnostic_accuracy(ratings, "B"),
-    )
-    assert (harm.sensitivity.value, unnamed.sensitivity.value) == (0.25, 1)
+    harm, safe = (ag.diagnostic_accuracy(ratings, "B", cutoff=label) for label in ("harmful", "safe"))
+    assert (harm.sensitivity.value, safe.sensitivity.value) == (0.25, 1)
     assert "where positive is harmful:" in harm.cite()
-    assert "where positive is safe:" in unnamed.cite()
+    assert "where positive is safe:" in safe.cite()
 
 
-def test_a_target_that_is_met_has_its_cautions():
+def test_sensitivity_needs_the_positive_label():
+    truth, calls = ["Harm"] * 30 + ["No harm"] * 70, ["Harm"] * 10 + ["No harm"] * 89 + ["Harm"]
+    with pytest.raises(ag.RatingsError, match="positive="):
+        ag.diagnostic_accuracy(matrix(truth, calls, judges=["B"]), "B")
+    result = ag.diagnostic_accuracy(matrix(truth, calls, judges=["B"], positive="Harm"), "B")
+    assert (result.sensitivity.value, result.specificity.value) == approx((1 / 3, 69 / 70))
+
+
+def test_a_target_must_survive_failed_calls_and_has_its_cautions():
     judges = {"j": ag.SimulatedRater(noise=0.1, failure_rate=0.4)}
     ratings = ag.simulate_panel(n_cases=12, items_per_case=20, raters_per_item=1, judges=judges).ratings
     result = ag.compare_judge(ratings, "j", target=0.5)
-    assert result.target_verdict == "met"
-    assert {"fragile", "few-cases"} <= {note.code for note in result.cautions}
+    assert result.overall.low > 0.5
+    assert (result.target_verdict, [note.code for note in result.cautions]) == ("inconclusive", ["fragile"])
+    lower = ag.compare_judge(ratings, "j", target=0.1)
+    assert (lower.target_verdict, [note.code for note in lower.cautions]) == ("met", ["few-cases"])
 
 
 def test_a_likelihood_ratio_that_rests_on_one_false_alarm_is_wide():

@@ -71,11 +71,12 @@ def test_both_sides_use_the_same_items():
     assert any("1 item with one physician's score; 1 item doubly graded" in note for note in result.notes)
 
 
-def test_a_steady_lenient_judge_passes_with_its_bias_in_the_sentence(ratings):
+def test_a_steady_lenient_judge_is_inferior_on_its_bias(ratings):
     result = ag.compare_judge(ratings, "lenient")
-    assert (result.verdict, result.bias_flagged) == ("non-inferior", True)
+    assert (result.agreement_verdict, result.verdict) == ("non-inferior", "inferior")
+    assert (result.decided_by[0], result.bias_flagged) == ("bias", True)
     assert "default margin" in result.cite()
-    assert "flagged as lenient" in result.cite()
+    assert result.cite().startswith(f"lenient: inferior: it scores {result.bias.value:.2f} points too high")
     assert "default" not in ag.compare_judge(ratings, "peer", margin=0.1).cite()
     assert not ag.compare_judge(ratings, "peer").bias_flagged
 
@@ -99,8 +100,8 @@ def test_a_collapsed_judge_is_called_out_and_does_not_pass_on_accuracy():
     ratings = ratings.with_judge(dict.fromkeys(ratings.items, 1), name="always yes")
     result = ag.compare_judge(ratings, "always yes", metric="percent_agreement", margin=0.05)
     assert result.difference.low > -0.05
-    assert result.verdict == "inconclusive"
-    assert any("collapsed" in note for note in result.notes)
+    assert (result.agreement_verdict, result.verdict) == ("inconclusive", "inferior")
+    assert "collapsed" in result.decided_by
 
 
 def test_no_baseline_no_verdict():
@@ -111,11 +112,15 @@ def test_no_baseline_no_verdict():
     assert "second physician" in result.notes[0]
 
 
-@pytest.mark.parametrize(("failure_rate", "fragile"), [(0.003, False), (0.1, True)])
+@pytest.mark.parametrize(("failure_rate", "fragile"), [(0.003, False), (0.1, False), (0.25, True)])
 def test_failed_calls_can_make_a_verdict_fragile(failure_rate, fragile):
     judge = ag.SimulatedRater(noise=0.4, failure_rate=failure_rate)
     result = ag.compare_judge(ag.simulate_panel(n_cases=140, judges={"j": judge}).ratings, "j")
-    assert (result.verdict, result.fragile, "fragile" in result.cite()) == ("non-inferior", fragile, fragile)
+    assert (result.agreement_verdict, result.fragile) == ("non-inferior", fragile)
+    assert result.verdict == ("inconclusive" if fragile else "non-inferior")
+    # Guesses have a kappa of 0, so they dilute the judge's in proportion.
+    guessed = result.checks.loc["failed-calls", "value"]
+    assert guessed == approx((1 - failure_rate) * result.judge.value - result.panel.value, abs=0.02)
     assert any("of 840 failed" in note for note in result.notes)
 
 
@@ -128,8 +133,8 @@ def test_unrepresentative_doubly_graded_items_are_noticed(ratings):
     )
     selected = ag.compare_judge(by_score, "peer")
     assert selected.selection["physicians' mean score"].high < -1
-    assert any("differ from the rest" in note for note in selected.notes)
-    assert not any("differ from the rest" in note for note in ag.compare_judge(at_random, "peer").notes)
+    assert selected.verdict is None
+    assert ag.compare_judge(at_random, "peer").unweighted is None
 
 
 def test_a_reference_is_a_target_and_no_physician(ratings):
@@ -274,7 +279,11 @@ def test_failed_runs_can_make_a_verdict_fragile():
     table.loc[worst, ["score", "reason"]] = N, "call failed"
     result = ag.compare_judge(ag.rater_matrix(table, scale="0..5"), "j")
     assert ag.compare_judge(study, "j").verdict == "inferior"
-    assert (result.verdict, result.fragile) == ("non-inferior", True)
+    assert (result.agreement_verdict, result.verdict, result.fragile) == (
+        "non-inferior",
+        "inconclusive",
+        True,
+    )
 
 
 def test_unordered_labels_are_neither_lenient_nor_strict():
@@ -288,7 +297,7 @@ def test_a_forgiving_metric_says_what_the_usual_one_finds():
     judges = {"j": ag.SimulatedRater(noise=1, slope=0.6)}
     study = ag.simulate_panel(n_cases=200, scale="0..1", ceiling=-1.9, physicians=physicians, judges=judges)
     result = ag.compare_judge(study.ratings, "j", metric="gwet_ac")
-    assert result.verdict == "non-inferior"
+    assert result.agreement_verdict == "non-inferior"
     assert any("j: inferior" in note for note in result.notes)
 
 

@@ -74,7 +74,9 @@ def test_the_scale_survives_saving_and_selecting(ratings, tmp_path):
         ("safe<unsafe", "worse", "strict"),
         ("safe<unsafe", "better", "lenient"),
         ("none<mild<severe", None, "leans towards severe"),
-        ("0..5", None, "lenient"),
+        ("0..5", None, "scores higher"),
+        ("0..1", None, "flags more often"),
+        ("0..5", "better", "lenient"),
         ("0..5", "worse", "strict"),
     ],
 )

@@ -9,10 +9,8 @@ from pytest import approx
 
 import agreement as ag
 from agreement.coefficients import confusion
-from agreement.core import with_code
 from agreement.inference import take_sample
 from agreement.matrix import parts_of
-from agreement.planning.simulated_raters import World
 from benchmarks.one_reference import weighted
 
 PAIR, BOUNDS = ["A", "B"], ["value", "low", "high"]
@@ -112,11 +110,8 @@ STATISTICS = {name: ("0..5", getattr(ag, name)) for name in COEFFICIENTS.split()
     "total_scores": ("rubric", lambda r: ag.icc(ag.total_scores(r))),
     "recalibrate": ("0..5", lambda r: ag.compare_judge(ag.recalibrate(r, "j", name="m"), "m").panel),
 }
-WARNED = {
-    "plan_study": lambda r: ag.plan_study(r, "j", n_cases=10, items_per_case=1, n_studies=1),
-}
-# These use the weights, and are held to that in tests/bayes and tests/protocols.
-TESTED_APART = ("alt_test", "fit_rater_model", "preference_scores")
+# These use the weights, and are held to that in tests/bayes, tests/planning and tests/protocols.
+TESTED_APART = ("alt_test", "fit_rater_model", "plan_study", "preference_scores")
 # These make ratings or samples, or only call the statistics.
 OTHERS = """calibration_table draw_sample ensemble load_fit rater_matrix read_ratings report run_judge simulate_panel
 probe_judge tune_judge"""
@@ -133,7 +128,7 @@ def numbers(result):
 
 def test_no_public_function_is_overlooked():
     functions = {name for name in ag.__all__ if inspect.isfunction(getattr(ag, name))}
-    assert functions <= {*STATISTICS, *WARNED, *TESTED_APART, *OTHERS.split()}
+    assert functions <= {*STATISTICS, *TESTED_APART, *OTHERS.split()}
 
 
 @pytest.mark.parametrize("name", STATISTICS)
@@ -175,16 +170,3 @@ def test_unequal_weights_have_no_f_interval():
     default = ag.icc(with_weights(table, weights, "0..5"), raters=PAIR)
     assert "delta-method" in result.method
     assert result.standard_error == approx(default.standard_error, rel=0.1)
-
-
-@pytest.mark.parametrize("name", WARNED)
-def test_the_rest_warn(name, monkeypatch):
-    # Fitting the planner's raters is slow, and no part of this.
-    monkeypatch.setattr(World, "with_difference", lambda world, target: world)
-    monkeypatch.setattr("agreement.planning.simulated_raters._FITTING_STUDY", (20, 4, 2))
-    table, weights = simulated(20)
-    unequal, equal = (
-        WARNED[name](with_weights(table, one, "0..5")).notes for one in (weights, 0 * weights + 7)
-    )
-    assert [note.is_warning for note in with_code(unequal, "weights-ignored", "weighted")] == [True]
-    assert not with_code(equal, "weights-ignored")

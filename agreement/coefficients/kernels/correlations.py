@@ -106,11 +106,13 @@ def _add_moments(
     """
     n_sides, weight = int(pairs.sides.max()) + 1, pairs.weight
     case, is_within = pd.factorize(sample.column("case"))[0][pairs.unit], level == WITHIN_CASE
-    block = groups_of(pairs.sides, case if is_within else 0, 0 if pairs.team is None else pairs.team)
+    ranked_in = (
+        groups_of(pairs.sides, sample.unit_stratum[pairs.unit]) if sample.is_stratified else pairs.sides
+    )
+    block = groups_of(ranked_in, case if is_within else 0, 0 if pairs.team is None else pairs.team)
     item = groups_of(block, pairs.unit if is_within or pairs.team is None else case)
     # Among a few rows, an item's own would move its rank. So rotating raters keep their ranks over all items, and
     # a repeated run is ranked with the others' same run.
-    ranked_in = pairs.sides
     if kind == "spearman" and is_within and not pairs.rotates:
         ranked_in = block = groups_of(block, pd.Series(item).groupby(item).cumcount().to_numpy())
         item = np.arange(len(item))

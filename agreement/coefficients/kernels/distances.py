@@ -54,6 +54,15 @@ class Distance(ABC):
         owner, first, second, weight = distinct_pairs(group, code, self.sample.weight, len(values))
         return 2 * sum_by(owner, weight * self.between(values[first], values[second]), size)
 
+    def to_group(self, group: Ints, weight: Floats) -> Floats:
+        """Sum the weighted distances from each rating to those of its group."""
+        values, code = self.coded
+        cell, cells = numbered(group * len(values) + code)
+        owner, first, second, _ = distinct_pairs(group, code, weight, len(values))
+        one, other = (np.searchsorted(cells, owner * len(values) + side) for side in (first, second))
+        mass, gap = sum_by(cell, weight), self.between(values[first], values[second])
+        return (sum_by(one, gap * mass[other], len(cells)) + sum_by(other, gap * mass[one], len(cells)))[cell]
+
     @cached_property
     def within_cells(self) -> Floats:
         """Each unit's spread that lies between runs of one rater."""
@@ -195,6 +204,11 @@ class Quadratic(_Scaled):
         gap, weight = (self.sample.value - anchor[group]) / self.span, self.sample.weight
         mass, first, second = (sum_by(group, one, size) for one in (weight, weight * gap, weight * gap**2))
         return 2 * (mass * second - first**2)
+
+    def to_group(self, group: Ints, weight: Floats) -> Floats:
+        score = self.centred
+        mass, first, second = (sum_by(group, weight * score**power)[group] for power in range(3))
+        return np.asarray(mass * score**2 - 2 * score * first + second)
 
     def add_marginals(
         self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int

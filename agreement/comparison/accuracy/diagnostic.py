@@ -100,7 +100,8 @@ def diagnostic_accuracy(
         A rater's or reference's name; or the ``"majority"``, ``"any"`` or ``"all"`` of the panel. Items with a tied
         majority are left out and counted. With no panel, the reference takes its place.
     cutoff : float or str, optional
-        Positive is this score or more. Of two labels it names the positive one, by default the last.
+        Positive is this score or more. Of two labels it names the positive one, by default the scale's
+        ``positive``.
     judge_cutoff : float or str, optional
         The judge's own, by default the same. A judge on a scale of its own gets only the AUC without one.
     prevalence : float, optional
@@ -144,12 +145,12 @@ def diagnostic_accuracy(
     checked = replace(checked, raters=[against]) if is_rater else checked
 
     def analyse(units: Bools | None) -> Accuracy:
-        whole = pairing.judge_sample(parts, [judge], units, checked, any_scale=True)
+        whole = pairing.judge_sample(parts, [judge], units, checked, any_scale=True, adjudication=True)
         require_order(whole, "a cut-off")
         sample = pairing.with_physicians(whole, 1)
-        notes = without_code(whole.notes, *["stand-in"] * is_rater)
+        notes = without_code(sample.notes, *["stand-in"] * is_rater)
         sample = replace(sample, notes=(*notes, *pairing.flow_notes(whole, sample)))
-        if sample.scale.kind == "nominal" and sample.scale.has_words and cutoff == sample.scale.levels[0]:
+        if sample.scale.is_binary and sample.scale.has_words and cutoff == sample.scale.levels[0]:
             sample = _with_labels_swapped(sample)
         limit = threshold_of(sample.scale, cutoff)
         own_scale = sample.own_scales.get(JUDGE)

@@ -20,7 +20,7 @@ from agreement.study.results import Panel, Physician
 def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier: bool) -> Panel | None:
     """Return None if no item has two physicians' scores."""
     parts, options = parts_of(ratings), plan.options()
-    sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"))
+    sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"), reads=2)
     if not len(sample.unit) or not has_pairs(sample):
         return None
     scale = sample.scale

@@ -1,5 +1,6 @@
-"""Faults of the panel, which make it too easy a yardstick."""
+"""Faults of the panel. Each makes inconclusive any verdict that it could have produced."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,8 @@ from scipy import sparse
 from scipy.special import bdtr
 
 from agreement.comparison.pairing import JUDGE, advantage, on_physicians_levels, panel_of
-from agreement.core import Floats, Ints, counted, describe_interval, rounded, sum_by
+from agreement.comparison.verdict import Check, Outcome
+from agreement.core import Floats, Ints, Note, counted, describe_interval, rounded, sum_by
 from agreement.inference import Recipe, Sample, Statistic, estimate, has_pairs, numbered
 from agreement.matrix import has_unnamed
 
@@ -22,29 +24,33 @@ _AT_ODDS = 0.15
 _FEWEST_SHARED = 20
 
 
-def weak(pair: "JudgeAndPanel") -> tuple[str, str] | None:
-    if not pair.has_baseline:
-        return None
-    usual = pair.chance_corrected
+def weak(pair: "JudgeAndPanel") -> Check:
+    usual, verdict = pair.chance_corrected, pair.verdict_given_the_panel
     panel = usual.panel
-    figure = f"{usual.metric.label} {rounded(panel.value)}, {describe_interval(panel)}"
+    seen = f"{usual.metric.label} {rounded(panel.value)}, {describe_interval(panel)}"
     if panel.value < _WEAK:
-        return (
-            f"The physicians barely agree with each other ({figure}), so matching them shows nothing.",
-            "Mend the rubric or train the graders first.",
+        reason, advice = (
+            "the physicians barely agree with each other",
+            "Revise the rubric or train the graders first.",
         )
-    if pair.verdict == "non-inferior" and panel.low <= 0:
-        return (
-            f"The physicians are not shown to agree beyond chance ({figure}), so matching them shows little.",
+    elif verdict == "non-inferior" and panel.low <= 0:
+        reason, advice = (
+            "the physicians are not shown to agree beyond chance",
             "Grade more cases, from more sources.",
         )
-    return None
+    else:
+        return Check.of("weak-panel", panel, _WEAK, "passed")
+    caution = Note(
+        "weak-panel", f"{reason.capitalize()} ({seen}), so matching them shows little.", advice=advice
+    )
+    # A low bar does not make a judge fall short of it.
+    return Check.of(
+        "weak-panel", panel, _WEAK, "passed" if verdict == "inferior" else "inconclusive", reason, caution
+    )
 
 
-def identical_raters(pair: "JudgeAndPanel") -> tuple[str, str] | None:
+def identical_raters(pair: "JudgeAndPanel") -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
-    if not pair.has_baseline:
-        return None
     sample = panel_of(pair.compared) if pair.sample.own_scales else pair.compared
     values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
     shared = _together(sample, sample.unit)
@@ -59,29 +65,42 @@ def identical_raters(pair: "JudgeAndPanel") -> tuple[str, str] | None:
     limit = np.maximum(0.02, rate_of_others((first != JUDGE).astype(float)) / 5)
     luck = bdtr(differ, n.astype(int), rate_of_others(np.ones(len(n))))
     alike = np.flatnonzero((n >= _FEWEST_SHARED) & (differ <= limit * n) & (luck * len(n) < 1e-4))
-    if not len(alike):
-        return _copying_panel(n[first != JUDGE].sum(), differ[first != JUDGE].sum(), differ.sum() / n.sum())
-    worst = alike[luck[alike].argmin()]
-    return (
-        f"{sample.raters[first[worst]]} and {sample.raters[second[worst]]} give the same score on "
-        f"{int(n[worst] - differ[worst]):,} of {counted(int(n[worst]), 'item')}, so they may not be "
-        "independent raters.",
-        "Check whether one column is a copy of the other, or one rater saw the other's scores.",
-    )
-
-
-def _copying_panel(n_pairs: float, n_differ: float, usual_rate: float) -> tuple[str, str] | None:
-    """In a large rotating panel no two share many items, and every second grader may still copy the first."""
-    if (
-        n_pairs < _FEWEST_SHARED
-        or n_differ > 0.02 * n_pairs
-        or bdtr(n_differ, int(n_pairs), usual_rate) > 1e-4
-    ):
-        return None
-    return (
-        f"Physicians give the same score in {int(n_pairs - n_differ):,} of {int(n_pairs):,} pairs, so they may not "
-        "be independent raters.",
-        "Check whether second graders saw the first scores, or these are reconciled ones.",
+    between_physicians = (first != JUDGE) | bool(pair.sample.own_scales)
+    if len(alike):
+        # A copy of the judge's scores matters most, since it alone can produce a pass.
+        worst = alike[np.lexsort((luck[alike], between_physicians[alike]))[0]]
+        n_pairs, n_differ, has_judge = n[worst], differ[worst], not between_physicians[worst]
+        who = f"{sample.raters[first[worst]]} and {sample.raters[second[worst]]}"
+        seen = f"{who} give the same score on {int(n_pairs - n_differ):,} of {counted(int(n_pairs), 'item')}"
+        advice = "Check whether one column is a copy of the other, or one rater saw the other's scores."
+    else:
+        # In a large rotating panel no two share many items, and every second grader may still copy the first.
+        n_pairs, n_differ, has_judge = n[between_physicians].sum(), differ[between_physicians].sum(), False
+        if (
+            n_pairs < _FEWEST_SHARED
+            or n_differ > 0.02 * n_pairs
+            or bdtr(n_differ, int(n_pairs), differ.sum() / n.sum()) > 1e-4
+        ):
+            return Check("identical-raters", math.nan, math.nan, "passed")
+        who = "the physicians"
+        seen = f"Physicians give the same score in {int(n_pairs - n_differ):,} of {int(n_pairs):,} pairs"
+        advice = "Check whether second graders saw the first scores, or these are reconciled ones."
+    # Physicians who copy each other raise the bar, and one who copies the judge lowers it.
+    if has_judge:
+        matters = pair.verdict_given_the_panel != "inferior"
+    else:
+        matters = pair.agreement_verdict != "non-inferior" and all(
+            check.outcome != "failed" for check in pair.judge_checks
+        )
+    caution = Note("identical-raters", f"{seen}, so they may not be independent raters.", advice=advice)
+    outcome: Outcome = "inconclusive" if matters else "passed"
+    return Check(
+        "identical-raters",
+        1 - n_differ / n_pairs,
+        math.nan,
+        outcome,
+        f"{who} may not be independent raters",
+        caution,
     )
 
 
@@ -93,14 +112,10 @@ def _together(sample: Sample, group: Ints) -> sparse.coo_array:
     return sparse.coo_array((counts.data[upper], (counts.row[upper], counts.col[upper])), counts.shape)
 
 
-def outlying_physician(pair: "JudgeAndPanel") -> tuple[str, str] | None:
+def outlying_physician(pair: "JudgeAndPanel") -> Check | None:
     """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
     compared = pair.compared
-    if (
-        not pair.has_baseline
-        or len(compared.active_raters) < 4
-        or has_unnamed(compared.parts, compared.raters)
-    ):
+    if len(compared.active_raters) < 4 or has_unnamed(compared.parts, compared.raters):
         return None
     panel, is_physician = panel_of(compared), compared.rater != JUDGE
     from_peers, from_judge = (
@@ -109,12 +124,14 @@ def outlying_physician(pair: "JudgeAndPanel") -> tuple[str, str] | None:
     furthest = _stands_out(panel, from_peers)
     if seen := _at_odds(pair, furthest):
         return _with_the_other_verdict(pair, furthest, seen)
-    pivot = _stands_out(panel, (from_peers - from_judge) * (-1 if pair.verdict == "inferior" else 1))
+    pivot = _stands_out(
+        panel, (from_peers - from_judge) * (-1 if pair.agreement_verdict == "inferior" else 1)
+    )
     if _verdict_turns(pair, pivot):
         return _with_the_other_verdict(
             pair, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
         )
-    return None
+    return Check("outlying-physician", math.nan, math.nan, "passed")
 
 
 def _distance_to(sample: Sample, among: Floats) -> Floats:
@@ -171,7 +188,7 @@ def _at_odds(pair: "JudgeAndPanel", physician: int) -> str | None:
 
 def _verdict_turns(pair: "JudgeAndPanel", physician: int) -> bool:
     """Fewer items alone make a verdict inconclusive. Here the difference must cross the margin, and clearly move."""
-    if pair.verdict not in ("non-inferior", "inferior"):
+    if pair.agreement_verdict not in ("non-inferior", "inferior"):
         return False
     whole, rest = pair.difference.value, pair.without(physician)
     crossed = (
@@ -180,10 +197,25 @@ def _verdict_turns(pair: "JudgeAndPanel", physician: int) -> bool:
     return crossed and (whole < rest.difference.low or whole > rest.difference.high)
 
 
-def _with_the_other_verdict(pair: "JudgeAndPanel", physician: int, seen: str) -> tuple[str, str]:
+def _with_the_other_verdict(pair: "JudgeAndPanel", physician: int, seen: str) -> Check:
     rest, name = pair.without(physician), pair.sample.raters[physician]
-    return (
-        f"{seen} Without {name} the verdict is {rest.verdict} (difference {rounded(rest.difference.value)}, "
-        f"{describe_interval(rest.difference)}).",
-        "Review that physician's scores, and report both verdicts.",
+    verdict, gap = rest.verdict_given_the_panel, rest.difference
+    other = (
+        f"the verdict is {verdict} (difference {rounded(gap.value)}, {describe_interval(gap)})"
+        if verdict
+        else "there is no verdict"
+    )
+    caution = Note(
+        "outlying-physician",
+        f"{seen} Without {name} {other}.",
+        advice="Review that physician's scores, and report both verdicts.",
+    )
+    outcome: Outcome = "passed" if verdict == pair.verdict_given_the_panel else "inconclusive"
+    return Check.of(
+        "outlying-physician",
+        gap,
+        -pair.margin,
+        outcome,
+        f"the verdict depends on one physician, {name}",
+        caution,
     )

@@ -27,10 +27,10 @@ def test_a_sound_study_seldom_has_one(design):
     assert cautions.false_alarms(design, 50)[0] <= 0.1
 
 
-def test_cautions_travel_with_the_verdict_and_leave_its_word():
+def test_cautions_travel_with_the_verdict():
     result = ag.compare_judge(cautions.never_low(0), "judge")
     (caution,) = result.cautions
-    assert result.verdict == "non-inferior"
+    assert (result.agreement_verdict, result.verdict) == ("non-inferior", "inferior")
     assert "scores 0% of items as 1 or lower" in caution
     assert caution in result.cite()
     assert caution in result.notes
@@ -40,7 +40,8 @@ def test_cautions_travel_with_the_verdict_and_leave_its_word():
 def test_a_panel_at_chance_is_no_yardstick():
     first, second = np.tile([[0, 0, 1, 1], [0, 1, 0, 1]], 50)
     result = ag.compare_judge(matrix(first, second, first * second, judges=["C"]), "C")
-    assert (result.verdict, result.panel.value) == ("non-inferior", approx(0))
+    assert (result.agreement_verdict, result.panel.value) == ("non-inferior", approx(0))
+    assert result.verdict != "non-inferior"
     assert "weak-panel" in codes(result)
 
 
@@ -72,7 +73,8 @@ def test_a_verdict_that_rests_on_the_physician_whom_the_judge_echoes():
     result = ag.compare_judge(
         study(0, alike, physicians=physicians, raters_per_item=3).ratings, "judge", margin=0.05
     )
-    assert result.verdict == "non-inferior"
+    assert (result.agreement_verdict, result.verdict) == ("non-inferior", "inconclusive")
+    assert result.decided_by == ("outlying-physician",)
     assert any(
         "turns on one physician, A. Without A the verdict is inconclusive" in note for note in result.cautions
     )

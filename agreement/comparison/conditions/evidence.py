@@ -1,0 +1,158 @@
+"""The tests of agreement, and limits of the evidence: failed calls, few cases and untypical items."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreement.coefficients import Metric
+from agreement.comparison.pairing import JUDGE, panel_of, two_sides, with_physicians
+from agreement.comparison.verdict import Check, Outcome, decide, decide_target
+from agreement.core import Estimate, Floats, Note, counted, rounded, sum_by
+from agreement.inference import Builder, Options, Sample, Statistic, estimate, ratio_of_sums
+
+if TYPE_CHECKING:
+    from agreement.comparison.judge_and_panel import JudgeAndPanel
+
+_FEWEST_OTHER_ITEMS = 10
+# Nineteen cases exclude, with 95% confidence, a judge that fails on 15% of them.
+_ENOUGH_CASES = 19
+_MOST_GUESSES = 21
+_OUTCOMES: dict[str, Outcome] = {
+    "non-inferior": "passed",
+    "met": "passed",
+    "inferior": "failed",
+    "missed": "failed",
+}
+
+
+def agreement(pair: "JudgeAndPanel") -> Iterator[Check]:
+    """The lower limit of the difference exceeds the negative margin, and the judge's own agreement exceeds 0."""
+    outcome = _OUTCOMES.get(decide(pair.difference, pair.margin), "inconclusive")
+    reason = {
+        "passed": "",
+        "failed": "it agrees with physicians less than they agree with each other, by more than the margin",
+        "inconclusive": "a shortfall in agreement larger than the margin is neither shown nor excluded",
+    }[outcome]
+    yield Check.of("agreement", pair.difference, -pair.margin, outcome, reason)
+    own = pair.chance_corrected.judge
+    if pair.beats_chance:
+        yield Check.of("above-chance", own, 0.0, "passed")
+    else:
+        yield Check.of("above-chance", own, 0.0, "inconclusive", "it is not shown to agree beyond chance")
+
+
+def target(pair: "JudgeAndPanel") -> Check | None:
+    if (value := pair.question.target) is None:
+        return None
+    outcome = _OUTCOMES.get(decide_target(pair.overall, value, pair.metric.higher_is_better), "inconclusive")
+    reason = {"passed": "", "failed": "its agreement misses it", "inconclusive": "the interval includes it"}[
+        outcome
+    ]
+    return Check.of("target", pair.overall, value, outcome, reason)
+
+
+def failed_calls(pair: "JudgeAndPanel", physicians: int) -> Check | None:
+    """A pass against the panel, or with one physician against the target, survives guessing the missing scores."""
+    code = "failed-calls" if physicians > 1 else "target-failed-calls"
+
+    def test(pair: "JudgeAndPanel") -> Check | None:
+        return next(agreement(pair)) if physicians > 1 else target(pair)
+
+    sample = pair.sample.with_reads(physicians)
+    lacking = _lacking_share(sample, physicians)
+    if not lacking.any() or (given := test(pair)) is None or given.outcome != "passed":
+        return None
+    guessed = test(replace(pair, sample=_with_guesses(sample, lacking))) or given
+    if guessed.outcome == "passed":
+        return replace(guessed, code=code)
+    items = counted(int(np.count_nonzero(lacking)), "doubly graded item" if physicians > 1 else "graded item")
+    text = (
+        f"The judge gave no score on {items}. With guesses in their place, "
+        f"{'the difference' if physicians > 1 else 'its agreement'} is {rounded(guessed.value)} "
+        f"({rounded(guessed.low)} to {rounded(guessed.high)}), which is not enough."
+    )
+    caution = Note("fragile", text, advice="Run the judge again on those.")
+    reason = f"it passes only without the {items} on which it gave no score"
+    return replace(guessed, code=code, outcome="inconclusive", reason=reason, caution=caution)
+
+
+def _lacking_share(sample: Sample, physicians: int) -> Floats:
+    """Return the share of the judge's runs that have no score, for each item that so many physicians graded."""
+    parts = sample.parts
+    failed = np.isnan(parts.score) & (parts.raters == sample.raters[JUDGE])[parts.rating_rater]
+    failures = np.bincount(parts.rating_unit[failed], minlength=len(parts.unit_item))[sample.unit_index]
+    scores = np.bincount(sample.unit[sample.rater == JUDGE], minlength=sample.n_units)
+    return np.where(
+        panel_of(sample).raters_per_unit >= physicians, 1 - scores / np.maximum(scores + failures, 1), 0.0
+    )
+
+
+def _with_guesses(sample: Sample, lacking: Floats) -> Sample:
+    """Where the judge failed, give it each of its scores on that criterion, weighted by how often it gives them."""
+    own = sample.rater == JUDGE
+    scores, weight = sample.value[own], (sample.weight * sample.mass[sample.unit])[own]
+    stratum = sample.unit_stratum[sample.unit[own]]
+    if sample.scale.is_vote:  # a guess favours neither side
+        scores, weight, stratum = (
+            np.r_[scores, sample.scale.high - scores],
+            np.tile(weight, 2),
+            np.tile(stratum, 2),
+        )
+    levels = np.unique(scores)
+    if len(levels) > _MOST_GUESSES and sample.scale.has_order:
+        levels = np.unique(
+            np.quantile(scores, (np.arange(_MOST_GUESSES) + 0.5) / _MOST_GUESSES, method="nearest")
+        )
+    code = np.searchsorted((levels[:-1] + levels[1:]) / 2, scores)
+    n_strata = int(sample.unit_stratum.max()) + 1
+    table = sum_by(stratum * len(levels) + code, weight, n_strata * len(levels)).reshape(n_strata, -1)
+    table[~table.any(axis=1)] = table.sum(axis=0)
+    units = np.flatnonzero(lacking)
+    shares = lacking[units, None] * (table / table.sum(axis=1, keepdims=True))[sample.unit_stratum[units]]
+    row, level = np.nonzero(shares)
+    guesses = levels[level]
+    if sample.in_shares and sample.max_score is not None and not sample.own_scales:
+        guesses = guesses * sample.max_score[units[row]]
+    kept = sample.weight * np.where(own, 1 - lacking[sample.unit], 1)
+    return replace(sample.with_scores(JUDGE, units[row], guesses), weight=np.r_[kept, shares[row, level]])
+
+
+def few_cases(pair: "JudgeAndPanel") -> Note | None:
+    if pair.verdict != "non-inferior" and pair.target_verdict != "met":
+        return None
+    passed = with_physicians(pair.sample, 2 if pair.verdict == "non-inferior" else 1)
+    if (n_cases := np.count_nonzero(passed.case_sizes)) >= _ENOUGH_CASES:
+        return None
+    return Note(
+        "few-cases",
+        f"The pass rests on {n_cases} cases. So few cannot exclude, with 95% confidence, that the judge fails "
+        f"altogether on up to {1 - 0.05 ** (1 / n_cases):.0%} of cases.",
+        advice="Grade more cases, or claim it for these only.",
+    )
+
+
+def _mean_score(sample: Sample) -> Statistic:
+    return ratio_of_sums(sample, sample.unit_mean(sample.value), sample.raters_per_unit > 0)
+
+
+def selection_contrasts(sample: Sample, metric: Metric, options: Options) -> dict[str, Estimate]:
+    """Contrast the doubly graded items with the rest, as they were graded, where there is enough of a rest."""
+    doubly = panel_of(sample).raters_per_unit >= 2
+    if doubly[sample.unit].all():
+        return {}
+    options, sample = replace(options, generalize="cases"), replace(sample, second_reads=None, notes=())
+
+    contrasts: dict[str, tuple[Sample, Builder]] = {}
+    if sample.scale.has_order:
+        contrasts["physicians' mean score"] = panel_of(sample), _mean_score
+        contrasts["judge's mean score"] = sample.keep(sample.rater == JUDGE), _mean_score
+    contrasts[f"judge-physician {metric.label}"] = with_physicians(sample, 1), metric.against_singles
+    found = {}
+    for name, (used, build) in contrasts.items():
+        recipe = two_sides(f"{name}, doubly graded items minus the rest", build, doubly)
+        sizes = [used.keep_units(side).case_sizes for side in (doubly, ~doubly)]
+        if all(size.sum() >= _FEWEST_OTHER_ITEMS and np.count_nonzero(size) > 2 for size in sizes):
+            found[name] = estimate(recipe, used, options)
+    return found

@@ -1,0 +1,242 @@
+"""Defects of a judge that one coefficient of agreement can hide."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from agreement.coefficients import Metric, Weights, find_metric, kappa_within
+from agreement.comparison.conditions.bias import physician_ratios
+from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
+from agreement.comparison.verdict import Check, Outcome
+from agreement.core import Bools, Floats, Ints, Note, rounded, sum_by
+from agreement.inference import Sample, numbered, p_value_below, score_text
+
+if TYPE_CHECKING:
+    from agreement.comparison.judge_and_panel import JudgeAndPanel
+
+# The shares of physicians' scores at which the ends of the scale are looked at.
+_TAILS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25])
+_WIDEST_TAIL = 0.35
+_SHOWN_P = 0.005
+_FEWEST_CASES_CONSTANT = 10
+
+
+@dataclass(frozen=True)
+class _Shares:
+    """How often the judge and the physicians give some scores. `marked` has an entry for each compared rating."""
+
+    pair: "JudgeAndPanel"
+    marked: Bools
+
+    @cached_property
+    def _by_item(self) -> list[Floats]:
+        pairs = self.pair.with_singles
+        used = pairs.raters_per_unit > 0
+        return [
+            (pairs.mass * pairs.per_unit(1.0 * self.marked * (pairs.rater == side)))[used] for side in (0, 1)
+        ]
+
+    @cached_property
+    def judge(self) -> float:
+        return float(self._by_item[0].mean())
+
+    @cached_property
+    def panel(self) -> float:
+        return float(self._by_item[1].mean())
+
+    @property
+    def ratio(self) -> float:
+        return self.judge / self.panel if self.panel else math.nan
+
+    @cached_property
+    def lowest_physician(self) -> float:
+        """The same ratio for the physician who gives them least."""
+        compared = self.pair.compared
+        return float(physician_ratios(panel_of(compared), 1.0 * self.marked[compared.rater != JUDGE]).min())
+
+    @property
+    def is_shown_low(self) -> bool:
+        """Whether the judge is shown to give them under two thirds as often, and less often than any physician."""
+        (judge, panel), pairs = self._by_item, self.pair.with_singles
+        case = numbered(pairs.unit_case[pairs.raters_per_unit > 0])[0]
+        return p_value_below(judge - min(2 / 3, self.lowest_physician) * panel, case, 0) <= _SHOWN_P
+
+
+def _score_text(sample: Sample, value: float) -> str:
+    return f"{value:.0%} of the maximum" if sample.in_shares else score_text(sample.scale, value)
+
+
+def collapsed(pair: "JudgeAndPanel") -> Check | None:
+    """The judge gives one score to 70% of items or more, and other scores under half as often as physicians do."""
+    pairs = pair.with_singles
+    if pair.sample.own_scales:
+        return None
+    values, code = np.unique(pairs.value, return_inverse=True)
+    common = int(sum_by(code, pairs.share * (pairs.rater == JUDGE)).argmax())
+    if pairs.scale.is_vote and values[common] != pairs.scale.high / 2:  # only a tie is the same on every item
+        return None
+    others = _Shares(pair, code != common)
+    if others.judge > 0.3 or not others.ratio < 0.5 or others.ratio >= others.lowest_physician:
+        return Check("collapsed", others.ratio, 0.5, "passed")
+    score = _score_text(pairs, values[common])
+    seen = f"{1 - others.judge:.0%} of items as {score}, and physicians {1 - others.panel:.0%}"
+    text = f"The judge has collapsed onto one score: it scores {seen}."
+    if others.panel < 0.5:
+        text += f" Always giving that score would be {1 - others.panel:.0%} accurate, so accuracy says little here."
+    caution = Note("collapsed", text, advice="Look at the items with other scores.")
+    outcome: Outcome = "failed" if others.is_shown_low else "inconclusive"
+    return Check("collapsed", others.ratio, 0.5, outcome, "it nearly always gives one score", caution)
+
+
+def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
+    """At one end, or on a rare label, the judge has under a third of the physicians' share, and is shown to be low."""
+    pairs = pair.with_singles
+    if pair.sample.own_scales:
+        return None
+    widest, missed = [], {}
+    for end in _ends(pairs):
+        tails = [
+            (score, shares)
+            for score, marked in end
+            if (shares := _Shares(pair, marked)).panel <= _WIDEST_TAIL
+        ]
+        widest += [shares.ratio for _, shares in tails[:1]]
+        if found := next((tail for tail in tails if tail[1].ratio <= 1 / 3 and tail[1].is_shown_low), None):
+            missed[found[0]] = found[1]
+    if not missed:
+        return Check("misses-extremes", min(widest), 1 / 3, "passed") if widest else None
+    seen = "; it scores ".join(
+        f"{shares.judge:.0%} of items as {score}, and physicians {shares.panel:.0%}"
+        for score, shares in missed.items()
+    )
+    if pairs.scale.is_vote:
+        fault, advice = (
+            "seldom casts some kinds of vote",
+            "Do not rely on it to say how close two responses are.",
+        )
+    else:
+        fault = (
+            "misses the extremes"
+            if pairs.scale.has_order and not pairs.scale.is_binary
+            else "misses a rare label"
+        )
+        advice = "Do not rely on it to find such responses."
+    caution = Note("misses-extremes", f"The judge {fault}: it scores {seen}.", advice=advice)
+    ratio = min(shares.ratio for shares in missed.values())
+    return Check("misses-extremes", ratio, 1 / 3, "failed", f"it {fault}", caution)
+
+
+def _ends(pairs: Sample) -> Iterator[list[tuple[str, Bools]]]:
+    """Yield each end of the scale, or each unordered label, as ways to mark it, the widest first."""
+    given = pairs.value[pairs.rater != JUDGE]
+    seen = np.unique(given)
+    if pairs.scale.is_vote:
+        strength = np.abs(pairs.value - pairs.scale.high / 2)
+        yield from (
+            [(name, strength == size)]
+            for name, size in [("a tie", 0), ("a strong vote", 2)]
+            if (strength[pairs.rater != JUDGE] == size).any()
+        )
+        return
+    if not pairs.scale.has_order:
+        yield from ([(_score_text(pairs, label), pairs.value == label)] for label in seen)
+        return
+    value = on_physicians_levels(pairs)
+    for sign, beyond in [(1, " or lower"), (-1, " or higher")]:
+        limits = np.unique(np.quantile(sign * given, _TAILS, method="lower"))[::-1]
+        yield [
+            (
+                _score_text(pairs, sign * limit) + beyond * bool((sign * seen < limit).any()),
+                sign * value <= limit,
+            )
+            for limit in limits
+        ]
+
+
+def case_only(pair: "JudgeAndPanel") -> Check | None:
+    """Within cases the judge has under a third of the physicians' agreement, though over all items it has more."""
+    compared = pair.compared
+    # An item's criteria are not responses to tell apart.
+    block = numbered(compared.unit_case * (compared.unit_stratum.max() + 1) + compared.unit_stratum)[0]
+    if np.count_nonzero(np.bincount(block[compared.raters_per_unit > 0]) > 1) < 2 or compared.scale.is_vote:
+        return None
+    if not pair.has_baseline:
+        return _constant_within(compared, block)
+    if pair.metric.ignores_bias:
+        metric = find_metric("spearman", compared.scale, level="within-case")
+    else:
+        weights: Weights = "quadratic" if compared.scale.has_order else None
+        kernel = partial(kappa_within, weights=weights, unit_block=block)
+        metric = Metric(f"{find_metric(None, compared.scale).label} within cases", kernel)
+    # A judge that is constant within cases has no correlation there.
+    judge = float(np.nan_to_num(found := metric.against_singles(compared).value))
+    panel = panel_statistic(metric, compared).value
+    is_low = (
+        3 * judge < panel and pair.chance_corrected.judge.value > judge + 0.1 and pair.by_cases.beats_chance
+    )
+    if not is_low or not (
+        math.isnan(found) or pair.by_cases.measure("", partial(gap_statistic, metric), level=0.99).high < 0
+    ):
+        return Check("case-only", judge, panel / 3, "passed")
+    return _case_only(
+        judge, panel / 3, f"its {metric.label} is {rounded(judge)}, and the physicians' {rounded(panel)}"
+    )
+
+
+def _constant_within(compared: Sample, block: Ints) -> Check:
+    """With one physician an item, their agreement within cases is unknown. A judge that never varies there shows."""
+    judge, physician = (
+        np.count_nonzero(pd.Series(side.value).groupby(block[side.unit]).nunique() > 1)
+        for side in (compared.keep(compared.rater == JUDGE), panel_of(compared))
+    )
+    if judge or physician < _FEWEST_CASES_CONSTANT or not np.ptp(compared.value[compared.rater == JUDGE]):
+        return Check("case-only", math.nan, math.nan, "passed")
+    return _case_only(
+        0.0, math.nan, f"its score never varies within a case, and the physician's does in {physician:,}"
+    )
+
+
+def _case_only(value: float, limit: float, seen: str) -> Check:
+    fault = "tells cases apart, but not responses to one case"
+    advice = "Check that it is shown the response, and do not use it to compare systems."
+    caution = Note("case-only", f"The judge {fault}: {seen}.", advice=advice)
+    return Check("case-only", value, limit, "failed", f"it {fault}", caution)
+
+
+def seem_on_two_scales(first: Floats, second: Floats) -> bool:
+    """One side's top score is far above the other's, and much of what it gives lies up there."""
+    short, long = sorted((first, second), key=np.max)
+    return bool(np.ptp(short) and 0 < 1.8 * short.max() <= long.max() and np.mean(long > short.max()) >= 0.3)
+
+
+def other_scale(pair: "JudgeAndPanel") -> Note | None:
+    """The judge seems to be on a scale that was not declared, or on a declared one that runs the other way."""
+    compared = pair.compared
+    if compared.own_scales and pair.judge.high < 0:
+        return Note(
+            "other-scale",
+            f"The judge's scores fall as the physicians' rise ({pair.metric.label} {rounded(pair.judge.value)}), so "
+            "its scale seems to run the other way.",
+            advice="If so, reverse its scores.",
+        )
+    if (
+        compared.scale.kind == "nominal"
+        or compared.scale.has_words
+        or compared.in_shares
+        or compared.own_scales
+    ):
+        return None
+    judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
+    if not seem_on_two_scales(judge, panel):
+        return None
+    return Note(
+        "other-scale",
+        f"The judge's scores run from {judge.min():.3g} to {judge.max():.3g}, and the physicians' from "
+        f"{panel.min():.3g} to {panel.max():.3g}, so they seem to be on another scale.",
+        advice="Declare the judge's own scale (judge_scale=, or --judge-scale).",
+    )

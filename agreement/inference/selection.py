@@ -1,0 +1,289 @@
+"""Correcting for which items were graded, read twice and read a third time.
+
+Where that depended on earlier scores, an item counts by the inverse of the observed rate in its stratum (Begg and
+Greenes 1983), and a read that only settled a disagreement is set aside.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreement.core import Bools, Floats, Ints, Note, counted, generator_from, sum_by, warning
+from agreement.inference.rate_tree import Covariate, Rows, Stratum, grow, independence_p, rates
+from agreement.inference.reads import History, Reads
+from agreement.inference.sample import SecondReads, numbered
+from agreement.matrix import Parts, labels, standard_raters, subset
+
+# Shared between grading and second reads, where both were partial.
+_LEVEL = 0.05
+_ADJUDICATION_LEVEL = 0.002
+_SMALLEST_BLOCK = 10
+# A group with no chosen item where this many were to be expected was not part of the study.
+_EXPECTED_IN_A_GROUP = 5
+_EM_STEPS = 200
+_MOST_STRATA_SHOWN = 4
+_OR_UNWEIGHTED = 'To describe just the items as they were graded, pass weight="".'
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the pattern of grading calls for. Arrays have an entry for each unit, or rating, of the matrix."""
+
+    # 0 for a unit that was not graded, and NaN where its whole stratum was not.
+    weight: Floats | None = None
+    note: Note | None = None
+    second_reads: SecondReads | None = None
+    adjudication: Bools | None = None
+
+
+def take_stratum(parts: Parts, units: Bools) -> Parts:
+    """Keep one task's or criterion's ratings, and remember the scores on the others for `selection_of`."""
+    piece = subset(parts, units[parts.rating_unit])
+    piece.cache["origin"] = parts, np.flatnonzero(units)
+    return piece
+
+
+def unweighted(parts: Parts) -> Parts:
+    """Return the ratings as ``weight=""`` reads them."""
+    return replace(parts, weight=None, source={**parts.source, "unweighted": True})
+
+
+def unit_weights(parts: Parts, units: Bools | None = None) -> Floats | None:
+    """Return each unit's declared or estimated weight, which is 0 outside the sample. None if there are none."""
+    declared = None if parts.weight is None else np.asarray(parts.attributes[parts.weight], dtype=float)
+    weight = selection_of(parts, standard_raters(parts), units).weight if declared is None else declared
+    return None if weight is None else np.asarray(np.nan_to_num(weight))
+
+
+def selection_of(parts: Parts, raters: Ints, units: Bools | None) -> Selection:
+    """Find how these units came to be read by the panel or, if none of it is among the raters, by a reference."""
+    roles = parts.roles[raters]
+    readers = np.flatnonzero(parts.roles == "panel") if "panel" in roles else raters[roles == "reference"][:1]
+    if not len(readers) or parts.source.get("unweighted"):
+        return Selection()
+    units = np.ones(len(parts.unit_item), dtype=bool) if units is None else units
+    key = "selection", readers.tobytes(), np.packbits(units).tobytes()
+    if key not in parts.cache:
+        parts.cache[key] = _find(parts, readers, units)
+    selection: Selection = parts.cache[key]
+    return selection
+
+
+def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
+    declared = None if parts.weight is None else unit_weights(parts)
+    units = units if declared is None else units & (declared > 0)
+    is_reader = np.zeros(len(parts.raters), dtype=bool)
+    is_reader[readers] = True
+    read = is_reader[parts.rating_rater] & units[parts.rating_unit] & ~np.isnan(parts.score)
+    count = np.bincount(parts.rating_unit[read], minlength=len(units))
+    if not read.any() or not np.ptp(count[units]):
+        return Selection()
+    reads, history = Reads.of(parts, read), History(parts, units)
+    count = np.bincount(reads.unit, minlength=len(units))
+    some_ungraded = declared is None and (count[units] == 0).any()
+    some_single = (count == 1).any() and (count > 1).any()
+    level = _LEVEL / (2 if some_ungraded and some_single else 1)
+    found = _grading(history, units, count > 0, level) if some_ungraded else Selection()
+    later = _adjudication(history, reads) if (count == 2).any() and (count > 2).any() else None
+    if isinstance(later, Note):
+        return replace(found, second_reads=SecondReads(np.full(len(units), np.nan), None, later))
+    if later is not None:
+        cells = [
+            unit * len(parts.raters) + rater
+            for unit, rater in [
+                (parts.rating_unit, parts.rating_rater),
+                (reads.unit[later], reads.rater[later]),
+            ]
+        ]
+        found, reads = replace(found, adjudication=np.isin(*cells)), reads.at(~later)
+    return (
+        replace(found, second_reads=_second_reads(history, reads, declared, level)) if some_single else found
+    )
+
+
+def _grading(history: History, units: Bools, graded: Bools, level: float) -> Selection:
+    unit = np.flatnonzero(units)
+    unit = unit[_in_scope(history.rows(unit, graded[unit]), history.groups(unit))]
+    rows, scores, groups = history.rows(unit, graded[unit]), history.scores(unit), history.groups(unit)
+    if independence_p(rows, scores, _blocks(groups, len(unit))) > level:
+        return Selection()
+    if len(strata := grow(rows, [*scores, *groups])) == 1:
+        return Selection()
+    stratum, chosen, size = rates(rows, strata)
+    weight = np.zeros(len(units))
+    weight[unit] = rows.chosen * (size / np.where(chosen > 0, chosen, np.nan))[stratum]
+    return Selection(weight, _account(strata, chosen, size, "graded", "Grading"))
+
+
+def _second_reads(
+    history: History, reads: Reads, declared: Floats | None, level: float
+) -> SecondReads | None:
+    first = reads.at(reads.rank == reads.rank[reads.start])
+    n_reads = np.bincount(reads.unit, minlength=len(history.parts.unit_item))
+    # Where the order is unknown, a physician is the likelier to have been first the more items they alone read.
+    alone = 1 + sum_by(reads.rater[reads.count == 1], None, len(history.parts.raters))
+    prior = alone[first.rater] / sum_by(first.unit, alone[first.rater])[first.unit]
+    in_scope = _in_scope(history.rows(first.unit, n_reads[first.unit] > 1, prior), history.groups(first.unit))
+    first, prior = first.at(in_scope), prior[in_scope]
+    rows = history.rows(first.unit, n_reads[first.unit] > 1, prior)
+    scores, groups = history.scores(first.unit, first.rater), history.groups(first.unit, first.rater)
+    if independence_p(rows, scores, _blocks(groups, len(prior))) > level:
+        return None
+    is_ordered = bool((first.count == 1).all())
+    # A physician whose items were never read again is no stratum: there is no pair to weight.
+    covariates = [
+        *scores,
+        *(groups if is_ordered and _in_scope(rows, groups).all() else history.groups(first.unit)),
+    ]
+    strata = grow(rows, covariates)
+    for _ in range(0 if is_ordered else 2):
+        rows = _with_order_inferred(rows, prior, strata)
+        strata = grow(rows, covariates)
+    if len(strata) == 1:
+        return None
+    rows = rows if is_ordered else _with_order_inferred(rows, prior, strata)
+    stratum, chosen, size = rates(rows, strata)
+    # Half an item is what rounds to none, where counts are expected ones.
+    is_empty = chosen < 0.5
+    chance = sum_by(first.unit, prior * (chosen / size)[stratum], len(n_reads))
+    weight = np.divide(n_reads > 1, chance, out=np.zeros(len(chance)), where=chance > 0)
+    note = _account(strata, chosen * ~is_empty, size, "read twice", "A second read", is_ordered)
+    if is_empty.any():
+        weight[:] = np.nan
+    elif declared is not None and _allow_for(declared[first.unit], rows, stratum, size):
+        return None
+    # One of the candidates is drawn as the first, by its posterior probability.
+    drawn = np.lexsort((generator_from(0).exponential(size=len(prior)) / (rows.weight + 1e-300), first.unit))
+    first_reader = labels([None] * len(n_reads))
+    first_reader[first.unit[drawn[first.start]]] = history.parts.raters[first.rater[drawn[first.start]]]
+    return SecondReads(weight, first_reader, note)
+
+
+def _with_order_inferred(rows: Rows, prior: Floats, strata: Sequence[Stratum]) -> Rows:
+    """Weight each read by its chance of having been the first, by the EM algorithm."""
+    unit, stratum = rows.nesting[0], rates(rows, strata)[0]
+    weight = rows.weight
+    for _ in range(_EM_STEPS):
+        rate = sum_by(stratum, weight * rows.chosen) / np.maximum(sum_by(stratum, weight), 1e-300)
+        likelihood = prior * (rate[stratum] + 1e-12)
+        weight, before = likelihood / sum_by(unit, likelihood)[unit], weight
+        if np.abs(weight - before).max() < 1e-5:
+            break
+    return replace(rows, weight=weight)
+
+
+def _allow_for(declared: Floats, rows: Rows, stratum: Ints, size: Floats) -> bool:
+    """Whether the declared weights already restore the strata's sizes, and so are those of the second read."""
+    restored = sum_by(stratum, declared * rows.weight * rows.chosen) / size
+    return bool(np.ptp(declared) and restored.max() < 1.5 * restored.min())
+
+
+def _adjudication(history: History, reads: Reads) -> Bools | Note | None:
+    """Mark the reads after the second, if they followed disagreement. A note says that they cannot be told apart."""
+    position = np.arange(len(reads.unit)) - reads.start
+    second, third = (np.minimum(reads.start + step, len(position) - 1) for step in (1, 2))
+    is_ordered = (reads.count < 3) | (reads.rank[second] < reads.rank[third])
+    # Where the order is unknown, each read and the next stand for the first two.
+    index = np.flatnonzero((reads.count > 1) & (~is_ordered | (position == 0)))
+    following: Ints = np.asarray(reads.start + (position + 1) % reads.count, dtype=np.intp)
+    pair = reads.at(index), reads.at(following[index])
+    rows = history.rows(pair[0].unit, reads.count[index] > 2, 1 / pair[0].count)
+    gap = history.distance(*pair)
+    covariates = [Covariate("", gap, True)]
+    if is_ordered.all():
+        covariates += history.scores(pair[0].unit, pair[0].rater)
+    lower, higher = np.sort([side.rater for side in pair], axis=0)
+    who = Covariate("", numbered(lower * len(history.parts.raters) + higher)[0].astype(float), False)
+    blocks = _blocks([*history.groups(pair[0].unit), who], len(gap))
+    if independence_p(rows, covariates, blocks) > _ADJUDICATION_LEVEL:
+        return None
+    if is_ordered.all():
+        return position > 1
+    # Hard items may get three readers from the start, but then those with two also disagree at times.
+    wide = gap > np.quantile(gap, 1 - np.average(rows.chosen, weights=rows.weight) / 2, method="lower") - 1e-9
+    wide &= gap > 0
+    if not wide.any() or np.average(rows.chosen[wide], weights=rows.weight[wide]) < 2 * np.average(
+        rows.chosen[~wide], weights=rows.weight[~wide]
+    ):
+        return None
+    if (inferred := _third_reads(reads, history.score(reads), ~is_ordered)) is not None:
+        return inferred | (is_ordered & (position > 1))
+    return warning(
+        "read-order-needed",
+        "Physicians disagree far more on the items that have a third read, so it seems to have been adjudication. "
+        "Their agreement is that of the first two reads, and the ratings do not say which those were.",
+        f"Name the column that gives the order with read_order=. {_OR_UNWEIGHTED}",
+    )
+
+
+def _third_reads(reads: Reads, score: Floats, unordered: Bools) -> Bools | None:
+    """Find each unit's third read: by a physician who gave no other kind, or as the one that repeats a score."""
+    if (reads.count[unordered] > 3).any():
+        return None
+    index = np.flatnonzero(unordered).reshape(-1, 3)
+    may_be_last = reads.rank[index] == reads.rank[index[:, 2:]]
+    candidate = may_be_last & ~np.isin(reads.rater[index], reads.rater[reads.count < 3])
+    if not (candidate.sum(axis=1) == 1).all():
+        scores = score[index]
+        repeats = (scores[:, :, None] == scores[:, None, :]).sum(axis=2) == 2
+        candidate = may_be_last & repeats
+        if not candidate.any(axis=1).all():
+            return None
+    # Two equal scores give the same pairs whichever goes, so they take turns.
+    column = np.where(
+        np.arange(len(index)) % 2, candidate.argmax(axis=1), 2 - candidate[:, ::-1].argmax(axis=1)
+    )
+    return np.isin(np.arange(len(score)), index[np.arange(len(index)), column])
+
+
+def _in_scope(rows: Rows, groups: Sequence[Covariate]) -> Bools:
+    """Leave out the systems, tasks and criteria of which plainly nothing was meant to be chosen."""
+    kept = np.ones(len(rows.chosen), dtype=bool)
+    rate = np.average(rows.chosen, weights=rows.weight)
+    for group in groups:
+        code = group.values.astype(np.intp)
+        expected = rate * sum_by(code, rows.weight)
+        kept &= ((sum_by(code, rows.weight * rows.chosen) > 0) | (expected < _EXPECTED_IN_A_GROUP))[code]
+    return kept
+
+
+def _blocks(groups: Sequence[Covariate], n_rows: int) -> Ints:
+    """Cross the groups, for as long as their cells are large enough to compare items within."""
+    block: Ints = np.zeros(n_rows, dtype=np.intp)
+    for group in groups:
+        size = int(group.values.max()) + 1
+        crossed, cells = numbered(block * size + group.values.astype(np.intp))
+        if n_rows >= _SMALLEST_BLOCK * len(cells):
+            block = crossed
+    return block
+
+
+def _account(
+    strata: Sequence[Stratum], chosen: Floats, size: Floats, done: str, what: str, is_ordered: bool = True
+) -> Note:
+    """Say how items are weighted or, if a stratum is empty, what is needed."""
+    if (empty := np.flatnonzero(chosen == 0)).size:
+        which = "; or where ".join(strata[index].describe() for index in empty[:_MOST_STRATA_SHOWN])
+        return warning(
+            "ungraded-stratum",
+            f"No item was {done} where {which} ({counted(round(size[empty].sum()), 'item')}), so the value for all "
+            "items is unknown.",
+            f"Have a random sample of those {done}. {_OR_UNWEIGHTED}",
+        )
+    shown = [
+        f"{chosen[index] / size[index]:.0%} of {counted(round(size[index]), 'item')} where {strata[index].describe()}"
+        for index in np.argsort(-size, kind="stable")[:_MOST_STRATA_SHOWN]
+    ]
+    more = (
+        f"; and {counted(len(strata) - len(shown), 'smaller stratum', 'smaller strata')}"
+        if len(strata) > len(shown)
+        else ""
+    )
+    inferred = "" if is_ordered else " Which read came first was inferred from the items read once."
+    return Note(
+        "selection-weights",
+        f"{what} depended on earlier scores, so each item is weighted by the inverse of the share {done} in its "
+        f"stratum (Begg and Greenes 1983): {'; '.join(shown)}{more}.{inferred}",
+        advice="" if is_ordered else "Give read_order= if the order is known.",
+    )
