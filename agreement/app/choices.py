@@ -40,7 +40,8 @@ class Choices:
 
     def set_named(self, keyword: str, name: str, value: str) -> None:
         """Set one judge's or criterion's value. The name "*" is every other criterion."""
-        value = re.sub(r"^\s*(\d+) *(?:-|–|to) *(\d+)\s*$", r"\1..\2", value)
+        if keyword != "positive":
+            value = re.sub(r"^\s*(\d+) *(?:-|–|to) *(\d+)\s*$", r"\1..\2", value)
         before = self.judge_scale if keyword == "judge_scale" else self.given.get(keyword, {})
         after = {key: one for key, one in (before | {name: value.strip()}).items() if one}
         if keyword == "judge_scale":

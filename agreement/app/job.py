@@ -7,8 +7,9 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +30,8 @@ class State:
     # The newest report that is whole, and whether the rater model is in it.
     folder: Path | None = None
     has_model: bool = False
+    # From each code in the report to the rater whom it stands for.
+    rater_codes: Mapping[str, str] = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()
 
 

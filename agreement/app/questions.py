@@ -17,6 +17,9 @@ from agreement.readers import Preview
 
 # More words than this are hardly the steps of one scale.
 _MOST_STEPS = 11
+# Past this many criteria, the direction of each is set under Scores, not asked in turn.
+_MOST_ASKED = 12
+_DIFFERS = "one direction for all"
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,16 @@ class Question:
 
 
 def next_question(reading: Preview, choices: Choices) -> Question | None:
-    if reading.ratings is None:
+    if reading.ratings is None or len(reading.ratings.raters) < 2:
         return None
     parts = parts_of(reading.ratings)
-    found = chain(_orders(parts, choices), _own_scales(parts, choices), _cases(reading, choices))
+    found = chain(
+        _orders(parts, choices),
+        _own_scales(parts, choices),
+        _cases(reading, choices),
+        _directions(parts, choices),
+        _positives(parts, choices),
+    )
     return next((one for one in found if one.topic not in choices.declined), None)
 
 
@@ -98,6 +107,64 @@ def _own_scales(parts: Parts, choices: Choices) -> Iterator[Question]:
             {"Yes, it has its own scale": partial(choices.set_named, "judge_scale", name, str(scale))},
             "No, the same scale",
         )
+
+
+def _directions(parts: Parts, choices: Choices) -> Iterator[Question]:
+    """One question serves all criteria, unless the answer is that they differ."""
+    scales = _scales_by_criterion(parts)
+    can_point = {
+        name: scale
+        for name, scale in scales.items()
+        if not scale.is_vote and (scale.kind != "nominal" or scale.has_positive)
+    }
+    unknown = {name: scale for name, scale in can_point.items() if scale.higher is None}
+    why = "The report then says whether a judge is lenient or strict."
+
+    def question(topic: str, opening: str, names: list[str]) -> Question:
+        scale, *others = {unknown[name] for name in names}
+        high, low = "a high score", "a low one"
+        if not others and (scale.is_binary or scale.has_words):
+            high, low = f"“{scale.labels[-1]}”", f"“{scale.labels[0]}”"
+        keys = ["*"] if len(names) == len(scales) else names
+        replies: dict[str, Callable[[], object]] = {
+            reply: partial(_declare, choices, "higher", keys, word)
+            for reply, word in [("Better", "better"), ("Worse, as for harm or errors", "worse")]
+        }
+        if len(names) > 1:
+            replies["It differs between criteria"] = partial(choices.declined.update, ["direction", _DIFFERS])
+        return Question(topic, f"{opening}is {high} better or worse than {low}?", why, replies, "Neither")
+
+    if unknown and not choices.given.get("higher"):
+        yield question("direction", "", list(unknown))
+    if _DIFFERS in choices.declined and len(can_point) <= _MOST_ASKED:
+        yield from (question(f"direction of {name}", f"for {name}, ", [name]) for name in unknown)
+
+
+def _positives(parts: Parts, choices: Choices) -> Iterator[Question]:
+    scales = _scales_by_criterion(parts)
+    for labels in dict.fromkeys(scale.labels for scale in scales.values() if _needs_positive(scale)):
+        names = [name for name, scale in scales.items() if _needs_positive(scale) and scale.labels == labels]
+        keys = ["*"] if len(names) == len(scales) else names
+        yield Question(
+            f"finding of {json.dumps(labels)}",
+            ("" if keys == ["*"] else f"for {listed(names, 5)}, ")
+            + "which label is the finding that raters look for?",
+            "Sensitivity is the share of these that a judge catches.",
+            {label: partial(_declare, choices, "positive", keys, label) for label in labels},
+            "Neither label",
+        )
+
+
+def _needs_positive(scale: Scale) -> bool:
+    return scale.is_binary and not scale.has_positive and not scale.is_vote
+
+
+def _scales_by_criterion(parts: Parts) -> dict[str, Scale]:
+    return dict(zip(list(parts.criteria) or ["*"], parts.scales, strict=True))
+
+
+def _declare(choices: Choices, keyword: str, criteria: list[str], value: str) -> None:
+    choices.given[keyword] = choices.given.get(keyword, {}) | dict.fromkeys(criteria, value)
 
 
 def _cases(reading: Preview, choices: Choices) -> Iterator[Question]:

@@ -29,6 +29,7 @@ _ACTIONS: dict[str, Callable[[Workspace, str, str], object]] = {
     "option": lambda tab, key, value: tab.choices.set_option(key, value),
     "scale": lambda tab, key, value: tab.choices.set_named("scale", key, value),
     "higher": lambda tab, key, value: tab.choices.set_named("higher", key, value),
+    "positive": lambda tab, key, value: tab.choices.set_named("positive", key, value),
     "judge_scale": lambda tab, key, value: tab.choices.set_named("judge_scale", key, value),
     "setting": lambda tab, key, value: tab.settings.update({key: value.strip()}),
     "go": lambda tab, key, value: tab.go(key),

@@ -79,7 +79,7 @@ def _check(tab: Workspace, reading: Preview) -> dict[str, Any]:
         raters.sort(key=lambda name: reading.roles[name] == "panel")
     parts = parts_of(ratings) if ratings else None
     scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True)) if parts else {}
-    declared = [*choices.given.get("scale", ()), *choices.given.get("higher", ())]
+    declared = [name for key in ("scale", "higher", "positive") for name in choices.given.get(key, ())]
     criteria = [name for name in dict.fromkeys([*declared, *scales]) if name not in ("", "*")]
     guesses, notes = (ratings.guesses, ratings.notes) if ratings else ((), ())
     return {

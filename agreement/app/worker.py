@@ -37,6 +37,7 @@ def _work(study_file: Path, folder: Path, tell: Callable[..., None]) -> None:
     study = read_study(study_file)
     classical = run_plan(study.inputs, study.plan, progress)
     results = classical.results
+    tell(rater_codes=dict(results.key.raters))
     if study.wants_model and not results.has_votes:
         tell(folder=write(classical.awaiting_model, "first"), step="", share=0)
         results = classical.with_model(model_progress)

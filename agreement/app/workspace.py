@@ -88,7 +88,7 @@ class Workspace:
     def use_demo(self) -> None:
         demo_ratings().to_frame().to_csv(self.place_for(DEMO_FILE, 0), index=False, float_format="%g")
         self.add(DEMO_FILE)
-        self.choices, self._is_demo = Choices(), True
+        self.choices, self._is_demo = Choices(given={"higher": {"*": "better"}}), True
         self.settings["title"] = DEMO_PLAN.title or ""
 
     def show(self, origin: str) -> None:
@@ -186,7 +186,7 @@ class Workspace:
         if yardstick == "margin" and "margin" not in numbers:
             raise RatingsError("the margin is missing", "Declare it before you see any result.")
         description = DEMO_PLAN.description if self._is_demo else None
-        settings.update(numbers)
+        settings.update(numbers, item_ids=bool(self.settings.get("item_ids")) or None)
         plan = Plan(**settings, leave_out=left_out or None, description=description)
         if self.first_seen is None or not yardstick:
             return plan

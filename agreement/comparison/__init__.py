@@ -8,6 +8,7 @@ from .adjusted_bias import adjusted_bias_between as adjusted_bias_between
 from .alternative_annotator import AltTest as AltTest
 from .alternative_annotator import alt_test as alt_test
 from .conditions import seem_on_two_scales as seem_on_two_scales
+from .conditions.bias import physician_effects as physician_effects
 from .consensus import majority as majority
 from .contrasts import judge_difference as judge_difference
 from .contrasts import paired_difference as paired_difference

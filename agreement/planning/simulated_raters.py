@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from agreement.comparison import (
     judge_sample,
     panel_of,
     panel_statistic,
+    physician_effects,
     with_physicians,
 )
 from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError
@@ -27,6 +29,7 @@ _FITTING_STUDY = (6_000, 4, 2)
 _MOST_ERROR = 0.995
 _CASES_A_CLUSTER = 4
 _OWN_VIEW_SD = 0.15
+_BIAS_STEP = 0.25
 
 Layout = Literal["crossed", "nested"]
 # Cases, items a case, physicians an item and, if there are any, clusters.
@@ -68,6 +71,8 @@ class World:
     rater_case_sd: float
     ceiling: float = 0.0
     clustering: Clustering | None = None
+    # Each physician's own bias. The largest sets the limit for the judge's.
+    biases: tuple[float, ...] = (0.0,)
 
     def sample(self, design: Design, rng: Any = 0) -> Sample:
         """Simulate a study, with the judge as rater 0."""
@@ -76,7 +81,10 @@ class World:
             items_per_case=design[1],
             raters_per_item=design[2],
             scale=self.scale,
-            physicians={f"P{index}": self.physician for index in range(max(self.pool, design[2]))},
+            physicians={
+                f"P{index}": replace(self.physician, bias=bias)
+                for index, bias in zip(range(max(self.pool, design[2])), cycle(self.biases))
+            },
             judges={"judge": self.judge},
             case_share=self.case_share,
             rater_case_sd=self.rater_case_sd,
@@ -163,7 +171,7 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
     weights = np.array([1, 1, 1, 3, 1, 3, 1, 5, 1, 5])[: len(target)]
     unknown = np.isnan(target)  # with one item a case, nothing shows what cases share
 
-    def world(values: Floats) -> World:
+    def world(values: Floats, biases: tuple[float, ...]) -> World:
         ceiling, bias, slope, noise, judge_slope, judge_noise, case_share, rater_case_sd = map(
             float, values[:8]
         )
@@ -173,17 +181,30 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
         )
         physician = SimulatedRater(0.0, abs(noise), slope)
         judged = SimulatedRater(bias, abs(judge_noise), judge_slope)
-        return World(scale, pool, physician, judged, case_share, abs(rater_case_sd), ceiling, clusters)
+        return World(
+            scale, pool, physician, judged, case_share, abs(rater_case_sd), ceiling, clusters, biases
+        )
 
-    def misfit(shifted: Floats) -> Floats:
-        gaps = np.where(unknown, 0, _moments(world(shifted - 3).sample(_FITTING_STUDY)) - target) / units
-        # The last term settles what a short scale leaves open.
-        return np.concatenate([gaps * weights, 0.01 * (shifted - 3 - start)])
+    def fitted(first_guess: Floats, biases: tuple[float, ...], steps: int) -> Floats:
+        def misfit(shifted: Floats) -> Floats:
+            moments = _moments(world(shifted - 3, biases).sample(_FITTING_STUDY))
+            gaps = np.where(unknown, 0, moments - target) / units
+            # The last term settles what a short scale leaves open.
+            return np.concatenate([gaps * weights, 0.01 * (shifted - 3 - start)])
 
-    # Shifted away from 0, so that relative steps are large enough to move discrete scores.
-    fit = scipy.optimize.least_squares(
-        misfit, start + 3, diff_step=[0.015] * len(start), max_nfev=15, xtol=1e-3, ftol=1e-2
+        # Shifted away from 0, so that relative steps are large enough to move discrete scores.
+        fit = scipy.optimize.least_squares(
+            misfit, first_guess + 3, diff_step=[0.015] * len(start), max_nfev=steps, xtol=1e-3, ftol=1e-2
+        )
+        return np.asarray(fit.x - 3)
+
+    # A rough fit tells how many score points a unit of bias is worth.
+    rough, panel = fitted(start, (0.0,), 4), panel_of(sample)
+    low, high = (
+        _moments(world(rough, (bias,)).sample(_FITTING_STUDY))[0] for bias in (-_BIAS_STEP, _BIAS_STEP)
     )
+    points_per_unit = max(high - low, 1e-3 * spread) / (2 * _BIAS_STEP)
+    biases = tuple(map(float, physician_effects(panel, panel.value) / points_per_unit))
     gap = gap_statistic(find_metric(None, sample.scale), sample).value
     notes = []
     if not np.allclose(sample.mass[sample.unit], 1):
@@ -194,7 +215,7 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
     if unknown[6]:
         text = "No case of the pilot has two doubly graded items, so the share between cases is assumed."
         notes.append(Note("assumed-case-share", text))
-    return world(fit.x - 3).with_difference(gap), tuple(notes)
+    return world(fitted(rough, biases, 12), biases).with_difference(gap), tuple(notes)
 
 
 def _clustering_of(sample: Sample) -> Clustering | None:

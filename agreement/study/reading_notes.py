@@ -25,7 +25,7 @@ _SUMMARIES = {
     "checkboxes": "Checkboxes were read as the choices ticked.",
     "declared-missing": "Values that a file declares missing were read as blank.",
     "empty-copies": "Empty copies of a column were left out.",
-    "empty-strata": "A stratum had no graded item, so the weighted estimates leave it out.",
+    "empty-strata": "A stratum had no graded item, so the values for the population are unknown.",
     "guessed-encoding": "A file is not UTF-8, and its encoding was guessed.",
     "guessed-items": "Every question that holds scores was read as an item.",
     "header-levels": "The headers name both the raters and the criteria.",

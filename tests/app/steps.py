@@ -42,8 +42,16 @@ def job(page, header):
     return page.get_by_label(f"What the column {header} holds", exact=True)
 
 
-def make_report(page, margin="0.15", *, model=False):
+def go_on(page):
+    """Say that a high score is better, if that is still asked, and continue."""
+    settled(page)
+    if page.get_by_role("button", name="Better", exact=True).count():
+        press(page, "Better")
     press(page, "continue")
+
+
+def make_report(page, margin="0.15", *, model=False):
+    go_on(page)
     page.get_by_label("Margin").fill(margin)
     page.get_by_label("Add the rater model").set_checked(model)
     press(page, "Make the report")

@@ -18,6 +18,7 @@ def tab(tmp_path):
     tab = Workspace(tmp_path)
     tab.place_for("grades.csv", 0).write_text(LONG)
     tab.add("grades.csv")
+    tab.choices.declined.add("direction")
     return tab
 
 

@@ -11,7 +11,18 @@ from playwright.sync_api import expect
 from pytest import approx
 
 from tests.app.conftest import running
-from tests.app.steps import add, download, job, make_report, press, repeated_results, role, settled, wide_file
+from tests.app.steps import (
+    add,
+    download,
+    go_on,
+    job,
+    make_report,
+    press,
+    repeated_results,
+    role,
+    settled,
+    wide_file,
+)
 
 
 def test_osce_notes(app, page, reference_data, tmp_path):
@@ -80,6 +91,7 @@ def test_a_question_is_asked_in_place_and_all_goes_by_keyboard(page, tmp_path):
     expect(job(page, "patient")).to_have_value("case")
     tab_to(role(page, "Helper", "Physician"))
     page.keyboard.press("ArrowRight")
+    enter("Better")
     enter("continue")
     enter("Make the report")
     expect(page.get_by_label("Margin")).to_be_focused()  # no result without it
@@ -101,7 +113,7 @@ def test_votes(page, reference_data, tmp_path):
     expect(job(page, "system_b")).to_have_value("pair")
     role(page, "gpt-4", "Judge").check()
     role(page, "gold", "Reference").check()
-    press(page, "continue")
+    go_on(page)
     page.get_by_label("Target").fill("0.5")  # with one reference, no margin could decide
     page.get_by_label("Add the rater model").uncheck()
     press(page, "Make the report")
@@ -145,7 +157,7 @@ def test_a_bad_file_loses_no_choice_and_names_stay_text(page, tmp_path):
 def test_a_failed_report_says_why_and_leads_back(page, tmp_path):
     (tmp_path / "one.csv").write_text("item,rater,score\na,Ann,1\nb,Ann,2\n")
     add(page, tmp_path / "one.csv")
-    press(page, "continue")
+    go_on(page)
     press(page, "Make the report")
     expect(page.locator("main")).to_contain_text("all the scores are from one rater, 'Ann'")
     press(page, "Go back")
@@ -192,3 +204,22 @@ def test_the_browser_is_opened_through_a_private_file_and_not_given_the_token(tm
         page.close()
         app.stop()
     assert not redirect.exists()
+
+
+def test_the_finding_is_asked_for_and_raters_codes_stay_outside_the_report(page, tmp_path):
+    answers = {"ann@example.org": 12, "raj@example.org": 11, "bot": 4}  # each flags so many of 40
+    rows = [
+        f"id{n},{name},{'Harm' if n < k else 'No harm'}" for name, k in answers.items() for n in range(40)
+    ]
+    (tmp_path / "harm.csv").write_text("\n".join(["item,rater,score", *rows]))
+    add(page, tmp_path / "harm.csv")
+    role(page, "bot", "Judge").check()
+    page.get_by_role("button", name="Harm", exact=True).click()
+    press(page, "Worse")
+    expect(page.get_by_label("The finding is")).to_have_value("Harm")
+    make_report(page)
+    page.get_by_text("Who the raters’ codes stand for").click()
+    expect(page.locator("#codes")).to_contain_text("ann@example.org")
+    text = download(page, "All the numbers", tmp_path).read_text()
+    assert "example.org" not in text
+    assert json.loads(text)["analyses"]["all"]["design"]["higher"] == "worse"

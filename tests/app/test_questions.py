@@ -16,7 +16,10 @@ SCORES = {name: np.clip(QUALITY + _rng.integers(-1, 2, 40), 0, 3) for name in ("
 
 @pytest.fixture
 def tab(tmp_path):
-    return Workspace(tmp_path)
+    """One in which the direction of the scale is not asked for."""
+    tab = Workspace(tmp_path)
+    tab.choices.declined.add("direction")
+    return tab
 
 
 def add(tab, name="grades.csv", **columns):
@@ -129,3 +132,38 @@ def test_a_wrong_job_blames_its_own_column(tab, job):
     add(tab, **SCORES, ward=["north", "south"] * 20)
     tab.choices.jobs["ward"] = job
     assert tab.faults()[0].place == "grades.csv, row 2, column 'ward'"
+
+
+def test_the_finding_and_the_direction_of_two_words_are_asked_for(tmp_path):
+    tab = Workspace(tmp_path)
+    add(tab, **{name: np.where(scores > 2, "Harm", "No harm") for name, scores in SCORES.items()})
+    tab.choices.roles["gpt"] = "judge"
+    for words in ("Harm", "Worse, as for harm or errors"):
+        assert not can_go_on(tab)
+        reply(tab, words)
+    assert can_go_on(tab)
+    scale = tab.reading().ratings.scale
+    assert (scale.positive, scale.labels[-1], scale.higher) == ("Harm", "Harm", "worse")
+
+
+def test_the_direction_of_numbers_holds_when_the_lower_is_the_finding(tmp_path):
+    tab = Workspace(tmp_path)
+    add(tab, **{name: np.where(scores > 1, 2, 1) for name, scores in SCORES.items()})
+    tab.choices.roles["gpt"] = "judge"
+    reply(tab, "Better")
+    reply(tab, "1")
+    assert can_go_on(tab)
+    scale = tab.reading().ratings.scale
+    assert (scale.positive, scale.labels[-1], scale.higher) == ("1", "1", "worse")
+
+
+def test_criteria_may_point_different_ways(tmp_path):
+    tab = Workspace(tmp_path)
+    for name, scores in SCORES.items():
+        add(tab, f"{name}.csv", accuracy=scores, errors=scores[::-1], tone=np.roll(scores, 1))
+    tab.choices.roles["gpt"] = "judge"
+    for words in ("It differs between criteria", "Better", "Worse, as for harm or errors", "Neither"):
+        assert not can_go_on(tab)
+        reply(tab, words)
+    assert can_go_on(tab)
+    assert tab.keywords()["higher"] == {"accuracy": "better", "errors": "worse"}

@@ -33,8 +33,8 @@ def new_tab(app):
     return re.search(r'data-tab="(\w+)"', ask(app, "GET", "")[1])[1]
 
 
-def action(name, key=""):
-    return json.dumps({"action": name, "key": key, "value": ""})
+def action(name, key="", value=""):
+    return json.dumps({"action": name, "key": key, "value": value})
 
 
 def test_every_address_needs_the_token_the_host_and_the_origin(app):
@@ -66,7 +66,7 @@ def test_a_file_past_the_limit_or_with_a_path_is_not_taken(app):
     tab = new_tab(app)
     ask(app, "PUT", f"{tab}/upload?name=kept.csv", GRADES)
     said = ask(app, "PUT", f"{tab}/upload?name=big.csv", None, {"Content-Length": str(MOST_BYTES + 1)})[1]
-    assert "big.csv has 2,147,483,649 bytes, over the limit of 2,147,483,648" in said
+    assert f"big.csv has {MOST_BYTES + 1:,} bytes, over the limit of {MOST_BYTES:,}" in said
     assert "20 items" in said
     for name in ("../up.csv", "..", ""):
         assert "cannot be the name" in ask(app, "PUT", f"{tab}/upload?name={quote(name)}", GRADES)[1]
@@ -78,6 +78,7 @@ def test_stopping_leaves_no_upload_no_worker_and_no_token(tmp_path, how):
     with running(tmp_path) as app:
         tab = new_tab(app)
         ask(app, "PUT", f"{tab}/upload?name=grades.csv", GRADES)
+        ask(app, "POST", f"{tab}/act", action("higher", "*", "better"))
         ask(app, "POST", f"{tab}/act", action("go", "plan"))
         ask(app, "POST", f"{tab}/act", action("start"))
         [worker] = psutil.Process(app.process.pid).children()

@@ -7,6 +7,8 @@ from pytest import approx
 from typer.testing import CliRunner
 
 import agreement as ag
+from agreement.comparison import JudgeAndPanel, Question
+from agreement.inference import Options
 from agreement.planning.simulated_raters import pilot_world, stated_world
 
 SMALL = {"panel_agreement": 0.7, "n_cases": [8, 60], "items_per_case": 4, "n_studies": 60}
@@ -56,6 +58,18 @@ def test_a_pilot_is_matched():
     assert (world.case_share, world.ceiling) == approx((0.5, 1.5), abs=0.15)
 
 
+def test_a_judge_among_widely_spread_physicians_is_held_to_their_limit():
+    physicians = {
+        name: ag.SimulatedRater(bias) for name, bias in zip("ABCD", (-0.6, -0.2, 0.2, 0.6), strict=True)
+    }
+    pilot = ag.simulate_panel(
+        n_cases=400, physicians=physicians, judges={"j": ag.SimulatedRater(0.4)}
+    ).ratings
+    world, _ = pilot_world(pilot, "j")
+    assert sorted(world.biases) == approx([-0.6, -0.2, 0.2, 0.6], abs=0.08)
+    assert JudgeAndPanel(world.sample((400, 4, 2)), Question(margin=0.1), Options()).passes
+
+
 @pytest.mark.parametrize("unit", ["item", "case"])
 def test_an_enriched_pilot_is_weighted_to_its_population(unit):
     """All that the judge scored low is graded, and a fifth of the rest."""
@@ -82,8 +96,7 @@ def test_a_pilots_clusters_are_matched(layout):
     assert found == approx((0.15, 0.4, 0.35), abs=0.07)
 
 
-def test_few_clusters_widen_the_interval_and_no_caution_is_run(monkeypatch):
-    monkeypatch.delattr("agreement.comparison.cautions.find_cautions")
+def test_few_clusters_widen_the_interval():
     design = {"n_cases": [5, 100], "items_per_case": 4, "n_studies": 30}
     plan = ag.plan_study(panel_agreement=0.7, n_clusters=[3, 50], clusters="nested", **design)
     table = plan.to_frame().set_index(["n_cases", "n_clusters"])

@@ -125,10 +125,13 @@ def _weights(key: Key, graded: Parts, findings: Findings) -> Floats:
             "passed over hard items.",
         )
     if empty := {name: size for name, size in key.strata.items() if not back[name]}:
+        waiting = [drawn.id for drawn in key.sample if drawn.stratum in empty]
         findings.warn(
             "empty-strata",
-            f"No item of the stratum {listed(map(repr, empty))} was graded, so the weighted figures leave out "
-            f"{sum(empty.values()):,} of the population's {counted(sum(key.strata.values()), 'item')}.",
+            f"No item was graded in {counted(len(empty), 'stratum', 'strata')} with {sum(empty.values()):,} of the "
+            f"population's {counted(sum(key.strata.values()), 'item')}, so the population's value is unknown.",
+            f"Have the drawn items graded, such as {listed(waiting, 5)}.",
+            quoted=listed(map(repr, empty)),
         )
     weights = {
         one.item: key.strata[one.stratum] / back[one.stratum] for one in key.sample if one.id in scored
