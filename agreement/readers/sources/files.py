@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agreement.core import RatingsError
+from agreement.core import RatingsError, protect_input
 from agreement.matrix import as_list
 from agreement.readers.column import trimmed
 from agreement.readers.findings import Findings, wrong_file
@@ -68,6 +68,7 @@ def paths_of(given: Paths) -> list[Path]:
         if path.resolve() in seen:
             raise RatingsError(f"{path} is given twice", "Name it once: it would agree with itself.")
         seen.add(path.resolve())
+        protect_input(path)
     return paths
 
 
