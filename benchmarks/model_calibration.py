@@ -91,6 +91,12 @@ DESIGNS = {
         "rater_case_sd": 0,
         "sampled": 150,
     },
+    "250 weighted items of 60 cases x 20, rater-by-case SD 0.4": {
+        "n_cases": 60,
+        "items_per_case": 20,
+        "rater_case_sd": 0.4,
+        "sampled": 250,
+    },
     LABELS: {},
 }
 
@@ -115,7 +121,7 @@ def simulate(design, seed):
 
 def enriched(ratings, size, rng):
     """Keep a sample in which items that the judge scored 0 or 1 are four times as likely."""
-    table = ratings.to_frame()[["item", "rater", "score"]].astype({"item": str})
+    table = ratings.to_frame()[["item", "case", "rater", "score"]].astype({"item": str})
     odds = 1 + 3 * (table[table["rater"] == "judge"].set_index("item")["score"] <= 1)
     chance = size * odds / odds.sum()
     table["weight"] = table["item"].map(1 / chance[rng.random(len(chance)) < chance])

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed, warning
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
+from agreement.inference import selection_of, take_sample
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -124,7 +125,10 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
     scale = ratings.scale
     if bias_by is not None and not scale.has_order:
         raise RatingsError("labels with no order have no bias to split", "Leave out bias_by.")
-    parts = subset(parts, _usable_scores(parts, notes))
+    weight = _sampling_weights(parts, notes)
+    usable = _usable_scores(parts, weight, notes)
+    weight = weight[np.unique(parts.rating_unit[usable])]
+    parts = subset(parts, usable)
     _require_a_baseline(parts)
     if absent := [name for name in ratings.panel + ratings.judges if name not in parts.raters]:
         notes.append(Note("no-scores", f"No usable score is left for {listed(absent)}."))
@@ -150,7 +154,8 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
         text = f"Counted as the item's maximum: {counted(over, 'score')} above it."
         notes.append(Note("above-maximum", text))
 
-    cluster, weight = _clusters(parts, group, notes), _weights(parts, notes)
+    cluster, fingerprints = _clusters(parts, group, notes), _fingerprints(parts, maxima, weight)
+    weight = _effective_weights(parts, weight, notes)
     rows = np.lexsort((parts.rating_run, rater, parts.rating_unit))
     return Study(
         item=parts.rating_unit[rows],
@@ -170,7 +175,7 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
         scale=scale,
         judge_scales=parts.judge_scales,
         n_cases=n_cases,
-        fingerprints=_fingerprints(parts, maxima),
+        fingerprints=fingerprints,
         notes=(*notes, *_design_notes(parts, pools), *_score_notes(parts, scale, maxima is not None)),
     )
 
@@ -205,18 +210,35 @@ def _clusters(parts: Parts, group: Ints, notes: list[Note]) -> Ints:
     return cluster
 
 
-def _weights(parts: Parts, notes: list[Note]) -> Floats:
-    if parts.weight is None or not np.ptp(weight := np.asarray(parts.attributes[parts.weight], dtype=float)):
+def _sampling_weights(parts: Parts, notes: list[Note]) -> Floats:
+    """Return each unit's declared or estimated weight, which is 0 for a unit that the model cannot use.
+
+    The physicians are fitted without the judges, whose scores may have decided who got a second read. So that selection
+    is not ignorable, and the doubly graded items then stand for all, by their weights.
+    """
+    sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"), reads=2)
+    if sample.unknown:
+        raise RatingsError(f"the rater model cannot be fitted. {sample.unknown.text}".rstrip("."), sample.unknown.advice)
+    if sample.sampling_weight is None:
         return np.ones(len(parts.unit_item))
+    notes += with_code(sample.notes, "selection-weights")
+    weight = np.zeros(len(parts.unit_item))
+    weight[sample.unit_index] = sample.sampling_weight
+    return weight
+
+
+def _effective_weights(parts: Parts, weight: Floats, notes: list[Note]) -> Floats:
+    if not np.ptp(weight):
+        return np.ones(len(weight))
     text = (
-        f"Items count by their sampling weight ({parts.weight}), so the results speak of all the items that they "
-        "were drawn from."
+        f"Items count by their sampling weight ({parts.weight or 'estimated'}), so the results speak of all the items "
+        "that they were drawn from."
     )
     notes.append(Note("weighted", text))
     return np.asarray(weight * weight.sum() / (weight @ weight))
 
 
-def _fingerprints(parts: Parts, maxima: Floats | None) -> dict[str, str]:
+def _fingerprints(parts: Parts, maxima: Floats | None, weight: Floats) -> dict[str, str]:
     """Hash each rater's scores with their items and design, in any order, to tell a fit of other ratings."""
     items = parts.items[parts.unit_item]
     cases = parts.cases[parts.unit_case] if len(parts.cases) else items
@@ -224,6 +246,8 @@ def _fingerprints(parts: Parts, maxima: Floats | None) -> dict[str, str]:
     design = [
         parts.attributes[name].astype(str) for name in (parts.cluster, parts.weight) if name is not None
     ]
+    if parts.weight is None and np.ptp(weight):
+        design.append(weight.round(6).astype(str))
     hashes = {}
     for index, name in enumerate(parts.raters):
         own = parts.rating_rater == index
@@ -247,7 +271,7 @@ def _pooling_notes(parts: Parts, pool: bool) -> list[Note]:
     return [Note("pooled", f"Scores are pooled over {' and '.join(names)}, which inflates agreement.")]
 
 
-def _usable_scores(parts: Parts, notes: list[Note]) -> Bools:
+def _usable_scores(parts: Parts, weight: Floats, notes: list[Note]) -> Bools:
     role = parts.roles[parts.rating_rater]
     keep = np.ones(len(role), dtype=bool)
 
@@ -259,6 +283,8 @@ def _usable_scores(parts: Parts, notes: list[Note]) -> Bools:
             keep[unwanted] = False
 
     leave_out(role == "reference", "because adjudicated scores are not independent of the panel's")
+    if (later := selection_of(parts, np.flatnonzero(parts.roles == "panel"), None).adjudication) is not None:
+        leave_out(later, "because they were third reads that settled a disagreement")
     unordered = [
         name
         for name, scale in parts.judge_scales.items()
@@ -278,13 +304,11 @@ def _usable_scores(parts: Parts, notes: list[Note]) -> Bools:
     graded = np.zeros(len(parts.unit_item), dtype=bool)
     graded[parts.rating_unit[keep & (role == "panel")]] = True
     leave_out(~graded[parts.rating_unit], "on items that no physician scored")
-    if parts.weight is not None:
-        unweighted = np.nan_to_num(np.asarray(parts.attributes[parts.weight], dtype=float)) == 0
-        leave_out(unweighted[parts.rating_unit], "on items with no sampling weight, or one of 0")
     if parts.max_score is not None and parts.scales[0].kind != "nominal":
         blank = np.isnan(parts.max_score)
         if (parts.max_score[graded & ~blank] != parts.scales[0].high).any():
             leave_out(blank[parts.rating_unit], "on items with no maximum, when the others have their own")
+    leave_out(weight[parts.rating_unit] == 0, "on items with no sampling weight, or one of 0")
     for index in np.flatnonzero(np.isin(parts.raters, list(parts.judge_scales))):
         own = keep & (parts.rating_rater == index)
         if len(np.unique(parts.score[own])) == 1:
