@@ -218,7 +218,9 @@ def _sampling_weights(parts: Parts, notes: list[Note]) -> Floats:
     """
     sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"), reads=2)
     if sample.unknown:
-        raise RatingsError(f"the rater model cannot be fitted. {sample.unknown.text}".rstrip("."), sample.unknown.advice)
+        raise RatingsError(
+            f"the rater model cannot be fitted. {sample.unknown.text}".rstrip("."), sample.unknown.advice
+        )
     if sample.sampling_weight is None:
         return np.ones(len(parts.unit_item))
     notes += with_code(sample.notes, "selection-weights")

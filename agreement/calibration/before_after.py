@@ -34,6 +34,8 @@ from agreement.matrix import (
     unit_groups,
 )
 
+_OF_THE_VERDICT = ["verdict", "reason", "cautions", "fragile"]
+
 
 @with_shared_options
 def calibration_table(
@@ -51,7 +53,8 @@ def calibration_table(
     """Set a judge beside its recalibrated, few-shot or tuned versions.
 
     All rows use the same items: those that every version scored, outside any version's training cases. A
-    remedy with several seeds is described by the mean over its seeds, and by their range.
+    remedy with several seeds is described by the mean over its seeds, and by their range. Only the verdict uses every
+    held-out item, as `compare_judge` does, so that failed calls count against it.
 
     Parameters
     ----------
@@ -114,7 +117,7 @@ def calibration_table(
                 Note("not-compared", f"Left out {counted(lost, 'item')} that not every version scored."),
             )
         rows = {
-            name: _row(parts, judge, seeds, kept & shared, question, checked)
+            name: _row(parts, judge, seeds, kept, shared, question, checked)
             for name, seeds in versions.items()
         }
         table = pd.concat(rows, names=["version"]).droplevel(-1)
@@ -127,12 +130,21 @@ def calibration_table(
 
 
 def _row(
-    parts: Parts, before: str, seeds: list[str], units: Bools, question: Question, options: Options
+    parts: Parts,
+    before: str,
+    seeds: list[str],
+    kept: Bools,
+    shared: Bools,
+    question: Question,
+    options: Options,
 ) -> pd.DataFrame:
-    merged = _as_runs(parts, seeds)
+    merged, units = _as_runs(parts, seeds), kept & shared
     result = JudgeAndPanel.of(merged, seeds[0], units, question, options).comparison
     each = [JudgeAndPanel.of(parts, seed, units, question, options).judge.value for seed in seeds]
     row = replace(result, notes=result.difference.notes).to_frame().drop(columns=["name", "exploratory"])
+    if (kept & ~shared).any():  # a verdict must count the items on which this version failed
+        whole = JudgeAndPanel.of(merged, seeds[0], kept, question, options).comparison
+        row[_OF_THE_VERDICT] = whole.to_frame()[_OF_THE_VERDICT]
     change = [np.nan] * 3
     if seeds != [before]:
         paired = paired_difference(merged, [seeds[0], before], units, question, options)

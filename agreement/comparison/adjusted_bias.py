@@ -1,4 +1,4 @@
-"""A judge's extra leniency towards a group, among responses that physicians find equally good."""
+"""A judge's extra bias towards a group, among responses that physicians find equally good."""
 
 import math
 from collections.abc import Callable
@@ -11,11 +11,54 @@ from scipy.special import ndtri
 from agreement.coefficients import Quadratic, add_observed, add_rater_effects, signed_difference
 from agreement.comparison.pairing import JUDGE, bias_statistic, panel_of, two_sides, with_physicians
 from agreement.core import Bools, Estimate, Floats, sum_by
-from agreement.inference import UNBOUNDED, CaseSums, Options, Sample, Statistic, estimate, ratio, undefined
+from agreement.inference import (
+    UNBOUNDED,
+    CaseSums,
+    Options,
+    PhysicianEffects,
+    Sample,
+    Statistic,
+    estimate,
+    ratio,
+    undefined,
+)
 
 # With more distinct scores than this, steps are too fine to bend the relation between two raters.
 MOST_LEVELS = 21
 _HERMITE_TERMS, _BISECTIONS = 30, 30
+
+
+def at_equal_physicians(
+    measure: Callable[[Sample], Estimate],
+    inside: Bools,
+    sample: Sample,
+    options: Options,
+    has_slope: bool = False,
+) -> Estimate:
+    """Measure the judge against physicians between the marked units and the rest, without the physicians' effects.
+
+    With `has_slope`, the measure multiplies the physicians' gap by the judge's slope, and so its uncertainty too.
+    """
+    used, sides = with_physicians(sample, 1), {"the group": inside, "the rest": ~inside}
+    judge, panel = used.keep(used.rater == JUDGE), panel_of(used)
+    if PhysicianEffects.if_needed(used, panel, sides) is None:
+        return measure(sample)
+    effects = PhysicianEffects(used, panel, sides, judge)
+    notes = effects.notes("the group")
+    if not effects.adjusts:
+        return undefined(measure(sample).name, notes[0].text, sample.with_notes(*notes), options)
+    offset = np.zeros(len(used.unit))
+    offset[used.rater != JUDGE] = effects.adjusted.points - panel.points
+    refits = None if used.refits is None else used.refits + offset[:, None]
+    found = measure(replace(used, points=used.points + offset, refits=refits).with_notes(*notes))
+    extra = effects.added_half_width(list(sides.values()), options.confidence_level)
+    if has_slope:
+        extra *= float(judge.value.std() / (effects.adjusted.value.std() or math.inf))
+    if used.in_shares and used.max_score is not None:
+        extra *= float(np.average(used.max_score, weights=used.mass))
+    down, up = (math.hypot(end - found.value, extra) for end in (found.low, found.high))
+    error = math.hypot(found.standard_error, extra / ndtri((1 + options.confidence_level) / 2))
+    return replace(found, low=found.value - down, high=found.value + up, standard_error=error)
 
 
 def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Options) -> Estimate:
@@ -26,6 +69,12 @@ def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Opt
     """
     # The slope needs pairs of physicians, so selective second reads are weighted, not dropped.
     sample = sample.with_reads(2)
+    # The slope needs pairs of physicians, so where second reads were selective, the weighted pairs stand for all.
+    measure = partial(_between, name, inside, options)
+    return at_equal_physicians(measure, inside, sample.with_reads(2), options, has_slope=True)
+
+
+def _between(name: str, inside: Bools, options: Options, sample: Sample) -> Estimate:
     recipe = two_sides(name, bias_statistic, inside, 1)
     if not recipe.applies_to(sample):
         reason = "Each side needs two cases with scores from the judge and a physician."

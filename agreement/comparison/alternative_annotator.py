@@ -107,6 +107,10 @@ def alt_test(
     )
     require_named(whole.parts, whole.raters, "the test")
     sample = pairing.with_physicians(whole, 2)
+    if sample.unknown:
+        raise RatingsError(
+            f"the test cannot be made. {sample.unknown.text}".rstrip("."), sample.unknown.advice
+        )
     if pairing.panel_of(sample).has_repeats:
         raise RatingsError("a physician scored an item in several runs", "Choose one with .select(run=...).")
     counts = np.bincount(sample.rater, minlength=len(sample.raters))

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.coefficients import find_metric
 from agreement.comparison import pairing
-from agreement.comparison.adjusted_bias import adjusted_bias_between
+from agreement.comparison.adjusted_bias import adjusted_bias_between, at_equal_physicians
 from agreement.comparison.pairing import with_physicians
 from agreement.comparison.question import Question
 from agreement.core import (
@@ -155,7 +155,7 @@ def subgroup_difference(
     metric: str | None = None,
     **options: Unpack[Keywords],
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
-    """Ask whether a judge does better, or is more lenient, on one kind of item than on the rest.
+    """Ask whether a judge does better, or scores higher, on one kind of item than on the rest.
 
     Each result is the figure of `compare_judge` in the group minus that figure in all other items. Cases that
     have items on both sides are resampled whole. For each group's own verdict, use ``compare_judge(by=...)``.
@@ -179,6 +179,7 @@ def subgroup_difference(
         all items that the judge and a physician scored; and ``"adjusted_bias"``, the same among responses of equal
         quality. Only that one shows favour: a blind judge that squeezes the scale has a bias towards any weak group.
         Both are positive where the judge scores the group higher, which with ``higher="worse"`` is against it.
+        Both are adjusted for the physician if the group and the rest went to different ones.
 
     Examples
     --------
@@ -206,7 +207,8 @@ def subgroup_difference(
         if sample.scale.has_order:
             name = f"{pairing.bias_name(sample.scale)}, {contrast}"
             sample = sample.with_notes(*_sign_notes(sample.scale))
-            results["bias"] = _between_sides(name, pairing.bias_statistic, 1, inside, sample, checked)
+            bias = partial(_between_sides, name, pairing.bias_statistic, 1, inside, options=checked)
+            results["bias"] = at_equal_physicians(bias, inside, sample, checked)
             results["adjusted_bias"] = adjusted_bias_between(f"adjusted {name}", inside, sample, checked)
         return Grouped(results, ("quantity",))
 

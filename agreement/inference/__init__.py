@@ -1,5 +1,6 @@
 """Samples, sums by case, resampling and intervals: the only place that makes an interval."""
 
+from .assignment import linked_groups as linked_groups
 from .clusters import clusters_of as clusters_of
 from .effective_size import independent_items as independent_items
 from .effective_size import independent_scores as independent_scores
@@ -28,12 +29,12 @@ from .means import contrast_at as contrast_at
 from .means import group_means as group_means
 from .means import mean_of as mean_of
 from .means import means_method as means_method
-from .means import with_added_shifts as with_added_shifts
 from .options import By as By
 from .options import Keywords as Keywords
 from .options import Options as Options
 from .options import Shared as Shared
 from .options import with_shared_options as with_shared_options
+from .physician_effects import PhysicianEffects as PhysicianEffects
 from .ranks import percentile_rank as percentile_rank
 from .reads import score_text as score_text
 from .recipe import Recipe as Recipe

@@ -204,7 +204,7 @@ def group_means(
             mass=_count(whole, mass),
             bounds=bounds,
         )
-        if labelled.any():
+        if labelled.any() and not target.unknown:
             columns: list[Floats] = [mass, mass * y]
             if helper is not None:
                 both, every = mass * judged, helper.mass * judged

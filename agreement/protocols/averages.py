@@ -11,6 +11,7 @@ from agreement.comparison import JUDGE, panel_of
 from agreement.core import Bools, Ints, Note, RatingsError, counted, listed, warning, without_code
 from agreement.inference import (
     Mean,
+    PhysicianEffects,
     Sample,
     as_judged,
     group_means,
@@ -20,14 +21,13 @@ from agreement.inference import (
     unfitted_note,
 )
 from agreement.matrix import Parts, id_text
-from agreement.protocols.physician_effects import PhysicianEffects
 from agreement.protocols.scales import sign_of
 
 Grader = Literal["physicians", "corrected", "judge"]
 
 
 def scores_to_average(
-    parts: Parts, raters: Ints, units: Bools | None, if_mixed: str, n_judges: int
+    parts: Parts, raters: Ints, units: Bools | None, if_mixed: str, n_judges: int, reads: Literal[1, None] = 1
 ) -> Sample:
     """Take the raters' scores, refusing those that have no mean. The caller deals with tuned cases.
 
@@ -39,9 +39,9 @@ def scores_to_average(
             raise RatingsError(
                 "these ratings mix criteria or tasks, whose scores have no common mean", if_mixed
             )
-    sample = take_sample(
-        replace(parts, provenance={}), raters, units, any_scale=n_judges > 0, unsampled=n_judges > 0
-    )
+    plain = replace(parts, provenance={})
+    plain.cache.update(parts.cache)
+    sample = take_sample(plain, raters, units, any_scale=n_judges > 0, unsampled=n_judges > 0, reads=reads)
     if sample.own_scales and max(sample.own_scales) >= n_judges:
         raise other_scale_error(sample.raters[max(sample.own_scales)])
     sample = _within_the_sample(sample, n_judges)
@@ -54,6 +54,8 @@ def scores_to_average(
     notes += [
         unfitted_note(name) for name in sample.raters if "recalibrated_from" in parts.provenance.get(name, {})
     ]
+    if sample.unknown:
+        notes.append(sample.unknown)
     if sample.has_repeats:
         notes.append(Note("runs", "A rater's repeated runs on an item are averaged."))
     if sample.in_shares:
@@ -74,7 +76,7 @@ def _within_the_sample(sample: Sample, n_judges: int) -> Sample:
     if len(beyond):
         text = f"Scores of {listed(sample.raters[beyond])} reach beyond the sample, so their own means need no weights."
         notes.append(Note("judged-all", text))
-    if lacking.any():
+    if lacking.any() and not sample.unknown:
         count = counted(int(lacking.sum()), "score")
         notes.append(Note("unsampled", f"Left out {count} of items with no sampling weight, or one of 0."))
     return sample.keep(~lacking).with_notes(*notes)
@@ -177,4 +179,4 @@ class Pairing:
             means["physicians"] = (
                 self.effects.means(groups) if self.effects else group_means(sample, panel, groups)
             )
-        return means | {"unadjusted": as_graded} if self.effects else means
+        return means | {"unadjusted": as_graded} if self.effects and self.effects.adjusts else means

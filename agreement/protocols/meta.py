@@ -11,6 +11,7 @@ import pandas as pd
 
 from agreement.comparison import (
     JUDGE,
+    Comparison,
     JudgeAndPanel,
     Question,
     decide,
@@ -49,7 +50,7 @@ from agreement.inference import (
     ratio,
 )
 from agreement.matrix import RaterMatrix, id_text, parts_of, require_scores, unit_groups
-from agreement.protocols.tables import Noted, distinct, indexed
+from agreement.protocols.tables import Noted, distinct, indexed, require_known
 from agreement.protocols.totals import codes_of
 
 if TYPE_CHECKING:
@@ -73,7 +74,8 @@ class MetaEvaluation(Noted):
         By group, then ``"(all)"``: the judge's macro-F1 as ``value``, ``low`` and ``high``; ``percentile``,
         ``floor`` and ``difference``, each with its bounds; and ``verdict``: "clears", "below" or "inconclusive".
         The last three use the ``n_floor_items`` that have two physicians' labels, where the judge's macro-F1 is
-        ``on_floor_items``.
+        ``on_floor_items``. If another condition of `compare_judge` makes the verdict inconclusive, ``reason`` says
+        which; ``cautions`` has the codes of that comparison's cautions.
     physicians : DataFrame
         By group and physician: ``value``, ``low``, ``high``, ``weight``, and whether that physician is ``ranked``.
     margin : float
@@ -114,6 +116,9 @@ class MetaEvaluation(Noted):
         if row["n_floor_items"] < row["n_items"]:
             doubly = counted(row["n_floor_items"], "doubly graded item")
             items = f"with {rounded(row['on_floor_items'])} on the {doubly}, "
+        if row["reason"]:
+            gap = f"its difference from {floor} is {shown('difference')}"
+            return f"{start}; {items}{gap}, but that is inconclusive: {row['reason']}."
         return f"{start}; {items}it {verdict} {floor}, with a difference of {shown('difference')}."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -186,27 +191,31 @@ def meta_evaluation(
             f"the meta-evaluation needs two labels, and the scores are on {whole.scale} or between its levels",
             'Use compare_judge, or select the criteria that are "met" or "not met".',
         )
-    sample = with_physicians(whole, 1)
+    sample = require_known(with_physicians(whole, 1))
+    lost = int(whole.case_sizes.sum() - sample.case_sizes.sum())
+    # Physicians are ranked on their pairs, so where second reads were selective, the weighted pairs stand for all.
+    if not (paired := with_physicians(whole.with_reads(2), 1)).unknown:
+        sample = paired
     if not len(sample.unit):
         raise RatingsError(f"{name} and the physicians scored no item in common", " ".join(whole.notes))
-    notes = list(without_code(whole.notes, "pooled"))
-    if lost := int(whole.case_sizes.sum() - sample.case_sizes.sum()):
+    notes = list(without_code(sample.notes, "pooled"))
+    if paired.unknown:
+        notes.append(paired.unknown)
+    if lost:
         text = f"Not compared: {counted(lost, 'item')} without both the judge's label and a physician's."
         notes.append(Note("not-compared", text))
     pooled = np.zeros(len(parts.unit_item), dtype=np.intp)
     category = codes_of(parts.attributes.get("category", pooled))
-    groups = {
-        key: (sample.keep_units(units[sample.unit_index]), category)
-        for key, units in (unit_groups(parts, [by]) if by else [])
-    }
-    groups[ALL] = sample, pooled
+    groups = {key: (units, category) for key, units in (unit_groups(parts, [by]) if by else [])}
+    groups[ALL] = np.ones(len(pooled), dtype=bool), pooled
     if len(parts.criteria) > 1:
         text = f"The row {ALL} pools {len(parts.criteria):,} criteria, which inflates every rater's macro-F1."
         notes.append(Note("pooled", text))
 
     rows = {}
     physicians: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for key, (own, category) in groups.items():
+    for key, (units, category) in groups.items():
+        own = sample.keep_units(units[sample.unit_index])
         if not len(own.unit):
             text = f"No item of {id_text(key)} has both the judge's label and a physician's."
             notes.append(Note("empty-group", text))
@@ -216,7 +225,14 @@ def meta_evaluation(
         each = _physician_rows(pair, category, weights.sum(axis=1))
         physicians |= {(key, sample.raters[rater]): row for rater, row in each.items()}
         ranked = [rater for rater, row in each.items() if row["ranked"]]
-        rows[key,] = _judge_row(pair, category, ranked, margin)
+        rows[key,] = row = _judge_row(pair, category, ranked, margin)
+        if row["verdict"] in ("clears", "below"):
+            same = JudgeAndPanel.of(parts, name, units, Question("macro_f1", margin), options).comparison
+            row |= _with_conditions(row["verdict"], same)
+            notes += [
+                Note(note.code, f"In {id_text(key)}: {note.text}", advice=note.advice)
+                for note in same.cautions
+            ]
         if absent := int((weights[JUDGE] == 0).sum()):
             categories = counted(weights.shape[1], "category", "categories")
             text = (
@@ -228,10 +244,10 @@ def meta_evaluation(
         text = f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
         notes.append(Note("no-percentile", text))
     clusters = clusters_of(sample)
-    units = "cases and clusters" if clusters and clusters.count > 1 else "cases"
+    over = "cases and clusters" if clusters and clusters.count > 1 else "cases"
     method = (
-        f"adjusted jackknife over {units}, and for the percentile a bootstrap of {units} ({_RESAMPLES:,} resamples, "
-        f"seed {options.seed}); for new {units} graded by these same raters"
+        f"adjusted jackknife over {over}, and for the percentile a bootstrap of {over} ({_RESAMPLES:,} resamples, "
+        f"seed {options.seed}); for new {over} graded by these same raters"
     )
     return MetaEvaluation(
         judge=name,
@@ -241,6 +257,24 @@ def meta_evaluation(
         method=method,
         notes=distinct(notes),
     )
+
+
+def _with_conditions(verdict: str, comparison: Comparison) -> dict[str, str]:
+    """The floor takes the place of the test on agreement. Every other condition of `compare_judge` holds here too."""
+    row = {"cautions": ", ".join(note.code for note in comparison.cautions)}
+    unmet = [
+        check.reason
+        for check in comparison.conditions
+        if check.outcome != "passed" and check.code != "agreement"
+    ]
+    if verdict == "clears" and unmet:
+        return row | {"verdict": "inconclusive", "reason": "; ".join(unmet)}
+    if verdict == "below" and (comparison.agreement_verdict, comparison.verdict) == (
+        "inferior",
+        "inconclusive",
+    ):
+        return row | {"verdict": "inconclusive", "reason": comparison.reason}
+    return row
 
 
 def _pair_counts(sample: Sample) -> Floats:
@@ -361,6 +395,8 @@ def _judge_row(pair: JudgeAndPanel, category: Ints, ranked: Sequence[int], margi
         "on_floor_items": floor.value + gap.value,
         **Interval.of(gap).columns("difference"),
         "verdict": None if math.isnan(gap.value) else _VERDICTS[decide(gap, margin)],
+        "reason": "",
+        "cautions": "",
         "n_ranked": len(ranked),
         "n_items": own.n_items,
         "n_floor_items": floor.n_items,

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.comparison import JUDGE, adjusted_bias_between, held_out_units, panel_of, with_physicians
+from agreement.comparison import adjusted_bias_between, held_out_units, with_physicians
 from agreement.core import Bools, Note, RatingsError, listed, rounded, warning, with_code
 from agreement.inference import (
     Interval,
     Mean,
     Options,
+    PhysicianEffects,
     Sample,
     as_judged,
     contrast,
@@ -34,7 +35,6 @@ from agreement.matrix import (
 )
 from agreement.protocols.averages import cluster_notes, scores_to_average
 from agreement.protocols.differences import joint_level
-from agreement.protocols.physician_effects import PhysicianEffects
 from agreement.protocols.scales import on_one_scale
 from agreement.protocols.tables import NotedTable, distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
@@ -145,13 +145,15 @@ def self_preference(
     judges = np.r_[named, np.setdiff1d(np.flatnonzero(parts.roles == "judge"), named)]
     units, tuned = held_out_units(parts, list(parts.raters[judges]), None)
     raters = np.r_[judges, np.setdiff1d(np.flatnonzero(parts.roles == "panel"), judges)]
-    sample = scores_to_average(
-        parts, raters, units, "Select one, or add them up with total_scores.", len(judges)
-    )
+    if_mixed = "Select one, or add them up with total_scores."
+    sample = scores_to_average(parts, raters, units, if_mixed, len(judges), reads=None)
     if sample.scale.direction < 0:
-        notes.append(Note("direction", "A high score is worse, so a negative figure is lenient, or favours."))
+        notes.append(
+            Note("direction", "A high score is worse, so a negative difference is lenient, or favours.")
+        )
     if parts.cluster == by:  # the systems compared are these very ones, not a sample
         sample = replace(sample, unit_cluster=None)
+    every_read, sample = sample, sample.with_reads(1)
 
     written = np.zeros((len(judges), sample.n_units), dtype=bool)
     for index, systems in enumerate(own.values()):
@@ -162,14 +164,9 @@ def self_preference(
         peers = [peer for peer, model in enumerate(models) if model != models[index]]
         names = [f"{id_text(judge)}'s own model", "the other models"]
         groups = dict(zip(names, [written[index], ~written[index]], strict=True))
-        pair = with_physicians(sample.only([index, *range(len(judges), len(raters))]), 1)
-        effects = PhysicianEffects.if_needed(pair, panel_of(pair), groups)
-        row = _preference(sample, index, peers, written, options.confidence_level)
-        if effects is None:
-            row |= _adjusted(pair, written[index], joint)
-        else:
-            row |= _at_equal_physicians(pair, groups, options, joint)
-            notes.append(effects.note(by))
+        row, effects = _preference(sample, index, peers, written, groups, options.confidence_level)
+        row |= _adjusted(every_read.only([index, *range(len(judges), len(raters))]), written[index], joint)
+        notes += effects.notes(by) if effects else ()
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
         sides = group_means(
             sample, as_judged(sample.keep(sample.rater == index)), [written[index], ~written[index]]
@@ -214,35 +211,8 @@ def _model_of(parts: Parts, judge: str) -> str:
     return str(recorded.get("model") or recorded.get("recalibrated_from") or judge)
 
 
-def _at_equal_physicians(
-    sample: Sample, groups: Mapping[str, Bools], options: Options, joint: Options
-) -> dict[str, Any]:
-    """Give the two preferences against physicians, where different ones graded the judge's own model and the rest."""
-    judge, panel, sides = sample.keep(sample.rater == JUDGE), panel_of(sample), list(groups.values())
-    effects = PhysicianEffects(sample, panel, groups, judge)
-    if not effects.can_compare(list(groups)):
-        return (
-            Interval().columns("against_physicians")
-            | Interval().columns("adjusted")
-            | {"claim": "cannot tell"}
-        )
-    judged, signs = group_means(sample, judge, sides), [1, -1, -1, 1]
-    refitted, fixed = (
-        [*judged, *effects.means(sides)],
-        [*judged, *group_means(sample, effects.adjusted, sides)],
-    )
-    # What estimating the physicians' effects adds to the squared half-width, on the judge's scale.
-    wide, narrow = (contrast(means, signs, joint.confidence_level) for means in (refitted, fixed))
-    extra = max((wide.high - wide.low) ** 2 - (narrow.high - narrow.low) ** 2, 0) / 4
-    extra *= float(judge.value.var() / (effects.adjusted.value.var() or math.inf))
-    points = sample.points.copy()
-    points[sample.rater != JUDGE] = effects.adjusted.points
-    against = contrast(refitted, signs, options.confidence_level).columns("against_physicians")
-    return against | _adjusted(replace(sample, points=points), sides[0], joint, extra)
-
-
-def _adjusted(sample: Sample, inside: Bools, options: Options, extra: float = 0.0) -> dict[str, Any]:
-    """The judge is the sample's first rater, and the rest are physicians. `extra` adds to the squared half-width."""
+def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]:
+    """The judge is the sample's first rater, and the rest are physicians."""
     found, unit = adjusted_bias_between("adjusted preference", inside, sample, options), 1.0
     if math.isnan(found.low):
         return Interval().columns("adjusted") | {"claim": "cannot tell"}
@@ -251,15 +221,19 @@ def _adjusted(sample: Sample, inside: Bools, options: Options, extra: float = 0.
     ):  # it comes in points, and the other columns are shares
         unit = float(np.average(sample.max_score, weights=with_physicians(sample, 1).mass))
     above, below = _BY_DIRECTION[sample.scale.higher]
-    value = found.value / unit
-    down, up = (math.sqrt((end / unit - value) ** 2 + extra) for end in (found.low, found.high))
-    claim = above if value > down else below if value < -up else "not shown"
-    return Interval(value, value - down, value + up).columns("adjusted") | {"claim": claim}
+    claim = above if found.low > 0 else below if found.high < 0 else "not shown"
+    bounds = Interval(found.value / unit, found.low / unit, found.high / unit)
+    return bounds.columns("adjusted") | {"claim": claim}
 
 
 def _preference(
-    sample: Sample, judge: int, peers: Sequence[int], written: Bools, level: float
-) -> dict[str, Any]:
+    sample: Sample,
+    judge: int,
+    peers: Sequence[int],
+    written: Bools,
+    groups: Mapping[str, Bools],
+    level: float,
+) -> tuple[dict[str, Any], PhysicianEffects | None]:
     """`written` has a row for each judge, marking the units of its own model."""
     own, panel = sample.keep(sample.rater == judge), sample.keep(sample.rater >= len(written))
     inside = written[judge]
@@ -268,7 +242,11 @@ def _preference(
     sides = [shared & inside, shared & ~inside, shared]
     sampled = own if shared.any() else as_judged(own)  # which may have no item with a weight
     mine, theirs = group_means(sample, sampled, sides), group_means(sample, panel, sides)
-    row = contrast([*mine[:2], *theirs[:2]], [1, -1, -1, 1], level).columns("against_physicians")
+    if effects := PhysicianEffects.if_needed(sample, panel.keep_units(shared), groups):
+        effects = PhysicianEffects(sample, effects.panel, groups, own)
+        theirs[:2] = effects.means(sides[:2])
+    against = contrast([*mine[:2], *theirs[:2]], [1, -1, -1, 1], level)
+    row = (Interval() if effects and not effects.adjusts else against).columns("against_physicians")
 
     leads: list[list[Mean]] = []
     for peer in peers:
@@ -278,8 +256,11 @@ def _preference(
         if (both & inside).any():
             sides = [both & inside, both & ~inside]
             # Both count the items alike if they share some outside the sample.
-            weights = as_judged(own.keep_units(both)).sampling_weight
-            pair = (replace(one, sampling_weight=weights) for one in (own, other))
+            like = as_judged(own.keep_units(both))
+            pair = (
+                replace(one, sampling_weight=like.sampling_weight, unknown=like.unknown)
+                for one in (own, other)
+            )
             leads.append([mean for one in pair for mean in group_means(sample, one, sides)])
     with_rest = [lead for lead in leads if lead[1].labelled.any()]
     for name, used, signs in [
@@ -289,4 +270,7 @@ def _preference(
         means, weights = [mean for lead in used for mean in lead], np.tile(signs, len(used))
         row |= (contrast(means, weights / len(used), level) if used else Interval()).columns(name)
     row |= contrast([mine[2], theirs[2]], [1, -1], level).columns("leniency")
-    return row | {"n_own": int((judged & inside).sum()), "n_own_graded": int((shared & inside).sum())}
+    return row | {
+        "n_own": int((judged & inside).sum()),
+        "n_own_graded": int((shared & inside).sum()),
+    }, effects

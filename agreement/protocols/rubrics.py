@@ -20,6 +20,7 @@ from agreement.core import (
     counted,
     listed,
     warning,
+    with_code,
     without_code,
 )
 from agreement.inference import Interval, Options, Sample, mean_of, take_sample
@@ -40,7 +41,7 @@ from agreement.matrix import (
 from agreement.protocols.rubric_result import RubricScores
 from agreement.protocols.scales import on_one_scale, sign_of
 from agreement.protocols.systems import MOST_GROUPS, Design, compare_groups, group_names
-from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
+from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of, require_known
 from agreement.protocols.totals import POINTS, Totals, codes_of, is_constant, is_rubric, rubric_totals
 
 _LARGEST_DEFAULT_K = 16
@@ -141,8 +142,9 @@ def rubric_scores(
 
     compared = compare_groups(summed, raters, False, names, Design(level, control))
     scores = compared.to_frame().assign(unclipped=compared["value"])
-    sample = take_sample(summed, raters)
-    counts &= np.isin(summed.rating_unit, sample.unit_index)
+    sample = require_known(take_sample(summed, raters))
+    cells = sample.unit_index[sample.unit] * len(summed.raters) + raters[sample.rater]
+    counts &= np.isin(summed.rating_unit * len(summed.raters) + summed.rating_rater, cells)
     masks = {key_of(key): units[sample.unit_index] for key, units in unit_groups(summed, names)}
     scored = _Scored(
         totals, sample, {key: np.flatnonzero(own) for key, own in masks.items() if own.any()}, names, level
@@ -155,9 +157,9 @@ def rubric_scores(
     if scored.sign < 0:
         text = "The worst of k is the highest score, and a score fails a threshold by lying above it."
         notes.append(Note("direction", text))
-    if "unadjusted_rank" in scores:
+    if with_code(compared.notes, "physician-adjusted", "confounded"):
         text = (
-            "only the mean scores and their differences are at equal physicians. Worst-at-k, the losses and the shares "
+            "the groups went to different physicians. Worst-at-k, the losses and the shares "
             "under a threshold describe each group as it was graded, and must not be compared between groups."
         )
         notes.append(warning("as-graded", text))

@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _WHOSE = {"physicians": "physicians'", "corrected": "corrected", "judge": "uncorrected judge's"}
+_METHODS = {
+    "selection-weights": "weighted by the inverse of the estimated grading rates",
+    "physician-adjusted": "adjusted for the physician",
+}
+_WHY_UNTESTED = {
+    "confounded": "they were graded by different physicians",
+    "ungraded-stratum": "the graded items cannot stand for the rest",
+}
 _ATTRIBUTES = ["grader", "differences", "ranking_survives", "correction_made", "trend"]
 
 
@@ -50,14 +58,17 @@ class SystemScores(NotedTable):
         """Say in a sentence what the comparison of groups shows."""
         gaps = self.differences
         if not len(gaps) or gaps["conclusion"].isna().all():
-            why = ": they were graded by different physicians" if with_code(self.notes, "confounded") else ""
+            why = next(
+                (f": {_WHY_UNTESTED[note.code]}" for note in with_code(self.notes, *_WHY_UNTESTED)), ""
+            )
             return f"No difference between groups could be tested{why}."
         tested = gaps.dropna(subset=["conclusion"])
         shown = int((tested["conclusion"] != "undecided").sum())
         whose = _WHOSE[
             "physicians" if self.grader == "corrected" and not self.correction_made else self.grader
         ]
-        how = ", adjusted for the physician," if "unadjusted" in gaps else ""
+        steps = [_METHODS[code] for code in _METHODS if with_code(self.notes, code)]
+        how = f", {' and '.join(steps)}," if steps else ""
         found = f"The {whose} scores{how} show a difference in {shown:,} of {counted(len(tested), 'pair')}."
         return f"{found} {self._judges_conclusions()}" if self.grader == "corrected" else found
 

@@ -210,7 +210,8 @@ def compare_groups(
         if overturned or (settled and result["rank"].notna().all()):
             result.ranking_survives = not overturned
         result.correction_made = bool((result["weight"] > 0).any())
-        found[:0] = _correction_notes(result, bool(with_code(found, "weighted")))
+        if result["value"].notna().any():
+            found[:0] = _correction_notes(result, bool(with_code(found, "weighted", "selection-weights")))
     if grader == "judge":
         text = "no physician graded these items, so these are the judge's uncorrected scores."
         found.append(warning("uncorrected", text))
@@ -359,8 +360,8 @@ def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:
     if names := where(lambda mean: mean.overshoot):
         yield Note("clipped", f"The corrected mean fell off the scale, and is given as its end: {names}.")
     if pairing.effects:
-        yield pairing.effects.note(by)
-    if grader == "corrected":
+        yield from pairing.effects.notes(by)
+    if grader == "corrected" and not pairing.panel.unknown:
         check = weights_warning if has_unequal_weights(pairing.panel) else subset_warning
         yield from check(pairing.on_judges_scale, pairing.panel, pairing.judge, groups)
         yield from ungraded_note(pairing.panel)

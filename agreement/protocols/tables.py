@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Note, Notes, Result
+from agreement.core import Bools, Note, Notes, RatingsError, Result
+from agreement.inference import Sample
 from agreement.matrix import Parts, unit_groups
 
 
@@ -47,6 +48,13 @@ def indexed(rows: Mapping[tuple[Any, ...], Mapping[str, Any]], names: Sequence[s
 def distinct(notes: Iterable[Note]) -> Notes:
     """Drop repeats, and put the warnings first."""
     return tuple(sorted(dict.fromkeys(notes), key=lambda note: not note.is_warning))
+
+
+def require_known(sample: Sample) -> Sample:
+    """Refuse a sample whose graded items cannot stand for the rest."""
+    if (why := sample.unknown) is not None:
+        raise RatingsError(why.text[0].lower() + why.text[1:].rstrip("."), why.advice)
+    return sample
 
 
 def key_of(group: Any) -> tuple[Any, ...]:

@@ -30,7 +30,7 @@ from agreement.core import (
     warning,
     with_code,
 )
-from agreement.inference import Interval, Options, Sample, estimate, unpooled_sample
+from agreement.inference import Interval, Options, Sample, estimate, take_stratum, unpooled_sample
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -40,7 +40,6 @@ from agreement.matrix import (
     rater_indices,
     require_scores,
     strata_names,
-    subset,
 )
 from agreement.protocols.scales import on_one_scale
 from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
@@ -65,7 +64,8 @@ class BenchmarkTable(Result):
         accuracy and kappa move in opposite directions.
     table : DataFrame
         By task and rater: ``accuracy``, ``kappa`` (of unrounded scores), its ``difference`` from the physicians'
-        and ``bias``, each with its bounds; ``kappa_rounded``, ``verdict``, ``opposite`` and ``tolerance``.
+        and ``bias``, each with its bounds; ``kappa_rounded``, ``opposite`` and ``tolerance``; and the ``verdict``,
+        ``reason``, ``agreement_verdict`` and ``cautions`` of `compare_judges`. The notes give each caution in full.
     margin : float
     method : str
     notes : tuple of Note
@@ -166,14 +166,15 @@ def benchmark_table(
     notes += left_out if judges is None else ()
     rows: dict[tuple[Any, ...], dict[str, Any]] = {}
     for task, units in tasks.items():
-        keep = (units if held_out is None else units & held_out)[parts.rating_unit]
+        kept = units if held_out is None else units & held_out
+        keep = kept[parts.rating_unit]
         if not (keep & np.isin(parts.raters, panel)[parts.rating_rater] & ~np.isnan(parts.score)).any():
             notes.append(Note("no-physician", f"{task} has no physician's score to compare with."))
             continue
         own, own_notes = _task_rows(
-            subset(parts, keep), names, panel, tolerances.get(task), primary, margin, options
+            take_stratum(parts, kept), names, panel, tolerances.get(task), primary, margin, options
         )
-        notes += [Note(note.code, f"{task}: {note}") for note in own_notes]
+        notes += [Note(note.code, f"{task}: {note.text}", note.is_warning, note.advice) for note in own_notes]
         for name, row in own.items():
             start = own.get(baseline or name, {})
             prefix = "" if baseline else "physicians_"
@@ -243,13 +244,16 @@ def _task_rows(
     scoring = set(parts.raters[np.unique(parts.rating_rater[~np.isnan(parts.score)])])
     present, panel = ([name for name in names if name in scoring] for names in (judges, panel))
     options = replace(options, raters=panel)
-    physicians = unpooled_sample(parts, rater_indices(parts, panel), None, options)
+    physicians = unpooled_sample(parts, rater_indices(parts, panel), None, options, reads=2)
     accuracy, kappa = _accuracy(physicians, tolerance), find_metric(None, physicians.scale)
-    notes = list(with_code(physicians.notes, "weighted", "unsampled"))
+    notes = list(with_code(physicians.notes, "weighted", "unsampled", "selection-weights", "adjudication"))
     if absent := [name for name in judges if name not in present]:
         notes.append(Note("no-scores", f"no scores from {listed(absent)}."))
     n_double = int(physicians.paired_sizes.sum())
-    if not n_double:
+    if physicians.unknown:
+        notes.append(physicians.unknown)
+        n_double = 0
+    elif not n_double:
         text = "no item has two physicians' scores, so there is no physicians' row and no verdict."
         notes.append(Note("no-baseline", text))
     elif single := int(physicians.case_sizes.sum()) - n_double:
@@ -257,11 +261,12 @@ def _task_rows(
     rows = {}
     for name, pair in pair_judges(parts, present, None, primary, Question(margin=margin), options).items():
         rows[name] = row = _judge_row(pair, accuracy, kappa)
-        if lacking := n_double - row["n_items"] * pair.has_baseline:
+        notes += [
+            Note(note.code, f"{name}: {note.text}", advice=note.advice) for note in pair.comparison.cautions
+        ]
+        if (lacking := n_double - row["n_items"] * pair.has_baseline) > 0:
             text = f"{name} has no score for {lacking:,} of {counted(n_double, 'doubly graded item')}."
-            notes.append(
-                Note("missing-scores", text + " Those scores could undo its verdict." * row["fragile"])
-            )
+            notes.append(Note("missing-scores", text))
     close = estimate(accuracy.recipe, physicians, options)
     rows[PHYSICIANS] = {
         **Interval.of(close).columns("accuracy"),
@@ -270,6 +275,9 @@ def _task_rows(
         **Interval().columns("difference"),
         **Interval().columns("bias"),
         "verdict": None,
+        "reason": "",
+        "agreement_verdict": None,
+        "cautions": "",
         "fragile": False,
         "n_items": close.n_items,
         "n_cases": close.n_cases,
@@ -279,16 +287,20 @@ def _task_rows(
 
 def _judge_row(pair: JudgeAndPanel, accuracy: Metric, kappa: Metric) -> dict[str, Any]:
     sample, close = pair.compared, pair.measure("accuracy", accuracy.against_singles)
+    comparison = pair.comparison
     return {
         **Interval.of(close).columns("accuracy"),
         **Interval.of(pair.judge).columns("kappa"),
-        "kappa_rounded": kappa.against_singles(_rounded(sample)).value if len(sample.unit) else math.nan,
+        "kappa_rounded": kappa.against_singles(_rounded(sample)).value if close.n_items else math.nan,
         "physicians_accuracy": panel_statistic(accuracy, sample).value if pair.has_baseline else math.nan,
         "physicians_kappa": pair.panel.value,
         **Interval.of(pair.difference).columns("difference"),
         **Interval.of(pair.bias).columns("bias"),
-        "verdict": pair.verdict,
-        "fragile": pair.comparison.fragile,
+        "verdict": comparison.verdict,
+        "reason": comparison.reason,
+        "agreement_verdict": comparison.agreement_verdict,
+        "cautions": ", ".join(note.code for note in comparison.cautions),
+        "fragile": comparison.fragile,
         "n_items": close.n_items,
         "n_cases": close.n_cases,
     }

@@ -32,8 +32,8 @@ def labelled(seed, n_items=150, physicians=5, met=0.7, error=0.15, judge_error=0
     return pd.DataFrame(rows, columns=["item", "case", "theme", "category", "rater", "score"])
 
 
-def matrix_of(table):
-    return ag.rater_matrix(table, criterion="", scale="0..1", judges="judge")
+def matrix_of(table, **keywords):
+    return ag.rater_matrix(table, criterion="", scale="0..1", judges="judge", **keywords)
 
 
 def assert_equals_the_definitions(result, table):
@@ -60,7 +60,7 @@ def assert_equals_the_definitions(result, table):
 )
 def test_macro_f1_and_percentile_equal_the_definitions(seed, n_items, physicians, met, error):
     table = labelled(seed, n_items, physicians, met, error, error)
-    assert_equals_the_definitions(ag.meta_evaluation(matrix_of(table), "judge"), table)
+    assert_equals_the_definitions(ag.meta_evaluation(matrix_of(table, weight=""), "judge"), table)
 
 
 def test_real_grades_with_one_grading_as_the_judge_and_the_others_as_the_panel(reference_data):

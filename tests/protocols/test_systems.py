@@ -24,8 +24,15 @@ def table_of(physician, judged, rest, system="A"):
     return table.assign(item=[f"{system}{index}" for index in table.index], system=system)
 
 
-def corrected(table, scale="0..5", **keywords):
-    ratings = ag.rater_matrix(table, item="item", raters=["Ann", "judge"], judges="judge", scale=scale)
+def corrected(table, scale="0..5", as_graded=False, **keywords):
+    ratings = ag.rater_matrix(
+        table,
+        item="item",
+        raters=["Ann", "judge"],
+        judges="judge",
+        scale=scale,
+        weight="" if as_graded else None,
+    )
     return ag.system_scores(ratings, by="system", judge="judge", **keywords)
 
 
@@ -137,7 +144,7 @@ def test_labels_count_where_the_judge_failed():
 def test_a_corrected_mean_stays_on_the_scale_and_keeps_its_width():
     scores = corrected(table_of([1] * 11 + [0], [1] * 6 + [0] * 6, [1] * 100), "0..1")
     assert scores.loc["A", "low"] < 0.8 < scores.loc["A", "value"] <= scores.loc["A", "high"] <= 1
-    scores = corrected(table_of([5] * 8 + [3] * 4, [2] * 8 + [0] * 4, [5] * 100))
+    scores = corrected(table_of([5] * 8 + [3] * 4, [2] * 8 + [0] * 4, [5] * 100), as_graded=True)
     assert scores.loc["A", "low"] < scores.loc["A", "value"] == 5
     assert "fell off the scale" in " ".join(scores.notes)
 
@@ -150,11 +157,25 @@ def test_a_group_with_no_labels_is_not_corrected():
     assert "No physician graded B" in " ".join(scores.notes)
 
 
-def test_a_subset_chosen_by_the_judges_score_is_noticed():
+def test_no_score_is_given_if_physicians_graded_only_what_the_judge_scored_low():
     table = Design(top=5, graded=(100, 100)).ratings().to_frame()
     low = table["item"].isin(table.query("rater == 'judge' and score < 3")["item"])
-    scores = ag.system_scores(again(table[low | (table["rater"] == "judge")]), by="system", judge="judge")
-    assert "do not look like a random subset" in scores.notes[0]
+    ratings = again(table[low | (table["rater"] == "judge")])
+    for judge in ("judge", None):
+        scores = ag.system_scores(ratings, by="system", judge=judge)
+        assert scores[BOUNDS].isna().all(axis=None)
+        assert scores.differences["value"].isna().all()
+        assert scores.notes[0].code == "ungraded-stratum"
+    assert ag.system_scores(ratings, by="system", judge="judge")["judge_low"].notna().all()
+    assert ag.self_preference(ratings, {"judge": "A"})["claim"].item() == "cannot tell"
+    with pytest.raises(ag.RatingsError, match="no item was graded where"):
+        ag.meta_evaluation(flagged_only(table), "judge")
+
+
+def flagged_only(table):
+    table = table.assign(score=1 * (table["score"] > 2))
+    flagged = table["item"].isin(table.query("rater == 'judge' and score == 1")["item"])
+    return again(table[flagged | (table["rater"] == "judge")], scale="0..1")
 
 
 def test_the_judges_scores_on_tuned_cases_are_left_out_and_the_physicians_kept():

@@ -8,7 +8,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.core import with_code
-from agreement.inference import group_means, take_sample
+from agreement.inference import group_means, take_sample, unweighted
 from agreement.matrix import parts_of
 from benchmarks.one_reference import weighted
 from benchmarks.weights import Study
@@ -46,14 +46,14 @@ def test_a_declared_design_is_not_doubted_and_wrong_weights_are():
         return {note.code for note in ag.system_scores(ratings, by="system", judge="judge").notes}
 
     assert not codes(ratings) & {"selection", "weights-misfit", "random-subset", "drawn-not-graded"}
-    assert "selection" in codes(ag.RaterMatrix(replace(parts_of(ratings), weight=None)))
+    assert "selection-weights" in codes(ag.RaterMatrix(replace(parts_of(ratings), weight=None)))
     assert "weights-misfit" in codes(reweighted(ratings, lambda weights: 1 / weights))
     assert "drawn-not-graded" in codes(reweighted(ratings, lambda weights: np.nan_to_num(weights, nan=14)))
 
 
 def test_equal_weights_on_a_subset_change_nothing():
     ratings = reweighted(Study(100).ratings(0), lambda weights: 0 * weights + 5)
-    plain = ag.RaterMatrix(replace(parts_of(ratings), weight=None))
+    plain = ag.RaterMatrix(unweighted(parts_of(ratings)))
     for analyse in (
         lambda one: ag.system_scores(one, by="system", judge="judge"),
         lambda one: ag.self_preference(one, {"judge": "B"}),

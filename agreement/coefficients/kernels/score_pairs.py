@@ -76,8 +76,8 @@ def score_pairs(sample: Sample, of_judge: bool, within_cases: bool | None) -> Sc
         pairs = replace(pairs, team=groups_of(team[unit], sample.rater[first], sample.rater[second]))
     elif pairs.rotates and not of_judge and (share := _leniency(sample, rotating)) > _MOST_LENIENCY:
         text = (
-            f"The rotating raters' leniency is {share:.0%} of the variance, and they share too few items to set it "
-            "aside. It lowers their correlation, which flatters a judge: compare on QWK too."
+            f"The rotating raters' mean scores hold {share:.0%} of the variance, and they share too few items to set "
+            "that aside. It lowers their correlation, which flatters a judge: compare on QWK too."
         )
         pairs = replace(pairs, notes=(warning("leniency-counts", text),))
     has_baseline = sample.raters_per_unit[unit].min() > 2

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.coefficients import find_metric
-from agreement.core import Bools, Estimate, Floats, Note, listed, sum_by, warning
+from agreement.core import Bools, Estimate, Floats, Note, listed, sum_by, warning, with_code
 from agreement.inference import Options, Sample, Vector, estimate, has_pairs, ratio, undefined
 from agreement.matrix import labels
 from agreement.protocols.differences import fate_of, survives
@@ -41,6 +41,8 @@ def beside_physicians(
     sample: Sample, ballot: Ballot, own: Sequence[str], options: Options
 ) -> tuple[Leaderboard | None, list[Note]]:
     """Set the two side by side on the items that both voted on. In `sample`, rater 0 is the judge."""
+    if sample.unknown:
+        return None, [sample.unknown]
     is_judge = sample.rater == 0
     n_physicians = sample.per_unit(1.0 * ~is_judge)
     shared: Bools = (sample.scored_by(0) & (n_physicians > 0))[sample.unit]
@@ -57,7 +59,8 @@ def beside_physicians(
     sides = [Side(one, sample.unit_case) for one in (weighed, physicians)]
     more = [_own_preference(judge, physicians, own)] if own else []
     board = Leaderboard(sides, sample.keep(shared), options, more)
-    return board, [*sides[1].notes("the physicians'"), *(_unexplained_lead(board) if own else ())]
+    how = with_code(sample.notes, "selection-weights", "adjudication", "first-reads")
+    return board, [*how, *sides[1].notes("the physicians'"), *(_unexplained_lead(board) if own else ())]
 
 
 def _own_preference(judge: Ballot, physicians: Ballot, own: Sequence[str]) -> Vector:

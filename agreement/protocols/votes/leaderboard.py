@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from agreement.core import Bools, Estimate, Floats, Ints, Note, Notes, listed, sum_by, warning
-from agreement.inference import Contrasts, JointJackknife, Options, Sample, Vector, undefined
+from agreement.inference import Contrasts, JointJackknife, Options, Sample, Vector, linked_groups, undefined
 from agreement.protocols.votes.ballot import Ballot, net_wins
 from agreement.protocols.votes.bradley_terry import BradleyTerry
 
@@ -119,6 +119,20 @@ class Leaderboard:
         self._starts = np.cumsum([0, *(sum(len(one.unseen) for one in side.vectors) for side in sides)])
         self._each = sparse.eye_array(len(self.jackknife.values), format="csr")
 
+    @cached_property
+    def _linked(self) -> Ints:
+        """Each side's sets of systems, a row for each. Between sets, one case holds all the evidence."""
+        return np.array(
+            [
+                linked_groups(
+                    side.ballot.first, side.ballot.second, side.unit_case[side.ballot.unit], len(self.systems)
+                )
+                if self.jackknife.n_undefined
+                else np.zeros(len(self.systems), dtype=np.intp)
+                for side in self.sides
+            ]
+        )
+
     def has(self, figure: str) -> bool:
         return all(figure in side.places for side in self.sides)
 
@@ -139,6 +153,8 @@ class Leaderboard:
         if side is None and len(self.sides) > 1:
             floor, ceiling = floor - ceiling, ceiling - floor
         low, high = np.clip(found.bounds(self.options.confidence_level), floor, ceiling)
+        if figure in ("strength", "at_equal_length") and self._linked.any():
+            low = high = np.full(len(low), np.nan)
         prefix = f"{name}_" * bool(name)
         return {name or "value": found.value, f"{prefix}low": low, f"{prefix}high": high}
 
@@ -172,9 +188,14 @@ class Leaderboard:
         weights = strengths[first] - strengths[second]
         found = self.jackknife.contrasts(weights)
         bounds = *found.bounds(level), *found.bounds(self.jackknife.level_for_each(weights, level))
+        is_linked = (self._linked[:, first] == self._linked[:, second]).all(axis=0)
         return pd.DataFrame(
             dict(
-                zip(["value", "low", "high", "joint_low", "joint_high"], [found.value, *bounds], strict=True)
+                zip(
+                    ["value", "low", "high", "joint_low", "joint_high"],
+                    [found.value, *np.where(is_linked, bounds, np.nan)],
+                    strict=True,
+                )
             ),
             pd.MultiIndex.from_arrays([self.systems[first], self.systems[second]], names=["first", "second"]),
         )

@@ -40,7 +40,7 @@ from agreement.matrix import (
 )
 from agreement.protocols.differences import CONCLUSIONS
 from agreement.protocols.preference import own_systems
-from agreement.protocols.tables import distinct
+from agreement.protocols.tables import distinct, require_known
 from agreement.protocols.votes import judge as of_judge
 from agreement.protocols.votes.ballot import Ballot
 from agreement.protocols.votes.bradley_terry import BradleyTerry
@@ -193,7 +193,7 @@ def _leaderboard(
         raise RatingsError(
             f"none of {whose} votes is on these items", "Choose other items, or another grader."
         )
-    ballot = Ballot.of(sample, pair, order)
+    ballot = Ballot.of(require_known(sample), pair, order)
     if len(ballot.pools) > 1:
         raise RatingsError(
             f"{whose} votes never compare {listed(ballot.pools[1], 5)} with {listed(ballot.pools[0], 5)}, even through "
@@ -219,7 +219,7 @@ def _leaderboard(
     )
     notes = [*sample.notes, *side.notes(whose)]
     if board.jackknife.n_undefined or table["low"].isna().any():
-        text = "Some systems are linked to the rest by a single case. The intervals cannot allow for it."
+        text = "Some systems are linked to the rest by a single case, so their differences from them have no interval."
         notes.append(warning("one-case-link", text, "Collect votes on more cases."))
     if side.main.terms and (unknown := int((order == 0).sum())):
         notes.append(

@@ -42,7 +42,7 @@ def listed_votes(*rows):
 @given(st.integers(0, 9999), st.integers(2, 6))
 def test_strengths_are_choixs_and_statsmodels(seed, n_systems):
     table = physicians(votes(seed, 30, n_systems)).sample(frac=0.8, random_state=seed)
-    found = ag.preference_scores(read(table))
+    found = ag.preference_scores(read(table, weight=""))
     strengths = found.strengths.sort_index()
 
     # Every vote counts twice, so that a tie can count once each way.
@@ -176,6 +176,15 @@ def test_a_chain_connects_systems_that_never_met_and_one_case_gives_no_interval(
     assert found.differences.loc[("x", "z"), "value"] == approx(np.log(2))
     assert np.isnan(found.strengths.loc["z", "low"])
     assert found.notes[0].code == "one-case-link"
+
+
+def test_two_sets_of_systems_that_one_case_links_have_no_interval_between_them():
+    within = [*["w x a", "y z a"] * 6, *["w x b", "y z b"] * 3]
+    found = ag.preference_scores(listed_votes(*within, "x y tie"))
+    tested = found.differences["low"].dropna()
+    assert sorted(tested.index) == [("w", "x"), ("y", "z")]
+    assert found.strengths["low"].isna().all()
+    assert ag.preference_scores(listed_votes(*within, "x y a", "x y b")).differences["low"].notna().all()
 
 
 def test_scores_within_a_case_are_paired():

@@ -1,7 +1,6 @@
 """The sections of the benchmark protocols."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -43,7 +42,7 @@ def protocol_sections(results: Results) -> list[Section]:
     """Return a section for each protocol that the ratings called for."""
     found, ci = results.protocols, level(results.choices["confidence_level"].value)
     builders: dict[str, Callable[[Any, str], Section]] = {
-        "benchmark_table": partial(benchmark_section, results.analyses),
+        "benchmark_table": benchmark_section,
         "meta_evaluation": meta_section,
         **({"findings": findings_section} if _findings_add_something(results) else {}),
         "rubric": rubric_section,

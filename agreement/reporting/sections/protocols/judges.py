@@ -16,13 +16,12 @@ from agreement.reporting.references import GRAND_ROUNDS, HEALTHBENCH
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.protocols import tables
 from agreement.reporting.sections.protocols.tables import NONE, Row, bounded
-from agreement.study import Analysis
 
 _MOST_TASKS_ACROSS = 6
 _MOST_DRAWN = 16
 
 
-def benchmark_section(analyses: Mapping[str, Analysis], result: BenchmarkTable, ci: str) -> Section:
+def benchmark_section(result: BenchmarkTable, ci: str) -> Section:
     entries = dict(tables.rows_of(result.table))
 
     def short(task: str, rater: str) -> Text:
@@ -33,9 +32,7 @@ def benchmark_section(analyses: Mapping[str, Analysis], result: BenchmarkTable, 
         return (shown, " †" if row["opposite"] else "")
 
     def full(key: tuple[Any, ...], row: Row) -> list[Text]:
-        task, rater = key
-        own = analyses[task].comparisons.get(rater) if task in analyses else None
-        codes = dict.fromkeys([*(cautions.codes_of(own) if own else ()), *["fragile"] * row["fragile"]])
+        rater, codes = key[1], list(filter(None, row["cautions"].split(", ")))
         kappa, gap = Bounds.of(row, "kappa"), Bounds.of(row, "difference")
         digits = max(digits_for(kappa), digits_for(gap, apart_from=-result.margin))
         return [
@@ -44,7 +41,7 @@ def benchmark_section(analyses: Mapping[str, Analysis], result: BenchmarkTable, 
             tables.shown(kappa, digits),
             tables.shown(gap, digits, signed=True),
             bounded(row, "bias", signed=True),
-            cautions.verdict_cell(row["verdict"], list(codes)) if isinstance(row["verdict"], str) else NONE,
+            cautions.verdict_cell(row["verdict"], codes) if isinstance(row["verdict"], str) else NONE,
         ]
 
     in_full: list[Sequence[Text]] = []
@@ -65,6 +62,7 @@ def benchmark_section(analyses: Mapping[str, Analysis], result: BenchmarkTable, 
     note += "Kappa is quadratic-weighted, and taken after rounding to whole points."
     if result.table["opposite"].any():
         note += " † One of the two is above the physicians' and the other below."
+    caution_codes = ", ".join(result.table["cautions"]).split(", ")
     has_judges = raters != [PHYSICIANS]
     columns = [
         "Rater",
@@ -74,7 +72,7 @@ def benchmark_section(analyses: Mapping[str, Analysis], result: BenchmarkTable, 
     ]
     verdicts = text(
         " Each difference is from the physicians' kappa on that judge's items. "
-        "Verdicts are on kappa, at a margin of {}.",
+        "Verdicts use kappa, at a margin of {}, with the same further conditions as elsewhere.",
         exact(result.margin),
     )
     blocks = [
@@ -86,8 +84,8 @@ def benchmark_section(analyses: Mapping[str, Analysis], result: BenchmarkTable, 
             ("Here scores are not rounded.", verdicts if has_judges else ""),
             "lrrrrl",
         ),
-        # Each task's own section counts these.
-        *tables.note_blocks(without_code(result.notes, "not-compared", "missing-scores")),
+        # Each task's own section has these.
+        *tables.note_blocks(without_code(result.notes, "not-compared", "missing-scores", *caution_codes)),
     ]
     method = text(
         "Following GRAND-ROUNDS ({}), each task also had an accuracy within a tolerance, and a "
@@ -108,12 +106,13 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
         overall = entries[-1][1]
         sentence = text(
             "On the {} doubly graded items, {} has a macro-F1 of {}, against a floor of {} between physicians; "
-            "the difference is {}.",
+            "the difference is {}{}.",
             count(overall["n_floor_items"]),
             Strong(judge),
             number(overall["on_floor_items"], 3),
             number(overall["floor"], 3),
             bounded(overall, "difference", 3, signed=True),
+            f", but {overall['reason']}" if overall["reason"] else "",
         )
         rows = [
             [
@@ -137,7 +136,7 @@ def meta_section(judges: Mapping[str, MetaEvaluation], ci: str) -> Section:
         note = text(
             "The percentile is among the physicians whose weight is above {}. The floor is the macro-F1 between "
             "physicians. It and the difference use doubly graded items alone. The judge clears it if the "
-            "whole interval of the difference lies above {}.",
+            "whole interval of the difference lies above {}, and it meets the other conditions of a verdict.",
             str(LEAST_WEIGHT),
             ("−", exact(result.margin)) if result.margin else "0",
         )

@@ -69,7 +69,7 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
     ]
     if with_code(main.notes, "simultaneous"):
         methods.append("Conclusions about pairs rested on simultaneous (Bonferroni) intervals.")
-    if "unadjusted" in main.scores:
+    if with_code(main.notes, "physician-adjusted"):
         methods.append(
             text(
                 "Which physician graded a response depended on {} (Rao-Scott test, p < 0.05), so the physicians' "
@@ -89,7 +89,7 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
                 "of this panel, {}.",
                 PPI,
                 "weighting the physician-graded responses by their inverse sampling probabilities"
-                if with_code(main.notes, "weighted")
+                if with_code(main.notes, "weighted", "selection-weights")
                 else "taking the physician-graded responses as a random subset"
                 + ", although the judge's scores spoke against that"
                 * bool(with_code(main.notes, "selection")),

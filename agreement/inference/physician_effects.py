@@ -13,10 +13,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from agreement.core import Bools, Floats, Ints, Note, listed, sum_by, warning
-from agreement.inference import ZERO, Mean, Sample, group_means, numbered, with_added_shifts
+from agreement.core import Bools, Floats, Ints, Note, Notes, listed, sum_by, warning
+from agreement.inference.assignment import assignment_p_value, linked_groups
+from agreement.inference.means import Mean, contrast, group_means, with_added_shifts
+from agreement.inference.sample import Sample, numbered
+from agreement.inference.sums import ZERO
 from agreement.matrix import has_unnamed, id_text
-from agreement.protocols.assignment import assignment_p_value, linked_groups
 
 _ALPHA = 0.05
 # The error keeps this share of the variance, so that the model stays identified where raters agree perfectly.
@@ -46,19 +48,30 @@ class PhysicianEffects:
         cls, whole: Sample, panel: Sample, groups: Mapping[Any, Bools]
     ) -> "PhysicianEffects | None":
         """Return None if the physicians are unknown, or may have been assigned to the groups at random."""
-        if not len(panel.unit) or has_unnamed(panel.parts, panel.raters[panel.active_raters]):
+        if (
+            not len(panel.unit)
+            or panel.unknown
+            or has_unnamed(panel.parts, panel.raters[panel.active_raters])
+        ):
             return None
         effects = cls(whole, panel, groups)
         return effects if assignment_p_value(panel, effects._group) < _ALPHA else None
 
     @cached_property
     def _linked(self) -> Ints:
-        return linked_groups(self.panel, self._group, len(self._keys))
+        size = len(self._keys)
+        return linked_groups(self._group, size + self.panel.rater, self.panel.case, size)
 
     def can_compare(self, keys: Sequence[Any]) -> bool:
         """Whether physicians connect all of these groups that they graded."""
         graded = np.intersect1d([self._keys.index(key) for key in keys], self._group)
         return len(np.unique(self._linked[graded])) < 2
+
+    @property
+    def adjusts(self) -> bool:
+        """Whether any two groups are connected. Otherwise each keeps its plain mean."""
+        linked = self._linked[np.unique(self._group)]
+        return len(np.unique(linked)) < len(linked)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -97,6 +110,14 @@ class PhysicianEffects:
         means = group_means(self.whole, self.adjusted, groups, helper)
         return [self._with_refits(mean, units) for mean, units in zip(means, groups, strict=True)]
 
+    def added_half_width(self, sides: Sequence[Bools], level: float) -> float:
+        """Return what estimating the effects adds, in quadrature, to the half-width of two groups' difference."""
+        wide, narrow = (
+            contrast(means, [1, -1], level)
+            for means in (self.means(sides), group_means(self.whole, self.adjusted, sides))
+        )
+        return float(np.sqrt(max((wide.high - wide.low) ** 2 - (narrow.high - narrow.low) ** 2, 0)) / 2)
+
     def _with_refits(self, mean: Mean, units: Bools) -> Mean:
         panel, fit, inside = self.panel, self._fit, units[self.panel.unit]
         if not inside.any():
@@ -119,8 +140,9 @@ class PhysicianEffects:
         average = -sum_by(case, share * self._offset, sample.n_cases) / rest
         return np.asarray(self._deletions[key] @ direction + average)
 
-    def note(self, by: str) -> Note:
-        """Say that the means are adjusted, or else which groups cannot be compared."""
+    def notes(self, by: str) -> Notes:
+        """Say which groups cannot be compared, and that the others are adjusted."""
+        notes = []
         graded = np.unique(self._group)
         sets = [
             listed((id_text(self._keys[index]) for index in graded[self._linked[graded] == linked]), 4)
@@ -133,13 +155,13 @@ class PhysicianEffects:
                 "physicians, so there is no difference between them, and no rank."
             )
             advice = f"Have the same physicians grade some responses of each {by}, on a dozen cases or more."
-            return warning("confounded", text, advice)
+            notes.append(warning("confounded", text, advice))
         text = (
-            f"Which physician graded depends on {by}, so the means are adjusted for the physician by regression. That "
+            f"Which physician graded depends on {by}, so scores are adjusted for the physician by regression. That "
             f"assumes that a physician's effect is the same for each {by}, and that no physician got the "
             "better responses of one."
         )
-        return Note("physician-adjusted", text)
+        return (*notes, Note("physician-adjusted", text)) if self.adjusts else tuple(notes)
 
 
 class _Regression:

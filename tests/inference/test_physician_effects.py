@@ -12,9 +12,9 @@ from scipy import stats
 import agreement as ag
 from agreement.core import with_code
 from agreement.inference import take_sample
+from agreement.inference.assignment import assignment_p_value
+from agreement.inference.physician_effects import PhysicianEffects, _variance_shares
 from agreement.matrix import parts_of
-from agreement.protocols.assignment import assignment_p_value
-from agreement.protocols.physician_effects import PhysicianEffects, _variance_shares
 from benchmarks.protocols_assignment import rates
 from tests.protocols.assigned import Assigned
 
@@ -130,7 +130,7 @@ def test_confounded_systems_have_no_difference_trend_or_rank():
     ratings = Assigned(own=1).ratings()
     scores = ag.system_scores(ratings, by="system", judge="judge", order=["A", "B"])
     gap = scores.differences.iloc[0]
-    assert gap[["value", "physicians", "unadjusted", "fate", "survives"]].isna().all()
+    assert gap[["value", "physicians", "fate", "survives"]].isna().all()
     assert gap["judge_low"] < gap["judge_high"]
     assert np.isnan([*scores["rank"], scores.trend.loc["corrected", "value"]]).all()
     assert scores.ranking_survives is None
@@ -167,3 +167,9 @@ def test_a_blind_judge_is_not_accused_because_a_low_scorer_graded_its_model():
     row = ag.self_preference(ratings, {"judge": "B"}).iloc[0]
     assert row["claim"] == "not shown"
     assert row["against_physicians_low"] < 0 < row["against_physicians_high"]
+    same = ag.subgroup_difference(ratings, "judge", "system", "B")
+    assert [same["adjusted_bias"].low, same["bias"].value] == approx(
+        row[["adjusted_low", "against_physicians"]].tolist()
+    )
+    assert same["bias"].low == approx(row["against_physicians_low"], abs=0.02)
+    assert np.isnan(ag.subgroup_difference(Assigned(own=1).ratings(), "judge", "system", "B")["bias"].value)

@@ -5,8 +5,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import fdtrc
 
-from agreement.core import Floats, Ints, sum_by
-from agreement.inference import ZERO, Sample, numbered
+from agreement.core import Bools, Floats, Ints, sum_by
+from agreement.inference.sample import Sample, numbered
+from agreement.inference.sums import ZERO
 
 # Past this many entries in the table of cases by groups by physicians, cases are merged.
 _MOST_ENTRIES = 2_000_000
@@ -42,31 +43,29 @@ def assignment_p_value(panel: Sample, group: Ints) -> float:
     return float(fdtrc(degrees, degrees * (n_cases - 1), statistic / trace * (1 - 1 / n_cases)))
 
 
-def linked_groups(panel: Sample, group: Ints, n_groups: int) -> Ints:
-    """Number the sets of groups that shared physicians connect.
+def linked_groups(first: Ints, second: Ints, case: Ints, n_groups: int) -> Ints:
+    """Number the sets of groups that edges connect. Nodes past the groups, such as physicians, only link them.
 
     A connection must survive the deletion of any one case, or the jackknife could not measure its uncertainty.
     """
-    n_nodes = n_groups + len(panel.raters)
-    edge, keys = numbered(group * n_nodes + n_groups + panel.rater)
+    n_nodes = max(n_groups, int(second.max()) + 1)
+    edge, keys = numbered(first * n_nodes + second)
     ends = np.array(np.divmod(keys, n_nodes))
 
-    def components(edges: Ints) -> Ints:
-        graph = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges.astype(np.int32))), (n_nodes, n_nodes))
+    def components(kept: Bools) -> Ints:
+        graph = sparse.coo_array(
+            (np.ones(kept.sum()), tuple(ends[:, kept].astype(np.int32))), (n_nodes, n_nodes)
+        )
         return np.asarray(connected_components(graph, directed=False)[1][:n_groups])
 
-    edge, case = np.unique([edge, panel.case], axis=1)
-    only_case = np.where(np.bincount(edge) == 1, sum_by(edge, case.astype(float)), -1)
-    # A physician who graded one group links nothing.
-    only_case[np.bincount(ends[1])[ends[1]] == 1] = -1
-    labels = np.array(
-        [
-            components(ends),
-            *(components(ends[:, only_case != c]) for c in np.unique(only_case[only_case >= 0])),
-        ]
-    )
+    edge, edge_case = np.unique([edge, case], axis=1)
+    only_case = np.where(np.bincount(edge) == 1, sum_by(edge, edge_case.astype(float)), -1)
+    is_leaf = (ends[1] >= n_groups) & (np.bincount(ends[1])[ends[1]] == 1)
+    deleted = np.unique(only_case[(only_case >= 0) & ~is_leaf])
+    labels = np.array([components(only_case != each) for each in (np.inf, *deleted)])
     # A group with one case has no interval anyway, so it goes with a group that it is connected to.
-    n_cases = np.bincount(np.unique([group, panel.case], axis=1)[0], minlength=n_groups)
+    node_cases = np.unique([np.r_[first, second], np.tile(case, 2)], axis=1)
+    n_cases = np.bincount(node_cases[0], minlength=n_groups)[:n_groups]
     largest = [np.argmax(np.where(labels[0] == label, n_cases, -1)) for label in labels[0]]
     labels = np.where(n_cases < 2, labels[:, largest], labels)
     return np.unique(labels, axis=1, return_inverse=True)[1].ravel()
