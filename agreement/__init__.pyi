@@ -63,6 +63,7 @@ from .protocols import rubric_scores as rubric_scores
 from .protocols import self_preference as self_preference
 from .protocols import system_scores as system_scores
 from .protocols import total_scores as total_scores
+from .readers import concat as concat
 from .readers import rater_matrix as rater_matrix
 from .readers import read_ratings as read_ratings
 from .reporting import Report as Report

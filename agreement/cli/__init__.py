@@ -15,6 +15,7 @@ from agreement.cli.judge import judge
 from agreement.cli.page import open_app
 from agreement.cli.plan import plan
 from agreement.cli.probe import probe
+from agreement.cli.reading import described
 from agreement.cli.report import write_report
 from agreement.cli.sample import sample
 from agreement.cli.terminal import say
@@ -67,7 +68,7 @@ def main(arguments: list[str] | None = None) -> None:
 
         if not isinstance(error, RatingsError):
             raise
-        _fail(str(error))
+        _fail(described(error))
 
 
 def _collect_less_often() -> None:

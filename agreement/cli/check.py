@@ -1,7 +1,6 @@
 """``agreement check``: what was read as what, and what is wrong with it."""
 
 import contextlib
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,49 +23,54 @@ def check(files: reading.Files, **reading_flags: Any) -> None:
     """Show how ratings files are read, and everything that is wrong with them. Runs no analysis."""
     keywords = reading.reading_keywords(reading_flags)
     from agreement.cli.overview import overview
-    from agreement.core import RatingsError
+    from agreement.core import RatingsError, with_code
     from agreement.matrix import parts_of
-    from agreement.readers import read_ratings
+    from agreement.readers import OpenQuestions, read_ratings
 
+    if [path.suffix.lower() for path in files] == [".toml"]:
+        from agreement.study import reading_of, refuse_beside_a_study
+
+        refuse_beside_a_study(reading.as_flags(keywords)[:1])
+        files, keywords = reading_of(files[0])
     try:
         ratings = read_ratings(files, **keywords)
     except RatingsError as error:
         advice, examples = [], _EXAMPLES
         n_faults = sum(fault.count for fault in error.faults)
-        keywords["skip_bad_rows"] = True
+        skipping: dict[str, Any] = {**keywords, "skip_bad_rows": True}
         with contextlib.suppress(RatingsError):
-            rest = parts_of(read_ratings(files, **keywords))
+            rest = parts_of(read_ratings(files, **skipping))
             _show(["Without the bad rows:", *overview(rest), ""])
             if n_faults <= max(1, _FEW * len(rest.score)):
                 advice = ["To go on without these rows, add --skip-bad-rows."]
             elif n_faults > _EXAMPLES:  # so many are no slips to correct one by one
                 examples = _EXAMPLES_OF_A_PATTERN
-        _show([*error.described(examples).split("\n"), *advice], err=True)
+        lines = reading.described(error, examples).split("\n")
+        _show(lines if isinstance(error, OpenQuestions) else [*lines, *advice], err=True)
         raise typer.Exit(2) from None
     parts = parts_of(ratings)
     skipped = [f"- {line}" for line in parts.source.get("skipped", [])]
     faults = ["Left out:", *skipped] if skipped else ["No faults found."]
+    if too_little := with_code(parts.notes, "one-item", "constant-score"):
+        faults = [
+            *(["Left out:", *skipped] if skipped else []),
+            *(f"Probably misread. {note.text}" for note in too_little),
+        ]
     _show([*overview(parts), "", *faults, "", *_explicit_command(files, keywords, ratings)])
 
 
 def _explicit_command(files: list[Path], given: dict[str, Any], ratings: "RaterMatrix") -> list[str]:
-    """Give the command that declares the undisputed guesses, after trying that it reads the same ratings."""
-    from agreement.readers import confirmed, disputed
+    """Give the command that declares the guesses, after trying that it reads the same ratings."""
+    from agreement.readers import confirmed
 
-    in_dispute = disputed(ratings.guesses, ratings.notes)
     keywords, left = confirmed(files, given, ratings)
-    command = shlex.join(["agreement", "report", *map(str, files), *reading.as_flags(keywords)])
-    unsettled = [
-        f"{opening} that {'; '.join(guess.claim for guess in guesses)}."
-        for opening, guesses in (
-            ("Settle the warning above: it disputes", in_dispute),
-            ("No flag can declare", left),
-        )
-        if guesses
-    ]
-    if unsettled:
-        return [" ".join([*unsettled, "For the rest:"]), command]
-    return ["If that is right, this command leaves nothing to guess:", command]
+    command = reading.declared(files, keywords, "report").split("\n")
+    if left:
+        return [
+            f"No flag can declare that {'; '.join(guess.claim for guess in left)}. For the rest:",
+            *command,
+        ]
+    return ["If that is right, this command leaves nothing to guess:", *command]
 
 
 def _show(lines: list[str], *, err: bool = False) -> None:

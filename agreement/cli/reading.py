@@ -1,15 +1,19 @@
 """The flags that say how to read ratings, shared by every command that takes a ratings file."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import Field, fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from agreement.cli.flags import option, switch
 from agreement.readers import Codes, Names, ReadingOptions
+
+if TYPE_CHECKING:
+    from agreement.core import RatingsError
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -17,21 +21,28 @@ Files = Annotated[list[Path], typer.Argument(help="Ratings files, or a folder of
 
 
 # An option's flag has its name, but for --judge, which is given once for each judge.
-_OPTIONS = {"judge" if one.name == "judges" else one.name: one for one in fields(ReadingOptions)}
+# Layouts for single files need a study file.
+_OPTIONS = {
+    "judge" if option.name == "judges" else option.name: option
+    for option in fields(ReadingOptions)
+    if option.name != "tables"
+}
+# The flags written NAME=VALUE. Only one side can hold a "=", and these say whether it is the left one.
+_PAIRS = {"rename": False, "split": False, "where": False, "recode": True, "judge_scale": True}
 # The flags that hold for all criteria or for a named one, with an example of a value.
 _BY_CRITERION = {"scale": "0..5", "higher": "worse", "positive": "Harm"}
 
 
-def _flag(name: str, declared: "Field[Any]") -> inspect.Parameter:
-    text, group, metavar = (declared.metadata[key] for key in ("help", "group", "metavar"))
+def _flag(name: str, setting: "Field[Any]") -> inspect.Parameter:
+    text, group, metavar = (setting.metadata[key] for key in ("help", "group", "metavar"))
     annotation: Any
-    if is_switch := declared.type is bool:
+    if is_switch := setting.type is bool:
         annotation = Annotated[bool, switch(f"--{name.replace('_', '-')}", text, group)]
     elif example := _BY_CRITERION.get(name):
         annotation = Annotated[
             list[str] | None, option(f"{text} For one criterion: NAME={example}.", group, metavar)
         ]
-    elif declared.type in (Names, Codes) or name in ("rename", "judge_scale"):
+    elif setting.type in (Names, Codes) or name in _PAIRS:
         annotation = Annotated[list[str] | None, option(f"{text} Repeatable.", group, metavar)]
     else:
         annotation = Annotated[str | None, option(text, group, metavar)]
@@ -61,33 +72,71 @@ def reading_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
     for name in _BY_CRITERION.keys() & keywords.keys():
         keywords[name] = _by_criterion(name, keywords[name])
-    if "judge_scale" in keywords:
-        keywords["judge_scale"] = {
-            judge: scale for judge, _, scale in (text.rpartition("=") for text in keywords["judge_scale"])
-        }
-    if "rename" in keywords:
-        keywords["rename"] = {
-            old: new for old, _, new in (text.partition("=") for text in keywords["rename"])
-        }
+    for name in _PAIRS.keys() & keywords.keys():
+        keywords[name] = _pairs(name, keywords[name])
     return keywords
+
+
+def _pairs(name: str, texts: list[str]) -> dict[str, Any]:
+    """``--where`` and ``--split`` may be given several times for one column."""
+    from agreement.core import RatingsError
+
+    pairs: dict[str, Any] = {}
+    for text in texts:
+        key, sign, value = text.rpartition("=") if _PAIRS[name] else text.partition("=")
+        if not sign:
+            flag, form = name.replace("_", "-"), _OPTIONS[name].metadata["metavar"]
+            raise RatingsError(f"--{flag} {text} has no = sign", f"Write --{flag} {form}.")
+        pairs[key] = [*pairs.get(key, ()), value] if name in ("where", "split") else value
+    return pairs
 
 
 def as_flags(keywords: Mapping[str, Any]) -> list[str]:
     """Undo `reading_keywords`."""
     words = []
-    for name, declared in _OPTIONS.items():
-        flag, value = f"--{name.replace('_', '-')}", keywords.get(declared.name)
+    for name, setting in _OPTIONS.items():
+        flag, value = f"--{name.replace('_', '-')}", keywords.get(setting.name)
         if isinstance(value, Mapping):
             value = [
-                one if name in _BY_CRITERION and key == "*" else f"{key}={one}" for key, one in value.items()
+                entry if name in _BY_CRITERION and key == "*" else f"{key}={entry}"
+                for key, entries in value.items()
+                for entry in (entries if isinstance(entries, list) else [entries])
             ]
         if value is True:
             words.append(flag)
-        elif value is not None:
+        elif value is not None and value is not False:
             words += [
                 word for one in (value if isinstance(value, list) else [value]) for word in (flag, str(one))
             ]
     return words
+
+
+def declared(files: Sequence[Path], keywords: Mapping[str, Any], command: str) -> str:
+    """Write the command that reads the files so or, where some have a layout of their own, the study file."""
+    if not keywords.get("tables"):
+        return shlex.join(["agreement", command, *map(str, files), *as_flags(keywords)])
+    import tomli_w
+
+    from agreement.core import Stored
+
+    shared = {key: value for key, value in keywords.items() if key != "tables"}
+    data = tomli_w.dumps(
+        {"version": Stored.STUDY.version, "data": {"files": list(map(str, files)), **shared}}
+    )
+    tables = (tomli_w.dumps({"data": {"tables": entry}}) for entry in keywords["tables"])
+    entries = (text.replace("[data.tables]", "[[data.tables]]", 1) for text in tables)
+    return "\n".join(
+        [f"# Save this as study.toml, and run: agreement {command} study.toml", data, *entries]
+    ).rstrip()
+
+
+def described(error: "RatingsError", examples: int = 3) -> str:
+    """Word an error for the terminal. Questions about files end in a draft command."""
+    from agreement.readers import OpenQuestions
+
+    if isinstance(error, OpenQuestions) and error.paths:
+        return error.described(examples, declared(error.paths, error.draft, "check"))
+    return error.described(examples)
 
 
 def _by_criterion(flag: str, given: str | list[str]) -> str | dict[str, str]:

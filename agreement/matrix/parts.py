@@ -34,8 +34,6 @@ class Pair:
     others: tuple[tuple[str, str], ...] = ()
     # Which of `others` are the responses' lengths.
     lengths: tuple[str, str] | None = None
-    # The raters that only number the votes that came with no rater's id.
-    unnamed: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Pair":
@@ -43,7 +41,6 @@ class Pair:
             systems=tuple(stored["systems"]),
             others=tuple(map(tuple, stored["others"])),
             lengths=stored["lengths"] and tuple(stored["lengths"]),
-            unnamed=tuple(stored["unnamed"]),
         )
 
 
@@ -82,6 +79,8 @@ class Parts:
     # One entry a rater.
     raters: Labels
     roles: Labels
+    # The raters that are no one person: they only number the ratings of an item that came with no rater's id.
+    unnamed: tuple[str, ...] = ()
 
     cases: Labels = field(default_factory=labels)
     criteria: Labels = field(default_factory=labels)
@@ -146,6 +145,7 @@ def to_dataset(parts: Parts) -> xr.Dataset:
         "cluster": parts.cluster,
         "weight": parts.weight,
         **({"pair": vars(parts.pair)} if parts.pair else {}),
+        "unnamed": parts.unnamed,
         "judge_scales": {name: scale_to_json(scale) for name, scale in parts.judge_scales.items()},
         "scales": [scale_to_json(scale) for scale in parts.scales],
         "notes": [vars(note) for note in parts.notes],
@@ -174,6 +174,7 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
         cluster=description.get("cluster"),
         weight=description.get("weight"),
         pair=Pair.from_json(description["pair"]) if "pair" in description else None,
+        unnamed=tuple(description.get("unnamed", ())),
         judge_scales={
             name: scale_from_json(one) for name, one in description.get("judge_scales", {}).items()
         },
@@ -198,7 +199,10 @@ def _from_version_1(content: xr.DataTree) -> xr.DataTree:
 
 
 def _from_version_2(content: xr.DataTree) -> xr.DataTree:
-    """Version 3 adds only optional entries: the order of reads, positive labels and anonymous raters."""
+    """In version 2 only votes could have unnamed raters. It had no order of reads and no positive labels."""
+    description = json.loads(content.attrs["description"])
+    description["unnamed"] = description.get("pair", {}).pop("unnamed", [])
+    content.attrs["description"] = json.dumps(description)
     return content
 
 

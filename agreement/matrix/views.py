@@ -99,11 +99,14 @@ def _settings(parts: Parts, unordered: list[str]) -> dict[str, str]:
     """
     settings = {"cluster": parts.cluster or ""}
     if pair := parts.pair:
-        unnamed = [name for name in pair.unnamed if name in parts.raters]
-        settings["pair"] = json.dumps({"columns": pair.systems, "unnamed": unnamed, "unordered": unordered})
+        settings["pair"] = json.dumps({"columns": pair.systems, "unordered": unordered})
+    if unnamed := [name for name in parts.unnamed if name in parts.raters]:
+        settings["unnamed"] = json.dumps(unnamed)
     # Unless an attribute might be taken for weights, a column of them that the user adds still counts.
     if parts.weight or any("weight" in name.lower() for name in parts.attributes):
         settings["weight"] = parts.weight or ""
+    if parts.source.get("unweighted"):
+        settings["unweighted"] = "true"
     higher = dict(zip(list(parts.criteria) or [""], (scale.higher for scale in parts.scales), strict=True))
     if any(words := set(higher.values())):
         shown = {"*": words.pop()} if len(words) == 1 else {name: one for name, one in higher.items() if one}

@@ -150,10 +150,12 @@ def require_scores(parts: Parts, what: str) -> Parts:
 
 
 def has_unnamed(parts: Parts, raters: Labels) -> bool:
-    """Whether any of these only numbers the votes that came with no rater's id."""
-    return parts.pair is not None and not set(parts.pair.unnamed).isdisjoint(raters)
+    """Whether any of these only numbers the ratings that came with no rater's id."""
+    return bool(parts.unnamed) and not set(parts.unnamed).isdisjoint(raters)
 
 
 def require_named(parts: Parts, raters: Labels, what: str) -> None:
     if has_unnamed(parts, raters):
-        raise RatingsError(f"{what} needs to know who voted, and some votes have no rater", "Add their ids.")
+        raise RatingsError(
+            f"{what} needs to know who gave each rating, and some have no rater", "Add their ids."
+        )

@@ -1,10 +1,15 @@
-from .guesses import declaring as declaring
-from .guesses import disputed as disputed
+from .answers import declaring as declaring
+from .answers import with_answer as with_answer
+from .asking import OpenQuestions as OpenQuestions
+from .findings import Question as Question
+from .joining import concat as concat
+from .keywords import LAYOUT_KEYWORDS as LAYOUT_KEYWORDS
 from .keywords import Codes as Codes
 from .keywords import Names as Names
 from .keywords import ReadingOptions as ReadingOptions
 from .limits import MOST_BYTES as MOST_BYTES
 from .limits import require_at_most as require_at_most
+from .patterns import pattern_fields as pattern_fields
 from .preview import Preview as Preview
 from .preview import confirmed as confirmed
 from .preview import preview_of as preview_of

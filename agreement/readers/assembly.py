@@ -1,6 +1,6 @@
 """From tables to the checked arrays of a rater matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +10,18 @@ from agreement.core import Fault, Floats, counted, listed
 from agreement.matrix import Parts, Scale, labels
 from agreement.readers.column import first_rows, stacked
 from agreement.readers.findings import Findings
-from agreement.readers.guesses import try_items, try_score_columns, try_unnamed_votes
 from agreement.readers.headers import flag
 from agreement.readers.limits import require_few_raters
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
+from agreement.readers.questions import (
+    ask_about_cases,
+    ask_about_items,
+    ask_about_labels,
+    ask_about_panel,
+    ask_about_scores,
+    ask_about_unnamed_votes,
+)
 from agreement.readers.scores import (
     Form,
     a_criterion_for_each_label,
@@ -22,16 +29,16 @@ from agreement.readers.scores import (
     read_scores_apart,
     score_texts,
     with_directions,
+    with_failed_calls,
     with_own_scales,
     without_absent_scores,
 )
-from agreement.readers.table import Table
 from agreement.readers.tables import (
     as_named,
     assign_roles,
     cluster_of,
     item_cases,
-    long_rows,
+    numbered,
     one_spelling,
     row_maxima,
     settle_duplicates,
@@ -40,6 +47,7 @@ from agreement.readers.tables import (
     warn_of_similar_raters,
     warn_of_similar_values,
     warn_of_twin_items,
+    with_anonymous_panel,
     with_read_order,
     with_runs,
     with_weights,
@@ -47,28 +55,28 @@ from agreement.readers.tables import (
 from agreement.readers.votes import as_votes, with_orders_as_runs, with_pair_items, with_vote_words
 
 
-def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> Parts:
+def assemble(rows: LongRows, options: Options, findings: Findings) -> Parts:
     """Check everything, raise all the faults together, and only then build the arrays."""
-    rows = long_rows(tables, options, findings)
-    findings.stop_to_ask()
-    rows, pair, has_pairs = without_absent_scores(rows, options, findings), None, "pair" in rows.fields
+    rows, pair, has_pairs = without_absent_scores(rows, findings), None, "pair" in rows.fields
+    unnamed: tuple[str, ...] = ()
     if has_pairs:
         rows, pair = with_pair_items(rows, findings)
-        if pair:
-            warn_of_similar_values(
-                stacked([rows.others[name] for name in pair.systems]), "the systems", findings
-            )
-            try_unnamed_votes(rows, pair, options, findings)
+    if pair:
+        rows, unnamed = numbered(rows, ~rows.fields["rater"].filled & rows.fields["score"].filled, findings)
+        warn_of_similar_values(stacked([rows.others[name] for name in pair.systems]), "the systems", findings)
+        if unnamed:
+            ask_about_unnamed_votes(rows, pair, options, findings)
     rows = _named_rows(rows, options, findings)
     require_few_raters(rows.fields["item"].codes, rows.fields["rater"].codes)
     if options.multi_label and not pair:
         rows = a_criterion_for_each_label(rows, options.multi_label, findings)
-    roles, role_headers = assign_roles(rows, options, findings, pair.unnamed if pair else ())
+    roles, role_headers = assign_roles(rows, options, findings, unnamed)
+    ask_about_panel(rows, roles, options, findings)
+    rows, roles, anonymous = with_anonymous_panel(with_failed_calls(rows, roles), roles, findings)
     if pair:
         rows, options = with_vote_words(rows, pair, roles, options, findings)
     else:
-        try_items(rows, role_headers, findings)
-        try_score_columns(rows, findings)
+        _ask(rows, role_headers, options, findings)
     findings.stop_to_ask()
     maximum = row_maxima(rows, rows.units[0], findings) if "max_score" in rows.fields else None
     own = own_scales(rows, options, findings)
@@ -81,7 +89,7 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
         rows = rows.with_fields(case=item_cases(rows, keep, findings))
         keep &= rows.fields["case"].filled
     if not np.isfinite(scores.value[keep]).any():
-        empty = Fault("there are no usable scores", "Check the score column.", tables[0].origin)
+        empty = Fault("there are no usable scores", "Check the score column.", rows.tables[0].origin)
         raise findings.error(*([] if findings.row_faults else [empty]), fatal=True)
     rows = with_runs(rows.take(keep), options, findings)
     rows = with_orders_as_runs(rows, findings) if pair else rows
@@ -100,7 +108,10 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
     if all(table.format.name and table.format.columns for table in rows.tables):
         headers = {key: name for key, name in headers.items() if name != key or key == "max_score"}
     parts = _arrays(rows, scores.value[keep], roles, scores.scales, findings)
+    parts = replace(parts, unnamed=tuple(name for name in parts.raters if name in {*unnamed, *anonymous}))
     source: dict[str, Any] = {"columns": headers}
+    if options.columns.get("weight") == ():
+        source["unweighted"] = True
     if formats := [table.format.name for table in rows.tables if table.format.name]:
         source["format"] = formats[0]
     if skipped := findings.skipped():
@@ -113,10 +124,31 @@ def assemble(tables: Sequence[Table], options: Options, findings: Findings) -> P
     cluster = cluster_of(parts, rows, options, findings)
     findings.stop_if_faulty()
     parts = replace(parts, cluster=cluster)
+    _warn_of_too_little(parts, findings)
     if has_pairs:
         parts = as_votes(parts, pair, rows, options, findings)
     notes, guesses = tuple(dict.fromkeys([*findings.notes, *parts.notes])), tuple(findings.guesses)
     return replace(parts, notes=notes, guesses=guesses, source=source)
+
+
+def _ask(rows: LongRows, role_headers: list[str], options: Options, findings: Findings) -> None:
+    """Each of these rests on the answers to those before it."""
+    before = len(findings.faults)
+    ask_about_items(rows, role_headers, findings)
+    for ask in (ask_about_scores, ask_about_labels, ask_about_cases):
+        ask(rows, options, findings)
+        if len(findings.faults) > before:
+            return
+
+
+def _warn_of_too_little(parts: Parts, findings: Findings) -> None:
+    scores = parts.score[np.isfinite(parts.score)]
+    if len(parts.items) == 1:
+        findings.warn("one-item", "There is only one item.", f"Check the column of items, {flag('item')}.")
+    elif scores.min() == scores.max():
+        findings.warn(
+            "constant-score", "Every score is the same.", f"Check the column of scores, {flag('score')}."
+        )
 
 
 def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRows:

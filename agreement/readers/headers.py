@@ -17,19 +17,20 @@ _USUAL = {
         "rater",
         "rater_id rater_name grader grader_id grader_name annotator annotator_id annotator_name reviewer "
         "reviewer_id reviewer_name evaluator evaluator_id coder observer assessor scorer labeler judge_id "
-        "physician_id clinician_id",
+        "physician_id clinician_id evaluator_name physician_name clinician_name assessor_name reader_id "
+        "reader_name worker_id",
         "judge judge_name judge_model physician clinician expert reader slot",
     ),
     "item": (
         "item",
         "item_id",
         "response_id completion_id output_id answer_id sample_id conversation_id annotation_id note_id "
-        "example_id summary_id unit_id",
+        "example_id summary_id unit_id hit_id trace_id",
         "id uid record_id unit units subject subject_id target sample",
         "response",
     ),
     "case": ("case", "case_id", "case_number case_no case_name vignette_id scenario_id prompt_id"),
-    "criterion": ("criterion", "criterion_id criteria dimension rubric_item aspect"),
+    "criterion": ("criterion", "criterion_id criteria dimension rubric_item aspect assessment_name"),
     "run": ("run", "run_id replicate repeat repetition epoch"),
     "read_order": ("read_order", "read read_number read_no reading_order"),
     "max_score": ("max_score", "max_points maximum_score out_of"),
@@ -37,6 +38,8 @@ _USUAL = {
     "abstained": ("abstained", "abstain abstention cannot_judge"),
 }
 _SCORE = r"(?i)^([-\d.,/]+|yes|no|true|false|met|not met)$"
+# As in feedback.value, and in Mechanical Turk's Answer.best.
+_SCORE_PATH = re.compile(r".+\.value|Answer\..+")
 _RATER_WORD = (
     "rater|grader|annotator|reviewer|evaluator|coder|observer|assessor|reader|scorer|judge|physician"
     "|clinician|doctor|doc|dr|md|expert|human|attending|resident|pathologist|radiologist"
@@ -54,8 +57,19 @@ _MACHINE = re.compile(
     r"(^|[^a-z])(gpt|chatgpt|claude|gemini|gemma|medgemma|llama|qwen|mistral|deepseek|grok|sonnet|opus|llm)"
     r"([^a-z]|$)"
 )
+_MAY_BE_A_PERSON = re.compile(
+    r"^(?!.*(\d|gpt|llm|sonnet|opus|haiku)).*(claude|(?<!med)gemma)"
+    r"|(^|[^a-z])(dr|md|doctor|human|physician|clinician|resident|expert|assisted|aided|with|without|no)([^a-z]|$)"
+)
 _ADJUDICATED = re.compile(
-    r"(^|[^a-z])(consensus|adjudicated|reconciled|final|gold|majority|truth|true|reference|expected)([^a-z]|$)"
+    r"(^|[^a-z])(consensus|adjudicated|reconciled|final|gold|majority|truth|reference|expected)([^a-z]|$)|^true[\W_]"
+)
+_PERSON = re.compile(
+    r"(voter|user|participant|respondent|worker|member|doctor|panelist|(your|full)name|e?mail(address)?|votedby)"
+    r"(id|name|email)?|name|who|initials"
+)
+_FAILURE = re.compile(
+    r"pars(e|ab|ing)|^(api.)?(error|err|invalid|exception|timeout|no.(response|answer|output))$"
 )
 _CASE = re.compile(r"(patient|vignette|scenario|encounter|mrn|question|prompt)(|id|no|number)")
 
@@ -73,11 +87,17 @@ def bare(text: str) -> str:
 
 
 _RANKS = {key: [set(map(bare, rank.split())) for rank in ranks] for key, ranks in _USUAL.items()}
+_RATER_IDS = {name for rank in _RANKS["rater"][:-1] for name in rank} | {"userid", "sourceid"}
 _KEYWORD = {name: key for key, ranks in _RANKS.items() for rank in ranks for name in rank}
 
 
 def usual_keyword(header: str) -> str | None:
     return _KEYWORD.get(bare(header)) if len(header) < 40 else None
+
+
+def last_name(header: str) -> str:
+    """Return the end of a JSON path."""
+    return header.rpartition(".")[2] or header
 
 
 def is_usual(header: str) -> bool:
@@ -88,8 +108,22 @@ def looks_like_machine(name: str) -> bool:
     return bool(_MACHINE.search(folded(name)))
 
 
+def is_model_name(name: str) -> bool:
+    """Tell a name that only a model has. Claude and Gemma may be people, and so may dr_with_gpt."""
+    return looks_like_machine(name) and not _MAY_BE_A_PERSON.search(folded(name))
+
+
 def looks_adjudicated(name: str) -> bool:
     return bool(_ADJUDICATED.search(folded(name)))
+
+
+def looks_like_person(header: str) -> bool:
+    """Tell a header that often says who rated, though not so surely that it could be taken for that."""
+    return bool(_PERSON.fullmatch(bare(last_name(header))))
+
+
+def looks_like_failure(label: str) -> bool:
+    return bool(_FAILURE.search(folded(label)))
 
 
 def looks_like_case(name: str) -> bool:
@@ -114,7 +148,7 @@ def name_pattern(name: str) -> str:
 
 def describes(name: str) -> bool:
     """Tell whether a header, such as word_count, names something that is no score."""
-    return bool(_DESCRIBES.search(folded(name)))
+    return bool(_DESCRIBES.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))))
 
 
 def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
@@ -188,6 +222,10 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
         shared = chosen["item"] if key == "case" and len(chosen.get("item", ())) > 1 else ()
         free = [name for name in table.columns if name not in taken or name in shared]
         ranks = [[name for name in free if bare(name) in rank] for rank in _RANKS[key]]
+        if key == "rater":  # the end of a JSON path, such as source.source_id
+            ranks.insert(-1, [name for name in free if "." in name and bare(last_name(name)) in _RATER_IDS])
+        if key == "score" and len(paths := [name for name in free if _SCORE_PATH.fullmatch(name)]) == 1:
+            ranks.append(paths)
         found = next(filter(None, _plausible(table, key, ranks, chosen)), [])
         if len(found) > 1:
             problem = f"which column is the {key}: {' or '.join(map(repr, found))}?"
@@ -207,6 +245,8 @@ def _plausible(
     """Pass over a column that has a usual name and holds something else."""
     if key == "rater" and not chosen.get("score"):  # "physician" beside "judge" may head two raters' scores
         return [*ranks[:-1], [name for name in ranks[-1] if not table.columns[name].matches(_SCORE).any()]]
+    if key == "score" and len(ranks) > len(_RANKS[key]) and any(map(looks_like_rater, ranks[-1])):
+        return ranks[:-1]
     if key == "read_order":  # "read" may also say yes or no
         return [ranks[0], [name for name in ranks[1] if table.columns[name].matches(r"^\d").all()]]
     if key == "item" and any(table.columns[name].size > 1 for name in chosen.get("rater", ())):

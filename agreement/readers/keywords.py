@@ -5,7 +5,7 @@ The command line builds its help from this file, so it imports nothing slow.
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
 
@@ -42,6 +42,14 @@ class TableOptions:
     raters: Names = field(default=None, metadata=_wide("One column for each rater: a,b,c or 'dr_*'."))
     criteria: Names = field(default=None, metadata=_wide("One column for each criterion."))
     items: Names = field(default=None, metadata=_wide("One column for each item; raters are rows."))
+    columns: Names = field(
+        default=None,
+        metadata=_wide("Score columns whose headers hold fields: '{rater}_{criterion}'.", metavar="PATTERN"),
+    )
+    categories: Names = field(default=None, metadata=_wide("Each counts the raters who chose one category."))
+    frequency: str | None = field(
+        default=None, metadata=_wide("How many items each row stands for.", metavar="COLUMN")
+    )
     counts: bool = field(default=False, metadata=_wide("The table counts two raters' pairs of scores."))
     case: Names = field(default=None, metadata=_about("The item's case. With none, each item is its own."))
     cluster: str | None = field(
@@ -50,7 +58,10 @@ class TableOptions:
     )
     weight: str | None = field(
         default=None,
-        metadata=_about("Sampling weights: 1 / the item's chance of being given to physicians. '' for none."),
+        metadata=_about(
+            "Sampling weights: 1 / the item's chance of being given to physicians. By default they are estimated "
+            "where grading depended on scores; '' for none."
+        ),
     )
     pair: Names = field(
         default=None,
@@ -62,6 +73,18 @@ class TableOptions:
     run: Names = field(default=None, metadata=_about("Which of a rater's repeats this is."))
     read_order: str | None = field(
         default=None, metadata=_about("Which read of the item this was: numbers or times. '' for none.")
+    )
+    split: Mapping[str, str | list[str]] | None = field(
+        default=None,
+        metadata=_about(
+            "Make columns from the parts of a value: id='{case}_{system}'.", metavar="COLUMN=PATTERN"
+        ),
+    )
+    anonymous: bool = field(
+        default=False,
+        metadata=_about(
+            "An item's ratings are by different, unidentified raters. A cell may list them.", metavar=None
+        ),
     )
     scale: "Scale | str | Mapping[str, Scale | str] | None" = field(
         default=None, metadata=_roles(_SCALE, metavar="RANGE")
@@ -83,13 +106,22 @@ class TableOptions:
     missing: Codes = field(
         default=None, metadata=_untidy("Codes that mean no score, such as 99.", metavar="CODE")
     )
+    recode: Mapping[Any, Any] | None = field(
+        default=None,
+        metadata=_untidy("Replace score cells before they are read. '' is a blank.", metavar="OLD=NEW"),
+    )
+    where: Mapping[str, Any] | None = field(
+        default=None,
+        metadata=_untidy("Keep only the rows with this value or pattern.", metavar="COLUMN=VALUE"),
+    )
+    ignore: Names = field(default=None, metadata=_untidy("Columns to leave out.", metavar="COLUMNS"))
     rename: Mapping[str, str] | None = field(
         default=None, metadata=_untidy("New names for columns, raters or criteria.", metavar="OLD=NEW")
     )
     multi_label: str | None = field(
         default=None,
         metadata=_untidy(
-            "What parts a cell's labels, such as ';'. Each label is a criterion.", metavar="MARK"
+            "The separator between a cell's labels, such as ';'. Each label is a criterion.", metavar="MARK"
         ),
     )
     judges: Names = field(default=None, metadata=_roles("Raters that are LLM judges."))
@@ -122,12 +154,30 @@ class ReadingOptions(TableOptions):
         default=None, metadata=_untidy("The words that begin the rows of totals at the foot. '' for none.")
     )
     encoding: str | None = field(default=None, metadata=_untidy("A text file's encoding, such as cp1251."))
+    tables: Sequence[Mapping[str, Any]] | None = field(
+        default=None, metadata=_untidy('Layouts for single files: [{"files": "gpt.csv", "item": "id"}].')
+    )
+
+
+# These hold for the whole study. The others may differ from table to table.
+_STUDY_KEYWORDS = (
+    *("scale", "higher", "positive", "judge_scale", "judges", "reference", "panel"),
+    *("multi_label", "duplicates", "skip_bad_rows", "tables"),
+)
+LAYOUT_KEYWORDS = tuple(
+    option.name for option in fields(ReadingOptions) if option.name not in _STUDY_KEYWORDS
+)
+
+
+def _listed(value: Any) -> Any:
+    """Files may be read more than once, and an iterator only once."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else value
 
 
 def with_keywords(
     declared: Callable[_Keywords, TableOptions],
 ) -> Callable[
-    [Callable[[_Source, ReadingOptions], _Result]], Callable[Concatenate[_Source, _Keywords], _Result]
+    [Callable[[_Source, dict[str, Any]], _Result]], Callable[Concatenate[_Source, _Keywords], _Result]
 ]:
     """Spell out a function's `options` as keywords: in calls, its signature and its docstring's ``{options}``."""
     keywords = inspect.signature(declared).parameters
@@ -135,7 +185,7 @@ def with_keywords(
         f"{one.name}\n    {one.metadata['help']}" for one in fields(ReadingOptions) if one.name in keywords
     )
 
-    def spell_out(function: Callable[[_Source, ReadingOptions], _Result]) -> Callable[..., _Result]:
+    def spell_out(function: Callable[[_Source, dict[str, Any]], _Result]) -> Callable[..., _Result]:
         own = inspect.signature(function)
         source, _ = own.parameters.values()
         signature = own.replace(parameters=[source, *keywords.values()])
@@ -146,7 +196,10 @@ def with_keywords(
                 given = signature.bind(*arguments, **named).arguments
             except TypeError as error:
                 raise TypeError(f"{function.__name__}() {error}") from None
-            return function(given.pop(source.name), ReadingOptions(**given))
+            return function(
+                given.pop(source.name),
+                {key: _listed(value) for key, value in given.items() if value is not None},
+            )
 
         public.__signature__ = signature  # type: ignore[attr-defined]
         public.__doc__ = (inspect.getdoc(function) or "").replace("{options}", entries)

@@ -9,19 +9,8 @@ import numpy as np
 from agreement.core import Bools, Ints
 from agreement.readers.column import Column, combined, constant, first_rows, stacked
 from agreement.readers.headers import bare
+from agreement.readers.layout import Layout
 from agreement.readers.table import Table
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    """The jobs of one table's columns."""
-
-    table: Table
-    # The headers by keyword, and the score columns of a wide table.
-    chosen: Mapping[str, list[str]]
-    wide: list[str]
-    # The keywords that were guessed, and "row" if each row was taken for an item.
-    guessed: frozenset[str]
 
 
 @dataclass(frozen=True, kw_only=True)

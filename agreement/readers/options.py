@@ -10,6 +10,7 @@ from agreement.matrix import Scale, as_list, judge_scale
 from agreement.readers.column import cell_text, trimmed
 from agreement.readers.keywords import Duplicates, Higher, Names, ReadingOptions
 from agreement.readers.option_names import option_name
+from agreement.readers.patterns import field_names
 
 _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
@@ -39,10 +40,21 @@ class Options(ReadingOptions):
     totals: tuple[str, ...] | None = None
     missing: tuple[str, ...] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
+    # What the keyword `columns` gave.
+    patterns: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    split: Mapping[str, list[str]] = field(default_factory=dict)
+    where: Mapping[str, list[str]] = field(default_factory=dict)
+    recode: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def names_scores(self) -> bool:
+        return bool(self.columns.get("score") or self.spreads or self.patterns or self.categories)
 
     @property
     def score_columns(self) -> list[str]:
-        return list(chain(*self.spreads.values()))
+        return list(chain(*self.spreads.values(), self.categories))
 
     @property
     def named_columns(self) -> list[str]:
@@ -54,7 +66,8 @@ class Options(ReadingOptions):
 
     def given(self) -> list[str]:
         """Name the keywords that say something."""
-        return [name for name, one in _DECLARED.items() if getattr(self, name) not in (one.default, (), {})]
+        values = vars(self) | {"columns": self.patterns}
+        return [name for name, option in _DECLARED.items() if values[name] not in (option.default, (), {})]
 
 
 def checked_options(keywords: ReadingOptions) -> Options:
@@ -68,8 +81,11 @@ def checked_options(keywords: ReadingOptions) -> Options:
             several = f" For several score columns, use {option_name('raters')} or {option_name('criteria')}."
             wide = several if key == "score" else ""
             raise RatingsError(f"{option_name(key)} names {len(names)} columns", f"Name one.{wide}")
-    if len(spreads) + bool(columns.get("score")) + bool(keywords.counts) > 1:
-        ways = ", ".join(map(option_name, ["score", *SPREADS]))
+    if (
+        sum(bool(lists.get(key)) for key in ("score", *SPREADS, "columns", "categories")) + keywords.counts
+        > 1
+    ):
+        ways = ", ".join(map(option_name, ["score", *SPREADS, "columns", "categories"]))
         raise RatingsError(
             "the scores are named in more than one way",
             f"Give only one of {ways} and {option_name('counts')}.",
@@ -84,7 +100,7 @@ def checked_options(keywords: ReadingOptions) -> Options:
     if (policy := given.get("duplicates", "error")) not in get_args(Duplicates):
         raise RatingsError(f"duplicates={policy!r} is unknown", suggestion(policy, get_args(Duplicates)))
     if isinstance(scale := keywords.scale, Mapping):
-        given["scale"] = {trimmed(cell_text(name)): Scale.parse(one) for name, one in scale.items()}
+        given["scale"] = {_text(name): Scale.parse(one) for name, one in scale.items()}
     elif scale is not None:
         given["scale"] = Scale.parse(scale)
     given["missing"] = _names([code for text in _names(given.get("missing", ())) for code in _codes(text)])
@@ -92,18 +108,34 @@ def checked_options(keywords: ReadingOptions) -> Options:
         raise RatingsError(
             f"rename={rename!r} gives no new names", 'Write {"old": "new"}, or --rename old=new.'
         )
-    given["rename"] = {trimmed(cell_text(old)): trimmed(cell_text(new)) for old, new in rename.items()}
+    given["rename"] = {_text(old): _text(new) for old, new in rename.items()}
     if not isinstance(given.get("multi_label", ""), str):
         raise RatingsError(f"multi_label={keywords.multi_label!r} is no mark", "Give one such as ';'.")
     given["higher"] = _directions(given.get("higher", {}))
     positive = given.get("positive", {})
     given["positive"] = {
-        trimmed(cell_text(name)): trimmed(cell_text(label))
+        _text(name): _text(label)
         for name, label in (positive if isinstance(positive, Mapping) else {"*": positive}).items()
     }
     given["judge_scale"] = _judge_scales(given.get("judge_scale", {}))
+    for key in ("split", "where"):
+        given[key] = {name: list(map(_text, as_list(value))) for name, value in _mapping(key, given).items()}
+    given["recode"] = {old: _text(new) for old, new in _mapping("recode", given).items()}
     given.update(lists)
-    return Options(**given, columns=columns, spreads=spreads, roles=roles)
+    patterns = given.pop("columns", ())
+    field_names([*patterns, *chain(*given["split"].values())])  # refuses a pattern that cannot be read
+    return Options(**given, columns=columns, spreads=spreads, roles=roles, patterns=patterns)
+
+
+def _text(value: object) -> str:
+    return trimmed(cell_text(value))
+
+
+def _mapping(keyword: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(value := given.get(keyword, {}), Mapping):
+        form = _DECLARED[keyword].metadata["metavar"]
+        raise RatingsError(f"{keyword}={value!r} is no mapping", f"Write a dict, or --{keyword} {form}.")
+    return {_text(key): entry for key, entry in value.items()}
 
 
 def _directions(given: object) -> dict[str, Higher]:
@@ -111,7 +143,7 @@ def _directions(given: object) -> dict[str, Higher]:
     for word in by_criterion.values():
         if word not in get_args(Higher):
             raise RatingsError(f"higher={word!r} is unknown", 'Write "better" or "worse".')
-    return {trimmed(cell_text(name)): word for name, word in by_criterion.items()}
+    return {_text(name): word for name, word in by_criterion.items()}
 
 
 def _judge_scales(given: object) -> dict[str, Scale]:
@@ -120,7 +152,7 @@ def _judge_scales(given: object) -> dict[str, Scale]:
             f"judge_scale={given!r} names no judge",
             """Write {"metric": "interval 0..1"}, or --judge-scale metric='interval 0..1'.""",
         )
-    return {trimmed(cell_text(name)): judge_scale(name, scale) for name, scale in given.items()}
+    return {_text(name): judge_scale(name, scale) for name, scale in given.items()}
 
 
 def _codes(text: str) -> list[str]:
@@ -129,4 +161,4 @@ def _codes(text: str) -> list[str]:
 
 
 def _names(given: object) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, (trimmed(cell_text(name)) for name in as_list(given)))))
+    return tuple(dict.fromkeys(filter(None, (_text(name) for name in as_list(given)))))

@@ -1,33 +1,27 @@
 """The two public ways to make a rater matrix."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from agreement.core import Fault, RatingsError, listed
-from agreement.matrix import MATRIX_FILE, RaterMatrix, from_dataset
-from agreement.readers.assembly import assemble
+from agreement.core import RatingsError, listed
+from agreement.matrix import MATRIX_FILE, RaterMatrix, as_list, from_dataset
+from agreement.readers.asking import read_or_ask
 from agreement.readers.findings import Findings
-from agreement.readers.formats import recognised, side_by_side
+from agreement.readers.formats import recognised
 from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
+from agreement.readers.loading import load, with_format
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
+from agreement.readers.pipeline import read_tables
 from agreement.readers.samples import is_key, read_sample
 from agreement.readers.scores import is_as_declared, with_directions
-from agreement.readers.shapes import plain_shapes
-from agreement.readers.sources import (
-    InMemory,
-    Paths,
-    contents,
-    is_saved_matrix,
-    opening,
-    paths_of,
-    stem,
-    table_of,
-)
-from agreement.readers.table import Table
+from agreement.readers.sources import InMemory, Paths, is_saved_matrix, paths_of, table_of
 
 
 @with_keywords(TableOptions)
-def rater_matrix(table: InMemory, keywords: ReadingOptions) -> RaterMatrix:
+def rater_matrix(table: InMemory, keywords: dict[str, Any]) -> RaterMatrix:
     """Make a rater matrix from a table in memory.
 
     A column that is not named is found by its usual name, and the choice is in the matrix's ``notes``. Pass
@@ -60,14 +54,17 @@ def rater_matrix(table: InMemory, keywords: ReadingOptions) -> RaterMatrix:
     >>> ratings.panel, ratings.judges
     (('Ann', 'Raj'), ('gpt',))
     """
-    options = checked_options(keywords)
-    findings = Findings(options.skip_bad_rows)
-    tables = plain_shapes([recognised(table_of(table, options), options, findings)], options, findings)
-    return RaterMatrix(assemble(tables, options, findings))
+
+    def read(given: Mapping[str, Any], findings: Findings) -> RaterMatrix:
+        options = checked_options(ReadingOptions(**given))
+        loaded = with_format(recognised(table_of(table, options), options, findings), given)
+        return RaterMatrix(read_tables([loaded], options, findings))
+
+    return read_or_ask(read, keywords, Findings(keywords.get("skip_bad_rows", False)))
 
 
 @with_keywords(ReadingOptions)
-def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
+def read_ratings(path_or_paths: Paths, keywords: dict[str, Any]) -> RaterMatrix:
     """Read a rater matrix from files.
 
     Reads CSV, TSV, Excel, OpenDocument, Parquet, JSON, JSONL, SPSS, Stata and SAS tables and saved matrices,
@@ -98,41 +95,23 @@ def read_ratings(path_or_paths: Paths, keywords: ReadingOptions) -> RaterMatrix:
     ...     read_ratings(path, scale="0..5").panel
     ('Ann', 'Raj')
     """
-    return read_files(path_or_paths, keywords, Findings(keywords.skip_bad_rows))
+    return read_files(path_or_paths, keywords, Findings(keywords.get("skip_bad_rows", False)))
 
 
-def read_files(given: Paths, keywords: ReadingOptions, findings: Findings) -> RaterMatrix:
-    options = checked_options(keywords)
-    paths = paths_of(given)
+def read_files(given: Paths, keywords: Mapping[str, Any], findings: Findings) -> RaterMatrix:
+    options = checked_options(ReadingOptions(**keywords))
+    given = given if hasattr(given, "columns") else as_list(given)
+    paths, named = paths_of(given), as_list(given)
     if any(map(is_saved_matrix, paths)):
         return _saved_matrix(paths, options)
-    if any(map(is_key, paths)):
-        return RaterMatrix(read_sample(paths, options))
-    return RaterMatrix(assemble(_tables_in(paths, options, findings), options, findings))
 
+    def read(given: Mapping[str, Any], findings: Findings) -> RaterMatrix:
+        options = checked_options(ReadingOptions(**given))
+        if any(map(is_key, paths)):
+            return RaterMatrix(read_sample(paths, options))
+        return RaterMatrix(read_tables(load(paths, given, findings), options, findings))
 
-def _tables_in(paths: list[Path], options: Options, findings: Findings) -> list[Table]:
-    """Read every file, and report the faults of all of them together."""
-    tables, faults = [], list[Fault]()
-    for path in paths:
-        # Files of one name, such as each rater's ratings.csv, go by their folders.
-        twin = sum(other.name == path.name for other in paths) > 1
-        origin, name = (str(path), path.resolve().parent.name) if twin else (path.name, stem(path))
-        try:
-            with opening(path):
-                found = contents(path, origin, name, options, findings)
-                tables += [recognised(one, options, findings) for one in found]
-        except RatingsError as error:
-            faults += error.faults
-    if faults:
-        raise findings.error(*faults)
-    findings.tables = tables
-    # A keyword serves all files, so what was guessed of only some stays a note.
-    for keyword in ("encoding", "sheet"):
-        values = [guess.value for guess in findings.guesses if guess.keyword == keyword]
-        if values != values[:1] * len(paths):
-            findings.guesses = [guess for guess in findings.guesses if guess.keyword != keyword]
-    return plain_shapes(side_by_side(tables, options), options, findings)
+    return read_or_ask(read, keywords, findings, [Path(path).expanduser() for path in named])
 
 
 def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:
@@ -162,4 +141,6 @@ def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:
     agreeing.update(keyword for keyword, is_same in repeats.items() if is_same)
     if others := [option_name(name) for name in options.given() if name not in agreeing]:
         raise RatingsError(f"{paths[0]} is a saved matrix, which {listed(others)} cannot change", fix)
+    if options.columns.get("weight") == ():
+        parts = replace(parts, source={**parts.source, "unweighted": True})
     return RaterMatrix(parts)

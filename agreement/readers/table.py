@@ -34,9 +34,18 @@ class Format:
     higher: Mapping[str, Higher] = field(default_factory=dict)
     positive: Mapping[str, str] = field(default_factory=dict)
     judge_scales: Mapping[str, Scale] = field(default_factory=dict)
-    # Of votes: the "columns" of systems, and the raters who are "unnamed" or whose votes are "unordered".
+    # Of votes: the "columns" of systems, and the raters whose votes are "unordered".
     pair: Mapping[str, list[str]] = field(default_factory=dict)
     allows_scores_over_maximum: bool = False
+    # The raters that only number the ratings of an item.
+    unnamed: tuple[str, ...] = ()
+    # Layout keywords, which the user's override.
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_view(self) -> bool:
+        """Whether the table came from a matrix, whose views always state their cluster. Nothing is open then."""
+        return self.cluster is not None and not self.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +79,8 @@ class Table(Source):
     # A sheet's title, and its file's name.
     sheet: str = ""
     workbook: str = ""
+    # What `tables` calls its file.
+    file: str = ""
 
     def take(self, rows: Ints | Bools) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}

@@ -31,5 +31,6 @@ from .settings import SETTING_TYPES as SETTING_TYPES
 from .settings import SETTINGS as SETTINGS
 from .study_file import Study as Study
 from .study_file import read_study as read_study
+from .study_file import reading_of as reading_of
 from .study_file import refuse_beside_a_study as refuse_beside_a_study
 from .study_file import study_text as study_text

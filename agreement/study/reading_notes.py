@@ -16,7 +16,7 @@ _AS_WRITTEN = """abstentions absent-shards adjudicated-on-panel base-rows betwee
     scores-as-votes several-models similar-raters simulated temperature-rejected test-responses torn-line
     unasked-thinking unfinished-run ungraded-records ungraded-weights unnamed-raters unordered-labels unscored-items
     votes-made-plain whole-population zero-weights
-    ground-truth worksheet"""
+    ground-truth worksheet constant-score frequency one-item recoded"""
 # Notes that cite cells, ids or files. Those in matrices saved before version 0.2 do so in their text.
 _SUMMARIES = {
     "absent-predictions": "A file holds only the ids of some predictions, so their scores are absent.",

@@ -38,14 +38,20 @@ def _table(name: str, **own: Any) -> type[BaseModel]:
 
 
 _READING = {one.name: (_IN_TOML.get(one.type, one.type), None) for one in fields(readers.ReadingOptions)}
+_READING |= {"scale": (str | dict[str, str], None), "judge_scale": (dict[str, str], None)}
+_LAYOUT = _table(
+    "data.tables",
+    files=(_Names, Field(min_length=1)),
+    **{name: _READING[name] for name in readers.LAYOUT_KEYWORDS},
+)
 _TABLES = {
     "data": _table(
         "data",
-        files=(_Names, Field(min_length=1)),
+        files=(_Names, ()),
         judge_runs=(_Names, ()),
         worksheet=(str, None),
         sha256=(str, None),
-        **_READING | {"scale": (str | dict[str, str], None), "judge_scale": (dict[str, str], None)},
+        **_READING | {"tables": (list[_LAYOUT], None)},  # type: ignore[valid-type]
     ),
     "analysis": _table("analysis", model=(bool, True)),
     "systems": _table("systems"),
@@ -69,8 +75,7 @@ def read_study(path: Path) -> Study:
     given = dict(file) | dict(file.analysis) | dict(file.systems)
     plan = Plan(**{name: given[name] for name in SETTINGS})
     inputs = read_inputs(
-        [folder / Path(name).expanduser() for name in data.files],
-        {name: value for name, value in data if name in _READING and value is not None},
+        *_reading(data, path),
         [folder / Path(name).expanduser() for name in data.judge_runs],
         None if data.worksheet is None else folder / Path(data.worksheet).expanduser(),
     )
@@ -80,6 +85,44 @@ def read_study(path: Path) -> Study:
             "Restore the data, or if the change is meant, put this hash in data.sha256.",
         )
     return Study(replace(inputs, paths={path: "study file", **inputs.paths}), plan, file.analysis.model)
+
+
+def reading_of(path: Path) -> tuple[list[Path], dict[str, Any]]:
+    """Return a study file's ratings files, and the keywords that read them."""
+    return _reading(_parsed(path).data, path)
+
+
+def _reading(data: Any, path: Path) -> tuple[list[Path], dict[str, Any]]:
+    """A file that only [[data.tables]] names is read too."""
+
+    def given(table: Any) -> dict[str, Any]:
+        values = {name: value for name, value in table if value is not None and name in (*_READING, "files")}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+    keywords = given(data)
+    files = [path.parent / Path(name).expanduser() for name in keywords.pop("files")]
+    known = readers.paths_of(files) if files and data.tables else []
+    for name in (name for table in data.tables or () for name in table.files):
+        own = path.parent / Path(name).expanduser()
+        if not any(
+            file.match(name) or own.resolve() in (file.resolve(), *file.resolve().parents) for file in known
+        ):
+            found = sorted(own.parent.glob(own.name)) if "*" in own.name else [own]
+            files, known = [*files, *found], [*known, *found]
+    if not files:
+        raise RatingsError(
+            "this is missing", 'Add [data] with files = ["grades.csv"].', f"{path.name}, data.files"
+        )
+    if data.tables:
+        keywords["tables"] = [
+            given(table) | {"files": [_beside(path, name) for name in table.files]} for table in data.tables
+        ]
+    return files, keywords
+
+
+def _beside(study: Path, name: str) -> str:
+    """A bare name stands for the file of that name, wherever it is."""
+    return name if Path(name).name == name else str(study.parent / Path(name).expanduser())
 
 
 def study_text(
@@ -123,6 +166,12 @@ def _fault(path: Path, error: Any) -> Fault:
     table = steps[0] if len(steps) > 1 and steps[0] in _TABLES else ""
     key = steps[1] if table else steps[0]
     place = f"{path.name}, {table}.{key}" if table else f"{path.name}, {key}"
+    if steps[:2] == ["data", "tables"] and len(steps) > 3:
+        place, key = f"{path.name}, table {int(steps[2]) + 1} of data.tables, {steps[3]}", steps[3]
+        if error["type"] == "missing":
+            return Fault("this is missing", 'Add files = "grades.csv".', place)
+        if error["type"] == "extra_forbidden" and key not in _READING:
+            return Fault("this setting is unknown", suggestion(key, _LAYOUT.model_fields), place)
     if error["type"] == "missing":
         example = {"version": f"version = {Stored.STUDY.version} as the first line"}.get(
             key, '[data] with files = ["grades.csv"]'

@@ -114,7 +114,7 @@ STATISTICS = {name: ("0..5", getattr(ag, name)) for name in COEFFICIENTS.split()
 TESTED_APART = ("alt_test", "fit_rater_model", "plan_study", "preference_scores")
 # These make ratings or samples, or only call the statistics.
 OTHERS = """calibration_table draw_sample ensemble load_fit rater_matrix read_ratings report run_judge simulate_panel
-probe_judge tune_judge"""
+concat probe_judge tune_judge"""
 
 
 def numbers(result):

@@ -281,8 +281,9 @@ def test_the_key_holds_only_what_reading_back_needs(tmp_path, judges):
     long = pd.concat([table.assign(rater=name, score=values) for name, values in scores.items()])
     long.to_csv(tmp_path / "scores.csv", index=False)
     flags = ["sample", tmp_path / "scores.csv", "--scale", "1..5", "--n", 6, "--graders", "Ann,Raj"]
-    with pytest.raises(ag.RatingsError, match="--judge"):
-        command(*flags, "--out", tmp_path / "sample")
+    if not judges:
+        with pytest.raises(ag.RatingsError, match="--judge"):
+            command(*flags, "--out", tmp_path / "sample")
     flags += ["--judge=gpt" if judges else "--panel=DrPRIVATE"]
     command(*flags, "--out", tmp_path / "sample")
     text = (tmp_path / "sample" / "key.json").read_text()

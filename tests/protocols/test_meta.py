@@ -79,7 +79,7 @@ def test_real_grades_with_one_grading_as_the_judge_and_the_others_as_the_panel(r
     )
     table["rater"] = table["rater"].replace(table["rater"][0], "judge")
     table = table[table["item"].isin(table["item"][table["rater"] == "judge"])]
-    result = ag.meta_evaluation(matrix_of(table), "judge")
+    result = ag.meta_evaluation(matrix_of(table, panel="*/*"), "judge")
     assert result.table.loc["(all)", "n_ranked"] > 3
     assert_equals_the_definitions(result, table)
 

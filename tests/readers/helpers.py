@@ -3,6 +3,7 @@
 import pytest
 
 import agreement as ag
+from agreement.readers import OpenQuestions
 
 LONG = "item,rater,score\n1,Ann,4\n1,Raj,5\n2,Ann,2\n2,Raj,2.5\n"
 LONG_SCORES = {("1", "Ann"): 4, ("1", "Raj"): 5, ("2", "Ann"): 2, ("2", "Raj"): 2.5}
@@ -37,3 +38,15 @@ def refusal(read, *args, **keywords):
     with pytest.raises(ag.RatingsError) as caught:
         read(*args, **keywords)
     return str(caught.value)
+
+
+def asked(read, *args, **keywords):
+    """Return the error that holds the questions."""
+    with pytest.raises(OpenQuestions) as caught:
+        read(*args, **keywords)
+    return caught.value
+
+
+def codes(read, *args, **keywords):
+    faults = asked(read, *args, **keywords).faults
+    return list(dict.fromkeys(fault.code for fault in faults if fault.answers))

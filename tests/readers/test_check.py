@@ -13,8 +13,8 @@ from agreement import readers
 from agreement.cli.check import check
 from agreement.cli.reading import reading_keywords
 from tests.readers import made_up
-from tests.readers.guesses.studies import as_long, wide_study
 from tests.readers.helpers import LONG
+from tests.readers.questions.studies import as_long, wide_study
 
 
 def run(*arguments):
@@ -109,21 +109,36 @@ WIDE = wide_study()
 
 
 @pytest.mark.parametrize(
-    ("table", "flags", "undeclared"),
+    "table",
     [
-        (WIDE, [], "--panel"),
-        (as_long(WIDE).replace("gpt", "consensus"), [], "--panel"),
-        (WIDE.assign(rater3=WIDE[["rater1", "rater2"]].max(axis=1)), ["--judge", "gpt"], "--raters"),
-        (as_long(WIDE.assign(harm=WIDE.index % 2), "tone"), ["--judge", "gpt"], "--criteria"),
+        as_long(WIDE).replace("gpt", "consensus"),
+        WIDE.assign(rater3=WIDE[["rater1", "rater2"]].max(axis=1)),
+        as_long(WIDE.assign(harm=WIDE.index % 2), "tone"),
+        as_long(WIDE).assign(status=["submitted", "draft", "submitted"] * len(WIDE)),
+        WIDE.assign(rater1=WIDE["rater1"].mask(WIDE.index < 9, 99)),
     ],
 )
-def test_the_command_silences_no_warning(save, table, flags, undeclared):
-    _, output = run(save(table.to_csv(index=False)), *flags)
-    arguments = shlex.split(output.splitlines()[-1])[2:]
-    warnings = re.findall("Warning: .*", output)
-    assert (len(warnings), "it disputes that" in output) == (1, True)
-    assert ("--scale" in arguments, undeclared in arguments) == (True, False)
-    assert re.findall("Warning: .*", run(*arguments)[1]) == warnings
+def test_questions_end_with_a_draft_command_that_reads(save, table):
+    code, output = run(save(table.to_csv(index=False)))
+    program, command, *arguments = shlex.split(output.splitlines()[-1])
+    assert (code, program, command, run(*arguments)[0]) == (2, "agreement", "check", 0)
+
+
+def test_files_with_layouts_of_their_own_get_a_draft_study_file(save):
+    paths = [
+        save("item,harm,tone\n1,0,1\n2,1,3\n", "ann.csv"),
+        save("item,risk,tone\n1,1,1\n2,1,2\n", "raj.csv"),
+    ]
+    code, output = run(*paths)
+    draft = re.sub(r"criteria = [^]]*]", 'rename = {risk = "harm"}', output[output.index("# Save this") :])
+    assert (code, "[[data.tables]]" in draft) == (2, True)
+    code, output = run(save(draft, "study.toml"))
+    assert (code, "2 raters; 2 criteria" in output) == (0, True)
+
+
+@pytest.mark.parametrize("rows", ["1,4,5\n", "1,4,4\n2,4,4\n"])
+def test_one_item_or_a_constant_score_is_not_free_of_faults(save, rows):
+    assert "No faults found" not in run(save("item,A,B\n" + rows))[1]
 
 
 def test_a_fault_of_most_rows_has_few_examples(save):
@@ -139,7 +154,7 @@ def test_it_says_what_no_flag_can_declare(save):
 
 def test_every_keyword_has_a_flag():
     flags = set(inspect.signature(check).parameters) - {"files", "judge"}
-    assert flags == set(inspect.signature(ag.read_ratings).parameters) - {"path_or_paths", "judges"}
+    assert flags == set(inspect.signature(ag.read_ratings).parameters) - {"path_or_paths", "judges", "tables"}
 
 
 def test_flags_become_keywords(save):

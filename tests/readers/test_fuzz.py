@@ -223,6 +223,6 @@ def test_frames_of_odd_values():
             )()
         try:
             outcomes.add(type(ag.rater_matrix(frame.assign(**{name: column}), **rng.choice(KEYWORDS))))
-        except ag.RatingsError as error:
-            outcomes.add(type(error))
+        except ag.RatingsError:
+            outcomes.add(ag.RatingsError)
     assert outcomes == {ag.RaterMatrix, ag.RatingsError}

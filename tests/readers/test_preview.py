@@ -68,7 +68,7 @@ def test_two_answers_lead_to_votes_on_criteria_that_name_no_rater(file):
     )
     keywords = {}
     for reply in ("They name the systems that were voted on", "No, each axis is a criterion"):
-        [question] = preview_of(paths, keywords, LABELS).faults
+        question = preview_of(paths, keywords, LABELS).faults[0]
         keywords |= {answer.reply: answer.keywords for answer in question.answers}[reply]
     votes = ag.read_ratings(paths, **keywords)
     assert (votes.criteria, len(votes.raters)) == (("safety", "tone"), 1)

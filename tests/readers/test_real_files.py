@@ -55,6 +55,6 @@ def test_judges_alone(reference_data):
 def test_scores_keyed_by_rater(reference_data, study):
     files = sorted((reference_data / "alt-test" / study).glob("*.json"))
     by_rater = {rater: own for file in files for rater, own in json.loads(file.read_text()).items()}
-    assert scores(ag.read_ratings(files)) == {
+    assert scores(ag.read_ratings(files, item="id")) == {
         (item, rater): label for rater, own in by_rater.items() for item, label in own.items()
     }

@@ -133,7 +133,7 @@ def test_a_matrix_survives_its_own_views(study, with_cases):
     long = long.assign(system=long["item"].str.len().astype(str), points=long["criterion"].map({"tone": -2}))
     if with_cases:
         long["case"] = long["item"].map(IDS.index) % 3
-    ratings = ag.rater_matrix(long, scale=scale, judges=[judge])
+    ratings = ag.rater_matrix(long, scale=scale, judges=[judge], panel=list(set(long["rater"]) - {judge}))
     assert ag.rater_matrix(ratings.to_frame(), scale=scale) == ratings
 
     dense = ag.rater_matrix(ratings.tensor())

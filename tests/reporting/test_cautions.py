@@ -173,9 +173,10 @@ def test_a_judge_whose_every_call_failed_is_said_to_have():
 
 def test_advice_that_names_a_flag_is_in_the_terminal_and_not_on_the_page(tmp_path):
     rows = table(judges={"gpt-4o": Rater()}).drop(columns=["case", "role"])
-    ag.rater_matrix(rows).save(tmp_path / "ratings.nc")
+    wide = rows.pivot(index="item", columns="rater", values="score")
+    ag.rater_matrix(wide.set_axis(["Ann", "Raj", "Mei", "gpt-4o"], axis=1)).save(tmp_path / "ratings.nc")
     report = ag.report(ag.read_ratings(tmp_path / "ratings.nc"))
-    assert "named like an LLM: gpt-4o. Name judges with judges= (--judge)." in repr(report)
-    for finding in ("named like an LLM: gpt-4o.", "each item is its own case.", "No scale was declared"):
+    assert "Ann, Raj, Mei. If one is no rater, name the raters with raters= (--raters)." in repr(report)
+    for finding in ("hold scores too: Ann, Raj, Mei.", "each item is its own case.", "No scale was declared"):
         assert finding in all_text(report)
     assert not re.search(r"--\w|\w=", all_text(report))

@@ -276,6 +276,6 @@ def test_every_field_of_a_matrix_has_been_checked_for_text():
     """A new field that holds the user's text needs a place in `deidentified`."""
     numbers = "rating_unit rating_rater rating_run score rating_order rating_read unit_item unit_criterion"
     numbers += " max_score item_case"
-    names = "criteria scales roles cluster weight pair"
+    names = "criteria scales roles cluster weight pair unnamed"
     replaced = "items cases runs reasons rating_reason attributes raters judge_scales notes guesses provenance source"
     assert {member.name for member in fields(Parts)} == set(f"{numbers} {names} {replaced}".split())

@@ -10,11 +10,12 @@ import pandas as pd
 
 from agreement.core import Floats, Ints, RatingsError, Stored, counted, listed
 from agreement.matrix import NO_REASON, Parts, labels, subset
-from agreement.readers.assembly import assemble
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, expanded, flag
+from agreement.readers.layout import Loaded
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
+from agreement.readers.pipeline import read_tables
 from agreement.readers.samples.key import PARTIAL_NOTES, Key, is_key, read_key
 from agreement.readers.samples.workbooks import filled_tables
 from agreement.readers.scores import is_as_declared, with_directions
@@ -42,7 +43,7 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
         duplicates=options.duplicates,
         roles={role: names for role, names in options.roles.items() if role == "reference"},
     )
-    graded = assemble(tables, own, findings)
+    graded = read_tables([Loaded(table, own) for table in tables], own, findings)
     criteria = (
         graded.criteria[graded.unit_criterion] if len(graded.criteria) else [""] * len(graded.unit_item)
     )

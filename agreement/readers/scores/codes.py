@@ -1,15 +1,16 @@
 """Codes that stand for no score: those that were declared, and those that the scores give away."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints
+from agreement.core import Bools, Floats, Ints, counted
 from agreement.readers.column import Column, from_cells
+from agreement.readers.findings import Findings
 from agreement.readers.headers import folded
 from agreement.readers.scores.cells import Form, score_texts
 
-_USUAL = (8, 9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
+USUAL_CODES = (8, 9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
 _ENOUGH = 20
 # A level that should hold this many scores is seldom empty by chance, even though an item's scores go together.
 _EXPECTED = 6
@@ -29,9 +30,22 @@ def without_codes(column: Column, codes: Sequence[str]) -> Column:
     return column.renamed(np.where(is_code(column, codes), "", column.texts()).tolist()) if codes else column
 
 
+def recoded(column: Column, recode: Mapping[str, str], findings: Findings) -> Column:
+    """Replace cells all at once, so that two values can change places. "" is a blank."""
+    if not recode:
+        return column
+    texts = np.append(column.texts(), recode.get("", ""))
+    changed = np.append(np.zeros(column.size, dtype=bool), "" in recode)
+    for old, new in recode.items():
+        marked = np.append(is_code(column, [old]), False) if old else np.zeros_like(changed)
+        texts[marked], changed = new, changed | marked
+    findings.note("recoded", f"Recoded {counted(int(changed[column.codes].sum()), 'score')} on request.")
+    return from_cells(texts).take(column.codes)
+
+
 def islands(numbers: Floats, counts: Ints) -> Bools:
     """Mark the usual codes for "missing" that lie beyond the rest of the scores, however often they occur."""
-    usual = np.isin(np.abs(numbers), _USUAL) | (numbers == -1)
+    usual = np.isin(np.abs(numbers), USUAL_CODES) | (numbers == -1)
     rest = numbers[~usual]
     if len(rest) < 2 or not usual.any():
         return np.zeros(len(numbers), dtype=bool)

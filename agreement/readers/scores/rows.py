@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from agreement.core import Answer, Bools, Fault, Floats, Guess, Ints, counted, listed, suggestion
 from agreement.matrix import Scale
 from agreement.readers.column import BLANK, Column, constant, from_cells, stacked
-from agreement.readers.findings import Findings
-from agreement.readers.headers import flag, matching_names
+from agreement.readers.findings import Findings, Question
+from agreement.readers.headers import flag, looks_like_failure, matching_names
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.scores.cells import REASONS, Form, ScoreTexts, score_texts
+from agreement.readers.scores.codes import USUAL_CODES
 from agreement.readers.scores.inferred_scale import scale_guess
 from agreement.readers.scores.multi_label import likely_separator
 from agreement.readers.scores.values import read_values
@@ -78,7 +79,8 @@ def read_scores(rows: LongRows, maximum: Floats | None, options: Options, findin
     fixes = np.array([*(fix for _, fix in problems), ""], dtype=object)
     for fix in dict.fromkeys(fixes[:-1]):
         marked = np.flatnonzero((fixes == fix)[problem])
-        findings.bad_rows(marked, lambda row: _fault(rows, row, *problems[problem[row]]))
+        answers = _code_answers(column.take(marked))
+        findings.bad_rows(marked, lambda row, own=answers: _fault(rows, row, *problems[problem[row]], own))  # type: ignore[misc]
     if maximum is not None:
         bad |= _over_maximum(rows, texts, value, maximum, findings)
     _note_scales(inferred, len(inferred) == len(names) and not options.scale, findings)
@@ -161,12 +163,23 @@ def _read_alike(
     yield from zip(groups.values(), where, strict=True)
 
 
-def _fault(rows: LongRows, row: int, problem: str, fix: str) -> Fault:
+def _code_answers(refused: Column) -> tuple[Answer, ...]:
+    """Offer a usual code, or a word for a failed call, as one that means no score."""
+    texts = score_texts(refused)
+    is_usual = np.isin(np.abs(texts.number), USUAL_CODES) | (texts.number == -1)
+    codes = [
+        text for text, usual in zip(texts.text, is_usual, strict=True) if usual or looks_like_failure(text)
+    ]
+    return (Answer(f"{listed(codes, 4)} means no score", {"missing": codes}),) if codes else ()
+
+
+def _fault(rows: LongRows, row: int, problem: str, fix: str, answers: tuple[Answer, ...] = ()) -> Fault:
     score, item, rater = (rows.fields[key].cell(row) for key in ("score", "item", "rater"))
     shown = score if len(score) <= _LONGEST_SHOWN else score[:_LONGEST_SHOWN] + "..."
-    return Fault(
-        f"the score {shown!r} of {rater} for item {item[:_LONGEST_SHOWN]} {problem}", fix, rows.place(row)
-    )
+    problem = f"the score {shown!r} of {rater} for item {item[:_LONGEST_SHOWN]} {problem}"
+    if answers:
+        return Question(problem, fix, rows.place(row), answers=answers, code="missing-code")
+    return Fault(problem, fix, rows.place(row))
 
 
 def _over_maximum(
@@ -214,7 +227,8 @@ def _try_scales(
     for scale in set(inferred.values()):
         if scale.has_words and options.multi_label is None:
             if found := likely_separator(list(map(str, scale.levels))):
-                findings.guess(
+                findings.doubt(
+                    "multi-label",
                     Guess("each cell holds one label", "", "multi_label", ""),
                     f"{found[1][:_LONGEST_SHOWN]!r} seems to list several",
                     f"If so, give {flag('multi_label')} {found[0]!r}, and each label is a criterion."
@@ -233,11 +247,12 @@ def _try_scales(
                 and users.size <= rater.take(on_it).size / 2
                 and (value[on_it] < 0).sum() == len(users)
             ):
-                findings.guess(
+                findings.doubt(
+                    "missing-code",
                     Guess(f"the scale is {scale}", "", "scale", str(scale)),
                     f"Only {listed(users.texts())} ever gave -1, {len(users):,} times",
                     f"If it is a code for no score, name it with {flag('missing')}. If not, declare {flag('scale')}.",
-                    [Answer("No, -1 means no score", {"missing": [*options.missing, "-1"]})],
+                    [Answer("No, -1 means no score", {"missing": ["-1"]})],
                 )
     findings.stop_to_ask()
 

@@ -51,19 +51,19 @@ def read_values(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
     if any(
         re.fullmatch(r"\d?\++|\+/?-|±", text) for text in texts.text[words]
     ):  # beside a plus, a minus is a level
-        words = words | np.array([set(_label_key(text)) == {"-"} for text in texts.text])
+        words = words | np.array([set(label_key(text)) == {"-"} for text in texts.text])
     if words.any() and counts[words | yes_no].sum() > counts[numbers].sum():
         return _infer_words(texts, counts, words | yes_no)
     return _on_numbers(texts, counts, None, top)
 
 
-def _label_key(text: str) -> str:
+def label_key(text: str) -> str:
     return folded(text.replace("_", " ")).translate(_DASHES).removesuffix(".") or text
 
 
 def _infer_words(texts: ScoreTexts, counts: Ints, words: Bools) -> ScoreValues:
     commonest_last = np.flatnonzero(words)[np.argsort(-counts[words], kind="stable")[::-1]]
-    spelling = {_label_key(text): text for text in texts.text[commonest_last]}
+    spelling = {label_key(text): text for text in texts.text[commonest_last]}
     if len(spelling) > _MOST_LABELS:
         raise RatingsError(
             f"the scores are {len(spelling):,} different texts, such as {texts.text[words][0][:40]!r}",
@@ -78,7 +78,7 @@ def _infer_words(texts: ScoreTexts, counts: Ints, words: Bools) -> ScoreValues:
     )
     for common in np.flatnonzero(words & (counts >= 10))[:20]:
         rare = words & (counts * 10 <= counts[common]) & (counts <= 3)
-        rare[rare] = [_is_typo(_label_key(text), _label_key(texts.text[common])) for text in texts.text[rare]]
+        rare[rare] = [_is_typo(label_key(text), label_key(texts.text[common])) for text in texts.text[rare]]
         result.refuse(rare, f"may be {texts.text[common]!r} misspelt", f"Correct it, or {_declare()}.")
     if result.problems:  # what was refused is no level, even when its rows are skipped
         return _without_unused_levels(result)
@@ -109,18 +109,18 @@ def _without_unused_levels(result: ScoreValues) -> ScoreValues:
 
 def _on_words(texts: ScoreTexts, scale: Scale) -> ScoreValues:
     levels = [str(level) for level in scale.levels]
-    position = {_label_key(level): index for index, level in enumerate(levels)}
+    position = {label_key(level): index for index, level in enumerate(levels)}
     position_of_answer = {yes_or_no(level): index for index, level in enumerate(levels)}
     position_of_answer.pop(None, None)
     result = ScoreValues(
         scale, np.full(len(texts.text), np.nan), texts.form.copy(), np.full(len(texts.text), -1)
     )
     for index, text in enumerate(texts.text):
-        found = levels.index(text) if text in levels else position.get(_label_key(text))
+        found = levels.index(text) if text in levels else position.get(label_key(text))
         if found is not None:
             result.form[index] = Form.NUMBER if text in levels else Form.WORD
         elif texts.form[index] == Form.LABELLED:
-            found = position.get(_label_key(texts.label[index]))
+            found = position.get(label_key(texts.label[index]))
         elif texts.form[index] == Form.YES_NO:
             found = position_of_answer.get(int(texts.number[index]))
             result.form[index] = Form.WORD
@@ -212,7 +212,7 @@ def _refuse_unclear(result: ScoreValues, texts: ScoreTexts, scale: Scale | None)
     result.refuse(
         form == Form.WORD,
         "is not a number",
-        f'Correct it, or write "cannot judge" for an abstention. If the scores are words, {_declare()}.',
+        f'Correct it, or write "cannot judge" for an abstention. {_if_a_code()} If the scores are words, {_declare()}.',
     )
     plain = texts.number[form == Form.NUMBER]
     result.refuse(

@@ -56,6 +56,8 @@ def _stated_format(attrs: Mapping[Any, Any]) -> Format:
         cluster=attrs.get("cluster"),
         weight=attrs.get("weight"),
         pair=json.loads(attrs.get("pair", "{}")),
+        keywords={"weight": ""} if attrs.get("unweighted") else {},
+        unnamed=tuple(json.loads(attrs.get("unnamed", "[]"))),
         higher=json.loads(attrs.get("higher", "{}")),
         positive=json.loads(attrs.get("positive", "{}")),
         judge_scales={name: scale_from_json(one) for name, one in own.items()},

@@ -231,12 +231,11 @@ def _sheets_with_ratings(grids: dict[str, _Sheet], origin: str, options: Options
     )
     if len(headers) == 1 or one_each:
         return list(headers)
+    every = Answer("All of these", {"sheet": list(headers or grids)})
+    single = [Answer(f"Only {title}", {"sheet": [title]}) for title in headers or grids]
     raise RatingsError.question(
         f"which sheets hold the ratings: {listed(headers or grids)}?",
         f"Name them with {flag('sheet')}, or give '*' for all, as when each rater or criterion has a sheet.",
         origin,
-        [
-            Answer("All of these", {"sheet": list(headers or grids)}),
-            *(Answer(f"Only {title}", {"sheet": [title]}) for title in headers or grids),
-        ],
+        [every, *single] if len(set(headers.values())) == 1 else [*single, every],
     )

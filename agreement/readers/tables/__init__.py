@@ -1,5 +1,7 @@
 """A table's layout to one rating a row, with its ids, roles, repeats and attributes."""
 
+from .anonymous import numbered as numbered
+from .anonymous import with_anonymous_panel as with_anonymous_panel
 from .attributes import item_cases as item_cases
 from .attributes import n_groups as n_groups
 from .attributes import row_maxima as row_maxima
@@ -12,10 +14,10 @@ from .ids import warn_of_lone_raters as warn_of_lone_raters
 from .ids import warn_of_similar_raters as warn_of_similar_raters
 from .ids import warn_of_similar_values as warn_of_similar_values
 from .ids import warn_of_twin_items as warn_of_twin_items
-from .layouts import long_rows as long_rows
 from .read_order import with_read_order as with_read_order
 from .repeats import settle_duplicates as settle_duplicates
 from .repeats import with_runs as with_runs
 from .roles import assign_roles as assign_roles
 from .score_columns import guess_score_columns as guess_score_columns
+from .score_columns import holds_scores as holds_scores
 from .weights import with_weights as with_weights

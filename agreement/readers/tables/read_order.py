@@ -18,7 +18,9 @@ def with_read_order(parts: Parts, rows: LongRows, options: Options, findings: Fi
     """Rank the physicians' reads of each unit by a column or, failing that, after a lead grader."""
     if "read_order" not in rows.fields:
         return (
-            parts if "read_order" in options.columns else replace(parts, rating_read=reads_after_lead(parts))
+            parts
+            if "read_order" in options.columns or parts.unnamed
+            else replace(parts, rating_read=reads_after_lead(parts))
         )
     on_panel = (parts.roles == "panel")[parts.rating_rater]
     column = rows.fields["read_order"].take(on_panel)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from agreement.core import Answer, Guess, listed, suggestion
 from agreement.readers.column import Column, by_group
 from agreement.readers.findings import Findings
@@ -10,8 +12,7 @@ from agreement.readers.headers import (
     bare,
     expanded,
     flag,
-    looks_adjudicated,
-    looks_like_machine,
+    is_model_name,
     matching_names,
 )
 from agreement.readers.long_rows import LongRows
@@ -87,20 +88,41 @@ def assign_roles(
         for one in raters
         if one not in named and all(kinds.get(one, ("unknown",))[0] == "unknown" for kinds in stated.values())
     ]
-    _warn_of_unlikely_panelists([one for one in unstated if roles[one] == "panel"], findings)
+    models = (
+        []
+        if has_panel or has_judges
+        else _models(rows, [name for name in unstated if roles[name] == "panel"])
+    )
+    roles |= dict.fromkeys(models, "judge")
+    findings.without_role = frozenset(unstated)
     for header in columns:
         if "role" not in options.columns and bare(header) != "role":
             evidence = "it tells humans from LLMs"
             findings.guess(Guess(f"roles are in the column {header}", evidence, "role", header))
             break
-    for role, evidence in (("panel", "no other role is given"), ("judge", "the header of their column")):
+    for role, evidence in (
+        ("panel", "no other role is given"),
+        ("judge", "named like an LLM" if models else "the header of their column"),
+    ):
         if not has_panel and any(roles[one] == role for one in unstated):
             names = [one for one in raters if roles[one] == role]
             claim = f"the {'panel is' if role == 'panel' else 'judges are'} {listed(names)}"
             findings.guess(Guess(claim, evidence, _KEYWORD[role], names))
     findings.roles = roles
-    findings.settle("role", columns)
+    findings.role_columns = list(columns)
     return roles, list(columns)
+
+
+def _models(rows: LongRows, unstated: list[str]) -> list[str]:
+    """Return the raters with a model's name, unless the models may be the panel, or a file of them has others."""
+    rater = rows.fields["rater"]
+    if not (models := list(filter(is_model_name, unstated))) or 1 < len(models) == rater.size:
+        return []
+    for table in np.unique(rows.table[rater.rows_with(np.isin(rater.texts(), models))]):
+        names = list(rater.take(rows.table == table).texts())
+        if len(names) < rater.size and len(names) / 2 <= len(set(names) & set(models)) < len(names):
+            return []
+    return models
 
 
 def _named_roles(raters: list[str], options: Options, findings: Findings) -> dict[str, str]:
@@ -195,18 +217,3 @@ def _check_against_columns(
                 f"Name it with {flag(_KEYWORD[_ALLOWED[meaning][0]])}, or name no roles at all.",
                 answers=ignore,
             )
-
-
-def _warn_of_unlikely_panelists(panel: list[str], findings: Findings) -> None:
-    if machines := [name for name in panel if looks_like_machine(name)]:
-        findings.warn(
-            "llm-on-panel",
-            f"On the panel, but named like an LLM: {listed(machines)}.",
-            f"Name judges with {flag('judges')}.",
-        )
-    if adjudicated := [name for name in panel if looks_adjudicated(name)]:
-        findings.warn(
-            "adjudicated-on-panel",
-            f"On the panel, but named like an adjudicated score: {listed(adjudicated)}.",
-            f"Name it with {flag('reference')}.",
-        )

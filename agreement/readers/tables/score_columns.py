@@ -1,6 +1,5 @@
 """Telling the score columns of a wide table from the columns that describe its rows."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -9,6 +8,7 @@ import numpy as np
 from agreement.core import Answer, RatingsError, listed
 from agreement.readers.column import Column
 from agreement.readers.headers import (
+    all_matching,
     bare,
     describes,
     flag,
@@ -18,7 +18,6 @@ from agreement.readers.headers import (
     looks_like_rater,
     name_pattern,
 )
-from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.scores import NUMERIC, Form, score_texts, without_codes
 from agreement.readers.table import UNNAMED, Table
@@ -30,6 +29,7 @@ _MOST_LABELS = 30
 def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: Options) -> list[str]:
     """Return the columns that hold scores. If they do not look alike, ask."""
     taken = {name for names in chosen.values() for name in names}
+    taken |= all_matching(options.where, list(table.columns))
     has_items = "item" in chosen
     levels = _declared_levels(options)
     criteria = options.scale if isinstance(options.scale, Mapping) else ()
@@ -63,6 +63,14 @@ def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: 
     # Beside rater1, rater2 is a rater whatever it holds.
     series = {pattern for pattern in map(name_pattern, found) if pattern and "*" not in pattern}
     found = [name for name in free if name in found or (free[name].size and name_pattern(name) in series)]
+    # A judge, or the one rater beside another, may answer in words of its own.
+    if "rater" not in chosen and (beside := raters.intersection(found)):
+        worded = [
+            name
+            for name in raters
+            if (looks_like_machine(name) or len(beside) == 1) and _holds_labels(free[name])
+        ]
+        found = [name for name in free if name in found or name in worded]
     if options.scale is None and not set(found) <= raters:
         _require_alike(table, [name for name in found if bare(name) not in named], options)
     return found
@@ -74,7 +82,9 @@ def holds_scores(column: Column, options: Options) -> bool:
 
 def _declared_levels(options: Options) -> set[str]:
     scales = options.scale.values() if isinstance(options.scale, Mapping) else [options.scale]
-    return {folded(str(level)) for scale in scales if scale for level in scale.levels}
+    return {folded(str(level)) for scale in scales if scale for level in scale.levels} | set(
+        map(folded, [*options.recode, *options.recode.values()])
+    )
 
 
 def _describes(name: str) -> bool:
@@ -92,6 +102,10 @@ def _share_of_scores(column: Column, levels: set[str]) -> float:
     return float(counts[is_score].sum() / max(1, counts[is_score | is_word].sum()))
 
 
+def _holds_labels(column: Column) -> bool:
+    return 1 < column.size <= min(10, len(column) / 2) and max(map(len, column.texts())) <= _LONGEST_LABEL
+
+
 def _sharing_labels(free: dict[str, Column], raters: set[str], separator: str | None) -> list[str]:
     """With words on no declared scale, the score columns are those that share their words."""
     words = {
@@ -107,28 +121,6 @@ def _sharing_labels(free: dict[str, Column], raters: set[str], separator: str | 
     used = {word for name in raters & set(words) for word in words[name]}
     used = used or {word for word, count in columns_with.items() if count > 1}
     return [name for name in words if words[name] & used]
-
-
-def require_one_column_a_rater(table: Table, names: list[str]) -> None:
-    """Columns such as ann_accuracy and ann_clarity must not pass for two raters."""
-    for pattern in (
-        r"(?P<rater>.+)[ _.:-]+(?P<word>[^\W\d_]{3,})",
-        r"(?P<word>[^\W\d_]{3,})[ _.:-]+(?P<rater>.+)",
-    ):
-        pairs = [match for name in names if (match := re.fullmatch(pattern, name))]
-        raters, words = ({pair[part] for pair in pairs} for part in ("rater", "word"))
-        is_grid = min(len(raters), len(words)) > 1 and len(raters) * len(words) == len(pairs)
-        if is_grid and not any(map(looks_like_rater, words)):
-            example = for_programs(f", as in --raters '*{min(words)}*'")
-            raise RatingsError.question(
-                f"the columns {listed(names)} seem to hold several criteria for each rater",
-                f"Name one criterion's{example}, or give each rater a sheet.",
-                table.origin,
-                (
-                    Answer(f"Read only {word}", {"raters": [one[0] for one in pairs if one["word"] == word]})
-                    for word in sorted(words)
-                ),
-            )
 
 
 def _require_alike(table: Table, names: list[str], options: Options) -> None:

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from agreement.core import Bools, Fault, RatingsError, counted
+from agreement.core import Bools, Fault, RatingsError
 from agreement.matrix import (
     Pair,
     Parts,
@@ -61,8 +60,7 @@ def with_pair_items(rows: LongRows, findings: Findings) -> tuple[LongRows, Pair 
     if not rows.fields.get("case", constant("", 0)).size:
         findings.note("question-cases", "The pairs of one question count as one case.")
         rows = rows.with_fields(case=question)
-    rows, unnamed = _with_unnamed(rows, findings)
-    return rows, Pair(systems=systems, others=tuple(sided[1:]), unnamed=unnamed)
+    return rows, Pair(systems=systems, others=tuple(sided[1:]))
 
 
 def _chosen(where: Bools, one: Column, otherwise: Column) -> Column:
@@ -88,26 +86,6 @@ def _with_two_systems(rows: LongRows, headers: list[str], findings: Findings) ->
     if (lacking | alone).all():
         raise findings.error(Fault("no row names two systems", f"Check {flag('pair')}."), fatal=True)
     return rows.take(~lacking & ~alone)
-
-
-def _with_unnamed(rows: LongRows, findings: Findings) -> tuple[LongRows, tuple[str, ...]]:
-    """Number the votes on an item that name no rater. A matrix's own views say which names are such numbers."""
-    stated = [name for table in rows.tables for name in table.format.pair.get("unnamed", ())]
-    rater = rows.fields["rater"]
-    nameless = ~rater.filled & rows.fields["score"].filled
-    if not nameless.any():
-        return rows, tuple(stated)
-    keys = [key for key in ("item", "criterion", "run") if key in rows.fields]
-    unit, _ = combined(*(rows.fields[key].codes for key in keys))
-    number = np.maximum(pd.Series(nameless).groupby(unit).cumsum().to_numpy() - 1, 0)
-    names = [f"unnamed {index + 1}" for index in range(number.max() + 1)]
-    findings.note(
-        "unnamed-raters",
-        f"No rater is named for {counted(int(nameless.sum()), 'vote')}. Those on one item are taken to be by "
-        "different, interchangeable physicians. So there is no figure by physician, no check for an outlying one "
-        "and no interval for new raters.",
-    )
-    return rows.with_fields(rater=_chosen(nameless, from_cells(names).take(number), rater)), (*stated, *names)
 
 
 def _by_response(rows: LongRows, header: str) -> LongRows:

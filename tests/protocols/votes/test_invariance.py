@@ -126,7 +126,7 @@ def test_unnamed_votes_are_interchangeable():
     ratings = read(table)
     assert ag.cohen_kappa(read(table[::-1])).value == approx(ag.fleiss_kappa(ratings).value)
     for ask in (ag.pairwise, lambda ratings: ag.cohen_kappa(ratings, generalize="cases+raters")):
-        with pytest.raises(ag.RatingsError, match="needs to know who voted"):
+        with pytest.raises(ag.RatingsError, match="needs to know who gave"):
             ask(ratings)
 
 

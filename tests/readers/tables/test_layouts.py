@@ -104,7 +104,8 @@ def test_a_pattern_names_several_columns(read):
 def test_numbered_pairs_of_a_rater_and_a_score(read, header):
     ratings = read(f"item,case,{header},j\nx,c,1,4,2,5,4\ny,c,3,2,,,3\n", judges="j")
     assert scores(ratings) == {("x", "1"): 4, ("x", "2"): 5, ("y", "3"): 2, ("x", "j"): 4, ("y", "j"): 3}
-    assert "row 3: the score '1' has no rater" in refusal(read, f"item,{header}\nx,A,4,B,5\ny,A,2,,1\n")
+    place = f"row 3, column {header.split(',')[-1]!r}"
+    assert f"{place}: the score '1' has no rater" in refusal(read, f"item,{header}\nx,A,4,B,5\ny,A,2,,1\n")
 
 
 def test_a_raters_column_of_dates_is_not_passed_over(read):

@@ -4,7 +4,7 @@ import pytest
 
 import agreement as ag
 from agreement.matrix.matrix import parts_of
-from tests.readers.helpers import LONG, column_of, notes, refusal, scores
+from tests.readers.helpers import LONG, codes, column_of, notes, refusal, scores
 
 KINDS = "item,rater,{},score\n1,Ann,human,1\n1,Raj,Human,2\n1,x,LLM,2\n1,y,llm,1\n"
 TWICE = (
@@ -66,10 +66,22 @@ def test_beside_a_named_panel_the_rest_are_judges(read):
     assert "read as judges: C" in notes(ratings)
 
 
-def test_unlikely_panelists_get_a_warning(read):
-    text = notes(read("item,dr_a,gpt-5,consensus\n1,1,2,2\n", raters="dr_a,gpt-5,consensus"))
-    assert "named like an LLM: gpt-5" in text
-    assert "named like an adjudicated score: consensus" in text
+def test_a_models_name_makes_a_judge_unless_it_may_be_a_persons_or_the_panel(read):
+    assert read("item,dr_a,dr_b,gpt-5,claude-4\n1,1,2,2,1\n").judges == ("gpt-5", "claude-4")
+    for header, keywords in [
+        ("dr_a,dr_b,Claude", {}),
+        ("dr_a,dr_b,dr_with_gpt", {}),
+        ("gpt-5,llama,qwen", {}),
+        ("dr_a,gpt-5,llama", {"judges": "llama"}),
+    ]:
+        assert codes(read, f"item,{header}\n1,1,2,2\n", **keywords) == ["llm-on-panel"]
+    assert len(read("item,gpt-5,llama,qwen\n1,1,2,2\n", panel="*").panel) == 3
+
+
+def test_an_adjudicated_score_does_not_join_the_panel(read):
+    text = "item,rater,score\n1,dr_a,1\n1,dr_b,2\n1,consensus,2\n"
+    assert codes(read, text) == ["adjudicated-on-panel"]
+    assert read(text, reference="consensus").panel == ("dr_a", "dr_b")
 
 
 def test_a_rater_with_no_scores(read):

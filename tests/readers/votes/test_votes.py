@@ -94,7 +94,7 @@ def test_swapped_pairs_point_to_the_keyword():
     table = votes(0, 10, 2).query("rater != 'judge'")
     with pytest.raises(ag.RatingsError, match=r"pair= \(--pair\), as in --pair model_a,model_b") as asked:
         ag.rater_matrix(table)
-    assert ag.rater_matrix(table, **asked.value.faults[0].answers[-1].keywords) == read(table)
+    assert ag.rater_matrix(table, **asked.value.faults[0].answers[0].keywords) == read(table)
 
 
 def test_both_orders_are_two_runs_and_one_order_twice_is_a_duplicate():
@@ -247,7 +247,7 @@ def test_a_column_that_may_say_who_voted_is_asked_about(header, values):
     table[header] = [values[0], *values]
     with pytest.raises(ag.RatingsError, match=f"no column says who voted. The column '{header}'") as asked:
         read(table)
-    yes, no = (read(table, **answer.keywords) for answer in asked.value.faults[0].answers)
+    no, yes = (read(table, **answer.keywords) for answer in asked.value.faults[0].answers)
     assert (yes.raters, no.raters) == (("unnamed 1", "unnamed 2"), tuple(map(str, values)))
     assert not yes.guesses
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import RatingsError, counted, listed
+from agreement.core import Guess, RatingsError, counted, listed
 from agreement.readers.column import from_cells, stacked
 from agreement.readers.findings import Findings
 from agreement.readers.headers import folded, is_usual
+from agreement.readers.layout import Loaded
 from agreement.readers.limits import require_at_most
 from agreement.readers.options import Options
 from agreement.readers.scores import Form, score_texts
@@ -19,7 +20,18 @@ _MARGINS = ("total", "totals", "sum", "all")
 _MOST_COUNTED = 5_000_000
 
 
-def looks_like_counts(table: Table) -> bool:
+def with_counts_expanded(loaded: list[Loaded], findings: Findings) -> list[Loaded]:
+    table, options = loaded[0]
+    if not any(options.counts for _, options in loaded):
+        if loaded[1:] or options.names_scores or options.columns or not _looks_like_counts(table):
+            return loaded
+        findings.guess(Guess("the table counts pairs of scores", "its side repeats its top", "counts", True))
+    return [
+        Loaded(_expanded([table for table, _ in loaded], options, findings), replace(options, counts=False))
+    ]
+
+
+def _looks_like_counts(table: Table) -> bool:
     """Tell whether the first column repeats the other columns' headers."""
     if not 2 <= len(table) <= len(table.columns) <= 102 or is_usual(next(iter(table.columns))):
         return False
@@ -27,7 +39,7 @@ def looks_like_counts(table: Table) -> bool:
     return len(across) > 1 and across == _keys(next(iter(table.columns.values())).cells()) - set(_MARGINS)
 
 
-def expand_counts(tables: Sequence[Table], options: Options, findings: Findings) -> Table:
+def _expanded(tables: Sequence[Table], options: Options, findings: Findings) -> Table:
     """Make one item for each count, scored by the raters "rows" and "columns"."""
     table = tables[0]
     if len(tables) > 1 or len(table.columns) < 2 or options.columns:

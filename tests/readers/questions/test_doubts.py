@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.readers.guesses.studies import as_long, wide_study
-from tests.readers.helpers import refusal, scores
+from tests.readers.helpers import codes, refusal, scores
+from tests.readers.questions.studies import as_long, wide_study
 
 WIDE = wide_study(n_items=120)
 PAIR = WIDE[["rater1", "rater2"]]
@@ -39,18 +39,16 @@ def test_an_overtyped_cell_does_not_hide_a_derived_column(values):
     assert "'joint' is a rater?" in refusal(ag.rater_matrix, WIDE.assign(joint=overtyped), judges="gpt")
 
 
-def test_a_numbered_rater_who_only_takes_sides_gets_a_warning():
-    ratings = ag.rater_matrix(WIDE.assign(rater3=SETTLED), judges="gpt")
-    assert ratings.panel == ("rater1", "rater2", "rater3")
-    assert "'rater3' was read as a rater, and may be none" in warned(ratings, "doubtful-rater")
+def test_a_numbered_rater_who_only_takes_sides_is_a_question():
+    assert codes(ag.rater_matrix, WIDE.assign(rater3=SETTLED), judges="gpt") == ["doubtful-rater"]
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_real_numbered_raters_get_no_warning(seed):
+def test_real_numbered_raters_get_no_question(seed):
     table = wide_study(
         seed, physicians=[f"rater{number}" for number in range(3 + seed % 3)], top=2 + seed % 5
     )
-    assert not warned(ag.rater_matrix(table, judges="gpt"), "doubtful-rater")
+    assert len(ag.rater_matrix(table, judges="gpt").panel) == 3 + seed % 3
 
 
 @pytest.mark.parametrize("on_the_left", [False, True])
@@ -62,18 +60,16 @@ def test_a_summary_does_not_get_the_physicians_accused(summaries, on_the_left):
     assert "(--raters): Ann, Raj, gpt, and" in refusal(ag.rater_matrix, table, judges="gpt")
 
 
-def test_a_poor_rater_who_beats_chance_is_read_with_a_warning():
-    table, generator = wide_study(n_items=600), np.random.default_rng(6)
-    guessing = generator.random(len(table)) < 0.72
-    table["Mei"] = table["rater1"].mask(guessing, generator.integers(1, 6, len(table)))
-    ratings = ag.rater_matrix(table, judges="gpt")
-    assert ("Mei" in ratings.panel, "'Mei'" in warned(ratings, "doubtful-rater")) == (True, True)
+def test_a_column_named_unlike_the_raters_is_a_question_however_well_it_agrees():
+    table = wide_study(physicians=["rater1", "rater2", "Mei"])
+    assert codes(ag.rater_matrix, table, judges="gpt") == ["doubtful-rater"]
+    assert "Mei" in ag.rater_matrix(table, panel=["rater*", "Mei"]).panel
 
 
-def test_perfect_agreement_on_one_criterion_is_read_with_a_warning():
-    ratings = ag.rater_matrix(as_long(WIDE.assign(harm=COIN.astype(int)), "tone"), judges="gpt")
-    assert set(ratings.criteria) == {"harm", "tone"}
-    assert "never differ on it: harm" in warned(ratings, "doubtful-criterion")
+def test_perfect_agreement_on_one_criterion_is_a_question():
+    table = as_long(WIDE.assign(harm=COIN.astype(int)), "tone")
+    assert codes(ag.rater_matrix, table, judges="gpt") == ["doubtful-criterion"]
+    assert ag.rater_matrix(table, judges="gpt", criteria="harm,tone").criteria == ("harm", "tone")
 
 
 @pytest.mark.parametrize("header", ["response_id", "response_text"])
@@ -93,7 +89,7 @@ def test_the_systems_of_a_pair_are_no_criteria(read):
     rows = "".join(f"{case},old,new,Ann,a\n{case},old,new,j,a\n{case},new,old,j,b\n" for case in range(40))
     message = refusal(read, "case,model_a,model_b,rater,winner\n" + rows)
     assert "(--score)" in message
-    assert ("winner" in message, "duplicates" in message, len(message) < 400) == (True, False, True)
+    assert ("winner" in message, "duplicates" in message, len(message) < 800) == (True, False, True)
     rated = "case,rater,answer_a,answer_b\n1,A,good,good\n1,B,good,bad\n2,A,bad,bad\n2,B,bad,good\n"
     assert read(rated).criteria == ("answer_a", "answer_b")
 

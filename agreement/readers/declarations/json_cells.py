@@ -28,14 +28,17 @@ _SAMPLE = 20
 def without_json(table: Table, options: Options, findings: Findings) -> Table:
     """Open the columns of JSON that hold scores. Any other, such as a conversation, stays text."""
     named = [*options.columns.get("score", ()), *options.score_columns, *options.named_raters]
+    paths = [*named, *options.named_columns, *options.patterns, *options.split, *options.where]
     has_scores = bool(options.columns.get("score")) or "score" in map(usual_keyword, table.columns)
     columns, opened = dict(table.columns), {}
     for header, column in table.columns.items():
         sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
         if (first := next((one for one in sample if isinstance(one, dict | list) and one), None)) is None:
             continue
+        if options.anonymous and isinstance(first, list) and not isinstance(first[0], dict):
+            continue
         is_named = bool(all_matching(expanded(named, [header]), [header]))
-        has_path = any(folded(header) + "." in folded(name) for name in [*named, *options.named_columns])
+        has_path = any(folded(header) + "." in folded(name) for name in paths)
         is_score = usual_keyword(header) == "score" and not options.columns.get("score")
         if not (is_named or has_path or is_score or (not has_scores and _seems_scores(header, first))):
             continue
@@ -73,7 +76,7 @@ def _require_roles(numbered: list[str], table: Table, options: Options) -> None:
     models = dict.fromkeys(
         name.rpartition(".")[0] or name for name in table.columns if looks_like_machine(name)
     )
-    if models and not (options.roles or options.spreads):
+    if models and not (options.roles or options.spreads or options.patterns):
         patterns = ",".join(f"{name}*" for name in models)
         example = for_programs(f", as in --judge '{patterns}'")
         raise RatingsError.question(

@@ -2,18 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
-import numpy as np
-
-from agreement.core import Answer, RatingsError, listed
-from agreement.readers.column import Column, constant, from_cells, stacked
+from agreement.core import Answer, RatingsError, listed, suggestion
+from agreement.readers.column import Column, constant, stacked
 from agreement.readers.findings import Findings
-from agreement.readers.headers import all_matching, expanded, flag, folded, looks_like_rater, usual_keyword
+from agreement.readers.headers import (
+    all_matching,
+    describes,
+    expanded,
+    flag,
+    folded,
+    looks_like_rater,
+    usual_keyword,
+)
+from agreement.readers.layout import HeaderFields
 from agreement.readers.options import Options
 from agreement.readers.table import Table
-from agreement.readers.tables import guess_score_columns
+from agreement.readers.tables import guess_score_columns, holds_scores
 
 _DOTTED = re.compile(r"(.+)\.([^\W\d][^.]*)")
 
@@ -36,8 +43,8 @@ class Grid:
         return Grid({(second, first): name for (first, second), name in self.cells.items()})
 
 
-def without_levels(table: Table, options: Options, findings: Findings, *, is_alone: bool) -> Table:
-    """Put the criteria one below another, with a column for each rater. Other tables pass through."""
+def level_fields(table: Table, options: Options, findings: Findings, *, is_alone: bool) -> HeaderFields:
+    """Return the rater and criterion of each score column, or nothing if the headers do not give both."""
     if table.paths and not options.spreads:
         _require_upper_labels(table)
     paths = table.paths or {name: m.groups() for name in table.columns if (m := _DOTTED.fullmatch(name))}
@@ -48,22 +55,26 @@ def without_levels(table: Table, options: Options, findings: Findings, *, is_alo
         usual_keyword(name) == "rater" for name in table.columns if name not in paths
     )
     if not grids or names_raters or options.columns.get("criterion") or "item" in options.spreads:
-        return table
+        return {}
 
     if criteria := options.spreads.get("criterion") or options.columns.get("score"):
         named = [grid for grid in grids if _all_among(criteria, grid.criteria, table)]
-        return _unstacked(table, max(named, key=_rater_likeness).transposed(), "rater") if named else table
+        if not named:
+            return {}
+        grid = max(named, key=_rater_likeness)
+        wanted = _among(criteria, grid.criteria)
+        return _fields(grid, grid.raters, wanted, has_criteria=bool(options.spreads))
     if raters := options.spreads.get("rater"):
         grids = [grid for grid in grids if len(_among(raters, grid.raters)) > 1]
     elif by_role := [grid for grid in grids if _among(options.named_raters, grid.raters)]:
         grids = by_role
     elif _among(options.named_raters, list(paths)):
-        return table
+        return {}
     else:
         best = max(map(_rater_likeness, grids))
         beside_raters = any(looks_like_rater(name) for name in table.columns if name not in paths)
         if not best and (beside_raters or not is_alone):
-            return table
+            return {}
         if len(likely := [grid for grid in grids if _rater_likeness(grid) == best]) > 1:
             sides = " or ".join(listed(grid.raters) for grid in likely)
             answers = [Answer(listed(grid.raters), {"raters": list(grid.raters)}) for grid in likely]
@@ -72,13 +83,13 @@ def without_levels(table: Table, options: Options, findings: Findings, *, is_alo
             )
         grids = likely
     if not grids:
-        return table
+        return {}
     grid = _with_scores_only(grids[0], table, options)
     named_by_label = _among(options.named_raters, grid.raters) and not _among(
         options.named_raters, list(paths)
     )
     if len(grid.criteria) < 2 and not (grid.cells and (table.paths or named_by_label)):
-        return table
+        return {}
     _require_criteria_for_all(grid, grids[0], table, options)
     dropped = [name for name in grids[0].criteria if name not in grid.criteria]
     findings.note(
@@ -86,7 +97,34 @@ def without_levels(table: Table, options: Options, findings: Findings, *, is_alo
         f"The headers give {listed(grid.raters)} a column each for {listed(grid.criteria)}."
         + (f" Not read as scores: {listed(dropped)}." if dropped else ""),
     )
-    return _unstacked(table, grid, "criterion" if len(grid.criteria) > 1 else None)
+    # With one criterion, a rater's lone column can stand beside the others.
+    outside = [
+        name for name in table.columns if name not in grids[0].cells.values() and not grid.criteria[1:]
+    ]
+    if raters:
+        kept = _among(raters, [*grid.raters, *outside])
+        if unknown := [name for name in expanded(raters, list(kept)) if not _among([name], list(kept))]:
+            raise RatingsError(
+                f"there is no rater {unknown[0]!r}", suggestion(unknown[0], grid.raters), table.origin
+            )
+    else:
+        kept = _among(options.named_raters, [*grid.raters, *outside])
+        kept |= {name for name in grid.raters if not describes(name)}
+        kept |= {
+            name for name in outside if looks_like_rater(name) and holds_scores(table.columns[name], options)
+        }
+    lone = {name: {"rater": name} for name in outside if name in kept}
+    return _fields(grid, kept, grid.criteria, has_criteria=len(grid.criteria) > 1) | lone
+
+
+def _fields(
+    grid: Grid, raters: Collection[str], criteria: Collection[str], *, has_criteria: bool
+) -> dict[str, dict[str, str]]:
+    return {
+        header: {"rater": rater, "criterion": criterion} if has_criteria else {"rater": rater}
+        for (rater, criterion), header in grid.cells.items()
+        if rater in raters and criterion in criteria
+    }
 
 
 def _require_upper_labels(table: Table) -> None:
@@ -165,16 +203,3 @@ def _stacked_columns(table: Table, grid: Grid) -> dict[str, Column]:
         rater: stacked([table.columns.get(grid.cells.get((rater, one), ""), blank) for one in criteria])
         for rater in grid.raters
     }
-
-
-def _unstacked(table: Table, grid: Grid, key: str | None) -> Table:
-    """Keep a column for each of the grid's first labels. The second ones go into the column `key`."""
-    inside, labels = set(grid.cells.values()), grid.criteria
-    rest = {name: column for name, column in table.columns.items() if name not in inside}
-    first = next(iter(table.columns))
-    if key and not {"item", "case"} & set(map(usual_keyword, rest)):
-        names_rows = first in rest and rest[first].size == len(table)
-        rest = {"item": rest[first] if names_rows else from_cells(table.rows), **rest}
-    long = replace(table, columns=rest, paths={}).take(np.tile(np.arange(len(table)), len(labels)))
-    label = {key: from_cells(labels).take(np.repeat(np.arange(len(labels)), len(table)))} if key else {}
-    return replace(long, columns={**long.columns, **label, **_stacked_columns(table, grid)})

@@ -1,37 +1,29 @@
 """Votes on one item that name no rater are taken for different raters', unless they answer different questions."""
 
-import re
-
 import numpy as np
 
 from agreement.core import Answer, Guess, listed
 from agreement.matrix import Pair
 from agreement.readers.column import combined
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, flag, looks_like_machine
+from agreement.readers.headers import bare, flag, looks_like_machine, looks_like_person
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
 
 _MOST_VALUES = 30
 _FEWEST_ITEMS = 10
-_PERSON = re.compile(
-    r"(voter|user|participant|respondent|worker|member|doctor|panelist|(your|full)name|e?mail(address)?|votedby)"
-    r"(id|name|email)?|name"
-)
 _KINDS = {"llm", "ai", "judge"}
 
 
-def try_unnamed_votes(rows: LongRows, pair: Pair, options: Options, findings: Findings) -> None:
-    if not pair.unnamed:
-        return
+def ask_about_unnamed_votes(rows: LongRows, pair: Pair, options: Options, findings: Findings) -> None:
     if "criterion" not in {*rows.fields, *options.columns}:
-        _try_criteria(rows, findings)
+        _ask_about_criteria(rows, findings)
     is_guess = "rater" not in options.columns and not any("rater" in one.chosen for one in rows.layouts)
-    if is_guess and not findings.has_asked:
-        _try_raters(rows, pair, findings)
+    if is_guess and not findings.must_stop:
+        _ask_about_raters(rows, pair, findings)
 
 
-def _try_raters(rows: LongRows, pair: Pair, findings: Findings) -> None:
+def _ask_about_raters(rows: LongRows, pair: Pair, findings: Findings) -> None:
     """Ask about a column that is headed like a person, or that names an LLM."""
     guess = Guess("no column says who voted", "none has a usual name for raters", "rater", "")
     sided = {name for both in (pair.systems, *pair.others) for name in both}
@@ -45,8 +37,9 @@ def _try_raters(rows: LongRows, pair: Pair, findings: Findings) -> None:
             len(text) <= 40 and (looks_like_machine(text) or bare(text) in _KINDS) for text in texts
         )
         # A column of the systems' names alone is the loser's, say.
-        if _PERSON.fullmatch(bare(name)) or (names_llm and not texts <= systems):
-            return findings.guess(
+        if looks_like_person(name) or (names_llm and not texts <= systems):
+            return findings.doubt(
+                "rater",
                 guess,
                 f"The column {name!r} holds {listed(column.texts()[:5])}",
                 f"If these are the raters, name that column with {flag('rater')}, and leave it blank where the rater "
@@ -56,7 +49,7 @@ def _try_raters(rows: LongRows, pair: Pair, findings: Findings) -> None:
     return findings.guess(guess)
 
 
-def _try_criteria(rows: LongRows, findings: Findings) -> None:
+def _ask_about_criteria(rows: LongRows, findings: Findings) -> None:
     """Ask about a column that has each of its values in most items, as criteria do and a voter's traits do not."""
     item = rows.fields["item"]
     for name, column in rows.others.items():
@@ -65,7 +58,8 @@ def _try_criteria(rows: LongRows, findings: Findings) -> None:
         _, firsts = combined(item.codes, column.codes)
         n_values = np.bincount(item.codes[firsts[column.filled[firsts]]], minlength=item.size)
         if np.mean(n_values == column.size) > 0.8:
-            return findings.guess(
+            return findings.doubt(
+                "criterion",
                 Guess("all votes on an item answer one question", "", "criterion", ""),
                 f"Most items have a vote for each {name!r}: {listed(column.texts(), 5)}",
                 f"If these are criteria, name that column with {flag('criterion')}; if raters, with {flag('rater')}.",

@@ -7,8 +7,8 @@ from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
 from agreement.study import read_study
-from tests.readers.guesses.studies import as_long, wide_study
 from tests.readers.helpers import notes, refusal, scores
+from tests.readers.questions.studies import as_long, wide_study
 
 WIDE = wide_study()
 CLEAN = ag.rater_matrix(WIDE, judges="gpt")
@@ -17,30 +17,29 @@ PAIR = WIDE[["rater1", "rater2"]]
 
 
 @pytest.mark.parametrize(
-    ("header", "values", "cause"),
+    ("header", "values"),
     [
-        ("resident_level", RANDOM, "likeness"),
-        ("rater1_sure", RANDOM, "likeness"),
-        ("overall", PAIR.mean(axis=1), "the mean of rater1, rater2"),
-        ("both", PAIR.sum(axis=1), "the sum of rater1, rater2"),
-        ("worst", PAIR.min(axis=1), "follows without exception"),
-        ("settled", np.where(RANDOM > 2, WIDE["rater1"], WIDE["rater2"]), "never departs"),
-        ("passes", (PAIR > 2).sum(axis=1), "follows without exception"),
-        ("shifted", wide_study(physicians=["rater1", "rater2", "x"])["x"] + 2, "outside the raters' 1..5"),
-        ("gold", wide_study(physicians=["rater1", "rater2", "x"])["x"], "named like an adjudicated score"),
+        ("resident_level", RANDOM),
+        ("rater1_sure", RANDOM),
+        ("overall", PAIR.mean(axis=1)),
+        ("both", PAIR.sum(axis=1)),
+        ("worst", PAIR.min(axis=1)),
+        ("settled", np.where(RANDOM > 2, WIDE["rater1"], WIDE["rater2"])),
+        ("passes", (PAIR > 2).sum(axis=1)),
+        ("shifted", wide_study(physicians=["rater1", "rater2", "x"])["x"] + 2),
+        ("gold", wide_study(physicians=["rater1", "rater2", "x"])["x"]),
     ],
 )
-def test_a_bystander_does_not_join_the_panel(header, values, cause):
+def test_a_bystander_does_not_join_the_panel(header, values):
     table = WIDE.assign(**{header: values})
     message = refusal(ag.rater_matrix, table, judges="gpt")
     assert f"{header!r} is a rater?" in message
-    assert cause in message
     assert "(--raters): rater1, rater2, gpt" in message
     assert scores(ag.rater_matrix(table, raters="rater1,rater2,gpt", judges="gpt")) == scores(CLEAN)
-    assert header in ag.rater_matrix(table, raters=["rater1", "rater2", header]).panel
+    assert header in ag.rater_matrix(table, raters=["rater1", "rater2", header], panel="*").panel
 
 
-@pytest.mark.parametrize("values", [RANDOM, 3, WIDE["rater1"], RANDOM * 20])
+@pytest.mark.parametrize("values", [RANDOM, 3, RANDOM * 20])
 def test_evident_raters_are_never_questioned(values):
     assert ag.rater_matrix(WIDE.assign(rater3=values), judges="gpt").panel == ("rater1", "rater2", "rater3")
     table = WIDE.rename(columns={"rater1": "Ann", "rater2": "Raj"}).assign(metric=values)

@@ -8,8 +8,8 @@ import pytest
 
 import agreement as ag
 from agreement.readers import declaring
-from tests.readers.guesses.studies import wide_study
 from tests.readers.helpers import scores
+from tests.readers.questions.studies import wide_study
 
 PANELS = [("rater1", "rater2"), ("dr_ida", "dr_omar", "dr_wei"), ("Ann", "Raj"), ("Ann", "Raj", "Mei")]
 # Each kind has headers that give it away, and headers that do not.

@@ -1,0 +1,114 @@
+"""Files to tables, each with the keywords that hold for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agreement.core import Fault, RatingsError, listed, suggestion
+from agreement.matrix import as_list
+from agreement.readers.answers import merged
+from agreement.readers.findings import Findings
+from agreement.readers.formats import recognised, side_by_side
+from agreement.readers.headers import bare, expanded
+from agreement.readers.keywords import LAYOUT_KEYWORDS, ReadingOptions
+from agreement.readers.layout import Loaded
+from agreement.readers.options import Options, checked_options
+from agreement.readers.sources import contents, opening, stem
+from agreement.readers.table import Table
+
+
+def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings) -> list[Loaded]:
+    """Read every file, and report the faults of all of them together."""
+    shared = {key: value for key, value in keywords.items() if key != "tables"}
+    entries = _entries(paths, keywords.get("tables"))
+    loaded, faults = list[Loaded](), list[Fault]()
+    for path in paths:
+        own = [entry for entry, files in entries if path in files]
+        of_file = shared
+        for entry in (entry for entry in own if not entry.get("sheet")):
+            of_file = merged(of_file, entry)
+        of_sheets = [merged(of_file, entry) for entry in own if entry.get("sheet")]
+        # Beside the sheets that have a layout of their own, the others are read if `sheet` names them.
+        of_rest = [of_file] if not of_sheets or of_file.get("sheet") else []
+        try:
+            tables: dict[str, Loaded] = {}
+            for given in [*of_rest, *of_sheets]:
+                options = _with_sheets(checked_options(ReadingOptions(**given)))
+                for number, table in enumerate(_tables_of(path, paths, options, findings)):
+                    tables[table.sheet or str(number)] = with_format(table, given)
+            loaded += tables.values()
+        except RatingsError as error:
+            faults += findings.scoped(error.faults, path.name if own or paths[1:] else "")
+    findings.tables = [table for table, _ in loaded]
+    if faults:
+        raise findings.error(*faults)
+    # A keyword serves all files, so what was guessed of only some stays a note.
+    for keyword in ("encoding", "sheet"):
+        values = [guess.value for guess in findings.guesses if guess.keyword == keyword]
+        if values != values[:1] * len(paths):
+            findings.guesses = [guess for guess in findings.guesses if guess.keyword != keyword]
+    apart = side_by_side([table for table, _ in loaded], loaded[0].options)
+    return [Loaded(table, options) for table, (_, options) in zip(apart, loaded, strict=True)]
+
+
+def with_format(table: Table, keywords: Mapping[str, Any]) -> Loaded:
+    """Let a known format supply what the user left out. Its fields go by their original names too."""
+    stated = table.format
+    options = checked_options(ReadingOptions(**merged(stated.keywords, keywords)))
+    if stated.spreads and not options.names_scores:
+        options = replace(options, spreads=stated.spreads)
+    columns = {
+        key: (key,) if names == (stated.columns.get(key),) and key in table.columns else names
+        for key, names in options.columns.items()
+    }
+    if pair := stated.pair.get("columns"):
+        columns.setdefault("pair", tuple(pair))
+    return Loaded(table, replace(options, columns=columns))
+
+
+def _entries(paths: Sequence[Path], given: object) -> list[tuple[dict[str, Any], list[Path]]]:
+    """Check each entry of ``tables``, and find its files."""
+    entries = []
+    for entry in [] if given is None else [given] if isinstance(given, Mapping) else as_list(given):
+        if not isinstance(entry, Mapping) or not entry.get("files"):
+            raise RatingsError(
+                f"the entry {entry!r} of tables names no files", 'Write {"files": "gpt.csv", "item": "id"}.'
+            )
+        layout = {key: value for key, value in entry.items() if key != "files"}
+        for key in layout.keys() - set(LAYOUT_KEYWORDS):
+            is_known = key in Options.__dataclass_fields__
+            fix = (
+                "It holds for the whole study: give it outside."
+                if is_known
+                else suggestion(key, LAYOUT_KEYWORDS)
+            )
+            raise RatingsError(f"{key!r} is no setting of one table", fix)
+        entries.append((layout, [path for name in as_list(entry["files"]) for path in _named(name, paths)]))
+    return entries
+
+
+def _named(name: object, paths: Sequence[Path]) -> list[Path]:
+    wanted = Path(str(name))
+    found = [path for path in paths if path.resolve() == wanted.resolve() or path.name == str(name)]
+    found = found or [path for path in paths if path.match(str(wanted)) or wanted in path.parents]
+    if not found:
+        raise RatingsError(
+            f"tables names {str(name)!r}, which is not among the files", f"They are {listed(paths)}."
+        )
+    return found
+
+
+def _with_sheets(options: Options) -> Options:
+    """To use the sheet's name as a column is to ask for all the sheets."""
+    named = expanded([*options.named_columns, *options.split, *options.where], [])
+    return replace(options, sheet=("*",)) if "sheet" in map(bare, named) and not options.sheet else options
+
+
+def _tables_of(path: Path, paths: Sequence[Path], options: Options, findings: Findings) -> list[Table]:
+    # Files of one name, such as each rater's ratings.csv, go by their folders.
+    has_twin = sum(other.name == path.name for other in paths) > 1
+    origin, name = (str(path), path.resolve().parent.name) if has_twin else (path.name, stem(path))
+    with opening(path):
+        found = contents(path, origin, name, options, findings)
+        return [replace(recognised(content, options, findings), file=origin) for content in found]

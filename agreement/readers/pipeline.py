@@ -1,0 +1,90 @@
+"""Reading: propose a layout for each table, ask what is open, apply the layouts and build the matrix."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agreement.core import Fault, RatingsError, listed, suggestion
+from agreement.matrix import Parts
+from agreement.readers.applying import apply
+from agreement.readers.assembly import assemble
+from agreement.readers.declarations import prepared
+from agreement.readers.findings import Findings
+from agreement.readers.headers import matching_names, named_columns
+from agreement.readers.layout import Loaded
+from agreement.readers.long_rows import LongRows, end_to_end
+from agreement.readers.options import OPTIONAL, Options
+from agreement.readers.proposal import (
+    own_raters,
+    propose,
+    record_guesses,
+    with_shared_raters,
+    with_sheet_names,
+)
+from agreement.readers.questions import ask_about_files, ask_about_table
+
+
+def read_tables(loaded: Sequence[Loaded], shared: Options, findings: Findings) -> Parts:
+    """`shared` holds the keywords of the whole study."""
+    headers = [header for table, _ in loaded for header in table.columns]
+    loaded = with_shared_raters(with_sheet_names(prepared(loaded, findings), findings))
+    pieces, asked = [], list[list[Fault]]()
+    for (table, options), rater in zip(loaded, own_raters(loaded), strict=True):
+        before = len(findings.faults)
+        try:
+            table, layout = propose(table, options, rater, findings)
+            pieces.append(rows := apply(table, layout, findings))
+            ask_about_table(rows, options, findings)
+        except RatingsError as error:
+            findings.faults += error.faults
+            findings.must_stop = True
+        asked.append(list(dict.fromkeys(findings.faults[before:])))
+        del findings.faults[before:]
+    findings.faults += _scoped(asked, loaded, shared, findings)
+    findings.stop_to_ask()
+    rows = end_to_end(_with_new_names(pieces, loaded, headers, findings))
+    for table, options in loaded:
+        for key in OPTIONAL:
+            if key not in rows.fields:  # no table had the column that the user named
+                named_columns(table, options.columns.get(key, ()))
+    record_guesses(rows, any(options.header_rows for _, options in loaded), findings)
+    ask_about_files(rows, findings)
+    findings.stop_to_ask()
+    columns = {key: names for _, options in reversed(loaded) for key, names in options.columns.items()}
+    return assemble(rows, replace(shared, columns=columns, spreads=loaded[0].options.spreads), findings)
+
+
+def _scoped(
+    asked: list[list[Fault]], loaded: Sequence[Loaded], shared: Options, findings: Findings
+) -> list[Fault]:
+    """An answer holds for all tables if all ask alike, and else for the table that asked."""
+    answers = [[fault.answers[:1] for fault in faults] for faults in asked]
+    if not shared.tables and all(own == answers[0] for own in answers):
+        return [fault for faults in asked for fault in faults]
+    files = [table.file for table, _ in loaded]
+    return [
+        fault
+        for faults, (table, _) in zip(asked, loaded, strict=True)
+        for fault in findings.scoped(faults, table.file, table.sheet if files.count(table.file) > 1 else "")
+    ]
+
+
+def _with_new_names(
+    pieces: list[LongRows], loaded: Sequence[Loaded], headers: list[str], findings: Findings
+) -> list[LongRows]:
+    """Apply ``rename`` to raters, criteria, cases and runs. `headers` are those that the files had."""
+    renamed, names, wanted = [], list[str](), dict[str, str]()
+    for rows, (_, options) in zip(pieces, loaded, strict=True):
+        wanted |= options.rename
+        for key in ("rater", "criterion", "case", "run"):
+            if options.rename and key in rows.fields:
+                names += (texts := list(rows.fields[key].texts()))
+                new = rows.fields[key].renamed([options.rename.get(name, name) for name in texts])
+                rows = rows.with_fields(**{key: new})
+        renamed.append(rows)
+    for old in sorted(wanted.keys() - set(names)):
+        if not matching_names(old, headers):
+            problem = f"there is no column, rater or criterion {old!r} to rename"
+            findings.fault(problem, suggestion(old, dict.fromkeys([*headers, *names[:100]])))
+    if wanted:
+        findings.note("renamed", f"Renamed: {listed(f'{old!r} is {new!r}' for old, new in wanted.items())}.")
+    return renamed

@@ -1,0 +1,244 @@
+"""The job of each column of one table."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agreement.core import Answer, RatingsError, listed
+from agreement.readers.column import joined
+from agreement.readers.findings import Findings, Question, wrong_file
+from agreement.readers.headers import all_matching, bare, chosen_columns, expanded, flag, named_columns
+from agreement.readers.layout import KEYS, UNNAMED_RATER, HeaderFields, Layout, Loaded
+from agreement.readers.options import FIELDS, OPTIONAL, PLURAL, Options
+from agreement.readers.patterns import field_names, pattern_fields
+from agreement.readers.proposal.header_levels import level_fields
+from agreement.readers.proposal.keys import require_keys
+from agreement.readers.proposal.repeated_questions import repeat_fields, with_numbered_copies
+from agreement.readers.proposal.scores import guess_scores, judges_beside
+from agreement.readers.proposal.slots import slot_fields
+from agreement.readers.proposal.votes import guess_votes, settle_pair
+from agreement.readers.table import UNNAMED, Table
+from agreement.readers.tables import guess_score_columns
+
+
+def with_shared_raters(loaded: Sequence[Loaded]) -> list[Loaded]:
+    """Share out raters= among the tables, if each of those raters has a column in just one."""
+    wanted = {options.spreads.get("rater") for _, options in loaded}
+    if len(loaded) > 1 and len(wanted) == 1 and (patterns := wanted.pop()):
+        names = expanded(patterns, [name for table, _ in loaded for name in table.columns])
+        held = [
+            tuple(name for name in names if all_matching([name], list(table.columns))) for table, _ in loaded
+        ]
+        if sorted(name for own in held for name in own) == sorted(names):
+            return [
+                Loaded(table, replace(options, spreads={"rater": own} if own else {}))
+                for (table, options), own in zip(loaded, held, strict=True)
+            ]
+    return list(loaded)
+
+
+def own_raters(loaded: Sequence[Loaded]) -> list[str]:
+    """Name a rater after each of several files or sheets, without the ending that all share: "ann_ratings" is "ann"."""
+    names = [table.name for table, _ in loaded]
+    if len(names) == 1:
+        return [""]
+    if len(set(names)) < len(names):
+        return [table.origin for table, _ in loaded]
+    ending = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
+    cut = re.search(r"[ _.-].*", ending)
+    short = [name.removesuffix(cut[0]) if cut else name for name in names]
+    return short if all(short) else names
+
+
+def propose(table: Table, options: Options, rater: str, findings: Findings) -> tuple[Table, Layout]:
+    """Follow the keywords, fill in the rest by the columns' names, and ask where that leaves several readings.
+
+    `rater` is the rater of a table among several, if it names none. The table is returned with copies of a
+    question numbered.
+    """
+    if not len(table):
+        raise wrong_file(table.origin, "has no rows of ratings")
+    table, fields, slots = _stated_fields(table, options, findings, is_alone=not rater)
+    # The keywords that the headers answer are not looked for among the other columns.
+    in_headers = {key for said in fields.values() for key in said} | ({"rater"} if slots else set())
+    if options.patterns:
+        in_headers = set(field_names(options.patterns))
+    rest = replace(
+        table,
+        columns={
+            name: column for name, column in table.columns.items() if name not in {*fields, *slots.values()}
+        }
+        if fields
+        else table.columns,
+    )
+    search = options
+    if fields or options.patterns or options.categories:
+        settled = dict.fromkeys([*in_headers & set(FIELDS), "reason", "abstained", "read_order"], ())
+        search = replace(options, spreads={}, columns={**settled, **options.columns, "score": ()})
+    chosen = chosen_columns(rest, search, optional=OPTIONAL if rater else ())
+    is_vote = settle_pair(table, chosen, options)
+    is_guess = bool(fields) and not options.names_scores and not slots
+    try:
+        if not fields and "score" not in chosen:
+            is_guess = not options.names_scores
+            fields = _wide_fields(table, chosen, options, rater, is_vote)
+        if (
+            options.anonymous
+            and "rater" not in chosen
+            and (judges := judges_beside(table, chosen, fields, options))
+        ):
+            fields = {name: {"rater": UNNAMED_RATER} for name in [*fields, *chosen.pop("score", ())]} | judges
+        in_headers |= {key for said in fields.values() for key in said}
+        if options.anonymous or options.categories:
+            rater = rater if rater and all_matching(options.named_raters, [rater]) else UNNAMED_RATER
+        elif not is_vote:
+            rater = rater or _sole_rater(table, chosen, in_headers, fields, options)
+        elif options.columns.get("rater") == () and not all_matching(options.named_raters, [rater]):
+            rater = ""
+        taken = {*fields, *slots.values()}
+        numbers_rows = require_keys(table, chosen, taken, in_headers, rater, options, needs_rater=not is_vote)
+    finally:  # a question about one column leaves the others' jobs standing
+        layout = Layout(chosen=chosen, fields=fields, slots=slots, rater=rater)
+        findings.settle(table, layout)
+    _refuse_copies(
+        table, [*fields, *(name for names in chosen.values() for name in names)], in_headers, options
+    )
+    layout = replace(
+        layout,
+        numbers_rows=numbers_rows,
+        holds_counts=bool(options.categories),
+        anonymous=bool(options.anonymous or options.categories),
+        recode=options.recode,
+        missing=options.missing,
+        guessed=_guessed(table, layout, options, is_guess, numbers_rows),
+    )
+    if not table.format.columns:
+        findings.note("columns", f"Columns: {'; '.join(_described(layout))}.")
+    return table, layout
+
+
+def _stated_fields(
+    table: Table, options: Options, findings: Findings, *, is_alone: bool
+) -> tuple[Table, HeaderFields, dict[str, str]]:
+    """Read the headers that have a structure of their own: copies of a question, levels, or numbered slots."""
+    if table.format.columns or options.patterns or options.categories:
+        return table, {}, {}
+    if fields := repeat_fields(table, options, findings):
+        return table, fields, {}
+    table = with_numbered_copies(table, options, findings)
+    if fields := level_fields(table, options, findings, is_alone=is_alone):
+        return table, fields, {}
+    return table, *slot_fields(table, options, findings)
+
+
+def _wide_fields(
+    table: Table, chosen: dict[str, list[str]], options: Options, rater: str, is_vote: bool
+) -> HeaderFields:
+    """Find the score columns. A lone one that is guessed goes into `chosen`."""
+    taken = [name for names in chosen.values() for name in names]
+    taken += [name for name in table.columns if name.startswith(UNNAMED)]
+    if options.patterns:
+        return _matched_fields(table, [name for name in table.columns if name not in taken], options.patterns)
+    if options.categories:
+        return {name: {} for name in named_columns(table, options.categories, taken)}
+    if options.spreads:
+        [(key, wanted)] = options.spreads.items()
+        wide = named_columns(table, wanted, taken)
+    else:
+        key, wide = (
+            guess_votes(table, chosen, options) if is_vote else guess_scores(table, chosen, rater, options)
+        )
+    if key == "score":
+        chosen["score"] = wide
+        return {}
+    return {name: {key: name} if key else {} for name in wide}
+
+
+def _matched_fields(table: Table, headers: list[str], patterns: Sequence[str]) -> HeaderFields:
+    """The labels of a stacked header are joined by "/" or ".", or each fill one field."""
+    fields = {}
+    for header in headers:
+        path = table.paths.get(header, ())
+        for pattern in patterns:
+            by_level = [re.sub(r"(?<=[}*])[ _./](?=[{*])", "\n", pattern)]
+            found = (
+                pattern_fields(by_level, "\n".join(path))
+                if by_level[0].count("\n") == len(path) - 1 > 0
+                else None
+            )
+            for text in ["/".join(path), ".".join(path), header] if path else [header]:
+                found = pattern_fields(pattern, text) if found is None else found
+            if found is not None:
+                fields[header] = found
+                break
+    if not fields:
+        raise RatingsError(
+            f"no column fits {listed(patterns)}",
+            f"The pattern in {flag('columns')} must fit a whole header, such as {listed(headers, 6)}.",
+            table.origin,
+        )
+    return fields
+
+
+def _sole_rater(
+    table: Table, chosen: dict[str, list[str]], in_headers: set[str], fields: HeaderFields, options: Options
+) -> str:
+    """A lone file that names no rater is one rater's, if it scores nothing twice and has no other scores."""
+    keys = [table.columns[name] for key in ("item", "criterion", "run") for name in chosen.get(key, ())]
+    if "rater" in chosen or "item" not in chosen or {"rater", "item"} & in_headers or not table.name:
+        return ""
+    has_more = not options.names_scores and guess_score_columns(table, {**chosen, "": list(fields)}, options)
+    return "" if has_more or joined(keys).size < len(table) else table.name
+
+
+def _guessed(
+    table: Table, layout: Layout, options: Options, is_wide_guess: bool, numbers_rows: bool
+) -> tuple[str, ...]:
+    """Name the keywords that neither the user, the format nor a header of that very name has settled."""
+    chosen = layout.chosen
+    is_shared = "case" in chosen and chosen["case"] == chosen.get("item")
+    guessed = [
+        key
+        for key, names in chosen.items()
+        if bare(names[0]) != bare(key)
+        or (key == "case" and is_shared)
+        or (layout.fields and key in ("reason", "abstained"))
+    ]
+    if is_wide_guess:
+        guessed += [word for key, word in PLURAL.items() if layout.labels(key)][:1]
+    if numbers_rows and "item" not in options.columns:
+        guessed.append("row")
+    return tuple(key for key in guessed if key not in options.columns and key not in table.format.columns)
+
+
+def _described(layout: Layout) -> list[str]:
+    said = [f"{key} = {' + '.join(layout.chosen[key])}" for key in FIELDS if key in layout.chosen]
+    said += [f"{PLURAL.get(key, key)} = {listed(labels)}" for key in KEYS if (labels := layout.labels(key))]
+    if layout.rater and not layout.anonymous and "rater" not in layout.chosen and not layout.labels("rater"):
+        said.append("rater = the name of the file or sheet")
+    return [*said, "item = the row's number"] if layout.numbers_rows else said
+
+
+def _refuse_copies(table: Table, used: list[str], in_headers: set[str], options: Options) -> None:
+    twice = sorted(set(table.copies.values()).intersection(used))
+    if (
+        twice
+        and not {"item", "criterion"} <= in_headers
+        and not ("item" in in_headers and "score" in options.columns)
+    ):
+        fix = (
+            f"Rename or remove one. If each copy is another item or rater, give the header and a * as "
+            f"{flag('items')} or {flag('raters')}; "
+            f"for several questions about each item, name them with {flag('criteria')}."
+        )
+        answers = tuple(
+            Answer(f"Each copy is another {key}", {PLURAL[key]: [f"{twice[0]}*"]})
+            for key in ("item", "rater")
+        )
+        raise RatingsError(
+            Question(
+                f"more than one column is headed {name!r}", fix, table.origin, answers=answers, code="copies"
+            )
+            for name in twice
+        )
