@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from agreement.core import Answer, Fault, Guess, RatingsError, counted, listed
-from agreement.readers.column import by_group, cell_text
+from agreement.readers.column import by_group, cell_text, trimmed
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, chosen_columns, expanded, flag
 from agreement.readers.option_names import for_programs
@@ -36,7 +36,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     rows: list[tuple[int, dict[str, Any]]] = []
     cancelled, left_out = [], Counter[str]()
     wanted = [*options.columns.get("score", ()), *options.spreads.get("criterion", ())]
-    controls = list({text_of(one, "from_name") for task in records.objects for *_, one in _results(task)})
+    controls = list({_control(one) for task in records.objects for *_, one in _results(task)})
     named = all_matching(expanded(wanted, controls), controls)
     for index, task in enumerate(records.objects):
         data = object_in(task.get("data"))
@@ -45,7 +45,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
             **{f"data.{k}" if k.casefold() in _RESERVED else k: v for k, v in data.items()},
         }
         for rater, role, result in _results(task):
-            control, choices = text_of(result, "from_name"), _choices(object_in(result.get("value")))
+            control, choices = _control(result), _choices(object_in(result.get("value")))
             if named and control not in named:
                 continue
             if not choices:
@@ -117,6 +117,10 @@ def _absent_predictions(task: Mapping[str, Any]) -> set[str]:
         else set()
     )
     return ids - {text_of(one, "id") for one in _predictions(task)}
+
+
+def _control(result: Mapping[str, Any]) -> str:
+    return trimmed(text_of(result, "from_name"))
 
 
 def _choices(value: Mapping[str, Any]) -> list[str]:

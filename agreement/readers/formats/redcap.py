@@ -15,10 +15,10 @@ from agreement.readers.options import Options
 from agreement.readers.table import Format, Table
 
 NAME = "REDCap"
-_INSTANCE = ("redcaprepeatinstance", "repeatinstance")
+_REPEAT = re.compile("(redcap)?repeat(instance|instrument)")
 _BOOKKEEPING = re.compile(
-    r"(?i)redcap_(repeat_instrument|repeat_instance|survey_identifier)|.+_(complete|timestamp)"
-    r"|Repeat (Instrument|Instance)|Survey (Identifier|Timestamp)|Complete\?( \(column \d+\))?"
+    r"(?i)(redcap[_ ])?(repeat[_ ](instrument|instance)|survey[_ ](identifier|timestamp))"
+    r"|.+_(complete|timestamp)|Complete\?( \(column \d+\))?"
 )
 _CHECKBOX = re.compile(r"(.+?)___(.+)|(.+) \(choice=(.+)\)")
 _STATUS = re.compile(r"(?i)_complete$|^Complete\?")
@@ -29,20 +29,22 @@ _TICKED = r"(?i)^(1|checked)$"
 
 def recognises(table: Table) -> bool:
     names = [name.lower() for name in table.columns]
-    if any(name.startswith("redcap_") or name in ("repeat instance", "complete?") for name in names):
+    if any(
+        name.startswith(("redcap_", "redcap ")) or name in ("repeat instance", "complete?") for name in names
+    ):
         return True
-    return names[0] == "record_id" and any(name.endswith("_complete") for name in names)
+    return "record_id" in names and any(name.endswith("_complete") for name in names)
 
 
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
     """Give each repeat of a form its record's fields, and make one column of each group of checkboxes."""
     findings.note("format", f"Read as a {NAME} export.")
     asked_for = all_matching(options.named_columns, list(table.columns))
-    record = next(iter(table.columns))
+    record = next((name for name in table.columns if bare(name) == "recordid"), next(iter(table.columns)))
     table = replace(table, columns=_without_checkboxes(table, asked_for, findings))
     table = replace(table, columns=_without_missing_codes(table, options, findings))
-    if instance := next((name for name in table.columns if bare(name) in _INSTANCE), None):
-        table = _with_base_fields(table, record, table.columns[instance].filled, options, findings)
+    if marks := [column.filled for name, column in table.columns.items() if _REPEAT.fullmatch(bare(name))]:
+        table = _with_base_fields(table, record, np.logical_or.reduce(marks), options, findings)
     statuses = [one for name, one in table.columns.items() if _STATUS.search(name)]
     if unfinished := sum(int(one.rows_with(one.matches(r"^(0|Incomplete)$")).sum()) for one in statuses):
         findings.note(

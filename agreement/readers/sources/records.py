@@ -75,10 +75,14 @@ def plain_table(records: Records, path: str | None = None) -> Table:
     but stops at a record without the list, and rounds long integer ids beside a missing one.
     """
     flat = [dict(_flattened(record)) for record in records.objects]
+    has_lists = any(lists_objects(value) for record in flat for value in record.values())
+    if path and path.endswith(".*"):
+        path = path.removesuffix(".*")
+        flat = [_with_lists_joined(record, path) for record in flat]
     lists = list(
         dict.fromkeys(key for record in flat for key, value in record.items() if lists_objects(value))
     )
-    if not path or not lists:
+    if not path or not has_lists:
         rows = [(index, row) for index, record in enumerate(flat) for row in _rows(record, records.origin)]
     elif found := [key for key in lists if f"{folded(path)}.".startswith(f"{folded(key)}.")]:
         rows = [
@@ -94,6 +98,13 @@ def plain_table(records: Records, path: str | None = None) -> Table:
     if not (rows := [(index, row) for index, row in rows if row]):
         raise wrong_file(records.origin, f"holds no ratings{f' under {path!r}' if path else ''}")
     return records.table(rows)
+
+
+def _with_lists_joined(record: dict[str, Any], path: str) -> dict[str, Any]:
+    """Make one list of all those under `path`. Each one's key is the criterion of its entries."""
+    keys = [key for key, value in record.items() if key.startswith(f"{path}.") and lists_objects(value)]
+    entries = [entry | {"criterion": key[len(path) + 1 :]} for key in keys for entry in record[key] if entry]
+    return {key: value for key, value in record.items() if key not in keys} | {path: entries}
 
 
 def _rows(record: dict[str, Any], origin: str) -> list[dict[str, Any]]:

@@ -120,9 +120,10 @@ class _OpenDocument:
         self.sheets: dict[str, Markup] = defaultdict(Markup)
         self.origin, self.title = origin, ""
         self.rows = self.columns = self.cells = range(0)
-        self.width = self.height = self.n_cells = self.n_characters = 0
+        self.width = self.height = self.n_cells = self.n_characters = self.copies = 0
         parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._text
+        parser.StartElementHandler = self._start
+        parser.CharacterDataHandler = lambda text: self._add(len(text))
         parser.Parse(xml, True)
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -133,6 +134,8 @@ class _OpenDocument:
             return range(previous.stop, previous.stop + count(f"table:number-{what}-repeated"))
 
         is_hidden = attributes.get("table:visibility", "visible") != "visible"
+        if tag.startswith("table:"):
+            self.copies = 0  # of the text that follows, which counts only in a filled cell
         if tag == "table:table":
             self.title, self.n_cells = attributes["table:name"], self.n_cells + self.width * self.height
             self.rows, self.columns, self.cells, self.width, self.height = range(0), range(0), range(0), 0, 0
@@ -151,15 +154,13 @@ class _OpenDocument:
                 self.merged.append(((top, left), (top + down - 1, right)))
             if any(key.endswith(("value", "value-type", "formula")) for key in attributes):
                 self.width, self.height = max(self.width, self.cells.stop), self.rows.stop
+                self.copies = len(self.rows) * len(self.cells)
                 self._add(
                     sum(len(text) for key, text in attributes.items() if key.endswith(("value", "formula")))
                 )
         elif tag == "text:s":
             self._add(count("text:c"))
 
-    def _text(self, text: str) -> None:
-        self._add(len(text.strip("\n")))
-
     def _add(self, n_characters: int) -> None:
-        self.n_characters += n_characters * len(self.rows) * len(self.cells)
+        self.n_characters += n_characters * self.copies
         _require_small(self.n_cells + self.width * self.height, self.n_characters, self.origin)

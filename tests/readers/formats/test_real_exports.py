@@ -1,5 +1,6 @@
 """Simulated files with the quirks that the tools' real exports have."""
 
+import io
 import json
 
 import pandas as pd
@@ -192,3 +193,9 @@ def test_redcaps_codes_for_missing_data(read, codes):
 def test_a_qualtrics_header_that_quotes_long_responses(read):
     question = '"' + "Rest; drink; call us.\n" * 1500 + 'How safe?"'
     assert scores(read(QUALTRICS.replace("Rate 1", question))) == scores(read(QUALTRICS))
+
+
+def test_a_redcap_export_that_was_edited_by_hand(read):
+    assert scores(read(REDCAP.replace("grading,1,,,Ann", "grading,,,,Ann"))) == scores(read(REDCAP))
+    frame = pd.read_csv(io.StringIO(REDCAP), dtype=str).rename(columns={"study_no": "record_id"})
+    assert scores(read(frame.iloc[:, ::-1].to_csv(index=False))) == scores(read(REDCAP))
