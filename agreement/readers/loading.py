@@ -10,10 +10,10 @@ from agreement.matrix import as_list
 from agreement.readers.answers import merged
 from agreement.readers.findings import Findings
 from agreement.readers.formats import recognised, side_by_side
-from agreement.readers.headers import bare, expanded
+from agreement.readers.headers import bare, expanded, matching_names
 from agreement.readers.keywords import LAYOUT_KEYWORDS, ReadingOptions
 from agreement.readers.layout import Loaded
-from agreement.readers.options import Options, checked_options
+from agreement.readers.options import FIELDS, SPREADS, Options, checked_options
 from agreement.readers.sources import contents, opening, stem
 from agreement.readers.table import Table
 
@@ -55,9 +55,12 @@ def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings)
 def with_format(table: Table, keywords: Mapping[str, Any]) -> Loaded:
     """Let a known format supply what the user left out. Its fields go by their original names too."""
     stated = table.format
-    options = checked_options(ReadingOptions(**merged(stated.keywords, keywords)))
-    if stated.spreads and not options.names_scores:
-        options = replace(options, spreads=stated.spreads)
+    layout = dict(stated.keywords)
+    # A format names its columns as the file does, and `rename` comes first.
+    for old, new in checked_options(ReadingOptions(**keywords)).rename.items() if layout else ():
+        for key in layout.keys() & {*FIELDS, *SPREADS}:
+            layout[key] = [new if matching_names(old, [name]) else name for name in as_list(layout[key])]
+    options = checked_options(ReadingOptions(**merged(layout, keywords)))
     columns = {
         key: (key,) if names == (stated.columns.get(key),) and key in table.columns else names
         for key, names in options.columns.items()

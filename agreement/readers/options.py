@@ -53,12 +53,27 @@ class Options(ReadingOptions):
         return bool(self.columns.get("score") or self.spreads or self.patterns or self.categories)
 
     @property
+    def scales(self) -> list[Scale]:
+        return (
+            list(self.scale.values())
+            if isinstance(self.scale, Mapping)
+            else [self.scale]
+            if self.scale
+            else []
+        )
+
+    @property
     def score_columns(self) -> list[str]:
         return list(chain(*self.spreads.values(), self.categories))
 
     @property
     def named_columns(self) -> list[str]:
         return list(chain(*self.columns.values(), self.score_columns))
+
+    @property
+    def used_columns(self) -> list[str]:
+        """The columns that have a job, or that rows are chosen or split by."""
+        return [*self.named_columns, *self.where, *self.split]
 
     @property
     def named_raters(self) -> list[str]:

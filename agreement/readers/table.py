@@ -24,8 +24,6 @@ class Format:
     # Keyword to the field of the original file that it came from.
     columns: Mapping[str, str] = field(default_factory=dict)
     scale: Scale | Mapping[str, Scale] | None = None
-    # The score columns of a wide format, by what their headers are.
-    spreads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The attribute that is the second unit of sampling, or "" for none.
     cluster: str | None = None
     # The attribute that holds sampling weights, or "" for none.

@@ -1,6 +1,5 @@
 """Inspect AI's logs: each scorer is a judge, and each epoch of a sample is a response of its own."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -42,12 +41,6 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     has_epochs = any(text_of(sample, "epoch") not in ("", "1") for sample in samples)
 
     rows: list[tuple[int, Mapping[str, Any]]] = []
-    letters = Counter[str]()
-    # A grade_pattern may give any letters, and among A to E, C is not "correct".
-    values = {cell_text(value) for own in scores for value in own.values()}
-    has_others = any(len(text) == 1 and text.isalpha() and text not in _LETTERS for text in values)
-    scales = options.scale.values() if isinstance(options.scale, Mapping) else [options.scale]
-    numbers = {} if has_others or any(scale and scale.has_words for scale in scales) else _LETTERS
     for index, (sample, own) in enumerate(zip(samples, scores, strict=True)):
         case, epoch = text_of(sample, "id"), text_of(sample, "epoch")
         metadata = object_in(sample.get("metadata"))
@@ -62,14 +55,13 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         for scorer, criterion in asked:
             reason = _why_no_grade(sample, scorer)
             text = "" if reason else cell_text(own.get((scorer, criterion)))
-            letters.update([text] if text in numbers else [])
             otherwise = (
                 "sample failed" if sample.get("error") else "unreadable grade" if own else "not scored"
             )
             row = {
                 "rater": scorer,
                 "role": None if scorer in people else "judge",
-                "score": numbers.get(text, text),
+                "score": text,
                 "reason": reason or otherwise,
             }
             rows.append((index, about | row | ({"criterion": criterion or "score"} if has_criteria else {})))
@@ -78,9 +70,6 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         "format",
         f"Read as an {NAME}: {counted(len(samples), 'sample')} in {records.origin}; each scorer is a judge.",
     )
-    if letters:
-        shown = listed(f"{count:,} {letter} as {_LETTERS[letter]}" for letter, count in letters.items())
-        findings.note("recoded-scores", f"Inspect's letters became numbers: {shown}.")
     if edited := sum(
         _was_edited(one) for sample in samples for one in object_in(sample.get("scores")).values()
     ):
@@ -92,9 +81,23 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         findings.warn(
             "unfinished-log", f"The evaluation in {records.origin} did not finish: its status is {status}."
         )
-    known = Format(name=NAME, columns={"item": "sample id", "rater": "scorer", "score": "value"})
+    columns = {"item": "sample id", "rater": "scorer", "score": "value"}
+    if numbers := _numbers({row["score"] for _, row in rows}, options):
+        shown = listed(
+            f"{letter} as {options.recode.get(letter, number)}" for letter, number in numbers.items()
+        )
+        findings.note("recoded-scores", f"Inspect's letters became numbers: {shown}.")
+    known = Format(name=NAME, columns=columns, keywords={"recode": numbers})
     places = [f"{text_of(sample, 'id')} (epoch {text_of(sample, 'epoch')})" for sample in samples]
     return replace(records, rows=places, row_word="sample").table(rows, known)
+
+
+def _numbers(values: set[str], options: Options) -> dict[str, float]:
+    """A grade_pattern may give any letters, and among A to E, C is not "correct"."""
+    letters = {text for text in values if len(text) == 1 and text.isalpha()}
+    if letters - set(_LETTERS) or any(scale.has_words for scale in options.scales):
+        return {}
+    return {letter: number for letter, number in _LETTERS.items() if letter in letters - set(options.missing)}
 
 
 def _scores(sample: Mapping[str, Any]) -> dict[tuple[str, str], Any]:

@@ -171,7 +171,7 @@ def _note_export(records: Records, left_out: Counter[str], findings: Findings) -
 def flat_ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Read CSV or JSON-MIN, where each control's column stands among the task's data."""
     keys = list(dict.fromkeys(key for record in records.objects for key in record))
-    named = all_matching(expanded(options.named_columns, keys), keys)
+    named = all_matching(expanded(options.used_columns, keys), keys)
     wanted = all_matching(expanded([*options.columns.get("score", ()), *options.score_columns], keys), keys)
     rows, with_results = [], set()
     for index, record in enumerate(records.objects):
@@ -188,18 +188,16 @@ def flat_ratings(records: Records, options: Options, findings: Findings) -> Tabl
         for name in table.columns
         if name not in (*named, "annotator") and (name in with_results or _holds_choices(table, name))
     ]
-    if wanted or not controls:
+    if options.names_scores or not controls:
         return table
-    evidence = "annotators' answers, unlike the task's data"
-    if len(controls) > 1:
-        findings.guess(
-            Guess(f"the criteria are the columns {listed(controls)}", evidence, "criteria", controls)
-        )
-        return replace(table, format=Format(name=NAME, spreads={"criterion": tuple(controls)}))
-    findings.guess(Guess(f"the score is the column {controls[0]}", evidence, "score", controls[0]))
-    names = {"score": "data.score", controls[0]: "score"}
-    columns = {names.get(name, name): column for name, column in table.columns.items()}
-    return replace(table, columns=columns, format=Format(name=NAME, columns={"score": controls[0]}))
+    keyword, claim = (
+        ("criteria", "the criteria are the columns") if controls[1:] else ("score", "the score is the column")
+    )
+    value = controls if controls[1:] else controls[0]
+    findings.guess(
+        Guess(f"{claim} {listed(controls)}", "annotators' answers, unlike the task's data", keyword, value)
+    )
+    return replace(table, format=Format(name=NAME, keywords={keyword: value}))
 
 
 def _holds_choices(table: Table, name: str) -> bool:

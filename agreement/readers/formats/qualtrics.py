@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from agreement.core import RatingsError, counted, listed
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, flag, named_columns
+from agreement.readers.headers import all_matching, bare, expanded, flag
 from agreement.readers.options import Options
+from agreement.readers.patterns import field_names, pattern_fields
 from agreement.readers.table import Format, Table
 from agreement.readers.tables import guess_score_columns
 
@@ -63,37 +65,40 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
         keep &= ~trials
     table = table.take(keep)
 
-    asked_for = [name for names in options.columns.values() for name in named_columns(table, names)]
-    rater = (
-        {}
-        if options.columns.get("rater") or "responseid" not in by_key
-        else {"rater": table.columns[by_key["responseid"]]}
+    headers = list(table.columns)
+    questions = [
+        name for name in headers if not _METADATA.fullmatch(bare(name)) and not _PAGE_DETAILS.search(name)
+    ]
+    used = all_matching(expanded([*options.used_columns, *options.ignore], headers), headers)
+    # A pattern of score columns, such as "*", reaches only the questions.
+    used -= all_matching([name for name in options.score_columns if "*" in name], headers) - set(questions)
+    used.update(name for name in questions if pattern_fields(options.patterns, name) is not None)
+    layout: dict[str, Any] = {}
+    if "responseid" in by_key and "rater" not in {*options.columns, *field_names(options.patterns)}:
+        layout["rater"] = by_key["responseid"]
+        used.add(layout["rater"])
+    if not options.names_scores:
+        free = replace(table, columns={name: table.columns[name] for name in questions if name not in used})
+        layout["items"] = _scored_questions(free, options, findings)
+        used.update(layout["items"])
+    used |= all_matching(options.rename, questions)
+    findings.note(
+        "format", f"Read as a {NAME} export: each respondent is a rater. Personal details were left out."
     )
-    questions = {
-        name: column
-        for name, column in table.columns.items()
-        if not _METADATA.fullmatch(bare(name)) and not _PAGE_DETAILS.search(name) and name not in asked_for
-    }
-    answers = replace(table, columns=questions)
-    if options.spreads or options.columns.get("score"):
-        items = named_columns(answers, options.score_columns)
-    elif items := guess_score_columns(answers, {"item": []}, options):
-        findings.warn(
-            "guessed-items",
-            f"Every question that holds scores was read as an item: {listed(items)}.",
-            f"If some are about the rater, name the items with {flag('items')}.",
-        )
-    else:
+    columns = {name: column for name, column in table.columns.items() if name in used}
+    return replace(table, columns=columns, format=Format(name=NAME, keywords=layout))
+
+
+def _scored_questions(table: Table, options: Options, findings: Findings) -> list[str]:
+    if not (items := guess_score_columns(table, {"item": []}, options)):
         raise RatingsError(
             f"no question of this {NAME} export holds scores",
             f"Name them with {flag('items')}.",
             table.origin,
         )
-    findings.note(
-        "format", f"Read as a {NAME} export: each respondent is a rater. Personal details were left out."
+    findings.warn(
+        "guessed-items",
+        f"Every question that holds scores was read as an item: {listed(items)}.",
+        f"If some are about the rater, name the items with {flag('items')}.",
     )
-    columns = rater | {name: table.columns[name] for name in [*asked_for, *items]}
-    known = Format(
-        name=NAME, spreads={"item": tuple(items)}, columns={"rater": "ResponseId"} if rater else {}
-    )
-    return replace(table, columns=columns, format=known)
+    return items

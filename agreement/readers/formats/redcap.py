@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from agreement.readers.column import BLANK, Column, by_group, from_cells
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, bare, chosen_columns
 from agreement.readers.options import Options
+from agreement.readers.patterns import field_names, pattern_fields
 from agreement.readers.table import Format, Table
 
 NAME = "REDCap"
@@ -39,7 +39,10 @@ def recognises(table: Table) -> bool:
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
     """Give each repeat of a form its record's fields, and make one column of each group of checkboxes."""
     findings.note("format", f"Read as a {NAME} export.")
-    asked_for = all_matching(options.named_columns, list(table.columns))
+    asked_for = all_matching([*options.used_columns, *options.ignore], list(table.columns))
+    asked_for.update(
+        name for name in table.columns if _CHECKBOX.fullmatch(name) and pattern_fields(options.patterns, name)
+    )
     record = next((name for name in table.columns if bare(name) == "recordid"), next(iter(table.columns)))
     table = replace(table, columns=_without_checkboxes(table, asked_for, findings))
     table = replace(table, columns=_without_missing_codes(table, options, findings))
@@ -51,12 +54,14 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
             "incomplete-forms", f"{counted(unfinished, 'form')} marked incomplete went in like the rest."
         )
     columns = {n: one for n, one in table.columns.items() if n in asked_for or not _BOOKKEEPING.fullmatch(n)}
-    table = replace(table, columns=columns or table.columns, format=Format(name=NAME))
-    if "item" in options.columns or "item" in options.spreads or "item" in chosen_columns(table, options):
-        return table
-    return replace(
-        table, columns={"item" if name == record else name: one for name, one in table.columns.items()}
-    )
+    table = replace(table, columns=columns or table.columns)
+    named = {
+        *options.columns,
+        *options.spreads,
+        *field_names(options.patterns),
+        *chosen_columns(table, options),
+    }
+    return replace(table, format=Format(name=NAME, keywords={} if "item" in named else {"item": record}))
 
 
 def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -> dict[str, Column]:
@@ -81,8 +86,7 @@ def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -
 def _without_missing_codes(table: Table, options: Options, findings: Findings) -> dict[str, Column]:
     """A bare code counts only among numbers: among words, NI may be a rater's initials and NP a profession."""
     columns, counts = dict(table.columns), Counter[str]()
-    scales = options.scale.values() if isinstance(options.scale, Mapping) else [options.scale]
-    levels = [str(level) for scale in scales if scale for level in scale.levels]
+    levels = [str(level) for scale in options.scales for level in scale.levels]
     for name, column in list(columns.items())[1:]:
         if (is_code := column.matches(_MISSING)).any():
             texts = column.texts()

@@ -39,7 +39,7 @@ def recoded(column: Column, recode: Mapping[str, str], findings: Findings) -> Co
     for old, new in recode.items():
         marked = np.append(is_code(column, [old]), False) if old else np.zeros_like(changed)
         texts[marked], changed = new, changed | marked
-    findings.note("recoded", f"Recoded {counted(int(changed[column.codes].sum()), 'score')} on request.")
+    findings.note("recoded", f"Recoded {counted(int(changed[column.codes].sum()), 'score')}.")
     return from_cells(texts).take(column.codes)
 
 

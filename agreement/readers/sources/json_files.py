@@ -165,4 +165,4 @@ def _two_way(document: dict[str, dict[str, Any]], empty: Records, options: Optio
     records = replace(empty, objects=objects, rows=list(rows), row_word="key")
     if any(map(is_usual, columns)) or not outer_are_columns:
         return records
-    return replace(records, format=Format(spreads={"rater": tuple(columns)}))
+    return replace(records, format=Format(keywords={"raters": columns}))

@@ -199,7 +199,7 @@ def _is_needed(path: tuple[str, ...], name: str, is_long: bool, options: Options
     labels = [name, *path]
     named = [
         wanted
-        for wanted in expanded([*options.named_columns, *options.named_raters], labels)
+        for wanted in expanded([*options.used_columns, *options.named_raters], labels)
         if "*" not in wanted
     ]
     role = usual_keyword(name)

@@ -199,3 +199,24 @@ def test_a_redcap_export_that_was_edited_by_hand(read):
     assert scores(read(REDCAP.replace("grading,1,,,Ann", "grading,,,,Ann"))) == scores(read(REDCAP))
     frame = pd.read_csv(io.StringIO(REDCAP), dtype=str).rename(columns={"study_no": "record_id"})
     assert scores(read(frame.iloc[:, ::-1].to_csv(index=False))) == scores(read(REDCAP))
+
+
+def test_the_general_keywords_reach_a_qualtrics_export(read):
+    text = QUALTRICS.replace("Q1,Q2,Q2_Page", "1_Q1,2_Q1,2_Q1_Page").replace(",100,R_2", ",40,R_2")
+    ratings = read(text, columns="{item}_{criterion}", where={"Progress": 100})
+    assert scores(ratings) == {("1", "R_1", "Q1"): 4, ("2", "R_1", "Q1"): 2}
+    assert read(QUALTRICS, ignore="Q1").items == ("Q2",)
+    assert read(QUALTRICS, rename={"Q1": "first"}).items == ("first", "Q2")
+
+
+def test_the_general_keywords_reach_a_redcap_export(read):
+    assert scores(read(REDCAP, where={"a_complete": 2})) == {("1", "Ann"): 4, ("1", "Raj"): 5}
+    boxes = "record_id,rater,error___dose,error___route,form_complete\n1,A,1,0,2\n1,B,1,1,2\n"
+    assert column_of(read(boxes, columns="error___{criterion}"), "B") == [1, 1]
+
+
+def test_inspects_letters_can_be_given_other_numbers(read):
+    samples = [{"id": number, "scores": {"qa": {"value": grade}}} for number, grade in enumerate("CPIN")]
+    log = json.dumps({"eval": {"model": "m", "task": "t"}, "samples": samples})
+    assert column_of(read(log, "a.json"), "qa") == [1, 0.5, 0, 0]
+    assert column_of(read(log, "a.json", recode={"P": 0}), "qa") == [1, 0, 0, 0]
