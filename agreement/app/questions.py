@@ -44,7 +44,6 @@ def next_question(reading: Preview, choices: Choices) -> Question | None:
     found = chain(
         _orders(parts, choices),
         _own_scales(parts, choices),
-        _cases(reading, choices),
         _directions(parts, choices),
         _positives(parts, choices),
     )
@@ -165,14 +164,3 @@ def _scales_by_criterion(parts: Parts) -> dict[str, Scale]:
 
 def _declare(choices: Choices, keyword: str, criteria: list[str], value: str) -> None:
     choices.given[keyword] = choices.given.get(keyword, {}) | dict.fromkeys(criteria, value)
-
-
-def _cases(reading: Preview, choices: Choices) -> Iterator[Question]:
-    for header in reading.likely_cases:
-        yield Question(
-            f"case in {header}",
-            f"do items with the same “{header}” belong to one case?",
-            "Items of one case are alike. To ignore that would make the results look surer than they are.",
-            {"Yes, that is the case": partial(choices.jobs.update, {header: "case"})},
-            "No, the items are unrelated",
-        )

@@ -16,26 +16,47 @@ from agreement.app import view
 from agreement.app.workspace import Workspace, Workspaces
 from agreement.core import RatingsError, atomic_path
 
-# What a control may ask for. Each takes the control's key and value.
-_ACTIONS: dict[str, Callable[[Workspace, str, str], object]] = {
-    "look": lambda tab, key, value: None,
-    "demo": lambda tab, key, value: tab.use_demo(),
-    "remove": lambda tab, key, value: tab.remove(key),
-    "show": lambda tab, key, value: tab.show(value),
+_Action = Callable[[Workspace, str, str], object]
+
+# What a control may ask for. Each takes the control's key and value. These can be undone.
+_CHANGES: dict[str, _Action] = {
     "answer": lambda tab, key, value: tab.answer(key),
     "forget": lambda tab, key, value: tab.forget(),
-    "job": lambda tab, key, value: tab.choices.jobs.update({key: value}),
     "role": lambda tab, key, value: tab.choices.roles.update({key: value}),
     "option": lambda tab, key, value: tab.choices.set_option(key, value),
     "scale": lambda tab, key, value: tab.choices.set_named("scale", key, value),
     "higher": lambda tab, key, value: tab.choices.set_named("higher", key, value),
     "positive": lambda tab, key, value: tab.choices.set_named("positive", key, value),
     "judge_scale": lambda tab, key, value: tab.choices.set_named("judge_scale", key, value),
+    "job": lambda tab, key, value: tab.editor().set_job(key, value),
+    "mark": lambda tab, key, value: tab.editor().mark(key, value),
+    "layout": lambda tab, key, value: tab.editor().set_option(key, value),
+    "split": lambda tab, key, value: tab.editor().set_entry("split", key, value),
+    "where": lambda tab, key, value: tab.editor().set_entry("where", key, value),
+    "filter": lambda tab, key, value: tab.editor().filter_by(value),
+    "rename": lambda tab, key, value: tab.editor().rename(key, value),
+    "rater_name": lambda tab, key, value: tab.editor().name_rater(value),
+    "reset": lambda tab, key, value: tab.editor().reset(),
+}
+_OTHERS: dict[str, _Action] = {
+    "look": lambda tab, key, value: None,
+    "demo": lambda tab, key, value: tab.use_demo(),
+    "remove": lambda tab, key, value: tab.remove(key),
+    "show": lambda tab, key, value: tab.show(value),
+    "together": lambda tab, key, value: setattr(tab.selection, "is_apart", not value),
+    "undo": lambda tab, key, value: tab.undo(),
     "setting": lambda tab, key, value: tab.settings.update({key: value.strip()}),
     "go": lambda tab, key, value: tab.go(key),
     "start": lambda tab, key, value: tab.start(),
     "cancel": lambda tab, key, value: tab.cancel(),
 }
+
+
+def perform(tab: Workspace, action: str, key: str = "", value: str = "") -> None:
+    if action in _CHANGES:
+        tab.change(lambda: _CHANGES[action](tab, key, value))
+    else:
+        _OTHERS[action](tab, key, value)
 
 
 def routes(workspaces: Workspaces) -> Starlette:
@@ -50,9 +71,11 @@ def routes(workspaces: Workspaces) -> Starlette:
 
     async def act(request: Request) -> Response:
         tab, asked = tab_of(request), await request.json()
-        if (action := _ACTIONS.get(asked["action"])) is None:
+        if asked["action"] not in _CHANGES | _OTHERS:
             raise HTTPException(400)
-        return await run_in_threadpool(_after, tab, lambda: action(tab, asked["key"], asked["value"]))
+        return await run_in_threadpool(
+            _after, tab, partial(perform, tab, asked["action"], asked["key"], asked["value"])
+        )
 
     async def upload(request: Request) -> Response:
         tab, name = tab_of(request), request.query_params["name"]

@@ -6,6 +6,9 @@ from typing import Literal
 import numpy as np
 
 from agreement.app.choices import LEFT_OUT
+from agreement.app.editor import SPLIT
+from agreement.app.layouts import BY_HEADING, FILE, SHEET
+from agreement.app.patterns import ANY
 from agreement.core import Fault, listed
 from agreement.matrix import Scale, overlap, parts_of
 from agreement.readers import Preview
@@ -32,7 +35,19 @@ JOBS = {
     "max_score": "Highest possible score",
     "reason": "Why there is no score",
     "abstained": "Could not judge",
+    "frequency": "How many such items",
+    "categories": "How many raters chose this",
+    BY_HEADING: "Scores, with several things in the heading…",
+    SPLIT: "Several things in each value…",
 }
+# The name of a file or sheet is a column too, with fewer jobs.
+NAME_COLUMNS = {FILE: "File name", SHEET: "Sheet name"}
+NAME_JOBS = {"": "Not used", "rater": "Rater", "item": "System, or part of the item"} | {
+    job: JOBS[job] for job in ("criterion", "run", "cluster", SPLIT)
+}
+# What a piece of a pattern's example can stand for.
+FIELDS = {job: JOBS[job] for job in ("rater", "criterion", "item", "case", "run")} | {"system": "System"}
+MARKS = {"": "Fixed text", **FIELDS, ANY: "Any text"}
 ROLES = {"panel": "Physician", "judge": "Judge", "reference": "Reference", LEFT_OUT: "Leave out"}
 # The reader's messages call each option by the label of its control.
 LABELS = JOBS | {
@@ -48,20 +63,23 @@ LABELS = JOBS | {
     "duplicates": "If a rater scored an item twice",
     "skip_bad_rows": "Leave out faulty rows",
     "counts": "The table counts pairs of scores",
-    "multi_label": "Mark between labels",
+    "multi_label": "Separator between labels",
+    BY_HEADING: "Pattern of the headings",
+    SPLIT: "Pattern of the values",
+    "where": "Keep only some rows",
+    "ignore": "Columns to leave out",
+    "recode": "Replace scores",
+    "anonymous": "The raters are not identified",
+    "tables": "each file’s layout",
     "sheet": "Sheets to read",
     "header_rows": "Header rows",
     "totals": "Rows of totals",
     "encoding": "Text encoding",
-    "rename": "the same heading in each file",
+    "rename": "Rename",
 }
 # What to do on this page about a warning, by its code.
 ADVICE = {
-    "llm-on-panel": "Tick each one that is a judge, under Raters.",
-    "adjudicated-on-panel": "If it is one, tick it as a reference, under Raters.",
     "few-clusters": "To speak of these alone, make that column “Other information”.",
-    "doubtful-rater": "If it is none, change its job under Columns.",
-    "doubtful-criterion": "If it is no criterion, change its job under Columns.",
 }
 _DECIDING = {
     "margin": "margin",

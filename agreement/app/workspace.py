@@ -1,5 +1,6 @@
 """One tab's files, choices and report."""
 
+import copy
 import json
 import logging
 import secrets
@@ -13,8 +14,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agreement.app import wording
-from agreement.app.choices import Choices, Keywords, job_of
+from agreement.app.choices import Choices
+from agreement.app.editor import Editor, Selection
 from agreement.app.job import Job
+from agreement.app.layouts import FILE, SHEET, Keywords, Place, job_of
 from agreement.app.questions import next_question
 from agreement.app.worker import STUDY_FILE
 from agreement.core import Answer, Fault, RatingsError, printable
@@ -23,6 +26,7 @@ from agreement.study import DEMO_PLAN, Plan, demo_ratings, study_text
 
 DEMO_FILE = "simulated-ratings.csv"
 _LONGEST_NAME = 200
+_MOST_UNDONE = 100
 _WORDS = ("title", "panel_name")
 # The settings on the page, by the one that a verdict rests on.
 _NUMBERS = {"margin": ("margin", "target"), "target": ("target",), "": ()}
@@ -35,22 +39,28 @@ class Workspace:
         self.folder, self.lock = folder, threading.Lock()
         self.step: Literal["files", "plan", "report"] = "files"
         self.names: list[str] = []
-        self.shown_table = ""
+        self.selection = Selection()
         self.choices = Choices()
+        # The choices before each change, since the files last changed.
+        self.history: list[Choices] = []
         self.settings: dict[str, str] = {"model": "yes"}
         # Why a file or a plan was not taken, and which files took the place of their namesakes.
         self.refused: list[Fault] = []
         self.replaced: list[str] = []
-        # Whether files were added to those for which choices had been made.
-        self.has_older_choices = False
         self.job: Job | None = None
         # The plan of the first report with a judge that was seen on these files.
         self.first_seen: Plan | None = None
         self._running: Plan | None = None
         self._is_demo = False
         self._last_opened: Preview | None = None
-        # A step of `Choices.keywords` each, and one to spare.
-        self._cached = lru_cache(maxsize=4)(self._preview)
+        # Each file's headers, as read with no choices.
+        self._shapes: dict[str, object] = {}
+        # The steps of `Choices.keywords`, and some to spare.
+        self._cached = lru_cache(maxsize=8)(self._preview)
+
+    @property
+    def has_choices(self) -> bool:
+        return self.choices != Choices()
 
     @property
     def paths(self) -> list[Path]:
@@ -70,15 +80,26 @@ class Workspace:
     def add(self, name: str) -> None:
         if self._is_demo and name != DEMO_FILE:
             self.remove(DEMO_FILE)
-        self.replaced += [name] * (name in self.names)
-        self.has_older_choices |= name not in self.names and self.choices != Choices()
+        is_new = name not in self.names
+        if is_new:
+            self._keep_rater_names()
+        else:
+            self.replaced.append(name)
         self.names = sorted({*self.names, name})
         self._files_changed()
+        tables = self._cached((name,), "{}").tables
+        shape = self._shapes[name] = [(table.sheet if tables[1:] else "", *table.cells) for table in tables]
+        alike = (other for other in self.names if other != name and self._shapes[other] == shape)
+        if is_new and shape and (source := next(alike, None)):
+            self.choices.copy_layout(source, name)
 
     def remove(self, name: str) -> None:
         if name in self.names:
+            self._keep_rater_names()
             (self.folder / "ratings" / name).unlink()
             self.names.remove(name)
+            del self._shapes[name]
+            self.choices.forget_file(name)
         if self._is_demo or not self.names:
             self.choices, self.settings, self._is_demo = Choices(), {"model": "yes"}, False
         if not self.names:
@@ -92,10 +113,34 @@ class Workspace:
         self.settings["title"] = DEMO_PLAN.title or ""
 
     def show(self, origin: str) -> None:
-        self.shown_table = origin
+        self.selection = Selection(origin)
+
+    def editor(self) -> Editor:
+        return Editor(self.choices, self.selection, self.reading().tables, self._shapes)
+
+    def change(self, action: Callable[[], object]) -> None:
+        """Make a change to the choices that can be undone. A rater who is renamed by it keeps their role."""
+        before, self.refused = copy.deepcopy(self.choices), []
+        if not self.names:
+            return
+        raters = self.reading().roles
+        try:
+            action()
+        except RatingsError as error:
+            self.refused = list(error.faults)
+        if self.choices == before:
+            return
+        self.history = [*self.history[-_MOST_UNDONE:], before]
+        gone, come = raters.keys() - (now := self.reading().roles), now.keys() - raters
+        if len(gone) == len(come) == 1 and (role := self.choices.roles.get(gone.pop())):
+            self.choices.roles.setdefault(come.pop(), role)
+
+    def undo(self) -> None:
+        if self.history:
+            self.choices, self.selection.draft, self.refused = self.history.pop(), None, []
 
     def keywords(self) -> Keywords:
-        return self.choices.keywords(self._read)
+        return self.choices.keywords(self.names, self._read)
 
     def reading(self) -> Preview:
         """Choices that clash are refused before any file is opened. The controls that mend them must stay."""
@@ -108,34 +153,35 @@ class Workspace:
 
     def faults(self) -> list[Fault]:
         reading = self.reading()
-        # With no other column for a job, the reader falls back on its guess. That must not pass unseen.
-        overruled = [
-            Fault(
-                f"{header!r} is still read as “{wording.job_name(job)}”, since no other column has that job",
-                "Give that job to another column, or back to this one.",
-            )
-            for header, chosen in self.choices.jobs.items()
-            if not chosen and (job := job_of(header, reading))
-        ]
         question = next_question(reading, self.choices)
-        return list(reading.faults) or overruled or ([question.as_fault()] if question else [])
+        return list(reading.faults) or self._overruled(reading) or ([question.as_fault()] if question else [])
 
-    def answer(self, reply: str) -> None:
+    def answer(self, key: str) -> None:
         """Take an answer by its `answer_key`. One to a question that no longer stands is dropped."""
-        offered = {answer_key(one): one for fault in self.reading().faults for one in fault.answers}
-        if reply in offered:
-            self.choices.take(offered[reply], self._read)
-        elif question := next_question(self.reading(), self.choices):
+        reading = self.reading()
+        faults = reading.faults or self._overruled(reading)
+        for asked, chosen in ((fault, answer) for fault in faults for answer in fault.answers):
+            if answer_key(chosen) == key:
+                # The page shows once the question that several files raise alike.
+                alike = (fault for fault in faults if cause_of(fault) == cause_of(asked))
+                answers = {
+                    answer_key(a): a for fault in alike for a in fault.answers if a.reply == chosen.reply
+                }
+                for answer in answers.values():
+                    self.choices.take(answer, self.names, self._read)
+                self.choices.replies.append(chosen.reply)
+                return
+        if question := next_question(reading, self.choices):
             for answer in question.as_fault().answers:
-                if answer_key(answer) == reply:
+                if answer_key(answer) == key:
                     question.replies.get(answer.reply, partial(self.choices.declined.add, question.topic))()
 
     def forget(self) -> None:
-        self.choices, self.has_older_choices = Choices(), False
+        self.choices, self.selection.draft = Choices(), None
 
     def go(self, step: str) -> None:
         self.cancel()
-        self.refused, self.replaced, self.has_older_choices = [], [], False
+        self.refused, self.replaced = [], []
         self.step = "plan" if step == "plan" and self.names and not self.faults() else "files"
 
     def start(self) -> None:
@@ -192,16 +238,43 @@ class Workspace:
             return plan
         return replace(plan, amendment=wording.amendment(self.first_seen, plan) or None)
 
+    def _overruled(self, reading: Preview) -> list[Fault]:
+        """With no other column for a job, the reader falls back on its guess. That must not pass unseen."""
+        faults = []
+        for table in reading.tables:
+            places = dict.fromkeys([Place(table.file), Place(table.file, table.sheet)])
+            for place in (place for place in places if place in self.choices.layouts):
+                for header, chosen in self.choices.layouts[place].jobs.items():
+                    if chosen or not (job := job_of(header, table)):
+                        continue
+                    scope = {"files": place.file} | ({"sheet": place.sheet} if place.sheet else {})
+                    leave_out = Answer("Leave this column out", {"tables": [scope | {"ignore": [header]}]})
+                    faults.append(
+                        Fault(
+                            f"{header!r} is still read as “{wording.job_name(job)}”, as no other column has that job",
+                            "Give that job to another column, or back to this one.",
+                            table.origin,
+                            answers=() if header in (FILE, SHEET) else (leave_out,),
+                        )
+                    )
+        return faults
+
+    def _keep_rater_names(self) -> None:
+        """Files that are dropped together name their raters together. After any choice, the names stay."""
+        if self.names and self.has_choices:
+            self.choices.keep_rater_names(self.reading())
+
     def _files_changed(self) -> None:
         self._cached.cache_clear()
-        self._last_opened = None
+        self._last_opened, self.history, self.selection.draft = None, [], None
 
     def _read(self, keywords: Keywords) -> Preview:
-        return self._cached(json.dumps(keywords))
+        return self._cached(tuple(self.names), json.dumps(keywords))
 
-    def _preview(self, keywords: str) -> Preview:
+    def _preview(self, names: tuple[str, ...], keywords: str) -> Preview:
         try:
-            return preview_of(self.paths, json.loads(keywords), wording.LABELS)
+            paths = [self.folder / "ratings" / name for name in names]
+            return preview_of(paths, json.loads(keywords), wording.LABELS)
         except Exception:  # the page must still offer to remove the file
             logging.getLogger(__name__).exception("A file could not be read")
             return Preview(faults=(wording.UNFORESEEN,), columns={}, roles={})
@@ -209,6 +282,11 @@ class Workspace:
 
 def answer_key(answer: Answer) -> str:
     return json.dumps(answer.keywords)
+
+
+def cause_of(fault: Fault) -> tuple[str, ...]:
+    """Faults with one fix and the same replies are shown, and answered, together."""
+    return (fault.fix or fault.problem, *(answer.reply for answer in fault.answers))
 
 
 class Workspaces:

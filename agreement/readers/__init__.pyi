@@ -10,6 +10,7 @@ from .keywords import ReadingOptions as ReadingOptions
 from .limits import MOST_BYTES as MOST_BYTES
 from .limits import require_at_most as require_at_most
 from .patterns import pattern_fields as pattern_fields
+from .preview import FirstRows as FirstRows
 from .preview import Preview as Preview
 from .preview import confirmed as confirmed
 from .preview import preview_of as preview_of
@@ -24,4 +25,5 @@ from .sources import GRADING_SHEET as GRADING_SHEET
 from .sources import Paths as Paths
 from .sources import is_run_file as is_run_file
 from .sources import paths_of as paths_of
+from .sources import sheets_of as sheets_of
 from .votes.responses import read_response_pairs as read_response_pairs

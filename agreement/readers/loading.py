@@ -37,7 +37,13 @@ def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings)
                 options = _with_sheets(checked_options(ReadingOptions(**given)))
                 for number, table in enumerate(_tables_of(path, paths, options, findings)):
                     tables[table.sheet or str(number)] = with_format(table, given)
-            loaded += tables.values()
+            # A sheet that was read by itself has its file's name, which it must not share with the others.
+            loaded += (
+                Loaded(
+                    replace(table, name=table.sheet) if table.sheet and len(tables) > 1 else table, options
+                )
+                for table, options in tables.values()
+            )
         except RatingsError as error:
             faults += findings.scoped(error.faults, path.name if own or paths[1:] else "")
     findings.tables = [table for table, _ in loaded]

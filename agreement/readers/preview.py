@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from agreement.matrix import RaterMatrix, as_list, parts_of
 from agreement.readers.answers import declaring
 from agreement.readers.asking import OpenQuestions, summary_of
 from agreement.readers.findings import Findings, Question
-from agreement.readers.layout import HeaderFields, Layout
+from agreement.readers.layout import UNNAMED_RATER, HeaderFields, Layout
 from agreement.readers.option_names import labelled
 from agreement.readers.options import FIELDS, PLURAL, SPREADS
 from agreement.readers.ratings import read_files, read_ratings
@@ -51,7 +51,6 @@ class Preview:
     # The keywords with the first answer to each question, and the size of the ratings or else of the draft's.
     draft: Mapping[str, Any] = field(default_factory=dict)
     summary: str = ""
-    likely_cases: tuple[str, ...] = ()
 
 
 def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mapping[str, str]) -> Preview:
@@ -75,12 +74,13 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
         roles = dict(zip(parts.raters, parts.roles, strict=True))
         found = {"cluster": parts.cluster, "weight": parts.weight}
         columns = {key: [header] for key, header in found.items() if header} | columns
+    columns |= {"role": findings.role_columns} if findings.role_columns else {}
     return Preview(
         ratings=ratings,
         faults=faults,
         can_skip=bool(faults and findings.row_faults) and not findings.skip_bad_rows and not findings.faults,
-        tables=tables,
-        columns=columns | ({"role": findings.role_columns} if findings.role_columns else {}),
+        tables=tuple(_with_columns(table, columns, table.origin in findings.layouts) for table in tables),
+        columns=columns,
         roles=roles,
         draft=draft,
         summary=summary,
@@ -102,8 +102,15 @@ def _first_rows(table: Table, layout: Layout | None) -> FirstRows:
         sheet=table.sheet,
         columns={**layout.chosen, **plain},
         fields=layout.fields,
-        rater="" if names_raters else layout.rater,
+        rater="" if names_raters or layout.rater == UNNAMED_RATER else layout.rater,
     )
+
+
+def _with_columns(table: FirstRows, columns: Mapping[str, list[str]], has_layout: bool) -> FirstRows:
+    """Add the jobs that are settled after the layouts, and to a table that has no layout yet, those declared."""
+    keys = [key for key in columns if key in ("role", "cluster", "weight") or not has_layout]
+    found = {key: names for key in keys if (names := [name for name in columns[key] if name in table.cells])}
+    return replace(table, columns={**found, **table.columns})
 
 
 def confirmed(

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from agreement.core import Note, RatingsError, Stored, counted, listed
+from agreement.core import Note, RatingsError, Stored, counted, listed, protect_input
 from agreement.matrix import RaterMatrix, id_text, labels, parts_of
+from agreement.readers import sheets_of
 
 # A later layout gets another name, so the sheet's name is the format's version.
 SHEET = f"Adjudication v{Stored.WORKSHEET.version}"
@@ -15,15 +16,10 @@ _RATER = "adjudicated"
 
 def read_worksheet(path: Path) -> pd.DataFrame:
     """Return every cell as text."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     if not path.is_file():
         raise RatingsError(f"there is no file {path}", "Check the path.")
-    try:
-        with path.open("rb") as file:
-            header, *rows = CalamineWorkbook.from_filelike(file).get_sheet_by_name(SHEET).to_python()
-    except (CalamineError, ValueError):
-        header, rows = [], []
+    protect_input(path)
+    header, *rows = sheets_of(path).get(SHEET) or [[]]
     if header.count("item") != 1 or header.count("score") != 1:
         raise RatingsError(
             f"{path} is not an adjudication worksheet",

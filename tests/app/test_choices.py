@@ -4,7 +4,8 @@ import pytest
 
 import agreement as ag
 from agreement.app import view, wording
-from agreement.app.workspace import Workspace
+from agreement.app.routes import perform
+from agreement.app.workspace import Workspace, answer_key
 from agreement.readers import ReadingOptions
 from agreement.study import study_text
 
@@ -27,28 +28,30 @@ def test_every_reading_option_has_a_label():
 
 
 def test_a_job_for_one_column_moves_to_the_column_that_is_given_it(tab):
-    tab.choices.jobs["second"] = "score"
+    perform(tab, "job", "second", "score")
     assert tab.reading().columns["score"] == ["second"]
-    tab.choices.jobs["second"] = ""
+    perform(tab, "job", "second", "")
     assert tab.reading().columns["score"] == ["rating"]
 
 
 def test_a_column_that_is_read_against_the_choice_made_stops_the_way(tab):
-    tab.choices.jobs["rating"] = ""
+    perform(tab, "job", "rating", "")
     tab.go("plan")
     assert tab.step == "files"
     assert "'rating' is still read as “Score”" in tab.faults()[0].problem
+    tab.answer(answer_key(tab.faults()[0].answers[0]))
+    assert tab.reading().columns["score"] == ["second"]
 
 
 def test_a_role_against_the_file_s_own_is_asked_about(tab):
     tab.choices.roles["r2"] = "panel"
     [question] = tab.faults()
-    tab.choices.take(question.answers[0], tab._read)
+    tab.answer(answer_key(question.answers[0]))
     assert tab.reading().ratings.panel == ("r0", "r1", "r2")
 
 
 def test_choices_about_what_is_no_longer_there_are_set_aside(tab):
-    tab.choices.jobs["gone"] = "case"
+    perform(tab, "job", "gone", "case")
     tab.choices.roles["gone"] = "judge"
     tab.choices.set_named("judge_scale", "gone", "0..9")
     assert tab.keywords() == {}

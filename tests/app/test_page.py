@@ -48,7 +48,7 @@ def test_osce_notes(app, page, reference_data, tmp_path):
 def test_five_files_with_a_rater_each(page, reference_data, tmp_path):
     add(page, *(shutil.copy(path, tmp_path) for path in (reference_data / "empathy/lend_an_ear").iterdir()))
     role(page, "gpt", "Judge").check()
-    expect(page.locator("#notices")).to_contain_text("named like an LLM: claude.")
+    expect(page.locator("#notices")).to_contain_text("named like an LLM: claude")
     role(page, "claude", "Judge").check()
     page.get_by_text("A scale for each criterion").click()
     page.get_by_role("group", name="self_oriented").last.get_by_label("A high score is").select_option(
@@ -82,7 +82,7 @@ def test_a_question_is_asked_in_place_and_all_goes_by_keyboard(page, tmp_path):
     expect(page.locator("#notices")).to_contain_text("what are the columns Ann, Raj, Helper?")
     assert not re.search(r"--|=", page.locator("main").text_content())
     enter("Each is one rater")
-    expect(page.locator("#notices")).to_contain_text("do items with the same “patient” belong to one case?")
+    expect(page.locator("#notices")).to_contain_text("is each 'patient' a case?")
     tab_to(job(page, "patient"))
     # Each job on the way is tried, and none may leave a trace.
     for key in ["ArrowDown"] * 7 + ["ArrowUp"] * 5:

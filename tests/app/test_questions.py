@@ -6,6 +6,7 @@ import pytest
 
 import agreement as ag
 from agreement.app import view
+from agreement.app.routes import perform
 from agreement.app.workspace import Workspace, answer_key
 
 WORDS = np.array(["Very poor", "Poor", "Good, on the whole", "Excellent"])
@@ -55,7 +56,8 @@ def test_each_criterion_s_words_are_asked_about_and_may_have_no_order(tab):
     sides = np.array(["left", "right", "both", "left"])
     for name, scores in SCORES.items():
         add(tab, f"{name}.csv", side=sides[scores], grade=WORDS[scores])
-    tab.choices.jobs = {"side": "criteria", "grade": "criteria"}
+    for header in ("side", "grade"):
+        perform(tab, "job", header, "criteria")
     [question] = tab.faults()  # one at a time, so that it is plain which the buttons answer
     assert "both, left, right" in question.problem
     for words in ["They have no order", *WORDS[:-1]]:
@@ -66,7 +68,7 @@ def test_each_criterion_s_words_are_asked_about_and_may_have_no_order(tab):
 
 
 @pytest.mark.parametrize(
-    ("words", "n_cases"), [("Yes, that is the case", 10), ("No, the items are unrelated", 40)]
+    ("words", "n_cases"), [("Yes, each Patient ID is a case", 10), ("No, the items are independent", 40)]
 )
 def test_a_column_of_patients_is_offered_as_the_case(tab, words, n_cases):
     add(
@@ -95,28 +97,33 @@ def test_criteria_that_files_name_differently_can_be_made_one(tab):
         ending = "_0_3" * (name != "gpt")
         add(tab, f"{name}.csv", **{f"safety{ending}": scores, f"clarity{ending}": scores[::-1]})
     assert "=" not in tab.faults()[0].fix
-    reply(tab, "No, safety_0_3 is safety; clarity_0_3 is clarity")
+    reply(tab, "safety is safety_0_3")
+    reply(tab, "clarity is clarity_0_3")
     assert can_go_on(tab)
-    assert sorted(tab.reading().ratings.criteria) == ["clarity", "safety"]
+    assert sorted(tab.reading().ratings.criteria) == ["clarity_0_3", "safety_0_3"]
 
 
 def test_a_doubtful_rater_may_be_the_weights(tab):
     add(tab, **SCORES, wt=np.tile([1, 7.5], 20))
-    reply(tab, "It holds sampling weights")
+    reply(tab, "wt holds sampling weights")
     assert can_go_on(tab)
     assert tab.reading().columns["weight"] == ["wt"]
 
 
-def test_choices_end_with_the_last_file_and_are_named_where_they_reach_a_new_one(tab):
+def test_choices_end_with_the_last_file(tab):
     add(tab, **SCORES)
     tab.choices.set_option("missing", "1")
-    add(tab, "next.csv", **SCORES)
     tab.remove("grades.csv")
-    assert "What you chose for the earlier files applies" in view.current_step(tab)
-    tab.remove("next.csv")
     add(tab, **SCORES)
     assert len(tab.reading().ratings.to_frame()) == 120
-    assert "earlier files" not in view.current_step(tab)
+
+
+def test_a_code_for_no_score_gets_a_button_that_serves_later_files_too(tab):
+    add(tab, **SCORES | {"rater2": np.r_[[99] * 3, SCORES["rater2"][3:]]})
+    reply(tab, "99 means no score")
+    add(tab, "rater3.csv", score=np.r_[99, SCORES["rater1"][1:]])
+    assert can_go_on(tab)
+    assert tab.reading().ratings.to_frame()["score"].agg(["count", "max"]).tolist() == [156, 3]
 
 
 def test_a_scale_may_be_typed_with_a_hyphen_and_recoded_words_are_shown(tab):
@@ -130,7 +137,7 @@ def test_a_scale_may_be_typed_with_a_hyphen_and_recoded_words_are_shown(tab):
 @pytest.mark.parametrize("job", ["max_score", "weight"])
 def test_a_wrong_job_blames_its_own_column(tab, job):
     add(tab, **SCORES, ward=["north", "south"] * 20)
-    tab.choices.jobs["ward"] = job
+    perform(tab, "job", "ward", job)
     assert tab.faults()[0].place == "grades.csv, row 2, column 'ward'"
 
 
