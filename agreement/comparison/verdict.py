@@ -208,7 +208,7 @@ class Comparison(Result):
     notes: Notes = ()
     _deferred: Deferred = field(compare=False)
 
-    @property
+    @cached_property
     def checks(self) -> pd.DataFrame:
         """The conditions of the verdict, with each one's `value`, `low`, `high`, `limit` and `outcome`."""
         columns = ["value", "low", "high", "limit", "outcome"]

@@ -5,23 +5,48 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Floats, Ints, generator_from
+from agreement.core import Floats, Ints, generator_from, sum_by
 from agreement.inference import intervals
 from agreement.inference.clusters import Clusters
 from agreement.inference.intervals import Replicates
 from agreement.inference.options import Options
 from agreement.inference.recipe import Recipe
-from agreement.inference.resampling import Jackknife, jackknife
+from agreement.inference.resampling import Jackknife, influence, jackknife
 from agreement.inference.sample import Sample
 from agreement.inference.sums import Statistic
 
 _MOST_RATER_GROUPS = 30
+# With fewer chosen items, a stratum's mean would absorb much of their own variance.
+_FEWEST_IN_A_STRATUM = 20
 _PLACEBO_DELETIONS = 20
 
 
 def freedom_for(statistic: Statistic, deleted: Jackknife, options: Options) -> float:
     unequal = map(intervals.freedom_of, statistic.telling_sizes) if options.method == "auto" else ()
     return min([len(deleted.values) - 1.0, *unequal])
+
+
+def share_within_strata(recipe: Recipe, sample: Sample) -> float:
+    """Return the share of the variance that is left once the strata's sizes are known, by linearisation.
+
+    The weights restore those sizes in every sample, so each stratum's mean influence comes from all of its units and
+    not just the chosen ones (Särndal, Swensson and Wretman 1992, chapter 9).
+    """
+    by_unit = recipe.build(sample.regrouped(np.arange(sample.n_units)))
+    parts = sample.parts
+    fixed = sum_by(sample.unit_index[by_unit.sample.case_sizes > 0], influence(by_unit), len(parts.unit_item))
+    adjusted = fixed.copy()
+    for strata in sample.strata:
+        size, chosen = (sum_by(strata.stratum, strata.share * count) for count in (1, strata.chosen))
+        mean = (
+            (chosen >= _FEWEST_IN_A_STRATUM)
+            * sum_by(strata.stratum, strata.share * fixed[strata.unit])
+            / size
+        )
+        surplus = strata.share * (1 - strata.chosen * (size / np.maximum(chosen, 1))[strata.stratum])
+        adjusted += sum_by(strata.unit, surplus * mean[strata.stratum], len(fixed))
+    left, whole = (float(np.sum(sum_by(parts.unit_case, effects) ** 2)) for effects in (adjusted, fixed))
+    return min(left / whole, 1.0) if whole > 0 else 1.0
 
 
 def _value_of(recipe: Recipe, sample: Sample) -> float:

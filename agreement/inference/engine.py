@@ -11,6 +11,7 @@ from agreement.inference import intervals
 from agreement.inference.clusters import clusters_of
 from agreement.inference.deletions import (
     freedom_for,
+    share_within_strata,
     with_each_refit,
     without_each_cluster,
     without_each_rater,
@@ -163,7 +164,10 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
                     "An interval for new raters needs three or more raters, no one of them on every pair."
                 )
             more["raters"] = without_raters
-        interval = _jackknife_interval(statistic, value, options, more)
+        is_stratified = options.method == "auto" and sample.strata and not more
+        interval = _jackknife_interval(
+            statistic, value, options, more, share_within_strata(recipe, sample) if is_stratified else 1.0
+        )
     else:
         one_way = _analytic_interval if options.method == "analytic" else _bootstrap_interval
         interval = one_way(statistic, value, options)
@@ -204,16 +208,20 @@ def _union(by_case: Bounds, by_cluster: Bounds) -> Bounds:
 
 
 def _jackknife_interval(
-    statistic: Statistic, value: float, options: Options, more: Mapping[str, Replicates]
+    statistic: Statistic, value: float, options: Options, more: Mapping[str, Replicates], share: float
 ) -> Bounds:
-    """`more` holds the sources of uncertainty other than cases, by what they delete."""
+    """`more` holds the sources of uncertainty other than cases, by what they delete.
+
+    `share` is how much of the cases' variance the strata leave.
+    """
     adjusted, deleted = options.method == "auto", jackknife(statistic, options.seed)
     n_undefined = int(np.isnan(deleted.values).sum())
     if len(deleted.values) - n_undefined < 2:
         return _no_interval(
             "The estimate is undefined once a case is left out, so its uncertainty cannot be measured."
         )
-    sources = [Replicates(deleted.values, freedom_for(statistic, deleted, options)), *more.values()]
+    values = deleted.values if share == 1 else value + math.sqrt(share) * (deleted.values - value)
+    sources = [Replicates(values, freedom_for(statistic, deleted, options)), *more.values()]
     error, freedom = intervals.pooled(sources, intervals.jackknife_variance)
     floor, ceiling = intervals.range_of(statistic, value)
     link = Link(floor, ceiling) if statistic.linked else Link(-math.inf, math.inf)

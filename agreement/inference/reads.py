@@ -1,7 +1,7 @@
 """Who read which item, in what order, and what was known when an item was chosen for a further read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -83,6 +83,23 @@ class History:
                 if first is not None and own_scale is None:
                     between = f"the difference between {name} and the first physician{where}"
                     found.append(Covariate(between, _distance(first, score, scale), True))
+        return found
+
+    def of_whole_cases(self, rows: Rows) -> list[Covariate]:
+        """Where cases were chosen whole, each judge's lowest and highest score in the case."""
+        unit, _, case = rows.nesting
+        case, cases = numbered(case)
+        n_chosen, size = sum_by(case, 1.0 * rows.chosen), sum_by(case, None)
+        if len(cases) == len(np.unique(unit)) or np.mean(n_chosen[n_chosen > 0] == size[n_chosen > 0]) < 0.9:
+            return []
+        found = []
+        for score in self.scores(unit)[: len(self._judges)]:
+            for end, extreme in [("lowest", np.fmin), ("highest", np.fmax)] if score.ordered else []:
+                values = np.full(len(cases), np.nan)
+                extreme.at(values, case, score.values)
+                found.append(
+                    replace(score, name=f"{score.name}, at its {end} in the case,", values=values[case])
+                )
         return found
 
     def score(self, reads: Reads) -> Floats:

@@ -22,6 +22,19 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
 
 
 @dataclass(frozen=True)
+class Strata:
+    """The units from which some were chosen, at a rate of its own in each stratum.
+
+    A unit whose stratum is uncertain has an entry for each, and `share` is its chance of being there.
+    """
+
+    unit: Ints
+    stratum: Ints
+    share: Floats
+    chosen: Bools
+
+
+@dataclass(frozen=True)
 class SecondReads:
     """What to do where a second read depended on earlier scores. One entry a unit of the matrix."""
 
@@ -29,6 +42,7 @@ class SecondReads:
     weight: Floats
     first_reader: Labels | None
     note: Note
+    strata: tuple[Strata, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +68,8 @@ class Sample:
     # The second unit of sampling, if there is one. -1 marks a unit that is in no cluster.
     unit_cluster: Ints | None = None
     sampling_weight: Floats | None = None
+    # Where the weights restore the sizes of strata, which makes an estimate more precise.
+    strata: tuple[Strata, ...] = ()
     # Whether chance agreement is taken within each of the pooled tasks and criteria.
     is_stratified: bool = False
     # Set until `with_reads` has chosen between all graded units and those read twice.
@@ -214,7 +230,11 @@ class Sample:
             if np.isnan(weight).any():
                 return replace(resolved, unknown=self.unknown or second.note)
             weight = weight * (1 if self.sampling_weight is None else self.sampling_weight)
-            return replace(resolved, sampling_weight=weight).keep_units(weight > 0).with_notes(second.note)
+            return (
+                replace(resolved, sampling_weight=weight, strata=self.strata + second.strata)
+                .keep_units(weight > 0)
+                .with_notes(second.note)
+            )
         if second.first_reader is None:
             return resolved
         first = second.first_reader[self.unit_index][self.unit]

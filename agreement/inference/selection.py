@@ -12,7 +12,7 @@ import numpy as np
 from agreement.core import Bools, Floats, Ints, Note, counted, generator_from, sum_by, warning
 from agreement.inference.rate_tree import Covariate, Rows, Stratum, grow, independence_p, rates
 from agreement.inference.reads import History, Reads
-from agreement.inference.sample import SecondReads, numbered
+from agreement.inference.sample import SecondReads, Strata, numbered
 from agreement.matrix import Parts, labels, standard_raters, subset
 
 # Shared between grading and second reads, where both were partial.
@@ -33,6 +33,7 @@ class Selection:
     # 0 for a unit that was not graded, and NaN where its whole stratum was not.
     weight: Floats | None = None
     note: Note | None = None
+    strata: tuple[Strata, ...] = ()
     second_reads: SecondReads | None = None
     adjudication: Bools | None = None
 
@@ -105,7 +106,8 @@ def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
 def _grading(history: History, units: Bools, graded: Bools, level: float) -> Selection:
     unit = np.flatnonzero(units)
     unit = unit[_in_scope(history.rows(unit, graded[unit]), history.groups(unit))]
-    rows, scores, groups = history.rows(unit, graded[unit]), history.scores(unit), history.groups(unit)
+    rows, groups = history.rows(unit, graded[unit]), history.groups(unit)
+    scores = [*history.scores(unit), *history.of_whole_cases(rows)]
     if independence_p(rows, scores, _blocks(groups, len(unit))) > level:
         return Selection()
     if len(strata := grow(rows, [*scores, *groups])) == 1:
@@ -113,7 +115,11 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
     stratum, chosen, size = rates(rows, strata)
     weight = np.zeros(len(units))
     weight[unit] = rows.chosen * (size / np.where(chosen > 0, chosen, np.nan))[stratum]
-    return Selection(weight, _account(strata, chosen, size, "graded", "Grading"))
+    return Selection(
+        weight,
+        _account(strata, chosen, size, "graded", "Grading"),
+        (Strata(unit, stratum, rows.weight, rows.chosen),),
+    )
 
 
 def _second_reads(
@@ -127,7 +133,8 @@ def _second_reads(
     in_scope = _in_scope(history.rows(first.unit, n_reads[first.unit] > 1, prior), history.groups(first.unit))
     first, prior = first.at(in_scope), prior[in_scope]
     rows = history.rows(first.unit, n_reads[first.unit] > 1, prior)
-    scores, groups = history.scores(first.unit, first.rater), history.groups(first.unit, first.rater)
+    scores = [*history.scores(first.unit, first.rater), *history.of_whole_cases(rows)]
+    groups = history.groups(first.unit, first.rater)
     if independence_p(rows, scores, _blocks(groups, len(prior))) > level:
         return None
     is_ordered = bool((first.count == 1).all())
@@ -157,7 +164,7 @@ def _second_reads(
     drawn = np.lexsort((generator_from(0).exponential(size=len(prior)) / (rows.weight + 1e-300), first.unit))
     first_reader = labels([None] * len(n_reads))
     first_reader[first.unit[drawn[first.start]]] = history.parts.raters[first.rater[drawn[first.start]]]
-    return SecondReads(weight, first_reader, note)
+    return SecondReads(weight, first_reader, note, (Strata(first.unit, stratum, rows.weight, rows.chosen),))
 
 
 def _with_order_inferred(rows: Rows, prior: Floats, strata: Sequence[Stratum]) -> Rows:

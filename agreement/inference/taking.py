@@ -94,6 +94,7 @@ def take_sample(
         raters=parts.raters[raters],
         sampling_weight=None if sampling_weight is None else sampling_weight[unit_index],
         second_reads=selection.second_reads,
+        strata=selection.strata,
         unknown=unknown,
         parts=parts,
         n_cases=len(cases),

@@ -17,7 +17,9 @@ from agreement.matrix import has_unnamed
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
 
-_LEAST_LIMIT_SD, _LEAST_RATIO = 0.25, 1.5
+_LEAST_LIMIT_SD = 0.25
+# The worst of several labels strays further by chance than one of two.
+_LEAST_RATIO, _LEAST_RATIO_OF_SEVERAL = 1.5, 2.0
 # Below this share, the limit on a ratio is tighter than that in SD.
 _RARE = 1 / 3
 # Of several labels, those with fewer items have too rough a ratio to hold against a limit.
@@ -34,7 +36,7 @@ def physician_effects(panel: Sample, values: Floats) -> Floats:
     kept = np.isin(panel.rater, busiest)
     kept &= (panel.per_unit(kept * 1.0) > 1.5)[panel.unit]
     if not kept.any() or has_unnamed(panel.parts, panel.raters):
-        return np.zeros(1)
+        return np.zeros(len(panel.raters))
     panel, values = panel.keep(kept), values[kept]
     rater, raters = numbered(panel.rater)
     reads, share = panel.raters_per_unit[panel.unit], panel.share
@@ -56,10 +58,10 @@ def physician_effects(panel: Sample, values: Floats) -> Floats:
     noise = unit_variance * np.diag(inverse)
     precision = 1 / (noise + np.mean(noise) + ZERO)
     between = max(float(np.average(effects**2 - noise, weights=precision)), 0.0)
-    return np.asarray(effects * between / (between + noise + ZERO))
+    return sum_by(raters, effects * between / (between + noise + ZERO), len(panel.raters))
 
 
-def _panel_sd(panel: Sample) -> float:
+def panel_sd(panel: Sample) -> float:
     """Return the SD of the physicians' scores in points, with items weighted equally."""
     deviation: Floats = panel.points - np.average(panel.points, weights=panel.share)
     if panel.in_shares and panel.max_score is not None:  # unequal maxima are no spread of scores
@@ -73,7 +75,7 @@ def mean_bias(pair: "JudgeAndPanel") -> Check | None:
     if math.isnan(bias.value):
         return None
     least, largest = (
-        _LEAST_LIMIT_SD * _panel_sd(panel),
+        _LEAST_LIMIT_SD * panel_sd(panel),
         float(np.abs(physician_effects(panel, panel.points)).max()),
     )
     limit, scale = max(least, largest), panel.scale
@@ -98,7 +100,7 @@ def mean_bias(pair: "JudgeAndPanel") -> Check | None:
 
 
 def label_rate(pair: "JudgeAndPanel") -> Check | None:
-    """The judge gives a rare or unordered label within 1.5 times as often as physicians, or within their range."""
+    """The judge gives a rare or unordered label about as often as the panel, or as some physician does."""
     compared, pairs = pair.compared, pair.with_singles
     scale = compared.scale
     if (
@@ -115,10 +117,10 @@ def label_rate(pair: "JudgeAndPanel") -> Check | None:
             ratios[float(label)] = judge / panel
     checks = []
     for label, ratio in ratios.items():
-        lowest, highest = 1 / _LEAST_RATIO, _LEAST_RATIO
+        least = _LEAST_RATIO if scale.is_binary else _LEAST_RATIO_OF_SEVERAL
         physicians = panel_of(compared)
         spread = physician_ratios(physicians, _gives(physicians, label))
-        limit = min(lowest, spread.min()) if ratio < 1 else max(highest, spread.max())
+        limit = min(1 / least, spread.min()) if ratio < 1 else max(least, spread.max())
         checks.append((math.log(ratio + ZERO) / math.log(limit + ZERO), label, float(limit)))
     if not checks:
         return None

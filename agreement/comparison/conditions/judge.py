@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaincc, ndtr, ndtri
 
-from agreement.coefficients import Metric, Weights, find_metric, kappa_within
-from agreement.comparison.conditions.bias import physician_ratios
+from agreement.coefficients import Metric, Weights, find_metric, kappa_within, size_biased
+from agreement.comparison.conditions.bias import panel_sd, physician_ratios
 from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Bools, Floats, Ints, Note, rounded, sum_by
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 # The shares of physicians' scores at which the ends of the scale are looked at.
 _TAILS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25])
 _WIDEST_TAIL = 0.35
-_SHOWN_P = 0.005
+_SHOWN_P, _SUSPECTED_P = 0.005, 0.05
 _FEWEST_CASES_CONSTANT = 10
 
 
@@ -32,6 +33,8 @@ class _Shares:
 
     pair: "JudgeAndPanel"
     marked: Bools
+    # How far the judge's bias moves it away from these scores.
+    shift: float = 0.0
 
     @cached_property
     def _by_item(self) -> list[Floats]:
@@ -54,17 +57,25 @@ class _Shares:
         return self.judge / self.panel if self.panel else math.nan
 
     @cached_property
-    def lowest_physician(self) -> float:
-        """The same ratio for the physician who gives them least."""
+    def usual(self) -> float:
+        """The lowest ratio that is no defect: that of a physician, or of a shift of normal scores by `shift` SD."""
         compared = self.pair.compared
-        return float(physician_ratios(panel_of(compared), 1.0 * self.marked[compared.rater != JUDGE]).min())
+        physicians = physician_ratios(panel_of(compared), 1.0 * self.marked[compared.rater != JUDGE])
+        return min(float(physicians.min()), float(ndtr(ndtri(self.panel) - max(self.shift, 0))) / self.panel)
 
-    @property
-    def is_shown_low(self) -> bool:
-        """Whether the judge is shown to give them under two thirds as often, and less often than any physician."""
+    def outcome(self, limit: float) -> Outcome:
+        """Hold the ratio against a limit, and then test that it is under two thirds of the usual one."""
+        if not self.ratio <= limit or self.ratio > self.usual / 2:
+            return "passed"
         (judge, panel), pairs = self._by_item, self.pair.with_singles
-        case = numbered(pairs.unit_case[pairs.raters_per_unit > 0])[0]
-        return p_value_below(judge - min(2 / 3, self.lowest_physician) * panel, case, 0) <= _SHOWN_P
+        expected, case = 2 / 3 * self.usual * panel, numbered(pairs.unit_case[pairs.raters_per_unit > 0])[0]
+        # A t test is too liberal on a handful of items, and a Poisson one ignores cases, so both must agree.
+        weight = size_biased(pairs.mass)
+        p_value = max(
+            p_value_below(judge - expected, case, 0),
+            gammaincc(judge.sum() / weight + 1, expected.sum() / weight),
+        )
+        return "failed" if p_value <= _SHOWN_P else "inconclusive" if p_value <= _SUSPECTED_P else "passed"
 
 
 def _score_text(sample: Sample, value: float) -> str:
@@ -81,7 +92,7 @@ def collapsed(pair: "JudgeAndPanel") -> Check | None:
     if pairs.scale.is_vote and values[common] != pairs.scale.high / 2:  # only a tie is the same on every item
         return None
     others = _Shares(pair, code != common)
-    if others.judge > 0.3 or not others.ratio < 0.5 or others.ratio >= others.lowest_physician:
+    if others.judge > 0.3 or (outcome := others.outcome(0.5)) == "passed":
         return Check("collapsed", others.ratio, 0.5, "passed")
     score = _score_text(pairs, values[common])
     seen = f"{1 - others.judge:.0%} of items as {score}, and physicians {1 - others.panel:.0%}"
@@ -89,7 +100,6 @@ def collapsed(pair: "JudgeAndPanel") -> Check | None:
     if others.panel < 0.5:
         text += f" Always giving that score would be {1 - others.panel:.0%} accurate, so accuracy says little here."
     caution = Note("collapsed", text, advice="Look at the items with other scores.")
-    outcome: Outcome = "failed" if others.is_shown_low else "inconclusive"
     return Check("collapsed", others.ratio, 0.5, outcome, "it nearly always gives one score", caution)
 
 
@@ -98,21 +108,24 @@ def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
     pairs = pair.with_singles
     if pair.sample.own_scales:
         return None
-    widest, missed = [], {}
-    for end in _ends(pairs):
-        tails = [
-            (score, shares)
-            for score, marked in end
-            if (shares := _Shares(pair, marked)).panel <= _WIDEST_TAIL
-        ]
+    widest, missed = [], []
+    # A bias is a fault of its own, so what it explains is not counted again here.
+    bias = (
+        0.0
+        if pairs.scale.is_binary
+        else np.nan_to_num(pair.bias.value / (panel_sd(panel_of(pair.compared)) or 1))
+    )
+    for side, end in _ends(pairs):
+        tails = [(score, _Shares(pair, marked, side * bias)) for score, marked in end]
+        tails = [tail for tail in tails if 0 < tail[1].panel <= _WIDEST_TAIL]
         widest += [shares.ratio for _, shares in tails[:1]]
-        if found := next((tail for tail in tails if tail[1].ratio <= 1 / 3 and tail[1].is_shown_low), None):
-            missed[found[0]] = found[1]
+        low = [(outcome, *tail) for tail in tails if (outcome := tail[1].outcome(1 / 3)) != "passed"]
+        missed += sorted(low, key=lambda tail: tail[0] != "failed")[:1]
     if not missed:
         return Check("misses-extremes", min(widest), 1 / 3, "passed") if widest else None
     seen = "; it scores ".join(
         f"{shares.judge:.0%} of items as {score}, and physicians {shares.panel:.0%}"
-        for score, shares in missed.items()
+        for _, score, shares in missed
     )
     if pairs.scale.is_vote:
         fault, advice = (
@@ -127,35 +140,33 @@ def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
         )
         advice = "Do not rely on it to find such responses."
     caution = Note("misses-extremes", f"The judge {fault}: it scores {seen}.", advice=advice)
-    ratio = min(shares.ratio for shares in missed.values())
-    return Check("misses-extremes", ratio, 1 / 3, "failed", f"it {fault}", caution)
+    ratio = min(shares.ratio for *_, shares in missed)
+    if any(outcome == "failed" for outcome, *_ in missed):
+        return Check("misses-extremes", ratio, 1 / 3, "failed", f"it {fault}", caution)
+    return Check("misses-extremes", ratio, 1 / 3, "inconclusive", f"there are signs that it {fault}", caution)
 
 
-def _ends(pairs: Sample) -> Iterator[list[tuple[str, Bools]]]:
-    """Yield each end of the scale, or each unordered label, as ways to mark it, the widest first."""
-    given = pairs.value[pairs.rater != JUDGE]
-    seen = np.unique(given)
+def _ends(pairs: Sample) -> Iterator[tuple[int, list[tuple[str, Bools]]]]:
+    """Yield the low end (1) and the high end (-1), or each unordered label (0), as ways to mark it, widest first."""
+    is_physician = pairs.rater != JUDGE
     if pairs.scale.is_vote:
         strength = np.abs(pairs.value - pairs.scale.high / 2)
-        yield from (
-            [(name, strength == size)]
-            for name, size in [("a tie", 0), ("a strong vote", 2)]
-            if (strength[pairs.rater != JUDGE] == size).any()
-        )
+        yield from ((0, [(name, strength == size)]) for name, size in [("a tie", 0), ("a strong vote", 2)])
         return
+    given = pairs.value[is_physician]
     if not pairs.scale.has_order:
-        yield from ([(_score_text(pairs, label), pairs.value == label)] for label in seen)
+        yield from ((0, [(_score_text(pairs, label), pairs.value == label)]) for label in np.unique(given))
         return
     value = on_physicians_levels(pairs)
     for sign, beyond in [(1, " or lower"), (-1, " or higher")]:
-        limits = np.unique(np.quantile(sign * given, _TAILS, method="lower"))[::-1]
-        yield [
-            (
-                _score_text(pairs, sign * limit) + beyond * bool((sign * seen < limit).any()),
-                sign * value <= limit,
-            )
+        limits = np.unique(
+            np.quantile(sign * given, _TAILS, method="inverted_cdf", weights=pairs.share[is_physician])
+        )
+        names = [
+            _score_text(pairs, sign * limit) + (beyond if (sign * given < limit).any() else "")
             for limit in limits
         ]
+        yield sign, [(name, sign * value <= limit) for name, limit in zip(names, limits, strict=True)][::-1]
 
 
 def case_only(pair: "JudgeAndPanel") -> Check | None:

@@ -8,11 +8,20 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtr
 
-from agreement.comparison.pairing import JUDGE, advantage, on_physicians_levels, panel_of
+from agreement.coefficients import find_metric
+from agreement.comparison.conditions.bias import physician_effects
+from agreement.comparison.pairing import (
+    JUDGE,
+    advantage,
+    gap_statistic,
+    on_physicians_levels,
+    panel_of,
+    with_physicians,
+)
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Floats, Ints, Note, counted, describe_interval, rounded, sum_by
 from agreement.inference import Recipe, Sample, Statistic, estimate, has_pairs, numbered
-from agreement.matrix import has_unnamed
+from agreement.matrix import Scale, has_unnamed
 
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
@@ -194,7 +203,26 @@ def _verdict_turns(pair: "JudgeAndPanel", physician: int) -> bool:
     crossed = (
         rest.has_baseline and (rest.gap_on(rest.compared).value + pair.margin) * (whole + pair.margin) < 0
     )
-    return crossed and (whole < rest.difference.low or whole > rest.difference.high)
+    if not crossed or rest.difference.low <= whole <= rest.difference.high:
+        return False
+    # A judge is always nearer to the physicians who share its leniency, and the bias limit answers for that.
+    return (
+        not pair.sample.scale.has_order
+        or pair.sample.scale.is_vote
+        or 2 * abs(_move_at_equal_leniency(pair, physician)) > abs(whole - rest.difference.value)
+    )
+
+
+def _move_at_equal_leniency(pair: "JudgeAndPanel", physician: int) -> float:
+    """Return how far the difference moves without a physician, once every rater's mean bias is taken off."""
+    if pair.metric.ignores_bias:
+        return math.inf
+    compared = pair.compared
+    centred = compared.value - physician_effects(compared, compared.value)[compared.rater]
+    sample = replace(compared, points=centred, max_score=None, scale=Scale.interval(-math.inf, math.inf))
+    metric = find_metric("qwk", sample.scale)
+    rest = with_physicians(sample.keep(sample.rater != physician), 2)
+    return gap_statistic(metric, sample).value - gap_statistic(metric, rest).value
 
 
 def _with_the_other_verdict(pair: "JudgeAndPanel", physician: int, seen: str) -> Check:
