@@ -86,11 +86,6 @@ def judge_fails_whole_cases(parts, generator):
     return replace(parts, score=np.where(guessed, generator.integers(6, size=len(guessed)), parts.score))
 
 
-def second_reads_of_low_scores(parts, generator):
-    first = parts.score[::3]
-    return subset(parts, np.c_[first >= 0, first <= 2, first >= 0].ravel())
-
-
 LEAD = {"physicians": panel(6) | {"P1": ag.SimulatedRater(bias=-0.7)}, "raters_per_item": None}
 COMPLETE = {"physicians": panel(3), "raters_per_item": None}
 BINARY = {"scale": "0..1"}
@@ -139,7 +134,6 @@ CELLS = [
 FAILING_CELLS = [
     Cell("the judge guesses on 15% of whole cases", 6, 50, change=judge_fails_whole_cases),
     Cell("the judge guesses on 15% of whole cases", 20, 15, change=judge_fails_whole_cases),
-    Cell("second reads only of scores up to 2", 150, 4, change=second_reads_of_low_scores),
 ]
 RATER_CELLS = [
     Cell("3 physicians, complete", 30, 6, {"physicians": 3, "raters_per_item": None}),
@@ -209,12 +203,11 @@ def new_raters(studies, only):
 
 
 def failing(studies, only):
-    """Designs on which no interval holds. Targeted second reads are meant to speak of all items."""
+    """Designs on which no interval holds."""
     row("design", "cases x items", "QWK", "difference")
     for cell in (cell for cell in FAILING_CELLS if only in cell.name):
-        meant = replace(cell, change=None) if cell.change is second_reads_of_low_scores else cell
         names = ["QWK", "difference"]
-        row(cell.name, size_of(cell), *coverage(cell, studies, names, meant.truth(names)).values())
+        row(cell.name, size_of(cell), *coverage(cell, studies, names, cell.truth(names)).values())
 
 
 def read_public(name, judge, scale, where="kind != ''", **columns):

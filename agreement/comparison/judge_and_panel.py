@@ -230,8 +230,16 @@ class JudgeAndPanel:
     def _other_scale(self) -> Note | None:
         return conditions.other_scale(self) if self._is_measured else None
 
+    @property
+    def _no_chance(self) -> bool:
+        """Whether no pooled criterion has two items to take chance agreement from."""
+        compared = self.compared
+        return bool(np.bincount(compared.unit_stratum[compared.raters_per_unit > 0]).max(initial=0) < 2)
+
     @cached_property
     def _can_be_judged(self) -> bool:
+        if self.sample.is_stratified and self._no_chance:
+            return False
         return self._is_measured and (self._other_scale is None or bool(self.sample.own_scales))
 
     @cached_property
@@ -284,6 +292,8 @@ class JudgeAndPanel:
             return "every call to the judge failed"
         if unknown := self._doubly_graded.unknown:
             return unknown.text[0].lower() + unknown.text[1:].rstrip(".")
+        if self.has_baseline and self.sample.is_stratified and self._no_chance:
+            return "no criterion has two items, so chance agreement on each is unknown"
         if self._other_scale and not self._can_be_judged:
             return "the judge seems to be on another scale, which was not declared"
         return "no item has its score and two physicians' scores"
@@ -381,9 +391,6 @@ class JudgeAndPanel:
             beats_chance=self.beats_chance,
             bias_flagged=bool(with_code(cautions, "biased")),
             fragile=bool(with_code(cautions, "fragile")),
-            other_targets=other_targets(self.compared, self.sample, self.metric, self.options)
-            if self._is_measured
-            else {},
             _deferred=_Deferred(replace(self)),
             same_physicians=self.options.generalize == "cases"
             and not has_unnamed(self.sample.parts, self.sample.raters),
@@ -433,6 +440,12 @@ class _Deferred(Deferred):
         rests = {pair.sample.raters[index]: pair.without(index) for index in pair.compared.active_raters[1:]}
         return Grouped(
             {name: rest.comparison for name, rest in rests.items() if rest.has_baseline}, ("without",)
+        )
+
+    def other_targets(self) -> dict[str, Estimate]:
+        pair = replace(self.pair)
+        return (
+            other_targets(pair.compared, pair.sample, pair.metric, pair.options) if pair._is_measured else {}
         )
 
     def selection(self) -> dict[str, Estimate]:

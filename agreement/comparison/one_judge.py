@@ -62,10 +62,15 @@ def compare_judge(
     """Ask whether a judge agrees with physicians as well as they agree with each other.
 
     The difference is ``metric(judge, one physician) - metric(one physician, another)``, on the same items, with
-    the same weights and resamples. A judge that is one more physician has an expected difference of 0. The
-    judge is non-inferior if the whole interval lies above ``-margin`` and it is shown to beat chance, inferior
-    if the whole interval lies below, and otherwise the verdict is inconclusive. Cases that the judge was
-    tuned on are left out.
+    the same weights and resamples. A judge that is one more physician has an expected difference of 0. Its
+    agreement is non-inferior if the lower confidence limit exceeds ``-margin`` and it is shown to beat chance.
+
+    The verdict is non-inferior only if, besides, the bias is within the physicians' own, no defect of the judge is
+    shown, the pass survives scoring failed calls as guesses, and the panel can support it. It is inferior if
+    agreement, the bias or a defect is shown to fail, and otherwise inconclusive.
+
+    Cases that the judge was tuned on are left out. Where grading or a second read depended on earlier scores, items
+    are weighted by the inverse of the observed rate. Pooled criteria have chance agreement taken within each.
 
     Parameters
     ----------
@@ -87,12 +92,13 @@ def compare_judge(
     Returns
     -------
     Comparison, or a mapping of them
-        With ``verdict``, ``judge``, ``panel``, ``difference``, ``bias``, ``margin``, ``p_value``,
+        With ``verdict``, ``reason``, ``checks``, ``agreement_verdict``, ``judge``,
+        ``panel``, ``difference``, ``bias``, ``margin``, ``p_value``,
         ``cautions``, ``without_each``, ``notes`` and ``cite()``.
 
     References
     ----------
-    Williamson, Xi and Breyer (2012), Educ Meas Issues Pract 31:2.
+    Williamson, Xi and Breyer (2012), Educ Meas Issues Pract 31:2; Begg and Greenes (1983), Biometrics 39:207.
 
     Examples
     --------

@@ -88,6 +88,8 @@ class Deferred(ABC):
     @abstractmethod
     def without_each(self) -> "Grouped[Comparison]": ...
     @abstractmethod
+    def other_targets(self) -> Mapping[str, Estimate]: ...
+    @abstractmethod
     def selection(self) -> Mapping[str, Estimate]: ...
     @abstractmethod
     def unweighted(self) -> "Comparison": ...
@@ -169,8 +171,6 @@ class Comparison(Result):
         Whether the interval of the difference holds for several judges at once.
     same_physicians : bool
         Whether the intervals speak of these named physicians, and not of new or unidentified ones.
-    other_targets : mapping of Estimate
-        Agreement with the panel's consensus and with each reference. Not comparable with `panel`.
     notes : tuple of Note
     """
 
@@ -204,7 +204,6 @@ class Comparison(Result):
     exploratory: bool = False
     simultaneous: bool = False
     same_physicians: bool = True
-    other_targets: Mapping[str, Estimate] = field(default_factory=dict)
     notes: Notes = ()
     _deferred: Deferred = field(compare=False)
 
@@ -226,6 +225,11 @@ class Comparison(Result):
     def without_each(self) -> "Grouped[Comparison]":
         """The comparison with each physician left out in turn, where a baseline remains."""
         return self._deferred.without_each()
+
+    @cached_property
+    def other_targets(self) -> Mapping[str, Estimate]:
+        """Agreement with the panel's consensus and with each reference. Not comparable with `panel`."""
+        return self._deferred.other_targets()
 
     @cached_property
     def selection(self) -> Mapping[str, Estimate]:
@@ -322,7 +326,14 @@ class Comparison(Result):
             lead = f"{self.name}{' ' if on_order else ': '}{on_order}{self.verdict}{qualifier}"
         else:
             tested = f"It {on_order}" if on_order else "Its agreement alone is "
-            lead = f"{self.name}: {self.verdict}{qualifier}: {self.reason}. {tested}{agreement_verdict}"
+            reasons = (
+                check.reason
+                for check in self.conditions
+                if check.code in set(self.decided_by) - {"agreement"}
+            )
+            lead = (
+                f"{self.name}: {self.verdict}{qualifier}: {'; '.join(reasons)}. {tested}{agreement_verdict}"
+            )
         margin = f"{'a' if self.margin_declared else 'the default'} margin of {self.margin:.{_places(self.margin)}f}"
         interval = ("simultaneous " if self.simultaneous else "") + describe_interval(self.difference, digits)
         size = f"{counted(self.judge.n_items, 'item')} in {counted(self.judge.n_cases, 'case')}"

@@ -13,9 +13,11 @@ from agreement.matrix import Parts, as_list, rater_indices, require_named, unit_
 
 
 def chosen_raters(parts: Parts, options: Options, fewest: int = 2) -> Ints:
-    """Return the raters that `options` names, or else the panel."""
+    """Return the raters that `options` names, or else the panel, or else the only two that there are."""
     named = options.raters
     raters = np.flatnonzero(parts.roles == "panel") if named is None else rater_indices(parts, named)
+    if named is None and len(raters) < fewest == len(parts.raters):  # such as one physician and one judge
+        raters = np.arange(fewest)
     if len(raters) < fewest:
         who = "the panel is" if named is None else "raters= names"
         raise RatingsError(

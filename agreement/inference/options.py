@@ -89,7 +89,8 @@ raters : list of str, optional
 by : str or list of str, optional
     ``"criterion"`` or an item attribute. The result is then a mapping by group, with ``.to_frame()``.
 pool : bool, default False
-    Allow several criteria or tasks in one figure, which inflates agreement.
+    Allow several criteria or tasks in one estimate.
+    That inflates a coefficient; a comparison takes chance within each.
 confidence_level : float, default 0.95
 method : {"auto", "jackknife", "percentile", "bca", "analytic"}
     ``"auto"`` is a jackknife over cases that allows for unequal cases and rare disagreements.

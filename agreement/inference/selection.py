@@ -13,7 +13,7 @@ from agreement.core import Bools, Floats, Ints, Note, counted, generator_from, s
 from agreement.inference.rate_tree import Covariate, Rows, Stratum, grow, independence_p, rates
 from agreement.inference.reads import History, Reads
 from agreement.inference.sample import SecondReads, Strata, numbered
-from agreement.matrix import Parts, labels, standard_raters, subset
+from agreement.matrix import Parts, has_unnamed, labels, standard_raters, subset
 
 # Shared between grading and second reads, where both were partial.
 _LEVEL = 0.05
@@ -83,10 +83,12 @@ def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
     reads, history = Reads.of(parts, read), History(parts, units)
     count = np.bincount(reads.unit, minlength=len(units))
     some_ungraded = declared is None and (count[units] == 0).any()
-    some_single = (count == 1).any() and (count > 1).any()
+    # Unidentified raters are a crowd, in which nobody reads after another.
+    in_turn = parts.rating_read is not None or not has_unnamed(parts, parts.raters[readers])
+    some_single = in_turn and (count == 1).any() and (count > 1).any()
     level = _LEVEL / (2 if some_ungraded and some_single else 1)
     found = _grading(history, units, count > 0, level) if some_ungraded else Selection()
-    later = _adjudication(history, reads) if (count == 2).any() and (count > 2).any() else None
+    later = _adjudication(history, reads) if in_turn and (count == 2).any() and (count > 2).any() else None
     if isinstance(later, Note):
         return replace(found, second_reads=SecondReads(np.full(len(units), np.nan), None, later))
     if later is not None:

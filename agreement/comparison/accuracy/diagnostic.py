@@ -221,6 +221,8 @@ def _accuracy(
         for key, (name, build) in builds.items()
     }
     rates |= _without_lone_cases(rates)
+    if sample.unknown and has_calls:
+        rates |= _of_fully_sampled_calls(test, options)
     cells = {"tp": (True, 0), "fp": (True, 1), "fn": (False, 0), "tn": (False, 1)}
     counts = {key: round(float(test.call(said) @ test.truth[side]), 6) for key, (said, side) in cells.items()}
     auc = _measure(test, options, "AUC", Test.auc)
@@ -260,8 +262,26 @@ def _accuracy(
     )
 
 
+def _of_fully_sampled_calls(test: Test, options: Options) -> dict[str, Estimate]:
+    """A predictive value is known, whatever else is not, if no item with that call lies in an ungraded stratum."""
+    parts, sample = test.sample.parts, test.sample
+    in_graded_strata = np.zeros(len(parts.unit_item), dtype=bool)
+    for strata in sample.strata[:1]:
+        in_graded_strata[strata.unit] = np.isin(strata.stratum, strata.stratum[strata.chosen])
+    own = (parts.raters == sample.raters[JUDGE])[parts.rating_rater] & ~np.isnan(parts.score)
+    lacking = set((parts.score >= test.judge_cutoff)[own & ~in_graded_strata[parts.rating_unit]].tolist())
+    known = replace(
+        test, sample=replace(sample, unknown=None, notes=without_code(sample.notes, "ungraded-stratum"))
+    )
+    return {
+        name.lower(): _measure(known, options, name, partial(Test.predictive_value, positive=positive))
+        for name, positive in [("PPV", True), ("NPV", False)]
+        if positive not in lacking
+    }
+
+
 def _without_lone_cases(rates: dict[str, Estimate]) -> dict[str, Estimate]:
-    """Mend the figures whose denominator lies in one case, which a jackknife cannot delete, and so would miss."""
+    """Correct the intervals whose denominator lies in one case, which a jackknife cannot delete."""
     sensitivity, specificity = (
         (one.value, one.low, one.high) for one in (rates["sensitivity"], rates["specificity"])
     )

@@ -186,6 +186,8 @@ def case_only(pair: "JudgeAndPanel") -> Check | None:
         metric = Metric(f"{find_metric(None, compared.scale).label} within cases", kernel)
     # A judge that is constant within cases has no correlation there.
     judge = float(np.nan_to_num(found := metric.against_singles(compared).value))
+    if 3 * judge >= 1:  # no panel has more than 1
+        return Check("case-only", judge, 1 / 3, "passed")
     panel = panel_statistic(metric, compared).value
     is_low = (
         3 * judge < panel and pair.chance_corrected.judge.value > judge + 0.1 and pair.by_cases.beats_chance
