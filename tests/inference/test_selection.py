@@ -117,8 +117,8 @@ def test_a_flag_on_one_criterion_weights_the_others_also_in_a_report():
     other = graded & (np.arange(2000) % 2 == 1)
     expected = np.average(study.first[other] == study.panel[other, 1], weights=weight[other])
     assert ag.percent_agreement(ratings, by="criterion")["c1"].value == approx(expected)
-    reported = ag.report(ratings).results.analyses["c1"].comparisons["judge"]
-    assert reported.panel.value == approx(ag.cohen_kappa(ratings, by="criterion")["c1"].value)
+    reported = ag.report(ratings).to_dict()["analyses"]["c1"]["comparisons"]["judge"]
+    assert reported["panel"]["value"] == approx(ag.cohen_kappa(ratings, by="criterion")["c1"].value)
 
 
 def test_systems_that_were_graded_at_different_rates_are_no_selection():
