@@ -1,6 +1,7 @@
 """``agreement report``: ratings or a study file in, a report out."""
 
 import inspect
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -66,7 +67,7 @@ def write_report(
         Requirement | None,
         option(
             "Exit with 1 unless the primary judge, or else every judge, is so on every task. "
-            "Clean is non-inferior with no caution. Target is to meet --target.",
+            "Clean is non-inferior with no caution, unmet target or unfinished run. Target is to meet --target.",
             "Output",
         ),
     ] = None,
@@ -129,19 +130,25 @@ def _enforce(wanted: Requirement, report: "Report") -> None:
     results = report.to_dict()
     primary = results["choices"]["primary"]["value"]
     failures = [] if results["judges"] else ["there is no judge"]
-    for task, analysis in results["analyses"].items():
-        for judge in [primary] if primary else results["judges"]:
-            comparison = analysis["comparisons"].get(judge, {})
-            key, passed = (
-                ("target_verdict", "met") if wanted == Requirement.TARGET else ("verdict", "non-inferior")
-            )
-            verdict = comparison.get(key) or "without a verdict"
-            codes = comparison.get("caution_codes") if wanted == Requirement.CLEAN else None
-            if verdict != passed or codes:
-                where = f" on {task}" if results["split_by"] else ""
-                cautions = f" (caution: {', '.join(codes)})" if codes else ""
-                whose = f"the target of {judge}" if wanted == Requirement.TARGET else judge
-                failures.append(f"{whose} is {verdict}{where}{cautions}")
+    for judge in [primary] if primary else results["judges"]:
+        for task, analysis in results["analyses"].items():
+            where = f" on {task}" if results["split_by"] else ""
+            failures += _shortfalls(wanted, judge, where, analysis["comparisons"].get(judge, {}))
+        if wanted == Requirement.CLEAN and results["provenance"]["judges"][judge].get("unfinished"):
+            failures.append(f"the run of {judge} is unfinished")
     if failures:
         typer.echo(printable(f"Required {wanted}, but {'; '.join(failures)}."), err=True)
         raise typer.Exit(_NOT_MET)
+
+
+def _shortfalls(wanted: Requirement, judge: str, where: str, comparison: dict[str, Any]) -> Iterator[str]:
+    def said(whose: str, verdict: str | None, reason: str | None) -> str:
+        return f"{whose} is {verdict or 'without a verdict'}{where}" + (f" ({reason})" if reason else "")
+
+    verdict, target = comparison.get("verdict"), comparison.get("target_verdict")
+    if wanted != Requirement.TARGET and verdict != "non-inferior":
+        yield said(judge, verdict, comparison.get("reason"))
+    elif wanted == Requirement.CLEAN and (codes := comparison["caution_codes"]):
+        yield said(judge, verdict, f"caution: {', '.join(codes)}")
+    if target != "met" and (wanted == Requirement.TARGET or (wanted == Requirement.CLEAN and target)):
+        yield said(f"the target of {judge}", target, comparison.get("target_reason" if target else "reason"))

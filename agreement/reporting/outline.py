@@ -17,6 +17,7 @@ from agreement.reporting.sections.analysis.judge_bias import length_section, pro
 from agreement.reporting.sections.analysis.model import model_section
 from agreement.reporting.sections.analysis.panel import panel_section
 from agreement.reporting.sections.analysis.remedies import remedies_section
+from agreement.reporting.sections.analysis.sensitivity import sensitivity_section
 from agreement.reporting.sections.analysis.study_lead import study_lead_section
 from agreement.reporting.sections.checklists import checklists_section
 from agreement.reporting.sections.conclusions import conclusions_section, placement_section
@@ -101,6 +102,7 @@ def _analysis_sections(task: str, analysis: Analysis, results: Results) -> list[
     sections = [
         comparison_section(analysis, results),
         accuracy_section(task, analysis, results),
+        sensitivity_section(analysis, results),
         length_section(analysis, results),
         remedies_section(analysis, results),
         panel_section(analysis, results),

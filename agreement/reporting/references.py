@@ -9,6 +9,20 @@ CAMERON = article(
     "Journal of Business and Economic Statistics|29|238-249",
     "10.1198/jbes.2010.07136",
 )
+BEGG = article(
+    "begg1983",
+    "Begg, C.B. and Greenes, R.A.",
+    "Assessment of diagnostic tests when disease verification is subject to selection bias",
+    "Biometrics|39|207-215",
+    "10.2307/2530820",
+)
+CONDITIONAL_TREES = article(
+    "hothorn2006",
+    "Hothorn, T. and Hornik, K. and Zeileis, A.",
+    "Unbiased recursive partitioning: a conditional inference framework",
+    "Journal of Computational and Graphical Statistics|15|651-674",
+    "10.1198/106186006X133933",
+)
 EFRON = Reference(
     "efron1993",
     "Efron, B. and Tibshirani, R.J.",

@@ -39,7 +39,7 @@ def _faults(paths: Sequence[Path], figures: Path | None) -> Iterator[Fault]:
 
 def _characters(document: Document, results: Results) -> set[str]:
     designs = [one.design for one in results.analyses.values()]
-    names = [name for one in designs for name in (*one.levels, *one.raters)]
+    names = [name for one in designs for name in (*one.labels, *one.raters)]
     return set(plain([names, *map(texts_of, document.blocks)]))
 
 

@@ -8,6 +8,10 @@ from .key import Key as Key
 from .nouns import PHYSICIANS as PHYSICIANS
 from .nouns import Noun as Noun
 from .plan import Plan as Plan
+from .results import CORRECTIONS as CORRECTIONS
+from .results import PLAIN_JACKKNIFE as PLAIN_JACKKNIFE
+from .results import REFUSALS as REFUSALS
+from .results import UNWEIGHTED as UNWEIGHTED
 from .results import Analysis as Analysis
 from .results import Choice as Choice
 from .results import Confusion as Confusion
@@ -22,6 +26,7 @@ from .results import RaterCounts as RaterCounts
 from .results import Results as Results
 from .results import Rubric as Rubric
 from .results import Systems as Systems
+from .results import Variant as Variant
 from .run import Classical as Classical
 from .run import run_plan as run_plan
 from .schema import JSON_KEYS as JSON_KEYS

@@ -44,6 +44,7 @@ def demo_ratings() -> RaterMatrix:
     seen = quality + generator.normal(0, 1.5, quality.shape)
     system = labels(_SYSTEMS)[seen.argsort(axis=1).argsort(axis=1).ravel() // _ANSWERS_EACH]
     parts = replace(parts_of(study.ratings), attributes={"system": system})
+    parts = replace(parts, scales=(replace(parts.scales[0], higher="better"),))
     graded = generator.random(len(system)) >= _UNGRADED_SHARE
     return RaterMatrix(
         subset(parts, graded[parts.rating_unit] | (parts.roles == "judge")[parts.rating_rater])

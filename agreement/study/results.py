@@ -9,7 +9,7 @@ import pandas as pd
 from agreement.bayes import Diagnostics, Placement
 from agreement.coefficients import Metric
 from agreement.comparison import Accuracy, Comparison, LengthBias
-from agreement.core import Estimate, Guess, Notes, Reference
+from agreement.core import Estimate, Guess, Notes, Reference, with_code
 from agreement.matrix import Scale
 from agreement.probing import Probe
 from agreement.protocols import RubricScores
@@ -17,6 +17,10 @@ from agreement.study.key import Key
 
 Pair = tuple[str, str]
 Pairing = Literal["all", "primary", "best"]
+PLAIN_JACKKNIFE, UNWEIGHTED = "plain_jackknife", "unweighted"
+# The codes of the notes that say how selective grading was corrected for, and why it could not be.
+CORRECTIONS = ("selection-weights", "adjudication", "first-reads")
+REFUSALS = ("ungraded-stratum", "read-order-needed", "empty-strata")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +98,17 @@ class Design:
     @property
     def top_level(self) -> str:
         """The level that a positive bias favours."""
-        return self.levels[int(self.scale.values.argmax())]
+        return self.scale.labels[int(self.scale.values.argmax())]
+
+    @property
+    def direction(self) -> int:
+        """1 if a high score was declared better, -1 if worse, and otherwise 0."""
+        return self.scale.direction if self.higher else 0
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The levels in the file's words, such as No and Yes where `levels` has 0 and 1."""
+        return self.scale.labels
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -167,6 +181,8 @@ class Panel:
     n_disputed: int
     n_adjudicated: int
     disputes: tuple[Dispute, ...]
+    # The main coefficient by other methods, keyed as a judge's are.
+    variants: Mapping[str, Estimate]
 
 
 @dataclass(frozen=True)
@@ -186,6 +202,17 @@ class WithoutPhysician:
     verdict: str
 
 
+@dataclass(frozen=True)
+class Variant:
+    """A comparison's estimates by another method, as a sensitivity analysis."""
+
+    judge: Estimate
+    panel: Estimate
+    difference: Estimate
+    bias: Estimate
+    agreement_verdict: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class JudgeDetail:
     """What stands beside a judge's comparison. The counts follow the doubly graded items."""
@@ -195,6 +222,9 @@ class JudgeDetail:
     n_unscored: int
     n_compared: int
     smallest_margin: float
+    passes_if_recalibrated: bool
+    # By PLAIN_JACKKNIFE and, where selective grading was corrected for, UNWEIGHTED.
+    variants: Mapping[str, Variant]
     measures: Mapping[str, SideBySide]
     confusion: Confusion | None
     without_each: Mapping[str, WithoutPhysician]
@@ -250,6 +280,8 @@ class Analysis:
     # Whether those are of all pairs, or of one judge against the rest.
     judges_paired: Pairing
     accuracy: Mapping[str, Accuracy]
+    # Where selective grading was corrected for: on the items as they were graded.
+    unweighted_accuracy: Mapping[str, Accuracy]
     remedies: Mapping[str, Remedies]
     length_bias: Mapping[str, LengthBias]
     panel: Panel | None
@@ -257,6 +289,14 @@ class Analysis:
     self_agreement: Mapping[str, Estimate]
     model: Model | None = None
     why_no_model: str = ""
+
+    @property
+    def corrections(self) -> Notes:
+        """What was done about selective grading and adjudication."""
+        notes = [note for comparison in self.comparisons.values() for note in comparison.notes]
+        notes += (note for accuracy in self.accuracy.values() for note in accuracy.notes)
+        notes += self.panel.coefficients[self.panel.main].notes if self.panel else ()
+        return tuple(dict.fromkeys(with_code(notes, *CORRECTIONS)))
 
 
 @dataclass(frozen=True, kw_only=True)

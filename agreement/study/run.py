@@ -85,7 +85,7 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     # Faults in the plan are worded with the user's own names.
     identified = chosen_tasks(without_raters(as_read, plan), plan)
     _check_plan(inputs.ratings if identified is as_read else RaterMatrix(identified), plan)
-    probes = judge_bias.read_probes(inputs.probes, plan)
+    probes = judge_bias.read_probes(inputs.probes, identified, plan)
     whole, key = deidentified(as_read, plan)
     plan = replace(plan, **{name: key.coded(getattr(plan, name)) for name in _NAMING_RATERS})
     probes = {key.coded(name): key.coded(probe) for name, probe in probes.items()}
@@ -130,7 +130,7 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         analyses=analyses,
         protocols=protocols,
         probes=probes,
-        notes=(*parts.notes, *strata.notes, *judge_bias.probe_notes(probes, parts)),
+        notes=(*parts.notes, *strata.notes, *judge_bias.probe_notes(probes)),
         guesses=parts.guesses,
         provenance=key.coded(record_provenance(as_read, inputs.paths, bool(plan.item_ids))),
         item_ids=bool(plan.item_ids),
@@ -182,7 +182,7 @@ def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
     parts = parts_of(ratings)
     raters = np.union1d(np.flatnonzero(parts.roles == "judge"), standard_raters(parts))
     on_scale = raters[~np.isin(parts.raters[raters], list(parts.judge_scales))]
-    everyone = take_sample(parts, on_scale if len(on_scale) else raters[:1])
+    everyone = take_sample(parts, on_scale if len(on_scale) else raters[:1], reads=None, adjudication=True)
     usual = measures.suitable_metric(everyone)
     plan = replace(plan, metric=plan.metric or usual)
     metric = plan.question().metric_for(everyone)
@@ -192,6 +192,7 @@ def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
     pairs = judges.pair_all(ratings, design, plan, n_tasks)
     has_outlier = any(with_code(pair.comparison.cautions, "outlying-physician") for pair in pairs.values())
     left_out = judges.without_each_physician(pairs)
+    accuracies = accuracy.of_each_judge(ratings, design, pairs, plan)
     return Analysis(
         metric=metric.key,
         metric_label=metric.label,
@@ -204,7 +205,8 @@ def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
         },
         judge_differences=judges.between_judges(parts, pairs, plan),
         judges_paired=judges.pairing_of(pairs, plan),
-        accuracy=accuracy.of_each_judge(ratings, design, pairs, plan),
+        accuracy=accuracies,
+        unweighted_accuracy=accuracy.as_graded(ratings, design, pairs, plan, accuracies),
         length_bias=judge_bias.by_length(parts, pairs, plan),
         remedies=before_and_after(ratings, plan),
         panel=analyse_panel(ratings, metric, plan, has_outlier),
@@ -214,7 +216,7 @@ def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
 
 
 def _judge_pairs(parts: Parts, design: Design, usual: str, plan: Plan) -> Pairs:
-    sample = take_sample(parts, np.flatnonzero(parts.roles == "judge"), any_scale=True)
+    sample = take_sample(parts, np.flatnonzero(parts.roles == "judge"), any_scale=True).stratified()
     key = "spearman" if design.judge_scales else usual
     return measures.rater_pairs(sample, {key: find_metric(key, design.scale)}, plan.options())
 

@@ -25,18 +25,20 @@ _KEYS = {
     results.Provenance: "ratings_sha256 files format columns skipped_rows n_skipped judges versions",
     results.InputFile: "name kind sha256",
     results.Analysis: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
-        judge_differences judges_paired accuracy length_bias model why_no_model""",
-    results.Design: """scale scale_kind levels is_yes_no maxima_differ n_items n_cases n_graded n_doubly_graded
-        n_physicians raters pools cluster standard weight judge_scales higher is_vote has_unnamed""",
+        judge_differences judges_paired accuracy unweighted_accuracy length_bias model why_no_model""",
+    results.Design: """scale scale_kind levels labels is_yes_no maxima_differ n_items n_cases n_graded
+        n_doubly_graded n_physicians raters pools cluster standard weight judge_scales higher is_vote has_unnamed""",
     results.Cluster: "name n_clusters n_items_outside layout in_intervals",
     results.RaterCounts: "role n_items n_cases n_runs n_missing reasons mean",
     Estimate: """name value low high confidence_level method n_items n_cases n_raters notes standard_error raters
         interval""",
     Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
         bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions order_only leaning
-        orders reference target target_verdict overall items_to_grade_twice notes""",
+        orders reference target target_verdict overall items_to_grade_twice notes agreement_verdict reason decided_by
+        target_reason checks bias_limit""",
     results.JudgeDetail: """n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors
-        without_each""",
+        without_each passes_if_recalibrated variants""",
+    results.Variant: "judge panel difference bias agreement_verdict",
     Accuracy: """name against standard cutoff positive sensitivity specificity ppv npv positive_lr negative_lr auc
         counts n_ties prevalence ppv_at_prevalence npv_at_prevalence held_out threshold roc notes""",
     Threshold: "wanted score sensitivity to_review",
@@ -48,7 +50,7 @@ _KEYS = {
     Shift: "mean expect direction flagged share_changed mean_absolute n_failed",
     results.Remedies: "versions skipped",
     results.Panel: """main coefficients components pairs confusion verification physicians n_disputed n_adjudicated
-        disputes""",
+        disputes variants""",
     results.Pairs: "n_pairs estimates",
     results.Verification: "package value matches skipped",
     results.Physician: "agreement bias",

@@ -81,9 +81,7 @@ class Settings:
     ] = None
     pool: Annotated[
         bool | None,
-        About(
-            "Pooling of tasks and criteria", "Pool tasks and criteria, which inflates agreement, or never."
-        ),
+        About("Pooling of tasks and criteria", "Pool tasks and criteria into one result, or never."),
     ] = None
     by: Annotated[
         str | None, About("Subgroups by", "Also compare within each group of this column.", "COLUMN")

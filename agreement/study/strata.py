@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Fault, Note, Notes, RatingsError, counted, listed, suggestion, warning
-from agreement.inference import take_stratum
+from agreement.core import Bools, Fault, Note, Notes, RatingsError, counted, listed, suggestion, warning
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -24,6 +23,9 @@ WHOLE = "all"
 _MOST_CRITERIA = 50
 # Past a dozen criteria, those with a handful of items each say nothing alone.
 _FEW_CRITERIA, _FEW_ITEMS = 12, 10
+_WITHIN_EACH = (
+    "Chance agreement is taken within each, and the result is an average that need not hold for every one."
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def chosen_tasks(parts: Parts, plan: Plan) -> Parts:
         return parts
     others = listed(name for name in groups if name not in plan.tasks)
     note = f"The analysis left out {int(np.isfinite(parts.score[~keep]).sum()):,} scores on {others}."
-    return replace(subset(parts, keep), notes=(*parts.notes, Note("tasks-left-out", note)))
+    chosen = replace(subset(parts, keep), notes=(*parts.notes, Note("tasks-left-out", note)))
+    return _with_origin(chosen, parts, keep)
 
 
 def without_raters(parts: Parts, plan: Plan) -> Parts:
@@ -66,14 +69,26 @@ def without_raters(parts: Parts, plan: Plan) -> Parts:
         raise RatingsError(f"leaving out {listed(names)} leaves no scores", "Keep at least two raters.")
     scores = counted(int(np.isfinite(parts.score[~keep]).sum()), "score")
     note = Note("raters-left-out", f"The analysis left out {scores} by {listed(names, len(names))}.")
-    return with_steps_inferred_again(replace(subset(parts, keep), notes=(*parts.notes, note)))
+    rest = with_steps_inferred_again(replace(subset(parts, keep), notes=(*parts.notes, note)))
+    return _with_origin(rest, parts, keep)
+
+
+def _with_origin(piece: Parts, parts: Parts, keep: Bools) -> Parts:
+    """Scores that are left out may have decided what was graded, so the selection weights must still see them."""
+    whole, units = parts.cache.get("origin") or (parts, np.arange(len(parts.unit_item)))
+    piece.cache["origin"] = whole, units[np.unique(parts.rating_unit[keep])]
+    return piece
+
+
+def _part(parts: Parts, keep: Bools) -> Parts:
+    return _with_origin(subset(parts, keep), parts, keep)
 
 
 def on_the_panels_scale(ratings: RaterMatrix) -> RaterMatrix:
     """Drop the judges on scales of their own, unless there is nobody else."""
     parts = parts_of(ratings)
     own = np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
-    return RaterMatrix(subset(parts, ~own)) if own.any() and not own.all() else ratings
+    return RaterMatrix(_part(parts, ~own)) if own.any() and not own.all() else ratings
 
 
 def split(parts: Parts, plan: Plan) -> Strata:
@@ -81,18 +96,17 @@ def split(parts: Parts, plan: Plan) -> Strata:
     names, notes = strata_names(parts), []
     if names and plan.pool:
         names = ()
-        notes.append(warning("pooled", "Tasks and criteria are pooled on request, which inflates agreement."))
+        notes.append(warning("pooled", f"Tasks and criteria are pooled on request. {_WITHIN_EACH}"))
     elif "criterion" in names and plan.pool is None and _too_many_criteria(parts):
         names = names[:-1]
         why = "are too many" if len(parts.criteria) > _MOST_CRITERIA else "have too few items"
-        said = (
-            f"The {len(parts.criteria):,} criteria {why} to report one by one, so they are "
-            "pooled. That inflates agreement, and an item counts once for each of its criteria."
-        )
+        said = f"The {len(parts.criteria):,} criteria {why} to report one by one, so they are pooled. {_WITHIN_EACH}"
         notes.append(warning("pooled", said))
     if not names:
         return Strata("", {WHOLE: parts}, tuple(notes))
-    pieces = {group_name(key): take_stratum(parts, units) for key, units in unit_groups(parts, names)}
+    pieces = {
+        group_name(key): _part(parts, units[parts.rating_unit]) for key, units in unit_groups(parts, names)
+    }
     return Strata(names[-1], pieces, tuple(notes))
 
 

@@ -29,7 +29,7 @@ def _reasons(results: Results, has_strata: bool) -> dict[str, str]:
     """Say why each setting would have no effect, or nothing where it has one."""
     analyses, protocols = results.analyses.values(), results.protocols
     compared = [one for one in results.comparisons if one.judge.n_items]
-    has_margin = any(one.verdict or one.items_to_grade_twice for one in compared)
+    has_margin = any(one.agreement_verdict or one.items_to_grade_twice for one in compared)
     has_verdict = any(one.verdict or one.target_verdict for one in compared)
     has_groups = any(detail.subgroups for one in analyses for detail in one.judges.values())
     nothing = "no agreement with the panel could be measured" * (not compared and not results.panels)

@@ -63,8 +63,8 @@ def test_the_demo_has_a_good_a_lenient_and_a_noisy_judge(run):
     assert code == 0
     assert said.startswith("Simulated data")
     assert lines["good-judge"].startswith("[non-inferior]")
-    assert "flagged" not in lines["good-judge"]
-    assert "flagged as lenient" in lines["lenient-judge"]
+    assert "within the limit" in lines["good-judge"]
+    assert "it is lenient" in lines["lenient-judge"]
     assert lines["noisy-judge"].startswith("[inferior]")
     assert "Simulated data" in Path("demo-report.html").read_text(encoding="utf-8")
 
@@ -115,7 +115,7 @@ def test_require_gates_on_the_primary_judge_or_else_on_all(run):
     Path("r.json").unlink()
     code, _, complaint = run(*gate)
     assert code == 1
-    assert complaint.endswith("Required non-inferior, but noisy is inferior.\n")
+    assert "Required non-inferior, but noisy is inferior (it agrees with physicians less" in complaint
     assert Path("r.json").exists()
     Path("grades.csv").write_text(GOOD)
     assert run(*gate)[0] == 1
@@ -127,21 +127,34 @@ def test_require_target_needs_one_physician_and_a_target(run):
     assert run(*gate)[0] == 2
     assert run(*gate, "--target", "0.6", "--primary", "good")[0] == 0
     code, _, complaint = run(*gate, "--target", "0.6")
-    assert (code, complaint.splitlines()[-1]) == (1, "Required target, but the target of noisy is missed.")
+    assert code == 1
+    assert "Required target, but the target of noisy is missed (" in complaint
 
 
-def test_require_clean_names_the_caution(run):
-    judges = {"good": ag.SimulatedRater(noise=0.4), "steady": ag.SimulatedRater(bias=0.5, noise=0.1)}
-    table(judges=judges, n_cases=150).to_csv("grades.csv", index=False)
+def test_require_fails_a_judge_whose_agreement_passes_and_whose_bias_does_not(run):
+    table(judges={"steady": ag.SimulatedRater(bias=0.5, noise=0.1)}, n_cases=150).to_csv(
+        "grades.csv", index=False
+    )
+    code, _, complaint = run(
+        "report", "grades.csv", "--no-model", "--out", "r.json", "--require", "non-inferior"
+    )
+    stored = json.loads(Path("r.json").read_text())["analyses"]["all"]["comparisons"]["steady"]
+    assert (code, stored["agreement_verdict"]) == (1, "non-inferior")
+    assert f"steady is inferior ({stored['reason']})" in complaint
+
+
+def test_require_clean_names_the_caution_and_an_unmet_target(run):
+    good = {"good": ag.SimulatedRater(noise=0.3)}
+    table(judges=good, n_cases=15, items_per_case=20).to_csv("grades.csv", index=False)
     gate = ["report", "grades.csv", "--no-model", "--out", "r.json", "--require"]
     assert run(*gate, "non-inferior")[0] == 0
-    code, said, complaint = run(*gate, "clean")
-    assert code == 1
-    assert "  Caution (biased): " in said
-    assert complaint.endswith(
-        "Required clean, but steady is non-inferior (caution: misses-extremes, biased).\n"
-    )
-    assert run(*gate, "clean", "--leave-out", "steady")[0] == 0
+    code, _, complaint = run(*gate, "clean")
+    assert (code, "good is non-inferior (caution: few-cases)" in complaint) == (1, True)
+    table(judges=good, n_cases=100).to_csv("many.csv", index=False)
+    gate[1] = "many.csv"
+    assert run(*gate, "clean")[0] == 0
+    code, _, complaint = run(*gate, "clean", "--target", "0.99")
+    assert (code, "the target of good is missed" in complaint) == (1, True)
 
 
 def test_a_study_file_runs_from_anywhere_and_takes_no_analysis_flag(run, tmp_path):

@@ -198,10 +198,8 @@ def test_from_the_commands_to_the_report(out, tmp_path):
     with pytest.raises(ag.RatingsError, match="no probe"):
         ag.report(ratings, probes=[run])
     probe_in_process(ROWS, grade, tmp_path / "other.jsonl", {"rubric": "Another."}, n=4)
-    assert (
-        "probe-differs"
-        in ag.report(ratings.with_judge(run), probes=tmp_path / "other.jsonl").to_dict()["note_codes"]
-    )
+    with pytest.raises(ag.RatingsError, match="another model, prompt or setting"):
+        ag.report(ratings.with_judge(run), probes=tmp_path / "other.jsonl")
 
 
 @pytest.mark.llm

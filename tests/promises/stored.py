@@ -99,6 +99,8 @@ _QUOTED_CELLS = {("", "provenance", "skipped_rows"), ("", "designs", "all", "rat
 def _is_free(path, released):
     # The release wrongly stored `fragile` as false in every subgroup.
     is_corrected = "subgroups" in path and path[-1] == "fragile"
+    # The limit of a bias was 0.15 SD, and is now that of the verdict.
+    is_corrected |= "bias_flagged" in path
     is_sentence = path[-1] == "conclusion" and isinstance(released, str) and released.endswith(".")
     is_tied = path in _TIED and released is False
     return is_corrected or is_tied or is_sentence or not _FREE.isdisjoint(path)
@@ -114,11 +116,13 @@ def differences(released, today, path=("",)):
     elif isinstance(released, dict):
         for key, value in released.items():
             if key in today:
-                yield from differences(value, today[key], (*path, key))
+                # The release's verdict was the test on agreement alone.
+                now = today.get("agreement_verdict", today[key]) if key == "verdict" else today[key]
+                yield from differences(value, now, (*path, key))
             else:
                 yield f"{place}/{key} is gone"
     elif _is_free(path, released):
-        if isinstance(released, list) and not all(isinstance(one, str) for one in today):
+        if isinstance(released, list) and not all(isinstance(one, str | bool) for one in today):
             yield f"{place} is no longer a list of text"
     elif isinstance(released, list):
         if len(today) != len(released):

@@ -24,11 +24,17 @@ def released(name):
     return json.loads(gzip.decompress((SAMPLES / f"{name}.json.gz").read_bytes()))
 
 
+def is_corrected(study, key):
+    """The release counted differences between pooled criteria as agreement."""
+    return study == "rubric" and bool(re.match("analyses/all/panel/(coefficients|pairs|verification)/", key))
+
+
 @pytest.mark.parametrize("study", FULL_STUDIES)
 def test_json_results_hold_all_that_the_release_wrote(study, tmp_path):
     report(study).save(tmp_path / "results.json")
     written = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
-    assert list(differences(released(f"{study}-results"), written)) == []
+    changed = differences(released(f"{study}-results"), written)
+    assert [line for line in changed if "is gone" in line or not is_corrected(study, line[1:])] == []
     assert report(study).to_dict() == written
 
 
@@ -36,9 +42,12 @@ def test_json_results_hold_all_that_the_release_wrote(study, tmp_path):
 def test_latex_macros_hold_all_that_the_release_wrote(study):
     _, macros = to_latex(report(study)._renderer.document, defaultdict(str), "numbers.tex")
     written = dict(re.findall(r"^\\defineresult\{(.*?)\}\{(.*)\}$", macros, re.M))
-    assert {key: written.get(key) for key in released("latex-macros")[study]} == released("latex-macros")[
-        study
-    ]
+    changed = {key for key, shown in released("latex-macros")[study].items() if written.get(key) != shown}
+    # This bias is just beyond its limit, and so has one more digit.
+    longer = {
+        f"analyses/all/comparisons/gpt/bias/{end}" for end in ("value", "low", "high") if study == "graded"
+    }
+    assert {key for key in changed if not is_corrected(study, key)} == longer <= written.keys()
 
 
 def test_the_released_results_leave_no_section_empty():

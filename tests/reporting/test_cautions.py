@@ -74,7 +74,7 @@ def test_only_a_pass_with_no_caution_is_green(few_cases):
         assert any(badge.tone == "good" for badge in badges) == is_green
         axes = blocks(report, Figure)[0].draw().axes[1]
         assert any(to_hex(line.get_color()) == to_hex(GREEN) for line in axes.lines) == is_green
-        assert axes.texts[0].get_text() == "non-inferior" + "*" * (not is_green)
+        assert axes.texts[0].get_text() == "non-inferior"
 
 
 def test_many_cautions_are_named_first_and_given_in_full_later():

@@ -26,14 +26,13 @@ def scores(n=120, **noises):
     )
 
 
-def test_a_sample_that_is_not_random_qualifies_the_conclusion_about_systems():
+def test_a_sample_that_is_not_random_is_weighted_in_the_conclusion_about_systems():
     rows = scores(400, Ann=0.5, Raj=0.5, gpt=0.5)
     rows.loc[(rows["gpt"] > 2) & (rows.index % 5 > 0), ["Ann", "Raj"]] = np.nan
     rows = rows.assign(item=rows.index, system=np.where(rows.index % 2, "x", "y"))
     report = ag.report(ag.rater_matrix(rows, raters=["Ann", "Raj", "gpt"], judges=["gpt"], scale="1..5"))
-    for title in ("Do the study's conclusions hold?", "Results"):
-        assert "do not look like a random subset" in text_of(report, title)
-    assert "as a random subset, although" in text_of(report, "Methods")
+    assert "weighted by the inverse" in text_of(report, "Do the study's conclusions hold?")
+    assert "as a random subset" not in text_of(report, "Methods")
     mean = report.to_dict()["protocols"]["systems"]["system"]["gpt"]["scores"]["x"]["value"]
     assert re.search(rf"The corrected mean score .*{mean:.2f} \([^)]*\) for x", text_of(report, "Results"))
 
@@ -124,7 +123,7 @@ def test_a_judge_that_is_shown_to_be_behind_is_not_said_to_be_perhaps_as_good():
     gap = ag.compare_judge(ratings, "gpt").difference
     assert gap.high < 0
     headline = repr(ag.report(ratings, margin=-gap.value)).splitlines()[1]
-    assert headline.startswith("[inconclusive] gpt agrees with physicians less than they agree")
+    assert headline.startswith("[inconclusive] gpt agrees with these two physicians less than they agree")
 
 
 def test_a_judge_said_to_be_behind_has_a_bound_that_shows_it():

@@ -121,10 +121,14 @@ def computed(results):
         "prediction-powered": any(one["correction_made"] for one in systems),
         "weighted by the inverse": any(one["design"]["weight"] for one in analyses),
         "only their order": any(one["design"]["judge_scales"] for one in analyses),
-        "not imputed": any(one["n_missing"] for one in results["raters"].values()),
+        "left out of the estimates": any(one["n_missing"] for one in results["raters"].values()),
         "jackknife over physicians": any(
             "new raters" in one["method"] for one in [*(one["judge"] for one in compared), *between]
         ),
+        "unadjusted delete-one-case": any(
+            "plain_jackknife" in one["variants"] for one in [*details, *panels]
+        ),
+        "observed rate in their stratum": any("selection-weights" in one["note_codes"] for one in compared),
         "Bayesian": any(one["model"] for one in analyses),
     }
 

@@ -35,14 +35,14 @@ ONE_HUMAN = {
 
 
 @pytest.mark.parametrize(
-    ("roles", "standard"), [({}, "the physician"), ({"reference": "human"}, "the reference (human)")]
+    ("roles", "standard"), [({}, "this physician"), ({"reference": "human"}, "the reference (human)")]
 )
 def test_one_human_gives_agreement_bias_and_accuracy(roles, standard):
     report = ag.report(wide(ONE_HUMAN, **roles), cutoff=1)
     kappa, headline = metrics.cohen_kappa_score(*ONE_HUMAN.values()), repr(report).splitlines()[1]
     assert headline.startswith(f"[kappa {kappa:.2f}] gpt has kappa {kappa:.2f} (95% CI")
     assert f"with {standard}" in headline
-    assert re.search(r"its bias is -0.133 .* sensitivity was 75% .* specificity was 90%", headline)
+    assert re.search(r"Its bias is -0.133 .* sensitivity was 75% .* specificity was 90%", headline)
     assert "no verdict" not in all_text(report)
     assert plain(table_of(report, "2 × 2").rows[0][1:5]) == "3010218"
     assert analysis_of(report)["accuracy"]["gpt"]["counts"] == {"tp": 30, "fn": 10, "fp": 2, "tn": 18}
@@ -82,12 +82,12 @@ def test_accuracy_takes_its_settings_and_draws_its_curves():
 
 
 def test_a_correlation_claims_only_the_order():
-    ratings = simulated({"high": Rater(noise=0.1, bias=0.5)}, n_cases=80)
+    ratings = simulated({"high": Rater(noise=0.3)}, n_cases=80)
     report = ag.report(ratings, metric="kendall", metric_level="within-case")
     expected = ag.compare_judge(ratings, "high", metric="kendall", level="within-case")
     assert analysis_of(report)["comparisons"]["high"]["difference"]["low"] == approx(expected.difference.low)
-    assert "high orders responses as well as physicians do" in repr(report)
-    assert "agrees with physicians" not in repr(report)
+    assert "high orders responses as well as these three physicians do" in repr(report)
+    assert "agrees with" not in repr(report)
     alone = ag.report(simulated({}), metric="spearman")
     assert f"Spearman's rho is {ag.correlation(simulated({})).value:.3f}" in repr(alone)
 
@@ -113,7 +113,7 @@ def test_a_judge_on_its_own_scale_gets_ranks_and_auc_and_nothing_in_points(decla
     assert (own["bias"]["value"], own["margin"]) == (None, 0.1)
     assert stored["comparisons"]["gpt"]["metric"] == declared.get("metric", "qwk")
     assert stored["accuracy"]["metric"]["auc"]["value"] == approx(metrics.roc_auc_score(raj >= 4, score))
-    assert "[non-inferior] metric orders responses as well as physicians do" in repr(report)
+    assert "[non-inferior] metric orders responses as well as these two physicians do" in repr(report)
     assert "The scores of metric are on another scale" in repr(report)
     assert "LLM" not in all_text(report)
 
@@ -124,9 +124,7 @@ def test_an_undeclared_other_scale_is_a_caution():
     assert re.search(r"Caution \(other-scale\).*(\n  .*)*--judge-scale", said)
 
 
-@pytest.mark.parametrize(
-    ("higher", "word"), [(None, "biased (it says unsafe more often)"), ("worse", "strict")]
-)
+@pytest.mark.parametrize(("higher", "word"), [(None, "says unsafe more often"), ("worse", "strict")])
 def test_a_harm_label_is_never_called_lenient(higher, word):
     generator = np.random.default_rng(0)
     harm = generator.random(200) < 0.3
@@ -137,8 +135,8 @@ def test_a_harm_label_is_never_called_lenient(higher, word):
     }
     columns = {name: np.where(said, "unsafe", "safe") for name, said in calls.items()}
     report = ag.report(wide(columns, scale="safe<unsafe", higher=higher))
-    assert f"flagged as {word}" in repr(report)
-    assert f"flagged as {word}" in text_of(report, "Results")
+    assert re.search(f"beyond the limit of [0-9.]+: it (is )?{word}", repr(report))
+    assert re.search(f"beyond the limit of [0-9.]+: it (was )?{word}", text_of(report, "Results"))
     assert "lenient" not in all_text(report)
 
 
@@ -190,5 +188,5 @@ def test_the_study_has_its_own_words_and_its_names_stay():
     said = " ".join([all_text(report), *drawn])
     for words in ("with an examiner", "from 3 examiners and 1 checker", "physician bot", "Physician 1"):
         assert words in said
-    assert not re.search("(?i)physician(?! bot| 1)|LLM", said)
+    assert not re.search("(?i)(?<!outlying-)physician(?! bot| 1)|LLM", said)
     assert repr(pickle.loads(pickle.dumps(report))) == repr(report)

@@ -80,7 +80,7 @@ def test_24_criteria_take_under_2000_words(judges):
     assert n_words(report) <= 2000
     assert_one_figure_and_one_table(report)
     assert len(next(one for one in main_text(report) if isinstance(one, Table)).rows) == 24
-    assert "kappa with physicians ranges from" in repr(report).splitlines()[1]
+    assert "kappa with these two physicians ranges from" in repr(report).splitlines()[1]
     assert all_text(report).count("The raters.") == 1
 
 
@@ -100,7 +100,7 @@ def test_a_pass_beside_physicians_at_chance_is_not_green():
     ann, raj = generator.integers(0, 2, (2, 600))
     report = ag.report(wide({"Ann": ann, "Raj": raj, "gpt": np.where(generator.random(600) < 0.5, ann, raj)}))
     finding = main_text(report)[0]
-    assert (finding.badge.words, finding.badge.tone) == ("non-inferior", "unsure")
+    assert (finding.badge.words, finding.badge.tone) == ("inconclusive", "unsure")
     assert "Caution (weak-panel)" in repr(report)
 
 
@@ -146,8 +146,8 @@ def test_a_small_p_beside_an_inconclusive_verdict_comes_with_the_reason():
     report = ag.report(wide({name: generator.integers(0, 2, 2000) for name in ("Ann", "Raj", "gpt")}))
     (row,) = report.to_frame().itertuples()
     assert (row.verdict, row.p_value < 0.025) == ("inconclusive", True)
-    assert "not shown to beat chance" in text_of(report, "Results")
-    assert "not shown to beat chance" in plain(table_of(report, "and bias").rows)
+    assert "not shown to agree beyond chance" in text_of(report, "Results")
+    assert "above-chance" in plain(table_of(report, "and bias").rows)
 
 
 def test_of_many_judges_it_is_said_that_only_the_best_was_set_against_the_rest():

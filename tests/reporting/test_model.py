@@ -80,7 +80,10 @@ def test_a_judge_beyond_every_physician_is_said_to_be(ratings, fit):
     assert bias["lenient"] > bias[list(ratings.panel)].max()
     report = ag.report(ratings, fit=fit)
     for title in ("In the rater model", "Results"):
-        assert "which is more lenient than all 3 physicians observed (probability" in text_of(report, title)
+        assert "which is above all 3 physicians observed (probability" in text_of(report, title)
+    assert not re.search("(is|more) lenient|strict", all_text(report))
+    quality = ag.rater_matrix(ratings.to_frame(), scale="0..2", higher="better")
+    assert "which is more lenient than all 3" in text_of(ag.report(quality, fit=fit), "In the rater model")
     harm = ag.rater_matrix(ratings.to_frame(), scale="0..2", higher="worse")
     assert "which is stricter than all 3 physicians" in text_of(
         ag.report(harm, fit=fit), "In the rater model"
@@ -138,7 +141,7 @@ def test_an_unusable_fit_shows_none_of_its_numbers(ratings, fit, everyone, tmp_p
 def test_fit_true_makes_the_same_fit_from_the_seed(ratings, fit):
     made, given = (ag.report(ratings, fit=one, rng=1).to_dict() for one in (True, fit))
     assert not made["choices"].pop("seed")["why_unused"]
-    assert given["choices"].pop("seed")["why_unused"]
+    del given["choices"]["seed"]
     assert made == given
 
 

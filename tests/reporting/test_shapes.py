@@ -24,7 +24,7 @@ SAID = {
     "one physician": "have two physicians grade about",
     "no doubly graded item": "nothing is claimed about how well they agree with each other",
     "binary": "in the share of items scored yes",
-    "two labels": "flagged as biased (it says unsafe more often): its bias is +0.",
+    "two labels": ": it says unsafe more often.",
     "labels": "Labels with no order have no bias",
     "words": "the scale poor < fair < good",
     "continuous": "concordance correlation",
@@ -66,14 +66,17 @@ def test_figures_can_be_drawn_of_awkward_shapes(shape, tmp_path):
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 2
 
 
-def test_the_first_screen_gives_verdict_and_bias_in_one_sentence():
+def test_the_first_screen_leads_with_what_decided_the_verdict():
     judges = {"steady": Rater(bias=0.5, noise=0.1), "noisy": Rater(noise=1.5)}
     ratings = simulated(judges, n_cases=150)
     lines = repr(ag.report(ratings)).splitlines()[1:]
     steady, noisy, rules, panel = (line for line in lines if not line.startswith("  Caution"))
     bias = ag.compare_judge(ratings, "steady").bias.value
-    assert steady.startswith("[non-inferior] steady agrees with physicians as well as they agree")
-    assert f"but it is flagged as lenient: its bias is {bias:+.2f} points" in steady.partition(". ")[0]
+    assert steady.startswith(
+        f"[inferior] steady cannot stand in for these three physicians: it scores {bias:.2f}"
+    )
+    assert "Its agreement alone is non-inferior" in steady
+    assert "Recalibration would probably pass it" in steady
     assert noisy.startswith("[inferior] noisy")
     assert "the default margin of 0.10" in rules
     assert "exploratory" in rules

@@ -7,6 +7,7 @@ from agreement.comparison import Comparison
 from agreement.core import draw_intervals, label_rows
 from agreement.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, RED, Drawing, new_figure, short
 from agreement.reporting.numbers import exact
+from agreement.reporting.sections import wording
 
 _VERDICTS = {"non-inferior": (GREEN, "o"), "inconclusive": (ORANGE, "D"), "inferior": (RED, "v")}
 _BEYOND = "#FBE9DF"
@@ -45,8 +46,10 @@ def verdict_forest(comparisons: Sequence[Comparison], metric: str) -> Drawing:
     margin, default = rows[0][1].margin, "" if rows[0][1].margin_declared else "default "
     for verdict, (colour, marker) in _VERDICTS.items():
         own = [(y, one) for y, one in rows if one.verdict == verdict]
-        draw_intervals(right, [(y, one.difference) for y, one in own if not one.cautions], colour, marker)
-        cautioned = [(y, one.difference) for y, one in own if one.cautions]
+        draw_intervals(
+            right, [(y, one.difference) for y, one in own if not wording.is_qualified(one)], colour, marker
+        )
+        cautioned = [(y, one.difference) for y, one in own if wording.is_qualified(one)]
         draw_intervals(right, cautioned, ORANGE if colour == GREEN else colour, marker, mfc="white")
     right.axvline(0, color=GREY, lw=0.6, zorder=1)
     right.axvline(-margin, color=INK, lw=0.8, ls=(0, (4, 2)), zorder=1)
@@ -57,7 +60,8 @@ def verdict_forest(comparisons: Sequence[Comparison], metric: str) -> Drawing:
         title="The judge's advantage", xlabel="Difference (right of 0 favours the judge)", xlim=(low, high)
     )
     for y, one in rows:
-        words = f"{one.verdict}{'*' if one.cautions else ''}"
+        deciding = wording.decided_by(one)
+        words = f"{one.verdict} ({short(deciding, 26)})" if deciding else str(one.verdict)
         right.text(1.02, y, words, transform=right.get_yaxis_transform(), va="center")
 
     label_rows(left, list(map(short, labels)))

@@ -96,7 +96,7 @@ def _row(
 
 
 def _offer_levels(sheet: Any, row: int, column: int, design: Design) -> None:
-    levels = design.levels
+    levels = design.labels
     fits = 0 < len(",".join(levels)) <= _LONGEST_LIST and not any(
         mark in level for level in levels for mark in ',"='
     )

@@ -18,10 +18,10 @@ _MEANINGS = {
     "collapsed": "the judge gives one score to most items",
     "case-only": "the judge tells cases apart, but not responses to one case",
     "misses-extremes": "the judge seldom gives the lowest or highest scores",
-    "biased": "the judge's scores are shown to be too high or too low",
+    "biased": "the judge's scores are too high or too low, by more than the limit",
+    "label-rate": "the judge gives a label much more or less often than physicians do",
     "fragile": "scores that the judge failed to give could change the verdict",
     "few-cases": "the pass rests on few cases",
-    "selection": "the doubly graded items differ from the rest",
 }
 
 

@@ -41,7 +41,7 @@ def placements(results: Results) -> Iterator[Text]:
             design = results.analyses[task].design
             placed = (fit.placements[name] for name in results.judges if name in fit.placements)
             yield model.range_sentence(fit)
-            yield from (model.placement_sentence(one, fit, design.scale.direction) for one in placed)
+            yield from (model.placement_sentence(one, fit, design) for one in placed)
             yield from filter(None, [item_ranges.outside_sentence(fit, design, results.judges)])
         return
     if usable and (
@@ -80,7 +80,7 @@ def _beyond_all(placed: dict[str, Placement], results: Results) -> Text:
     tasks: dict[str, list[str]] = {}
     for task, one in placed.items():
         if (seen := one.observed) and max(seen.chance_above_all, seen.chance_below_all) > SURE:
-            side = model.beyond(seen.chance_above_all > SURE, results.analyses[task].design.scale.direction)
+            side = model.beyond(seen.chance_above_all > SURE, results.analyses[task].design.direction)
             tasks.setdefault(side, []).append(task)
     said = [
         text("{} every physician observed on {}", side, wording.on_tasks(own, results))

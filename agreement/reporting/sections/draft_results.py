@@ -102,12 +102,15 @@ def _panel(analysis: Analysis) -> Text:
 def _judge(one: Comparison, analysis: Analysis, results: Results) -> Text:
     if with_code(one.notes, "all-failed"):
         return text("Every call to {} failed, so there was no verdict.", one.name)
+    if wording.is_withheld(one) and not one.judge.n_items:
+        return text("There was no verdict on {}, because {}.", one.name, one.reason)
     if not one.judge.n_items:
         return text("{} shared no item with {}.", one.name, wording.standard([analysis.design]))
     accuracy = analysis.accuracy.get(one.name)
     return joined(
         [
             _verdict(one, analysis),
+            findings.bias_sentence(one, analysis.design, past=True),
             _unscored(one, analysis),
             findings.target_sentence(one, past=True) if one.verdict else "",
             _subgroups(analysis.judges[one.name].subgroups, results),
@@ -160,28 +163,30 @@ def _changes_without_each(one: Comparison, analysis: Analysis) -> Text:
 
 
 def _verdict(one: Comparison, analysis: Analysis) -> Text:
-    bias: Text = ""
-    if not math.isnan(one.bias.value):
-        flag = f", flagged as {wording.flag_words(one)}" * one.bias_flagged
-        bias = text("; {}{}", wording.bias_phrase(one, analysis.design, "was"), flag)
-    subject = text("For {}, {} with {} was", one.name, one.metric_label, wording.standard([analysis.design]))
+    whom = wording.standard([analysis.design]) if one.reference else one.physicians
+    subject = text("For {}, {} with {} was", one.name, one.metric_label, whom)
     if one.verdict is None:
         target = text(", which {}", wording.target_phrase(one, past=True)) if one.target_verdict else ""
-        figure = wording.own_figure_cited(one)
-        return text("{} {} on {}{}{}.", subject, figure, wording.size_phrase(one.judge), target, bias)
-    qualifiers = joined(
-        [wording.p_phrase(one), wording.held_back(one), "exploratory" * one.exploratory], "; "
-    )
+        if reason := wording.target_reason(one):
+            target = text("; it {}, because {}", wording.target_phrase(one, past=True), reason)
+        withheld = f" There was no verdict, because {one.reason}." if wording.is_withheld(one) else ""
+        estimate = wording.own_figure_cited(one)
+        return text("{} {} on {}{}.{}", subject, estimate, wording.size_phrase(one.judge), target, withheld)
+    qualifiers = joined([wording.p_phrase(one), "exploratory" if one.exploratory else ""], "; ")
     digits = wording.verdict_digits(one)
-    return text(
-        "{} {}, against {} between physicians on the same items ({}; {}), which was {} at {}{}{}.",
+    agreement = text(
+        "{} {}, against {} between physicians on the same items ({}; {}), which was {} at {}{}.",
         subject,
         numbers.cited(one.judge, digits),
         numbers.number(one.panel.value, digits),
         wording.gap_phrase(one, one.simultaneous),
         wording.size_phrase(one.judge),
-        one.verdict,
+        one.agreement_verdict or "",
         wording.margin_phrase(one),
         text(" ({})", qualifiers) if qualifiers else "",
-        bias,
     )
+    if one.decided_by == ("agreement",):
+        return agreement
+    if not one.decided_by:
+        return text("{} It met every other condition, so the verdict was {}.", agreement, one.verdict)
+    return text("The verdict on {} was {}: {}. {}", one.name, one.verdict, one.reason, agreement)

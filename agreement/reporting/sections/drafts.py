@@ -19,6 +19,13 @@ from agreement.study import Noun, Results
 _EXCLUSIONS = """tasks-left-out raters-left-out duplicates-dropped missing-codes abstentions test-responses
     nameless-grades off-scale zero-weights scoreless-repeats unfinished-run absent-shards sample
     unfinished-workbooks ungraded-records scores-as-votes votes-made-plain"""
+_OF_THE_JUDGE = {
+    "bias": "have an estimated bias within the limit",
+    "label-rate": "give each rare or unordered label about as often as physicians",
+    "collapsed": "not give one score to nearly every item",
+    "case-only": "tell apart the responses to one case",
+    "misses-extremes": "use the ends of the scale",
+}
 _MOST_NAMED = 6
 _MOST_WORDS_SHARING = 70
 # The metrics whose chance term is that of the raters who met. The panel's own ICC has none.
@@ -139,7 +146,7 @@ def _exclusions(results: Results) -> Iterator[Text]:
         missing = [f"{sum(counts.values()):,} from {len(counts)} raters"]
     if missing:
         yield text(
-            "Missing scores, such as failed calls and abstentions, were left out and not imputed ({}).",
+            "Missing scores, such as failed calls and abstentions, were left out of the estimates ({}).",
             joined(missing),
         )
     unscored = {
@@ -193,7 +200,9 @@ def _comparison(results: Results) -> Iterator[Text]:
             _metrics(results, True),
         )
         yield from _verdict_rule(judged, results)
-    if len(judged) < len(measured):
+    for reason in dict.fromkeys(one.reason for one in results.comparisons if wording.is_withheld(one)):
+        yield f"No verdict was given where {reason}."
+    if any(not one.verdict and not wording.is_withheld(one) for one in measured):
         yield text(
             "{} had two physicians' scores, so a judge's agreement with {} was measured, by {}, and not compared with "
             "agreement between physicians.",
@@ -210,8 +219,8 @@ def _comparison(results: Results) -> Iterator[Text]:
         )
     if target := next((one.target for one in measured if one.target is not None), None):
         yield text(
-            "A judge met the target of {} if the whole {} of its agreement, over all graded items, was better than "
-            "that, and missed it if the whole interval was worse.",
+            "Agreement met the target of {} if its whole {}, over all graded items, was better than that, and "
+            "missed it if the whole interval was worse.",
             numbers.exact(target),
             wording.ci(results),
         )
@@ -235,18 +244,32 @@ def _comparison(results: Results) -> Iterator[Text]:
         )
     if any(not math.isnan(one.bias.value) for one in measured):
         yield text(
-            "Bias was the judge's mean score minus {} on the same items, flagged above 0.15 SD of the latter scores; "
-            "{} apply that limit to the pooled SD of human and machine scores.",
+            "Bias was the judge's mean score minus {} on the same items. Its limit was the largest bias among the "
+            "physicians, shrunk for sampling error, and at least 0.25 SD of their scores.",
             wording.whose_scores(designs),
-            references.WILLIAMSON,
         )
-    if measured:
-        yield (
-            "Each comparison was screened for faults of the judge, the panel and the sample, with the software's own "
-            "thresholds; any caution is reported beside it."
-        )
+    if any(map(wording.outcome, measured)):
+        yield from _conditions(measured)
     if any(with_code(one.notes, "tuned") for one in measured):
         yield "Cases that a judge was tuned on were left out of its comparison."
+
+
+def _conditions(measured: Sequence[Comparison]) -> Iterator[Text]:
+    """Name the conditions that were tested beside agreement."""
+    tested = {check.code for comparison in measured for check in comparison.conditions}
+    if of_the_judge := [said for code, said in _OF_THE_JUDGE.items() if code in tested]:
+        yield text(
+            "To pass, a judge also had to {}; one that was shown to fail such a condition failed overall.",
+            joined(of_the_judge, ", ", ", and "),
+        )
+    if tested & {"failed-calls", "target-failed-calls"}:
+        yield "A pass had to survive replacing the judge's missing scores with guesses."
+    if "weak-panel" in tested:
+        yield (
+            "A verdict was inconclusive if weak agreement between physicians, one outlying physician or near-identical "
+            "raters could have produced it."
+        )
+    yield "The thresholds of these conditions are the software's own."
 
 
 def _verdict_rule(judged: Sequence[Comparison], results: Results) -> Iterator[Text]:
@@ -258,9 +281,10 @@ def _verdict_rule(judged: Sequence[Comparison], results: Results) -> Iterator[Te
             "favours the judge."
         )
     yield text(
-        "A judge was non-inferior if the {} of the difference lay wholly above minus the margin and it agreed better "
-        "than chance, and inferior if it lay wholly below; otherwise the result was inconclusive.",
+        "Agreement was non-inferior if the lower limit of the {} of the difference exceeded {} and the judge agreed "
+        "better than chance, and inferior if the upper limit was below that; otherwise it was inconclusive.",
         wording.ci(results),
+        numbers.exact(first.checks["limit"]["agreement"]),
     )
     if first.margin_declared:
         yield text("The margin was set at {}.", numbers.exact(first.margin))

@@ -11,22 +11,24 @@ from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.accuracy import accuracy_sentence, threshold_sentence
 from agreement.reporting.sections.analysis.panel import DIGITS
 from agreement.reporting.sections.protocols.tables import rows_of
-from agreement.study import Analysis, Results
+from agreement.study import REFUSALS, Analysis, Design, Results
 
-_LESS = "agrees with physicians less than they agree with each other"
+_LESS = "agrees with {whom} less than they agree with each other"
 CLAIMS = {
-    "non-inferior": "agrees with physicians as well as they agree with each other, to within the margin",
+    "non-inferior": "agrees with {whom} as well as they agree with each other, to within the margin",
     "inferior": f"{_LESS}, by more than the margin",
-    "inconclusive": "may or may not agree with physicians as well as they agree with each other",
+    "inconclusive": "may or may not agree with {whom} as well as they agree with each other",
 }
 CLAIMS_OF_ORDER = {
-    "non-inferior": "orders {} as well as physicians do, to within the margin",
-    "inferior": "orders {} less well than physicians do, by more than the margin",
-    "inconclusive": "may or may not order {} as well as physicians do",
+    "non-inferior": "orders {what} as well as {whom} do, to within the margin",
+    "inferior": "orders {what} less well than {whom} do, by more than the margin",
+    "inconclusive": "may or may not order {what} as well as {whom} do",
 }
+_STANDS_IN = {"inferior": "cannot stand in for", "inconclusive": "is not shown to stand in for"}
 _VERDICTS = ["non-inferior", "inconclusive", "inferior", "without a verdict"]
 _TARGETS = {"met": "met", "inconclusive": "undecided", "missed": "missed"}
 _MOST_WITH_ACCURACY = 4
+_MOST_REASONS = 2
 
 
 def findings(results: Results) -> list[Finding]:
@@ -49,38 +51,53 @@ def _figure_badge(label: str, figure: Text) -> Badge:
 
 def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
     subject, standard = _subject(one.name, results), wording.standard([analysis.design])
+    qualified, advice = cautions.of_judge(one.name, results), cautions.terminal_advice([one])
+    if wording.is_withheld(one):
+        needed = [note.advice for note in with_code(one.notes, *REFUSALS) if note.advice]
+        agreement = _own_agreement(one, standard)
+        detail = text("It {}; {}.", agreement, wording.size_phrase(one.judge)) if one.judge.n_items else ""
+        detail = joined([detail, bias_sentence(one, analysis.design)], " ")
+        said = text("{} has no verdict, because {}.", subject, one.reason)
+        return Finding(
+            wording.verdict_badge(None), said, detail, [*dict.fromkeys(needed), *qualified], advice
+        )
     if not one.judge.n_items:
         why = next(iter(with_code(one.notes, "all-failed")), f"It shares no item with {standard}.")
         return Finding(wording.verdict_badge(None), text("{} has no verdict. {}", subject, why))
-    qualified, advice = cautions.of_judge(one.name, results), cautions.terminal_advice([one])
     badge = wording.verdict_badge(wording.outcome(one), bool(qualified))
-    if one.verdict:
-        claim: Text = _claim(one)
-    else:
-        figure, digits = wording.own_figure(one)
-        target = text(", which {}", wording.target_phrase(one)) if one.target_verdict else ""
-        claim = text("has {} {} with {}{}", one.metric_label, wording.own_figure_cited(one), standard, target)
-        if not one.target_verdict:
-            badge = _figure_badge(one.metric_label, numbers.number(figure.value, digits))
-    bias = wording.bias_phrase(one, analysis.design)
-    if one.bias_flagged:
-        link = ", but" if wording.outcome(one) in ("non-inferior", "target met") else ", and"
-        ending = text("{} it is flagged as {}: {}", link, Strong(wording.flag_words(one)), bias)
-    else:
-        ending = "" if math.isnan(one.bias.value) else text("; {}", bias)
+    if not wording.outcome(one):
+        estimate, digits = wording.own_figure(one)
+        badge = _figure_badge(one.metric_label, numbers.number(estimate.value, digits))
+    claim = _claim(one) if one.verdict else _own_agreement(one, standard)
     detail = joined(_details(one, analysis), " ")
-    return Finding(badge, text("{} {}{}.", subject, claim, ending), detail, qualified, advice)
+    return Finding(badge, text("{} {}.", subject, claim), detail, qualified, advice)
 
 
-def _claim(one: Comparison) -> str:
+def _own_agreement(one: Comparison, standard: str) -> Text:
+    whom = standard if one.reference else one.physicians
+    said = text("has {} {} with {}", one.metric_label, wording.own_figure_cited(one), whom)
+    if reason := wording.target_reason(one):
+        return text("{}, because {}. It {}", wording.target_phrase(one), reason, said)
+    return text("{}, which {}", said, wording.target_phrase(one)) if one.target_verdict else said
+
+
+def _claim(one: Comparison) -> Text:
+    """Lead with what decided the verdict."""
+    if not wording.rests_on_agreement(one):
+        return f"{_STANDS_IN[str(one.verdict)]} {one.physicians}: {one.reason}"
+    claim = (CLAIMS_OF_ORDER if one.order_only else CLAIMS)[str(one.verdict)]
     if one.verdict == "inconclusive" and math.isnan(one.difference.low):
-        return "cannot be assessed, because these ratings give the difference no interval"
-    if one.verdict == "inconclusive" and not one.beats_chance:
-        return "is not shown to agree with physicians better than chance"
-    if one.verdict == "inconclusive" and one.difference.high < 0:
-        less = f"orders {one.orders} less well than physicians do" if one.order_only else _LESS
-        return f"{less}, though perhaps within the margin"
-    return (CLAIMS_OF_ORDER if one.order_only else CLAIMS)[str(one.verdict)].format(one.orders)
+        claim = "cannot be assessed, because these ratings give the difference no interval"
+    elif one.verdict == "inconclusive" and not one.beats_chance:
+        claim = "is not shown to agree with {whom} better than chance"
+    elif one.verdict == "inconclusive" and one.difference.high < 0:
+        less = "orders {what} less well than {whom} do" if one.order_only else _LESS
+        claim = f"{less}, though perhaps within the margin"
+    claim = claim.format(what=one.orders, whom=one.physicians)
+    if wording.outcome(one) != one.verdict:
+        link = "but" if one.verdict == "non-inferior" else "and"
+        return text("{}, {} it {}", claim, link, wording.target_phrase(one))
+    return claim
 
 
 def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
@@ -88,17 +105,34 @@ def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
         yield text("{}.", wording.size_phrase(one.judge))
     elif not math.isnan(one.judge.value):
         digits = wording.verdict_digits(one)
+        alone = f"Its agreement alone is {one.agreement_verdict}: {one.metric_label}"
         yield text(
             "{} {} with physicians and {} between them ({}); {}.",
-            wording.capitalised(one.metric_label),
+            wording.capitalised(one.metric_label) if wording.rests_on_agreement(one) else alone,
             numbers.number(one.judge.value, digits),
             numbers.number(one.panel.value, digits),
             wording.gap_phrase(one, simultaneous=False),
             numbers.count(one.judge.n_items, "item"),
         )
         yield target_sentence(one)
+    yield bias_sentence(one, analysis.design)
+    if analysis.judges[one.name].passes_if_recalibrated:
+        yield "Recalibration would probably pass it."
     if not one.verdict and (accuracy := analysis.accuracy.get(one.name)):
         yield from (accuracy_sentence(accuracy), threshold_sentence(accuracy))
+
+
+def bias_sentence(one: Comparison, design: Design, past: bool = False) -> Text:
+    if math.isnan(one.bias.value):
+        return ""
+    be = "was" if past else "is"
+    said = [wording.bias_phrase(one, design, be)]
+    if "bias" in one.checks.index:
+        limit = numbers.number(one.checks["limit"]["bias"], wording.bias_digits(one))
+        said.append(text(", {} the limit of {}", "beyond" if one.bias_flagged else "within", limit))
+    if one.bias_flagged:
+        said.append(f": it {one.leaning}" if one.bias_flag == "biased" else f": it {be} {one.bias_flag}")
+    return (*said, ".")
 
 
 def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
@@ -113,13 +147,14 @@ def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
 def target_sentence(one: Comparison, past: bool = False) -> Text:
     if not one.target_verdict:
         return ""
+    phrase, reason = wording.target_phrase(one, past), wording.target_reason(one)
     return text(
-        "On all {} that a physician graded, its {} {} {}, which {}.",
+        "On all {} that a physician graded, its {} {} {}{}.",
         numbers.count(wording.own_figure(one)[0].n_items, "item"),
         one.metric_label,
         "was" if past else "is",
         wording.own_figure_cited(one),
-        wording.target_phrase(one, past),
+        text("; it {}, because {}", phrase, reason) if reason else text(", which {}", phrase),
     )
 
 
@@ -159,23 +194,45 @@ def summary(
         first = (
             text("For {}, {}.", subject, agreement) if agreement else text("{} {} no verdict.", subject, have)
         )
-    bias: Text = f"It {have} no flagged bias." * any(not math.isnan(one.bias.value) for one in own.values())
+    has_limit = any(not math.isnan(one.bias_limit) for one in own.values())
+    bias: Text = f"Its bias {be} within the limit." if has_limit else ""
     if flagged:
-        bias = text(
-            "It {} flagged as {}.", be, _clauses(flagged, sorted(set(flagged.values())), results, most)
-        )
+        bias = text("It {} {}.", be, _clauses(flagged, sorted(set(flagged.values())), results, most))
     target = (
         text("The target {} {}.", be, _clauses(targets, _TARGETS.values(), results, most)) if targets else ""
     )
     failure = (
         text("Every call to it failed on {}.", wording.on_tasks(failed, results, most)) if failed else ""
     )
-    return joined([first, target, bias], " "), joined([_accuracy_ranges(judge, results, past), failure], " ")
+    lesser = [_accuracy_ranges(judge, results, past), failure]
+    return joined([first, *_reasons(own, results, most), target, bias], " "), joined(lesser, " ")
+
+
+def _reasons(own: Mapping[str, Comparison], results: Results, most: int | None) -> Iterator[Text]:
+    """Say what other than agreement decided: for a few tasks in full, and for more by the condition's name."""
+    decided = {
+        task: one
+        for task, one in own.items()
+        if wording.is_withheld(one) or (one.verdict and not wording.rests_on_agreement(one))
+    }
+    if len(decided) <= _MOST_REASONS:
+        yield from (text("On {}, {}.", task, one.reason) for task, one in decided.items())
+        return
+    tasks: dict[str, list[str]] = {}
+    for task, one in decided.items():
+        for code in one.decided_by or {
+            note.code: None for note in with_code(one.notes, *REFUSALS, "other-scale")
+        }:
+            tasks.setdefault(code, []).append(task)
+    named = (text("{} on {}", code, wording.on_tasks(where, results, most)) for code, where in tasks.items())
+    yield text("Decided by: {}.", joined(named, "; "))
 
 
 def _ranges(own: Mapping[str, Comparison], results: Results, past: bool) -> Iterator[Text]:
     measured = [one for one in own.values() if one.judge.n_items]
     standard = wording.standard(results.analyses[task].design for task in own)
+    if len({frozenset(one.judge.raters) for one in measured}) == 1 and not measured[0].reference:
+        standard = measured[0].physicians
     for label in dict.fromkeys(one.metric_label for one in measured):
         alike = [one for one in measured if one.metric_label == label]
         between = text(", against {} between them", numbers.spread(one.panel.value for one in alike))
@@ -208,7 +265,7 @@ def _across_tasks(judge: str, results: Results) -> Finding:
     labels = {one.metric_label for one in own.values() if one.judge.n_items}
     if len(outcomes) > 1:
         badge = Badge("mixed", "bad" if outcomes & {"inferior", "target missed"} else "unsure")
-    elif outcomes == {None} and labels:
+    elif outcomes == {None} and labels and not any(map(wording.is_withheld, own.values())):
         figure = numbers.spread(one.judge.value for one in own.values())
         badge = _figure_badge(labels.pop(), figure) if len(labels) == 1 else Badge("agreement")
     else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from agreement.core import Note, counted, warning, with_code
+from agreement.core import Note, counted, warning, with_code, without_code
 from agreement.reporting import document as doc
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, joined, text
@@ -11,7 +11,7 @@ from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.better_judge import better_judge
 from agreement.reporting.sections.findings import CLAIMS, CLAIMS_OF_ORDER, findings
 from agreement.reporting.sections.protocols.vote_findings import vote_findings
-from agreement.study import SETTINGS, Results
+from agreement.study import REFUSALS, SETTINGS, Results
 
 _GLOSSES = {"QWK": "the quadratic-weighted kappa (QWK)", "kappa": "Cohen's kappa"}
 _MOST_WARNINGS = 6
@@ -76,7 +76,7 @@ def _ground_rules(results: Results) -> Iterator[Text]:
     labels = dict.fromkeys(one.metric_label for one in measured)
     if judged and results.split_by:
         claims = CLAIMS_OF_ORDER if all(one.order_only for one in judged) else CLAIMS
-        yield f"A non-inferior judge {claims['non-inferior'].format(judged[0].orders)}."
+        yield f"A non-inferior judge {claims['non-inferior'].format(what=judged[0].orders, whom='physicians')}."
     yield text(
         "Agreement is {}{}{}.",
         "measured as " * any(label not in _GLOSSES for label in labels),
@@ -89,8 +89,12 @@ def _ground_rules(results: Results) -> Iterator[Text]:
             "The finer scores of {} were first cut into the physicians' levels.", wording.names(coarsened)
         )
     if judged:
-        yield text("Verdicts use {}, and are about agreement alone.", wording.margin_phrase(judged[0]))
-    else:
+        yield text(
+            "A pass needs agreement within {}{}, and no defect in the judge or the panel.",
+            wording.margin_phrase(judged[0]),
+            ", a bias within the limit" if any(not math.isnan(one.bias_limit) for one in judged) else "",
+        )
+    elif not all(map(wording.is_withheld, measured)):
         if any(one.panel for one in results.analyses.values()):
             yield "No judge scored an item that has two physicians' scores, so none is set beside their agreement."
         else:
@@ -143,6 +147,11 @@ def _assumptions(results: Results) -> Iterator[Text]:
         yield "Each item counts as an independent case."
     if weight := next((one.weight for one in designs.values() if one.weight), None):
         yield text("Items count by their sampling weight ({}).", weight)
+    corrections = [note for one in results.analyses.values() for note in one.corrections]
+    if with_code(corrections, "selection-weights"):
+        yield "Earlier scores decided which items were graded or read twice, so estimates are weighted to undo that."
+    if with_code(corrections, "adjudication"):
+        yield "Reads that settled a disagreement are no part of the physicians' agreement."
     clusters = {
         task: one.cluster for task, one in designs.items() if one.cluster and one.cluster.in_intervals
     }
@@ -187,10 +196,14 @@ def _warnings(results: Results) -> list[Note]:
         where = f"{name}: " if results.split_by else ""
         own = [one.notes for one in analysis.comparisons.values()]
         own += [one.notes for one in analysis.accuracy.values()]
+        if analysis.panel:
+            own.append(with_code(analysis.panel.coefficients[analysis.panel.main].notes, *REFUSALS))
+        # The headline of a single task gives these in full.
+        said_above = REFUSALS if analysis.comparisons and not results.split_by else ()
         warnings += dict.fromkeys(
             warning(note.code, where + note.text, note.advice)
             for notes in own
-            for note in notes
+            for note in without_code(notes, *said_above)
             if note.is_warning
         )
     return warnings

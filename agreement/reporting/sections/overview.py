@@ -58,7 +58,7 @@ def overview_figure(results: Results) -> list[Figure]:
     standard = wording.standard(one.design for one in results.analyses.values())
     if results.split_by:
         grid = _Grid.of(results)
-        bias = " Beside each line is the bias, in bold where it is flagged."
+        bias = " Beside each line is the bias, in bold where it is beyond its limit."
         caption = f"Each judge's agreement with {standard}, with its {ci}."
         caption += bias * any(not math.isnan(one.bias.value) for one in measured)
         draw = partial(grid_figure, grid.rows, grid.columns, grid.cells, metric)
@@ -74,11 +74,14 @@ def overview_figure(results: Results) -> list[Figure]:
         )
         return [Figure("verdicts", f"Each judge against {standard}. Lines are {ci}s{together}.{cut}", draw)]
     said = (
-        "Left: agreement with a single physician, on the same items. Right: the difference. A judge is "
-        f"non-inferior if its whole line lies right of the dashed margin. Lines are {ci}s",
+        "Left: agreement with a single physician, on the same items. Right: the difference. Agreement is "
+        f"non-inferior if the whole line lies right of the dashed margin. Lines are {ci}s",
         ", on the right simultaneous over the exploratory judges" * any(one.simultaneous for one in shown),
         ".",
-        " * The verdict comes with a caution, and its mark is hollow." * any(one.cautions for one in shown),
+        " Brackets name the conditions that decided a verdict."
+        if any(map(wording.decided_by, shown))
+        else "",
+        " A hollow mark has a caution, or an unmet target." if any(map(wording.is_qualified, shown)) else "",
         cut,
     )
     return [Figure("verdicts", said, partial(verdict_forest, shown, metric))]
@@ -95,7 +98,11 @@ def _panel_figure(results: Results) -> list[Figure]:
         if results.split_by:
             estimates[name], labels[one.metrics[one.main].label] = one.coefficients[one.main], None
         else:
-            keys = [key for key, metric in one.metrics.items() if metric.kappa_like]
+            keys = [
+                key
+                for key, metric in one.metrics.items()
+                if metric.kappa_like and one.coefficients[key].n_items
+            ]
             estimates = {wording.capitalised(one.metrics[key].label): one.coefficients[key] for key in keys}
     label = wording.capitalised(" or ".join(labels)) or "Agreement beyond chance"
     caption = f"Agreement between physicians. Lines are {wording.ci(results)}s."

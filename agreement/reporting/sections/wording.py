@@ -10,7 +10,7 @@ from agreement.comparison import Comparison
 from agreement.core import Estimate, Note, listed, with_code, without_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone, joined, text
-from agreement.study import Analysis, Design, Results
+from agreement.study import REFUSALS, Analysis, Design, Results
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(["non-inferior", "clears", "target met"], "good"),
@@ -22,6 +22,7 @@ _TARGETS = {
     "inconclusive": ("may or may not meet", "was not shown to meet or to miss"),
 }
 BY_POSITION = "Items are numbered in the order of the ratings. The adjudication worksheet has their ids."
+_GRAVITY = ("good", "unsure", "bad")
 _MOST_PHYSICIANS = 30
 _FEW_TASKS = 8
 
@@ -96,8 +97,37 @@ def target_outcome(comparison: Comparison) -> str | None:
 
 
 def outcome(comparison: Comparison) -> str | None:
-    """The verdict against physicians or, where there is none, that against the target."""
-    return comparison.verdict or (target_outcome(comparison) if comparison.judge.n_items else None)
+    """The worse of the verdict against physicians and that against the target."""
+    outcomes = filter(None, [comparison.verdict, target_outcome(comparison)])
+    return max(outcomes, key=lambda said: _GRAVITY.index(_TONES.get(said, "unsure")), default=None)
+
+
+def is_qualified(comparison: Comparison) -> bool:
+    """Whether the verdict comes with a caution, or with a target that is not met."""
+    return bool(comparison.cautions) or comparison.target_verdict not in (None, "met")
+
+
+def is_withheld(comparison: Comparison) -> bool:
+    """Whether a verdict was refused, because of how items were chosen or an undeclared scale."""
+    is_refused = bool(comparison.agreement_verdict or with_code(comparison.notes, *REFUSALS))
+    return comparison.verdict is None and is_refused
+
+
+def rests_on_agreement(comparison: Comparison) -> bool:
+    """Whether the verdict is that of the test on agreement, for no other reason."""
+    return set(comparison.decided_by) <= {"agreement", "above-chance"}
+
+
+def decided_by(comparison: Comparison) -> str:
+    """Name the conditions that decided a verdict, for a table or a figure, unless that is agreement alone."""
+    return "" if comparison.decided_by == ("agreement",) else ", ".join(comparison.decided_by)
+
+
+def target_reason(comparison: Comparison) -> str:
+    """Why a target is not met, unless it is just the interval of the agreement."""
+    reason = comparison.target_reason
+    is_plain = any(check.code == "target" and check.reason == reason for check in comparison.conditions)
+    return "" if is_plain else reason
 
 
 def target_phrase(comparison: Comparison, past: bool = False) -> Text:
@@ -146,7 +176,7 @@ def whose_scores(designs: Iterable[Design]) -> str:
 
 def flag_words(comparison: Comparison) -> str:
     """Say "lenient", "strict" or "biased (it says unsafe more often)"."""
-    return f"biased (it {comparison.leaning})" if comparison.bias_towards else comparison.leaning
+    return f"biased (it {comparison.leaning})" if comparison.bias_flag == "biased" else comparison.bias_flag
 
 
 def metric_names(comparisons: Iterable[Comparison]) -> str:
@@ -164,12 +194,6 @@ def p_phrase(comparison: Comparison) -> Text:
     )
 
 
-def held_back(comparison: Comparison) -> str:
-    """Why a judge whose difference clears the margin, and whose p is therefore small, has not passed."""
-    clears = comparison.difference.low > -comparison.margin
-    return "not shown to beat chance" * (clears and not comparison.beats_chance)
-
-
 def busiest(n_items: Mapping[str, int]) -> tuple[set[str], str]:
     """Return the physicians that a table has room for, and a note if that is not all of them."""
     shown = set(sorted(n_items, key=lambda name: -n_items[name])[:_MOST_PHYSICIANS])
@@ -185,7 +209,7 @@ def margin_phrase(comparison: Comparison) -> Text:
 def verdict_digits(comparison: Comparison) -> int:
     """The digits of both sides and of their difference: enough to see on which side of the margin each bound lies."""
     gap = numbers.digits_for(comparison.difference, apart_from=-comparison.margin)
-    if comparison.verdict == "inconclusive" and comparison.difference.high < 0:  # said to be behind
+    if comparison.agreement_verdict == "inconclusive" and comparison.difference.high < 0:  # said to be behind
         gap = numbers.digits_for(comparison.difference, gap, apart_from=0)
     return max(gap, numbers.shared_digits(comparison.judge, comparison.panel))
 
@@ -204,17 +228,18 @@ def size_phrase(estimate: Estimate) -> Text:
 
 
 def bias_digits(comparison: Comparison) -> int:
-    """A bias that is said to be shown has no bound that reads 0.00."""
-    is_shown = bool(with_code(comparison.cautions, "biased"))
-    return numbers.digits_for(comparison.bias, apart_from=0 if is_shown else math.nan)
+    """Enough to see on which side of its limit a flagged bias lies."""
+    size = abs(comparison.bias.value)
+    limit = comparison.bias_limit if comparison.bias_flagged else math.nan
+    return numbers.digits_for(numbers.Bounds(size, size, size), numbers.digits_for(comparison.bias), limit)
 
 
-def bias_phrase(comparison: Comparison, design: Design, verb: str = "is") -> Text:
-    """Say "its bias is +0.60 points (95% CI +0.53 to +0.67)"."""
+def bias_phrase(comparison: Comparison, design: Design, verb: str) -> Text:
+    """Say "Its bias is +0.60 points (95% CI +0.53 to +0.67)"."""
     bias, digits = comparison.bias, bias_digits(comparison)
     value = numbers.number(bias.value, digits, signed=True)
     unit = f"in the share of items scored {design.top_level}" if design.is_yes_no else "points"
-    return text("its bias {} {} {} ({})", verb, value, unit, numbers.interval(bias, digits, signed=True))
+    return text("Its bias {} {} {} ({})", verb, value, unit, numbers.interval(bias, digits, signed=True))
 
 
 def scale_phrase(design: Design, in_table: bool = False) -> str:
@@ -224,15 +249,15 @@ def scale_phrase(design: Design, in_table: bool = False) -> str:
     if design.maxima_differ:
         opening, rest = "a scale whose", "maximum differs between items"
     elif scale.is_vote:
-        opening, rest = "the scale", listed(design.levels[::-1])
+        opening, rest = "the scale", listed(design.labels[::-1])
     elif scale.kind == "nominal":
-        opening, rest = "the labels", listed(design.levels)
+        opening, rest = "the labels", listed(design.labels)
     elif scale.kind == "interval":
         opening, rest = "a", "continuous scale" + f" from {span}" * math.isfinite(scale.high - scale.low)
-    elif not scale.has_words and np.allclose(steps, steps[0]):
+    elif not (scale.has_words or scale.words) and np.allclose(steps, steps[0]):
         opening, rest = "a scale from", span + ("" if steps[0] == 1 else f" in steps of {steps[0]:.10g}")
     else:
-        opening, rest = "the scale", " < ".join(design.levels)
+        opening, rest = "the scale", " < ".join(design.labels)
     return rest if in_table else f"{opening} {rest}"
 
 
@@ -243,8 +268,10 @@ def bias_unit(design: Design) -> str:
 
 
 def direction(design: Design) -> str:
-    """Say what a positive bias is. Of labels with no declared direction, none is the lenient one."""
-    return {1: "lenient", -1: "strict"}.get(design.scale.direction) or f"towards {design.top_level}"
+    """Say what a positive bias is. Only a declared direction makes it lenient or strict."""
+    scale = design.scale
+    neutral = f"towards {design.top_level}" if scale.is_binary or scale.has_words else "a higher score"
+    return {1: "lenient", -1: "strict"}.get(design.direction, neutral)
 
 
 def judged(analysis: Analysis) -> list[Comparison]:

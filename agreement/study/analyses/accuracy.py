@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from agreement.comparison import RULES, Accuracy, JudgeAndPanel, diagnostic_accuracy, threshold_of
-from agreement.core import RatingsError
-from agreement.matrix import Parts, RaterMatrix, Scale
+from agreement.core import RatingsError, with_code
+from agreement.inference import unweighted
+from agreement.matrix import Parts, RaterMatrix, Scale, parts_of
 from agreement.study.plan import Plan
-from agreement.study.results import Design
+from agreement.study.results import CORRECTIONS, Design
 
 ACCURACY_SETTINGS = ("cutoff", "judge_cutoff", "against", "prevalence", "sensitivity")
 
@@ -34,7 +35,9 @@ def of_each_judge(
 ) -> dict[str, Accuracy]:
     """On request, and wherever a yes or no is set against a single standard."""
     asked = any(getattr(plan, name) is not None for name in ACCURACY_SETTINGS)
-    if not divides(design.scale, plan.cutoff) or (design.n_doubly_graded and not asked):
+    # Two labels always divide. If neither is known to be the finding, `diagnostic_accuracy` asks which is.
+    has_two_labels = design.scale.is_binary and not design.is_vote
+    if not (has_two_labels or divides(design.scale, plan.cutoff)) or (design.n_doubly_graded and not asked):
         return {}
     if plan.against is not None and plan.against not in ratings.raters and plan.against not in RULES:
         return {}  # this task lacks that rater
@@ -53,3 +56,15 @@ def of_each_judge(
         for name, pair in pairs.items()
         if len(pair.compared.unit) and name != plan.against
     }
+
+
+def as_graded(
+    ratings: RaterMatrix,
+    design: Design,
+    pairs: Mapping[str, JudgeAndPanel],
+    plan: Plan,
+    corrected: Mapping[str, Accuracy],
+) -> dict[str, Accuracy]:
+    """The accuracy without its correction for selective grading, for the judges that have one."""
+    chosen = {name: pairs[name] for name, found in corrected.items() if with_code(found.notes, *CORRECTIONS)}
+    return of_each_judge(RaterMatrix(unweighted(parts_of(ratings))), design, chosen, plan) if chosen else {}

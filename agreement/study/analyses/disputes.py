@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from agreement.core import Floats
-from agreement.inference import Sample
-from agreement.matrix import Parts, labels_of
+from agreement.inference import Sample, score_text
+from agreement.matrix import Parts
 from agreement.study.results import Dispute
 
 _MOST_DISPUTES = 50
@@ -40,7 +40,7 @@ def _gaps(panel: Sample) -> Floats:
 def _dispute(parts: Parts, panel: Sample, unit: int, gap: float) -> Dispute:
     index, rows = panel.unit_index[unit], np.flatnonzero(panel.unit == unit)
     points, scale = panel.points[rows], panel.scale
-    shown = labels_of(scale, points) if scale.has_words else [f"{score:g}" for score in points]
+    shown = [score_text(scale, score) if scale.has_words or scale.words else f"{score:g}" for score in points]
     scores: dict[str, list[str]] = {}
     for rater, score in sorted(zip(panel.rater[rows], shown, strict=True)):
         scores.setdefault(panel.raters[rater], []).append(score)

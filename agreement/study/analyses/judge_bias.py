@@ -15,10 +15,16 @@ def by_length(parts: Parts, pairs: Mapping[str, JudgeAndPanel], plan: Plan) -> d
     return {name: one for name, one in found.items() if one}
 
 
-def read_probes(paths: Sequence[Path], plan: Plan) -> dict[str, Probe]:
+def read_probes(paths: Sequence[Path], parts: Parts, plan: Plan) -> dict[str, Probe]:
     probes: dict[str, Probe] = {}
     for files in [*group_runs(paths, probes=True), *group_runs(paths)]:
         probe = read_probe(files, plan.options())
+        run_hash = parts.provenance.get(probe.judge, {}).get("prompt_hash", probe.definition_hash)
+        if run_hash != probe.definition_hash:
+            raise RatingsError(
+                f"the probe of {probe.judge!r} used another model, prompt or setting than its run",
+                "Probe it with the definition that scored the ratings, or give the probed judge its own --name.",
+            )
         if probes.setdefault(probe.judge, probe) is not probe:
             raise RatingsError(
                 f"probes of two different judges are both named {probe.judge!r}",
@@ -27,11 +33,7 @@ def read_probes(paths: Sequence[Path], plan: Plan) -> dict[str, Probe]:
     return {name: probes[name] for name in plan.in_order(probes) if name not in (plan.leave_out or ())}
 
 
-def probe_notes(probes: Mapping[str, Probe], parts: Parts) -> Iterator[Note]:
+def probe_notes(probes: Mapping[str, Probe]) -> Iterator[Note]:
     for name, probe in probes.items():
         if probe.flagged:
             yield warning("probe-flagged", f"{name} failed a probe for bias: {listed(probe.flagged)}.")
-        if parts.provenance.get(name, {}).get("prompt_hash", probe.definition_hash) != probe.definition_hash:
-            yield warning(
-                "probe-differs", f"The probe of {name} used another model, prompt or setting than its run."
-            )

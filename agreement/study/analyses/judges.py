@@ -24,7 +24,17 @@ from agreement.matrix import Parts, RaterMatrix, has_unnamed, parts_of, tuned_un
 from agreement.study.analyses import measures
 from agreement.study.analyses.design import physicians_per_unit
 from agreement.study.plan import Plan
-from agreement.study.results import Design, JudgeDetail, Pair, Pairing, SideBySide, WithoutPhysician
+from agreement.study.results import (
+    PLAIN_JACKKNIFE,
+    UNWEIGHTED,
+    Design,
+    JudgeDetail,
+    Pair,
+    Pairing,
+    SideBySide,
+    Variant,
+    WithoutPhysician,
+)
 
 # Each physician left out costs one more comparison for each judge.
 _MOST_LEFT_OUT, _MOST_COMPARISONS = 12, 36
@@ -142,6 +152,8 @@ def judge_detail(
         n_unscored=int(doubly.sum()) - n_tuned - n_compared,
         n_compared=n_compared,
         smallest_margin=rounded_up(comparison.smallest_margin),
+        passes_if_recalibrated=comparison.passes_if_recalibrated,
+        variants=_variants(pair),
         measures={
             key: SideBySide(metric.label, metric.is_share, *pair.side_by_side(metric), metric.references)
             for key, metric in beside.items()
@@ -153,6 +165,21 @@ def judge_detail(
         if plan.cutoff is not None and pair.has_baseline and in_points
         else {},
     )
+
+
+def _variants(pair: JudgeAndPanel) -> dict[str, Variant]:
+    """The default interval has adjustments of its own, and the plain jackknife is the one that a reviewer knows."""
+    found: dict[str, JudgeAndPanel | Comparison] = {}
+    if pair.judge.n_items:
+        plain = replace(pair, options=replace(pair.options, method="jackknife"))
+        if plain.judge.method != pair.judge.method:  # some statistics are always bootstrapped
+            found[PLAIN_JACKKNIFE] = plain
+    if as_graded := pair.comparison.unweighted:
+        found[UNWEIGHTED] = as_graded
+    return {
+        name: Variant(other.judge, other.panel, other.difference, other.bias, other.agreement_verdict)
+        for name, other in found.items()
+    }
 
 
 def _subgroups(parts: Parts, whole: JudgeAndPanel, plan: Plan) -> dict[str, Comparison]:

@@ -7,20 +7,23 @@ import numpy as np
 
 from agreement.coefficients import CONGER, Metric, find_metric, single_score_icc, variance_components
 from agreement.comparison import bias_statistic, recipe
-from agreement.core import without_code
-from agreement.inference import Options, Sample, attempt, has_pairs, take_sample
+from agreement.core import with_code, without_code
+from agreement.inference import Options, Sample, attempt, has_pairs, take_sample, undefined, unweighted
 from agreement.matrix import GRADED_VOTES, RaterMatrix, has_unnamed, parts_of
 from agreement.study.analyses import measures
 from agreement.study.analyses.disputes import find_disputes
 from agreement.study.analyses.verification import verify
 from agreement.study.plan import Plan
-from agreement.study.results import Panel, Physician
+from agreement.study.results import CORRECTIONS, PLAIN_JACKKNIFE, UNWEIGHTED, Panel, Physician
+
+_NOT_WITHIN_CRITERIA = "Pooled, it would count the differences between criteria as agreement."
 
 
 def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier: bool) -> Panel | None:
     """Return None if no item has two physicians' scores."""
     parts, options = parts_of(ratings), plan.options()
-    sample = take_sample(parts, np.flatnonzero(parts.roles == "panel"), reads=2)
+    physicians = np.flatnonzero(parts.roles == "panel")
+    sample = take_sample(parts, physicians, reads=2).stratified()
     if not len(sample.unit) or not has_pairs(sample):
         return None
     scale = sample.scale
@@ -31,17 +34,30 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
         main = f"declared_{metric.key}" if metric.key in metrics else metric.key
         metrics = {main: metric} | metrics
     whole = Options(**plan.generalized())
-    coefficients = {key: attempt(one.recipe, sample, whole) for key, one in metrics.items()}
+    coefficients = {
+        key: undefined(one.label, _NOT_WITHIN_CRITERIA, sample, whole)
+        if sample.is_stratified and one.kappa_like and not one.stratified_kernel and key != main
+        else attempt(one.recipe, sample, whole)
+        for key, one in metrics.items()
+    }
     if has_outlier:  # one physician explains a low kappa then, and a common score does not
         coefficients = {
             key: replace(one, notes=without_code(one.notes, "kappa-paradox"))
             for key, one in coefficients.items()
         }
     components = {}
-    if measures.is_graded(sample):
+    if measures.is_graded(sample) and not sample.is_stratified:
         components = dict(variance_components(ratings, **plan.shared()))
     pair_metrics = ["qwk"] * measures.is_graded(sample) + ["cohen_kappa"] * measures.has_categories(sample)
-    n_disputed, n_adjudicated, disputes = find_disputes(parts, sample)
+    every_read = take_sample(parts, physicians, reads=None, adjudication=True)
+    n_disputed, n_adjudicated, disputes = find_disputes(parts, every_read)
+    variants = {}
+    plain = attempt(metrics[main].recipe, sample, replace(whole, method="jackknife"))
+    if plain.method != coefficients[main].method:
+        variants[PLAIN_JACKKNIFE] = plain
+    if with_code(sample.notes, *CORRECTIONS):
+        as_graded = take_sample(unweighted(parts), physicians).stratified()
+        variants[UNWEIGHTED] = attempt(metrics[main].recipe, as_graded, whole)
     return Panel(
         main=main,
         metrics=_named_in_full(metrics, len(sample.active_raters)),
@@ -51,11 +67,12 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
             sample, {key: find_metric(key, sample.scale) for key in pair_metrics}, options
         ),
         confusion=measures.cross_table(sample),
-        verification={} if parts.pair else verify(sample, coefficients, level),
+        verification={} if parts.pair or sample.unknown else verify(sample, coefficients, level),
         physicians={} if has_unnamed(parts, sample.raters) else _physicians(sample.paired(), metric, options),
         n_disputed=n_disputed,
         n_adjudicated=n_adjudicated,
         disputes=disputes,
+        variants=variants,
     )
 
 

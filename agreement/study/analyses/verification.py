@@ -52,6 +52,8 @@ def _check(
         obstacle = obstacle or "it takes no repeated runs"
     if panel.sampling_weight is not None:
         obstacle = obstacle or "it takes no sampling weights"
+    if panel.is_stratified:
+        obstacle = obstacle or "it cannot take chance agreement within criteria"
     if obstacle:
         return Verification(package=package, value=math.nan, matches=None, skipped=obstacle)
     with warnings.catch_warnings(), np.errstate(all="ignore"):

@@ -10,7 +10,7 @@ from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.figures.accuracy import curves_figure
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Results
+from agreement.study import CORRECTIONS, Analysis, Results
 
 _JUDGES_IN_A_FIGURE = 3
 _CELLS = {"tp": "True positives", "fn": "False negatives", "fp": "False positives", "tn": "True negatives"}
@@ -26,7 +26,7 @@ def accuracy_section(task: str, analysis: Analysis, results: Results) -> Section
     ]
     blocks += [
         _rates(judges, ci),
-        *_counts(callers, bool(analysis.design.weight), ci),
+        *_counts(callers, bool(analysis.design.weight or analysis.unweighted_accuracy), ci),
         *_held_out(callers, ci),
     ]
     blocks += [Paragraph(threshold_sentence(one)) for one in judges if one.threshold]
@@ -40,7 +40,7 @@ def accuracy_section(task: str, analysis: Analysis, results: Results) -> Section
         blocks.append(
             Figure(name, caption, partial(curves_figure, graded[start : start + _JUDGES_IN_A_FIGURE]))
         )
-    said = ("cluster", "weighted", "no-cases", "missing-scores")
+    said = ("cluster", "weighted", "no-cases", "missing-scores", *CORRECTIONS)
     blocks += wording.grouped_notes({one.name: one.notes for one in judges}, *said)
     return Section("Accuracy", blocks, list(_methods(judges, results)))
 

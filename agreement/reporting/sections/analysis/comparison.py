@@ -9,7 +9,8 @@ from agreement.reporting import numbers
 from agreement.reporting.document import Block, Bullets, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.better_judge import between_judges, between_judges_method
-from agreement.study import Analysis, Design, Results
+from agreement.reporting.sections.analysis.checks import checks_table
+from agreement.study import CORRECTIONS, Analysis, Design, Results
 
 NONE = "–"
 # The first screen and the tables say these already.
@@ -23,6 +24,7 @@ _SAID = (
     "all-failed",
     "cluster",
     "no-cases",
+    *CORRECTIONS,
 )
 
 
@@ -42,7 +44,7 @@ def comparison_section(analysis: Analysis, results: Results) -> Section | None:
     if margins:
         said_of = joined(margins, last=" and ")
         blocks.append(
-            Paragraph(text("The smallest margin that gives non-inferiority is {}.", said_of), "note")
+            Paragraph(text("The smallest margin at which agreement is non-inferior is {}.", said_of), "note")
         )
     notes = {
         name: (
@@ -97,9 +99,10 @@ def _columns(
         )
 
     def verdict(one: Comparison) -> Text:
-        return joined(
-            [cautions.verdict_cell(one.verdict, cautions.codes_of(one)), wording.held_back(one)], "; "
-        )
+        badge = wording.verdict_badge(one.verdict, wording.is_qualified(one))
+        if deciding := wording.decided_by(one):
+            return (badge, f" ({deciding})")
+        return (badge, f" caution: {', '.join(cautions.codes_of(one))}" if one.cautions else "")
 
     def target(one: Comparison) -> Text:
         figure = (
@@ -148,7 +151,7 @@ def comparisons_table(
         ]
     notes = [
         note,
-        "p is one-sided, for non-inferiority." * ("p" in columns),
+        "p is one-sided, for non-inferiority of agreement alone." * ("p" in columns),
         bias_note(shown, designs),
         "The target is held against all graded items, singly graded ones too."
         * ("Target" in columns and "p" in columns),
@@ -172,7 +175,7 @@ def bias_note(shown: Sequence[Comparison], designs: Sequence[Design]) -> str:
     if directions == {"lenient", "strict"}:
         above = "; above 0 is lenient, or strict where a high score is worse"
     whose = wording.whose_scores(designs)
-    flagged = f" † Flagged: over 0.15 SD of {whose} scores." * any(one.bias_flagged for one in shown)
+    flagged = " † Beyond the limit for bias." * any(one.bias_flagged for one in shown)
     items = wording.items_of_bias(shown, designs)
     return f"Bias is {unit}, the judge's less {whose}{items}{above}.{flagged}"
 
@@ -221,7 +224,7 @@ def _without_each(analysis: Analysis, results: Results) -> Iterator[Block]:
                     physician,
                     numbers.count(rest.difference.n_items),
                     numbers.cell(rest.difference, digits, signed=True),
-                    wording.verdict_badge(rest.verdict, bool(whole.cautions)),
+                    wording.verdict_badge(rest.verdict, wording.is_qualified(whole)),
                 ]
             )
     is_cut = any(len(shown.get(one.name, ())) < one.panel.n_raters for one in wording.judged(analysis))
@@ -381,6 +384,7 @@ def _subgroups_method(analysis: Analysis, results: Results) -> list[Text]:
 
 # Each part of the section, and what the draft Methods say of it if it is there.
 _PARTS = {
+    checks_table: lambda analysis, results: [],
     between_judges: between_judges_method,
     _without_each: _saying(
         "As a sensitivity analysis, comparisons were repeated with one physician left out at a time."

@@ -71,7 +71,7 @@ def _pools(pools: Sequence[Sequence[str]], subject: Text) -> list[Block]:
     named = "; ".join(listed(pool, 6) for pool in pools[:6]) + "; and more" * (len(pools) > 6)
     said = (
         f" is disconnected: {len(pools)} pools of physicians share no item ({named}). "
-        "A gap in severity between pools cannot be told from a gap in their items."
+        "A difference in how high pools score cannot be told from a difference in their items."
     )
     return [Paragraph((subject, said), "warning")] if len(pools) > 1 else []
 

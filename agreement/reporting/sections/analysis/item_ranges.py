@@ -68,7 +68,9 @@ def _shares(task: str, model: Model, design: Design, shares: Mapping[str, float]
 
 def _furthest(model: Model, design: Design, judges: Sequence[str]) -> Iterator[Table]:
     words: Mapping[float, str] = (
-        dict(zip(design.scale.values, design.levels, strict=True)) if design.scale.has_words else {}
+        dict(zip(design.scale.values, design.labels, strict=True))
+        if design.scale.has_words or design.scale.words
+        else {}
     )
 
     def score(value: float) -> Text:

@@ -16,7 +16,7 @@ from agreement.reporting.figures.placement import placement_figure
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.item_ranges import item_blocks
 from agreement.reporting.sections.analysis.model_methods import model_methods
-from agreement.study import Analysis, Model, Results
+from agreement.study import Analysis, Design, Model, Results
 
 _TITLE = "Bias and noise among the physicians"
 _MOST_MISFITS = 12
@@ -87,7 +87,7 @@ def range_sentence(model: Model) -> Text:
 
 
 def beyond(is_above: bool, direction: int) -> str:
-    """Say "more lenient than", or on labels with no declared direction "above"."""
+    """Say "more lenient than", or with no declared direction "above"."""
     if not direction:
         return "above" if is_above else "below"
     return "more lenient than" if is_above == (direction > 0) else "stricter than"
@@ -110,13 +110,13 @@ def _standing(seen: Standing, direction: int) -> Text:
     )
 
 
-def placement_sentence(one: Placement, model: Model, direction: int) -> Text:
+def placement_sentence(one: Placement, model: Model, design: Design) -> Text:
     if not one.usable:
         return text("The rater model did not converge for {}, so its placement is unusable.", one.judge)
-    return joined([_figures(one, model, direction), *(note.text for note in one.cautions)], " ")
+    return joined([_figures(one, model, design), *(note.text for note in one.cautions)], " ")
 
 
-def _figures(one: Placement, model: Model, direction: int) -> Text:
+def _figures(one: Placement, model: Model, design: Design) -> Text:
     ratio = numbers.cited(one.noise_ratio)
     if model.is_nominal:
         return text(
@@ -132,10 +132,10 @@ def _figures(one: Placement, model: Model, direction: int) -> Text:
     return text(
         "The bias of {}{} was {}{}{}, and its noise was {} times the average physician's.",
         one.judge,
-        "" if one.bias_towards is None else f" towards {one.bias_towards!r}",
+        f" towards {design.top_level!r}" if one.bias_towards or design.scale.words else "",
         bias,
         " of the maximum" * (model.unit != "points"),
-        (", which ", _standing(one.observed, direction)) if one.observed else "",
+        (", which ", _standing(one.observed, design.direction)) if one.observed else "",
         ratio,
     )
 
@@ -163,7 +163,7 @@ def _placements(model: Model, judges: list[str], credible: str, direction: str) 
     note = (
         f"Bias and noise are in {'points' if model.unit == 'points' else 'shares of the maximum'}, over all items "
         "that a physician scored, even those that a judge lacks. The percentile is that of the "
-        f"judge's bias among physicians, and is high for a judge that is more {direction}. "
+        f"judge's bias among physicians; a bias above 0 is {direction}. "
         "The chance is that of a percentile between 2.5 and 97.5."
     )
     caveat = " Both are prior-dominated." * model.prior_dominated

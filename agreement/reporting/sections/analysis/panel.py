@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Pairs, Panel, Results
+from agreement.study import CORRECTIONS, Analysis, Pairs, Panel, Results
 
 # Published reliabilities are often given to three places.
 DIGITS = 3
@@ -28,6 +28,7 @@ def panel_section(analysis: Analysis, results: Results) -> Section | None:
             "cluster",
             "weighted",
             "no-cases",
+            *CORRECTIONS,
         ),
         *_components(panel, analysis),
         *_verification(panel),

@@ -1,5 +1,6 @@
 """How judges agree with each other and with themselves, and the confusion matrices."""
 
+from dataclasses import replace
 from functools import partial
 
 from agreement.reporting import numbers
@@ -71,6 +72,11 @@ def confusion_section(task: str, analysis: Analysis) -> Section | None:
         tables.insert(0, ("Between physicians", between))
     if not tables:
         return None
+    words = dict(zip(analysis.design.levels, analysis.design.labels, strict=True))
+    tables = [
+        (name, replace(table, levels=tuple(words.get(level, level) for level in table.levels)))
+        for name, table in tables
+    ]
     if (n_levels := len(tables[0][1].levels)) > _MOST_LEVELS:
         said = f"With {n_levels} labels the matrices are too large to draw. The JSON results hold them."
         return Section("Confusion matrices", [Paragraph(said)])
@@ -79,7 +85,7 @@ def confusion_section(task: str, analysis: Analysis) -> Section | None:
         "; cells to their right are scores higher than the physician's"
         * (analysis.design.scale_kind != "nominal"),
         ". Each item counts once, whatever its sampling weight, shared"
-        if analysis.design.weight
+        if analysis.design.weight or analysis.corrections
         else ". Each item counts once, shared",
         " among its pairs of raters; counts are rounded, and exact in the JSON results.",
     )

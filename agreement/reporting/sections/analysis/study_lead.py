@@ -56,8 +56,8 @@ def _physicians(panel: Panel, analysis: Analysis, results: Results) -> Table:
         * bool(modelled),
         cut,
     ]
-    severity = "severity, and " * (not analysis.design.is_vote)
-    caption = f"Each physician's {severity}agreement with the others ({wording.ci(results)})."
+    bias = "bias, and " if has_order and not analysis.design.is_vote else ""
+    caption = f"Each physician's {bias}agreement with the others ({wording.ci(results)})."
     return Table(caption, [*header, *modelled], rows, joined(note, " "))
 
 

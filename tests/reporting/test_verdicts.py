@@ -1,0 +1,170 @@
+"""The report gives each verdict with its conditions, and says how selective grading was corrected for."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn import metrics
+
+import agreement as ag
+from agreement.reporting.document import Badge, Figure, plain, spans, texts_of, walk
+from tests.reporting.studies import Rater, simulated, table
+from tests.reporting.test_cautions import blocks, table_of, text_of
+from tests.reporting.test_claims import scores
+from tests.reporting.test_formats import assert_numbers_match_json
+from tests.reporting.test_kinds import analysis_of, wide
+from tests.reporting.test_shapes import all_text
+
+
+@pytest.fixture(scope="module")
+def steady():
+    ratings = simulated({"steady": Rater(bias=0.5, noise=0.1)}, n_cases=100)
+    return ratings, ag.report(ratings)
+
+
+def flags_checked(n=1500):
+    """A physician checks 90% of the judge's flags and 10% of the rest."""
+    generator = np.random.default_rng(0)
+    truth = generator.random(n) < 0.2
+    gpt = generator.random(n) < np.where(truth, 0.55, 0.05)
+    checked = generator.random(n) < np.where(gpt, 0.9, 0.1)
+    return pd.DataFrame({"Ann": np.where(checked, truth, np.nan), "gpt": gpt.astype(int)})
+
+
+def tones(report):
+    shown = walk(report._renderer.document.main_text)
+    return {span.tone for block in shown for span in spans(texts_of(block)) if isinstance(span, Badge)}
+
+
+def test_the_checks_and_the_reason_are_the_comparisons_own(steady):
+    ratings, report = steady
+    direct, stored = ag.compare_judge(ratings, "steady"), analysis_of(report)["comparisons"]["steady"]
+    assert (stored["verdict"], stored["agreement_verdict"]) == ("inferior", "non-inferior")
+    assert {code: row["outcome"] for code, row in stored["checks"].items()} == dict(direct.checks["outcome"])
+    assert stored["checks"]["bias"]["limit"] == approx(direct.bias_limit)
+    rows = table_of(report, "conditions of each verdict").rows
+    assert [(row[0], row[-1].words) for row in rows] == list(direct.checks["outcome"].items())
+    for said in (repr(report), text_of(report, "Results"), stored["reason"]):
+        assert direct.reason in said
+    assert "bias" in blocks(report, Figure)[0].draw().axes[1].texts[0].get_text()
+    assert "good" not in tones(report)
+    assert_numbers_match_json(report, report.to_dict())
+
+
+def test_the_plain_jackknife_stands_beside_the_default_interval(steady):
+    ratings, report = steady
+    direct = ag.compare_judge(ratings, "steady", method="jackknife").difference
+    stored = analysis_of(report)["judges"]["steady"]["variants"]
+    assert list(stored) == ["plain_jackknife"]
+    assert [stored["plain_jackknife"]["difference"][end] for end in ("low", "high")] == [
+        direct.low,
+        direct.high,
+    ]
+    assert [plain(row[0]) for row in table_of(report, "by other methods").rows[1:]] == [
+        "As reported",
+        "Plain jackknife",
+    ]
+    alone = analysis_of(ag.report(ratings.select(role="panel")))["panel"]["variants"]["plain_jackknife"]
+    assert alone["low"] == approx(ag.qwk(ratings, method="jackknife").low)
+
+
+def test_no_direction_is_assumed(steady):
+    report = steady[1]
+    drawn = [
+        label.get_text() for figure in blocks(report, Figure) for label in figure.draw().findobj(_is_text)
+    ]
+    assert not re.search("(?i)lenien|strict|severity", " ".join([all_text(report), repr(report), *drawn]))
+
+
+def _is_text(artist):
+    return hasattr(artist, "get_text")
+
+
+@pytest.mark.parametrize(("target", "badge"), [(0.5, "non-inferior"), (0.99, "target missed")])
+def test_a_judge_that_misses_its_target_is_not_green(target, badge):
+    report = ag.report(simulated({"good": Rater(noise=0.4)}, n_cases=100), target=target)
+    assert report.to_frame()["verdict"].item() == "non-inferior"
+    assert report._renderer.document.opening[0].badge.words == badge
+    assert ("good" in tones(report)) == (badge == "non-inferior")
+
+
+def test_selection_weights_are_named_with_the_unweighted_estimate_in_the_supplement():
+    rows = flags_checked()
+    report, graded = ag.report(wide(rows)), rows.dropna()
+    stored = analysis_of(report)
+    unweighted = stored["unweighted_accuracy"]["gpt"]["sensitivity"]["value"]
+    assert unweighted == approx(metrics.recall_score(graded["Ann"], graded["gpt"]))
+    assert stored["accuracy"]["gpt"]["sensitivity"]["low"] < 0.55 < 0.8 < unweighted
+    kappa = stored["judges"]["gpt"]["variants"]["unweighted"]["judge"]["value"]
+    assert kappa == approx(metrics.cohen_kappa_score(graded["Ann"], graded["gpt"]))
+    assert f"{unweighted:.0%}" in plain(table_of(report, "with and without the correction").rows)
+    assert "Begg" in text_of(report, "Methods")
+    assert "begg1983" in {source.key for source in report._renderer.document.references}
+    assert_numbers_match_json(report, report.to_dict())
+
+
+def test_a_judge_that_is_left_out_still_explains_what_was_graded():
+    rows = flags_checked()
+    rows["other"] = np.where(np.random.default_rng(1).random(len(rows)) < 0.3, 1 - rows["gpt"], rows["gpt"])
+    ratings = ag.rater_matrix(rows, raters=list(rows), judges=["gpt", "other"])
+    both, alone = (analysis_of(ag.report(ratings, leave_out=out)) for out in (None, "gpt"))
+    assert alone["comparisons"]["other"]["judge"]["value"] == approx(
+        both["comparisons"]["other"]["judge"]["value"]
+    )
+
+
+def test_an_ungraded_stratum_gives_no_verdict_and_says_what_to_grade():
+    rows = scores(400, Ann=0.5, Raj=0.5, gpt=0.5)
+    rows.loc[rows["Ann"] > 2, "Raj"] = np.nan
+    ratings = wide(rows, scale="1..5")
+    report, direct = ag.report(ratings), ag.compare_judge(ratings, "gpt")
+    finding = report._renderer.document.opening[0]
+    assert (direct.verdict, finding.badge.words) == (None, "no verdict")
+    assert direct.reason in plain(finding.sentence)
+    assert direct.reason in text_of(report, "Results")
+    assert "random sample" in plain(finding.cautions)
+    assert not re.search("No (item has|judge scored)|No item had two", all_text(report))
+
+
+def test_pooled_criteria_do_not_inflate_the_panels_agreement():
+    """Physicians who toss a coin, weighted differently on each criterion."""
+    generator = np.random.default_rng(0)
+    rows = pd.MultiIndex.from_product(
+        [range(30), range(60), ["Ann", "Raj"]], names=["item", "criterion", "rater"]
+    )
+    rows = rows.to_frame(index=False)
+    rows["score"] = (generator.random(len(rows)) < np.where(rows["criterion"] % 2, 0.9, 0.1)).astype(int)
+    ratings = ag.rater_matrix(rows)
+    found = analysis_of(ag.report(ratings))["panel"]["coefficients"]
+    assert ag.cohen_kappa(ratings, pool=True).value > 0.5
+    for key in ("cohen_kappa", "fleiss_kappa", "krippendorff_alpha"):
+        assert found[key]["low"] < 0 < found[key]["high"]
+    assert found["gwet_ac"]["value"] is None
+
+
+def test_yes_and_no_stay_words_and_come_back_from_the_worksheet(tmp_path):
+    rows = table(scale="0..1", judges={"gpt": Rater(bias=1.0)})
+    ratings = ag.rater_matrix(rows.assign(score=np.where(rows["score"] == 1, "Yes", "No")))
+    report = ag.report(ratings, against="majority")
+    assert "says Yes more often" in repr(report)
+    assert not re.search(
+        r"(scored|score of|towards|gives|scale from) [01]\b(?!\.)|: [01](;|$)", all_text(report), re.M
+    )
+    report.save(tmp_path / "sheet.xlsx")
+    sheet = pd.read_excel(tmp_path / "sheet.xlsx", sheet_name=None, engine="calamine")
+    ((name, filled),) = sheet.items()
+    filled.assign(score="Yes").to_excel(
+        tmp_path / "filled.xlsx", sheet_name=name, index=False, engine="xlsxwriter"
+    )
+    adjudicated = ag.report(ratings, worksheet=tmp_path / "filled.xlsx")
+    assert analysis_of(adjudicated)["design"]["raters"]["adjudicated"]["mean"] == 1
+
+
+def test_accuracy_asks_which_of_two_labels_is_the_finding():
+    calls = {"Ann": ["Harm"] * 30 + ["No harm"] * 70, "gpt": ["Harm"] * 10 + ["No harm"] * 90}
+    with pytest.raises(ag.RatingsError, match="positive"):
+        ag.report(wide(calls))
+    found = analysis_of(ag.report(wide(calls, positive="Harm")))["accuracy"]["gpt"]
+    assert (found["sensitivity"]["value"], found["specificity"]["value"]) == approx((1 / 3, 1))
