@@ -42,7 +42,7 @@ def test_one_human_gives_agreement_bias_and_accuracy(roles, standard):
     kappa, headline = metrics.cohen_kappa_score(*ONE_HUMAN.values()), repr(report).splitlines()[1]
     assert headline.startswith(f"[kappa {kappa:.2f}] gpt has kappa {kappa:.2f} (95% CI")
     assert f"with {standard}" in headline
-    assert re.search(r"Its bias is -0.133 .* sensitivity was 75% .* specificity was 90%", headline)
+    assert re.search(r"Its bias is -0.13 .* sensitivity was 75% .* specificity was 90%", headline)
     assert "no verdict" not in all_text(report)
     assert plain(table_of(report, "2 × 2").rows[0][1:5]) == "3010218"
     assert analysis_of(report)["accuracy"]["gpt"]["counts"] == {"tp": 30, "fn": 10, "fp": 2, "tn": 18}

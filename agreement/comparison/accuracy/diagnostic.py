@@ -41,6 +41,7 @@ from agreement.inference import (
     for_units,
     ratio,
     ratio_bounds,
+    score_text,
     undefined,
     with_shared_options,
 )
@@ -308,9 +309,7 @@ def _shown(scale: Scale, score: float) -> float | str:
 
 
 def _positive_scores(scale: Scale, cutoff: float) -> str:
-    return (str(_shown(scale, cutoff)) if scale.has_words else f"{cutoff:g}") + " or more" * (
-        cutoff < scale.high
-    )
+    return score_text(scale, cutoff) + (" or more" if cutoff < scale.high else "")
 
 
 def _held_out(test: Test, options: Options) -> Grouped[Estimate]:
