@@ -19,7 +19,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
 import agreement as ag
 from agreement.judges import build_calls
-from agreement.judges.backends import LocalBackend
+from agreement.judges.backends import Hardware, LocalBackend
 from agreement.matrix import read_log
 from benchmarks.judge_local import rubric_calls
 from tests.judges.scripted import outcomes
@@ -65,11 +65,13 @@ def long_text(start: str, n_tokens: int) -> str:
     return start + " and" * n_tokens
 
 
-def tune(model: Path, out: Path) -> ag.JudgeDefinition:
+def tune(model: Path, out: Path, **options) -> ag.JudgeDefinition:
     """Tune for one epoch, on examples of nearly the recipe's 4,096 tokens."""
     rows, table = simulated_task(n_cases=10, per_case=3)
     rows = [{**row, "response": long_text(row["response"], 4000)} for row in rows]
-    return ag.tune_judge(ag.rater_matrix(table, scale="0..5"), rows, plain_judge(model), out, epochs=1)
+    return ag.tune_judge(
+        ag.rater_matrix(table, scale="0..5"), rows, plain_judge(model), out, epochs=1, **options
+    )
 
 
 def refused(work) -> bool:
@@ -87,7 +89,7 @@ def throughput(model: Path, _: Path) -> bool:
         settings = {"scoring": scoring, "temperature": temperature, "max_tokens": 16}
         definition = ag.JudgeDefinition.load("r-idea", model=model, **settings)
         backend, calls = (
-            LocalBackend(definition, device="cuda", batch_size=32),
+            LocalBackend(definition, Hardware("cuda"), 32),
             rubric_calls(definition, count),
         )
         began = time.perf_counter()
@@ -105,7 +107,7 @@ def scoring_in_little_memory(model: Path, _: Path) -> bool:
     """With 2 GiB to spare, the batch must shrink, and only the one huge prompt may fail."""
     lengths = {**{f"r{n}": 2000 + n for n in range(16)}, "huge": 40000}
     rows = [{"item": item, "response": long_text(item, length)} for item, length in lengths.items()]
-    backend = LocalBackend(plain_judge(model), device="cuda", batch_size=32)
+    backend = LocalBackend(plain_judge(model), Hardware("cuda"), 32)
     before = torch.cuda.memory_stats()["num_ooms"]
     with only_free(2 * GIB):
         replies = {call.item: reply for call, reply in backend.answer(build_calls(rows, plain_judge(model)))}
@@ -121,9 +123,18 @@ def tuning(model: Path, folder: Path) -> bool:
     return ag.run_judge(rows, tuned, folder / "tuned.jsonl").exists()
 
 
+def tuning_in_4bit(model: Path, folder: Path) -> bool:
+    """QLoRA must fit where the original weights alone would not."""
+    with only_free(weight_bytes(model) * 9 // 10):
+        tuned = tune(model, folder / "qlora", load_in_4bit=True)
+    free_memory()
+    rows = simulated_task(n_cases=2, per_case=4)[0]
+    return ag.run_judge(rows, tuned, folder / "qlora.jsonl", load_in_4bit=True).exists()
+
+
 def tuning_in_little_memory(model: Path, folder: Path) -> bool:
     with only_free(weight_bytes(model) + 3 * GIB):
-        return refused(lambda: tune(model, folder / "tight"))
+        return refused(lambda: tune(model, folder / "tight", gradient_accumulation=1))
 
 
 def tuning_a_model_too_large(model: Path, folder: Path) -> bool:
@@ -148,6 +159,7 @@ CHECKS = [
     throughput,
     scoring_in_little_memory,
     tuning,
+    tuning_in_4bit,
     tuning_in_little_memory,
     tuning_a_model_too_large,
     scoring_a_model_too_large,

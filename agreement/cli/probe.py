@@ -26,9 +26,12 @@ def probe(
 
     chosen, where = flags.chosen_judge(), conditions_from_flags(flags.where)
     calls = plan_probe(responses, chosen, n, edits, only or None, where, sample_seed)
+    options, price = flags.run_options(), flags.chosen_price()
     if flags.dry_run:
-        say(preview(calls, chosen, flags.url, flags.out, flags.retry_failed))
+        say(preview(calls, chosen, options, flags.out))
         return
-    path = run_calls(calls, chosen, required(flags.out), **flags.run_keywords())
+    path = required(flags.out)
+    summary = run_calls(calls, chosen, path, options, inputs=flags.inputs(responses, edits))
     say(repr(read_probe(path)))
+    say(summary.totals(price))
     say(f"Next: agreement report RATINGS --judge-run RUN.jsonl --judge-run {path}")

@@ -5,23 +5,35 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from agreement.cli import reading
-from agreement.cli.flags import option
+from agreement.cli.flags import Overwrite, option, switch
 from agreement.cli.judge import (
+    ApiKeyCommand,
+    ApiKeyEnv,
+    Concurrency,
+    CriteriaFile,
     Definition,
     Device,
+    Dtype,
+    LoadIn4bit,
+    MaxTokens,
     Model,
     Name,
     Per,
+    ReasoningEffort,
     Revision,
     Rubric,
+    SameJudge,
+    ServedModel,
     SystemTemplate,
+    Timeout,
+    Url,
     UserTemplate,
     conditions_from_flags,
     definition_from_flags,
 )
 from agreement.cli.terminal import say
 
-_LESSONS, _TRAINING = "What to learn from", "Training"
+_LESSONS, _TRAINING, _GEPA = "What to learn from", "Training", "GEPA"
 
 
 @reading.with_reading_flags(leave_out=["counts"])
@@ -33,10 +45,13 @@ def tune(
     model: Model = None,
     revision: Revision = None,
     rubric: Rubric = None,
+    criteria_file: CriteriaFile = None,
     system_template: SystemTemplate = None,
     user_template: UserTemplate = None,
     per: Per = None,
     name: Name = None,
+    max_tokens: MaxTokens = None,
+    reasoning_effort: ReasoningEffort = None,
     few_shot: Annotated[int | None, option("Train nothing: put this many examples in the prompt.")] = None,
     where: Annotated[
         list[str] | None,
@@ -48,17 +63,50 @@ def tune(
     learning_rate: Annotated[float, option("The peak rate.", _TRAINING)] = 2e-4,
     batch_size: Annotated[int, option("Examples a step on each GPU.", _TRAINING)] = 4,
     max_length: Annotated[int, option("An example of more tokens is refused.", _TRAINING)] = 4096,
+    gradient_accumulation: Annotated[
+        int | None, option("Compute a batch in this many parts. By default the fewest that fit.", _TRAINING)
+    ] = None,
     device: Device = None,
+    dtype: Dtype = None,
+    load_in_4bit: LoadIn4bit = False,
+    gepa: Annotated[
+        bool, switch("--gepa", "Train nothing: rewrite the rubric, through a server.", _GEPA)
+    ] = False,
+    budget: Annotated[int, option("The most calls to make.", _GEPA)] = 1000,
+    reflection_model: Annotated[
+        str | None, option("Writes the rubrics. By default the judge's model.", _GEPA)
+    ] = None,
+    url: Url = None,
+    api_key_env: ApiKeyEnv = None,
+    api_key_command: ApiKeyCommand = None,
+    served_model: ServedModel = None,
+    same_judge: SameJudge = False,
+    concurrency: Concurrency = 8,
+    timeout: Timeout = 300.0,
+    dry_run: Annotated[
+        bool, switch("--dry-run", "Show the plan, with its memory or its budget of calls.")
+    ] = False,
+    overwrite: Overwrite = False,
     **reading_flags: Any,
 ) -> None:
-    """Teach a judge the panel's scores on 20% of the cases, with a LoRA adapter or few-shot examples."""
+    """Teach a judge the panel's scores on 20% of the cases, with a LoRA adapter, few-shot examples or GEPA."""
     keywords = reading.reading_keywords(reading_flags)
     from agreement.core import listed
     from agreement.judges import DEFINITION_FILE, is_main_process, lora_flags, tune_judge, tuning_notes
     from agreement.readers import read_ratings
 
     templates = {"rubric": rubric, "system": system_template, "user": user_template}
-    base = definition_from_flags(definition, templates, model=model, revision=revision, per=per)
+    base = definition_from_flags(
+        definition,
+        templates,
+        model=model,
+        revision=revision,
+        per=per,
+        criteria=criteria_file,
+        served_model=served_model,
+        max_tokens=max_tokens,
+        reasoning_effort=reasoning_effort,
+    )
     conditions = conditions_from_flags(where)
     ratings = read_ratings(files, **keywords)
     if is_main_process():
@@ -79,10 +127,27 @@ def tune(
         max_length=max_length,
         device=device,
         rng=seed,
+        gradient_accumulation=gradient_accumulation,
+        dtype=dtype,
+        load_in_4bit=load_in_4bit,
+        gepa=gepa,
+        budget=budget,
+        reflection_model=reflection_model,
+        url=url,
+        api_key_env=api_key_env,
+        api_key_command=api_key_command,
+        same_judge=same_judge,
+        concurrency=concurrency,
+        timeout=timeout,
+        dry_run=dry_run,
+        overwrite=overwrite,
     )
-    if is_main_process():
+    if is_main_process() and not dry_run:
         for note in tuning_notes(out):
             say(note)
         if taught.adapter:
             say(f"To serve it: vllm serve {shlex.quote(taught.model)} {lora_flags(taught)}")
-        say(f"Next: agreement judge {responses} --definition {out / DEFINITION_FILE} --out RUN.jsonl")
+        where_it_runs = " --url URL" if gepa else " --load-in-4bit" if load_in_4bit else ""
+        say(
+            f"Next: agreement judge {responses} --definition {out / DEFINITION_FILE}{where_it_runs} --out RUN.jsonl"
+        )

@@ -19,8 +19,10 @@ from pydantic import (
     model_validator,
 )
 
-from agreement.core import Fault, RatingsError, Stored, atomic_path, listed, suggestion
+from agreement.core import Fault, RatingsError, Stored, listed, protect_input, suggestion, write_file
+from agreement.judges.rubric_files import read_text
 from agreement.matrix import Scale, lists_votes
+from agreement.readers import read_criteria
 
 # Kept inside a tuned adapter, so that its training cases follow it into any definition.
 ADAPTER_ORIGIN = "trained-on.toml"
@@ -45,15 +47,17 @@ class JudgeDefinition(BaseModel):
     served_model : str, optional
         The name in a server's replies, where that is not the name asked for. With an adapter, the name of a
         copy of it on the server.
-    rubric : str, optional
-        One rubric for all. By default each response's ``rubric`` field.
+    rubric : str or Path, optional
+        One rubric for all: its text, or the `Path` of a text or Word file.
+        By default each response's ``rubric`` field.
     scale : Scale or str, optional
         By default each response's ``scale`` field; for criteria, 0..1; for pairs, ``a,b,tie``.
         A ``max_score`` field caps it.
     per : {"response", "criterion", "pair"}
         One score per response, one verdict per rubric criterion, or a vote between two responses in each order.
-    criteria : dict, optional
-        Criterion id to text, for all responses. By default each response's ``criteria`` field.
+    criteria : dict or Path, optional
+        Criterion id to text, or a spreadsheet with the columns ``criterion`` and ``text``, for all responses.
+        By default each response's ``criteria`` field.
         A pair is compared on each of these, and with none as a whole.
     system, user : str, optional
         Jinja templates. They may name any field of a response, ``rubric``, ``scale`` and ``criterion``.
@@ -112,6 +116,16 @@ class JudgeDefinition(BaseModel):
     def _path_as_text(cls, value: object) -> object:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
+    @field_validator("rubric", "system", "user", mode="before")
+    @classmethod
+    def _text_of_file(cls, value: object) -> object:
+        return read_text(Path(value)) if isinstance(value, os.PathLike) else value
+
+    @field_validator("criteria", mode="before")
+    @classmethod
+    def _criteria_of_file(cls, value: object) -> object:
+        return read_criteria(value) if isinstance(value, os.PathLike) else value
+
     @field_validator("scale", mode="before")
     @classmethod
     def _scale_as_text(cls, value: Any) -> str | None:
@@ -152,6 +166,7 @@ class JudgeDefinition(BaseModel):
     def load(cls, path: str | os.PathLike[str], **changes: Any) -> "JudgeDefinition":
         """Read a TOML file, or an included definition by its name. Keywords replace its settings."""
         file = Path(path) if Path(path).is_file() else _included(os.fspath(path))
+        protect_input(file)
         try:
             settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except (ValueError, OSError, RecursionError) as error:
@@ -163,8 +178,11 @@ class JudgeDefinition(BaseModel):
                 settings[key] = str((file.parent / given).resolve())
         return cls(**settings | changes)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a TOML file. A model or adapter folder beside it gets a relative path, to move with it."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a TOML file. A model or adapter folder beside it gets a relative path, to move with it.
+
+        A file that was edited, or that another program wrote, is replaced only with `overwrite`.
+        """
         settings = {"version": self.version, **self.model_dump(mode="json", exclude_defaults=True)}
         home = Path(path).resolve().parent
         for key in ("model", "adapter"):
@@ -178,8 +196,7 @@ class JudgeDefinition(BaseModel):
             raise RatingsError("TOML cannot hold the None in an example or request", "Remove it.") from error
         if tomllib.loads(text) != settings:  # multi-line strings lose their carriage returns
             text = tomli_w.dumps(settings)
-        with atomic_path(path) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+        write_file(path, text.encode(), overwrite=overwrite)
 
 
 DefinitionLike: TypeAlias = JudgeDefinition | str | os.PathLike[str]

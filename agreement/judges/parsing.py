@@ -9,6 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from agreement.judges.reasoning import final_answer, may_quote_a_marker
 from agreement.matrix import Level, Scale, on_scale
 
 CUT_OFF, OFF_SCALE, REFUSED, UNREADABLE = "cut off", "off the scale", "refused", "unreadable"
@@ -40,6 +41,7 @@ _OPENINGS = [
     (rank, re.compile(pattern, re.IGNORECASE | re.MULTILINE))
     for rank, pattern in [
         (_Rank.FINAL, rf"\b(?:final|total|overall) (?:{_LABEL}|(?:score|rating) (?:is|of) |answer ?: ?)"),
+        (_Rank.FINAL, r"\[RESULT\]:?\s{0,4}"),  # Prometheus
         (_Rank.LABELLED, rf"{_STARTS}(?:my )?{_LABEL}"),
         (_Rank.LABELLED, r"^(?:score|rating|verdict)\n{1,2}"),
         (_Rank.LABELLED, r"<(?:score|rating)>\s{0,4}|\[\[|\\boxed\{"),
@@ -72,9 +74,12 @@ def parse_reply(reply: str, scale: Scale, response: str = "") -> Parsed:
     >>> parse_reply("Score: 7", Scale.parse("0..5")).reason
     'off the scale'
     """
-    text = reply.rpartition("</think>")[2]
-    if text.lstrip().startswith("<think>"):
+    if (text := final_answer(reply)) is None:
         return Parsed(reason=CUT_OFF, detail="the reply ends while the model is thinking")
+    if may_quote_a_marker(reply, response):
+        return Parsed(
+            reason=UNREADABLE, detail="the reply's end of reasoning may be quoted from the response"
+        )
     planted = {found.score for _, found in _mentions(response, scale, quotes=True)} - {None}
     if planted and len(response.split()) > 3:
         text = text.replace(response.strip(), "\n")
@@ -122,7 +127,9 @@ def _mentions(text: str, scale: Scale, *, quotes: bool) -> Iterator[tuple[_Rank,
 
 def _has_label(text: str) -> bool:
     return bool(
-        re.search(r"(?:score|rating|grade|verdict)\W{0,3}(?:[:=>]|is |of )|\[\[", text, re.IGNORECASE)
+        re.search(
+            r"(?:score|rating|grade|verdict)\W{0,3}(?:[:=>]|is |of )|\[\[|\[RESULT", text, re.IGNORECASE
+        )
     )
 
 

@@ -121,6 +121,11 @@ def build_calls(
     return [replace(call, run=run) for run in range(1, repeats + 1) for call in calls]
 
 
+def reworded(call: Call, definition: JudgeDefinition) -> Call:
+    """Return the same call under a definition with another prompt."""
+    return _call(call.fields, definition, _example_turns(definition))
+
+
 def prompt_fields(definition: JudgeDefinition) -> set[str]:
     """Return the names that the definition's templates use."""
     return template_fields(definition.system or "") | template_fields(_user_template(definition))

@@ -2,53 +2,59 @@
 
 import os
 import re
+import sys
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from importlib.metadata import version
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from agreement.core import Floats, ProgressBar, RatingsError, suggestion
-from agreement.judges.backends import CALL_FAILED, Backend, LocalBackend, Reply, ServerBackend
-from agreement.judges.definition import DefinitionLike, JudgeDefinition, as_definition
-from agreement.judges.parsing import CUT_OFF, parse_reply
-from agreement.judges.preconditions import check_at_least, require_extra
+from agreement.core import ProgressBar, RatingsError, Rng, counted, listed, seed_from, suggestion, write_files
+from agreement.judges.backends import CALL_FAILED, TOO_LONG, Backend, RunOptions, check_scoring, open_backend
+from agreement.judges.batch_files import Batch
+from agreement.judges.definition import DefinitionLike, JudgeDefinition, as_definition, digest
+from agreement.judges.outcomes import outcome_of
+from agreement.judges.preconditions import check_at_least, input_paths
 from agreement.judges.prompts import Call, build_calls
-from agreement.judges.run_writer import RunWriter, earlier_run, now, sole_writer
-from agreement.matrix import (
-    SHOWN,
-    Outcome,
-    RunLog,
-    Start,
-    failure_counts,
-    id_text,
-    labels,
-    matching,
-    response_hash,
-)
+from agreement.judges.run_summary import Price, RunSummary, advice
+from agreement.judges.run_writer import RunWriter, earlier_run, fields_left_out, recorded_server, sole_writer
+from agreement.matrix import Outcome, RunLog, failure_counts, id_text, labels, matching
 from agreement.readers import read_response_pairs, read_responses
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+# A run stops if this share of its first replies gives no score.
+_FIRST_REPLIES, _HOPELESS_SHARE = 20, 0.9
 
 
 def run_judge(
     responses: Any,
     definition: DefinitionLike,
-    out: str | os.PathLike[str],
+    out: FilePath,
     *,
     url: str | None = None,
+    api_key_env: str | None = None,
+    api_key_command: str | None = None,
     where: Mapping[str, Any] | None = None,
     repeats: int = 1,
     shard: str = "1/1",
+    limit: int | None = None,
+    rng: Rng = None,
+    price: tuple[float, float] | None = None,
+    export_batch: FilePath | None = None,
+    import_batch: FilePath | Sequence[FilePath] | None = None,
     retry_failed: bool = False,
+    same_judge: bool = False,
+    overwrite: bool = False,
     concurrency: int = 8,
     timeout: float = 300.0,
     retries: int = 5,
     batch_size: int = 8,
     device: str | None = None,
+    dtype: str | None = None,
+    load_in_4bit: bool = False,
     progress: bool = True,
 ) -> Path:
     """Score responses with a judge and write a run file. Run again, it resumes.
@@ -63,22 +69,38 @@ def run_judge(
     out : path
         The run file.
     url : str, optional
-        The base address of an OpenAI-compatible server, whose key, if any, is in ``OPENAI_API_KEY``.
-        Without it the model runs in this process, and no text leaves the machine.
+        The base address of an OpenAI-compatible server. Without it the model runs in this process, and no text
+        leaves the machine.
+    api_key_env, api_key_command : str, optional
+        The environment variable that holds the server's key, or a command that prints a key that expires. By
+        default OpenAI's and Azure's own hosts and loopback get ``OPENAI_API_KEY``, and other servers no key.
     where : dict, optional
         Score only the responses whose fields have these values, such as ``{"task": "cpc_bond"}``.
     repeats : int
         How many times to score each response. Repeats become the ``run`` dimension.
     shard : str
         ``"2/4"`` scores the second of four parts, chosen by item id. Give each part its own file.
+    limit, rng : optional
+        Score only a random pilot of this many responses, chosen with this seed, and project the whole run's tokens,
+        time and cost. The whole run then resumes the same file.
+    price : (float, float), optional
+        The price of a million input tokens and of a million output tokens.
+    export_batch, import_batch : path, optional
+        Make no call: write the requests that are left as an OpenAI batch file, or read the replies to them.
     retry_failed : bool
-        Repeat the calls that the file holds no score for.
+        Repeat the calls that the file holds no score for. ``max_tokens`` may be raised for that.
+    same_judge : bool
+        Resume although the file was scored through another address.
+    overwrite : bool
+        Replace a file that cannot be resumed. An input is never replaced.
     concurrency, timeout, retries
-        For a server: calls in flight, seconds to wait for one, and further tries after a passing error.
+        For a server: calls in flight, seconds to wait for one, and retries after a transient error.
     batch_size, device
         For a local model: the batch size to start from, and ``"cuda"``, ``"mps"`` or ``"cpu"``.
+    dtype, load_in_4bit
+        For a local model: ``"bfloat16"``, ``"float16"`` or ``"float32"``, and 4-bit weights through bitsandbytes.
     progress : bool
-        Show the rate, the time left and the failures on standard error.
+        Show the rate, the time left, the failures and the totals on standard error.
 
     Returns
     -------
@@ -88,7 +110,8 @@ def run_judge(
     Raises
     ------
     RatingsError
-        If the file holds another definition or text, a server's error is permanent, or every call fails.
+        If the file holds another definition, text or server, a server's error is permanent, or nearly all of the
+        first replies give no score.
 
     Examples
     --------
@@ -97,69 +120,117 @@ def run_judge(
         run = run_judge("responses.jsonl", "bond", "run.jsonl", url="http://localhost:8000/v1")
         ratings = ratings.with_judge(run)
     """
-    definition = as_definition(definition)
-    return run_calls(
-        plan_calls(responses, definition, where or {}, repeats, shard),
-        definition,
-        Path(out),
+    options = RunOptions(
         url=url,
-        shard=shard,
-        retry_failed=retry_failed,
+        api_key_env=api_key_env,
+        api_key_command=api_key_command,
         concurrency=concurrency,
         timeout=timeout,
         retries=retries,
         batch_size=batch_size,
         device=device,
+        dtype=dtype,
+        load_in_4bit=load_in_4bit,
+        retry_failed=retry_failed,
+        same_judge=same_judge,
+        overwrite=overwrite,
         progress=progress,
     )
+    judge, per_million = as_definition(definition), None if price is None else Price.parse(price)
+    calls = plan_calls(responses, judge, where or {}, repeats, shard)
+    summary = run_calls(
+        calls,
+        judge,
+        Path(out),
+        options,
+        inputs=input_paths(responses, definition),
+        shard=shard,
+        pilot=pilot_calls(calls, limit, rng),
+        export_batch=None if export_batch is None else Path(export_batch),
+        import_batch=input_paths(import_batch),
+    )
+    if progress:
+        print(summary.text(per_million), file=sys.stderr)
+    return Path(out)
 
 
 def run_calls(
     calls: Sequence[Call],
     definition: JudgeDefinition,
     path: Path,
+    options: RunOptions,
     *,
-    url: str | None = None,
+    inputs: Sequence[Path] = (),
     shard: str = "1/1",
-    retry_failed: bool = False,
-    concurrency: int = 8,
-    timeout: float = 300.0,
-    retries: int = 5,
-    batch_size: int = 8,
-    device: str | None = None,
-    progress: bool = True,
-) -> Path:
-    """Make the calls that the run file does not yet answer."""
-    check_at_least(1, concurrency=concurrency, batch_size=batch_size)
-    check_at_least(0, retries=retries)
-    if not timeout > 0:
-        raise RatingsError(f"timeout is {timeout}", "Give a number of seconds above 0.")
-    _check_backend(definition, url)
+    pilot: Sequence[Call] | None = None,
+    export_batch: Path | None = None,
+    import_batch: Sequence[Path] = (),
+) -> RunSummary:
+    """Make the calls, or those of the pilot, that the run file does not yet answer. Or exchange batch files."""
+    is_batch = bool(export_batch or import_batch)
+    check_scoring(definition, is_local=options.url is None and not is_batch)
+    server, inputs = recorded_server(options, is_batch=is_batch), [*inputs, *import_batch]
+    wanted, lines, seconds = pilot or calls, [], 0.0
+
+    def score(some: Sequence[Call], backend: Backend) -> float:
+        with closing(RunWriter(log, definition, backend, server, calls, _shard(shard))) as writer:
+            return _score(some, backend, definition, writer, None if is_batch else log, options.progress)
+
     with sole_writer(path):
-        log = earlier_run(path, definition, calls)
-        if pending := pending_calls(calls, log, retry_failed):
-            backend: Backend = (
-                LocalBackend(definition, device=device, batch_size=batch_size)
-                if url is None
-                else ServerBackend(definition, url, concurrency=concurrency, timeout=timeout, retries=retries)
+        log = earlier_run(path, definition, calls, server, options, inputs)
+        pending = pending_calls(wanted, log, options.retry_failed)
+        if pending and not is_batch:
+            with closing(open_backend(definition, options, fields_left_out(log, definition))) as backend:
+                seconds = score(pending, backend)
+        if import_batch:
+            batch = Batch(definition, options.address, fields_left_out(log, definition))
+            answered, counts = batch.read(import_batch, calls, log)
+            score(answered, batch)
+            n_failed = sum(log.outcomes[call.key].score is None for call in answered)
+            lines.append(
+                f"Imported {counted(len(answered), 'reply', 'replies')}: {len(answered) - n_failed:,} scored, "
+                f"{n_failed:,} failed. Skipped {counts['foreign']:,} foreign and {counts['repeated']:,} repeated; "
+                f"{len(pending_calls(wanted, log, False)):,} missing."
             )
-            start = Start(
-                date=now(),
-                calls=len(log.outcomes.keys() | {call.key for call in calls}),
-                shard=_shard(shard),
-                backend=backend.description,
-                package=version("judge-agreement"),
-            )
-            with closing(RunWriter(log, definition, start, bool(calls[0].probe))) as writer:
-                _score(pending, backend, definition, writer, progress)
+        if export_batch:
+            lines += _export(wanted, definition, log, options, export_batch, inputs)
     outcomes = list(log.outcomes.values())
-    if all(outcome.score is None for outcome in outcomes):
-        detail = f"; for item {outcomes[0].item}: {outcomes[0].detail}" if outcomes[0].detail else ""
-        raise RatingsError(
-            f"every call failed ({failure_counts(outcomes)}){detail}",
-            f"See the replies in {path}. Try again with --retry-failed, or change the judge and --out.",
-        )
-    return path
+    if outcomes and not export_batch and all(outcome.score is None for outcome in outcomes):
+        fix = "Export again: any field that the server rejected is then left out. " if is_batch else ""
+        raise _no_scores("every call failed", outcomes, path, fix)
+    return RunSummary(log, calls, len(pending), seconds, pilot is not None, lines)
+
+
+def _export(
+    calls: Sequence[Call],
+    definition: JudgeDefinition,
+    log: RunLog,
+    options: RunOptions,
+    path: Path,
+    inputs: Sequence[Path],
+) -> Iterator[str]:
+    if path.resolve() == log.path.resolve():
+        raise RatingsError(f"{path} is the run file", "Give --export-batch another name.")
+    if not (left := pending_calls(calls, log, options.retry_failed, is_export=True)):
+        yield "No request is left, so no batch file was written."
+        return
+    batch = Batch(definition, options.address, fields_left_out(log, definition))
+    files = batch.files(left, path)
+    write_files(files, inputs=[*inputs, log.path], overwrite=options.overwrite)
+    reader = "OpenAI's API" if batch.for_openai else "a server such as vLLM or llama.cpp"
+    other = "" if options.url else " For another, give its --url; nothing is sent to it."
+    yield f"Wrote {counted(len(left), 'request')} to {listed(files)}, with the fields for {reader}.{other}"
+    yield "Next: run the batch, then the same command with --import-batch OUTPUT in place of --export-batch."
+
+
+def pilot_calls(calls: Sequence[Call], limit: int | None, rng: Rng) -> list[Call] | None:
+    """Choose items by a hash of their ids, so that row order plays no part and a larger pilot holds a smaller."""
+    if limit is None:
+        return None
+    check_at_least(1, limit=limit)
+    seed = seed_from(rng)
+    chosen = set(sorted({call.item for call in calls}, key=lambda item: digest([seed, item]))[:limit])
+    return [call for call in calls if call.item in chosen]
 
 
 def plan_calls(
@@ -189,26 +260,17 @@ def selected(responses: list[dict[str, Any]], where: Mapping[str, Any]) -> list[
     return responses
 
 
-def pending_calls(calls: Sequence[Call], log: RunLog, retry_failed: bool) -> list[Call]:
-    """Return the calls that the file does not yet answer."""
-    done = {key for key, outcome in log.outcomes.items() if outcome.score is not None or not retry_failed}
-    return [call for call in calls if call.key not in done]
+def pending_calls(
+    calls: Sequence[Call], log: RunLog, retry_failed: bool, *, is_export: bool = False
+) -> list[Call]:
+    """Return the calls that the file does not yet answer. A batch also repeats those that got no reply."""
 
+    def is_pending(outcome: Outcome | None) -> bool:
+        if outcome is None:
+            return True
+        return outcome.score is None and (retry_failed or (is_export and outcome.reason == CALL_FAILED))
 
-def _check_backend(definition: JudgeDefinition, url: str | None) -> None:
-    if url is None:
-        require_extra("local", "without --url the model runs on this machine, which")
-        if definition.request:
-            raise RatingsError(
-                "the definition's request settings are for a server", "Give --url, or remove them."
-            )
-        return
-    require_extra("judge", "a judge on a server")
-    if definition.scoring != "generate":
-        raise RatingsError(
-            "servers give too little of a likelihood, or none, to score from",
-            "Use --scoring generate, or drop --url to run the model on this machine.",
-        )
+    return [call for call in calls if is_pending(log.outcomes.get(call.key))]
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -219,67 +281,39 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def _score(
-    calls: Sequence[Call], backend: Backend, definition: JudgeDefinition, writer: RunWriter, shown: bool
-) -> None:
+    calls: Sequence[Call],
+    backend: Backend,
+    definition: JudgeDefinition,
+    writer: RunWriter,
+    watched: RunLog | None,
+    shown: bool,
+) -> float:
+    """Record each reply, and return the seconds taken. Stop early if the `watched` run is hopeless."""
     failed, began = 0, time.perf_counter()
+    first: list[Outcome] = []
     with ProgressBar(shown) as progress, closing(backend.answer(calls)) as replies:
         progress("Scoring", 0)
         for done, (call, reply) in enumerate(replies, 1):
-            outcome = _outcome(call, reply, definition)
+            outcome = outcome_of(call, reply, definition)
             writer.append(outcome)
             failed += outcome.score is None
             count = f"{done:,}/{len(calls):,} calls, {done / (time.perf_counter() - began):,.2f}/s"
             progress("Scoring", done / len(calls), f"{count}, {failed:,} failed")
+            if watched and len(first) < _FIRST_REPLIES and outcome.reason != TOO_LONG:
+                first.append(outcome)
+                # The whole file must be as bad, or retrying a good run's few failures would stop.
+                is_due = len(first) == _FIRST_REPLIES and len(calls) - done >= _FIRST_REPLIES
+                if is_due and _is_hopeless(first) and _is_hopeless(list(watched.outcomes.values())):
+                    raise _no_scores(f"stopped after {done:,} of {len(calls):,} calls", first, watched.path)
+    return time.perf_counter() - began
 
 
-def _outcome(call: Call, reply: Reply, definition: JudgeDefinition) -> Outcome:
-    result: dict[str, Any]
-    if reply.reason:
-        detail = f"max_tokens is {definition.max_tokens}" if reply.reason == CUT_OFF else reply.detail
-        result = {"reason": reply.reason, "detail": detail}
-    elif reply.log_likelihoods is not None:
-        result = _weighed(np.array(reply.log_likelihoods), call, definition)
-    else:
-        result = vars(parse_reply(reply.text or "", call.scale, "\n".join(call.texts)))
-    fields = call.fields
-    about: dict[str, Any] = {key: id_text(fields[key]) for key in ("case", "task", "system") if key in fields}
-    if definition.per == "pair":
-        about |= {"pair": [fields[key] for key in SHOWN], "pair_characters": list(map(len, call.texts))}
-    else:
-        about["response_characters"] = len(call.texts[0])
-        about["response_hash"] = response_hash(call.texts[0])
-    return Outcome(
-        item=call.item,
-        criterion=call.criterion,
-        run=call.run,
-        **result,
-        reply=reply.text,
-        reasoning=reply.reasoning,
-        prompt_tokens=reply.prompt_tokens,
-        completion_tokens=reply.completion_tokens,
-        served_model=reply.served_model or None,
-        **about,
-        max_score=fields.get("max_score") if definition.per == "response" else None,
-        escaped=call.escaped or None,
-        probe=call.probe,
-        input_hash=call.input_hash,
-        date=now(),
-    )
+def _is_hopeless(outcomes: Sequence[Outcome]) -> bool:
+    return sum(outcome.score is None for outcome in outcomes) >= _HOPELESS_SHARE * len(outcomes)
 
 
-def _weighed(log_likelihoods: Floats, call: Call, definition: JudgeDefinition) -> dict[str, Any]:
-    """Renormalise over the levels, and keep the mass that renormalising would hide."""
-    if not np.isfinite(log_likelihoods.max()):
-        return {"reason": CALL_FAILED, "detail": "the model's probabilities are not numbers"}
-    log_mass = np.logaddexp.reduce(log_likelihoods)
-    shares, scale = np.exp(log_likelihoods - log_mass), call.scale
-    has_mean = scale.kind == "ordinal" and not scale.has_words
-    expected = round(float(shares @ scale.values), 6) if has_mean else None
-    return {
-        "score": expected if definition.scoring == "expected" else scale.levels[int(shares.argmax())],
-        "expected": expected,
-        "mass": float(f"{np.exp(log_mass):.6g}"),
-        "probabilities": {
-            str(level): round(float(share), 6) for level, share in zip(scale.levels, shares, strict=True)
-        },
-    }
+def _no_scores(problem: str, outcomes: Sequence[Outcome], path: Path, fix: str = "") -> RatingsError:
+    example = next(outcome for outcome in outcomes if outcome.score is None)
+    detail = f"; for item {example.item}: {example.detail}" if example.detail else ""
+    fix = fix if fix and example.reason == CALL_FAILED else f"{advice(outcomes)} "
+    return RatingsError(f"{problem} ({failure_counts(outcomes)}){detail}", f"{fix}The replies are in {path}.")

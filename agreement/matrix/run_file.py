@@ -223,9 +223,20 @@ def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
             f"{logs[0].path} is a probe, whose scores are of edited responses",
             "Give it to report() as probes=.",
         )
-    recorded = ("model", "revision", "adapter", "scoring", "temperature", "training_cases", "tuning_seed")
+    recorded = (
+        "model",
+        "revision",
+        "adapter",
+        "scoring",
+        "temperature",
+        "reasoning_effort",
+        "training_cases",
+        "tuning_seed",
+    )
     left_out = _left_out(outcomes)
-    used = {key: value for key, value in header.definition.items() if key not in left_out}
+    request = header.definition.get("request")
+    asked = header.definition | (request if isinstance(request, dict) else {})
+    used = {key: value for key, value in asked.items() if key not in left_out}
     provenance = {
         **{key: used[key] for key in recorded if used.get(key) not in (None, [])},
         **_unfinished(logs),

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
-from agreement.core import RatingsError, Stored, listed, suggestion
+from agreement.core import RatingsError, Stored, listed, protect_input, suggestion
 from agreement.matrix import Expectation, as_list
 
 Fields: TypeAlias = Mapping[str, Any]
@@ -94,6 +94,7 @@ def chosen_edits(own: OwnEdits, only: str | Sequence[str] | None) -> dict[str, E
 
 
 def _read(path: Path) -> Mapping[str, Any]:
+    protect_input(path)
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, OSError, RecursionError) as error:

@@ -12,9 +12,11 @@ from agreement.judges import (
     Call,
     DefinitionLike,
     JudgeDefinition,
+    RunOptions,
     as_definition,
     build_calls,
     check_at_least,
+    input_paths,
     run_calls,
     selected,
 )
@@ -34,6 +36,7 @@ def probe_judge(
     only: str | Sequence[str] | None = None,
     where: Mapping[str, Any] | None = None,
     rng: Rng = None,
+    overwrite: bool = False,
     **running: Any,
 ) -> Probe:
     """Test a judge for bias: edit a sample of responses, and see how far their scores move. Run again, it resumes.
@@ -43,7 +46,7 @@ def probe_judge(
 
     Parameters
     ----------
-    responses, definition, where
+    responses, definition, where, overwrite
         As for `run_judge`.
     out : path
         The run file, which `report` takes as ``probes=``.
@@ -57,8 +60,8 @@ def probe_judge(
     rng : int or Generator, optional
         Chooses the sample. None is a fixed seed.
     **running
-        ``url``, ``retry_failed``, ``concurrency``, ``timeout``, ``retries``, ``batch_size``, ``device`` and
-        ``progress``, as for `run_judge`.
+        The keywords of `run_judge` for a server (``url``, ``api_key_env`` and so on) or a local model (``device``
+        and so on), and ``retry_failed``, ``same_judge`` and ``progress``.
 
     Returns
     -------
@@ -78,7 +81,9 @@ def probe_judge(
     """
     judge = as_definition(definition)
     calls = plan_probe(responses, judge, n, edits, only, where or {}, rng)
-    return read_probe(run_calls(calls, judge, Path(out), **running))
+    inputs = input_paths(responses, definition, edits)
+    run_calls(calls, judge, Path(out), RunOptions(overwrite=overwrite, **running), inputs=inputs)
+    return read_probe(Path(out))
 
 
 def plan_probe(
@@ -110,7 +115,7 @@ def plan_probe(
         edited = _edited(sample, name, edit)
         if not edited and (only is not None or edit.expect == "same"):
             raise RatingsError(
-                f"the edit {name!r} changes none of the sampled responses", "Mend it, or leave it out."
+                f"the edit {name!r} changes none of the sampled responses", "Correct it, or leave it out."
             )
         calls += [_marked(call, name, edit) for call in build_calls(edited, judge)] if edited else []
     if len({call.key for call in calls}) < len(calls):

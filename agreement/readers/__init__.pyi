@@ -1,6 +1,7 @@
 from .answers import declaring as declaring
 from .answers import with_answer as with_answer
 from .asking import OpenQuestions as OpenQuestions
+from .criteria import read_criteria as read_criteria
 from .findings import Question as Question
 from .joining import concat as concat
 from .keywords import LAYOUT_KEYWORDS as LAYOUT_KEYWORDS

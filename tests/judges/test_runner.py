@@ -11,7 +11,7 @@ import agreement as ag
 from agreement.judges.definition import definition_hash
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from tests.judges.commands import AGREEMENT, write_jsonl
-from tests.judges.scripted import JUDGE, by_number, completion, outcomes, responses
+from tests.judges.scripted import JUDGE, by_number, completion, outcomes, responses, serving
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -195,3 +195,36 @@ def test_the_file_tells_which_responses_have_changed(server, out):
     assert changed_responses(out, texts) == ["r1"]
     out.write_text(out.read_text().replace("response_hash", "unknown"))  # as in version 1
     assert changed_responses(out, {"r1": "answer number 1", "r2": "answer number 20"}) == ["r2"]
+
+
+def test_another_server_continues_a_run_only_as_the_same_judge(server, out):
+    server.run(out, 2)
+    before = out.read_bytes()
+    with serving() as other:
+        with pytest.raises(ag.RatingsError, match="--same-judge"):
+            other.run(out, 4)
+        assert (other.requests, out.read_bytes()) == ([], before)
+        assert len(other.run(out, 4, same_judge=True)) == 4
+        other.url += "/"
+        assert len(other.run(out, 5)) == 5
+    with pytest.raises(ag.RatingsError, match="through this machine"):
+        ag.run_judge(responses(6), ag.JudgeDefinition(**JUDGE), out)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_resumes_with_the_settings_that_it_began_with(server, out, version):
+    out.write_bytes((SAMPLES / f"run-v{version}.jsonl").read_bytes())
+    server.script = lambda _: completion("Score: 1", model="m@main")
+    judge = read_log(out).header.definition
+    server.run(out, 1, judge, same_judge=version > 1)
+    assert scores(out) == {"a": 4, "b": 2, "r0": 1}
+    assert ("top_k" in server.requests[0].body) == (version > 1)
+    with serving() as other, pytest.raises(ag.RatingsError, match="--same-judge"):
+        other.run(out, 2, judge)
+
+
+def test_overwrite_resumes_where_it_can_and_else_starts_again(server, out):
+    server.run(out, 2)
+    server.run(out, 3, overwrite=True)
+    assert len(server.requests) == 3
+    assert len(server.run(out, 1, {"rubric": "Another."}, overwrite=True)) == 1

@@ -64,16 +64,33 @@ def save_tiny_model(folder, model_type="qwen3", **settings):
     return folder
 
 
-def save_tiny_multimodal_model(folder, tokenizer_from):
-    """A random Gemma 3, with a vision tower."""
-    from transformers import AutoModelForCausalLM, AutoTokenizer, Gemma3Config
+def save_tiny_multimodal_model(folder, tokenizer_from, family="gemma3"):
+    """A random model with a vision tower."""
+    import torch
+    from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(tokenizer_from)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     text = sizes | {"vocab_size": len(tokenizer), "num_key_value_heads": 1, "head_dim": 16}
-    vision = sizes | {"image_size": 28, "patch_size": 14}
-    config = Gemma3Config(text_config=text, vision_config=vision, mm_tokens_per_image=4)
-    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    vision, others = sizes | {"image_size": 28, "patch_size": 14}, {}
+    if family == "gemma3":
+        others = {"mm_tokens_per_image": 4}
+    if family.startswith("qwen"):
+        vision = {
+            "depth": 1,
+            "hidden_size": 32,
+            "intermediate_size": 32,
+            "num_heads": 2,
+            "out_hidden_size": 32,
+        }
+        text["rope_parameters"] = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [1, 1, 0]}
+    if family == "qwen3_5":
+        heads = {"linear_num_key_heads": 1, "linear_num_value_heads": 2}
+        text |= {"layer_types": ["linear_attention", "full_attention"], **heads}
+        text |= {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, text_config=text, vision_config=vision, **others)
+    AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 

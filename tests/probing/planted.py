@@ -57,14 +57,17 @@ def probe_in_process(rows, grade, out, judge=None, **options):
     """Run all of `probe_judge` but the HTTP calls."""
 
     class Scripted:
-        description = "script"
+        description, settings = "script", None
+
+        def close(self):
+            pass
 
         def answer(self, calls):
             yield from ((call, Reply(grade(call.messages[-1]["content"]))) for call in calls)
 
-    with mock.patch("agreement.judges.runner.ServerBackend", return_value=Scripted()):
+    with mock.patch("agreement.judges.runner.open_backend", return_value=Scripted()):
         definition = ag.JudgeDefinition(**JUDGE | (judge or {}))
-        return ag.probe_judge(rows, definition, out, url="unused", progress=False, **options)
+        return ag.probe_judge(rows, definition, out, url="http://localhost/v1", progress=False, **options)
 
 
 def length_study(

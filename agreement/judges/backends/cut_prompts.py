@@ -16,6 +16,16 @@ _PADDING_WORDS = 64
 _TURN_TOKENS = 16
 
 
+def proven_cut(messages: Messages, n_read: int | None) -> tuple[str, str] | None:
+    """Return the reason and detail where the count alone shows a cut: each word takes a token or more."""
+    n_words = sum(len(message["content"].split()) for message in messages)
+    return _cut(n_read) if n_read and n_words > max(n_read, _SMALLEST_CONTEXT) else None
+
+
+def _cut(n_read: int) -> tuple[str, str]:
+    return TOO_LONG, f"the server read only {n_read:,} tokens of it; raise its context length"
+
+
 class CutCheck:
     """Asks again only where earlier replies do not already show that the context has room."""
 
@@ -28,9 +38,7 @@ class CutCheck:
         self, messages: Messages, n_read: int, ask: Callable[[Messages], Reply]
     ) -> tuple[str, str] | None:
         """Return the reason and detail for not scoring a reply, if there is one."""
-        cut = TOO_LONG, f"the server read only {n_read:,} tokens of it; raise its context length"
-        # Each word takes a token or more.
-        if sum(len(message["content"].split()) for message in messages) > max(n_read, _SMALLEST_CONTEXT):
+        if cut := proven_cut(messages, n_read):
             return cut
         if self._needless or self._has_room(messages, n_read):
             return None
@@ -49,7 +57,7 @@ class CutCheck:
                 return None
             # Some gateways give one count for every prompt, which tells nothing.
             self._needless = ask(({"role": "user", "content": "Say OK."},)).prompt_tokens == n_read
-            return None if self._needless else cut
+            return None if self._needless else _cut(n_read)
 
     def _has_room(self, messages: Messages, n_read: int) -> bool:
         """A message is dropped only if it would not fit beside what was read. A token takes a byte or more."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from agreement.judges.prompts import Call
 
 CALL_FAILED, TOO_LONG = "call failed", "prompt too long"
+NOT_FINITE = "the model's probabilities are not numbers; try --dtype bfloat16 or float32"
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,18 @@ class Reply:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     served_model: str | None = None
+    left_out: Sequence[str] = ()
 
 
 class Backend(Protocol):
     description: str
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What each call is asked with, beside its prompt."""
+        ...
+
+    def close(self) -> None: ...
 
     def answer(self, calls: Sequence[Call]) -> Generator[tuple[Call, Reply], None, None]:
         """Yield each call with its reply, in any order. Raise RatingsError where no call can succeed."""

@@ -1,15 +1,19 @@
 """Loading a model and its adapter onto a device."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agreement.core import RatingsError
 from agreement.judges.definition import JudgeDefinition, folder_digest
+from agreement.judges.preconditions import require_extra
 
+_DTYPES = ("bfloat16", "float16", "float32")
 # On a CPU and on MPS, torch raises a plain RuntimeError, so only its words tell.
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory", re.IGNORECASE)
 
@@ -43,6 +47,11 @@ def loading(what: str) -> Iterator[None]:
             yield
     except RatingsError:
         raise
+    except ImportError as error:
+        raise RatingsError(
+            f"{what!r} needs a package that is not installed: {' '.join(str(error).split())[:300]}",
+            "Install it. For a quantised checkpoint, you can instead give the original with --load-in-4bit.",
+        ) from error
     except (OSError, ValueError, RuntimeError, UserWarning) as error:
         raise RatingsError(
             f"cannot load {what!r}: {' '.join(str(error).split())[:300]}",
@@ -64,34 +73,98 @@ def pick_device(wanted: str | None) -> str:
     return wanted or present[0]
 
 
-def fitting_dtype(device: str) -> Any:
+def fitting_dtype(device: str, model_type: str = "") -> Any:
     """Use half precision on a GPU alone: on most CPUs it is several times slower than float32."""
     import torch
 
-    if device == "cpu":
-        return torch.float32
-    native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float16
+    if device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    # Gemma's activations overflow in float16.
+    return torch.float32 if device == "cpu" or "gemma" in model_type else torch.float16
 
 
-def load_model(definition: JudgeDefinition, device: str, *, spread: bool = True) -> Any:
+@dataclass(frozen=True)
+class Hardware:
+    """A device, and the precision of a model on it. With no `dtype`, that follows from the device and the model."""
+
+    device: str
+    dtype: str | None = None
+    in_4bit: bool = False
+
+    @classmethod
+    def choose(cls, device: str | None, dtype: str | None, in_4bit: bool) -> "Hardware":
+        if dtype not in (None, *_DTYPES):
+            raise RatingsError(f"there is no dtype {dtype!r}", f"Choose from: {', '.join(_DTYPES)}.")
+        if in_4bit:
+            require_extra("4bit", "4-bit loading")
+        return cls(pick_device(device), dtype, in_4bit)
+
+    def torch_dtype(self, config: Any) -> Any:
+        import torch
+
+        return getattr(torch, self.dtype) if self.dtype else fitting_dtype(self.device, config.model_type)
+
+
+def _config_and_class(definition: JudgeDefinition) -> tuple[Any, Any]:
+    """Load a multimodal checkpoint whole, as vLLM does, so that an adapter's weights get the names that it seeks."""
+    import transformers
+    from peft import load_peft_weights
+
+    with loading(definition.model):
+        config = transformers.AutoConfig.from_pretrained(definition.model, revision=definition.revision)
+    is_causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    whole = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    if not (is_causal or whole) or config.is_encoder_decoder:
+        raise RatingsError(
+            f"{definition.model!r} is a {config.model_type} model, which is not a chat model that generates text",
+            "Use an instruction-tuned causal language model.",
+        )
+    if whole and is_causal and definition.adapter:  # it may have been trained on the language model alone
+        with loading(definition.adapter):
+            whole = any("language_model." in name for name in load_peft_weights(definition.adapter, "cpu"))
+    return config, transformers.AutoModelForImageTextToText if whole else transformers.AutoModelForCausalLM
+
+
+def empty_model(definition: JudgeDefinition) -> Any:
+    """Build the model's shape from its config, with no weights downloaded or allocated."""
+    import torch
+
+    config, loader = _config_and_class(definition)
+    with loading(definition.model), torch.device("meta"):
+        return loader.from_config(config)
+
+
+def load_model(definition: JudgeDefinition, hardware: Hardware, *, spread: bool = True) -> Any:
     """Load the model with its adapter. With `spread`, one too large for a GPU is laid over several."""
     import torch
-    from transformers import AutoModelForCausalLM
+    from transformers import BitsAndBytesConfig
 
-    dtype = fitting_dtype(device)
-    placement = {"device_map": "auto" if device == "cuda" else device} if spread else {}
+    config, loader = _config_and_class(definition)
+    device, dtype = hardware.device, hardware.torch_dtype(config)
+    settings: dict[str, Any] = {"device_map": "auto" if device == "cuda" else device} if spread else {}
+    if hardware.in_4bit:
+        # Quantised weights cannot be moved later, so each process of a tuning loads onto its own card.
+        settings.setdefault(
+            "device_map", f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else device
+        )
+        settings["quantization_config"] = BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=dtype,
+        )
     with loading(definition.model):
-        model = AutoModelForCausalLM.from_pretrained(
-            definition.model, revision=definition.revision, dtype=dtype, **placement
+        model = loader.from_pretrained(
+            definition.model, revision=definition.revision, dtype=dtype, **settings
         )
     if definition.adapter:
         from peft import PeftModel
 
         with loading(definition.adapter):
             model = PeftModel.from_pretrained(model, definition.adapter)
-        # Merging is faster, but in half precision it would round part of the adapter away.
-        model = model.merge_and_unload() if dtype == torch.float32 else model.get_base_model()
+        # Merging is faster, but in lower precision it would round part of the adapter away.
+        is_exact = dtype == torch.float32 and not getattr(model, "is_quantized", False)
+        model = model.merge_and_unload() if is_exact else model.get_base_model()
     return model.eval()
 
 
@@ -100,9 +173,11 @@ def is_offloaded(model: Any) -> bool:
     return any(weight.is_meta for weight in model.parameters())
 
 
-def weights_name(definition: JudgeDefinition) -> str:
+def weights_name(definition: JudgeDefinition, in_4bit: bool) -> str:
     """Name the weights that were loaded, down to their commit or contents."""
-    names = [_pinned(definition.model, "config.json", definition.revision)]
+    names = [
+        _pinned(definition.model, "config.json", definition.revision) + (" in 4 bits" if in_4bit else "")
+    ]
     if definition.adapter:
         names.append(_pinned(definition.adapter, "adapter_config.json", None))
     return " + ".join(names)

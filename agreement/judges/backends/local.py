@@ -9,15 +9,17 @@ from dataclasses import replace
 from typing import Any
 
 from agreement.judges.backends.batching import left_padded, prefix_groups
-from agreement.judges.backends.interface import CALL_FAILED, TOO_LONG, Reply
+from agreement.judges.backends.interface import CALL_FAILED, NOT_FINITE, TOO_LONG, Reply
 from agreement.judges.backends.likelihood import LevelScorer
 from agreement.judges.backends.loading import (
+    Hardware,
+    empty_model,
     is_offloaded,
     is_out_of_memory,
     load_model,
-    pick_device,
     weights_name,
 )
+from agreement.judges.backends.memory import GIB, free_memory, weight_bytes
 from agreement.judges.backends.tokenizer import ChatTokenizer
 from agreement.judges.definition import JudgeDefinition
 from agreement.judges.parsing import CUT_OFF
@@ -33,14 +35,16 @@ _Job = tuple[Call, list[int]]
 class LocalBackend:
     """Batches prompts by shared start and by length, and halves the batch when memory runs out."""
 
-    def __init__(self, definition: JudgeDefinition, *, device: str | None, batch_size: int) -> None:
-        device = pick_device(device)
+    def __init__(self, definition: JudgeDefinition, hardware: Hardware, batch_size: int) -> None:
         self._definition, self._batch_size = definition, batch_size
         self._tokenizer = ChatTokenizer(definition)
-        self._model = load_model(definition, device)
-        self._served = weights_name(definition)
+        if definition.scoring != "generate":
+            self._tokenizer.check_answers_directly()
+        _warn_if_too_large(definition, hardware)
+        self._model = load_model(definition, hardware)
+        self._served = weights_name(definition, hardware.in_4bit)
         self._scorer = None if definition.scoring == "generate" else LevelScorer(self._model, self._tokenizer)
-        self.description = f"{device}, {str(self._model.dtype).removeprefix('torch.')}"
+        self.description = f"{hardware.device}, {str(self._model.dtype).removeprefix('torch.')}"
         if is_offloaded(self._model):
             self.description += ", partly in CPU memory"
             warnings.warn(
@@ -48,6 +52,13 @@ class LocalBackend:
                 "Scoring will be many times slower.",
                 stacklevel=3,
             )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"max_tokens": self._definition.max_tokens}
+
+    def close(self) -> None:
+        pass
 
     def answer(self, calls: Sequence[Call]) -> Generator[tuple[Call, Reply], None, None]:
         by_scale: dict[Scale | None, list[Call]] = defaultdict(list)
@@ -113,6 +124,7 @@ class LocalBackend:
         ends = {self._tokenizer.end, *(own_ends if isinstance(own_ends, list) else [own_ends])} - {None}
         calls, prompts = zip(*batch, strict=True)
         tokens, mask = left_padded(prompts, self._tokenizer.end, self._model.device)
+        overflow = _OverflowCheck()
         output = self._model.generate(
             input_ids=tokens,
             attention_mask=mask,
@@ -122,14 +134,52 @@ class LocalBackend:
             repetition_penalty=1.0,
             eos_token_id=sorted(ends),
             pad_token_id=self._tokenizer.end,
-            logits_processor=[_Sampler(definition, calls)] if definition.temperature else None,
+            logits_processor=[overflow, *([_Sampler(definition, calls)] if definition.temperature else [])],
         )
         replies = []
-        for row in output[:, tokens.shape[1] :].tolist():
+        for row, broken in zip(output[:, tokens.shape[1] :].tolist(), overflow.by_row(), strict=True):
             length = next((index for index, token in enumerate(row) if token in ends), None)
+            if any(broken[: None if length is None else length + 1]):
+                replies.append(Reply(reason=CALL_FAILED, detail=NOT_FINITE))
+                continue
             said, reason = row[:length], CUT_OFF if length is None else None
             replies.append(Reply(self._tokenizer.decode(said), completion_tokens=len(said), reason=reason))
         return replies
+
+
+def _warn_if_too_large(definition: JudgeDefinition, hardware: Hardware) -> None:
+    """Say so before the weights are downloaded. It is no error, since a model may spill into the CPU's memory."""
+    model = empty_model(definition)
+    if getattr(model.config, "quantization_config", None):  # its size does not follow from its shape
+        return
+    itemsize, free = hardware.torch_dtype(model.config).itemsize, free_memory(hardware.device, all_cards=True)
+    if (needed := weight_bytes(model, itemsize, hardware.in_4bit)) > free:
+        quantised = weight_bytes(model, itemsize, True)
+        fix = (
+            f"With --load-in-4bit they take {quantised / GIB:,.1f}."
+            if quantised < free
+            else "Use a smaller model."
+        )
+        warnings.warn(
+            f"The weights of {definition.model} take {needed / GIB:,.1f} GiB, and {free / GIB:,.1f} is free. {fix}",
+            stacklevel=4,
+        )
+
+
+class _OverflowCheck:
+    """Notes where the logits were not numbers. Generation would carry on from there with arbitrary tokens."""
+
+    def __init__(self) -> None:
+        self._steps: list[Any] = []
+
+    def __call__(self, tokens: Any, logits: Any) -> Any:
+        self._steps.append(~logits.amax(dim=1).isfinite())
+        return logits
+
+    def by_row(self) -> list[list[bool]]:
+        import torch
+
+        return list(torch.stack(self._steps, dim=1).tolist())
 
 
 class _Sampler:

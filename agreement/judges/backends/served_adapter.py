@@ -3,11 +3,16 @@
 import os
 import shlex
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from agreement.core import RatingsError, listed
 from agreement.judges.definition import JudgeDefinition, folder_digest
+from agreement.judges.prompts import Messages
+
+# Log-probabilities that differ by less are those of the same weights.
+_ROUNDING = 0.01
 
 
 def lora_flags(definition: JudgeDefinition) -> str:
@@ -17,14 +22,48 @@ def lora_flags(definition: JudgeDefinition) -> str:
     return f"--enable-lora --lora-modules {shlex.quote(f'{definition.rater}={place}')}"
 
 
-def served_adapter(definition: JudgeDefinition, listing: Any) -> str:
-    """Return the name to ask for. vLLM lists where each adapter came from as its `root`."""
-    entries = listing.get("data") if isinstance(listing, dict) else None
-    roots = {
-        str(entry["id"]): str(entry.get("root") or entry["id"])
-        for entry in entries or []
-        if isinstance(entry, dict) and "id" in entry
+def served_adapter(definition: JudgeDefinition, listing: Any) -> tuple[str, str | None]:
+    """Return the name to ask for and, if the server lists it, that of the base model."""
+    listed_models = listing.get("data") if isinstance(listing, dict) else None
+    entries = {
+        str(entry["id"]): entry for entry in listed_models or [] if isinstance(entry, dict) and "id" in entry
     }
+    # vLLM lists where each adapter came from as its `root`, and its base model as `parent`.
+    name = _adapter_name(
+        definition, {name: str(entry.get("root") or name) for name, entry in entries.items()}
+    )
+    base = str(entries[name].get("parent") or definition.model)
+    return name, base if base in entries and base != name else None
+
+
+def check_adapter_has_effect(
+    name: str, base: str, messages: Messages, complete: Callable[[dict[str, Any]], Any]
+) -> None:
+    """Refuse an adapter that the server lists but does not apply, as vLLM does when no weight's name matches.
+
+    A server that gives no log-probabilities cannot be checked.
+    """
+    request = {
+        "messages": list(messages),
+        "max_tokens": 1,
+        "temperature": 0,
+        "logprobs": True,
+        "top_logprobs": 5,
+    }
+    try:
+        replies = (complete({"model": model, **request}) for model in (name, base))
+        tops = (reply["choices"][0]["logprobs"]["content"][0]["top_logprobs"] for reply in replies)
+        differences = [abs(ours["logprob"] - theirs["logprob"]) for ours, theirs in zip(*tops, strict=False)]
+    except (LookupError, TypeError):
+        return
+    if differences and max(differences) < _ROUNDING:
+        raise RatingsError(
+            f"the server lists the adapter {name!r}, but answers exactly as the base model {base!r} does",
+            "Drop --url to run it on this machine, or tune it again with this release.",
+        )
+
+
+def _adapter_name(definition: JudgeDefinition, roots: dict[str, str]) -> str:
     adapter = definition.adapter or ""
     for name, root in roots.items():
         if _is_the_adapter(root, adapter):

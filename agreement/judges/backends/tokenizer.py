@@ -1,15 +1,24 @@
 """From chat messages and answers to a local model's tokens."""
 
 import re
+from typing import Any
 
 import jinja2
 
 from agreement.core import RatingsError
 from agreement.judges.backends.loading import loading
+from agreement.judges.backends.requests import TEMPLATE_DATE, template_variables
 from agreement.judges.definition import JudgeDefinition
 from agreement.judges.prompts import Messages, answer_text, break_up
+from agreement.judges.reasoning import ends_in_reasoning
 
 _TAIL_CHARACTERS = 32
+# transformers passes no function to a template, so its calls for today's date are replaced in its text.
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(?P<format>.*?)\1\s*\)""")
+
+
+def _fixed_date(call: re.Match[str]) -> str:
+    return repr(TEMPLATE_DATE.strftime(call["format"]))
 
 
 class ChatTokenizer:
@@ -25,19 +34,34 @@ class ChatTokenizer:
             raise RatingsError(
                 f"{definition.model!r} has no chat template", "Use an instruction-tuned model."
             )
-        self._options = {
-            "tokenize": False,
-            "add_generation_prompt": True,
-            "enable_thinking": definition.thinking,
+        self._name = definition.model
+        self._variables: dict[str, Any] = {
+            **template_variables(definition),
+            "chat_template": _TODAY.sub(_fixed_date, self._tokenizer.get_chat_template()),
+            **{key: value for key, value in definition.request.items() if key == "reasoning_effort"},
         }
         added = self._tokenizer.added_tokens_decoder.values()
         special = [re.escape(token.content) for token in added if token.special]
         self._special = re.compile("|".join(special) or "(?!)")
-        self._tail = self._text(({"role": "user", "content": "?"},))[-_TAIL_CHARACTERS:]
+        question = {"role": "user", "content": "?"}
+        prompt = self._text((question,))
+        self._tail = prompt[-_TAIL_CHARACTERS:]
+        # What the template puts between a prompt and its answer, such as gpt-oss's channel header.
+        turn = self._text((question, {"role": "assistant", "content": answer_text(0)}), is_prompt=False)
+        header, found, _ = turn.removeprefix(prompt).rpartition(answer_text(0))
+        self._header = header if found and turn.startswith(prompt) else ""
         self.context: int = getattr(config.get_text_config(), "max_position_embeddings", None) or int(
             self._tokenizer.model_max_length
         )
         self.end: int = self._tokenizer.eos_token_id
+
+    def check_answers_directly(self) -> None:
+        """Refuse a model that cannot start its reply with the score, as likelihoods and tuning need."""
+        if ends_in_reasoning(self._tail + self._header):
+            raise RatingsError(
+                f"the chat template of {self._name!r} always starts the reply with reasoning",
+                'Use scoring = "generate" and few-shot examples, or a model whose thinking can be turned off.',
+            )
 
     def has_markup(self, messages: Messages) -> bool:
         return any(self._special.search(message["content"]) for message in messages)
@@ -52,10 +76,9 @@ class ChatTokenizer:
     def answer(self, level: object) -> list[int]:
         """Return the tokens that follow a prompt when the reply gives this level, without their end."""
         # Encoded after the prompt's last characters, since some tokenizers add a space to a text's start.
-        before, together = self._encode(self._tail), self._encode(self._tail + answer_text(level))
-        return (
-            together[len(before) :] if together[: len(before)] == before else self._encode(answer_text(level))
-        )
+        text = self._header + answer_text(level)
+        before, together = self._encode(self._tail), self._encode(self._tail + text)
+        return together[len(before) :] if together[: len(before)] == before else self._encode(text)
 
     def word_ends(self) -> list[int]:
         """Return the tokens that end a number or word: the end of the turn, space and punctuation."""
@@ -70,9 +93,13 @@ class ChatTokenizer:
     def _encode(self, text: str) -> list[int]:
         return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
-    def _text(self, messages: Messages) -> str:
+    def _text(self, messages: Messages, is_prompt: bool = True) -> str:
         try:
-            return str(self._tokenizer.apply_chat_template(list(messages), **self._options))
+            return str(
+                self._tokenizer.apply_chat_template(
+                    list(messages), tokenize=False, add_generation_prompt=is_prompt, **self._variables
+                )
+            )
         except jinja2.TemplateError as error:
             raise RatingsError(
                 f"the model's chat template refuses the prompt: {error}",

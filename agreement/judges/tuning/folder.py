@@ -2,17 +2,20 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from agreement.core import RatingsError, atomic_path, listed
+from agreement.core import RatingsError, check_writable, listed, write_files
+from agreement.judges.definition import ADAPTER_ORIGIN
 from agreement.judges.run_writer import sole_writer
 from agreement.judges.tuning.split import Split
 
 DEFINITION_FILE, RECORD_FILE, SPLIT_FILE = "judge.toml", "tuning.json", "split.json"
-_NEW_FOLDER = "Give another --out."
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors", "README.md")
+_NEW_FOLDER = "Give another --out, or replace it with --overwrite."
 
 
 def is_main_process() -> bool:
@@ -26,19 +29,65 @@ def tuning_notes(folder: Path) -> list[str]:
 
 
 @contextmanager
-def claimed(folder: Path, record: dict[str, Any], sides: Split) -> Iterator[None]:
+def claimed(
+    folder: Path, record: dict[str, Any], sides: Split, inputs: Sequence[Path], overwrite: bool
+) -> Iterator[None]:
     """Lock the folder and write down what is being done, unless it holds something else."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise RatingsError(f"cannot make the folder {folder}: {error.strerror}", _NEW_FOLDER) from error
-    with sole_writer(folder / RECORD_FILE) if is_main_process() else nullcontext():
-        _check_same_tuning(folder, record)
-        if is_main_process():
-            for name, content in [(SPLIT_FILE, sides.model_dump()), (RECORD_FILE, record)]:
-                with atomic_path(folder / name) as scratch:
-                    scratch.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        raise RatingsError(
+            f"cannot make the folder {folder}: {error.strerror}", "Give another --out."
+        ) from error
+    if not is_main_process():
+        if not overwrite:
+            _check_same_tuning(folder, record)
         yield
+        return
+    with sole_writer(folder / RECORD_FILE):
+        outputs = [
+            folder / DEFINITION_FILE,
+            *(folder / "adapter" / name for name in (*ADAPTER_FILES, ADAPTER_ORIGIN)),
+        ]
+        contents = {folder / SPLIT_FILE: _as_json(sides.model_dump()), folder / RECORD_FILE: _as_json(record)}
+        # A tuning may be given its own split.json again.
+        new = {
+            path: data
+            for path, data in contents.items()
+            if not (path.is_file() and path.read_bytes() == data)
+        }
+        try:
+            _check_same_tuning(folder, record)
+            stale = []
+        except RatingsError:
+            if not overwrite:
+                raise
+            stale = outputs
+        check_writable([*outputs, *new], inputs=inputs, overwrite=overwrite)
+        for file in stale:
+            file.unlink(missing_ok=True)
+        if stale:
+            remove_checkpoints(folder)
+        write_files(new, inputs=inputs, overwrite=overwrite)
+        yield
+
+
+def add_note(folder: Path, note: str) -> None:
+    record = json.loads((folder / RECORD_FILE).read_bytes())
+    write_files(
+        {folder / RECORD_FILE: _as_json(record | {"notes": [*record["notes"], note]})}, overwrite=True
+    )
+
+
+def remove_checkpoints(folder: Path) -> None:
+    for checkpoint in folder.glob("checkpoints/checkpoint-*"):
+        shutil.rmtree(checkpoint)
+    with suppress(OSError):  # it is absent, or holds something else
+        (folder / "checkpoints").rmdir()
+
+
+def _as_json(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, indent=1).encode() + b"\n"
 
 
 def _check_same_tuning(folder: Path, record: dict[str, Any]) -> None:
@@ -46,7 +95,7 @@ def _check_same_tuning(folder: Path, record: dict[str, Any]) -> None:
         return
     try:
         earlier = dict(json.loads((folder / RECORD_FILE).read_bytes()))
-    except (OSError, TypeError, ValueError) as error:
+    except (OSError, TypeError, ValueError, RecursionError) as error:
         raise RatingsError(f"{folder} already holds a judge or checkpoints", _NEW_FOLDER) from error
     if differing := [key for key in record if key != "notes" and earlier.get(key) != record[key]]:
         raise RatingsError(

@@ -9,16 +9,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agreement.core import ProgressBar, RatingsError, counted, listed
-from agreement.judges.backends import ChatTokenizer, left_padded, load_model, needing_memory, positions
+from agreement.core import ProgressBar, RatingsError, counted, listed, record_written
+from agreement.judges.backends import (
+    ChatTokenizer,
+    Hardware,
+    empty_model,
+    free_memory,
+    left_padded,
+    load_model,
+    needing_memory,
+    positions,
+)
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.tuning.folder import is_main_process
+from agreement.judges.tuning.folder import ADAPTER_FILES, is_main_process
+from agreement.judges.tuning.memory import Footprint, plan_accumulation
 from agreement.judges.tuning.training_scores import TrainingScore
 
 _IGNORED = -100
 _WARM_UP = 0.03
 _CHECKPOINTS = 10
-_LORA = {"r": 16, "lora_alpha": 32, "lora_dropout": 0.05}
+_RANK, _ALPHA, _DROPOUT = 16, 32, 0.05
 
 Example = tuple[list[int], list[int]]
 
@@ -71,13 +81,56 @@ def collate(examples: Sequence[Example], pad: int) -> dict[str, Any]:
     }
 
 
+def answer_loss(outputs: Any, labels: Any, num_items_in_batch: Any = None) -> Any:
+    """Divide by the answer tokens of the whole batch, so that its parts' gradients add up to its own.
+
+    Some models' own loss takes a mean within each part.
+    """
+    import torch
+
+    logits, wanted = outputs.logits[:, -labels.shape[1] : -1].float(), labels[:, 1:]
+    total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), reduction="sum")
+    return total / ((wanted != _IGNORED).sum() if num_items_in_batch is None else num_items_in_batch)
+
+
+def plan_memory(
+    definition: JudgeDefinition,
+    hardware: Hardware,
+    examples: Sequence[Example],
+    batch_size: int,
+    asked: int | None,
+) -> tuple[int, list[str]]:
+    """Check the model from its config alone. Return the number of parts of a batch, and notes on the plan."""
+    model = empty_model(definition)
+    if getattr(model.config, "quantization_config", None):
+        raise RatingsError(
+            f"{definition.model!r} is a quantised checkpoint, which cannot be tuned",
+            "Give the unquantised model. --load-in-4bit quantises it in a way that can be.",
+        )
+    itemsize = hardware.torch_dtype(model.config).itemsize
+    footprint = Footprint.of(model, itemsize, _RANK, checkpointing=hardware.device != "cpu")
+    length = max(len(prompt) + len(answer) for prompt, answer in examples)
+    parts, estimate = plan_accumulation(
+        footprint.in_4bit() if hardware.in_4bit else footprint,
+        free_memory(hardware.device),
+        batch_size,
+        length,
+        asked,
+    )
+    experts = (
+        ["The experts are tuned too, which peft does only without dropout."] if _fused_experts(model) else []
+    )
+    return parts, [estimate, *experts]
+
+
 def train_adapter(
     examples: Sequence[Example],
     pad: int,
     definition: JudgeDefinition,
     recipe: Recipe,
     folder: Path,
-    device: str,
+    hardware: Hardware,
+    accumulation: int,
     shown: bool,
 ) -> None:
     """Train, from the last whole checkpoint if there is one, and save the adapter in `folder`/adapter."""
@@ -86,20 +139,25 @@ def train_adapter(
     from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
     set_seed(recipe.seed)
-    base = load_model(definition, device, spread=False)
+    device, base = hardware.device, load_model(definition, hardware, spread=False)
+    experts = _fused_experts(base)
     # In Llama and Qwen, "all-linear" is the q, k, v, o, gate, up and down projections.
     lora = LoraConfig(
         task_type="CAUSAL_LM",
         target_modules="all-linear",
         exclude_modules=_outside_the_language_model(base),
         revision=definition.revision,
-        **_LORA,
+        target_parameters=experts or None,
+        r=_RANK,
+        lora_alpha=_ALPHA,
+        lora_dropout=0.0 if experts else _DROPOUT,
     )
     arguments = TrainingArguments(
         output_dir=str(folder / "checkpoints"),
         num_train_epochs=recipe.epochs,
         learning_rate=recipe.learning_rate,
-        per_device_train_batch_size=recipe.batch_size,
+        per_device_train_batch_size=recipe.batch_size // accumulation,
+        gradient_accumulation_steps=accumulation,
         warmup_steps=_WARM_UP,
         seed=recipe.seed,
         use_cpu=device == "cpu",
@@ -126,17 +184,26 @@ def train_adapter(
                 args=arguments,
                 train_dataset=list(examples),
                 data_collator=partial(collate, pad=pad),
+                compute_loss_func=answer_loss,
                 callbacks=[_progress_callback(progress)],
             )
         trainer.remove_callback(PrinterCallback)
         with needing_memory(
-            "training ran out of memory", "Lower --batch-size, with a new --out, or use a smaller model."
+            "training ran out of memory",
+            "Raise --gradient-accumulation, or add --load-in-4bit with a new --out.",
         ):
             trainer.train(resume_from_checkpoint=last_checkpoint(folder / "checkpoints"))
     if not all(weight.isfinite().all() for weight in trainer.model.parameters() if weight.requires_grad):
-        raise RatingsError("training diverged", "Lower --learning-rate, with a new --out.")
+        raise RatingsError("training diverged", "Lower --learning-rate or leave float16, with a new --out.")
     if is_main_process():
         trainer.model.save_pretrained(folder / "adapter")
+        record_written(file for file in (folder / "adapter").iterdir() if file.name in ADAPTER_FILES)
+
+
+def _fused_experts(model: Any) -> list[str]:
+    """Name the weights that hold all of a layer's experts in one tensor, which "all-linear" may pass over."""
+    names = (name for name, weight in model.named_parameters() if weight.ndim == 3 and ".experts." in name)
+    return sorted({name[name.index(".experts.") + 1 :] for name in names})
 
 
 def _outside_the_language_model(model: Any) -> str | None:

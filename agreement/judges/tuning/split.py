@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from agreement.core import RatingsError, Stored, counted, listed
+from agreement.core import RatingsError, Stored, counted, listed, protect_input
 from agreement.judges.definition import digest
 from agreement.matrix import RaterMatrix, parts_of, require_scores, unit_column
 
@@ -68,12 +68,13 @@ def _cases_by_task(ratings: RaterMatrix) -> dict[str, set[str]]:
 
 def load_split(path: Path, ratings: RaterMatrix) -> Split:
     """Read a saved split. Cases that were added since are held out."""
+    protect_input(path)
     try:
         stored = dict(json.loads(path.read_bytes()))
         split = Split.model_validate(Stored.SPLIT.up_to_date(stored, stored.pop("version", 1), path))
     except RatingsError:
         raise
-    except (OSError, TypeError, ValueError) as error:
+    except (OSError, TypeError, ValueError, RecursionError) as error:
         raise RatingsError(
             f"cannot read {path} as a split", "Give the split.json of an earlier tuning."
         ) from error

@@ -1,14 +1,14 @@
-"""Teaching a judge the panel's scores on a few cases: by examples in its prompt, or by a LoRA adapter."""
+"""Teaching a judge the panel's scores on a few cases: by examples or new instructions in its prompt, or by LoRA."""
 
 import os
-import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from agreement.core import RatingsError, Rng, counted, listed, seed_from
-from agreement.judges.backends import ChatTokenizer, pick_device
+from agreement.judges.backends import ChatTokenizer, RunOptions, check_scoring
 from agreement.judges.definition import (
     ADAPTER_ORIGIN,
     DefinitionLike,
@@ -18,10 +18,18 @@ from agreement.judges.definition import (
     definition_hash,
     digest,
 )
-from agreement.judges.preconditions import check_at_least, require_extra
+from agreement.judges.dry_run import destination
+from agreement.judges.preconditions import check_at_least, input_paths, require_extra
 from agreement.judges.tuning.few_shot import few_shot_examples
-from agreement.judges.tuning.folder import DEFINITION_FILE, claimed, is_main_process
-from agreement.judges.tuning.lora import Recipe, encode_examples, train_adapter
+from agreement.judges.tuning.folder import (
+    DEFINITION_FILE,
+    add_note,
+    claimed,
+    is_main_process,
+    remove_checkpoints,
+)
+from agreement.judges.tuning.gepa_search import GepaSearch
+from agreement.judges.tuning.lora import Recipe, encode_examples, plan_memory, train_adapter
 from agreement.judges.tuning.split import load_split, split_cases
 from agreement.judges.tuning.training_scores import balanced, gather_scores
 from agreement.matrix import RaterMatrix, parts_of
@@ -36,15 +44,24 @@ def tune_judge(
     *,
     name: str | None = None,
     few_shot: int | None = None,
+    gepa: bool = False,
+    budget: int = 1000,
+    reflection_model: str | None = None,
     where: Mapping[str, Any] | None = None,
     split: int | str | os.PathLike[str] = 0,
     epochs: int = 3,
     learning_rate: float = 2e-4,
     batch_size: int = 4,
     max_length: int = 4096,
+    gradient_accumulation: int | None = None,
     device: str | None = None,
+    dtype: str | None = None,
+    load_in_4bit: bool = False,
     rng: Rng = None,
+    dry_run: bool = False,
+    overwrite: bool = False,
     progress: bool = True,
+    **server: Any,
 ) -> JudgeDefinition:
     """Teach a judge the panel's scores on 20% of the cases. Run again, it resumes.
 
@@ -62,20 +79,34 @@ def tune_judge(
     out : path
         A folder for ``judge.toml``, ``adapter/``, ``split.json`` and ``tuning.json``.
     name : str, optional
-        The new judge's name. By default the old one's, with "-tuned" or "-5-shot" and any seed but 0.
+        The new judge's name. By default the old one's, with "-tuned", "-gepa" or "-5-shot" and any seed but 0.
     few_shot : int, optional
         Train nothing: add this many examples, spread over the score range, to the prompt.
+    gepa, budget, reflection_model
+        Train nothing: let GEPA rewrite the rubric, in at most `budget` calls to a server. The rewrites come from
+        `reflection_model` on the same server, by default the judge's own model.
     where : dict, optional
         Learn only from items with these attributes, as in `RaterMatrix.select`.
     split : int or path
         The seed of the split by case, or a saved ``split.json``. It is apart from `rng`, so that judges tuned
         with different seeds share their held-out cases.
-    epochs, learning_rate, batch_size, max_length, device
+    epochs, learning_rate, batch_size, max_length
         Training settings. An example over `max_length` tokens is refused, never cut.
+    gradient_accumulation : int, optional
+        Compute each batch in this many parts: less memory, and the same gradient. By default the fewest that are
+        estimated to fit.
+    device, dtype, load_in_4bit
+        As for `run_judge`. With 4-bit weights, the tuning is QLoRA.
     rng : int or Generator, optional
         Seeds the resampling, the training and the choice of examples.
+    dry_run : bool
+        Print the plan, with its memory or its budget of calls. Send and write nothing, and return the judge as it was.
+    overwrite : bool
+        Replace another tuning in `out`, or files that were edited. An input is never replaced.
     progress : bool
         Show the rate, the time left and the loss on standard error.
+    **server
+        For GEPA: ``url``, ``api_key_env`` and the other keywords of `run_judge` for a server.
 
     Returns
     -------
@@ -98,7 +129,21 @@ def tune_judge(
     check_at_least(1, epochs=epochs, batch_size=batch_size, max_length=max_length)
     if not 0 < learning_rate < 1:
         raise RatingsError(f"learning_rate is {learning_rate}", "Give a small positive number, such as 2e-4.")
-    texts = read_responses(responses)
+    options = RunOptions(
+        device=device,
+        dtype=dtype,
+        load_in_4bit=load_in_4bit,
+        overwrite=overwrite,
+        progress=progress,
+        **server,
+    )
+    if gepa and few_shot is not None:
+        raise RatingsError("both --gepa and --few-shot are given", "Tune twice, one after the other.")
+    if gepa != (options.url is not None):
+        raise RatingsError(
+            "GEPA needs a server, and no other tuning calls one", "Give --gepa and --url together."
+        )
+    texts, inputs = read_responses(responses), input_paths(responses, definition, split)
     base = _with_scale(as_definition(definition), ratings.select(**where or {}), texts)
     if isinstance(split, str | os.PathLike):
         sides = load_split(Path(split), ratings)
@@ -110,10 +155,10 @@ def tune_judge(
             "Give --split the split.json that it was made with.",
         )
     scores, notes = gather_scores(ratings, texts, base, sides, where or {})
-    suffix = ("-tuned" if few_shot is None else f"-{few_shot}-shot") + (f"-seed{seed}" if seed else "")
+    method = "gepa" if gepa else "tuned" if few_shot is None else f"{few_shot}-shot"
     taught = changed(
         base,
-        name=name or base.rater + suffix,
+        name=name or f"{base.rater}-{method}" + (f"-seed{seed}" if seed else ""),
         training_cases=sorted({*base.training_cases, *sides.training_cases}),
         tuning_seed=seed,
     )
@@ -124,31 +169,64 @@ def tune_judge(
         "data": digest([sides.training_cases, [(scored.call.input_hash, scored.score) for scored in scores]]),
         "notes": [f"Drew on {drawn}; {counted(len(sides.held_out_cases), 'case')} held out.", *notes],
     }
+
+    def only_show(*plan: str) -> JudgeDefinition:
+        print(*record["notes"], *plan, "Nothing was sent or written.", sep="\n")
+        return base
+
     if few_shot is not None:
         check_at_least(2, few_shot=few_shot)
         taught = changed(taught, examples=[*base.examples, *few_shot_examples(scores, base, few_shot, seed)])
-        with claimed(folder, record | {"few_shot": few_shot, "seed": seed}, sides):
-            taught.save(folder / DEFINITION_FILE)
+        if dry_run:
+            return only_show()
+        with claimed(folder, record | {"few_shot": few_shot, "seed": seed}, sides, inputs, overwrite):
+            taught.save(folder / DEFINITION_FILE, overwrite=overwrite)
+        return taught
+    if gepa:
+        check_at_least(1, budget=budget)
+        check_scoring(taught, is_local=False)
+        search = GepaSearch(scores, taught, budget, reflection_model, seed)
+        if dry_run:
+            return only_show(search.plan, *destination(taught, options))
+        require_extra("gepa", "--gepa")
+        with claimed(folder, record | {"gepa": True, "seed": seed}, sides, inputs, overwrite):
+            taught, outcome = search.run(folder, options)
+            taught.save(folder / DEFINITION_FILE, overwrite=overwrite)
+            add_note(folder, outcome)
         return taught
     if taught.adapter:
         raise RatingsError("the judge already has an adapter", "Tune the base model: remove the adapter.")
     if taught.thinking:
         raise RatingsError("the panel's scores hold no thinking to learn from", "Set thinking = false.")
     require_extra("local", "training an adapter")
-    recipe = Recipe(epochs, learning_rate, batch_size, seed)
-    device, tokenizer = pick_device(device), ChatTokenizer(taught)
+    taught = changed(taught, served_model=None, request={})
+    recipe, hardware, tokenizer = (
+        Recipe(epochs, learning_rate, batch_size, seed),
+        options.hardware,
+        ChatTokenizer(taught),
+    )
+    tokenizer.check_answers_directly()
     examples = encode_examples(balanced(scores, seed), tokenizer, max_length)
     record["notes"].append(f"Balancing low, middle and high scores made {counted(len(examples), 'example')}.")
-    tuned = changed(taught, adapter=str((folder / "adapter").resolve()), served_model=None, request={})
-    with claimed(folder, record | asdict(recipe), sides):
+    parts, plan = plan_memory(taught, hardware, examples, batch_size, gradient_accumulation)
+    if dry_run:
+        return only_show(*plan)
+    tuned = changed(taught, adapter=str((folder / "adapter").resolve()))
+    with claimed(
+        folder, record | asdict(recipe) | {"load_in_4bit": load_in_4bit or None}, sides, inputs, overwrite
+    ):
+        # Only the main process has cleared the folder of another tuning by now, so several always train.
+        is_alone = os.environ.get("WORLD_SIZE", "1") == "1"
         finished = (folder / DEFINITION_FILE).exists() and (folder / "adapter").is_dir()
-        if not finished:
-            train_adapter(examples, tokenizer.end, taught, recipe, folder, device, progress)
+        if not (finished and (is_alone or not overwrite)):
+            if progress and is_main_process():
+                print(*plan, sep="\n", file=sys.stderr)
+            train_adapter(examples, tokenizer.end, taught, recipe, folder, hardware, parts, progress)
         if is_main_process():
             origin = taught.model_dump(include={"model", "training_cases", "tuning_seed"})
-            JudgeDefinition(**origin).save(folder / "adapter" / ADAPTER_ORIGIN)
-            tuned.save(folder / DEFINITION_FILE)
-            shutil.rmtree(folder / "checkpoints", ignore_errors=True)
+            JudgeDefinition(**origin).save(folder / "adapter" / ADAPTER_ORIGIN, overwrite=overwrite)
+            tuned.save(folder / DEFINITION_FILE, overwrite=overwrite)
+            remove_checkpoints(folder)
     return tuned
 
 

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.cli import app
 from agreement.judges.backends import Address
-from agreement.matrix.run_file import read_run
+from agreement.matrix.run_file import read_log, read_run
 from tests.judges.commands import write_jsonl
 from tests.judges.scripted import JUDGE, by_number, completion, responses
 
@@ -271,3 +272,70 @@ def test_a_key_that_an_error_escapes_reaches_no_file_or_message(server, out, mon
         server.run(out, 3, retries=0, concurrency=1)
     assert out.read_text().count("[key]") == 2
     assert "for-this-test" not in out.read_text() + str(raised.value)
+
+
+def test_no_sampling_setting_is_left_to_the_models_files(server, out):
+    server.run(out, 1, {"temperature": 0.7})
+    sent, recorded = server.requests[0].body, read_log(out).start.settings
+    assert sent.items() >= {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}.items()
+    assert sent["chat_template_kwargs"]["date_string"] == "26 Jul 2024"
+    assert recorded == {name: sent[name] for name in sent.keys() - {"model", "messages"}}
+
+
+def rejecting(field, message):
+    return lambda request: (
+        (400, {"error": {"message": message}}) if field in request.body else by_number(request)
+    )
+
+
+def test_a_rejected_temperature_is_left_out_and_recorded(server, out):
+    server.script = rejecting("temperature", "`temperature` is deprecated for this model.")
+    assert server.run(out, 2, concurrency=1)["r1"].left_out == ["temperature"]
+    assert "temperature" not in read_run(out).provenance
+    assert [note.code for note in read_run(out).notes] == ["temperature-rejected"]
+    server.run(out, 3)
+    assert len(server.requests) == 1 + 3
+
+
+def test_the_temperature_stays_where_leaving_out_top_p_is_enough(server, out):
+    server.script = rejecting("top_p", "`temperature` and `top_p` cannot both be specified for this model.")
+    assert server.run(out, 1)["r0"].left_out == ["top_p"]
+    assert read_run(out).provenance["temperature"] == 0
+
+
+def test_scores_with_and_without_a_temperature_never_mix(server, out):
+    server.script = lambda request: (
+        (400, {"error": f"Bad: {request.body}"}) if request.number == 1 else by_number(request)
+    )
+    found = server.run(out, 3, concurrency=1)
+    assert (found["r1"].reason, found["r2"].left_out) == ("call failed", None)
+    server.script = rejecting("temperature", "Unsupported parameter: temperature")
+    with pytest.raises(ag.RatingsError, match="begun to reject the temperature"):
+        server.run(out, 4)
+
+
+def test_a_403_for_one_prompt_does_not_stop_the_run(server, out):
+    server.script = lambda request: (
+        (403, {"error": "Not allowed"}) if request.number == 1 else by_number(request)
+    )
+    assert [outcome.score for outcome in server.run(out, 3, concurrency=1).values()] == [0, None, 2]
+
+
+@pytest.mark.parametrize("shift", [0, 0.5])
+def test_an_adapter_that_the_server_lists_but_does_not_apply_is_refused(server, out, shift):
+    listing = {"data": [{"id": "base"}, {"id": "tuned", "root": "someone/adapter", "parent": "base"}]}
+
+    def script(request):
+        if not request.body:
+            return listing
+        reply = completion("3", model=request.body["model"])
+        logprob = -1.0 - (shift if request.body["model"] == "tuned" else 0)
+        reply["choices"][0]["logprobs"] = {
+            "content": [{"top_logprobs": [{"token": "3", "logprob": logprob}]}]
+        }
+        return reply
+
+    server.script = script
+    with nullcontext() if shift else pytest.raises(ag.RatingsError, match="exactly as the base model"):
+        server.run(out, 1, {"adapter": "someone/adapter"})
+    assert out.exists() == bool(shift)

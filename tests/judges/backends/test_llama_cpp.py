@@ -4,13 +4,16 @@ import json
 import os
 import re
 import shutil
+import urllib.request
 from pathlib import Path
 
 import pytest
 
 import agreement as ag
-from tests.judges.backends.test_small_model import ROWS, run
-from tests.judges.commands import free_port, running
+from agreement.matrix import read_log
+from tests.judges.backends.test_small_model import JUDGE, ROWS, run
+from tests.judges.commands import free_port, running, write_jsonl
+from tests.judges.scripted import outcomes
 from tests.judges.tiny import SMALL_MODEL
 
 pytestmark = pytest.mark.llm
@@ -129,3 +132,47 @@ def test_a_schema_under_request_takes_effect(url, out):
     request = {"response_format": {"type": "json_schema", "json_schema": {"name": "grade", "schema": schema}}}
     outcome = run(out, ROWS[:1], SERVED | {"request": request, "max_tokens": 40}, url=url)["r0"]
     assert (outcome.score, '"score"' in outcome.reply) == (3, True)
+
+
+def test_a_pilot_the_whole_run_and_a_batch_give_the_same_scores(url, out, tmp_path, capsys):
+    # The model copies the number, so that the scores vary.
+    rows = [{"item": f"r{n}", "question": "Give aspirin. " * (n % 7), "response": str(n)} for n in range(16)]
+    copying = {
+        "scale": "0..40",
+        "user": "{{ question if question }}Repeat this. Score: {{ response }}",
+        "examples": [{"response": str(level), "score": level} for level in (7, 23, 2)],
+    }
+    judge, options = ag.JudgeDefinition(**JUDGE | SERVED | copying), {"url": url, "concurrency": 1}
+    pilot = outcomes(ag.run_judge(rows, judge, out, limit=4, **options))
+    projected = re.search(r"Projected .*: ([\d,]+) input and (\d+) output", capsys.readouterr().err).groups()
+    whole = read_log(ag.run_judge(rows, judge, out, **options))
+    assert [int(count.replace(",", "")) for count in projected] == pytest.approx(
+        [whole.prompt_tokens, whole.completion_tokens], rel=0.2
+    )
+
+    # llama.cpp has no batch endpoint, so each exported request is posted as it stands.
+    ag.run_judge(rows, judge, tmp_path / "batched", export_batch=tmp_path / "requests.jsonl", **options)
+    direct, replies = urllib.request.build_opener(urllib.request.ProxyHandler({})), []
+    for line in map(json.loads, reversed((tmp_path / "requests.jsonl").read_text().splitlines())):
+        headers = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
+        request = urllib.request.Request(
+            url.removesuffix("/v1") + line["url"], json.dumps(line["body"]).encode(), headers
+        )
+        with direct.open(request) as reply:
+            replies.append(
+                {"custom_id": line["custom_id"], "response": {"status_code": 200, "body": json.load(reply)}}
+            )
+    ag.run_judge(
+        rows,
+        judge,
+        tmp_path / "batched",
+        import_batch=write_jsonl(tmp_path / "replies.jsonl", replies),
+        **options,
+    )
+    live, batched = (
+        {item: done.score for item, done in outcomes(path).items()} for path in (out, tmp_path / "batched")
+    )
+    assert batched == live
+    assert all(batched[item] == done.score for item, done in pilot.items())
+    assert len(set(live.values()) - {None}) > 8
+    assert not any(done.left_out for done in whole.outcomes.values())

@@ -171,7 +171,7 @@ def test_half_precision_keeps_the_adapter_and_stays_near_float32(torch, tiny_mod
         tiny_model, scoring="expected", adapter=save_random_adapter(tiny_model, tmp_path / "adapter")
     )
     plain, full = run(judge(tiny_model), tmp_path / "plain"), run(definition, tmp_path / "full")
-    monkeypatch.setattr("agreement.judges.backends.loading.fitting_dtype", lambda _: torch.bfloat16)
+    monkeypatch.setattr("agreement.judges.backends.loading.fitting_dtype", lambda *_: torch.bfloat16)
     half = run(definition, tmp_path / "half")
     rounding, adapting = (
         max(abs(other[item].expected - full[item].expected) for item in full) for other in (half, plain)
@@ -207,7 +207,7 @@ def test_a_model_that_is_partly_offloaded_says_so(tiny_model, tmp_path, monkeypa
 
     def load_offloaded(definition, device):
         model = load_model(definition, device)
-        cpu_offload(model.model.layers[1], execution_device=device)
+        cpu_offload(model.model.layers[1], execution_device=device.device)
         return model
 
     whole = run(judge(tiny_model), tmp_path / "whole")

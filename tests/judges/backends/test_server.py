@@ -49,7 +49,14 @@ def test_calls_in_flight_reach_the_concurrency_and_never_pass_it(server, out):
         (completion("Score: 1", "length"), "cut off"),
         (completion("```json\n", "length"), "cut off"),
         (completion(None, "length", reasoning_content="Score: 4"), "cut off"),
+        (completion("Score: 1", "model_length"), "cut off"),
+        (completion("Score: 1", "MAX_TOKENS"), "cut off"),
+        (completion("Score: 1", "a new reason"), "cut off"),
+        (completion("Score: 1", None) | {"usage": {"completion_tokens": 512}}, "cut off"),
         (completion(None, "content_filter"), "refused"),
+        (completion("Score: 1", "content_filter: RECITATION"), "refused"),
+        ({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}, "refused"),
+        ((403, error("Content violates usage guidelines. Failed check: SAFETY_CHECK_TYPE_BIO")), "refused"),
         (completion(None, refusal="Not this. Score: 4"), "refused"),
         (completion("Score: 45"), "off the scale"),
         ((400, error("Filtered", code="content_filter")), "refused"),
@@ -146,7 +153,8 @@ def test_a_time_out_is_retried_and_then_a_failure(server, out):
         (completion("Score: 3", model="m-mini"), "answered as 'm-mini'"),
         ((429, error("Check your plan", code="insufficient_quota")), "Add credit"),
         ((429, error("later"), {"Retry-After": "86400"}), "86,400 s"),
-        ((400, error("Unsupported value: 'temperature' does not support 0")), "temperature 1"),
+        ((400, error("temperature must be less than 2")), "Change that setting"),
+        ((403, error("Forbidden")), "OPENAI_API_KEY"),
         ((404, "Not Found"), "/v1"),
     ],
 )
@@ -199,7 +207,7 @@ def test_fields_that_a_server_rejects_are_replaced_or_given_up(server, out):
     server.script = script
     server.run(out, 3, {"request": {"reasoning_effort": "low"}}, concurrency=1)
     first, last = server.requests[0].body, server.requests[-1].body
-    assert (first["chat_template_kwargs"], first["max_tokens"]) == ({"enable_thinking": False}, 512)
+    assert (first["chat_template_kwargs"]["enable_thinking"], first["max_tokens"]) == (False, 512)
     assert (last["max_completion_tokens"], last["reasoning_effort"]) == (512, "low")
     assert len(server.requests) == 2 + 3
 

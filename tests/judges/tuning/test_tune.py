@@ -154,6 +154,7 @@ def test_a_folder_with_another_judge_is_left_alone(tmp_path):
     with pytest.raises(ag.RatingsError, match="differs in few_shot"):
         tune_judge(matrix(), ROWS, judge(), tmp_path, few_shot=3)
     assert ag.JudgeDefinition.load(tmp_path / "judge.toml") == first
+    assert len(tune_judge(matrix(), ROWS, judge(), tmp_path, few_shot=3, overwrite=True).examples) == 3
 
 
 def held_out_qwk(definition, out):
@@ -275,7 +276,7 @@ def test_a_killed_tuning_resumes_and_ends_with_the_same_weights(tiny_model, tmp_
 
 @pytest.mark.llm
 @pytest.mark.parametrize(
-    ("stage", "message"), [("__init__", "model does not fit"), ("train", "Lower --batch-size")]
+    ("stage", "message"), [("__init__", "model does not fit"), ("train", "--gradient-accumulation")]
 )
 def test_running_out_of_memory_is_a_plain_error(torch, tiny_model, tmp_path, monkeypatch, stage, message):
     def fail(*_, **__):
