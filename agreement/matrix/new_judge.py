@@ -270,10 +270,8 @@ def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints, l
         cases=labels(cases),
     )
     unit[unit < 0] = len(known) + new_units.get_indexer(wanted[unit < 0])
-    note = (
-        f"{name} scored {counted(len(new_rows), 'item')} that no one else did: {listed(new_rows['item'], 5)}."
-    )
-    return grown, unit, [Note("judge-only-items", note)]
+    text = f"{name} scored {counted(len(new_rows), 'item')} that no one else did."
+    return grown, unit, [Note("judge-only-items", text, quoted=listed(new_rows["item"], 5))]
 
 
 def _extended(values: Any, new_rows: pd.DataFrame, attribute: str) -> Any:
@@ -349,6 +347,9 @@ def _read_scores(parts: Parts, given: "pd.Series[Any]", unit: Ints, name: str) -
 def numbers_of(scale: Scale, given: "pd.Series[Any]") -> Floats:
     """Turn scores or labels into stored scores, with NaN where they cannot be read."""
     if not scale.has_words:
+        if scale.words:  # such as No and Yes, which are stored as 0 and 1
+            stored = {word.casefold(): level for word, level in zip(scale.words, scale.levels, strict=True)}
+            given = given.map(lambda value: stored.get(id_text(value).casefold(), value))
         return pd.to_numeric(given, errors="coerce").to_numpy(float)
     position = {str(level).casefold(): index for index, level in enumerate(scale.levels)}
     return np.array([position.get(id_text(value).casefold(), np.nan) for value in given], dtype=float)
