@@ -140,13 +140,16 @@ def _where(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
     return kept
 
 
+def _as_compared(text: str) -> str:
+    return folded(text).removesuffix(".0").removesuffix(".") or text
+
+
 def _holding(column: Column, values: Sequence[str]) -> Bools:
     """Mark the rows that hold one of the values or fit one of the patterns. "" is a blank."""
-    exact = {folded(value).removesuffix(".0") for value in values}
+    exact = {_as_compared(value) for value in values}
     patterns = [value for value in values if "*" in value or "{" in value]
     marked = [
-        folded(text).removesuffix(".0") in exact or pattern_fields(patterns, text) is not None
-        for text in column.texts()
+        _as_compared(text) in exact or pattern_fields(patterns, text) is not None for text in column.texts()
     ]
     return np.array([*marked, "" in exact])[column.codes]
 

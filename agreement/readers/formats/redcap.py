@@ -29,9 +29,7 @@ _TICKED = r"(?i)^(1|checked)$"
 
 def recognises(table: Table) -> bool:
     names = [name.lower() for name in table.columns]
-    if any(
-        name.startswith(("redcap_", "redcap ")) or name in ("repeat instance", "complete?") for name in names
-    ):
+    if any(name.startswith("redcap_") or name in ("repeat instance", "complete?") for name in names):
         return True
     return "record_id" in names and any(name.endswith("_complete") for name in names)
 

@@ -34,6 +34,8 @@ def as_ids(table: Table, header: str, findings: Findings) -> Column:
         column = _without_thousands(column, header, findings)
     if not may_hold(column.values, b".,+") or not column.matches(r"[.,]00?$|[eE]\+[0-9]{2}$").any():
         return column
+    if column.matches(_ROUNDED).any():
+        column = column.renamed(list(map(_in_full, column.texts())))
     if (rounded := column.rows_with(column.matches(_ROUNDED))).any():
         row = int(rounded.argmax())
         findings.fault(
@@ -50,6 +52,14 @@ def as_ids(table: Table, header: str, findings: Findings) -> Column:
             f"{example} is {example.rstrip('0')[:-1]}.",
         )
     return column.renamed(pc.replace_substring_regex(column.values, _WHOLE, r"\1"))
+
+
+def _in_full(text: str) -> str:
+    """Write 1.001E+03 as 1001, if it shows every digit."""
+    match = re.fullmatch(r"(\d)[.,](\d+)[eE]\+(0\d|1[0-4])", text)
+    if not match or len(match[2]) < (power := int(match[3])) or match[2][power:].strip("0"):
+        return text
+    return match[1] + match[2][:power]
 
 
 def _without_thousands(column: Column, header: str, findings: Findings) -> Column:

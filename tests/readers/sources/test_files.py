@@ -40,6 +40,7 @@ UNTIDY = {
     "trailing separator": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "repeated header": LONG.replace("\n2,Ann", "\nItem,Rater,Score\n2,Ann"),
     "a full-width digit": LONG.replace("\n2,Ann", "\n２,Ann"),
+    "ids with exponents": LONG.replace("\n2,", "\n2.00E+00,"),
     "row of units": HEADER + "\n,,-\n" + BODY,
     "total": LONG + "Total,,13.5\n",
     "code fence": "```csv\n" + "".join(",".join(row[::-1]) + "\n" for row in ROWS) + "```\n",

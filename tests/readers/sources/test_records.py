@@ -37,6 +37,12 @@ def test_entries_inherit_their_parents_fields(read):
     assert (set(frame["status"]), set(frame["responses.status"])) == ({"done"}, {"submitted"})
 
 
+def test_a_status_typed_another_way_is_still_kept(read):
+    text = json.dumps(TASKS).replace("submitted", "Submitted.", 1)
+    where = {"responses.status": "submitted"}
+    assert scores(read(text, "a.json", records="responses", where=where, **NAMED)) == LONG_SCORES
+
+
 def test_a_list_in_a_column(tmp_path):
     frame = pd.DataFrame(TASKS)
     frame.to_parquet(path := tmp_path / "a.parquet")
