@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agreement.readers.findings import Findings
 from agreement.readers.formats import grand_rounds, healthbench, inspect_logs, label_studio, qualtrics, redcap
-from agreement.readers.headers import matching_names
+from agreement.readers.headers import folded
 from agreement.readers.options import Options
 from agreement.readers.sources import Records, nested, plain_table, records_of, require_declared_list
 from agreement.readers.table import Table
@@ -50,10 +50,8 @@ def _entries(content: Table | Records, path: str) -> Table:
     """In a table, such as a Parquet file, the list is the JSON in a column."""
     if isinstance(content, Records):
         return plain_table(content, path)
-    if not (
-        headers := matching_names(path, list(content.columns))
-        or matching_names(path.split(".")[0], list(content.columns))
-    ):
+    headers = [name for name in content.columns if f"{folded(path)}.".startswith(f"{folded(name)}.")]
+    if not headers:
         return content
     records = records_of(content)
     objects = [row | {headers[0]: nested(row.get(headers[0]))} for row in records.objects]
