@@ -204,7 +204,7 @@ def report(
     for name in ("primary", "against"):
         if settings.get(name) is not None:
             settings[name] = id_text(settings[name])
-    for name in ("tasks", "leave_out"):
+    for name in ("tasks", "ensemble", "leave_out"):
         if settings.get(name) is not None:
             settings[name] = tuple(map(id_text, as_list(settings[name])))
     plan = Plan(**settings, seed=None if rng is None else seed_from(rng))

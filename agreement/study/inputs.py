@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agreement.matrix import RaterMatrix, group_runs
+from agreement.calibration import ensemble
+from agreement.core import RatingsError
+from agreement.matrix import RaterMatrix, group_runs, parts_of
 from agreement.readers import paths_of, read_ratings
 from agreement.study.adjudication import with_worksheet
 
@@ -44,3 +46,16 @@ def read_inputs(
         ratings = ratings.with_judge(shards)
     paths |= {Path(path): PROBE for files in group_runs(judge_runs, probes=True) for path in files}
     return Inputs(ratings, paths).adjudicated(worksheet)
+
+
+def with_ensemble(ratings: RaterMatrix, members: Sequence[str] | None) -> RaterMatrix:
+    """Add the members' mean as one more judge, or their vote where a scale is binary or of labels."""
+    if members is None:
+        return ratings
+    if len(distinct := list(dict.fromkeys(members))) < 2:
+        raise RatingsError("an ensemble needs two judges or more", "Name each member, or leave ensemble out.")
+    by_vote = any(
+        scale.kind == "nominal" or scale.has_words or len(scale.levels) == 2
+        for scale in parts_of(ratings).scales
+    )
+    return ensemble(ratings, distinct, name="ensemble", rule="vote" if by_vote else "mean")

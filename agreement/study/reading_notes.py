@@ -8,7 +8,8 @@ from agreement.core import Guess, Note
 # Notes that hold only counts, the names of raters, criteria and labels, and the headers of columns with a role.
 _AS_WRITTEN = """abstentions absent-shards adjudicated-on-panel base-rows between-levels calls-failed
     categorical-scale count-table doubtful-criterion doubtful-rater duplicates-as-runs duplicates-dropped
-    earlier-weights edited-scores empty-column empty-rows ensemble escaped-markup few-clusters grouped-ids
+    earlier-weights edited-scores empty-column empty-rows ensemble ensemble-incomplete
+    escaped-markup few-clusters grouped-ids
     guessed-raters identical-repeats implied-judges incomplete-forms inferred-scale judge-replaced lengths
     llm-on-panel lone-raters low-mass map-held-fixed merged-strata multi-label nameless-grades no-cases no-direction
     no-maximum one-rater orders-as-runs other-results question-cases raters-without-scores recalibrated

@@ -18,7 +18,7 @@ from agreement.study.analyses.panel import analyse_panel
 from agreement.study.analyses.protocols import analyse_protocols
 from agreement.study.analyses.remedies import before_and_after
 from agreement.study.deidentify import deidentified
-from agreement.study.inputs import Inputs
+from agreement.study.inputs import Inputs, with_ensemble
 from agreement.study.key import Key
 from agreement.study.nouns import PHYSICIANS, Noun, own_words
 from agreement.study.plan import Plan
@@ -29,7 +29,7 @@ from agreement.study.strata import chosen_tasks, on_the_panels_scale, split, wit
 from agreement.study.unused import with_seed_use, with_unused
 
 _MOST_SUBGROUPS = 30
-_NAMING_RATERS = ("primary", "leave_out", "against", "own", "amendment")
+_NAMING_RATERS = ("primary", "ensemble", "leave_out", "against", "own", "amendment")
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,11 @@ class Classical:
 
 def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share: None) -> Classical:
     """Analyse each task or criterion. Every verdict is here, for none depends on the rater model."""
-    as_read = parts_of(inputs.ratings)
+    given = with_ensemble(inputs.ratings, plan.ensemble)
+    as_read = parts_of(given)
     # Faults in the plan are worded with the user's own names.
     identified = chosen_tasks(without_raters(as_read, plan), plan)
-    _check_plan(inputs.ratings if identified is as_read else RaterMatrix(identified), plan)
+    _check_plan(given if identified is as_read else RaterMatrix(identified), plan)
     probes = judge_bias.read_probes(inputs.probes, identified, plan)
     whole, key = deidentified(as_read, plan)
     plan = replace(plan, **{name: key.coded(getattr(plan, name)) for name in _NAMING_RATERS})
@@ -132,7 +133,7 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         probes=probes,
         notes=(*parts.notes, *strata.notes, *judge_bias.probe_notes(probes)),
         guesses=parts.guesses,
-        provenance=key.coded(record_provenance(as_read, inputs.paths, bool(plan.item_ids))),
+        provenance=key.coded(record_provenance(parts_of(inputs.ratings), inputs.paths, bool(plan.item_ids))),
         item_ids=bool(plan.item_ids),
         key=key,
     )

@@ -76,6 +76,9 @@ class Settings:
     tasks: Annotated[Names, About("Tasks", "Analyse only these tasks or criteria.", "NAME", absent="all")] = (
         None
     )
+    ensemble: Annotated[
+        Names, About("Members of the ensemble", "Add a judge named ensemble, with this member.", "RATER")
+    ] = None
     leave_out: Annotated[
         Names, About("Raters left out", "Analyse without this rater. Its scores are counted.", "RATER")
     ] = None

@@ -102,3 +102,19 @@ def test_the_worked_studies_run_on_their_published_files(study, source, keywords
         for judge, found in analysis["comparisons"].items():
             assert found["judge"]["value"] == pytest.approx(ag.compare_judge(own, judge).judge.value)
             assert f"| {judge} | {found['judge']['value']:z.2f}" in committed
+
+
+@pytest.mark.parametrize(("scale", "rule"), [("0..5", "mean"), ("0..1", "vote")])
+def test_an_ensemble_is_one_more_judge(tmp_path, scale, rule):
+    judges = {name: ag.SimulatedRater(noise=0.8) for name in "abc"}
+    ratings = ag.simulate_panel(n_cases=12, judges=judges, scale=scale).ratings
+    ratings.save(tmp_path / "ratings.nc")
+    (tmp_path / "study.toml").write_text(
+        'version = 1\n[data]\nfiles = ["ratings.nc"]\n[analysis]\nensemble = ["a", "b", "c"]\nprimary = "ensemble"\n'
+    )
+    by_hand = ag.ensemble(ratings, ["a", "b", "c"], name="ensemble", rule=rule)
+    found = ag.report(tmp_path / "study.toml", fit=False).to_frame()
+    assert found.equals(ag.report(by_hand, primary="ensemble").to_frame())
+    assert len(found) == 4
+    with pytest.raises(ag.RatingsError, match="two judges or more"):
+        ag.report(ratings, ensemble=["a", "a"])
