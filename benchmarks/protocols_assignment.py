@@ -1,13 +1,15 @@
 """Coverage of system scores when the systems are graded mostly by different physicians.
 
 Run ``python -m benchmarks.protocols_assignment [STUDIES]``. It fails if an interval covers under 92% or over 99% of
-the time, or if under 93% of randomly assigned studies keep their unadjusted estimates.
+the time, or if over 7% of randomly assigned studies are moved and adjusting raises their error.
 """
 
 import sys
 
 import numpy as np
+import pandas as pd
 
+from agreement.core import with_code
 from tests.protocols.assigned import Assigned
 
 LEAST, MOST, LEAST_KEPT = 0.92, 0.99, 0.93
@@ -15,6 +17,7 @@ UNEVEN = {
     "two equal systems, 80% by their own physician": Assigned(),
     "the same with no judge": Assigned(has_judge=False),
     "57% by their own": Assigned(own=0.57),
+    "55%, physicians 1.5 SD apart": Assigned(own=0.55, spread=1.5),
     "65%, physicians 1.5 SD apart": Assigned(own=0.65, spread=1.5),
     "97% by their own": Assigned(own=0.97),
     "own physician only, a tenth read twice": Assigned(own=1, twice=0.1),
@@ -27,6 +30,8 @@ UNEVEN = {
     "25 cases x 8 responses, assigned by case": Assigned(cases=25, repeats=8, by_case=True, case_share=0.5),
     "4 systems, 12 physicians": Assigned(systems=4, physicians=12, own=0.7, cases=150, twice=0.2),
     "20 authors as clusters, 15 cases": Assigned(cases=15, repeats=10, cluster_sd=0.5, graded=1),
+    "mostly the judge's low scores, with no weights": Assigned(graded=0.6, enriched=(-1, -1)),
+    "mostly A's low scores and B's high ones, likewise": Assigned(graded=0.6, enriched=(-1, 1)),
 }
 RANDOM = {
     "at random": Assigned(own=0.5),
@@ -35,9 +40,10 @@ RANDOM = {
 }
 
 
-def rates(design: Assigned, studies: int, first_seed: int = 0) -> tuple[float, float, float, float, float]:
-    """Return the shares adjusted and with no difference, then the coverage of A, of A - B, and of A - B unadjusted."""
+def rates(design: Assigned, studies: int, first_seed: int = 0) -> dict[str, float]:
+    """A study is moved if it was adjusted, or got estimated weights. Coverage is of the intervals that were given."""
     truth, rows = design.truth(), []
+    true_gap = truth[0] - truth[1]
 
     def covers(row, prefix, value):
         low, high = row[f"{prefix}low"], row[f"{prefix}high"]
@@ -47,28 +53,33 @@ def rates(design: Assigned, studies: int, first_seed: int = 0) -> tuple[float, f
         scores = design.scores(seed)
         gap, adjusted = scores.differences.iloc[0], "unadjusted" in scores
         rows.append(
-            [
-                adjusted,
-                np.isnan(gap["value"]),
-                np.nan if np.isnan(gap["value"]) else covers(scores.iloc[0], "", truth[0]),
-                covers(gap, "", truth[0] - truth[1]),
-                covers(gap, "unadjusted_" if adjusted else "", truth[0] - truth[1]),
-            ]
+            {
+                "Adjusted": adjusted,
+                "Moved": adjusted or bool(with_code(scores.notes, "selection-weights", "first-reads")),
+                "No difference given": np.isnan(gap["value"]),
+                "A covered": np.nan if np.isnan(gap["value"]) else covers(scores.iloc[0], "", truth[0]),
+                "A − B covered": covers(gap, "", true_gap),
+                "Unadjusted covered": covers(gap, "unadjusted_" if adjusted else "", true_gap),
+                "error": (gap["value"] - true_gap) ** 2,
+                "unadjusted error": (gap["unadjusted" if adjusted else "value"] - true_gap) ** 2,
+            }
         )
-    return tuple(np.nanmean(np.array(rows, dtype=float), axis=0))
+    found = pd.DataFrame(rows, dtype=float).mean().to_dict()
+    ratio = (found.pop("error") / found.pop("unadjusted error")) ** 0.5
+    return found | {"RMSE over unadjusted": ratio}
 
 
 def main(studies: int = 500) -> int:
     print(f"{studies:,} simulated studies a row.\n")
-    print("| Who grades | Adjusted | No difference given | A covered | A − B covered | The same unadjusted |")
-    print("|---|---|---|---|---|---|")
     missed = []
     for index, (name, design) in enumerate((UNEVEN | RANDOM).items()):
         found = rates(design, studies, index * studies)
-        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in found)} |", flush=True)
-        if not all(LEAST <= share <= MOST for share in found[2:4]) or (
-            name in RANDOM and 1 - found[0] < LEAST_KEPT
-        ):
+        if not index:
+            print(f"| Who grades | {' | '.join(found)} |\n{'|---' * (len(found) + 1)}|")
+        *shares, error = found.values()
+        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} | {error:.2f} |", flush=True)
+        covered = all(LEAST <= found[key] <= MOST for key in ("A covered", "A − B covered"))
+        if not covered or (name in RANDOM and 1 - found["Moved"] < LEAST_KEPT and error > 1):
             missed.append(name)
     print(f"\nMissed: {'; '.join(missed)}." if missed else "\nEvery row meets its targets.")
     return int(bool(missed))

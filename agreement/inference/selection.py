@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agreement.core import Bools, Floats, Ints, Note, counted, generator_from, sum_by, warning
-from agreement.inference.rate_tree import Covariate, Rows, Stratum, grow, independence_p, rates
+from agreement.inference.rate_tree import MOST_LABELS, Covariate, Rows, Stratum, grow, independence_p, rates
 from agreement.inference.reads import History, Reads
 from agreement.inference.sample import SecondReads, Strata, numbered
 from agreement.matrix import Parts, has_unnamed, labels, standard_raters, subset
@@ -18,6 +18,7 @@ from agreement.matrix import Parts, has_unnamed, labels, standard_raters, subset
 # Shared between grading and second reads, where both were partial.
 _LEVEL = 0.05
 _ADJUDICATION_LEVEL = 0.002
+_ONE_SYSTEM_LEVEL = 0.005
 _SMALLEST_BLOCK = 10
 # A group with no chosen item where this many were to be expected was not part of the study.
 _EXPECTED_IN_A_GROUP = 5
@@ -111,8 +112,10 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
     rows, groups = history.rows(unit, graded[unit]), history.groups(unit)
     scores = [*history.scores(unit), *history.of_whole_cases(rows)]
     if independence_p(rows, scores, _blocks(groups, len(unit))) > level:
-        return Selection()
-    if len(strata := grow(rows, [*scores, *groups])) == 1:
+        strata = _within_systems(rows, scores, groups)
+    else:
+        strata = grow(rows, [*scores, *groups])
+    if len(strata) < 2:
         return Selection()
     stratum, chosen, size = rates(rows, strata)
     weight = np.zeros(len(units))
@@ -122,6 +125,19 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
         _account(strata, chosen, size, "graded", "Grading"),
         (Strata(unit, stratum, rows.weight, rows.chosen),),
     )
+
+
+def _within_systems(rows: Rows, scores: Sequence[Covariate], groups: Sequence[Covariate]) -> list[Stratum]:
+    """Look at each system alone: grading one's low scores and another's high ones cancels in the common test."""
+    for system in (group for group in groups if group.name == "the system"):
+        members = [np.flatnonzero(system.values == code) for code in np.unique(system.values)]
+        if len(members) > MOST_LABELS:
+            break
+        for index in members:
+            own = [replace(score, values=score.values[index]) for score in scores]
+            if independence_p(rows.at(index), own, np.zeros_like(index)) * len(members) < _ONE_SYSTEM_LEVEL:
+                return [leaf for each in members for leaf in grow(rows, scores, Stratum(each, (system,)))]
+    return []
 
 
 def _second_reads(

@@ -11,7 +11,7 @@ from scipy import stats
 
 import agreement as ag
 from agreement.core import with_code
-from agreement.inference import take_sample
+from agreement.inference import take_sample, unweighted
 from agreement.inference.assignment import assignment_p_value
 from agreement.inference.physician_effects import PhysicianEffects, _variance_shares
 from agreement.matrix import parts_of
@@ -156,10 +156,10 @@ def test_one_shared_case_does_not_connect_two_physicians(n_shared, is_given):
 
 
 def test_equal_systems_are_seldom_found_to_differ():
-    adjusted, _, _, covered, unadjusted = rates(Assigned(cases=150, spread=1.2, has_judge=False), 60)
-    assert adjusted == 1
-    assert covered > 0.88
-    assert unadjusted < 0.5
+    found = rates(Assigned(cases=150, spread=1.2, has_judge=False), 60)
+    assert found["Adjusted"] == 1
+    assert found["A − B covered"] > 0.88
+    assert found["Unadjusted covered"] < 0.5
 
 
 def test_a_blind_judge_is_not_accused_because_a_low_scorer_graded_its_model():
@@ -173,3 +173,12 @@ def test_a_blind_judge_is_not_accused_because_a_low_scorer_graded_its_model():
     )
     assert same["bias"].low == approx(row["against_physicians_low"], abs=0.02)
     assert np.isnan(ag.subgroup_difference(Assigned(own=1).ratings(), "judge", "system", "B")["bias"].value)
+
+
+def test_grading_one_systems_low_scores_and_the_others_high_ones_is_weighted():
+    ratings = Assigned(own=0.5, graded=0.6, enriched=(-1, 1)).ratings()
+    scores = ag.system_scores(ratings, by="system")
+    assert with_code(scores.notes, "selection-weights")
+    assert scores.differences["conclusion"].item() == "undecided"
+    as_graded = ag.system_scores(ag.RaterMatrix(unweighted(parts_of(ratings))), by="system")
+    assert as_graded.differences["high"].item() < -0.5

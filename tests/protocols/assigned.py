@@ -37,6 +37,8 @@ class Assigned:
     # Authors, nested in systems and crossed with cases: one for each repeat.
     cluster_sd: float = 0.0
     noise: float = 0.5
+    # For each system, -1 if what the judge scores low is graded six times as often, and 1 if what it scores high.
+    enriched: tuple[int, ...] = ()
 
     def effects(self):
         return np.linspace(self.spread / 2, -self.spread / 2, self.physicians)
@@ -76,6 +78,10 @@ class Assigned:
         rater = np.r_[first[once], second[again], np.full(len(judged), self.physicians)]
         score = quality[unit] + np.r_[self.effects(), 0.3][rater] + rng.normal(0, self.noise, len(unit))
         cuts = CUTS[self.scale]
+        if self.enriched:
+            is_wanted = (score[-size:] - 0.4) * np.take(self.enriched, system) > 0
+            kept = (is_wanted | (rng.random(size) < 1 / 6))[unit] | (rater == self.physicians)
+            unit, rater, score = unit[kept], rater[kept], score[kept]
         return ag.RaterMatrix(
             Parts(
                 rating_unit=unit,

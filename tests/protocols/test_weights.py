@@ -47,6 +47,7 @@ def test_a_declared_design_is_not_doubted_and_wrong_weights_are():
 
     assert not codes(ratings) & {"selection", "weights-misfit", "random-subset", "drawn-not-graded"}
     assert "selection-weights" in codes(ag.RaterMatrix(replace(parts_of(ratings), weight=None)))
+    assert "selection" in codes(ag.RaterMatrix(unweighted(parts_of(ratings))))
     assert "weights-misfit" in codes(reweighted(ratings, lambda weights: 1 / weights))
     assert "drawn-not-graded" in codes(reweighted(ratings, lambda weights: np.nan_to_num(weights, nan=14)))
 
