@@ -16,9 +16,9 @@ _AS_WRITTEN = """abstentions absent-shards adjudicated-on-panel base-rows betwee
     reconciled-scores reweighted role-column run-is-attribute same-scale sample saw-prediction scoreless-repeats
     scores-as-votes several-models similar-raters simulated temperature-rejected test-responses torn-line
     unasked-thinking unfinished-run ungraded-records ungraded-weights unnamed-raters unordered-labels unscored-items
-    votes-made-plain whole-population zero-weights
-    ground-truth worksheet constant-score frequency one-item recoded"""
-# Notes that cite cells, ids or files. Those in matrices saved before version 0.2 do so in their text.
+    constant-score frequency ground-truth one-item recoded unfinished-workbooks votes-made-plain whole-population
+    worksheet zero-weights"""
+# Notes that cite cells, ids or files in their text, as all such notes do in matrices saved before version 0.2.
 _SUMMARIES = {
     "absent-predictions": "A file holds only the ids of some predictions, so their scores are absent.",
     "blank-runs": "Scores with no run took the first run.",
@@ -49,7 +49,6 @@ _SUMMARIES = {
     "total-rows": "Rows of totals were passed over.",
     "twin-items": "Some items may stand under two nearly identical ids, and were read as different items.",
     "unfinished-log": "An evaluation did not finish.",
-    "unfinished-workbooks": "Not every score in the grading workbooks was given.",
     "votes-as-labels": "The scores look like votes between two responses, and were read as plain labels.",
 }
 # Provenance has the format and the columns' roles. The rest changed no score.
@@ -61,6 +60,7 @@ _CLAIMED_AS_WRITTEN = """abstained case cluster counts criteria criterion higher
     panel rater raters read_order reason reference role run scale score weight"""
 _CLAIMS = {
     "encoding": "the text encoding",
+    "header_rows": "which rows are the header",
     "items": "which columns are items",
     "missing": "which marks mean not rated",
     "rename": "which names or columns are the same",
@@ -73,7 +73,7 @@ def shareable_note(note: Note) -> Note | None:
     """Return the note as a report may hold it, or None if a report has no use for it."""
     if note.code in _NOT_NEEDED.split():
         return None
-    if note.quoted:
+    if note.quoted:  # its author has kept the cells apart
         return Note(note.code, note.text, note.is_warning)
     if note.code in _AS_WRITTEN.split():
         return note

@@ -126,7 +126,45 @@ def rubrics(folder):
     return [folder / "model_allresults.json"], {}
 
 
+def fields_in_headers(folder):
+    rows = long_rows().pivot(index="rater", columns="item", values="score").add_suffix("_accuracy")
+    return written(folder, rows.reset_index()), JUDGE | {"columns": "{item}_{criterion}"}
+
+
+def fields_in_ids(folder):
+    """Also rows that are filtered out, recoded cells, and anonymous raters."""
+    rows = long_rows().drop(columns="rater")
+    rows["id"] = rows.pop("case") + "__" + rows.pop("item") + "__" + rows.pop("ward")
+    rows["status"] = np.where(rows.index % 7, f"{MARK}-final", f"{MARK}-draft")
+    rows.loc[[1, 2], "score"] = f"{MARK}-none"
+    keywords = {"split": {"id": "{case}__{item}__{ward}"}, "where": {"status": f"{MARK}-final"}}
+    return written(folder, rows), keywords | {"recode": {f"{MARK}-none": 0}, "anonymous": True}
+
+
+def nested_records(folder):
+    records = [
+        {
+            "item": item,
+            "response": rows["response"].iloc[0],
+            "grades": rows[["rater", "score", "comment"]].to_dict("records"),
+        }
+        for item, rows in long_rows().groupby("item")
+    ]
+    return [made_up.write(folder / "ratings.jsonl", records)], JUDGE | {"records": "grades"}
+
+
+def grand_rounds(folder):
+    records = made_up.grand_rounds(share=0.02)
+    for record in records:
+        record |= {key: f"{MARK}{record[key]}" for key in ("id", "case_id", "response", "study")}
+    return [made_up.write(folder / "release.json", records)], {}
+
+
 LAYOUTS = [
+    fields_in_headers,
+    fields_in_ids,
+    nested_records,
+    grand_rounds,
     long,
     text_as_id,
     raters_in_columns,

@@ -139,7 +139,9 @@ def _scale(task: str, rows: list[dict[str, Any]], declared: bool, findings: Find
     if off := [row for row in scored if not declared and not 0 <= row["score"] <= _TOP.get(task, math.inf)]:
         shown = listed((f"{row['score']:g} by {row['rater']} for {row['item']}" for row in off), 5)
         findings.warn(
-            "off-scale", f"Read as missing, {counted(len(off), 'score')} off the scale of {task}: {shown}."
+            "off-scale",
+            f"Read as missing, {counted(len(off), 'score')} off the scale of {task}.",
+            quoted=shown,
         )
         for row in off:
             row |= {"score": None, "reason": "off the scale"}

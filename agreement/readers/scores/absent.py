@@ -29,7 +29,9 @@ def without_absent_scores(rows: LongRows, findings: Findings) -> LongRows:
         found = listed(map(repr, coded.texts())) or listed(code for codes in lists for code in codes)
         were = "was" if len(coded) == 1 else "were"
         findings.note(
-            "missing-codes", f"{counted(len(coded), 'score')} coded {found} {were} treated as blank."
+            "missing-codes",
+            f"{counted(len(coded), 'score')} with a code for missing {were} treated as blank.",
+            quoted=found,
         )
         is_word = is_coded & score.rows_with(score_texts(score).form == Form.WORD)
         rows = rows.with_fields(**{_CODED: from_cells(["", "yes"]).take(is_word.astype(np.intp))})

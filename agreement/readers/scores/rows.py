@@ -195,7 +195,8 @@ def _over_maximum(
         items = listed(rows.fields["item"].take(tolerated).texts(), 5)
         findings.warn(
             "over-maximum",
-            f"Kept as given, {counted(int(tolerated.sum()), 'score')} above the item's maximum: {items}.",
+            f"Kept as given, {counted(int(tolerated.sum()), 'score')} above the item's maximum.",
+            quoted=items,
         )
     bad: Bools = (over & ~tolerated) | other_base
 
@@ -276,28 +277,29 @@ def _note_cells(
         if (how := _RECODED.get(Form(int(special)))) and (marked := (form == special) & ~bad).any():
             examples = listed(map(repr, column.take(marked).texts()), 4)
             findings.note(
-                "recoded-scores", f"Read {counted(int(marked.sum()), 'score')} written {how}: {examples}."
+                "recoded-scores",
+                f"Read {counted(int(marked.sum()), 'score')} written {how}.",
+                quoted=examples,
             )
     if (blank := (form == Form.MISSING) & ~reason.filled & ~bad).any():
         typed = column.take(blank)
-        words = (
-            f", {typed.filled.sum():,} of them typed as {listed(map(repr, typed.texts()))}"
-            if typed.size
-            else ""
-        )
         if typed.size:
             codes = list(typed.texts())
             claim = f"{listed(map(repr, codes))} means not rated"
             findings.guess(
                 Guess(claim, f"a usual mark, in {counted(int(typed.filled.sum()), 'cell')}", "missing", codes)
             )
-        words += ", counting those coded as missing" * bool(options.missing)
+        words = ", counting those coded as missing" if options.missing else ""
+        words += f", {typed.filled.sum():,} of them typed as a mark" if typed.size else ""
         findings.note(
-            "blank-scores", f"Read as not rated: {counted(int(blank.sum()), 'blank score')}{words}."
+            "blank-scores",
+            f"Read as not rated: {counted(int(blank.sum()), 'blank score')}{words}.",
+            quoted=listed(map(repr, typed.texts())),
         )
     if reason.size:
         reasons = (
             f"{count:,} {text[:_LONGEST_SHOWN]}"
             for text, count in zip(reason.texts(), reason.counts(), strict=True)
         )
-        findings.note("missing-scores", f"Scores missing with a reason: {listed(reasons, 6)}.")
+        text = f"Missing with a reason, {counted(int(reason.filled.sum()), 'score')}."
+        findings.note("missing-scores", text, quoted=listed(reasons, 6))
