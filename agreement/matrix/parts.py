@@ -5,6 +5,7 @@ one unit in one run. Integer arrays index into the label arrays, so memory follo
 """
 
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -199,8 +200,17 @@ def _from_version_1(content: xr.DataTree) -> xr.DataTree:
 
 
 def _from_version_2(content: xr.DataTree) -> xr.DataTree:
-    """In version 2 only votes could have unnamed raters. It had no order of reads and no positive labels."""
-    description = json.loads(content.attrs["description"])
+    """In version 2 only votes could have unnamed raters. It had no order of reads and no positive labels.
+
+    Its names were not all in Unicode's NFC, in which they are now looked up.
+    """
+    for name, variable in content.to_dataset().variables.items():
+        if variable.dtype.kind in "OU":
+            names = labels(unicodedata.normalize("NFC", text) for text in variable.values)
+            if str(name).startswith("attribute_") or len(set(names)) == len(names):
+                content[str(name)] = xr.Variable(variable.dims, names)
+    as_text = json.dumps(json.loads(content.attrs["description"]), ensure_ascii=False)
+    description = json.loads(unicodedata.normalize("NFC", as_text))
     description["unnamed"] = description.get("pair", {}).pop("unnamed", [])
     content.attrs["description"] = json.dumps(description)
     return content

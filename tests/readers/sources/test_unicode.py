@@ -2,11 +2,16 @@
 
 import json
 import unicodedata
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import agreement as ag
+from agreement.core import Stored
+from agreement.core.netcdf import sealed
+from agreement.matrix import labels, parts_of
+from agreement.matrix.parts import to_dataset
 from agreement.matrix.run_file import Header, Outcome, encode_line
 from agreement.readers import read_responses
 from tests.readers.helpers import column_of, scores
@@ -67,6 +72,19 @@ def test_a_run_file(save):
         save(b"".join(map(encode_line, [header, *calls])), "run.jsonl")
     )
     assert (len(ratings.items), column_of(ratings, "juge-é")) == (4, ["léger"] * 4)
+
+
+def test_a_matrix_that_was_saved_with_decomposed_names(tmp_path):
+    clean = ag.rater_matrix(CLEAN)
+    parts = parts_of(clean)
+    systems = labels(decomposed(name) if row else name for row, name in enumerate(parts.attributes["modèle"]))
+    old = replace(
+        parts, raters=labels(map(decomposed, parts.raters)), attributes={decomposed("modèle"): systems}
+    )
+    content = to_dataset(old).assign_attrs(format=Stored.MATRIX.signature, format_version=2)
+    content.to_netcdf(path := tmp_path / "old.nc", engine="h5netcdf")
+    path.write_bytes(sealed(path.read_bytes()))
+    assert ag.read_ratings(path) == clean
 
 
 def test_a_response_keeps_its_text(save):
