@@ -8,7 +8,7 @@ from agreement.coefficients import find_metric
 from agreement.comparison import DEFAULT_MARGIN, Question
 from agreement.core import RatingsError
 from agreement.inference import Options
-from agreement.matrix import Scale
+from agreement.matrix import Scale, id_text
 from agreement.study.results import Choice
 from agreement.study.settings import SETTINGS, Settings
 
@@ -16,6 +16,11 @@ from agreement.study.settings import SETTINGS, Settings
 @dataclass(frozen=True, kw_only=True)
 class Plan(Settings):
     def __post_init__(self) -> None:
+        # Names are spelled as the matrix spells them, whichever way the plan was given.
+        for name in ("primary", "against", "by", "tasks", "ensemble", "leave_out"):
+            if (names := getattr(self, name)) is not None:
+                spelled = tuple(map(id_text, names)) if isinstance(names, tuple | list) else id_text(names)
+                object.__setattr__(self, name, spelled)
         Options(**self.generalized())
         self.question()
         if self.tasks == ():

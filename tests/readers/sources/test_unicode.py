@@ -14,6 +14,7 @@ from agreement.matrix import labels, parts_of
 from agreement.matrix.parts import to_dataset
 from agreement.matrix.run_file import Header, Outcome, encode_line
 from agreement.readers import read_responses
+from agreement.study import Plan
 from tests.readers.helpers import column_of, scores
 
 
@@ -55,6 +56,11 @@ def test_names_in_keywords_and_arguments():
     chosen = ratings.select(**{decomposed(key): decomposed(name) for key, name in wanted.items()})
     assert scores(chosen) == {("é1", "Inês", "sûreté"): "sévère"}
     assert ag.compare_judge(ratings, decomposed("José"), rng=0).judge.value == 1
+
+
+def test_names_in_a_plan():
+    plan = Plan(by=decomposed("modèle"), leave_out=(decomposed("José"),))
+    assert (plan.by, plan.leave_out) == ("modèle", ("José",))
 
 
 def test_names_of_files_and_sheets(save, workbook):
