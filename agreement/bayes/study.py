@@ -20,6 +20,7 @@ from agreement.matrix import (
     on_scale,
     panel_pools,
     parts_of,
+    require_named,
     require_scores,
     strata_names,
     subset,
@@ -121,6 +122,7 @@ class Study:
 def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = False) -> Study:
     """Check that the ratings can be modelled, and keep what the model uses."""
     parts = require_scores(parts_of(ratings), "the rater model")
+    require_named(parts, parts.raters, "the rater model")
     notes = _pooling_notes(parts, pool)
     scale = ratings.scale
     if bias_by is not None and not scale.has_order:

@@ -31,7 +31,7 @@ from agreement.inference import (
     for_groups,
     with_shared_options,
 )
-from agreement.matrix import RaterMatrix, Scale, parts_of
+from agreement.matrix import RaterMatrix, Scale, has_unnamed, parts_of, require_named
 
 Form = Literal["1,1", "A,1", "C,1", "1,k", "A,k", "C,k"]
 
@@ -227,9 +227,12 @@ def variance_components(
     if averaged:
         raise RatingsError(f"form={form!r} has no components of its own", f'Give form="{model},1".')
     parts, checked = parts_of(ratings), Options(**options)
+    raters = chosen_raters(parts, checked)
+    if model == "A" and has_unnamed(parts, parts.raters[raters]) and not facets:
+        model = "1"
     if facets:
+        require_named(parts, parts.raters[raters], "a generalizability study")
         study = DecisionStudy.checked(model, n_cases, n_raters, checked)
-        raters = chosen_raters(parts, checked)
         return for_groups(parts, raters, checked, partial(generalizability, study=study, options=checked))
     if n_cases is not None or n_raters is not None:
         raise RatingsError("n_cases= and n_raters= belong to a generalizability study", "Add facets=True.")
@@ -246,7 +249,7 @@ def variance_components(
             {key: estimate(recipe, sample, checked) for key, recipe in recipes.items()}, ("component",)
         )
 
-    return for_groups(parts, chosen_raters(parts, checked), checked, analyse)
+    return for_groups(parts, raters, checked, analyse)
 
 
 def _read_form(form: str) -> tuple[str, bool]:

@@ -49,7 +49,7 @@ from agreement.inference import (
     percentile_rank,
     ratio,
 )
-from agreement.matrix import RaterMatrix, id_text, parts_of, require_scores, unit_groups
+from agreement.matrix import RaterMatrix, id_text, parts_of, require_named, require_scores, unit_groups
 from agreement.protocols.tables import Noted, distinct, indexed, require_known
 from agreement.protocols.totals import codes_of
 
@@ -179,6 +179,7 @@ def meta_evaluation(
     [[0.0, 'below']]
     """
     parts, name = require_scores(parts_of(ratings), "the meta-evaluation"), id_text(judge)
+    require_named(parts, parts.raters, "the meta-evaluation")
     options = Options(pool=True, confidence_level=confidence_level, n_resamples=_RESAMPLES, rng=rng)
     if Question(margin=margin).margin is None or margin >= 1:
         raise RatingsError(f"margin={margin!r} is not usable", "For five points in a hundred, give 0.05.")

@@ -20,6 +20,7 @@ from agreement.matrix import (
     labels,
     matching,
     parts_of,
+    require_named,
     require_scores,
     subset,
     unit_column,
@@ -79,6 +80,7 @@ def total_scores(
     [10.0, nan]
     """
     parts, left_out = on_one_scale(require_scores(parts_of(ratings), "a total"))
+    require_named(parts, parts.raters, "a total")
     names = [] if by is None else as_list(by)
     column = unit_column(parts, across)
     if components is not None:

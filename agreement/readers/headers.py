@@ -51,11 +51,12 @@ _DESCRIBES = re.compile(
     r"|certainty|experience|pgy|flag|flagged"
     r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
     r"|^(points|system|model|task|theme|site|participant|cluster|centre|center|hospital|arm|group|#)$"
+    r"|^(patient|vignette|scenario|encounter|mrn)$"
     r"|^(mean|avg|average|median|total|n|num|is|has|years)[ _]"
 )
 _MACHINE = re.compile(
     r"(^|[^a-z])(gpt|chatgpt|claude|gemini|gemma|medgemma|llama|qwen|mistral|deepseek|grok|sonnet|opus|llm)"
-    r"([^a-z]|$)"
+    r"([^a-z]|$)|^eval:"  # the last is Langfuse's source of automatic scores
 )
 _MAY_BE_A_PERSON = re.compile(
     r"^(?!.*(\d|gpt|llm|sonnet|opus|haiku)).*(claude|(?<!med)gemma)"
@@ -65,7 +66,7 @@ _ADJUDICATED = re.compile(
     r"(^|[^a-z])(consensus|adjudicated|reconciled|final|gold|majority|truth|reference|expected)([^a-z]|$)|^true[\W_]"
 )
 _PERSON = re.compile(
-    r"(voter|user|participant|respondent|worker|member|doctor|panelist|(your|full)name|e?mail(address)?|votedby)"
+    r"(voter|(author)?user|participant|respondent|worker|member|doctor|panelist|(your|full)name|e?mail(address)?|votedby)"
     r"(id|name|email)?|name|who|initials"
 )
 _FAILURE = re.compile(

@@ -22,7 +22,11 @@ def _compiled(pattern: str) -> parse.Parser:
         parser.parse("")  # the library compiles its expression on first use
     except (ValueError, KeyError, NotImplementedError):
         parser = None
-    if parser is None or not all(map(str.isidentifier, parser.named_fields)):
+    if (
+        parser is None
+        or pattern.count("{") != pattern.count("}")
+        or not all(map(str.isidentifier, parser.named_fields))
+    ):
         raise RatingsError(
             f"cannot read the pattern {pattern!r}",
             "Write each field as one word in braces, as in {rater}_{criterion}, and * for any text.",

@@ -59,7 +59,7 @@ def _reasons(results: Results, has_strata: bool) -> dict[str, str]:
     few = [name for name, one in results.analyses.items() if not one.design.can_generalize]
     if few and results.choices["generalize"].value == "cases+raters":
         where = f" on {listed(few, 6)}" * bool(results.split_by)
-        why = "some votes name no rater" if results.has_unnamed else "there are under three physicians"
+        why = "some ratings name no rater" if results.has_unnamed else "there are under three physicians"
         reasons["generalize"] = f"{why}{where}, so intervals speak of these raters alone"
     cutoff = results.choices["cutoff"].value
     if unfit := [name for name, one in results.analyses.items() if not divides(one.design.scale, cutoff)]:

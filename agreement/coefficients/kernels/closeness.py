@@ -23,7 +23,7 @@ from agreement.coefficients.kernels.jumps import (
 )
 from agreement.core import Floats, Ints, RatingsError, sum_by
 from agreement.inference import UNBOUNDED, ZERO, CaseSums, Sample, Statistic, ratio
-from agreement.matrix import require_scores
+from agreement.matrix import require_named, require_scores
 
 
 def read_tolerance(tolerance: float | str) -> tuple[float, bool]:
@@ -132,6 +132,7 @@ def absolute_difference(sample: Sample) -> Statistic:
 
 def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
     """The mean of the first rater's score minus the second's, plus a multiple of the differences' SD."""
+    require_named(sample.parts, sample.raters, "a difference between two raters")
     distance = _in_points(sample)
     sample, span = distance.sample, distance.span
     sums = CaseSums(sample.n_cases)

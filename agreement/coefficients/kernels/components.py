@@ -24,7 +24,7 @@ from agreement.inference import (
     linearised,
     ratio,
 )
-from agreement.matrix import compact
+from agreement.matrix import compact, has_unnamed, require_named
 
 _REML_NOTE = Note(
     "reml", "The table is incomplete, so variances come from REML on every rating; none can be below 0."
@@ -80,6 +80,10 @@ class Components:
 def components(sample: Sample, model: str) -> Components:
     """Use ANOVA for the one-way model and for complete tables, and REML otherwise."""
     require_order(sample, "an ICC")
+    if model == "C":
+        require_named(sample.parts, sample.raters, "an ICC for consistency")
+    if has_unnamed(sample.parts, sample.raters):  # where each item has its own raters, ICC(A,1) is ICC(1,1)
+        model = "1"
     variance = float(sample.value.var()) if np.ptp(sample.value) else 0.0
     cells = _cells(sample, (sample.value - sample.value.mean()) / math.sqrt(variance or math.inf))
     complete = len(cells.item) == len(cells.item_case) * cells.n_raters

@@ -12,6 +12,7 @@ from agreement.coefficients.kernels.ranks import Ranking, codes_in_order, concor
 from agreement.coefficients.kernels.score_pairs import ScorePairs, groups_of, score_pairs
 from agreement.core import Floats, Ints, Note, RatingsError, sum_by
 from agreement.inference import ZERO, CaseSums, Sample, Statistic, independent_items, ratio
+from agreement.matrix import require_named
 
 Kind = Literal["pearson", "spearman", "kendall"]
 ITEM, WITHIN_CASE = "item", "within-case"
@@ -24,6 +25,7 @@ def correlation_of(
 ) -> Statistic:
     """The correlation or, with `raters_in_w`, Kendall's W for that many raters (0 for as many as there are)."""
     require_order(sample, "a correlation")
+    require_named(sample.parts, sample.raters, "a correlation")
     sample = sample.paired()
     is_over_groups = level not in (ITEM, WITHIN_CASE)
     pairs = score_pairs(sample, of_judge, None if is_over_groups else level == WITHIN_CASE)

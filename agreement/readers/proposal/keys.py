@@ -1,14 +1,18 @@
 """Making sure that each score has an item and a rater."""
 
 import re
+from collections.abc import Iterator
 from itertools import combinations
 
+import numpy as np
+
 from agreement.core import Answer, RatingsError, listed
-from agreement.readers.column import combined
+from agreement.readers.column import combined, from_cells, joined
 from agreement.readers.findings import Question
 from agreement.readers.headers import bare, describes, flag, looks_like_person
 from agreement.readers.layout import KEYS, UNNAMED_RATER
 from agreement.readers.options import Options
+from agreement.readers.scores import Form, score_texts
 from agreement.readers.table import UNNAMED, Table
 
 _RESPONDENT = re.compile(r"(whatis)?(your)?(full)?name")
@@ -66,6 +70,13 @@ def require_keys(
             chosen["rater"] = distinct[:1]
         elif "item" in chosen and (users := _users(table, chosen)) and rater != UNNAMED_RATER and needs_rater:
             chosen["rater"] = users
+        elif (
+            "item" in chosen
+            and "item" not in options.columns
+            and not rater
+            and (codes := _survey_codes(table))
+        ):
+            chosen["rater"], chosen["item"] = chosen["item"], codes
         elif needs_rater and not rater:
             lacking.append("rater")
     if lacking:
@@ -84,6 +95,12 @@ def _users(table: Table, chosen: dict[str, list[str]]) -> list[str]:
     return users[:1] if users and _is_key(table, chosen, users[:1]) and not _is_key(table, chosen, []) else []
 
 
+def _survey_codes(table: Table) -> list[str]:
+    """Find a column that holds only LimeSurvey's question codes. The id beside it is a respondent's."""
+    columns = table.columns.items()
+    return [name for name, column in columns if column.size > 1 and column.matches(r"^G\d+Q\d+$").all()][:1]
+
+
 def _holds_lists(table: Table, chosen: dict[str, list[str]]) -> bool:
     return bool(table.columns[chosen["score"][0]].matches(r"^\[|[;|]").any())
 
@@ -99,11 +116,17 @@ def _rater_question(table: Table, chosen: dict[str, list[str]], free: list[str])
     ]
     answers = [Answer(name, {"rater": name}) for name in dict.fromkeys([*likely, *free])][:_MOST_OFFERED]
     answers.insert(len(likely), Answer("The raters are not identified", {"anonymous": True}))
-    # In a survey's long export, the id is the respondent's and the items are its question codes.
-    for name in free if "item" in chosen else ():
-        if table.columns[name].matches(r"(?i)^([a-z]+\d+)?q\d+$").sum() > table.columns[name].size / 2:
-            keywords = {"rater": chosen["item"], "item": name}
-            answers.insert(0, Answer(f"{listed(chosen['item'])}, and each {name} is an item", keywords))
+    for name in likely[:1] if "item" in chosen else ():
+        # A judge's rows may name no person, and another column its kind.
+        if not table.columns[name].filled.all():
+            filled = from_cells([0, 1]).take(table.columns[name].filled.astype(np.intp))
+            kinds = [
+                other
+                for other in free
+                if joined([table.columns[other], filled]).size == table.columns[other].size == 2
+            ]
+            answers = [*(Answer(f"{kind} and {name}", {"rater": [kind, name]}) for kind in kinds), *answers]
+    answers = [*_survey_answers(table, chosen, free), *answers]
     return Question(
         f"which column holds the rater? The columns are {listed(table.columns)}",
         f"Name it with {flag('rater')}, name each rater's column with {flag('raters')}, or give one file a rater. "
@@ -112,6 +135,20 @@ def _rater_question(table: Table, chosen: dict[str, list[str]], free: list[str])
         answers=tuple(answers),
         code="rater",
     )
+
+
+def _survey_answers(table: Table, chosen: dict[str, list[str]], free: list[str]) -> Iterator[Answer]:
+    """In a survey's long export, the id is the respondent's, and the items are the questions that hold numbers."""
+    for name in free if {"item", "score"} <= set(chosen) else ():
+        column, score = table.columns[name], table.columns[chosen["score"][0]]
+        if (is_code := column.matches(r"(?i)^([a-z]+\d+)?q\d+$")).sum() > column.size / 2:
+            is_text = column.take(score.rows_with(score_texts(score).form == Form.WORD)).texts()
+            kept = [code for code in column.texts()[is_code] if code not in set(is_text)]
+            where = {"where": {name: kept}} if 0 < len(kept) < column.size else {}
+            yield Answer(
+                f"{listed(chosen['item'])}, and each {name} is an item",
+                {"rater": chosen["item"], "item": name, **where},
+            )
 
 
 def _item_question(table: Table, chosen: dict[str, list[str]], free: list[str]) -> Question:

@@ -1,16 +1,21 @@
 """Files that name their items or their criteria differently."""
 
+import re
+from typing import Any
+
 from agreement.core import Answer, listed
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, flag, matching_names
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
+from agreement.readers.table import Table
 
 
 def ask_about_files(rows: LongRows, findings: Findings) -> None:
     if len(rows.tables) > 1:
         _ask_about_ids(rows, findings)
         _ask_about_criteria(rows, findings)
+        _ask_about_lacking_criteria(rows, findings)
 
 
 def _ask_about_ids(rows: LongRows, findings: Findings) -> None:
@@ -67,7 +72,7 @@ def _ask_about_criteria(rows: LongRows, findings: Findings) -> None:
         lacking = [name for name in found[widest][1].labels("criterion") if bare(name) not in own]
         if "criteria" not in layout.guessed or not odd:
             continue
-        scope = {"files": table.file} | ({"sheet": table.sheet} if table.origin != table.file else {})
+        scope = _scope(table)
         apart = Answer("Its criteria are different ones", {"tables": [scope | {"criteria": layout.wide}]})
         for name in odd[:4]:
             findings.ask(
@@ -84,3 +89,36 @@ def _ask_about_criteria(rows: LongRows, findings: Findings) -> None:
                     ),
                 ],
             )
+
+
+def _ask_about_lacking_criteria(rows: LongRows, findings: Findings) -> None:
+    """Where other files have criteria, each score needs one."""
+    names = list(rows.fields["criterion"].texts()) if "criterion" in rows.fields else []
+    for table, layout in zip(rows.tables, rows.layouts, strict=True):
+        headers = layout.wide or layout.chosen.get("score", [])
+        if (
+            not 0 < len(names) <= 100
+            or "criterion" in layout.chosen
+            or layout.labels("criterion")
+            or table.format.columns
+        ):
+            continue
+        any_name = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))), re.IGNORECASE)
+        shapes = list(dict.fromkeys(any_name.sub("{criterion}", header, 1) for header in headers))
+        changes: dict[str, dict[str, Any]] = {}
+        if len(shapes) == 1 and "{criterion}" in shapes[0]:
+            changes["Its headers name the criteria"] = {"columns": shapes[0]}
+        if len(headers) == 1:
+            changes |= {name: {"rename": {headers[0]: name}, "criteria": [name]} for name in names[:12]}
+        findings.ask(
+            "no-criterion",
+            f"which of {listed(names)} is in {listed(headers)}? These scores have no criterion",
+            f"Name its column of criteria with {flag('criterion')}, or give the pattern of its headers with "
+            f"{flag('columns')}.",
+            [Answer(reply, {"tables": [_scope(table) | own]}) for reply, own in changes.items()],
+            table.origin,
+        )
+
+
+def _scope(table: Table) -> dict[str, Any]:
+    return {"files": table.file} | ({"sheet": table.sheet} if table.origin != table.file else {})

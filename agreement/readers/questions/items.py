@@ -1,7 +1,6 @@
 """An item is one response, and all its raters saw the same thing."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,11 @@ import pandas as pd
 from agreement.core import Answer, Bools, Guess, Ints, counted, listed
 from agreement.readers.column import Column, by_group, combined, stacked
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, flag, looks_like_case
+from agreement.readers.headers import bare, flag
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
-from agreement.readers.options import Options
 from agreement.readers.votes import sided_headers
 
-_JOINTS = ("__", "::", "|", ":", "/", "_", "-", " ")
-_MOST_PARTS = 50
 _SAYS_WHICH_RESPONSE = re.compile(
     r"(system|(response|subject|target)?model|arm|condition|participant|author)(id|name)?"
     r"|(response|answer|output)(id|text)"
@@ -75,78 +71,6 @@ def _ask_about_row_ids(rows: LongRows, others: dict[str, Column], header: str, f
             f"Name the items' column with {flag('item')}.",
             [Answer(f"No, each {name} is an item", {"item": name}) for name in found[:6]],
         )
-
-
-def ask_about_cases(rows: LongRows, options: Options, findings: Findings) -> None:
-    """With no case, ask about a column or a part of the ids that puts the items in groups."""
-    is_settled = any(table.format.columns or table.format.is_view for table in rows.tables)
-    if is_settled or "case" in rows.fields or "case" in options.columns or "pair" in rows.fields:
-        return
-    item = rows.fields["item"]
-    no_cases = Answer("No, the items are independent", {"case": ""})
-    cluster = set(map(bare, options.columns.get("cluster", ())))
-    if found := [
-        name
-        for name, column in rows.others.items()
-        if looks_like_case(name)
-        and bare(name) not in cluster
-        and 1 < column.size < item.size
-        and not len(by_group(column, item.codes, item.size)[1])
-    ]:
-        findings.ask(
-            "case",
-            f"is each {found[0]!r} a case? The {item.size:,} items have {rows.others[found[0]].size:,} of them, "
-            "and intervals must allow for items that share one",
-            f"If so, name it with {flag('case')}. If not, {for_programs('give an empty text there') or 'say so'}.",
-            [*(Answer(f"Yes, each {name} is a case", {"case": name}) for name in found), no_cases],
-        )
-    elif "item" not in options.columns and len(header := rows.layouts[0].chosen.get("item", [])) == 1:
-        _ask_about_id_parts(rows, header[0], no_cases, findings)
-
-
-def _ask_about_id_parts(rows: LongRows, header: str, no_cases: Answer, findings: Findings) -> None:
-    """Ids such as img3__border cross many first parts with a few second ones, or the other way round."""
-    item = rows.fields["item"]
-    first_ids = item.values[:20].to_pylist()
-    for joint in (joint for joint in _JOINTS if item.size >= 10 and all(joint in text for text in first_ids)):
-        ids = pd.Series(item.texts(), dtype="string[pyarrow]")
-        if not (ids.str.count(re.escape(joint)) > 0).all():
-            continue
-        for is_last in (False, True):
-            halves = (ids.str.rsplit if is_last else ids.str.split)(joint, n=1, expand=True)
-            sizes = list(halves.nunique())
-            few, many = sorted(sizes)
-            if not (1 < few <= _MOST_PARTS and many >= 5 and item.size >= max(0.8 * few * many, 1.5 * many)):
-                continue
-            values = list(halves[sizes.index(few)].unique())
-            # A part of the id at its last joint is letters or digits, which keeps earlier joints out of it.
-            kind = "" if not is_last else ":d" if halves[1].str.isdigit().all() else ":l"
-
-            def split(
-                large: str,
-                small: str,
-                kind: str = kind,
-                joint: str = joint,
-                few_first: bool = sizes[0] < sizes[1],
-            ) -> dict[str, Any]:
-                first, second = (small, large) if few_first else (large, small)
-                return {"split": {header: f"{{{first}}}{joint}{{{second}{kind}}}"}}
-
-            name = next(name for name in ("system", "part", "id_part") if name not in rows.others)
-            answers = [
-                Answer("They are responses to one case", split("case", name) | {"item": header}),
-                no_cases,
-            ]
-            if "criterion" not in rows.fields:
-                answers.insert(int(joint != "__"), Answer("They are criteria", split("item", "criterion")))
-            return findings.ask(
-                "id-parts",
-                f"what are the parts {listed(values, 4)} of the ids in {header!r}? They recur across {many:,} other "
-                "parts, so they may be criteria, or responses to one case",
-                f"Give the pattern of the ids with {flag('split')}, or name their column with {flag('item')}.",
-                answers,
-            )
-    return None
 
 
 def _warn_of_votes(others: dict[str, Column], score: Column, findings: Findings) -> None:

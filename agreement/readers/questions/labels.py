@@ -43,11 +43,28 @@ def ask_about_labels(rows: LongRows, options: Options, findings: Findings) -> No
     table = table[table.groupby("unit")["rater"].transform("nunique") > 1]
     declared = options.scale if isinstance(options.scale, dict) else {}
     for name, own in table.groupby("criterion", sort=False):
-        if "*" not in declared and name not in declared:
-            _ask(own, str(name), findings)
+        # Free text seldom recurs, and is no list of labels.
+        if "*" not in declared and name not in declared and own["label"].nunique() <= len(own) / 2:
+            _ask(own, str(name), _other_readings(rows), findings)
 
 
-def _ask(table: pd.DataFrame, criterion: str, findings: Findings) -> None:
+def _other_readings(rows: LongRows) -> list[Answer]:
+    """Columns that were taken for raters may answer different questions."""
+    if len(rows.layouts) > 1 or "raters" not in rows.layouts[0].guessed:
+        return []
+    lists = [
+        name for name, column in rows.others.items() if column.size and column.matches(r"^\[.*\]$").all()
+    ]
+    return [
+        *(
+            Answer(f"Read only the raters listed in {name}", {"score": name, "anonymous": True})
+            for name in lists
+        ),
+        Answer("The columns are criteria of one rater", {"criteria": rows.layouts[0].wide}),
+    ]
+
+
+def _ask(table: pd.DataFrame, criterion: str, others: list[Answer], findings: Findings) -> None:
     counts = table.groupby(["rater", "label"], sort=False).size().unstack(fill_value=0)
     sole = (counts > 0) & ((counts > 0).sum() == 1)
     scale = ",".join(sorted(counts.columns))
@@ -57,11 +74,12 @@ def _ask(table: pd.DataFrame, criterion: str, findings: Findings) -> None:
         given, n_others = counts.loc[rater], len(table) - counts.loc[rater].sum()
         own, theirs = list(given.index[sole.loc[rater]]), list(given.index[~sole.loc[rater]])
         if given[own].sum() == given.sum() and min(given.sum(), n_others) >= _EXPECTED_OF_OTHERS:
+            recodings, is_close = _recodings(table, rater, own)
             return findings.ask(
                 "labels-differ",
                 f"what do the labels of {rater} mean? They are {listed(own)}, and the others' are {listed(theirs)}",
                 f"Give the same meaning the same label with {flag('recode')}, or list all with {flag('scale')}.",
-                [*_recodings(table, rater, own), *levels],
+                [*recodings, *others, *levels] if is_close else [*others, *levels, *recodings],
             )
         expected = given[own] / given.sum() * n_others
         odd = [
@@ -81,16 +99,18 @@ def _ask(table: pd.DataFrame, criterion: str, findings: Findings) -> None:
     return None
 
 
-def _recodings(table: pd.DataFrame, rater: str, own: list[str]) -> list[Answer]:
-    """Offer each label's commonest partner on the same items, if those are all different."""
+def _recodings(table: pd.DataFrame, rater: str, own: list[str]) -> tuple[list[Answer], bool]:
+    """Offer each label's commonest partner on the same items, if all differ. Tell whether most cells then match."""
     is_own = table["rater"] == rater
     pairs = table[is_own].merge(table[~is_own], on="unit")
-    partner = pd.crosstab(pairs["label_x"], pairs["label_y"]).idxmax(axis="columns")
+    met = pd.crosstab(pairs["label_x"], pairs["label_y"])
+    partner = met.idxmax(axis="columns")
     if partner.nunique() < len(own):
-        return []
+        return [], False
     options = [list(partner), list(partner)[::-1]] if len(own) == 2 else [list(partner)]
     recodings = [dict(zip(map(str, partner.index), labels, strict=True)) for labels in options]
-    return [
-        Answer("; ".join(f"{old} is {new}" for old, new in pairs.items()), {"recode": pairs})
-        for pairs in recodings
+    answers = [
+        Answer("; ".join(f"{old} is {new}" for old, new in recode.items()), {"recode": recode})
+        for recode in recodings
     ]
+    return answers, bool(met.max(axis="columns").sum() > 2 / 3 * len(pairs))

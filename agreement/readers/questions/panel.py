@@ -60,6 +60,9 @@ def ask_about_rater_columns(rows: LongRows, options: Options, findings: Findings
     if doubts:
         name, *others = (name for name in raters if name in doubts)
         rest = [name for name in raters if name not in doubts]
+        lists = [
+            name.removesuffix(".2") for name in raters if name.endswith(".2") and f"{name[:-1]}1" in raters
+        ]
         findings.ask(
             "doubtful-rater",
             f"is it right that the column {name!r} is a rater? {doubts[name]}."
@@ -67,6 +70,12 @@ def ask_about_rater_columns(rows: LongRows, options: Options, findings: Findings
             f"Name the raters with {flag('raters')}: {listed(rest) or 'their columns'}, and this one only if it is "
             f"one. Name an adjudicated score with {flag('reference')}.",
             [
+                *(
+                    Answer(
+                        f"Only {own} holds scores, by unidentified raters", {"score": own, "anonymous": True}
+                    )
+                    for own in lists
+                ),
                 *([Answer(f"No, the raters are {listed(rest, 6)}", {"raters": rest})] if rest else []),
                 Answer("Yes, all are raters", {"raters": raters}),
                 Answer(f"{name} holds adjudicated scores", {"raters": [*rest, name], "reference": [name]}),

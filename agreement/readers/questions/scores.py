@@ -8,9 +8,10 @@ import numpy as np
 from agreement.core import Answer, Guess, Ints, counted, listed
 from agreement.readers.column import Column, by_group, combined
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, describes, flag, usual_keyword
+from agreement.readers.headers import bare, describes, flag, folded, usual_keyword
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
+from agreement.readers.questions.grids import grid_answers
 from agreement.readers.scores import Form, score_texts, yes_or_no
 
 _MOST_LABELS = 30
@@ -30,6 +31,10 @@ def ask_about_scores(rows: LongRows, options: Options, findings: Findings) -> No
         _ask_about_criteria(rows, rows.units[0], findings)
     elif "items" in guessed:
         _ask_about_item_columns(guessed["items"].wide, findings)
+    for key in {"score", "criteria"} & guessed.keys() if not findings.must_stop else ():
+        taken = guessed[key].wide or guessed[key].chosen["score"]
+        if usual_keyword(taken[0]) != "score":
+            _ask_about_worded_columns(rows, taken, findings)
     score = rows.fields["score"]
     n_blank = int((~score.filled).sum())
     if (
@@ -51,6 +56,41 @@ def ask_about_scores(rows: LongRows, options: Options, findings: Findings) -> No
                     "No, it means not rated",
                     {"scale": "0..1" if mark == "1" or yes_or_no(mark) else f"{mark},other"},
                 ),
+            ],
+        )
+
+
+def ask_about_criterion_columns(rows: LongRows, findings: Findings) -> None:
+    wide = rows.layouts[0].wide
+    if answers := grid_answers(wide, "columns", of="criterion"):
+        findings.ask(
+            "criterion-grid",
+            f"is each of the columns {listed(wide)} one criterion? "
+            "They seem to hold each criterion for several systems",
+            f"Give the pattern of the headers with {flag('columns')}, or name them with {flag('criteria')}.",
+            [*answers, Answer("Each is a different criterion", {"criteria": wide})],
+            rows.tables[0].origin,
+        )
+
+
+def _ask_about_worded_columns(rows: LongRows, taken: list[str], findings: Findings) -> None:
+    """Columns that share their labels, and differ between an item's raters, are scores as much as numbers are."""
+    labels = {
+        name: set(map(folded, column.texts()))
+        for name, column in rows.others.items()
+        if 1 < column.size <= 10
+        and not describes(name)
+        and not _lacks(column, rows.units[0], rows.fields["rater"])
+    }
+    uses = Counter(label for own in labels.values() for label in own)
+    if worded := [name for name, own in labels.items() if all(uses[label] > 1 for label in own)]:
+        findings.ask(
+            "score",
+            f"which columns hold scores? {listed(taken)} would be read, and not {listed(worded)}",
+            f"Name them with {flag('criteria')}, or a single one with {flag('score')}.",
+            [
+                Answer(listed(names), {"criteria": names} if names[1:] else {"score": names[0]})
+                for names in ([*taken, *worded], worded, taken)
             ],
         )
 

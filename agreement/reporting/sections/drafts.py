@@ -109,8 +109,8 @@ def _data(results: Results) -> Iterator[Text]:
         )
     if results.has_unnamed:
         yield (
-            "Votes on one item with no rater's id were taken to be by different, interchangeable physicians, so every "
-            "kappa between physicians took chance agreement from their pooled votes."
+            "An item's ratings with no rater's id were taken to be by different, interchangeable physicians, so every "
+            "kappa between physicians took chance agreement from their pooled ratings."
         )
     if results.split_by:
         each = f"Each of the {len(results.analyses)} {wording.kinds(results)} was analysed on its own"

@@ -46,7 +46,7 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
             for key, one in coefficients.items()
         }
     components = {}
-    if measures.is_graded(sample) and not sample.is_stratified:
+    if measures.is_graded(sample) and not sample.is_stratified and not has_unnamed(parts, sample.raters):
         components = dict(variance_components(ratings, **plan.shared()))
     pair_metrics = ["qwk"] * measures.is_graded(sample) + ["cohen_kappa"] * measures.has_categories(sample)
     every_read = take_sample(parts, physicians, reads=None, adjudication=True)

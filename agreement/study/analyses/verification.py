@@ -10,6 +10,7 @@ import pandas as pd
 
 from agreement.core import Estimate
 from agreement.inference import Sample
+from agreement.matrix import has_unnamed
 from agreement.study.results import Verification
 
 _TOLERANCE = 1e-8
@@ -22,7 +23,9 @@ def verify(panel: Sample, coefficients: Mapping[str, Estimate], level: str) -> d
     checks = {}
     if "icc" in coefficients:
         raters = panel.raters_per_unit
-        complete = bool((raters == len(panel.active_raters)).all())
+        complete = bool((raters == len(panel.active_raters)).all()) and not has_unnamed(
+            panel.parts, panel.raters
+        )
         key = "icc" if complete or np.ptp(raters) else "icc_one_way"
         obstacle = ""
         if np.ptp(raters):

@@ -12,4 +12,4 @@ def test_each_example_reads_with_no_keywords(read):
     examples = re.findall(r"```(csv|json)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     matrices = [read(text, f"example.{suffix}") for suffix, text in examples]
     raters_and_ratings = [(len(ratings.raters), len(scores(ratings))) for ratings in matrices]
-    assert raters_and_ratings == [(3, 4), (3, 11), (2, 8), (5, 11), (4, 11), (2, 8), (2, 206), (3, 7)]
+    assert raters_and_ratings == [(3, 4), (3, 11), (2, 8), (4, 11), (5, 11), (2, 8), (2, 206), (3, 7)]

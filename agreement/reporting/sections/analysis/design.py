@@ -8,7 +8,7 @@ from agreement.reporting.document import Block, Paragraph, Section, Table, Text,
 from agreement.reporting.sections import wording
 from agreement.study import Analysis, Design, RaterCounts, Results
 
-_UNNAMED = "An unnamed rater is no one person: the number counts the votes on an item that name no rater."
+_UNNAMED = "An unnamed rater is no one person: the number counts the ratings of an item that name no rater."
 
 
 def who_rated_what(results: Results) -> Section:
