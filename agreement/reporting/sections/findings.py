@@ -197,7 +197,12 @@ def summary(
     has_limit = any(not math.isnan(one.bias_limit) for one in own.values())
     bias: Text = f"Its bias {be} within the limit." if has_limit else ""
     if flagged:
-        bias = text("It {} {}.", be, _clauses(flagged, sorted(set(flagged.values())), results, most))
+        bias = text(
+            "Its bias {} beyond the limit: it {} {}.",
+            be,
+            be,
+            _clauses(flagged, sorted(set(flagged.values())), results, most),
+        )
     target = (
         text("The target {} {}.", be, _clauses(targets, _TARGETS.values(), results, most)) if targets else ""
     )
@@ -220,12 +225,12 @@ def _reasons(own: Mapping[str, Comparison], results: Results, most: int | None) 
         return
     tasks: dict[str, list[str]] = {}
     for task, one in decided.items():
-        for code in one.decided_by or {
-            note.code: None for note in with_code(one.notes, *REFUSALS, "other-scale")
-        }:
-            tasks.setdefault(code, []).append(task)
+        refusals = (note.code for note in with_code(one.notes, *REFUSALS, "other-scale"))
+        for code in dict.fromkeys(one.decided_by or refusals):
+            if code not in ("agreement", "bias"):  # which have sentences of their own
+                tasks.setdefault(code, []).append(task)
     named = (text("{} on {}", code, wording.on_tasks(where, results, most)) for code, where in tasks.items())
-    yield text("Decided by: {}.", joined(named, "; "))
+    yield text("Conditions not met: {}.", joined(named, "; ")) if tasks else ""
 
 
 def _ranges(own: Mapping[str, Comparison], results: Results, past: bool) -> Iterator[Text]:
