@@ -105,6 +105,10 @@ DEFECTS = {
         replace(CONTINUOUS, n_items=150, judges=judge(0, 0.1, 0.65)),
         designs.complete,
     ),
+    "shrinks by a third on 1..7, 200 items": (
+        World(200, 2, "1..7", noise=0.7, judges=judge(0, 0.15, 0.67)),
+        designs.complete,
+    ),
     "flags 4% where physicians flag 10%": (
         World(2000, scale="0..1", rate=0.1, noise=0.8, judges=judge(-0.12, 0.1)),
         designs.complete,

@@ -55,7 +55,8 @@ class Stratum:
         phrases = []
         for covariate in {covariate.name: covariate for covariate in self.path}.values():
             values, everywhere = (np.unique(v) for v in (covariate.values[self.index], covariate.values))
-            if np.isnan(values[0]):
+            values = values[~np.isnan(values)]
+            if not len(values):
                 which = "missing"
             elif len(values) == 1 or not covariate.ordered:
                 which = " or ".join(map(covariate.show, values))
@@ -90,8 +91,7 @@ def grow(rows: Rows, covariates: Sequence[Covariate], node: Stratum | None = Non
     if (p_value := _simes(splits)) > _SPLIT_LEVEL and node.path:
         return [node]
     for split in sorted(splits, key=lambda split: -split.statistic):
-        unknown = np.isnan(split.covariate.values[node.index])
-        sides = [side for side in (split.side, ~split.side & ~unknown, unknown) if side.any()]
+        sides = _sides(inside, split.side, np.isnan(split.covariate.values[node.index]))
         is_thin = any(
             inside.weight @ (side & inside.chosen) < min(_FEWEST_CHOSEN, float(inside.weight @ side))
             for side in sides
@@ -100,6 +100,17 @@ def grow(rows: Rows, covariates: Sequence[Covariate], node: Stratum | None = Non
             children = (Stratum(node.index[side], (*node.path, split.covariate)) for side in sides)
             return [leaf for child in children for leaf in grow(rows, covariates, child)]
     return [node]
+
+
+def _sides(rows: Rows, side: Bools, unknown: Bools) -> list[Bools]:
+    """Rows whose covariate is unknown are a stratum of their own or, if few were chosen, join the rarer side."""
+    sides = [side, ~side & ~unknown]
+    if rows.weight @ (unknown & rows.chosen) >= _FEWEST_CHOSEN:
+        return [*sides, unknown]
+    rarer, commoner = sorted(
+        sides, key=lambda side: (rows.weight @ (side & rows.chosen)) / (rows.weight @ side + 1e-300)
+    )
+    return [rarer | unknown, commoner]
 
 
 def _simes(splits: Sequence[_Split]) -> float:

@@ -1,6 +1,6 @@
 """Who read which item, in what order, and what was known when an item was chosen for a further read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,6 +14,7 @@ from agreement.matrix import Parts, Scale, has_unnamed
 
 # Scores on an item's other criteria are looked at up to this many judges x criteria.
 _MOST_COVARIATES = 60
+_MOST_RUNS = 10
 _GROUPS = ("task", "system", "model")
 _LAST = np.iinfo(np.int32).max
 
@@ -60,7 +61,7 @@ class History:
         origin: tuple[Parts, Ints] = parts.cache.get("origin") or (parts, np.arange(len(parts.unit_item)))
         self._whole, self._in_whole = origin
         self._own_criteria = np.unique(self._whole.unit_criterion[self._in_whole[units]])
-        self._judges = np.flatnonzero(self._whole.roles == "judge")
+        self._judges = np.flatnonzero(self._whole.roles == "judge").tolist()
         self._rater = pd.Index(self._whole.raters).get_indexer(pd.Index(parts.raters))
 
     def rows(self, unit: Ints, chosen: Bools, weight: Floats | None = None) -> Rows:
@@ -70,19 +71,35 @@ class History:
         )
 
     def scores(self, unit: Ints, first_reader: Ints | None = None) -> list[Covariate]:
-        """The judges' scores; and, of a first read, its score and its distance from each judge's."""
+        """The judges' scores and how they differ; and, of a first read, its score and its distance from theirs."""
         found = []
         for where, scale, source in self._criteria(self._in_whole[unit]):
             first = None if first_reader is None else self._score(source, self._rater[first_reader])
             if first is not None:
                 found.append(self._covariate("the first physician's", where, first, scale))
+            on_the_scale = []
             for judge in self._judges:
-                name, score = self._whole.raters[judge], self._score(source, judge)
+                name, runs = self._whole.raters[judge], self._runs(source, judge)
                 own_scale = self._whole.judge_scales.get(name)
-                found.append(self._covariate(f"{name}'s", where, score, own_scale or scale))
-                if first is not None and own_scale is None:
-                    between = f"the difference between {name} and the first physician{where}"
-                    found.append(Covariate(between, _distance(first, score, scale), True))
+                found.append(self._covariate(f"{name}'s", where, runs[0], own_scale or scale))
+                found += self._extremes(f"{name}'s runs", where, runs, own_scale or scale)
+                if own_scale is None:
+                    on_the_scale.append(runs[0])
+                    if first is not None:
+                        between = f"the difference between {name} and the first physician{where}"
+                        found.append(Covariate(between, _distance(first, runs[0], scale), True))
+            found += self._extremes("the judges", where, on_the_scale, scale)
+        return found
+
+    def _extremes(self, whose: str, where: str, scores: Sequence[Floats], scale: Scale) -> list[Covariate]:
+        """Any of several scores may have raised the flag, or the gap between them."""
+        if len(scores) < 2:
+            return []
+        lowest, highest = np.min(scores, axis=0), np.max(scores, axis=0)
+        found = [Covariate(f"the range of {whose}{where}", _distance(lowest, highest, scale), True)]
+        if scale.has_order and not scale.is_vote:
+            found.append(self._covariate("the lowest", f" of {whose}{where}", lowest, scale))
+            found.append(self._covariate("the highest", f" of {whose}{where}", highest, scale))
         return found
 
     def of_whole_cases(self, rows: Rows) -> list[Covariate]:
@@ -93,7 +110,11 @@ class History:
         if len(cases) == len(np.unique(unit)) or np.mean(n_chosen[n_chosen > 0] == size[n_chosen > 0]) < 0.9:
             return []
         found = []
-        for score in self.scores(unit)[: len(self._judges)]:
+        where, scale, source = next(self._criteria(self._in_whole[unit]))
+        for judge in self._judges:
+            name = self._whole.raters[judge]
+            own_scale = self._whole.judge_scales.get(name, scale)
+            score = self._covariate(f"{name}'s", where, self._runs(source, judge)[0], own_scale)
             for end, extreme in [("lowest", np.fmin), ("highest", np.fmax)] if score.ordered else []:
                 values = np.full(len(cases), np.nan)
                 extreme.at(values, case, score.values)
@@ -109,7 +130,7 @@ class History:
         return _distance(self.score(first), self.score(second), self._whole.scales[self._own_criteria[0]])
 
     def groups(self, unit: Ints, first_reader: Ints | None = None) -> list[Covariate]:
-        """Criteria, tasks, systems and physicians, whose rates may differ for reasons other than their scores."""
+        """Tasks, systems, criteria, physicians and failed calls, whose rates may differ for reasons of their own."""
         parts = self.parts
         columns = {
             f"the {name}": parts.attributes[name][unit] for name in _GROUPS if name in parts.attributes
@@ -118,6 +139,11 @@ class History:
             columns["the criterion"] = parts.criteria[parts.unit_criterion[unit]]
         if first_reader is not None and not has_unnamed(parts, parts.raters):
             columns["the first physician"] = parts.raters[first_reader]
+        failed = np.isnan(parts.score) & (parts.roles == "judge")[parts.rating_rater]
+        if failed.any():
+            columns["a judge's call"] = np.where(
+                np.isin(unit, parts.rating_unit[failed]), "a failure", "a success"
+            )
         coded = {name: pd.factorize(column, use_na_sentinel=False) for name, column in columns.items()}
         return [
             Covariate(name, code.astype(float), False, partial(_label, tuple(map(str, names))))
@@ -139,24 +165,38 @@ class History:
 
     @cached_property
     def _cells(self) -> tuple[Ints, Floats]:
+        """Each unit and rater that has a score, and that of its first run."""
         whole = self._whole
-        scored = ~np.isnan(whole.score)
-        cell, cells = numbered(whole.rating_unit[scored] * len(whole.raters) + whole.rating_rater[scored])
-        # Of repeated runs the median is a score on the scale, also where the labels have no order.
-        score, runs = whole.score[scored], sum_by(cell, None).astype(np.intp)
-        order = np.lexsort((score, cell)) if len(cells) < len(cell) else np.argsort(cell)
-        return cells, score[order][np.cumsum(runs) - runs // 2 - 1]
+        scored = np.flatnonzero(~np.isnan(whole.score))
+        scored = scored[np.argsort(whole.rating_run[scored], kind="stable")]
+        cells, first = np.unique(
+            whole.rating_unit[scored] * len(whole.raters) + whole.rating_rater[scored], return_index=True
+        )
+        return cells, self._comparable[scored[first]]
 
-    def _score(self, unit: Ints, rater: Ints | np.intp) -> Floats:
+    def _score(self, unit: Ints, rater: Ints) -> Floats:
         cells, scores = self._cells
         wanted = unit * len(self._whole.raters) + rater
         place = np.minimum(np.searchsorted(cells, wanted), len(cells) - 1)
-        score = np.where((cells[place] == wanted) & (unit >= 0), scores[place], np.nan)
-        return (
-            score / self._whole.max_score[unit]
-            if self._in_shares and self._whole.max_score is not None
-            else score
-        )
+        return np.where((cells[place] == wanted) & (unit >= 0), scores[place], np.nan)
+
+    def _runs(self, unit: Ints, judge: int) -> list[Floats]:
+        """Return a judge's scores in each run that covers nearly all its units. A partial one came after the choice."""
+        whole = self._whole
+        own = np.flatnonzero(whole.rating_rater == judge)
+        sizes, found = np.bincount(whole.rating_run[own]), []
+        for run in np.flatnonzero(sizes >= 0.9 * sizes.max())[:_MOST_RUNS]:
+            ratings, by_unit = own[whole.rating_run[own] == run], np.full(len(whole.unit_item) + 1, np.nan)
+            by_unit[whole.rating_unit[ratings]] = self._comparable[ratings]
+            found.append(by_unit[unit])
+        return found
+
+    @cached_property
+    def _comparable(self) -> Floats:
+        whole = self._whole
+        if whole.max_score is None or not self._in_shares:
+            return whole.score
+        return np.asarray(whole.score / whole.max_score[whole.rating_unit])
 
     @cached_property
     def _in_shares(self) -> bool:

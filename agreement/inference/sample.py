@@ -81,8 +81,9 @@ class Sample:
     n_cases: int
     scale: Scale
     notes: Notes = ()
-    # The matrix that it was taken from.
+    # The matrix that it was taken from, and which of its units, if not all.
     parts: Parts
+    asked: Bools | None = None
 
     @property
     def n_units(self) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints, Note, counted, generator_from, sum_by, warning
+from agreement.core import Bools, Floats, Ints, Note, counted, sum_by, warning
 from agreement.inference.rate_tree import MOST_LABELS, Covariate, Rows, Stratum, grow, independence_p, rates
 from agreement.inference.reads import History, Reads
 from agreement.inference.sample import SecondReads, Strata, numbered
@@ -19,9 +19,11 @@ from agreement.matrix import Parts, has_unnamed, labels, standard_raters, subset
 _LEVEL = 0.05
 _ADJUDICATION_LEVEL = 0.002
 _ONE_SYSTEM_LEVEL = 0.005
+_LEVEL_IF_IN_THE_WHOLE = 0.5
 _SMALLEST_BLOCK = 10
 # A group with no chosen item where this many were to be expected was not part of the study.
 _EXPECTED_IN_A_GROUP = 5
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _EM_STEPS = 200
 _MOST_STRATA_SHOWN = 4
 _OR_UNWEIGHTED = 'To describe just the items as they were graded, pass weight="".'
@@ -37,6 +39,12 @@ class Selection:
     strata: tuple[Strata, ...] = ()
     second_reads: SecondReads | None = None
     adjudication: Bools | None = None
+
+    @property
+    def was_adjudicated(self) -> bool:
+        return self.adjudication is not None or bool(
+            self.second_reads and self.second_reads.note.code == "read-order-needed"
+        )
 
 
 def take_stratum(parts: Parts, units: Bools) -> Parts:
@@ -72,6 +80,14 @@ def selection_of(parts: Parts, raters: Ints, units: Bools | None) -> Selection:
     return selection
 
 
+def _of_the_whole_study(parts: Parts, readers: Ints, units: Bools) -> Selection:
+    """A group is often too small to show a design that the study as a whole does."""
+    whole = parts.cache["origin"][0] if "origin" in parts.cache else parts
+    if whole is parts and units.all():
+        return Selection()
+    return selection_of(whole, np.flatnonzero(np.isin(whole.raters, parts.raters[readers])), None)
+
+
 def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
     declared = None if parts.weight is None else unit_weights(parts)
     units = units if declared is None else units & (declared > 0)
@@ -88,8 +104,14 @@ def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
     in_turn = parts.rating_read is not None or not has_unnamed(parts, parts.raters[readers])
     some_single = in_turn and (count == 1).any() and (count > 1).any()
     level = _LEVEL / (2 if some_ungraded and some_single else 1)
-    found = _grading(history, units, count > 0, level) if some_ungraded else Selection()
-    later = _adjudication(history, reads) if in_turn and (count == 2).any() and (count > 2).any() else None
+    whole = _of_the_whole_study(parts, readers, units)
+    found, later = Selection(), None
+    if some_ungraded:
+        found = _grading(history, units, count > 0, level if whole.weight is None else _LEVEL_IF_IN_THE_WHOLE)
+    if in_turn and (count == 2).any() and (count > 2).any():
+        later = _adjudication(
+            history, reads, _LEVEL_IF_IN_THE_WHOLE if whole.was_adjudicated else _ADJUDICATION_LEVEL
+        )
     if isinstance(later, Note):
         return replace(found, second_reads=SecondReads(np.full(len(units), np.nan), None, later))
     if later is not None:
@@ -101,9 +123,10 @@ def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
             ]
         ]
         found, reads = replace(found, adjudication=np.isin(*cells)), reads.at(~later)
-    return (
-        replace(found, second_reads=_second_reads(history, reads, declared, level)) if some_single else found
-    )
+    if not some_single:
+        return found
+    level = level if whole.second_reads is None else _LEVEL_IF_IN_THE_WHOLE
+    return replace(found, second_reads=_second_reads(history, reads, declared, level))
 
 
 def _grading(history: History, units: Bools, graded: Bools, level: float) -> Selection:
@@ -178,11 +201,23 @@ def _second_reads(
         weight[:] = np.nan
     elif declared is not None and _allow_for(declared[first.unit], rows, stratum, size):
         return None
-    # One of the candidates is drawn as the first, by its posterior probability.
-    drawn = np.lexsort((generator_from(0).exponential(size=len(prior)) / (rows.weight + 1e-300), first.unit))
+    drawn = first.at(
+        _drawn_first(first, rows.weight, [history.score(first), *(score.values for score in scores)])
+    )
     first_reader = labels([None] * len(n_reads))
-    first_reader[first.unit[drawn[first.start]]] = history.parts.raters[first.rater[drawn[first.start]]]
+    first_reader[drawn.unit] = history.parts.raters[drawn.rater]
     return SecondReads(weight, first_reader, note, (Strata(first.unit, stratum, rows.weight, rows.chosen),))
+
+
+def _drawn_first(candidates: Reads, chance: Floats, scores: Sequence[Floats]) -> Ints:
+    """Draw each unit's first read by its chance. Systematic sampling of like units adds next to no noise."""
+    order = np.lexsort((chance, scores[0], candidates.unit))
+    starts = np.unique(candidates.start)
+    ends = order[starts], order[starts + candidates.count[starts] - 1]
+    rank = np.lexsort([np.round(key[end], 6) for key in (chance, *scores) for end in ends]).argsort()
+    # A unit's chances sum to 1, so its stretch of the running total begins at its number.
+    points = np.arange(len(starts)) + (0.5 + rank * _GOLDEN_RATIO) % 1
+    return np.asarray(order[np.searchsorted(np.cumsum(chance[order]), points)])
 
 
 def _with_order_inferred(rows: Rows, prior: Floats, strata: Sequence[Stratum]) -> Rows:
@@ -204,7 +239,7 @@ def _allow_for(declared: Floats, rows: Rows, stratum: Ints, size: Floats) -> boo
     return bool(np.ptp(declared) and restored.max() < 1.5 * restored.min())
 
 
-def _adjudication(history: History, reads: Reads) -> Bools | Note | None:
+def _adjudication(history: History, reads: Reads, level: float) -> Bools | Note | None:
     """Mark the reads after the second, if they followed disagreement. A note says that they cannot be told apart."""
     position = np.arange(len(reads.unit)) - reads.start
     second, third = (np.minimum(reads.start + step, len(position) - 1) for step in (1, 2))
@@ -221,7 +256,7 @@ def _adjudication(history: History, reads: Reads) -> Bools | Note | None:
     lower, higher = np.sort([side.rater for side in pair], axis=0)
     who = Covariate("", numbered(lower * len(history.parts.raters) + higher)[0].astype(float), False)
     blocks = _blocks([*history.groups(pair[0].unit), who], len(gap))
-    if independence_p(rows, covariates, blocks) > _ADJUDICATION_LEVEL:
+    if independence_p(rows, covariates, blocks) > level:
         return None
     if is_ordered.all():
         return position > 1

@@ -97,6 +97,7 @@ def take_sample(
         strata=selection.strata,
         unknown=unknown,
         parts=parts,
+        asked=units,
         n_cases=len(cases),
         scale=scale,
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -145,3 +146,43 @@ def test_criteria_with_one_item_each_give_no_chance_agreement():
     assert np.isnan(result.judge.value)
     assert result.verdict is None
     assert with_code(result.notes, "undefined")
+
+
+def test_opposite_biases_on_pooled_criteria_do_not_cancel():
+    study = World(300, scale="interval 0..100", n_criteria=2, criterion_sd=0, judges=judge(noise=0.2)).draw(0)
+    assert ag.compare_judge(study.ratings(), "judge", pool=True).verdict == "non-inferior"
+    study.judges[:, 0] = np.clip(study.judge + np.tile([-12, 12], 300), 0, 100)
+    result = ag.compare_judge(study.ratings(), "judge", pool=True)
+    assert (result.verdict, result.decided_by) == ("inferior", ("bias-by-criterion",))
+    biases = (study.judge - study.panel.mean(axis=1)).reshape(-1, 2).mean(axis=0)
+    assert result.checks.loc["bias-by-criterion", "value"] == approx(np.sqrt(np.mean(biases**2)), rel=0.01)
+
+
+def test_a_guest_physician_does_not_set_the_bias_limit():
+    study = World(600, scale="0..10", judges=judge(0.5, 0.2), biases=(0,) * 4).draw(0)
+    table = study.ratings().to_frame()[["item", "rater", "score"]]
+    guest = (
+        table.query("rater == 'judge'")
+        .head(15)
+        .assign(rater="guest", score=lambda rows: (rows["score"] + 2).clip(upper=10))
+    )
+    assert (
+        ag.compare_judge(ag.rater_matrix(pd.concat([table, guest]), judges=["judge"]), "judge").verdict
+        == "inferior"
+    )
+
+
+def test_failed_calls_count_though_physicians_were_not_given_those_items():
+    table = replace(POINTS, n_items=1000).draw(0).ratings().to_frame().assign(reason="")
+    failed = table["item"].astype(int) < 300
+    table.loc[failed, ["score", "reason"]] = np.nan, "call failed"
+    result = ag.compare_judge(ag.rater_matrix(table[~failed | (table["rater"] == "judge")]), "judge")
+    assert (result.verdict, result.decided_by) == ("inconclusive", ("failed-calls",))
+    assert result.checks.loc["failed-calls", "value"] == approx(
+        0.7 * result.judge.value - result.panel.value, abs=0.01
+    )
+
+
+def test_an_accurate_judge_need_not_reproduce_the_extremes_that_are_noise():
+    ratings = World(2000, scale="0..10", noise=0.9, judges=judge(noise=0.1)).draw(0).ratings()
+    assert ag.compare_judge(ratings, "judge").verdict == "non-inferior"

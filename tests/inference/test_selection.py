@@ -160,3 +160,74 @@ def test_the_weighted_estimates_are_near_the_truth():
 
 def test_random_grading_seldom_changes_an_estimate():
     assert verdicts.share_unchanged(*verdicts.RANDOM["half the cases read twice"], 60) >= 0.9
+
+
+def long_table(physician, **judges):
+    """One physician's scores, NaN where ungraded, and each judge's runs."""
+    columns = {("Ann", 0): physician} | {
+        (name, run): scores for name, runs in judges.items() for run, scores in enumerate(runs)
+    }
+    table = (
+        pd.DataFrame(columns)
+        .rename_axis(index="item", columns=["rater", "run"])
+        .melt(ignore_index=False, value_name="score")
+    )
+    return table.dropna().reset_index()
+
+
+THREE = replace(SCREENED, n_items=20_000, rate=0.5, judges=dict.fromkeys("abc", (0, 0.6, 1)))
+
+
+@pytest.mark.parametrize("rule", ["first", "any", "differ"])
+@pytest.mark.parametrize("among", ["runs", "judges"])
+def test_grading_may_follow_any_of_several_scores_or_their_disagreement(rule, among):
+    study = THREE.draw(0)
+    scores = study.judges.T
+    flagged = {"first": scores[0] == 1, "any": scores.any(axis=0), "differ": np.ptp(scores, axis=0) > 0}[rule]
+    physician = np.where(study.drawn(np.where(flagged, 0.9, 0.1)), study.first, N)
+    judges = (
+        {"a": scores} if among == "runs" else {name: [own] for name, own in zip("abc", scores, strict=True)}
+    )
+    ratings = ag.rater_matrix(long_table(physician, **judges), judges=list(judges))
+    assert ag.compare_judge(ratings, "a").judge.value == approx(
+        cohen_kappa_score(study.first, scores[0]), abs=0.03
+    )
+
+
+def test_scores_added_for_the_graded_items_alone_neither_make_nor_hide_selection():
+    study = THREE.draw(0)
+    first, second, other = study.judges.T
+    for chance, is_selective in [(0.3, False), (np.where(first, 0.9, 0.1), True)]:
+        only = np.where(study.drawn(chance), 1, N)
+        ratings = ag.rater_matrix(
+            long_table(study.first * only, a=[first, second * only], b=[other * only]), judges=["a", "b"]
+        )
+        result = ag.compare_judge(ratings, "a")
+        assert (result.unweighted is not None) == is_selective
+        assert result.judge.value == approx(cohen_kappa_score(study.first, first), abs=0.05)
+
+
+def test_a_failed_call_on_an_ungraded_item_is_no_stratum():
+    table = screened(COUNTS).to_frame().assign(reason="")
+    table.loc[table.index[-1], ["score", "reason"]] = N, "call failed"
+    assert ag.diagnostic_accuracy(ag.rater_matrix(table), "B").sensitivity.value == approx(0.526, abs=0.002)
+
+
+def test_small_tasks_share_the_design_of_their_study():
+    study = replace(YES_NO, n_items=400, reads=3, noise=0.4).draw(0)
+    found, expected = (
+        ag.fleiss_kappa(
+            ag.rater_matrix(table.assign(task=table["item"].astype(int) % 10)), by="task"
+        ).to_frame()["value"]
+        for table in (designs.third_read(1)(study).to_frame(), study.ratings(True, True, False).to_frame())
+    )
+    assert found.to_numpy() == approx(expected.to_numpy())
+
+
+def test_the_inferred_first_reads_do_not_depend_on_the_order_of_rows():
+    table = designs.second_read_of_low_scores(0.25, ordered=False)(POINTS.draw(0)).to_frame()
+    first, second = (
+        ag.compare_judge(ag.rater_matrix(rows), "judge", target=0.5).overall.value
+        for rows in (table, table.sample(frac=1, random_state=0))
+    )
+    assert first == approx(second, abs=0.005)

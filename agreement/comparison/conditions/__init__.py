@@ -13,11 +13,18 @@ if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 # A judge that fails one of these is inferior, and misses its target, whatever its agreement.
-OF_THE_JUDGE = (bias.mean_bias, bias.label_rate, judge.collapsed, judge.case_only, judge.misses_extremes)
+OF_THE_JUDGE = (
+    bias.mean_bias,
+    bias.bias_by_criterion,
+    bias.label_rate,
+    judge.collapsed,
+    judge.case_only,
+    judge.misses_extremes,
+)
 # These can only make a verdict inconclusive.
 OF_THE_PANEL = (panel.weak, panel.outlying_physician, panel.identical_raters)
 # What mapping a judge's scores to the physicians' can repair.
-OF_CALIBRATION = frozenset({"bias", "label-rate", "collapsed", "misses-extremes"})
+OF_CALIBRATION = frozenset({"bias", "bias-by-criterion", "label-rate", "collapsed", "misses-extremes"})
 
 
 def of_the_judge(pair: "JudgeAndPanel") -> list[Check]:

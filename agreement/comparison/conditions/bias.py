@@ -11,7 +11,7 @@ from scipy import sparse
 from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Floats, Note, describe_interval, rounded, sum_by
-from agreement.inference import ZERO, Sample, Statistic, numbered, ratio_of_sums, score_text
+from agreement.inference import ZERO, CaseSums, Sample, Statistic, numbered, ratio, ratio_of_sums, score_text
 from agreement.matrix import has_unnamed
 
 if TYPE_CHECKING:
@@ -61,6 +61,12 @@ def physician_effects(panel: Sample, values: Floats) -> Floats:
     return sum_by(raters, effects * between / (between + noise + ZERO), len(panel.raters))
 
 
+def _of_regular_physicians(panel: Sample, values: Floats) -> Floats:
+    """Return the effects that set a limit: not those of guests, with under a third of an equal share of the reads."""
+    load = sum_by(panel.rater, panel.share, len(panel.raters))
+    return np.where(3 * load * np.count_nonzero(load) >= load.sum(), physician_effects(panel, values), 0.0)
+
+
 def panel_sd(panel: Sample) -> float:
     """Return the SD of the physicians' scores in points, with items weighted equally."""
     deviation: Floats = panel.points - np.average(panel.points, weights=panel.share)
@@ -76,7 +82,7 @@ def mean_bias(pair: "JudgeAndPanel") -> Check | None:
         return None
     least, largest = (
         _LEAST_LIMIT_SD * panel_sd(panel),
-        float(np.abs(physician_effects(panel, panel.points)).max()),
+        float(np.abs(_of_regular_physicians(panel, panel.points)).max()),
     )
     limit, scale = max(least, largest), panel.scale
     if abs(bias.value) <= limit + ZERO:
@@ -99,6 +105,61 @@ def mean_bias(pair: "JudgeAndPanel") -> Check | None:
     return Check.of("bias", bias, limit, outcome, reason, caution)
 
 
+def bias_by_criterion(pair: "JudgeAndPanel") -> Check | None:
+    """Over pooled criteria opposite biases cancel, so their root mean square is held to the physicians' too."""
+    if not pair.compared.is_stratified or math.isnan(pair.bias.value):
+        return None
+    size = pair.measure("root mean square bias over criteria", lambda sample: _rms_bias(sample, judge=True))
+    if math.isnan(size.value):
+        return None
+    panel = panel_of(pair.compared)
+    limit = max(
+        _LEAST_LIMIT_SD * panel_sd(panel),
+        float(np.abs(_of_regular_physicians(panel, panel.points)).max()),
+        float(np.nan_to_num(_rms_bias(panel, judge=False).value)) if pair.has_baseline else 0.0,
+    )
+    if size.value <= limit:
+        return Check.of("bias-by-criterion", size, limit, "passed")
+    reason = f"it is typically off by {rounded(size.value)} points on a single criterion"
+    text = f"The root mean square of the judge's biases on the pooled criteria is beyond the limit of {rounded(limit)}."
+    caution = Note("bias-by-criterion", text, advice="Look at each criterion, and recalibrate the judge.")
+    outcome: Outcome = "failed" if size.low > limit else "inconclusive"
+    return Check.of("bias-by-criterion", size, limit, outcome, reason, caution)
+
+
+def _rms_bias(sample: Sample, judge: bool) -> Statistic:
+    """Of the judge, or of each physician against the others. Products over different cases are free of noise."""
+    raters = sample.raters_per_unit[sample.unit]
+    own = sum_by(sample.cell, sample.weight * sample.points)[sample.cell]
+    others = (sample.per_unit(sample.points)[sample.unit] - own) / np.maximum(raters - 1, 1)
+    weight = sample.weight * sample.mass[sample.unit] * ((sample.rater == JUDGE) if judge else 1)
+    block = numbered(sample.unit_stratum[sample.unit] * len(sample.raters) + sample.rater)[0]
+    cell = numbered(block * sample.n_cases + sample.case)[0]
+
+    def of_other_cases(values: Floats) -> Floats:
+        return np.asarray(sum_by(block, values)[block] - sum_by(cell, values)[cell])
+
+    pairs = weight * of_other_cases(weight)
+    products = weight * (own - others) * of_other_cases(weight * (own - others))
+    n_pairs = sum_by(block, pairs)[block]
+    weight, n_pairs = weight * (n_pairs > ZERO), np.maximum(n_pairs, ZERO)
+    square = sum_by(block, products)[block] / n_pairs
+    sums = CaseSums(sample.n_cases)
+    # Each score is in its block's products on either side, so its first-order effect counts twice.
+    sums.add(
+        sample.case,
+        weight * square + 2 * (products - pairs * square) * sum_by(block, weight)[block] / n_pairs,
+    )
+    sums.add(sample.case, weight)
+    return Statistic(
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=lambda totals: np.sqrt(np.maximum(ratio(totals[:, 0], totals[:, 1]), 0)),
+        bounds=(0.0, math.inf),
+        linked=False,
+    )
+
+
 def label_rate(pair: "JudgeAndPanel") -> Check | None:
     """The judge gives a rare or unordered label about as often as the panel, or as some physician does."""
     compared, pairs = pair.compared, pair.with_singles
@@ -116,30 +177,30 @@ def label_rate(pair: "JudgeAndPanel") -> Check | None:
         if (0 < panel < _RARE * pairs.mass.sum()) if scale.is_binary else panel >= _FEWEST_ITEMS:
             ratios[float(label)] = judge / panel
     checks = []
-    for label, ratio in ratios.items():
+    for label, found in ratios.items():
         least = _LEAST_RATIO if scale.is_binary else _LEAST_RATIO_OF_SEVERAL
         physicians = panel_of(compared)
         spread = physician_ratios(physicians, _gives(physicians, label))
-        limit = min(1 / least, spread.min()) if ratio < 1 else max(least, spread.max())
-        checks.append((math.log(ratio + ZERO) / math.log(limit + ZERO), label, float(limit)))
+        limit = min(1 / least, spread.min()) if found < 1 else max(least, spread.max())
+        checks.append((math.log(found + ZERO) / math.log(limit + ZERO), label, float(limit)))
     if not checks:
         return None
     used, label, limit = max(checks)
-    ratio = pair.measure("ratio of rates", partial(_rate_ratio, label))
+    found = pair.measure("ratio of rates", partial(_rate_ratio, label))
     if used <= 1 + 1e-9:
-        return Check.of("label-rate", ratio, limit, "passed")
-    is_shown = ratio.high < limit if limit < 1 else ratio.low > limit
-    often = f"gives {score_text(scale, label)} {rounded(ratio.value)} times as often as physicians do"
-    text = f"The judge {often} ({describe_interval(ratio)}), which is beyond the limit of {rounded(limit)}."
+        return Check.of("label-rate", found, limit, "passed")
+    is_shown = found.high < limit if limit < 1 else found.low > limit
+    often = f"gives {score_text(scale, label)} {rounded(found.value)} times as often as physicians do"
+    text = f"The judge {often} ({describe_interval(found)}), which is beyond the limit of {rounded(limit)}."
     caution = Note("label-rate", text, advice="Do not use it to count how often that label occurs.")
     return Check.of(
-        "label-rate", ratio, limit, "failed" if is_shown else "inconclusive", f"it {often}", caution
+        "label-rate", found, limit, "failed" if is_shown else "inconclusive", f"it {often}", caution
     )
 
 
 def physician_ratios(panel: Sample, marked: Floats) -> Floats:
     """Return how often each physician gives the marked scores, over how often the panel does."""
-    return np.maximum(1 + physician_effects(panel, marked) / np.average(marked, weights=panel.share), 0)
+    return np.maximum(1 + _of_regular_physicians(panel, marked) / np.average(marked, weights=panel.share), 0)
 
 
 def _gives(sample: Sample, label: float) -> Floats:

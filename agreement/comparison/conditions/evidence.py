@@ -1,5 +1,6 @@
 """The tests of agreement, and limits of the evidence: failed calls, few cases and untypical items."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -62,12 +63,18 @@ def failed_calls(pair: "JudgeAndPanel", physicians: int) -> Check | None:
 
     sample = pair.sample.with_reads(physicians)
     lacking = _lacking_share(sample, physicians)
+    n_lacking = int(np.count_nonzero(lacking))
+    lacking, rate = _at_the_overall_rate(sample, lacking, physicians)
     if not lacking.any() or (given := test(pair)) is None or given.outcome != "passed":
         return None
     guessed = test(replace(pair, sample=_with_guesses(sample, lacking))) or given
     if guessed.outcome == "passed":
         return replace(guessed, code=code)
-    items = counted(int(np.count_nonzero(lacking)), "doubly graded item" if physicians > 1 else "graded item")
+    items = (
+        f"{rate:.0%} of items"
+        if rate
+        else counted(n_lacking, "doubly graded item" if physicians > 1 else "graded item")
+    )
     text = (
         f"The judge gave no score on {items}. With guesses in their place, "
         f"{'the difference' if physicians > 1 else 'its agreement'} is {rounded(guessed.value)} "
@@ -87,6 +94,21 @@ def _lacking_share(sample: Sample, physicians: int) -> Floats:
     return np.where(
         panel_of(sample).raters_per_unit >= physicians, 1 - scores / np.maximum(scores + failures, 1), 0.0
     )
+
+
+def _at_the_overall_rate(sample: Sample, lacking: Floats, physicians: int) -> tuple[Floats, float]:
+    """Where physicians were spared the failed calls, spread those over the graded items. Return their rate if so."""
+    parts = sample.parts
+    calls = (parts.raters == sample.raters[JUDGE])[parts.rating_rater]
+    calls &= True if sample.asked is None else sample.asked[parts.rating_unit]
+    overall, graded = (
+        float(np.isnan(parts.score[calls]).mean()),
+        panel_of(sample).raters_per_unit >= physicians,
+    )
+    seen = float(np.average(lacking[graded], weights=sample.mass[graded]))
+    if overall - seen <= 2 * math.sqrt(overall * (1 - overall) / graded.sum()):
+        return lacking, 0.0
+    return graded * (lacking + (1 - lacking) * (overall - seen) / (1 - seen)), overall
 
 
 def _with_guesses(sample: Sample, lacking: Floats) -> Sample:

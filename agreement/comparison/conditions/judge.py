@@ -14,14 +14,15 @@ from agreement.coefficients import Metric, Weights, find_metric, kappa_within, s
 from agreement.comparison.conditions.bias import panel_sd, physician_ratios
 from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Bools, Floats, Ints, Note, rounded, sum_by
-from agreement.inference import Sample, numbered, p_value_below, score_text
+from agreement.core import Bools, Floats, Ints, Note, describe_interval, rounded, sum_by
+from agreement.inference import CaseSums, Sample, Statistic, numbered, p_value_below, score_text
 
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 # The shares of physicians' scores at which the ends of the scale are looked at.
 _TAILS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25])
+_LEAST_RELIABILITY, _LEAST_SLOPE = 0.5, 0.9
 _WIDEST_TAIL = 0.35
 _SHOWN_P, _SUSPECTED_P = 0.005, 0.05
 _FEWEST_CASES_CONSTANT = 10
@@ -35,6 +36,8 @@ class _Shares:
     marked: Bools
     # How far the judge's bias moves it away from these scores.
     shift: float = 0.0
+    # The share of the physicians' variance that is not noise, which a judge has no call to reproduce.
+    reliability: float = 1.0
 
     @cached_property
     def _by_item(self) -> list[Floats]:
@@ -58,10 +61,13 @@ class _Shares:
 
     @cached_property
     def usual(self) -> float:
-        """The lowest ratio that is no defect: that of a physician, or of a shift of normal scores by `shift` SD."""
+        """The lowest ratio that is no defect: that of a physician, or of normal scores without noise, shifted."""
         compared = self.pair.compared
         physicians = physician_ratios(panel_of(compared), 1.0 * self.marked[compared.rater != JUDGE])
-        return min(float(physicians.min()), float(ndtr(ndtri(self.panel) - max(self.shift, 0))) / self.panel)
+        return min(
+            float(physicians.min()),
+            float(ndtr((ndtri(self.panel) - max(self.shift, 0)) / self.reliability**0.5)) / self.panel,
+        )
 
     def outcome(self, limit: float) -> Outcome:
         """Hold the ratio against a limit, and then test that it is under two thirds of the usual one."""
@@ -115,12 +121,24 @@ def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
         if pairs.scale.is_binary
         else np.nan_to_num(pair.bias.value / (panel_sd(panel_of(pair.compared)) or 1))
     )
+    usual = pair.chance_corrected
+    agreement = (usual.panel if pair.has_baseline else usual.judge).value
+    reliability = float(np.clip(np.nan_to_num(agreement, nan=1), _LEAST_RELIABILITY, 1))
     for side, end in _ends(pairs):
-        tails = [(score, _Shares(pair, marked, side * bias)) for score, marked in end]
+        has_tails = side and not pairs.scale.is_binary
+        tails = [
+            (score, _Shares(pair, marked, side * bias, reliability if has_tails else 1))
+            for score, marked in end
+        ]
         tails = [tail for tail in tails if 0 < tail[1].panel <= _WIDEST_TAIL]
         widest += [shares.ratio for _, shares in tails[:1]]
         low = [(outcome, *tail) for tail in tails if (outcome := tail[1].outcome(1 / 3)) != "passed"]
         missed += sorted(low, key=lambda tail: tail[0] != "failed")[:1]
+    is_shown = any(outcome == "failed" for outcome, *_ in missed)
+    # Where the judge is short at both ends, its spread shows what a few extreme items cannot.
+    at_both_ends = pairs.scale.has_order and not pairs.scale.is_vote and len(widest) == 2 and max(widest) < 1
+    if at_both_ends and not is_shown and (shrunk := _shrinks(pair, _LEAST_SLOPE * reliability**0.5)):
+        return shrunk
     if not missed:
         return Check("misses-extremes", min(widest), 1 / 3, "passed") if widest else None
     seen = "; it scores ".join(
@@ -141,9 +159,36 @@ def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
         advice = "Do not rely on it to find such responses."
     caution = Note("misses-extremes", f"The judge {fault}: it scores {seen}.", advice=advice)
     ratio = min(shares.ratio for *_, shares in missed)
-    if any(outcome == "failed" for outcome, *_ in missed):
+    if is_shown:
         return Check("misses-extremes", ratio, 1 / 3, "failed", f"it {fault}", caution)
     return Check("misses-extremes", ratio, 1 / 3, "inconclusive", f"there are signs that it {fault}", caution)
+
+
+def _shrinks(pair: "JudgeAndPanel", limit: float) -> Check | None:
+    if not _sd_ratio(pair.compared).value < limit:
+        return None
+    spread = pair.by_cases.measure("ratio of SDs", _sd_ratio)
+    seen = f"{rounded(spread.value)} times the physicians' SD ({describe_interval(spread)})"
+    text = f"The judge misses the extremes: its scores have {seen}."
+    caution = Note(
+        "misses-extremes", text, advice="Do not rely on it to find the best or the worst responses."
+    )
+    outcome: Outcome = "failed" if spread.high < limit else "inconclusive"
+    return Check.of(
+        "misses-extremes", spread, limit, outcome, "it shrinks its scores towards the mean", caution
+    )
+
+
+def _sd_ratio(sample: Sample) -> Statistic:
+    pairs, sums = sample.against_the_rest(JUDGE), CaseSums(sample.n_cases)
+    centred = pairs.value - pairs.value.mean()
+    moments = [sums.add_table(pairs.case, pairs.share * centred**power, pairs.rater, 2) for power in range(3)]
+
+    def evaluate(totals: Floats) -> Floats:
+        mass, first, second = (totals[:, moment] for moment in moments)
+        return np.asarray(np.sqrt(np.divide(*np.maximum(second - first**2 / mass, 0).T)))
+
+    return Statistic(sample=pairs, sums=sums.matrix(), evaluate=evaluate, bounds=(0.0, math.inf))
 
 
 def _ends(pairs: Sample) -> Iterator[tuple[int, list[tuple[str, Bools]]]]:
