@@ -20,6 +20,7 @@ from agreement.study.reading_notes import shareable_guess, shareable_note
 
 # The attributes whose values name the groups of some analysis.
 _GROUPS = ("task", "system", "subset", "theme", "axis", "level", "certainty")
+_FEW_GROUPS, _LONGEST_NAME = 3, 80
 # The reasons for a missing score that this package gives.
 _REASONS = (
     "abstained",
@@ -57,7 +58,7 @@ def deidentified(parts: Parts, plan: Plan) -> tuple[Parts, Key]:
     )
     notes = {note: key.coded(shown) for note in parts.notes if (shown := shareable_note(note))}
     key = replace(key, warnings={shown.text: note for note, shown in notes.items() if note.is_warning})
-    groups = {*_GROUPS, plan.by, *(parts.pair.systems if parts.pair else ())}
+    groups = _named_groups(parts, plan)
     reason_codes, reasons = pd.factorize(
         labels(reason if reason in _REASONS else _OTHER_REASON for reason in parts.reasons)
     )
@@ -71,7 +72,7 @@ def deidentified(parts: Parts, plan: Plan) -> tuple[Parts, Key]:
         reasons=labels(reasons),
         rating_reason=np.append(reason_codes, NO_REASON)[parts.rating_reason],
         attributes={
-            name: values if name in groups else _coded_attribute(values)
+            name: values if name in groups else _coded_attribute(name, values)
             for name, values in parts.attributes.items()
         },
         raters=labels(code_of.get(name, name) for name in parts.raters),
@@ -84,6 +85,22 @@ def deidentified(parts: Parts, plan: Plan) -> tuple[Parts, Key]:
         },
         source=key.coded({name: value for name, value in parts.source.items() if name != "skipped"}),
     ), key
+
+
+def _named_groups(parts: Parts, plan: Plan) -> set[str | None]:
+    """Return the attributes whose values are shown: those that the plan names, and the usual ones that hold names."""
+    asked = {plan.by, *(parts.pair.systems if parts.pair else ())}
+    asked.update(["task"] if plan.tasks else [], ["system"] if plan.control or plan.order or plan.own else [])
+    usual = (name for name in _GROUPS if name in parts.attributes)
+    return asked | {name for name in usual if plan.item_ids or _holds_names(parts, name)}
+
+
+def _holds_names(parts: Parts, attribute: str) -> bool:
+    """A column called task or system may hold prompts, or an id for each case, and then names no groups."""
+    codes, values = pd.factorize(parts.attributes[attribute], use_na_sentinel=False)
+    n_cases = pd.Series(parts.unit_case).groupby(codes).nunique()
+    identifies_cases = len(values) > _FEW_GROUPS and n_cases.median() == 1 and np.ptp(parts.unit_case) > 0
+    return not identifies_cases and all(len(str(value)) <= _LONGEST_NAME for value in values)
 
 
 def _numbered(prefix: str, count: int) -> Labels:
@@ -109,12 +126,12 @@ def _positions(ids: Labels, texts: Labels, keeps_order: bool) -> Labels:
     return labels(positions)
 
 
-def _coded_attribute(values: NDArray[Any]) -> NDArray[Any]:
+def _coded_attribute(name: str, values: NDArray[Any]) -> NDArray[Any]:
     """Equal texts stay equal, and blanks stay blank. Numbers are weights, points and lengths, and are not shown."""
     if values.dtype != object:
         return values
     codes, texts = pd.factorize(values, use_na_sentinel=False)
-    return np.where(texts == "", "", _numbered("#", len(texts)))[codes]
+    return np.where(texts == "", "", _numbered(f"{name} #", len(texts)))[codes]
 
 
 def _training(recorded: Mapping[str, Any], ids: Labels, shown: Labels) -> dict[str, list[str]]:

@@ -19,7 +19,7 @@ from agreement.study.results import InputFile, Provenance
 _ALWAYS = ("numpy", "scipy", "pandas", "xarray")
 _WITH_THE_MODEL = ("pymc", "nutpie", "arviz")
 _JUDGE_SETTINGS = """model revision adapter scoring temperature reasoning_effort tuning_seed served_model
-    prompt_hash date recalibrated_from recalibration_seed unfinished calls_made calls_planned"""
+    prompt_hash date recalibrated_from recalibration_seed ensemble_of rule unfinished calls_made calls_planned"""
 
 
 def ratings_hash(parts: Parts) -> str:

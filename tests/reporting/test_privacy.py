@@ -228,6 +228,20 @@ def test_no_format_holds_a_marker_but_the_worksheet(tmp_path):
     assert set(sheet["case"]) <= set(ratings.cases)
 
 
+@pytest.mark.parametrize("column", ["task", "system"])
+@pytest.mark.parametrize("is_long", [False, True])
+def test_prompts_and_ids_under_the_header_of_a_group_are_not_shown_as_its_names(column, is_long):
+    rows = long_rows(12)[["item", "case", "rater", "score"]]
+    prompts = (
+        np.where(rows.index < 18, "First", "Second").astype(object)
+        + f" simulated patient, {MARK}, came in." * 3
+    )
+    ratings = ag.rater_matrix(rows.assign(**{column: prompts if is_long else rows["case"]}), **JUDGE)
+    report = ag.report(ratings)
+    assert_no_marker(report)
+    assert f"{column} #2" in json.dumps(report.to_dict())
+
+
 def test_item_ids_shows_ids_and_still_no_other_cell(tmp_path):
     results = report_of(long, tmp_path, item_ids=True).to_dict()
     disputes = results["analyses"]["all"]["panel"].pop("disputes")
