@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from agreement.coefficients import Metric
-from agreement.comparison import conditions, pairing
+from agreement.comparison import conditions, more_items, pairing
 from agreement.comparison.consensus import other_targets
 from agreement.comparison.cross_fitting import with_judge_recalibrated
 from agreement.comparison.pairing import JUDGE
@@ -28,16 +28,19 @@ from agreement.inference import (
     Inference,
     MaxT,
     Options,
+    Recipe,
     Sample,
     Statistic,
+    as_repeated,
     attempt,
-    estimate,
     infer,
+    nominal_level,
+    repeated_p_value,
     t_quantile,
     undefined,
     unweighted,
 )
-from agreement.matrix import Parts, has_unnamed
+from agreement.matrix import Look, Parts, has_unnamed, look_of
 
 _VERDICTS: dict[str, Verdict] = {
     "passed": "non-inferior",
@@ -80,6 +83,10 @@ class JudgeAndPanel:
     @cached_property
     def margin(self) -> float:
         return self.question.margin_for(self.metric, needed=self.has_baseline)
+
+    @cached_property
+    def look(self) -> Look | None:
+        return look_of(self.sample.parts)
 
     @cached_property
     def _doubly_graded(self) -> Sample:
@@ -136,12 +143,15 @@ class JudgeAndPanel:
 
     def _infer(self, name: str, build: Builder, needs_baseline: bool, level: float | None) -> Inference:
         recipe = pairing.recipe(name, build, 2 if needs_baseline or self.has_baseline else 1)
-        options = self.options if level is None else replace(self.options, confidence_level=level)
         if not recipe.applies_to(self.compared) or (needs_baseline and not self.has_baseline):
             unknown = self._doubly_graded.unknown
             reason = next(iter(self._all_failed), unknown.text if unknown else pairing.NO_BASELINE)
             return Inference(undefined(name, reason, self.compared, self.options))
-        return infer(recipe, self.compared, options)
+        return self._at_this_look(recipe, self.compared, level or self.options.confidence_level)
+
+    def _at_this_look(self, recipe: Recipe, sample: Sample, level: float) -> Inference:
+        found = infer(recipe, sample, replace(self.options, confidence_level=nominal_level(self.look, level)))
+        return replace(found, estimate=as_repeated(found.estimate, self.look, level))
 
     def _built_once(self, build: Builder) -> Builder:
         """Let several figures share the statistic of the compared items."""
@@ -189,7 +199,7 @@ class JudgeAndPanel:
 
     @cached_property
     def p_value(self) -> float:
-        single = self._gap.p_above(-self.margin)
+        single = repeated_p_value(self.look, self._gap.p_above(-self.margin))
         return min(self.n_tasks * (self.family.adjusted(single) if self.family else single), 1.0)
 
     @cached_property
@@ -305,8 +315,8 @@ class JudgeAndPanel:
         n_claims = max(self.n_exploratory, 1) * self.n_tasks
         if n_claims == 1 and len(used.unit) == len(self.compared.unit):
             return self.judge
-        each = replace(self.options, confidence_level=1 - (1 - level) / n_claims)
-        result = estimate(pairing.recipe(self.judge.name, self.metric.against_singles, 1), used, each)
+        recipe = pairing.recipe(self.judge.name, self.metric.against_singles, 1)
+        result = self._at_this_look(recipe, used, 1 - (1 - level) / n_claims).estimate
         claims = "comparisons" if self.n_tasks > 1 else "judges"
         over = f"; simultaneous over {n_claims} {claims} (Bonferroni)" * (n_claims > 1)
         return replace(result, confidence_level=level, method=result.method + over)
@@ -330,6 +340,14 @@ class JudgeAndPanel:
             return None
         z = t_quantile(self.options.confidence_level, math.inf) + t_quantile(0.6, math.inf)
         return 10 * max(math.ceil(self.judge.n_items * (z * error / self.margin) ** 2 / 10), 3)
+
+    @cached_property
+    def items_needed(self) -> int | None:
+        return more_items.items_needed(self) if self._needs_items else None
+
+    @property
+    def _needs_items(self) -> bool:
+        return self.verdict == self.agreement_verdict == "inconclusive"
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -387,6 +405,8 @@ class JudgeAndPanel:
             overall=None if target is None else self.overall,
             target_verdict=self.target_verdict,
             items_to_grade_twice=self.items_to_grade_twice,
+            items_needed=self.items_needed,
+            look=self.look,
             leaning=pairing.bias_word(scale, self.bias.value) if abs(self.bias.value) > 0 else "",
             beats_chance=self.beats_chance,
             bias_flagged=bool(with_code(cautions, "biased")),
@@ -402,7 +422,9 @@ class JudgeAndPanel:
     def _verdict_notes(self) -> list[Note]:
         if self.verdict is None:
             return []
-        notes = []
+        notes = [Note("look", f"This is {self.look}.")] if self.look else []
+        if self._needs_items:
+            notes.append(more_items.items_note(self.items_needed, self.look))
         if self.agreement_verdict == "non-inferior" and not self.metric.zero_by_chance:
             usual = self.chance_corrected
             if usual.agreement_verdict != "non-inferior":

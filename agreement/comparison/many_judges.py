@@ -28,7 +28,7 @@ from agreement.inference import (
     unpooled_sample,
     with_shared_options,
 )
-from agreement.matrix import Parts, RaterMatrix, as_list, id_text, parts_of, tuned_units
+from agreement.matrix import Parts, RaterMatrix, as_list, id_text, parts_of, tuned_units, with_looks
 
 
 @overload
@@ -40,6 +40,7 @@ def compare_judges(
     metric: str | None = None,
     margin: float | None = None,
     target: float | None = None,
+    looks: Iterable[int] | None = None,
     weights: Weights = None,
     level: str | None = None,
     tolerance: float | str | None = None,
@@ -55,6 +56,7 @@ def compare_judges(
     metric: str | None = None,
     margin: float | None = None,
     target: float | None = None,
+    looks: Iterable[int] | None = None,
     weights: Weights = None,
     level: str | None = None,
     tolerance: float | str | None = None,
@@ -70,6 +72,7 @@ def compare_judges(
     metric: str | None = None,
     margin: float | None = None,
     target: float | None = None,
+    looks: Iterable[int] | None = None,
     weights: Weights = None,
     level: str | None = None,
     tolerance: float | str | None = None,
@@ -87,7 +90,7 @@ def compare_judges(
     judges : list of str, optional
         By default all of them.
     primary : str, optional
-    metric, margin, target, weights, level, tolerance : optional
+    metric, margin, target, looks, weights, level, tolerance : optional
         As in `compare_judge`.
     **options
 
@@ -108,7 +111,7 @@ def compare_judges(
     >>> [result.exploratory for result in results.values()]
     [False, True, True]
     """
-    parts, checked = parts_of(ratings), Options(**options)
+    parts, checked = with_looks(parts_of(ratings), looks), Options(**options)
     names = list(ratings.judges) if judges is None else [id_text(name) for name in as_list(judges)]
     if not names:
         raise RatingsError("there is no judge to compare", "Name the judges when reading the ratings.")

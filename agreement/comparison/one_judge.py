@@ -1,5 +1,6 @@
 """Holding one judge, or several, against the panel."""
 
+from collections.abc import Iterable
 from typing import Unpack, overload
 
 from agreement.coefficients import Weights
@@ -15,7 +16,7 @@ from agreement.inference import (
     for_units,
     with_shared_options,
 )
-from agreement.matrix import RaterMatrix, id_text, parts_of
+from agreement.matrix import RaterMatrix, id_text, parts_of, with_looks
 
 
 @overload
@@ -26,6 +27,7 @@ def compare_judge(
     metric: str | None = None,
     margin: float | None = None,
     target: float | None = None,
+    looks: Iterable[int] | None = None,
     weights: Weights = None,
     level: str | None = None,
     tolerance: float | str | None = None,
@@ -40,6 +42,7 @@ def compare_judge(
     metric: str | None = None,
     margin: float | None = None,
     target: float | None = None,
+    looks: Iterable[int] | None = None,
     weights: Weights = None,
     level: str | None = None,
     tolerance: float | str | None = None,
@@ -54,6 +57,7 @@ def compare_judge(
     metric: str | None = None,
     margin: float | None = None,
     target: float | None = None,
+    looks: Iterable[int] | None = None,
     weights: Weights = None,
     level: str | None = None,
     tolerance: float | str | None = None,
@@ -85,6 +89,10 @@ def compare_judge(
         The largest acceptable shortfall. By default 0.10; metrics not in kappa's units need their own.
     target : float, optional
         A value that the judge's own agreement should reach. One physician an item, or a reference, is enough.
+    looks : list of int, optional
+        For grading in rounds: the planned total of graded items at each analysis, such as ``[150, 300, 450, 600]``.
+        The intervals then hold over all looks together, by alpha spending. The ratings count as the look nearest
+        to their size. A sample's key brings its own plan.
     weights, level, tolerance : optional
         Passed to the metric that takes them.
     **options
@@ -93,12 +101,13 @@ def compare_judge(
     -------
     Comparison, or a mapping of them
         With ``verdict``, ``reason``, ``checks``, ``agreement_verdict``, ``judge``,
-        ``panel``, ``difference``, ``bias``, ``margin``, ``p_value``,
+        ``panel``, ``difference``, ``bias``, ``margin``, ``p_value``, ``items_needed``,
         ``cautions``, ``without_each``, ``notes`` and ``cite()``.
 
     References
     ----------
-    Williamson, Xi and Breyer (2012), Educ Meas Issues Pract 31:2; Begg and Greenes (1983), Biometrics 39:207.
+    Williamson, Xi and Breyer (2012), Educ Meas Issues Pract 31:2; Begg and Greenes (1983), Biometrics 39:207;
+    Lan and DeMets (1983), Biometrika 70:659.
 
     Examples
     --------
@@ -107,7 +116,7 @@ def compare_judge(
     >>> ag.compare_judge(study.ratings, "noisy", margin=0.1).verdict
     'inferior'
     """
-    parts, checked = parts_of(ratings), Options(**options)
+    parts, checked = with_looks(parts_of(ratings), looks), Options(**options)
     question = Question(metric, margin, weights, level, tolerance, target)
     return for_units(
         parts,

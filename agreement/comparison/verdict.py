@@ -22,6 +22,7 @@ from agreement.core import (
     rounded,
     with_code,
 )
+from agreement.matrix import Look
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +39,8 @@ _NOT_OF_TARGET = (
     "outlying-physician",
     "identical-raters",
 )
-_IN_THE_HEADING = ("all-failed", "adjudication", "selection-weights", "ungraded-stratum", "read-order-needed")
+_CITED = ("adjudication", "selection-weights", "look", "items-needed")
+_IN_THE_HEADING = (*_CITED, "all-failed", "ungraded-stratum", "read-order-needed")
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _ORDERS = {
     "non-inferior": "orders {} as well as",
@@ -153,6 +155,10 @@ class Comparison(Result):
         The reference that stands in for physicians, where there is no panel.
     items_to_grade_twice : int or None
         With no verdict, about how many items two physicians must grade to get one.
+    items_needed : int or None
+        If agreement is inconclusive, about how many more items would settle it. None if more would hardly help.
+    look : Look or None
+        In a study graded in rounds, which look this is. The intervals and the p value are then repeated ones.
     orders : str
         What the metric orders, such as "responses", if it is a correlation. `order_only` is then true.
     leaning : str
@@ -196,6 +202,8 @@ class Comparison(Result):
     overall: Estimate | None = None
     reference: str | None = None
     items_to_grade_twice: int | None = None
+    items_needed: int | None = None
+    look: Look | None = None
     orders: str = ""
     leaning: str = ""
     bias_towards: str | None = None
@@ -265,7 +273,7 @@ class Comparison(Result):
         sentences = [self._sentence(digits), *self._target_sentence(digits)]
         if self.passes_if_recalibrated:
             sentences.append("Recalibration would probably pass it.")
-        sentences += [note.text for note in with_code(self.notes, "adjudication", "selection-weights")]
+        sentences += [note.text for note in with_code(self.notes, *_CITED)]
         sentences += [note.advice for note in with_code(self.notes, "ungraded-stratum", "read-order-needed")]
         return " ".join([*sentences, *(f"Caution: {note}" for note in self.cautions)])
 

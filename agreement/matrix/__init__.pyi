@@ -1,6 +1,11 @@
 from .design import overlap as overlap
 from .design import panel_pools as panel_pools
 from .design import reads_after_lead as reads_after_lead
+from .looks import Look as Look
+from .looks import at_look as at_look
+from .looks import checked_looks as checked_looks
+from .looks import look_of as look_of
+from .looks import with_looks as with_looks
 from .lookup import as_list as as_list
 from .lookup import cluster_codes as cluster_codes
 from .lookup import id_text as id_text

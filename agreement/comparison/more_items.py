@@ -1,0 +1,72 @@
+"""How many more graded items would settle an inconclusive agreement."""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtri
+
+from agreement.comparison import pairing
+from agreement.core import Estimate, Note
+from agreement.inference import nominal_level
+from agreement.matrix import Look
+
+if TYPE_CHECKING:
+    from agreement.comparison.judge_and_panel import JudgeAndPanel
+
+_POWER = 0.8
+# More would hardly help if it takes both this many times the present items, and this many items.
+_MOST_TIMES, _MOST_ITEMS = 10, 2000
+
+
+def items_needed(pair: "JudgeAndPanel") -> int | None:
+    """Return the further items that give 80% conditional power if the truth is as estimated, or None if too many."""
+    graded = pairing.with_physicians(pair.sample, 1)
+    n_items = len(np.unique(graded.parts.unit_item[graded.unit_index[graded.unit]]))
+    growth = _growth(pair, pair.difference, -pair.margin, _lasting_share(pair))
+    if pair.difference.value > -pair.margin and not pair.beats_chance:
+        own = pair.chance_corrected.judge
+        growth = max(growth, _growth(pair, own, 0.0, 0.0) if own.value > 0 else math.inf)
+    more = max(n_items * (growth - 1), 1)
+    if more > max(_MOST_TIMES * n_items, _MOST_ITEMS):
+        return None
+    step = 10 ** max(int(math.log10(more)) - 1, 1)
+    return step * math.ceil(more / step)
+
+
+def _lasting_share(pair: "JudgeAndPanel") -> float:
+    """Return the share of the variance that comes from clusters or physicians, which more items leave as it is."""
+    if pair.sample.unit_cluster is None and pair.options.generalize == "cases":
+        return 0.0
+    of_cases = replace(pair.by_cases, options=replace(pair.options, generalize="cases")).difference
+    total = pair.difference.standard_error
+    return max(1 - (of_cases.standard_error / total) ** 2, 0.0) if total > 0 else 0.0
+
+
+def _growth(pair: "JudgeAndPanel", estimate: Estimate, limit: float, lasting: float) -> float:
+    """Return by what factor the study must grow for the interval to clear the limit on the estimate's side."""
+    reach = estimate.value - estimate.low if estimate.value > limit else estimate.high - estimate.value
+    if not reach > 0:
+        return math.inf
+    level, look = pair.options.confidence_level, pair.look
+    now = ndtri((1 + nominal_level(look, level)) / 2)
+    last = look and Look(look.planned, look.planned, is_final=True)
+    then = ndtri((1 + nominal_level(last, level)) / 2)
+    kept = np.geomspace(1, 1e-4, 1000)  # the present items' share of the larger study
+    width = then * np.sqrt(lasting + (1 - lasting) * kept)
+    drift = ndtri(_POWER) * np.sqrt((1 - lasting) * kept * (1 - kept))
+    enough = np.flatnonzero(reach / now * (width + drift) < abs(estimate.value - limit))
+    return float(1 / kept[enough[0]]) if len(enough) else math.inf
+
+
+def items_note(count: int | None, look: Look | None) -> Note:
+    if count is None:
+        return Note(
+            "items-needed", "If the estimates hold, more items would hardly help to settle its agreement."
+        )
+    text = f"If the estimates hold, about {count:,} more items would settle its agreement, with 80% power"
+    if look is None:
+        advice = "A second analysis keeps its error rate only if it was planned (looks=)."
+        return Note("items-needed", f"{text}.", advice=advice)
+    return Note("items-needed", f"{text}, but the plan has no look left." if look.is_final else f"{text}.")

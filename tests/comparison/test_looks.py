@@ -1,0 +1,85 @@
+"""Grading in rounds: repeated intervals, and how many more items would settle a verdict."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import erf
+
+import agreement as ag
+from tests.designs import World, judge
+
+LOOKS = [150, 300, 450, 600]
+
+
+def first(study, n_items):
+    return study.ratings(np.arange(len(study.panel)) < n_items)
+
+
+@pytest.mark.parametrize(("n_items", "critical"), [(150, 2.955167), (300, 2.559350), (600, 2.091967)])
+def test_intervals_are_the_ordinary_ones_at_rpacts_boundary(n_items, critical):
+    ratings = World(n_items=n_items, per_case=3).draw(1).ratings()
+    found = ag.compare_judge(ratings, "judge", looks=LOOKS, target=0.6)
+    plain = ag.compare_judge(ratings, "judge", confidence_level=erf(critical / 2**0.5), target=0.6)
+    for name in ("difference", "judge", "panel", "bias", "overall"):
+        ours, theirs = getattr(found, name), getattr(plain, name)
+        assert (ours.low, ours.high) == pytest.approx((theirs.low, theirs.high), abs=1e-5)
+        assert (ours.confidence_level, ours.interval) == (0.95, "repeated CI")
+    at_the_bound = ag.compare_judge(ratings, "judge", looks=LOOKS, margin=abs(found.difference.low))
+    assert at_the_bound.p_value == pytest.approx(0.025, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("n_items", "items", "is_final"),
+    [
+        (120, (120,), False),
+        (270, (150, 270), False),
+        (320, (150, 320), False),
+        (570, (150, 300, 450, 570), True),
+        (700, (150, 300, 450, 700), True),
+    ],
+)
+def test_ratings_are_the_nearest_look(n_items, items, is_final):
+    ratings = World(n_items=n_items, n_criteria=2).draw(2).ratings()
+    for result in ag.compare_judge(ratings, "judge", looks=LOOKS, by="criterion").values():
+        assert (result.look.items, result.look.is_final) == (items, is_final)
+
+
+def test_a_poor_judge_stops_at_the_first_look():
+    judges = {"poor": (0, 2.0, 1), "lenient": (0.9, 0.3, 1), "sound": (0, 0.55, 1)}
+    found = ag.compare_judges(World(n_items=150, judges=judges).draw(3).ratings(), looks=LOOKS)
+    assert [result.verdict == "inferior" for result in found.values()] == [True, True, False]
+
+
+@pytest.mark.parametrize("looks", [4, [], [300, 150], [150, 150], [0.5, 1.0], "150,300", [0, 10]])
+def test_a_plan_must_be_rising_counts(looks):
+    with pytest.raises(ag.RatingsError, match="looks="):
+        ag.compare_judge(World(n_items=30).draw(0).ratings(), "judge", looks=looks)
+
+
+def test_the_items_needed_settle_most_studies_whose_estimate_was_right():
+    world = World(n_items=60)
+    small = min(
+        (world.draw(seed) for seed in range(12)),
+        key=lambda study: abs(ag.compare_judge(study.ratings(), "judge").difference.value),
+    )
+    result = ag.compare_judge(small.ratings(), "judge")
+    assert result.agreement_verdict == "inconclusive"
+    assert f"{result.items_needed:,}" in result.cite()
+
+    def grown(seed):
+        more = replace(world, n_items=60 + result.items_needed).draw(100 + seed)
+        more.panel[:60], more.judges[:60], more.readers[:60] = small.panel, small.judges, small.readers
+        return ag.compare_judge(more.ratings(), "judge").agreement_verdict == "non-inferior"
+
+    assert 0.65 < np.mean([grown(seed) for seed in range(40)]) < 0.98
+
+
+def test_no_number_is_given_at_the_margin_or_once_settled():
+    ratings = World(n_items=200, judges=judge(noise=0.8)).draw(4).ratings()
+    shortfall = -ag.compare_judge(ratings, "judge").difference.value
+    near, settled = (ag.compare_judge(ratings, "judge", margin=shortfall + more) for more in (0.003, 0.3))
+    assert (near.agreement_verdict, near.items_needed) == ("inconclusive", None)
+    assert "items-needed" in [note.code for note in near.notes]
+    assert settled.items_needed is None
+    assert "items-needed" not in [note.code for note in settled.notes]
