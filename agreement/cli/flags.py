@@ -21,3 +21,11 @@ Overwrite = Annotated[
         "--overwrite", "Also replace files that were edited or that another program wrote. Never an input."
     ),
 ]
+
+
+def counts(flag: str, text: str) -> list[int]:
+    """Read whole numbers that are separated by commas."""
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is no list of counts, such as 150,300", param_hint=flag) from None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agreement.cli import output, reading
-from agreement.cli.flags import Overwrite, option, switch
+from agreement.cli.flags import Overwrite, counts, option, switch
 from agreement.study import SETTING_TYPES, SETTINGS
 
 if TYPE_CHECKING:
@@ -118,6 +118,8 @@ def _plan(flags: dict[str, Any]) -> "Plan":
     for name, value in settings.items():
         if isinstance(value, list):
             settings[name] = tuple(value)
+        elif name == "looks":
+            settings[name] = counts("--looks", value)
         elif SETTING_TYPES[name] == float | str | None:
             with suppress(ValueError):
                 settings[name] = float(value)

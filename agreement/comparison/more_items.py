@@ -31,7 +31,7 @@ def items_needed(pair: "JudgeAndPanel") -> int | None:
     more = max(n_items * (growth - 1), 1)
     if more > max(_MOST_TIMES * n_items, _MOST_ITEMS):
         return None
-    step = 10 ** max(int(math.log10(more)) - 1, 1)
+    step: int = 10 ** max(int(math.log10(more)) - 1, 1)
     return step * math.ceil(more / step)
 
 

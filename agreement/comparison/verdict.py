@@ -157,8 +157,8 @@ class Comparison(Result):
         With no verdict, about how many items two physicians must grade to get one.
     items_needed : int or None
         If agreement is inconclusive, about how many more items would settle it. None if more would hardly help.
-    look : Look or None
-        In a study graded in rounds, which look this is. The intervals and the p value are then repeated ones.
+    look : object or None
+        Of a study in rounds: the `planned` totals of items, the `items` at each look so far, and `is_final`.
     orders : str
         What the metric orders, such as "responses", if it is a correlation. `order_only` is then true.
     leaning : str

@@ -26,7 +26,7 @@ def spent_shares(look: Look) -> Floats:
     spent = np.minimum(np.array(look.items) / look.planned[-1], 1) ** 2
     if look.is_final:
         spent[-1] = 1
-    return np.diff(spent, prepend=0)
+    return np.asarray(np.diff(spent, prepend=0))
 
 
 def _crossings(

@@ -16,6 +16,19 @@ BEGG = article(
     "Biometrics|39|207-215",
     "10.2307/2530820",
 )
+LAN = article(
+    "lan1983",
+    "Lan, K.K.G. and DeMets, D.L.",
+    "Discrete sequential boundaries for clinical trials",
+    "Biometrika|70|659-663",
+    "10.1093/biomet/70.3.659",
+)
+JENNISON = article(
+    "jennison1989",
+    "Jennison, C. and Turnbull, B.W.",
+    "Interim analyses: the repeated confidence interval approach",
+    "Journal of the Royal Statistical Society, Series B|51|305-361",
+)
 CONDITIONAL_TREES = article(
     "hothorn2006",
     "Hothorn, T. and Hornik, K. and Zeileis, A.",

@@ -8,7 +8,7 @@ from agreement.coefficients import find_metric
 from agreement.comparison import DEFAULT_MARGIN, Question
 from agreement.core import RatingsError
 from agreement.inference import Options
-from agreement.matrix import Scale, id_text
+from agreement.matrix import Scale, checked_looks, id_text
 from agreement.study.results import Choice
 from agreement.study.settings import SETTINGS, Settings
 
@@ -21,6 +21,8 @@ class Plan(Settings):
             if (names := getattr(self, name)) is not None:
                 spelled = tuple(map(id_text, names)) if isinstance(names, tuple | list) else id_text(names)
                 object.__setattr__(self, name, spelled)
+        if self.looks is not None:
+            object.__setattr__(self, "looks", checked_looks(self.looks))
         Options(**self.generalized())
         self.question()
         if self.tasks == ():

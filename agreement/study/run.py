@@ -11,7 +11,15 @@ from agreement.coefficients import find_metric
 from agreement.comparison import RULES
 from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion, with_code
 from agreement.inference import take_sample
-from agreement.matrix import Parts, RaterMatrix, parts_of, standard_raters, strata_names, unit_groups
+from agreement.matrix import (
+    Parts,
+    RaterMatrix,
+    parts_of,
+    standard_raters,
+    strata_names,
+    unit_groups,
+    with_looks,
+)
 from agreement.study.analyses import accuracy, judge_bias, judges, measures, model
 from agreement.study.analyses.design import describe_design, rater_counts
 from agreement.study.analyses.panel import analyse_panel
@@ -82,7 +90,7 @@ class Classical:
 def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share: None) -> Classical:
     """Analyse each task or criterion. Every verdict is here, for none depends on the rater model."""
     given = with_ensemble(inputs.ratings, plan.ensemble)
-    as_read = parts_of(given)
+    as_read = with_looks(parts_of(given), plan.looks)
     # Faults in the plan are worded with the user's own names.
     identified = chosen_tasks(without_raters(as_read, plan), plan)
     _check_plan(given if identified is as_read else RaterMatrix(identified), plan)

@@ -10,7 +10,7 @@ import pandas as pd
 from agreement.bayes import Diagnostics, Placement, Standing
 from agreement.comparison import Accuracy, Comparison, LengthBias, Threshold
 from agreement.core import Estimate, Guess, Stored
-from agreement.matrix import Scale
+from agreement.matrix import Look, Scale
 from agreement.probing import Probe, Shift
 from agreement.protocols import BenchmarkTable, MetaEvaluation, PreferenceScores, RubricScores
 from agreement.study import results
@@ -35,7 +35,8 @@ _KEYS = {
     Comparison: """name metric judge panel difference bias verdict margin margin_declared beats_chance bias_towards
         bias_flagged fragile exploratory simultaneous other_targets selection p_value cautions order_only leaning
         orders reference target target_verdict overall items_to_grade_twice notes agreement_verdict reason decided_by
-        target_reason checks bias_limit""",
+        target_reason checks bias_limit items_needed look""",
+    Look: "planned items is_final",
     results.JudgeDetail: """n_tuned n_unscored n_compared smallest_margin measures confusion subgroups cutoff_errors
         without_each passes_if_recalibrated variants""",
     results.Variant: "judge panel difference bias agreement_verdict",

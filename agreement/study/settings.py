@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Annotated, Literal, get_args
 
 Names = tuple[str, ...] | None
+Counts = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Settings:
     )
     target: Annotated[
         float | None, About("Target", "The agreement that a judge must reach. One physician is enough.")
+    ] = None
+    looks: Annotated[
+        Counts,
+        About("Planned looks", "For grading in rounds: the total of graded items at each look.", "N,N,..."),
     ] = None
     confidence_level: Annotated[float | None, About("Confidence level", "By default 0.95.")] = None
     generalize: Annotated[

@@ -15,7 +15,7 @@ from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.inputs import Inputs, read_inputs
 from agreement.study.plan import Plan
 from agreement.study.provenance import ratings_hash
-from agreement.study.settings import SETTING_TYPES, SETTINGS, Names
+from agreement.study.settings import SETTING_TYPES, SETTINGS, Counts, Names
 
 _Names = Annotated[
     tuple[str, ...],
@@ -24,6 +24,7 @@ _Names = Annotated[
 ]
 # What TOML can hold, where Python takes more.
 _IN_TOML: dict[Any, Any] = {Names: _Names | None, readers.Names: _Names | None}
+_IN_TOML[Counts] = list[int] | None
 _IN_TOML[readers.Codes] = str | float | list[str | float] | None
 
 

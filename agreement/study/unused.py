@@ -41,6 +41,7 @@ def _reasons(results: Results, has_strata: bool) -> dict[str, str]:
         "margin": no_verdict * (not has_margin and "benchmark_table" not in protocols),
         "target": ("it is not in the units of a rank correlation" if compared else _NO_JUDGE)
         * all(one.target is None for one in compared),
+        "looks": "" if has_verdict else no_verdict,
         "simultaneous": "there is one task or criterion"
         if len(analyses) == 1
         else no_verdict * (not has_verdict),

@@ -1,19 +1,18 @@
 """Grading in rounds: repeated intervals, and how many more items would settle a verdict."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import erf
+from typer.testing import CliRunner
 
 import agreement as ag
+from agreement.cli import app
 from tests.designs import World, judge
 
 LOOKS = [150, 300, 450, 600]
-
-
-def first(study, n_items):
-    return study.ratings(np.arange(len(study.panel)) < n_items)
 
 
 @pytest.mark.parametrize(("n_items", "critical"), [(150, 2.955167), (300, 2.559350), (600, 2.091967)])
@@ -83,3 +82,26 @@ def test_no_number_is_given_at_the_margin_or_once_settled():
     assert "items-needed" in [note.code for note in near.notes]
     assert settled.items_needed is None
     assert "items-needed" not in [note.code for note in settled.notes]
+
+
+def test_the_plan_reaches_the_report_by_flag_and_study_file(tmp_path):
+    ratings = World(n_items=140, n_criteria=2).draw(5).ratings()
+    ratings.to_frame().to_csv(tmp_path / "scores.csv", index=False)
+    (tmp_path / "study.toml").write_text(
+        'version = 1\n[data]\nfiles = "scores.csv"\njudges = "judge"\nscale = "1..5"\n'
+        f"[analysis]\nmodel = false\nlooks = {LOOKS}\n"
+    )
+    flags = ["--judge", "judge", "--scale", "1..5", "--looks", "150,300,450,600", "--no-model"]
+    outputs = ["--out", str(tmp_path / "r.json"), "--out", str(tmp_path / "r.md")]
+    ran = CliRunner().invoke(app, ["report", str(tmp_path / "scores.csv"), *flags, *outputs])
+    assert ran.exit_code == 0, ran.output
+    expected = ag.compare_judge(ratings, "judge", looks=LOOKS, by="criterion")["c1"]
+    for results in (
+        json.loads((tmp_path / "r.json").read_text()),
+        ag.report(tmp_path / "study.toml").to_dict(),
+    ):
+        found = results["analyses"]["c1"]["comparisons"]["judge"]
+        assert found["look"] == {"planned": LOOKS, "items": [140], "is_final": False}
+        assert found["difference"]["low"] == pytest.approx(expected.difference.low)
+        assert found["items_needed"] == expected.items_needed
+    assert "Lan and DeMets 1983" in (tmp_path / "r.md").read_text()

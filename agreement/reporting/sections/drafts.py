@@ -224,6 +224,17 @@ def _comparison(results: Results) -> Iterator[Text]:
             numbers.exact(target),
             wording.ci(results),
         )
+    if look := next((one.look for one in measured if one.look), None):
+        yield text(
+            "Items were graded in rounds, with analyses planned at {} graded items. This is {}. The study was to stop "
+            "at the first verdict of non-inferior or inferior. The error rate was held over all looks by alpha "
+            "spending ({}), in proportion to the square of the share of items graded; the intervals and p values "
+            "behind verdicts are repeated ones ({}). Estimates were not adjusted for stopping.",
+            joined([f"{count:,}" for count in look.planned], last=" and "),
+            str(look),
+            references.LAN,
+            references.JENNISON,
+        )
     primary = results.choices["primary"]
     if primary.declared and measured:
         yield text("The primary judge was {}.", primary.value)

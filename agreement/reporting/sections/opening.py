@@ -88,6 +88,8 @@ def _ground_rules(results: Results) -> Iterator[Text]:
         yield text(
             "The finer scores of {} were first cut into the physicians' levels.", wording.names(coarsened)
         )
+    if look := measured[0].look:
+        yield f"This is {look}; the verdicts hold over all looks together."
     if judged:
         yield text(
             "A pass needs agreement within {}{}, and no defect in the judge or the panel.",

@@ -19,6 +19,7 @@ _SAID = (
     "default-margin",
     "smallest-margin",
     "grade-twice",
+    "look",
     "weighted",
     "missing-scores",
     "all-failed",
@@ -190,6 +191,9 @@ def margin_note(shown: Sequence[Comparison]) -> Text:
         + ", and p values adjusted alike." * bool(judged)
         + "." * (not judged)
         if any(one.simultaneous and one.exploratory and wording.outcome(one) for one in shown)
+        else "",
+        "Intervals and p values are repeated ones, which hold over all looks."
+        if any(one.look for one in shown)
         else "",
     ]
     return joined(note, " ")
