@@ -15,7 +15,7 @@ from agreement.comparison.conditions.bias import panel_sd, physician_ratios
 from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Bools, Floats, Ints, Note, describe_interval, rounded, sum_by
-from agreement.inference import CaseSums, Sample, Statistic, numbered, p_value_below, score_text
+from agreement.inference import CaseSums, Sample, Statistic, numbered, p_value_below, score_text, spent_shares
 
 if TYPE_CHECKING:
     from agreement.comparison.judge_and_panel import JudgeAndPanel
@@ -81,7 +81,9 @@ class _Shares:
             p_value_below(judge - expected, case, 0),
             gammaincc(judge.sum() / weight + 1, expected.sum() / weight),
         )
-        return "failed" if p_value <= _SHOWN_P else "inconclusive" if p_value <= _SUSPECTED_P else "passed"
+        # Over all looks together, a sound judge fails no more often than at one.
+        shown = _SHOWN_P * (spent_shares(self.pair.look)[-1] if self.pair.look else 1)
+        return "failed" if p_value <= shown else "inconclusive" if p_value <= _SUSPECTED_P else "passed"
 
 
 def _score_text(sample: Sample, value: float) -> str:

@@ -118,6 +118,7 @@ def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
     yield bias_sentence(one, analysis.design)
     if analysis.judges[one.name].passes_if_recalibrated:
         yield "Recalibration would probably pass it."
+    yield from (note.text for note in with_code(one.notes, "items-needed"))
     if not one.verdict and (accuracy := analysis.accuracy.get(one.name)):
         yield from (accuracy_sentence(accuracy), threshold_sentence(accuracy))
 

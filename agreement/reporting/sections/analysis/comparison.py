@@ -55,7 +55,12 @@ def comparison_section(analysis: Analysis, results: Results) -> Section | None:
         for name, one in analysis.comparisons.items()
     }
     misplaced = ["kappa-paradox"] if with_code(shared, "outlying-physician") else []
-    said = [*_SAID, *["not-compared"] * (not results.split_by), *misplaced, *(note.code for note in shared)]
+    said = [
+        *_SAID,
+        *["not-compared", "items-needed"] * (not results.split_by),
+        *misplaced,
+        *(note.code for note in shared),
+    ]
     blocks += wording.grouped_notes(notes, *said, everyone="Every judge")
     methods = []
     for tables, method in _PARTS.items():
