@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import agreement as ag
-from agreement.core import with_code
 from agreement.matrix import parts_of
 from tests.protocols.trials import matrix_of
 
@@ -86,8 +85,8 @@ def claims(study: Study, studies: int) -> tuple[float, float, float]:
     found = []
     for seed in range(studies):
         ratings = study.ratings(seed)
-        row = (result := ag.self_preference(ratings, {"judge": "A"})).iloc[0]
-        if seed % 50 == 0 and not with_code(result.notes, "physician-adjusted"):
+        row = ag.self_preference(ratings, {"judge": "A"}).iloc[0]
+        if seed % 50 == 0:
             same = ag.subgroup_difference(ratings, "judge", "system", "A")["adjusted_bias"]
             np.testing.assert_allclose([same.low, same.high], [row["adjusted_low"], row["adjusted_high"]])
         unadjusted = row["against_physicians_low"] > 0 or row["against_physicians_high"] < 0

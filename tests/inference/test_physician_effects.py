@@ -182,3 +182,18 @@ def test_grading_one_systems_low_scores_and_the_others_high_ones_is_weighted():
     assert scores.differences["conclusion"].item() == "undecided"
     as_graded = ag.system_scores(ag.RaterMatrix(unweighted(parts_of(ratings))), by="system")
     assert as_graded.differences["high"].item() < -0.5
+
+
+def test_a_rubrics_differences_are_adjusted_and_its_other_tables_say_that_they_are_not(tmp_path):
+    table = replace(CONTINUOUS, cases=100, repeats=2, spread=1.5).ratings().to_frame()
+    criteria = [
+        table.assign(criterion=f"over {cut}", points=2, score=1 * (table["score"] > cut))
+        for cut in (-1, 0, 1)
+    ]
+    ratings = read(pd.concat(criteria), scale="0..1")
+    result = ag.rubric_scores(ratings, threshold=0.5)
+    gap = result.differences.iloc[0]
+    assert gap["low"] < 0 < gap["unadjusted_low"]
+    assert with_code(result.notes, "as-graded")[0].is_warning
+    ag.report(ratings, fit=False).save(tmp_path / "report.md")
+    assert "by generalized least squares" in (tmp_path / "report.md").read_text()

@@ -12,7 +12,7 @@ from agreement.reporting.figures.protocols import draw_worst_at_k, label_of
 from agreement.reporting.numbers import count, exact, number
 from agreement.reporting.references import HEALTHBENCH
 from agreement.reporting.sections.protocols import tables
-from agreement.reporting.sections.protocols.systems import differences_table
+from agreement.reporting.sections.protocols.systems import adjustment_methods, differences_table
 from agreement.reporting.sections.protocols.tables import NONE, bounded
 from agreement.study import Rubric
 
@@ -48,7 +48,9 @@ def rubric_section(rubric: Rubric, ci: str) -> Section:
         "points, and only means were clipped to the range 0 to 1.",
         HEALTHBENCH,
     )
-    return Section("Rubric scores", blocks, [method])
+    return Section(
+        "Rubric scores", blocks, [method, *adjustment_methods(main.notes, str(main.scores.index.names[0]))]
+    )
 
 
 def _across(table: pd.DataFrame, caption: str, note: str = "") -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.core import Note, listed, with_code
+from agreement.core import Note, Notes, listed, with_code
 from agreement.reporting import document as doc
 from agreement.reporting.document import Block, Text, text
 from agreement.reporting.figures.protocols import draw_scores, label_of
@@ -69,17 +69,7 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
     ]
     if with_code(main.notes, "simultaneous"):
         methods.append("Conclusions about pairs rested on simultaneous (Bonferroni) intervals.")
-    if with_code(main.notes, "physician-adjusted"):
-        methods.append(
-            text(
-                "Which physician graded a response depended on {} (Rao-Scott test, p < 0.05), so the physicians' "
-                "scores were adjusted for the physician by generalized least squares, with random effects for cases "
-                "and items; the jackknife repeated that fit. The supplement gives the unadjusted estimates.",
-                by,
-            )
-        )
-    if with_code(main.notes, "confounded"):
-        methods.append("Groups that no shared physician connected were not compared.")
+    methods += adjustment_methods(main.notes, by)
     if len(main.trend):
         methods.append(text("The trend with {} was the least-squares slope of the means.", by))
     if any(one.correction_made for one in graders.values()):
@@ -96,6 +86,23 @@ def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Sec
             )
         )
     return doc.Section(f"Scores by {by}", blocks, methods)
+
+
+def adjustment_methods(notes: Notes, by: str) -> list[Text]:
+    """Say how the groups were brought to equal physicians, if they had to be."""
+    methods: list[Text] = []
+    if with_code(notes, "physician-adjusted"):
+        methods.append(
+            text(
+                "Which physician graded a response depended on {} (Rao-Scott test, p < 0.05), so the physicians' "
+                "scores were adjusted for the physician by generalized least squares, with random effects for cases "
+                "and items; the jackknife repeated that fit. The supplement gives the unadjusted estimates.",
+                by,
+            )
+        )
+    if with_code(notes, "confounded"):
+        methods.append("Groups that no shared physician connected were not compared.")
+    return methods
 
 
 def headline(judge: str, main: Systems, by: str) -> Block:
