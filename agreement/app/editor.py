@@ -48,8 +48,8 @@ class Editor:
 
     @property
     def origin(self) -> str:
-        origins = self.origins
-        return self.selection.origin if self.selection.origin in origins else next(iter(origins))
+        origins, wanted = self.origins, self.selection.origin
+        return next((origin for origin, file in origins.items() if wanted in (origin, file)), next(iter(origins)))
 
     @property
     def table(self) -> FirstRows | None:

@@ -37,8 +37,8 @@ JOBS = {
     "abstained": "Could not judge",
     "frequency": "How many such items",
     "categories": "How many raters chose this",
-    BY_HEADING: "Scores, with several things in the heading…",
-    SPLIT: "Several things in each value…",
+    BY_HEADING: "Scores: split heading…",
+    SPLIT: "Split each value…",
 }
 # The name of a file or sheet is a column too, with fewer jobs.
 NAME_COLUMNS = {FILE: "File name", SHEET: "Sheet name"}

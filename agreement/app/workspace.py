@@ -85,7 +85,7 @@ class Workspace:
             self._keep_rater_names()
         else:
             self.replaced.append(name)
-        self.names = sorted({*self.names, name})
+        self.names, self.selection = sorted({*self.names, name}), Selection(name)
         self._files_changed()
         tables = self._cached((name,), "{}").tables
         shape = self._shapes[name] = [(table.sheet if tables[1:] else "", *table.cells) for table in tables]
