@@ -49,7 +49,9 @@ class Editor:
     @property
     def origin(self) -> str:
         origins, wanted = self.origins, self.selection.origin
-        return next((origin for origin, file in origins.items() if wanted in (origin, file)), next(iter(origins)))
+        return next(
+            (origin for origin, file in origins.items() if wanted in (origin, file)), next(iter(origins))
+        )
 
     @property
     def table(self) -> FirstRows | None:

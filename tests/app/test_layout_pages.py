@@ -83,7 +83,8 @@ def test_a_workbook_for_each_physician_with_a_sheet_for_each_system(page, tmp_pa
     press(page, "Make the report")
     results = json.loads(download(page, "All the numbers", tmp_path).read_text())
     assert (results["panel"], results["n_scores"], results["n_cases"]) == (["dr_ida", "dr_omar"], 8 * N, N)
-    assert [found["panel"]["main"]["value"] for found in results["analyses"].values()] == [1, 1]
+    panels = [analysis["panel"] for analysis in results["analyses"].values()]
+    assert [panel["coefficients"][panel["main"]]["value"] for panel in panels] == [1, 1]
 
 
 def test_a_pattern_is_built_from_a_heading_and_a_file_is_added_after_roles_were_set(page, tmp_path):
