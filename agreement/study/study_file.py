@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from agreement import readers
-from agreement.core import Fault, RatingsError, Stored, listed, suggestion
+from agreement.core import Fault, RatingsError, Stored, listed, protect_input, suggestion
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.inputs import Inputs, read_inputs
 from agreement.study.plan import Plan
@@ -145,6 +145,7 @@ def refuse_beside_a_study(given: Sequence[str]) -> None:
 
 
 def _parsed(path: Path) -> Any:
+    protect_input(path)
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

@@ -88,6 +88,7 @@ def test_a_change_goes_to_files_with_the_same_columns_unless_they_are_set_apart(
     for name in ("ann", "raj"):
         add(tab, f"{name}.csv", item=IDS, score=1, second=scores(0), third=scores(1))
     perform(tab, "job", "second", "score")
+    perform(tab, "show", "", "ann.csv")
     perform(tab, "together", "", "")
     perform(tab, "job", "third", "score")
     perform(tab, "job", "second", "")
