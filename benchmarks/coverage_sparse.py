@@ -21,8 +21,8 @@ from benchmarks.coverage import CELLS, COMPLETE, RARE, Cell, drawn_from, panel, 
 SLACK = 0.10
 
 
-def judged(**habits):
-    return {"judges": {"judge": ag.SimulatedRater(**habits)}}
+def judged(**rater_effects):
+    return {"judges": {"judge": ag.SimulatedRater(**rater_effects)}}
 
 
 OVER_FLAGGING = Cell(

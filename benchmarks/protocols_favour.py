@@ -30,7 +30,7 @@ class Study:
     noise: float = 0.3
     physician_noise: float = 0.5
     # How far apart the two physicians are in strictness.
-    habits: float = 0.2
+    rater_effects: float = 0.2
     favour: float = 0.0
     # Responses are simply good or bad, which the threshold model does not assume.
     two_classes: bool = False
@@ -46,7 +46,7 @@ class Study:
         seen = (
             quality
             + rng.normal(0, self.physician_noise, (2, len(case)))
-            + np.array([[0.5], [-0.5]]) * self.habits
+            + np.array([[0.5], [-0.5]]) * self.rater_effects
         )
         judged = (
             self.slope * quality + self.leniency + self.favour * own + rng.normal(0, self.noise, len(case))
@@ -69,12 +69,12 @@ STUDIES = {
     "0-5, a twentieth doubly graded": Study(doubly=0.05),
     "0-5, 8 authors a system as clusters": Study(authors=8),
     "0-5, lenient": Study(leniency=0.8),
-    "0-5, physicians a point apart": Study(habits=0.8),
+    "0-5, physicians a point apart": Study(rater_effects=0.8),
     "top-heavy": Study(TOP_HEAVY),
     "top-heavy, strict, own system stronger": Study(TOP_HEAVY, leniency=-0.6, gap=-0.8),
     "yes/no": Study((0,)),
     "yes/no, lenient, own system stronger": Study((0,), leniency=0.5, gap=-0.8),
-    "yes/no, physicians 0.8 SD apart": Study((0,), habits=0.8),
+    "yes/no, physicians 0.8 SD apart": Study((0,), rater_effects=0.8),
     "yes/no, two classes of response": Study((0,), leniency=0.3, two_classes=True),
     "yes/no, 80% yes": Study((-1.1,)),
 }

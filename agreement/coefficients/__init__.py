@@ -17,7 +17,7 @@ from .kernels.distances import Quadratic as Quadratic
 from .kernels.distances import Weights as Weights
 from .kernels.distances import exact as exact
 from .kernels.distances import require_order as require_order
-from .kernels.jumps import size_biased as size_biased
+from .kernels.influence import size_biased as size_biased
 from .kernels.ranks import Ranking as Ranking
 from .kernels.ranks import codes_in_order as codes_in_order
 from .kernels.rater_effects import add_rater_effects as add_rater_effects

@@ -141,6 +141,6 @@ def _rate(threshold: float, positive: bool, whose: str, sample: Sample) -> Stati
     return replace(
         ratio_of_sums(sample, errors, given),
         bounds=(0.0, 1.0),
-        jumps=lambda value: (value * step, (1 - value) * step),
+        influence=lambda value: (value * step, (1 - value) * step),
         why_undefined=f"No physician gave a score {'at or above' if positive else 'below'} the cut-off.",
     )

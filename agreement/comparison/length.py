@@ -1,13 +1,12 @@
 """Whether a judge rewards a response's length more than physicians do."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from agreement.comparison.adjusted_bias import MOST_LEVELS, expansion, polychoric
+from agreement.comparison.instrumental import ItemScores, expansion, polychoric, spanning_both_models
 from agreement.comparison.pairing import JUDGE, panel_of, with_physicians
 from agreement.core import Estimate, Floats, Note, counted, sum_by
 from agreement.inference import UNBOUNDED, CaseSums, Options, Recipe, Sample, Statistic, estimate, ratio
@@ -37,6 +36,7 @@ def length_bias(parts: Parts, sample: Sample, options: Options) -> LengthBias | 
     column = length_attribute(parts, sample.unit_index)
     if column is None or not sample.scale.has_order:
         return None
+    sample = sample.with_reads(2)  # the slope needs pairs of physicians
     lengths = np.nan_to_num(sample.column(column))
     known, judged = lengths > 0, with_physicians(sample, 1)
     used, doublings = judged.keep_units(known), np.log2(np.where(known, lengths, 1))
@@ -52,35 +52,19 @@ def length_bias(parts: Parts, sample: Sample, options: Options) -> LengthBias | 
         build = partial(_statistic, doublings - doublings[used.unit].mean(), stepped)
         return estimate(Recipe("points for each doubling of length", build, fixed_raters=1), used, options)
 
-    # As for a group's adjusted bias, the interval spans both readings of a coarse scale.
-    found = reading(stepped=False)
-    n_levels = max(len(np.unique(used.value[(used.rater == JUDGE) == side])) for side in (True, False))
-    if not math.isnan(found.low) and n_levels <= MOST_LEVELS:
-        stepped = reading(stepped=True)
-        found = replace(
-            found,
-            low=float(np.fmin(found.low, stepped.low)),
-            high=float(np.fmax(found.high, stepped.high)),
-            method=f"{found.method}; spanning a linear and a threshold model",
-        )
-    return LengthBias(per_doubling=found, column=column)
+    return LengthBias(per_doubling=spanning_both_models(used, reading), column=column)
 
 
 def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
     """The judge's slope on log2 length, less `gain` times the physicians' slope.
 
-    Longer responses are often better, and a judge may stretch or squeeze the scale. `gain` is how far its score rises
-    with the physicians' at equal length. One physician's error would understate that and so credit length with the
-    rest, so a second physician is the instrument: cov(judge, physician) / cov(physician, other), given length.
+    Longer responses are often better, and a judge may stretch or squeeze the scale. `gain` is the instrumental
+    slope, given length.
     """
     sample = with_physicians(sample, 1)
     panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
-    centre, spread = float(sample.value.mean()), float(sample.value.std()) or 1.0
-    scores = (panel.value - _severities(panel)[panel.rater] - centre) / spread
-    judge, physician = (judged.unit_mean(judged.value) - centre) / spread, panel.unit_mean(scores)
-    raters = panel.raters_per_unit
-    own = sum_by(panel.cell, panel.weight * scores)[panel.cell]
-    products = ((physician * raters) ** 2 - panel.per_unit(own**2)) / np.maximum(raters * (raters - 1), 1)
+    scores, raters = ItemScores.of(sample, _severities(panel)[panel.rater]), panel.raters_per_unit
+    judge, physician, products, spread = scores.judge, scores.physician, scores.product, scores.spread
 
     x, sums = doublings, CaseSums(sample.n_cases)
     for chosen in (raters > 0, raters > 1):

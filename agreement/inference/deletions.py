@@ -11,18 +11,18 @@ from agreement.inference.clusters import Clusters
 from agreement.inference.intervals import Replicates
 from agreement.inference.options import Options
 from agreement.inference.recipe import Recipe
-from agreement.inference.resampling import Jackknife, influence, jackknife
+from agreement.inference.resampling import Jackknife, empirical_influence, jackknife
 from agreement.inference.sample import Sample
 from agreement.inference.sums import Statistic
 
 _MOST_RATER_GROUPS = 30
 # With fewer chosen items, a stratum's mean would absorb much of their own variance.
 _FEWEST_IN_A_STRATUM = 20
-_PLACEBO_DELETIONS = 20
+_NULL_DELETIONS = 20
 
 
-def freedom_for(statistic: Statistic, deleted: Jackknife, options: Options) -> float:
-    unequal = map(intervals.freedom_of, statistic.telling_sizes) if options.method == "auto" else ()
+def jackknife_df(statistic: Statistic, deleted: Jackknife, options: Options) -> float:
+    unequal = map(intervals.effective_df, statistic.informative_sizes) if options.method == "auto" else ()
     return min([len(deleted.values) - 1.0, *unequal])
 
 
@@ -34,7 +34,9 @@ def share_within_strata(recipe: Recipe, sample: Sample) -> float:
     """
     by_unit = recipe.build(sample.regrouped(np.arange(sample.n_units)))
     parts = sample.parts
-    fixed = sum_by(sample.unit_index[by_unit.sample.case_sizes > 0], influence(by_unit), len(parts.unit_item))
+    fixed = sum_by(
+        sample.unit_index[by_unit.sample.case_sizes > 0], empirical_influence(by_unit), len(parts.unit_item)
+    )
     adjusted = fixed.copy()
     for strata in sample.strata:
         size, chosen = (sum_by(strata.stratum, strata.share * count) for count in (1, strata.chosen))
@@ -80,7 +82,7 @@ def without_each_cluster(
         (jackknife(one, options.seed).values for one in (by_cell, by_case)), key=intervals.jackknife_variance
     )
     return Replicates(
-        deleted.values, min(freedom_for(by_cluster, deleted, options), clusters.count - 1), (counted_twice,)
+        deleted.values, min(jackknife_df(by_cluster, deleted, options), clusters.count - 1), (counted_twice,)
     )
 
 
@@ -98,7 +100,7 @@ def without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates 
     def without_each(group: Ints) -> Floats:
         return np.array([_value_of(recipe, sample.keep(group != deleted)) for deleted in range(n_groups)])
 
-    def placebo() -> Floats:
+    def permutation_null() -> Floats:
         # Relabelling raters within each case keeps the noise and takes away what lasts across cases.
         labels = generator.permuted(np.tile(np.arange(n_groups, dtype=np.int8), (sample.n_cases, 1)), axis=1)
         return without_each(np.where(group < 0, -1, labels[sample.case, group]))
@@ -107,5 +109,5 @@ def without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates 
     if np.isnan(values).any():
         return None
     return Replicates(
-        values, n_groups - 1, tuple(placebo() for _ in range(-(-_PLACEBO_DELETIONS // n_groups)))
+        values, n_groups - 1, tuple(permutation_null() for _ in range(-(-_NULL_DELETIONS // n_groups)))
     )

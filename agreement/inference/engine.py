@@ -10,7 +10,7 @@ from agreement.core import Estimate, Note, Notes, RatingsError, counted
 from agreement.inference import intervals
 from agreement.inference.clusters import clusters_of
 from agreement.inference.deletions import (
-    freedom_for,
+    jackknife_df,
     share_within_strata,
     with_each_refit,
     without_each_cluster,
@@ -95,7 +95,7 @@ def infer(recipe: Recipe, sample: Sample, options: Options) -> Inference:
     if math.isnan(value):
         notes.insert(0, Note("undefined", statistic.why_undefined))
         interval = Bounds("none", math.nan, math.nan)
-    elif min(map(len, statistic.telling_sizes)) < 2:
+    elif min(map(len, statistic.informative_sizes)) < 2:
         interval = _no_interval("One case gives no interval for new cases.")
     else:
         value = float(np.clip(value, *intervals.range_of(statistic, value)))
@@ -133,7 +133,7 @@ def _interval(recipe: Recipe, sample: Sample, statistic: Statistic, value: float
     clusters = clusters_of(statistic.sample)
     by_cluster = None if clusters is None else recipe.build(sample.regrouped(clusters.of_unit))
     notes: Notes = ()
-    if clusters and by_cluster and min(clusters.count, *map(len, by_cluster.telling_sizes)) < 2:
+    if clusters and by_cluster and min(clusters.count, *map(len, by_cluster.informative_sizes)) < 2:
         notes = (
             Note(
                 "one-cluster",
@@ -221,21 +221,23 @@ def _jackknife_interval(
             "The estimate is undefined once a case is left out, so its uncertainty cannot be measured."
         )
     values = deleted.values if share == 1 else value + math.sqrt(share) * (deleted.values - value)
-    sources = [Replicates(values, freedom_for(statistic, deleted, options)), *more.values()]
-    error, freedom = intervals.pooled(sources, intervals.jackknife_variance)
+    sources = [Replicates(values, jackknife_df(statistic, deleted, options)), *more.values()]
+    error, df = intervals.pooled(sources, intervals.jackknife_variance)
     floor, ceiling = intervals.range_of(statistic, value)
     link = Link(floor, ceiling) if statistic.linked else Link(-math.inf, math.inf)
     plain = intervals.jackknife_bounds(value, link, sources)
-    jumps, lift = (statistic.jumps(value), statistic.baseline_lift()) if adjusted else ((0.0, 0.0), 0.0)
+    influence, lift = (
+        (statistic.influence(value), statistic.baseline_lift()) if adjusted else ((0.0, 0.0), 0.0)
+    )
 
     def at(level: float) -> tuple[float, float]:
         low, high = plain(level)
         if adjusted:
-            half_width = error * intervals.t_quantile(level, freedom)
+            half_width = error * intervals.t_quantile(level, df)
             if statistic.linked:
-                score_low, score_high = intervals.score_bounds(value, link, half_width, jumps, level)
+                score_low, score_high = intervals.score_bounds(value, link, half_width, influence, level)
             else:
-                score_low, score_high = intervals.two_way_bounds(value, half_width, jumps, lift, level)
+                score_low, score_high = intervals.two_way_bounds(value, half_width, influence, lift, level)
             low, high = min(low, score_low), max(high, score_high)
         return max(low, floor), min(high, ceiling)
 
@@ -265,7 +267,7 @@ def _jackknife_interval(
     raters, whose = (f" and raters (seed {options.seed})", "new") if "raters" in more else ("", "these same")
     method = (
         f"{'adjusted ' * adjusted}jackknife over {over}{clusters}{raters}, "
-        f"t({round(freedom, 1):g}); for new cases{clusters} graded by {whose} raters"
+        f"t({round(df, 1):g}); for new cases{clusters} graded by {whose} raters"
     )
     return Bounds(method, low, high, error, tuple(notes), at=at)
 

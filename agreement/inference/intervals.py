@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from agreement.core import Floats, Ints, sum_by
-from agreement.inference.resampling import influence
+from agreement.inference.resampling import empirical_influence
 from agreement.inference.sums import ZERO, Bounds, Statistic
 
 
@@ -16,12 +17,12 @@ from agreement.inference.sums import ZERO, Bounds, Statistic
 class Replicates:
     """Leave-one-out values for one source of uncertainty, and the degrees of freedom of their variance.
 
-    `placebos` are sets of like deletions without that source. Their variance is counted elsewhere already.
+    `nulls` are sets of like deletions without that source. Their variance is counted elsewhere already.
     """
 
     values: Floats
-    freedom: float
-    placebos: tuple[Floats, ...] = ()
+    df: float
+    nulls: tuple[Floats, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ def range_of(statistic: Statistic, value: float) -> tuple[float, float]:
     return (-math.inf if value < low - ZERO else low), high
 
 
-def t_quantile(level: float, freedom: float) -> float:
-    return float(stdtrit(freedom, (1 + level) / 2))
+def t_quantile(level: float, df: float) -> float:
+    return float(stdtrit(df, (1 + level) / 2))
 
 
 def jackknife_variance(values: Floats) -> float:
@@ -71,21 +72,29 @@ def jackknife_variance(values: Floats) -> float:
     return float((len(defined) - 1) * defined.var())
 
 
-def freedom_of(sizes: Floats) -> float:
+def effective_df(sizes: Floats) -> float:
     """Scale cases - 1 by Kish's effective share of them: a few large cases count as few."""
     return max(float(sizes.sum() ** 2 / (sizes @ sizes)) * (1 - 1 / len(sizes)), 1.0)
 
 
+def combined(variances: ArrayLike, dfs: ArrayLike, overlaps: ArrayLike = 0.0) -> tuple[Floats, Floats]:
+    """Add the variances of several sources, one to a row, each less its overlap with the others.
+
+    Return the total, and Satterthwaite's degrees of freedom. With cases and clusters as the sources and their
+    cells as the overlap, this is Cameron, Gelbach and Miller's (2011) variance, truncated at the one-way one.
+    """
+    variances, dfs = np.asarray(variances, dtype=float), np.asarray(dfs, dtype=float)
+    total, uncertainty = np.maximum(variances - overlaps, 0).sum(axis=0), (variances**2 / dfs).sum(axis=0)
+    return total, np.maximum(total**2 / np.where(uncertainty > 0, uncertainty, np.inf), dfs.min(axis=0))
+
+
 def pooled(sources: Sequence[Replicates], variance_of: Callable[[Floats], float]) -> tuple[float, float]:
-    """Return the standard error from all sources, with Satterthwaite's degrees of freedom."""
-    total = uncertainty = 0.0
-    for source in sources:
-        variance = variance_of(source.values)
-        counted_already = float(np.mean([variance_of(one) for one in source.placebos] or [0.0]))
-        total += max(variance - counted_already, 0.0)
-        uncertainty += variance**2 / source.freedom
-    fewest = min(source.freedom for source in sources)
-    return math.sqrt(total), max(total**2 / uncertainty, fewest) if uncertainty else fewest
+    """Return the standard error from all sources, and its degrees of freedom."""
+    overlaps = [np.mean([variance_of(null) for null in source.nulls] or [0.0]) for source in sources]
+    variance, df = combined(
+        [variance_of(source.values) for source in sources], [source.df for source in sources], overlaps
+    )
+    return math.sqrt(variance), float(df)
 
 
 def jackknife_bounds(
@@ -101,10 +110,10 @@ def jackknife_bounds(
             return jackknife_variance(values) * link.slope(value) ** 2
         return jackknife_variance(link.apply(values))
 
-    error, freedom = pooled(sources, linked_variance)
+    error, df = pooled(sources, linked_variance)
 
     def at(level: float) -> tuple[float, float]:
-        half = t_quantile(level, freedom) * error
+        half = t_quantile(level, df) * error
         low, high = link.undo(link.apply(np.array(value)) + np.array([-half, half]))
         return (min(float(low), value), max(float(high), value)) if half else (value, value)
 
@@ -112,39 +121,40 @@ def jackknife_bounds(
 
 
 def score_bounds(
-    value: float, link: Link, half_width: float, jumps: tuple[float, float], level: float
+    value: float, link: Link, half_width: float, influence: tuple[float, float], level: float
 ) -> tuple[float, float]:
     """Return bounds whose variance grows with the distance from the estimate, as in Wilson's interval.
 
-    A true value h away would show about h / jump more telling items, each adding jump^2 to the variance. So
-    h^2 = half_width^2 + z^2 jump h. The step then shrinks to fit the room that the range leaves.
+    A true value h away would show about h / q more items of influence q, each adding q^2 to the variance. So
+    h^2 = half_width^2 + z^2 q h. The step then shrinks to fit the room that the range leaves.
     """
     z_squared = float(ndtri((1 + level) / 2)) ** 2
 
-    def step(jump: float, room: float) -> float:
-        lead = z_squared * jump / 2
+    def step(item_influence: float, room: float) -> float:
+        lead = z_squared * item_influence / 2
         free = lead + math.hypot(lead, half_width)
         return free / (1 + free / room) if room > 0 else 0.0
 
-    return value - step(jumps[0], value - link.low), value + step(jumps[1], link.high - value)
+    return value - step(influence[0], value - link.low), value + step(influence[1], link.high - value)
 
 
 def two_way_bounds(
-    value: float, half_width: float, jumps: tuple[float, float], baseline_lift: float, level: float
+    value: float, half_width: float, influence: tuple[float, float], baseline_lift: float, level: float
 ) -> tuple[float, float]:
     """Return bounds for a difference, where items push both ways.
 
-    As `score_bounds`, but half of the opposite side's jump offsets each side's: with all of it the lower bound
-    is too often high, and with none the interval covers 99%. Each side reaches at least as far as the z^2 telling items
-    that a sample can miss. For the lower bound alone, the baseline's lift takes the place of a smaller jump.
+    As `score_bounds`, but half of the opposite side's influence offsets each side's: with all of it the lower
+    bound is too often high, and with none the interval covers 99%. Each side reaches at least as far as the
+    z^2 influential items that a sample can miss.
+    For the lower bound alone, the baseline's lift takes the place of a smaller influence.
     """
     z_squared = float(ndtri((1 + level) / 2)) ** 2
 
-    def step(jump: float, opposite: float) -> float:
-        lead = z_squared * max(jump - opposite / 2, 0) / 2
-        return max(lead + math.hypot(lead, half_width), z_squared * jump)
+    def step(item_influence: float, opposite: float) -> float:
+        lead = z_squared * max(item_influence - opposite / 2, 0) / 2
+        return max(lead + math.hypot(lead, half_width), z_squared * item_influence)
 
-    down, up = jumps
+    down, up = influence
     return value - step(max(down, baseline_lift), up), value + step(up, down)
 
 
@@ -155,8 +165,8 @@ def p_value_below(values: Floats, case: Ints, limit: float, weights: Floats | No
         return 1.0
     mean = sums.sum() / sizes.sum()
     error = math.sqrt(jackknife_variance((sums.sum() - sums) / (sizes.sum() - sizes)))
-    freedom = len(sizes) - 1 if weights is None else freedom_of(sizes)
-    return float(stdtr(freedom, (mean - limit) / error) if error else mean >= limit)
+    df = len(sizes) - 1 if weights is None else effective_df(sizes)
+    return float(stdtr(df, (mean - limit) / error) if error else mean >= limit)
 
 
 def ratio_bounds(top: tuple[float, float, float], bottom: tuple[float, float, float]) -> tuple[float, float]:
@@ -198,7 +208,7 @@ def linearised(statistic: Statistic, level: float, source: str = "", extra: Floa
     quantile; all others divide by n - 1 and use t.
     """
     sample, value = statistic.sample, statistic.value
-    effects = influence(statistic) + extra
+    effects = empirical_influence(statistic) + extra
     n_cases = len(effects)
     two_raters = len(sample.active_raters) == 2 and not (sample.raters_per_unit == 1).any()
     table = bool(source) and two_raters

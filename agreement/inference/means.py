@@ -15,7 +15,7 @@ from scipy.special import ndtri
 from agreement.core import Bools, Estimate, Floats, Ints, sum_by
 from agreement.inference.clusters import clusters_of
 from agreement.inference.effective_size import independent_scores
-from agreement.inference.intervals import Replicates, freedom_of, pooled, t_quantile
+from agreement.inference.intervals import Replicates, combined, effective_df, pooled, t_quantile
 from agreement.inference.resampling import jackknife
 from agreement.inference.sample import Sample
 from agreement.inference.sums import ZERO, Builder, CaseSums, Statistic, ratio
@@ -61,7 +61,7 @@ class Mean(Deletions):
     in_one_cluster: bool = False
     bounds: tuple[float, float]
     # How far one more item, a step off the rest, would move the mean.
-    jump: float = 0.0
+    item_influence: float = 0.0
     weight: float = math.nan
     overshoot: float = 0.0
 
@@ -218,7 +218,7 @@ def group_means(
                 mean,
                 value=value,
                 shifts=_shifts(build, unit, whole),
-                jump=step / independent_scores(target.keep(group[target.unit])),
+                item_influence=step / independent_scores(target.keep(group[target.unit])),
                 weight=math.nan if helper is None else float(_weight(statistic.total)[0]),
                 overshoot=raw - value if abs(raw - value) > ZERO * unit else 0.0,
             )
@@ -326,24 +326,26 @@ def contrast_at(means: Sequence[Mean], weights: Sequence[float] | Floats) -> Cal
     value = float(sum(weight * mean.value for weight, mean in terms))
     if math.isnan(value) or any(np.count_nonzero(mean.labelled) < 2 for _, mean in terms):
         return lambda level: Interval(value)
-    variance, freedom, effects = _spread(terms)
+    variance, df, effects = _spread(terms)
     if clustered := [(weight, mean.clusters) for weight, mean in terms if mean.clusters]:
-        between, its_freedom, its_effects = _spread(clustered)
+        between, cluster_df, its_effects = _spread(clustered)
         shared = np.sum([weight * one.shared for weight, one in clustered], axis=0)
-        excess = max(between - float(shared @ shared), 0.0)
-        doubt = variance**2 / freedom + between**2 / its_freedom
-        variance += excess
-        freedom = max(variance**2 / (doubt or math.inf), min(freedom, its_freedom))
+        by_case = variance
+        variance, df = map(float, combined([by_case, between], [df, cluster_df], [0, shared @ shared]))
+        excess = variance - by_case
         effects = np.r_[effects, its_effects * math.sqrt(excess / (between or math.inf))]
 
     # As in Wilson's interval, the variance changes on the way out, at a rate set by the skewness. One unseen
     # item is counted on each side, so that labels which happen to agree leave room for those that would not.
-    jump = max(abs(weight) * mean.jump for weight, mean in terms)
-    rates = [(side * (effects**3).sum() + jump**3) / (effects @ effects + jump**2) for side in (-1, 1)]
+    item_influence = max(abs(weight) * mean.item_influence for weight, mean in terms)
+    rates = [
+        (side * (effects**3).sum() + item_influence**3) / (effects @ effects + item_influence**2)
+        for side in (-1, 1)
+    ]
     ends = np.sort([np.multiply(weight, mean.bounds) for weight, mean in terms], axis=1).sum(axis=0)
 
     def at(level: float) -> Interval:
-        half, z_squared = math.sqrt(variance) * t_quantile(level, freedom), float(ndtri((1 + level) / 2)) ** 2
+        half, z_squared = math.sqrt(variance) * t_quantile(level, df), float(ndtri((1 + level) / 2)) ** 2
         down = _reach(half, z_squared * rates[0], value - ends[0])
         return Interval(value, value - down, value + _reach(half, z_squared * rates[1], ends[1] - value))
 
@@ -354,9 +356,9 @@ def _spread(terms: Sequence[tuple[float, Deletions]]) -> tuple[float, float, Flo
     """Return a weighted sum's variance, its degrees of freedom, and the effects of the deletions with labels."""
     shifts = np.sum([weight * one.shifts for weight, one in terms], axis=0)
     strata = _strata([one for _, one in terms], shifts)
-    sources = [Replicates(shifts[cases], freedom_of(sizes[cases])) for cases, sizes in strata]
-    error, freedom = pooled(sources, _variance)
-    return error**2, freedom, -shifts[np.any([one.labelled for _, one in terms], axis=0)]
+    sources = [Replicates(shifts[cases], effective_df(sizes[cases])) for cases, sizes in strata]
+    error, df = pooled(sources, _variance)
+    return error**2, df, -shifts[np.any([one.labelled for _, one in terms], axis=0)]
 
 
 def _variance(shifts: Floats) -> float:

@@ -109,7 +109,7 @@ def _patterns(sums: Matrix) -> tuple[Ints, Ints]:
     return first, frequency
 
 
-def influence(statistic: Statistic) -> Floats:
+def empirical_influence(statistic: Statistic) -> Floats:
     """Return each used case's first-order effect on the statistic, by central differences."""
     sums = _used_rows(statistic)
     total, step = statistic.total, 1e-6 * sums.shape[0]

@@ -40,8 +40,8 @@ class Bounds:
 class Statistic:
     """Per-case sums, and the function that turns their totals into the statistic.
 
-    `evaluate` maps (replicates, features) to (replicates,), with NaN where undefined. `jumps` says how far one
-    more telling item would move the statistic down and up; the default interval allows for such items.
+    `evaluate` maps (replicates, features) to (replicates,), with NaN where undefined. `influence` says how far one
+    more influential item would move the statistic down and up; the default interval allows for such items.
     """
 
     sample: Sample
@@ -52,7 +52,7 @@ class Statistic:
     linked: bool = True
     # False where it moves in a few steps, as a ranking of means does. A jackknife then fails, and a bootstrap serves.
     is_smooth: bool = True
-    jumps: Callable[[float], tuple[float, float]] = lambda value: (0.0, 0.0)
+    influence: Callable[[float], tuple[float, float]] = lambda value: (0.0, 0.0)
     # In a difference from a baseline: how far it would fall with one more item that lifts the baseline most.
     baseline_lift: Callable[[], float] = lambda: 0.0
     why_undefined: str = NO_VARIATION
@@ -72,11 +72,11 @@ class Statistic:
         return float(self.at(self.total)[0])
 
     @cached_property
-    def own_jumps(self) -> tuple[float, float]:
-        return self.jumps(self.value)
+    def own_influence(self) -> tuple[float, float]:
+        return self.influence(self.value)
 
     @property
-    def telling_sizes(self) -> list[Floats]:
+    def informative_sizes(self) -> list[Floats]:
         """For each side, the sizes of its cases. Where items have pairs of raters, only those count."""
         sizes = (
             sum_by(one.unit_case, one.mass * (one.raters_per_unit > one.paired_sizes.any()), one.n_cases)
@@ -145,11 +145,11 @@ def difference(
     """Return first minus second, on shared resamples of the cases of `sample`."""
     sums, evaluate_each = joined([first, second])
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         # What lifts both sides alike cancels, so only each side's worsening counts.
         worse = 0 if higher_is_better else 1
-        first_jump, second_jump = first.own_jumps[worse], second.own_jumps[worse]
-        return (first_jump, second_jump) if higher_is_better else (second_jump, first_jump)
+        first_step, second_step = first.own_influence[worse], second.own_influence[worse]
+        return (first_step, second_step) if higher_is_better else (second_step, first_step)
 
     return Statistic(
         sample=sample,
@@ -158,7 +158,7 @@ def difference(
         bounds=(first.bounds[0] - second.bounds[1], first.bounds[1] - second.bounds[0]),
         linked=False,
         is_smooth=first.is_smooth and second.is_smooth,
-        jumps=jumps,
+        influence=influence,
         why_undefined=first.why_undefined,
         cost=first.cost + second.cost,
         sides=(*(first.sides or [first.sample]), *(second.sides or [second.sample])),
@@ -175,7 +175,7 @@ def against_baseline(
     """
 
     def lift() -> float:
-        own, theirs = (one.own_jumps[1 if higher_is_better else 0] for one in (side, baseline))
+        own, theirs = (one.own_influence[1 if higher_is_better else 0] for one in (side, baseline))
         # Both are rough figures, so within a factor of two they are taken to cancel.
         return theirs - own if theirs > 2 * own else 0.0
 

@@ -327,11 +327,11 @@ def _f1(sample: Sample, counts: Floats, sums: Matrix, evaluate: Callable[[Floats
     tp, fp, fn, tn = counts.sum(axis=0) * n_items / counts.sum()
     sizes = np.maximum(2 * np.array([tp, tn]) + fp + fn, 1)
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         """Down: one more disagreement. Up: one more agreement on the rarer label."""
         return value * float(np.mean(1 / sizes)), (1 - value) / float(sizes.min())
 
-    return Statistic(sample=sample, sums=sums, evaluate=evaluate, bounds=(0.0, 1.0), jumps=jumps)
+    return Statistic(sample=sample, sums=sums, evaluate=evaluate, bounds=(0.0, 1.0), influence=influence)
 
 
 def _own_f1(rater: int, category: Ints, sample: Sample) -> Statistic:

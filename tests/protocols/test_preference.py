@@ -171,6 +171,6 @@ def test_systems_as_clusters_leave_the_cases():
 
 @pytest.mark.parametrize("cuts", [EVEN, (0,)])
 def test_physicians_who_differ_in_strictness_do_not_get_a_blind_judge_accused(cuts):
-    row = ag.self_preference(Study(cuts, cases=3000, habits=0.8).ratings(0), {"judge": "A"}).iloc[0]
+    row = ag.self_preference(Study(cuts, cases=3000, rater_effects=0.8).ratings(0), {"judge": "A"}).iloc[0]
     assert row["claim"] == "not shown"
     assert row["adjusted_high"] - row["adjusted_low"] < 0.15

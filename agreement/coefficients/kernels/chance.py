@@ -18,7 +18,7 @@ from agreement.coefficients.kernels.distances import (
     require_order,
     weighted,
 )
-from agreement.coefficients.kernels.jumps import chance_corrected_jumps, proportion_jumps
+from agreement.coefficients.kernels.influence import chance_corrected_influence, proportion_influence
 from agreement.coefficients.kernels.rater_effects import add_rater_effects
 from agreement.coefficients.kernels.votes import for_chance
 from agreement.core import Floats, Note, RatingsError, rounded, sum_by
@@ -39,16 +39,18 @@ def add_observed(sums: CaseSums, distance: Distance) -> tuple[Reader, int]:
 def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) -> Reader:
     """Add the mean disagreement that two raters who met would have on unrelated items."""
     sample = distance.sample
-    if has_unnamed(sample.parts, sample.raters[sample.active_raters]):  # they have no habits to tell apart
+    if has_unnamed(
+        sample.parts, sample.raters[sample.active_raters]
+    ):  # they have no rater effects to tell apart
         everyone = _add_pooled(sums, distance, sample.share)
         return lambda totals: ratio(distance.expected(everyone(totals)), distance.mass(everyone(totals)) ** 2)
     if sample.raters_per_unit[sample.unit].min() < len(sample.active_raters):
         pooled = _add_pooled(sums, distance, sample.share)
-        habits = add_rater_effects(sums, distance, observed)
+        rater_effects = add_rater_effects(sums, distance, observed)
 
         def of_those_who_met(totals: Floats) -> Floats:
             marginal = pooled(totals)
-            return ratio(distance.expected(marginal), distance.mass(marginal) ** 2) + habits(totals)
+            return ratio(distance.expected(marginal), distance.mass(marginal) ** 2) + rater_effects(totals)
 
         return of_those_who_met
     # On a complete table that has a closed form, Conger's.
@@ -100,7 +102,7 @@ def kappa(sample: Sample, weights: Weights = None) -> Statistic:
         sample=distance.sample,
         sums=sums.matrix(),
         evaluate=lambda totals: 1 - ratio(observed(totals), expected(totals)),
-        jumps=chance_corrected_jumps(distance),
+        influence=chance_corrected_influence(distance),
         explain=_explain(distance),
     )
     return replace(statistic, textbook=lambda level: linearised(statistic, level, "Fleiss-Cohen-Everitt"))
@@ -119,7 +121,10 @@ def pairwise_icc(sample: Sample) -> Statistic:
         return ratio(between - within, between - within / totals[:, n_items])
 
     return Statistic(
-        sample=distance.sample, sums=sums.matrix(), evaluate=evaluate, jumps=chance_corrected_jumps(distance)
+        sample=distance.sample,
+        sums=sums.matrix(),
+        evaluate=evaluate,
+        influence=chance_corrected_influence(distance),
     )
 
 
@@ -153,10 +158,14 @@ def fleiss(sample: Sample, weights: Weights = None) -> Statistic:
         marginal = pooled(totals)
         return 1 - ratio(observed(totals), distance.expected(marginal) / distance.mass(marginal) ** 2)
 
-    jumps = chance_corrected_jumps(for_chance(weighted(sample.paired(), weights)))
+    influence = chance_corrected_influence(for_chance(weighted(sample.paired(), weights)))
     return _as_gwet_does(
         Statistic(
-            sample=sample, sums=sums.matrix(), evaluate=evaluate, jumps=jumps, explain=_explain(distance)
+            sample=sample,
+            sums=sums.matrix(),
+            evaluate=evaluate,
+            influence=influence,
+            explain=_explain(distance),
         )
     )
 
@@ -182,7 +191,7 @@ def gwet(sample: Sample, weights: Weights = None, *, uniform: bool = False) -> S
         sums=sums.matrix(),
         evaluate=evaluate,
         bounds=(1 - float(distance.between(levels[:, None], levels).max()) / uniform_chance, 1.0),
-        jumps=proportion_jumps(weighted(sample.paired(), weights), uniform_chance),
+        influence=proportion_influence(weighted(sample.paired(), weights), uniform_chance),
         explain=lambda value: [
             Note(
                 "levels", f"Chance depends on the scale's {len(levels)} levels ({sample.scale}), used or not."
@@ -228,7 +237,7 @@ def alpha(sample: Sample, level: str, unit_mass: Floats | None = None) -> Statis
         sample=sample,
         sums=sums.matrix(),
         evaluate=evaluate,
-        jumps=chance_corrected_jumps(distance),
+        influence=chance_corrected_influence(distance),
         explain=_explain(distance),
     )
 
@@ -270,14 +279,18 @@ def _ordinal_alpha(sample: Sample, mass: Floats) -> Statistic:
             spread -= (totals[:, same_rater] * gaps).sum(axis=1)
         return 1 - ratio((totals[:, coincidences] * gaps).sum(axis=1) / n, spread / (n * (n - 1)))
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         counts = np.bincount(code, sample.share)
         rank = np.cumsum(counts) - counts / 2
         scale = Scale.ordinal(rank) if sample.scale.levels else Scale.interval(0, counts.sum())
-        return chance_corrected_jumps(
+        return chance_corrected_influence(
             Quadratic(replace(sample, points=rank[code], scale=scale, max_score=None))
         )(value)
 
     return Statistic(
-        sample=sample, sums=sums.matrix(), evaluate=evaluate, jumps=jumps, explain=_explain(Quadratic(sample))
+        sample=sample,
+        sums=sums.matrix(),
+        evaluate=evaluate,
+        influence=influence,
+        explain=_explain(Quadratic(sample)),
     )

@@ -15,10 +15,10 @@ from agreement.coefficients.kernels.distances import (
     require_distances,
     require_order,
 )
-from agreement.coefficients.kernels.jumps import (
-    chance_corrected_jumps,
+from agreement.coefficients.kernels.influence import (
+    chance_corrected_influence,
     effective_items,
-    proportion_jumps,
+    proportion_influence,
     typical_disagreement,
 )
 from agreement.core import Floats, Ints, RatingsError, sum_by
@@ -65,7 +65,7 @@ def agreement(sample: Sample, tolerance: float | str = 0) -> Statistic:
         sums=sums.matrix(),
         evaluate=lambda totals: 1 - observed(totals),
         bounds=(0.0, 1.0),
-        jumps=proportion_jumps(distance),
+        influence=proportion_influence(distance),
     )
 
 
@@ -96,13 +96,15 @@ def f1(sample: Sample, classes_of: int | None = None) -> Statistic:
         each = np.where(totals[:, occurs] > ZERO, ratio(totals[:, hits], totals[:, given]), np.nan)
         return np.asarray(np.nansum(each, axis=1) / (~np.isnan(each)).sum(axis=1))
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         if len(values) == 1:
-            return proportion_jumps(distance)(value)
-        down, up = chance_corrected_jumps(distance)(value)  # with two scores, F1 is (1 + Scott's pi) / 2
+            return proportion_influence(distance)(value)
+        down, up = chance_corrected_influence(distance)(value)  # with two scores, F1 is (1 + Scott's pi) / 2
         return down / 2, up
 
-    return Statistic(sample=sample, sums=sums.matrix(), evaluate=evaluate, bounds=(0.0, 1.0), jumps=jumps)
+    return Statistic(
+        sample=sample, sums=sums.matrix(), evaluate=evaluate, bounds=(0.0, 1.0), influence=influence
+    )
 
 
 def _in_points(sample: Sample) -> Linear:
@@ -117,7 +119,7 @@ def absolute_difference(sample: Sample) -> Statistic:
     observed, _ = add_observed(sums, distance)
     scale = sample.scale
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         items = effective_items(distance)
         return value / items, distance.span * typical_disagreement(distance, 1.0) / items
 
@@ -126,7 +128,7 @@ def absolute_difference(sample: Sample) -> Statistic:
         sums=sums.matrix(),
         evaluate=lambda totals: distance.span * observed(totals),
         bounds=(0.0, scale.high - scale.low),
-        jumps=jumps,
+        influence=influence,
     )
 
 
@@ -150,7 +152,7 @@ def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
         variance = np.maximum(span**2 * squared(totals) - mean**2, 0) * ratio(n, n - 1)
         return mean + deviations * np.sqrt(variance)
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         step = distance.one_step or (0.0 if distance.observed.any() else 1.0)
         return (span * step / effective_items(distance),) * 2
 
@@ -161,7 +163,7 @@ def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
         evaluate=evaluate,
         bounds=UNBOUNDED if deviations else (-width, width),
         linked=False,
-        jumps=jumps,
+        influence=influence,
         why_undefined="One item has no standard deviation.",
     )
 

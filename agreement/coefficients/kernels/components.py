@@ -8,7 +8,11 @@ import numpy as np
 from scipy.special import fdtri
 
 from agreement.coefficients.kernels.distances import Quadratic, require_order
-from agreement.coefficients.kernels.jumps import chance_corrected_jumps, effective_items, typical_disagreement
+from agreement.coefficients.kernels.influence import (
+    chance_corrected_influence,
+    effective_items,
+    typical_disagreement,
+)
 from agreement.coefficients.kernels.reml import RATER_FLOOR, Cells, reml_sums
 from agreement.core import Floats, Note, RatingsError, sum_by
 from agreement.inference import (
@@ -169,7 +173,7 @@ def single_score_icc(sample: Sample, model: str) -> Statistic:
     )
     return replace(
         statistic,
-        jumps=chance_corrected_jumps(_disagreement(sample, model)),
+        influence=chance_corrected_influence(_disagreement(sample, model)),
         textbook=lambda level: _f_interval(parts, statistic, level),
     )
 
@@ -179,13 +183,17 @@ def component(sample: Sample, model: str, which: str) -> Statistic:
     parts = components(sample, model)
     distance = _disagreement(sample, "C" if which == "residual" and model != "1" else model)
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         if which == "item":  # skewed like a chi-square on the number of independent items
             return 0.0, 4 * max(value, 0) / independent_scores(sample)
-        jump = distance.span**2 * typical_disagreement(distance, 1.0) / 2 / effective_items(distance)
+        item_influence = (
+            distance.span**2 * typical_disagreement(distance, 1.0) / 2 / effective_items(distance)
+        )
         if which == "rater":  # as if each rater's mean were off by its own standard error
-            return 0.0, 2 * jump
-        return 0.0, (math.sqrt(value**2 + 4 * jump) - value) / 4 if which == "sem" else jump
+            return 0.0, 2 * item_influence
+        return 0.0, (
+            math.sqrt(value**2 + 4 * item_influence) - value
+        ) / 4 if which == "sem" else item_influence
 
     if which == "sem":
         statistic = parts.statistic(lambda variances: np.sqrt(parts.variance * parts.error(variances)))
@@ -194,9 +202,12 @@ def component(sample: Sample, model: str, which: str) -> Statistic:
         statistic = parts.statistic(lambda variances: parts.variance * variances[:, column])
     if which == "rater":  # the only one that is often near 0, where a log scale fails
         return replace(
-            statistic, bounds=(0.0 if parts.by_reml else -math.inf, math.inf), linked=False, jumps=jumps
+            statistic,
+            bounds=(0.0 if parts.by_reml else -math.inf, math.inf),
+            linked=False,
+            influence=influence,
         )
-    return replace(statistic, bounds=(0.0, math.inf), jumps=jumps)
+    return replace(statistic, bounds=(0.0, math.inf), influence=influence)
 
 
 def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds:
@@ -213,7 +224,7 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
     k = (count - float(size @ size) / count) / (n - 1)
     item, rater, ms_error = parts.evaluate(statistic.total)[0]
     ms_items, ms_raters, value = ms_error + k * item, ms_error + n * rater, statistic.value
-    freedom = count - n if parts.model == "1" else (n - 1) * (k - 1)
+    df = count - n if parts.model == "1" else (n - 1) * (k - 1)
     if value >= 1 - ZERO:
         return Bounds("analytic (F)", value, value)
     excess = (k - 1) * ms_error
@@ -221,14 +232,14 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
         a = k * value / (n * (1 - value))
         b = 1 + (n - 1) * a
         with np.errstate(all="ignore"):
-            freedom = (a * ms_raters + b * ms_error) ** 2 / (
-                (a * ms_raters) ** 2 / (k - 1) + (b * ms_error) ** 2 / freedom
+            df = (a * ms_raters + b * ms_error) ** 2 / (
+                (a * ms_raters) ** 2 / (k - 1) + (b * ms_error) ** 2 / df
             )
         excess = (k * ms_raters + (k * n - k - n) * ms_error) / n
     with np.errstate(all="ignore"):
         low, high = (
             (ms_items - f * ms_error) / (ms_items + f * excess)
-            for f in fdtri(n - 1, freedom, np.array([(1 + level) / 2, (1 - level) / 2]))
+            for f in fdtri(n - 1, df, np.array([(1 + level) / 2, (1 - level) / 2]))
         )
     scope = "new items and new raters" if parts.model != "C" else "new items"
     clustered = np.count_nonzero(parts.sample.case_sizes) < n

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.coefficients.kernels.distances import require_order
-from agreement.coefficients.kernels.jumps import size_biased
+from agreement.coefficients.kernels.influence import size_biased
 from agreement.coefficients.kernels.ranks import Ranking, codes_in_order, concordance
 from agreement.coefficients.kernels.score_pairs import ScorePairs, groups_of, score_pairs
 from agreement.core import Floats, Ints, Note, RatingsError, sum_by
@@ -48,7 +48,7 @@ def correlation_of(
         mean = np.clip(ratio(2 * joint.sum(axis=1), (first + second).sum(axis=1)), -1, 1)
         return np.asarray((1 + (raters - 1) * mean) / raters)
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         # As for QWK on standardised scores: one more disagreement, or one more unusual item that both agree on.
         first, second = (
             _standardised(
@@ -82,7 +82,7 @@ def correlation_of(
         sums=matrix,
         evaluate=evaluate,
         bounds=(-1.0 if raters_in_w is None else 0.0, 1.0),
-        jumps=jumps,
+        influence=influence,
         is_smooth=not is_over_groups,
         explain=explain,
         why_undefined="A rater gives the same score to all that are compared, so there is no order.",

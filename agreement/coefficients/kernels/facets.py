@@ -93,20 +93,20 @@ class Facets:
         return absent | dict(zip(self._names, self._fits[key], strict=True))
 
     @cached_property
-    def _jumps(self) -> Variances:
+    def _influences(self) -> Variances:
         """How fast each variance's own variance grows with it, as a mean square's does: 4 MS / df."""
         if (fit := self.whole) is None:
             return {}
-        error, jumps = self._variance * fit.error, {}
+        error, influence = self._variance * fit.error, {}
         for name, ratio, trace, variance in zip(
             self._names, fit.ratios, fit.traces, fit.variances, strict=False
         ):
-            freedom = max(self._count(name) - 1, 1)
+            df = max(self._count(name) - 1, 1)
             # These same raters are no sample, so only the noise in their means counts.
-            jumps[name] = 4 * error * max(1 / trace - (name == "rater") * ratio / freedom, 0)
+            influence[name] = 4 * error * max(1 / trace - (name == "rater") * ratio / df, 0)
             if not variance:  # the replicates are stuck at 0 too, so take the model's standard error
-                jumps[name] = max(jumps[name], error * math.sqrt(freedom / 2) / trace)
-        return jumps | {"residual": 4 * error / max(len(self._keys) - self._count("item"), 1)}
+                influence[name] = max(influence[name], error * math.sqrt(df / 2) / trace)
+        return influence | {"residual": 4 * error / max(len(self._keys) - self._count("item"), 1)}
 
     def statistic(self, sample: Sample, of: Callable[[Variances], float], is_share: bool) -> Statistic:
         """A function of the variances. `sample` may lack raters, and its cases may be other groups of units."""
@@ -117,9 +117,9 @@ class Facets:
             kept[cell[in_case[sample.case] > 0]] = True
             return self._variances(kept)
 
-        def jumps(value: float) -> tuple[float, float]:
+        def influence(value: float) -> tuple[float, float]:
             now = without_deleted(np.ones(sample.n_cases))
-            moves = [of({**now, name: now[name] + jump}) - value for name, jump in self._jumps.items()]
+            moves = [of({**now, name: now[name] + step}) - value for name, step in self._influences.items()]
             return -min(0.0, *moves), max(0.0, *moves)
 
         return Statistic(
@@ -128,7 +128,7 @@ class Facets:
             evaluate=lambda totals: np.array([of(without_deleted(row)) for row in totals]),
             bounds=(0.0, 1.0 if is_share else math.inf),
             linked=is_share,
-            jumps=jumps,
+            influence=influence,
             why_undefined="These scores are too few, or too alike, to give this.",
             cost=_A_REFIT,
         )

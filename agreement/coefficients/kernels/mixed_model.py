@@ -107,7 +107,7 @@ class _Likelihood:
         self.totals = sparse.csr_array(self.items.T @ self.design)
         self.by_column = sparse.csr_array(self.totals.T)
         self.products = sparse.csr_array(self.design.T @ self.design)
-        self.freedom = len(self.score) - 1
+        self.df = len(self.score) - 1
 
     def _over_items(self, weight: Floats) -> sparse.csr_array:
         weighted = self.by_column.copy()
@@ -149,17 +149,17 @@ class _Likelihood:
         )
 
         residual = project(self.score[:, None])[:, 0]
-        squares = float(self.score @ residual) + _LEAST_ERROR * self.freedom
+        squares = float(self.score @ residual) + _LEAST_ERROR * self.df
         by_effect = (model.effect[:, None] == np.arange(len(ratios) - 1)) * (self.design.T @ residual)[
             :, None
         ]
         working = np.column_stack([sum_by(self.item, residual)[self.item], self.design @ by_effect])
-        pull, error = working.T @ residual, squares / self.freedom
+        pull, error = working.T @ residual, squares / self.df
         determinants = np.linalg.slogdet(blocks)[1].sum() + np.linalg.slogdet(core)[1]
         determinants -= np.log(shrink).sum() + np.log(penalty[:-1]).sum()
         return _Point(
             Fit(ratios, error, traces),
-            deviance=determinants + self.freedom * np.log(squares),
+            deviance=determinants + self.df * np.log(squares),
             gradient=traces - pull / error,
             information=(working.T @ project(working) - np.outer(pull, pull) / squares) / error,
         )
@@ -167,7 +167,7 @@ class _Likelihood:
     def after(self, point: _Point, step: Floats) -> Fit:
         """Take a small step, with the error variance moved to first order."""
         fit = point.fit
-        change = -(fit.traces - point.gradient) @ step / self.freedom
+        change = -(fit.traces - point.gradient) @ step / self.df
         return Fit(fit.ratios + step, fit.error * float(np.exp(change)), fit.traces)
 
 

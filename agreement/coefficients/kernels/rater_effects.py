@@ -1,4 +1,4 @@
-"""What the raters' own habits add to chance disagreement, for the raters who met.
+"""What the rater effects add to chance disagreement, for the raters who met.
 
 Two raters of one item would differ by chance as ``p'Dp + d_a'D d_b``, where p is the pooled distribution of scores,
 D the distances, and d a rater's effect on that distribution. The effects are least-squares estimates from within
@@ -39,7 +39,7 @@ def add_rater_effects(sums: CaseSums, distance: Distance, observed: Reader) -> R
     def mean_product(totals: Floats) -> Floats:
         modes, gain, noise = design(totals)
         products: Floats = (gain * distance.expected(modes.mT @ departures(totals))).sum(axis=1)
-        # Sampling noise in the effects would count as habit. A complete table's share of it is part of Cohen's kappa.
+        # Sampling noise in the effects would inflate them. A complete table's share of it is part of Cohen's kappa.
         return (products + (noise + totals[:, usual] / totals[:, n_items]) * observed(totals)) / totals[
             :, n_items
         ]

@@ -48,7 +48,7 @@ class _Fit:
     variances: Floats  # (replicates, 3): item, rater, residual
     rater_means: Floats
     inverse: Floats
-    rater_freedom: Floats
+    rater_df: Floats
     within: Floats
     between: Floats
 
@@ -137,14 +137,14 @@ class _Equations:
         within = squares - between.sum(axis=1)
         new_item, new_residual = _one_way(within, between, totals[:, self._items], self.sizes, item, residual)
 
-        freedom, rate = _shrinkage(inverse, penalty[:, 0])
-        target = n_raters * means.var(axis=1) / freedom
+        df, rate = _shrinkage(inverse, penalty[:, 0])
+        target = n_raters * means.var(axis=1) / df
         new_rater = np.maximum(
             rater[:, 0] + (target - rater[:, 0]) / rate, np.minimum(target, rater[:, 0] / 10)
         )
         new_rater = np.clip(new_rater, RATER_FLOOR * new_residual, 1e3)
         return _Fit(
-            np.stack([new_item, new_rater, new_residual], axis=1), means, inverse, freedom, within, between
+            np.stack([new_item, new_rater, new_residual], axis=1), means, inverse, df, within, between
         )
 
 
@@ -154,8 +154,8 @@ def _shrinkage(inverse: Floats, penalty: Floats) -> tuple[Floats, Floats]:
     rows = inverse.sum(axis=2)
     trace = penalty * (np.einsum("brr->b", inverse) - rows.mean(axis=1))
     squares = np.einsum("brs,brs->b", inverse, inverse) - 2 * (rows**2).mean(axis=1) + rows.mean(axis=1) ** 2
-    freedom = np.maximum(n_raters - 1 - trace, 1e-12)
-    return freedom, np.clip((n_raters - 1 - 2 * trace + penalty**2 * squares) / freedom, 0.1, 1)
+    df = np.maximum(n_raters - 1 - trace, 1e-12)
+    return df, np.clip((n_raters - 1 - 2 * trace + penalty**2 * squares) / df, 0.1, 1)
 
 
 def _invert(systems: Floats) -> Floats:
@@ -180,11 +180,11 @@ def _one_way(
     rounds: int = 3,
 ) -> tuple[Floats, Floats]:
     """Fisher scoring for the item and residual variances, given sums of squares within and between items."""
-    freedom = items @ (sizes - 1)
+    df = items @ (sizes - 1)
     for _ in range(rounds):
         weight = (residual / (residual + sizes * item)) ** 2
         a, b, c = (
-            freedom + (weight * items).sum(axis=1),
+            df + (weight * items).sum(axis=1),
             (weight * items) @ sizes,
             (weight * items) @ sizes**2,
         )
@@ -247,7 +247,7 @@ def _linearised_sums(cells: Cells) -> tuple[Matrix, Callable[[Floats], Floats], 
     between += ((fit.between[0] - sum_by(item_class, mass * between)) / sum_by(item_class, mass))[item_class]
     within += (fit.within[0] - mass @ within) * (size - 1) / (mass @ (size - 1))
     pull = error - (error_total * item / (residual + size * item))[cells.item]
-    leverage = 2 * fit.inverse[0] @ (means - means.mean()) / fit.rater_freedom[0]
+    leverage = 2 * fit.inverse[0] @ (means - means.mean()) / fit.rater_df[0]
     shift = cells.per_item(leverage[cells.rater] * pull)
 
     sums = CaseSums(cells.n_cases)

@@ -16,7 +16,7 @@ from agreement.inference import Sample
 _OWN_SIDE = 0.75
 _MOST_PAIRS = 30_000_000
 # Each team costs one degree of freedom.
-_MOST_FREEDOM_LOST = 0.2
+_MOST_DF_LOST = 0.2
 _MOST_LENIENCY = 0.05
 _MOST_LEVELS = 21
 
@@ -107,7 +107,7 @@ def _teams(sample: Sample, rotating: Bools, within_cases: bool) -> Ints | None:
     n_cells, n_items = groups_of(case, team[used]).max() + 1, used.sum()
     n_cases, n_teams = len(np.unique(case)), len(np.unique(team[used]))
     lost, had = (n_cells - n_cases, n_items - n_cases) if within_cases else (n_teams - 1, n_cells - 1)
-    return team if lost <= _MOST_FREEDOM_LOST * had else None
+    return team if lost <= _MOST_DF_LOST * had else None
 
 
 def _leniency(sample: Sample, rotating: Bools) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from agreement.coefficients.kernels.chance import add_observed
 from agreement.coefficients.kernels.distances import Distance, Quadratic, Ratio, Weights, weighted
-from agreement.coefficients.kernels.jumps import chance_corrected_jumps
+from agreement.coefficients.kernels.influence import chance_corrected_influence
 from agreement.core import Floats, Ints, Note, counted, sum_by
 from agreement.inference import ZERO, CaseSums, Sample, Statistic, numbered, ratio
 
@@ -62,9 +62,9 @@ def _within(distance: Distance, unit_block: Ints, interchangeable: bool, n_alone
     sums = CaseSums(sample.n_cases)
     observed, items = add_observed(sums, distance)
     expected = sums.add(sample.case, np.where(chance > ZERO, effect, 0))
-    overall = chance_corrected_jumps(distance)
+    overall = chance_corrected_influence(distance)
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         # Those are in units of the chance disagreement over all blocks.
         rise = float(share @ distance.to_the_rest()) / max(float(share @ chance), ZERO)
         down, up = overall(value)
@@ -75,7 +75,7 @@ def _within(distance: Distance, unit_block: Ints, interchangeable: bool, n_alone
         sample=sample,
         sums=sums.matrix(),
         evaluate=lambda totals: 1 - ratio(observed(totals), totals[:, expected] / totals[:, items]),
-        jumps=jumps,
+        influence=influence,
         why_undefined="No criterion has two items with different scores, so chance agreement is unknown.",
         explain=lambda value: [Note("alone-in-criterion", alone)] if n_alone else [],
     )

@@ -75,10 +75,10 @@ class Test:
         rates = self.recall(True), self.recall(False)
         sums, evaluate_each = joined(rates)
 
-        def jumps(value: float) -> tuple[float, float]:
+        def influence(value: float) -> tuple[float, float]:
             now = np.array([one.value for one in rates])
             steps = np.vstack(
-                [np.diag([sign * one.jumps(one.value)[sign > 0] for one in rates]) for sign in (-1, 1)]
+                [np.diag([sign * one.influence(one.value)[sign > 0] for one in rates]) for sign in (-1, 1)]
             )
             with np.errstate(all="ignore"):
                 moves = formula(*np.clip(now + steps, 0, 1).T) - value
@@ -91,7 +91,7 @@ class Test:
             sums=sums,
             evaluate=lambda totals: formula(*evaluate_each(totals)),
             bounds=(0.0, top),
-            jumps=jumps,
+            influence=influence,
             why_undefined=lacking[0] if lacking else why_undefined,
             sides=tuple(one.sample for one in rates),
         )
@@ -115,7 +115,7 @@ class Test:
         area = float(weights[0] @ placements[0]) / max(float(weights[0].sum()), ZERO)
         sides = tuple(sample.keep_units(side) for side in self.truth)
 
-        def jumps(value: float) -> tuple[float, float]:
+        def influence(value: float) -> tuple[float, float]:
             # One more item of either class, misplaced as far as the typical error, or placed as well as the best.
             found = []
             for side, weight, placement in zip(sides, weights, placements, strict=True):
@@ -136,7 +136,7 @@ class Test:
                 ratio(totals[:, 0], totals[:, 1]) + ratio(totals[:, 2], totals[:, 3]) - area
             ),
             bounds=(0.0, 1.0),
-            jumps=jumps,
+            influence=influence,
             why_undefined="The standard must call some items positive and some negative.",
             sides=sides,
         )
@@ -170,7 +170,7 @@ def rate(
     """
     used = sample.keep_units(among > 0)
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         step = float(np.count_nonzero(among) / among.sum()) / independent_items(used, hit)
         if joiners is None:
             return value * step, (1 - value) * step
@@ -179,5 +179,8 @@ def rate(
         return value * step * down, (1 - value) * step * up
 
     return replace(
-        ratio_of_sums(used, among * hit, among), bounds=(0.0, 1.0), jumps=jumps, why_undefined=why_undefined
+        ratio_of_sums(used, among * hit, among),
+        bounds=(0.0, 1.0),
+        influence=influence,
+        why_undefined=why_undefined,
     )

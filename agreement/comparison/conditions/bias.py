@@ -215,5 +215,7 @@ def _rate_ratio(label: float, sample: Sample) -> Statistic:
     judge, panel = (pairs.per_unit(_gives(pairs, label) * (pairs.rater == side)) for side in (0, 1))
     step = float(pairs.mass @ pairs.mass / pairs.mass.sum()) / max(float(pairs.mass @ panel), ZERO)
     return replace(
-        ratio_of_sums(pairs, judge, panel), bounds=(0.0, math.inf), jumps=lambda value: (value * step, step)
+        ratio_of_sums(pairs, judge, panel),
+        bounds=(0.0, math.inf),
+        influence=lambda value: (value * step, step),
     )

@@ -1,4 +1,4 @@
-"""How far one more telling item would move a statistic.
+"""How far one more influential item would move a statistic.
 
 A jackknife knows only the items that it saw. Where disagreements, or unusual scores, are few, the next one
 moves the statistic by more than the standard error suggests. The default interval allows for that.
@@ -13,14 +13,14 @@ from agreement.coefficients.kernels.distances import Distance
 from agreement.core import Floats
 from agreement.inference import ZERO, independent_items
 
-Jumps = Callable[[float], tuple[float, float]]
+Influence = Callable[[float], tuple[float, float]]
 
 
-def chance_corrected_jumps(distance: Distance) -> Jumps:
+def chance_corrected_influence(distance: Distance) -> Influence:
     """Down: one more disagreement. Up: one more item that everyone puts at an unusual score."""
 
     @cache
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         sample = distance.sample
         to_the_rest = distance.to_the_rest()
         chance = float(np.average(to_the_rest, weights=sample.share))
@@ -30,17 +30,17 @@ def chance_corrected_jumps(distance: Distance) -> Jumps:
         down = typical_disagreement(distance, chance) / effective_items(distance)
         return down / chance, max(1 - value, 0) * unusual / distance.independent_scores / chance
 
-    return jumps
+    return influence
 
 
-def proportion_jumps(distance: Distance, chance: float = 1.0) -> Jumps:
+def proportion_influence(distance: Distance, chance: float = 1.0) -> Influence:
     """For 1 - observed / chance, where chance hardly depends on the data."""
 
-    def jumps(value: float) -> tuple[float, float]:
+    def influence(value: float) -> tuple[float, float]:
         items = effective_items(distance)
         return typical_disagreement(distance, 1.0) / (chance * items), (1 - value) / items
 
-    return jumps
+    return influence
 
 
 def typical_disagreement(distance: Distance, if_none: float) -> float:
