@@ -61,7 +61,8 @@ class History:
         origin: tuple[Parts, Ints] = parts.cache.get("origin") or (parts, np.arange(len(parts.unit_item)))
         self._whole, self._in_whole = origin
         self._own_criteria = np.unique(self._whole.unit_criterion[self._in_whole[units]])
-        self._judges = np.flatnonzero(self._whole.roles == "judge").tolist()
+        n_ratings = np.bincount(self._whole.rating_rater, minlength=len(self._whole.raters))
+        self._judges = np.flatnonzero((self._whole.roles == "judge") & (n_ratings > 0)).tolist()
         self._rater = pd.Index(self._whole.raters).get_indexer(pd.Index(parts.raters))
 
     def rows(self, unit: Ints, chosen: Bools, weight: Floats | None = None) -> Rows:

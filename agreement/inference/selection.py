@@ -88,9 +88,9 @@ def _of_the_whole_study(parts: Parts, readers: Ints, units: Bools) -> Selection:
     return selection_of(whole, np.flatnonzero(np.isin(whole.raters, parts.raters[readers])), None)
 
 
-def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
+def _find(parts: Parts, readers: Ints, asked: Bools) -> Selection:
     declared = None if parts.weight is None else unit_weights(parts)
-    units = units if declared is None else units & (declared > 0)
+    units = asked if declared is None else asked & (declared > 0)
     is_reader = np.zeros(len(parts.raters), dtype=bool)
     is_reader[readers] = True
     read = is_reader[parts.rating_rater] & units[parts.rating_unit] & ~np.isnan(parts.score)
@@ -104,7 +104,7 @@ def _find(parts: Parts, readers: Ints, units: Bools) -> Selection:
     in_turn = parts.rating_read is not None or not has_unnamed(parts, parts.raters[readers])
     some_single = in_turn and (count == 1).any() and (count > 1).any()
     level = _LEVEL / (2 if some_ungraded and some_single else 1)
-    whole = _of_the_whole_study(parts, readers, units)
+    whole = _of_the_whole_study(parts, readers, asked)
     found, later = Selection(), None
     if some_ungraded:
         found = _grading(history, units, count > 0, level if whole.weight is None else _LEVEL_IF_IN_THE_WHOLE)
