@@ -10,6 +10,7 @@ from agreement.readers.column import (
     NOT_AVAILABLE,
     Column,
     cell_text,
+    chosen,
     constant,
     from_cells,
     joined,
@@ -17,9 +18,10 @@ from agreement.readers.column import (
     stacked,
 )
 from agreement.readers.findings import Findings
-from agreement.readers.layout import KEYS, Layout
+from agreement.readers.layout import Layout
 from agreement.readers.limits import MOST_CELLS, require_at_most
 from agreement.readers.long_rows import LongRows
+from agreement.readers.options import KEYS
 from agreement.readers.scores import Form, recoded, score_texts
 from agreement.readers.sources import nested
 from agreement.readers.table import UNNAMED, Table
@@ -58,8 +60,12 @@ def apply(table: Table, layout: Layout, findings: Findings) -> LongRows:
         rows = _melted(rows, table, layout, findings)
     if "rater" not in rows.fields:
         rows = rows.with_fields(rater=constant(layout.rater, len(rows)))
-    if layout.holds_counts and rows.column is not None:
-        rows = rows.with_fields(score=rows.column).take(_repeated_rows(rows, "score")[0])
+    if layout.categories and rows.column is not None:
+        # A judge's column beside the counts holds one score.
+        is_count = rows.column.rows_with(np.isin(rows.column.texts(), layout.categories))
+        counts = rows.with_fields(score=chosen(is_count, rows.fields["score"], constant("1", len(rows))))
+        rows = rows.with_fields(score=chosen(is_count, rows.column, rows.fields["score"]))
+        rows = rows.take(_repeated_rows(counts, "score")[0])
     elif layout.anonymous:
         rows = _without_lists(rows)
     if "frequency" in rows.fields:

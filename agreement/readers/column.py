@@ -204,6 +204,11 @@ def stacked(columns: Sequence[Column]) -> Column:
     return Column(np.concatenate(codes), values, kind, order).renamed(values)
 
 
+def chosen(where: Bools, column: Column, otherwise: Column) -> Column:
+    """Take the marked rows from one column, and the rest from another."""
+    return stacked([column, otherwise]).take(np.arange(len(where)) + len(where) * ~where)
+
+
 def combined(*codes: Ints) -> tuple[Ints, Ints]:
     """Number the distinct combinations of codes. Return each row's number and each number's first row."""
     number: Ints = codes[0].astype(np.int64)

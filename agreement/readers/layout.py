@@ -9,8 +9,6 @@ from agreement.readers.table import Table
 
 # By score column, what its header says of each score under it: {"ann_safety": {"rater": "ann", ...}}.
 HeaderFields: TypeAlias = Mapping[str, Mapping[str, str]]
-# The fields that say whose score of what a cell holds.
-KEYS = ("item", "rater", "case", "criterion", "run")
 # A rater who has no name. `anonymous=` numbers such ratings within each item.
 UNNAMED_RATER = "unnamed"
 
@@ -36,8 +34,8 @@ class Layout:
     rater: str = ""
     # Whether a row's number stands for its id.
     numbers_rows: bool = False
-    # Whether the score columns count the raters who chose the category that heads each.
-    holds_counts: bool = False
+    # The score columns that count the raters who chose the category that heads them.
+    categories: tuple[str, ...] = ()
     anonymous: bool = False
     recode: Mapping[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()

@@ -15,6 +15,8 @@ from agreement.readers.patterns import field_names
 _DECLARED = {one.name: one for one in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
 FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
+# Those that say whose score of what a cell holds.
+KEYS = ("item", "rater", "case", "criterion", "run")
 # Those that one of several files may lack.
 OPTIONAL = ("case", "cluster", "weight", "run", "read_order", "max_score", "role", "reason", "abstained")
 # The keywords that list the score columns of a wide table, and what those columns' headers are.
@@ -138,7 +140,13 @@ def checked_options(keywords: ReadingOptions) -> Options:
     given["recode"] = {old: _text(new) for old, new in _mapping("recode", given).items()}
     given.update(lists)
     patterns = given.pop("columns", ())
-    field_names([*patterns, *chain(*given["split"].values())])  # refuses a pattern that cannot be read
+    field_names(chain(*given["split"].values()))  # refuses a pattern that cannot be read
+    for pattern in patterns:
+        if not (held := field_names([pattern])) or set(held) & set(FIELDS) - {*KEYS, "read_order"}:
+            raise RatingsError(
+                f"the pattern {pattern!r} of {option_name('columns')} does not say what its columns are",
+                "Give it a field: {rater}, {criterion}, {item}, {case}, {run}, or one named after no keyword.",
+            )
     return Options(**given, columns=columns, spreads=spreads, roles=roles, patterns=patterns)
 
 

@@ -81,3 +81,15 @@ def test_a_cell_may_list_them_beside_a_judge(cells):
         pd.DataFrame({"crowd": cells, "j": [1, 2]}), score="crowd", anonymous=True, judges="j"
     )
     assert [column_of(ratings, name) for name in (*ratings.panel, "j")] == [[4, 2], [5], [3], [1, 2]]
+
+
+def test_a_judges_file_does_not_join_them(save):
+    paths = [save("id,score\n1,1\n1,2\n2,2\n", "crowd.csv"), save("id,score\n1,1\n2,2\n", "gpt.csv")]
+    ratings = ag.read_ratings(paths, anonymous=True)
+    assert (len(ratings.panel), ratings.judges) == (2, ("gpt",))
+
+
+def test_counts_keep_an_unused_category_and_a_judge_beside_them(read):
+    ratings = read("id,low,mid,high,j\n1,2,1,,mid\n2,0,2,0,\n", categories="low,mid,high", judges="j")
+    assert (ratings.scale.levels, column_of(ratings, "j")) == (("low", "mid", "high"), ["mid"])
+    assert column_of(ratings, "unnamed 3") == ["mid"]

@@ -90,6 +90,8 @@ def test_recoding_is_simultaneous_and_counted(read):
     [
         ({"columns": "{rater"}, "cannot read the pattern '{rater'"),
         ({"columns": "{the rater}"}, "cannot read the pattern"),
+        ({"columns": "A*"}, "does not say what its columns are"),
+        ({"columns": "{score}"}, "does not say what its columns are"),
         ({"columns": "x_{rater}"}, "no column fits x_{rater}"),
         ({"split": {"item": "{case}-{item}"}}, "row 3: 'b' in 'item' does not fit"),
         ({"split": {"item": "{n}*"}}, "a second column n"),
@@ -178,3 +180,14 @@ def test_no_weights_stays_declared(tmp_path):
         ag.concat([ratings]),
     ):
         assert parts_of(again).source["unweighted"]
+
+
+def test_a_header_that_fits_the_pattern_by_accident_is_a_question(read):
+    text = "note_no,Ann_tone,Raj_tone,free_text\n1,1,2,so so\n2,2,2,fine\n"
+    draft = asked(read, text, columns="{rater}_{criterion}").draft
+    assert (read(text, **draft).raters, read(text, **draft).items) == (("Ann", "Raj"), ("1", "2"))
+
+
+def test_a_column_that_names_the_model_is_no_judge(read):
+    ratings = read("item,dr_a,dr_b,llm\n1,1,2,gpt-4\n2,1,1,llama\n3,1,1,gpt-4\n4,2,2,llama\n")
+    assert (ratings.judges, ratings.attributes) == ((), ("llm",))

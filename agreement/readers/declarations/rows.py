@@ -1,5 +1,6 @@
 """``rename``, ``split``, ``where`` and ``ignore``, and the columns ``file`` and ``sheet``."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -17,8 +18,8 @@ from agreement.readers.headers import (
     matching_names,
     usual_keyword,
 )
-from agreement.readers.layout import KEYS, Loaded
-from agreement.readers.options import FIELDS, Options
+from agreement.readers.layout import Loaded
+from agreement.readers.options import FIELDS, KEYS, Options
 from agreement.readers.patterns import field_names, pattern_fields
 from agreement.readers.table import Table
 
@@ -64,7 +65,11 @@ def _with_names(table: Table, options: Options) -> Table:
     wanted = set(map(bare, expanded([*options.named_columns, *options.split, *options.where], [])))
     wanted -= set(map(bare, table.columns))
     names = {FILE: table.workbook or table.name, SHEET: table.sheet}
-    added = {key: constant(name, len(table)) for key, name in names.items() if key in wanted and table.file}
+    added = {
+        key: constant(name, len(table))
+        for key, name in names.items()
+        if key in wanted and name and table.file
+    }
     return replace(table, columns={**table.columns, **added})
 
 
@@ -147,7 +152,7 @@ def _as_compared(text: str) -> str:
 def _holding(column: Column, values: Sequence[str]) -> Bools:
     """Mark the rows that hold one of the values or fit one of the patterns. "" is a blank."""
     exact = {_as_compared(value) for value in values}
-    patterns = [value for value in values if "*" in value or "{" in value]
+    patterns = [value for value in values if re.search(r"\*|\{\w+(:\w)?\}", value)]
     marked = [
         _as_compared(text) in exact or pattern_fields(patterns, text) is not None for text in column.texts()
     ]

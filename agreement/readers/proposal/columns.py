@@ -2,15 +2,19 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from agreement.core import Answer, RatingsError, listed
-from agreement.readers.column import joined
+from agreement.matrix import Scale
+from agreement.readers.column import from_cells, joined
 from agreement.readers.findings import Findings, Question, wrong_file
 from agreement.readers.headers import all_matching, bare, chosen_columns, expanded, flag, named_columns
-from agreement.readers.layout import KEYS, UNNAMED_RATER, HeaderFields, Layout, Loaded
-from agreement.readers.options import FIELDS, OPTIONAL, PLURAL, Options
+from agreement.readers.layout import UNNAMED_RATER, HeaderFields, Layout, Loaded
+from agreement.readers.options import FIELDS, KEYS, OPTIONAL, PLURAL, Options
 from agreement.readers.patterns import field_names, pattern_fields
 from agreement.readers.proposal.header_levels import level_fields
 from agreement.readers.proposal.keys import require_keys
@@ -18,6 +22,7 @@ from agreement.readers.proposal.repeated_questions import repeat_fields, with_nu
 from agreement.readers.proposal.scores import guess_scores, judges_beside
 from agreement.readers.proposal.slots import slot_fields
 from agreement.readers.proposal.votes import guess_votes, settle_pair
+from agreement.readers.scores import score_texts
 from agreement.readers.table import UNNAMED, Table
 from agreement.readers.tables import guess_score_columns
 
@@ -83,15 +88,17 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
         if not fields and "score" not in chosen:
             is_guess = not options.names_scores
             fields = _wide_fields(table, chosen, options, rater, is_vote)
+        categories = tuple(fields) if options.categories else ()
+        is_anonymous = options.anonymous or bool(options.categories)
         if (
-            options.anonymous
+            is_anonymous
             and "rater" not in chosen
             and (judges := judges_beside(table, chosen, fields, options))
         ):
             fields = {name: {"rater": UNNAMED_RATER} for name in [*fields, *chosen.pop("score", ())]} | judges
         in_headers |= {key for said in fields.values() for key in said}
-        if options.anonymous or options.categories:
-            rater = rater if rater and all_matching(options.named_raters, [rater]) else UNNAMED_RATER
+        if is_anonymous:
+            rater = rater or UNNAMED_RATER  # a file's name stays until it is known whether that is a judge's
         elif not is_vote:
             rater = rater or _sole_rater(table, chosen, in_headers, fields, options)
         elif options.columns.get("rater") == () and not all_matching(options.named_raters, [rater]):
@@ -107,15 +114,22 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
     layout = replace(
         layout,
         numbers_rows=numbers_rows,
-        holds_counts=bool(options.categories),
-        anonymous=bool(options.anonymous or options.categories),
+        categories=categories,
+        anonymous=is_anonymous,
         recode=options.recode,
         missing=options.missing,
         guessed=_guessed(table, layout, options, is_guess, numbers_rows),
     )
+    if len(categories) > 1 and not options.recode:  # one that nobody chose is a level too
+        table = replace(table, format=replace(table.format, scale=_scale_of(categories)))
     if not table.format.columns:
         findings.note("columns", f"Columns: {'; '.join(_described(layout))}.")
     return table, layout
+
+
+def _scale_of(categories: Sequence[str]) -> Scale:
+    numbers = score_texts(from_cells(categories)).number
+    return Scale.ordinal(sorted(numbers)) if np.isfinite(numbers).all() else Scale.nominal(categories)
 
 
 def _stated_fields(
@@ -178,7 +192,25 @@ def _matched_fields(table: Table, headers: list[str], patterns: Sequence[str]) -
             f"The pattern in {flag('columns')} must fit a whole header, such as {listed(headers, 6)}.",
             table.origin,
         )
+    _require_one_grid(table, fields)
     return fields
+
+
+def _require_one_grid(table: Table, fields: HeaderFields) -> None:
+    """A header such as note_no or free_text fits {rater}_{criterion} too, and shares no part with the others."""
+    uses = Counter(part for said in fields.values() for part in said.items())
+    stray = [
+        name
+        for name, said in fields.items()
+        if len(said) > 1 and all(uses[part] == 1 for part in said.items())
+    ]
+    if stray and len(stray) < len(fields):
+        answers = [Answer("No, leave out such columns", {"ignore": stray})]
+        if (first := next(iter(table.columns))) in stray:
+            answers.insert(0, Answer(f"{first} names the items", {"item": first}))
+        fix = f"Give it another job, leave it out with {flag('ignore')}, or make the pattern narrower."
+        problem = f"does {listed(stray)} hold scores? It fits the pattern, and shares no field with the other headers"
+        raise RatingsError(Question(problem, fix, table.origin, answers=tuple(answers), code="stray-column"))
 
 
 def _sole_rater(

@@ -10,8 +10,8 @@ from agreement.core import Answer, RatingsError, listed
 from agreement.readers.column import combined, from_cells, joined
 from agreement.readers.findings import Question
 from agreement.readers.headers import bare, describes, flag, looks_like_person
-from agreement.readers.layout import KEYS, UNNAMED_RATER
-from agreement.readers.options import Options
+from agreement.readers.layout import UNNAMED_RATER
+from agreement.readers.options import KEYS, Options
 from agreement.readers.scores import Form, score_texts
 from agreement.readers.table import UNNAMED, Table
 
@@ -33,6 +33,7 @@ def require_keys(
     taken = {*scores, *(name for names in chosen.values() for name in names)}
     first = next(iter(table.columns))
     first_names_rows = first not in taken and table.columns[first].size == len(table)
+    is_anonymous = options.anonymous or bool(options.categories)
     is_one_of_several = rater not in ("", UNNAMED_RATER)
     # Where the headers name the items, a row is a rater's, unless they name the raters too.
     rows_are_raters = bool({"item", "case"} & in_headers) and "rater" not in in_headers
@@ -41,10 +42,10 @@ def require_keys(
     has_id = "item" in chosen or rows_are_raters or ({"item", "rater"} <= in_headers and len(table) == 1)
     lacking, numbers_rows = [], False
     if not has_id:
-        holds_all_raters = "rater" in in_headers or (rater == UNNAMED_RATER and "rater" not in chosen)
+        holds_all_raters = "rater" in in_headers or (is_anonymous and "rater" not in chosen)
         one_row_an_item = holds_all_raters and not {"criterion", "run"} & set(chosen)
         case_names_rows = "case" in chosen and table.columns[chosen["case"][0]].size == len(table)
-        if "case" in chosen and (case_names_rows or not one_row_an_item or rater == UNNAMED_RATER):
+        if "case" in chosen and (case_names_rows or not one_row_an_item or is_anonymous):
             chosen["item"] = chosen["case"]
         elif (
             first_names_rows
@@ -66,9 +67,9 @@ def require_keys(
         distinct = [
             name for name in candidates if name not in taken and table.columns[name].size == len(table)
         ]
-        if rows_are_raters and distinct and rater != UNNAMED_RATER:
+        if rows_are_raters and distinct and not is_anonymous:
             chosen["rater"] = distinct[:1]
-        elif "item" in chosen and (users := _users(table, chosen)) and rater != UNNAMED_RATER and needs_rater:
+        elif "item" in chosen and (users := _users(table, chosen)) and not is_anonymous and needs_rater:
             chosen["rater"] = users
         elif (
             "item" in chosen

@@ -118,9 +118,13 @@ def _sum_alike(table: Table, wide: list[str]) -> bool:
 def judges_beside(
     table: Table, chosen: dict[str, list[str]], fields: HeaderFields, options: Options
 ) -> dict[str, dict[str, str]]:
-    """Find the columns of the named judges and references, beside one column of anonymous scores."""
-    if fields:
+    """Find the columns of the named judges and references, beside anonymous scores or counts."""
+    if any(fields.values()):
         return {}
-    free = [name for name in table.columns if not any(name in names for names in chosen.values())]
+    free = [
+        name
+        for name in table.columns
+        if name not in fields and not any(name in names for names in chosen.values())
+    ]
     named = all_matching(expanded(options.named_raters, free), free)
     return {name: {"rater": name} for name in free if name in named}

@@ -111,6 +111,12 @@ def _styles(names: Sequence[str]) -> dict[str, str]:
 def _odd_names(plain: list[str], styles: Mapping[str, str]) -> dict[str, str]:
     doubts = {name: "It is named like an adjudicated score" for name in plain if looks_adjudicated(name)}
     doubts |= {name: "It is named like no person" for name in plain if _NO_PERSON.search(folded(name))}
+    doubts |= {
+        name: f"It is named after {other}"
+        for name in plain[:_MOST_RATERS]
+        for other in styles
+        if re.fullmatch(re.escape(other) + r"[\W_]*\d+\)?", name)
+    }
     uses = Counter(style for name, style in styles.items() if name not in doubts)
     usual = max(uses, key=lambda style: (uses[style], style.lower() != "plain", style == "Plain"), default="")
     alike = listed((name for name, style in styles.items() if style == usual and name not in doubts), 3)
@@ -197,7 +203,12 @@ def ask_about_panel(rows: LongRows, roles: Mapping[str, str], options: Options, 
         if not rows.tables[0].sheet
         else "sheet"
     )
-    if "rater" not in options.columns and not layout.labels("rater") and not rows.tables[0].format.is_view:
+    if (
+        "rater" not in options.columns
+        and not layout.anonymous
+        and not layout.labels("rater")
+        and not rows.tables[0].format.is_view
+    ):
         names = [name for name in unstated if name not in machines and " " not in name]
         if answers := grid_answers(names, "split", header):
             findings.ask(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Bools, counted
-from agreement.readers.column import combined, from_cells, stacked
+from agreement.readers.column import chosen, combined, from_cells
 from agreement.readers.findings import Findings
 from agreement.readers.layout import UNNAMED_RATER
 from agreement.readers.long_rows import LongRows
@@ -28,8 +28,8 @@ def numbered(rows: LongRows, nameless: Bools, findings: Findings) -> tuple[LongR
         "different, interchangeable physicians. So there is no estimate by physician, no check for an outlying one "
         "and no interval for new raters.",
     )
-    both = stacked([from_cells(names).take(number), rows.fields["rater"]])
-    return rows.with_fields(rater=both.take(np.arange(len(rows)) + len(rows) * ~nameless)), (*stated, *names)
+    rater = chosen(nameless, from_cells(names).take(number), rows.fields["rater"])
+    return rows.with_fields(rater=rater), (*stated, *names)
 
 
 def with_anonymous_panel(

@@ -90,7 +90,7 @@ def assign_roles(
     ]
     models = (
         []
-        if has_panel or has_judges
+        if has_panel or options.judges is not None
         else _models(rows, [name for name in unstated if roles[name] == "panel"])
     )
     roles |= dict.fromkeys(models, "judge")

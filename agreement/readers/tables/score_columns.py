@@ -1,5 +1,6 @@
 """Telling the score columns of a wide table from the columns that describe its rows."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -24,12 +25,13 @@ from agreement.readers.table import UNNAMED, Table
 
 _LONGEST_LABEL = 40
 _MOST_LABELS = 30
+_ABOUT_A_RATER = re.compile("name|version|model|reason|response|text|prompt|type|group|special|level|role")
 
 
 def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: Options) -> list[str]:
     """Return the columns that hold scores. If they do not look alike, ask."""
     taken = {name for names in chosen.values() for name in names}
-    taken |= all_matching(options.where, list(table.columns))
+    taken |= {name for name in all_matching(options.where, list(table.columns)) if not looks_like_rater(name)}
     has_items = "item" in chosen
     levels = _declared_levels(options)
     criteria = options.scale if isinstance(options.scale, Mapping) else ()
@@ -68,7 +70,7 @@ def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: 
         worded = [
             name
             for name in raters
-            if (looks_like_machine(name) or len(beside) == 1) and _holds_labels(free[name])
+            if (looks_like_machine(name) or len(beside) == 1) and _holds_labels(name, free[name])
         ]
         found = [name for name in free if name in found or name in worded]
     if options.scale is None and not set(found) <= raters:
@@ -102,8 +104,11 @@ def _share_of_scores(column: Column, levels: set[str]) -> float:
     return float(counts[is_score].sum() / max(1, counts[is_score | is_word].sum()))
 
 
-def _holds_labels(column: Column) -> bool:
-    return 1 < column.size <= min(10, len(column) / 2) and max(map(len, column.texts())) <= _LONGEST_LABEL
+def _holds_labels(name: str, column: Column) -> bool:
+    """A column headed llm may name the system, and gpt_reasoning holds remarks."""
+    if not 1 < column.size <= min(10, len(column) / 2) or _ABOUT_A_RATER.search(folded(name)):
+        return False
+    return not any(len(text) > _LONGEST_LABEL or looks_like_machine(text) for text in column.texts())
 
 
 def _sharing_labels(free: dict[str, Column], raters: set[str], separator: str | None) -> list[str]:

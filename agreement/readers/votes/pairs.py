@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Bools, Fault, RatingsError
+from agreement.core import Fault, RatingsError
 from agreement.matrix import (
     Pair,
     Parts,
@@ -15,7 +15,7 @@ from agreement.matrix import (
     unit_column,
     with_winning_end,
 )
-from agreement.readers.column import Column, by_group, combined, constant, from_cells, joined, stacked
+from agreement.readers.column import by_group, chosen, combined, constant, from_cells, joined
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, flag
 from agreement.readers.long_rows import LongRows
@@ -52,8 +52,8 @@ def with_pair_items(rows: LongRows, findings: Findings) -> tuple[LongRows, Pair 
     sided = [systems, *(one for one in sided if not set(one) & set(systems))]
     columns = dict(rows.others)
     for one, other in sided:
-        columns[one] = _chosen(is_swapped, rows.others[other], rows.others[one])
-        columns[other] = _chosen(is_swapped, rows.others[one], rows.others[other])
+        columns[one] = chosen(is_swapped, rows.others[other], rows.others[one])
+        columns[other] = chosen(is_swapped, rows.others[one], rows.others[other])
     columns |= {name: replace(columns[name], kind="text") for name in systems}
     order = from_cells([1, -1]).take(is_swapped.astype(np.intp))
     rows = replace(rows, others=columns).with_fields(item=item, order=order)
@@ -61,10 +61,6 @@ def with_pair_items(rows: LongRows, findings: Findings) -> tuple[LongRows, Pair 
         findings.note("question-cases", "The pairs of one question count as one case.")
         rows = rows.with_fields(case=question)
     return rows, Pair(systems=systems, others=tuple(sided[1:]))
-
-
-def _chosen(where: Bools, one: Column, otherwise: Column) -> Column:
-    return stacked([one, otherwise]).take(np.arange(len(where)) + len(where) * ~where)
 
 
 def _with_two_systems(rows: LongRows, headers: list[str], findings: Findings) -> LongRows:
