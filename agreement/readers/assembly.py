@@ -110,7 +110,7 @@ def assemble(rows: LongRows, options: Options, findings: Findings) -> Parts:
     parts = _arrays(rows, scores.value[keep], roles, scores.scales, findings)
     parts = replace(parts, unnamed=tuple(name for name in parts.raters if name in {*unnamed, *anonymous}))
     source: dict[str, Any] = {"columns": headers}
-    if options.columns.get("weight") == ():
+    if options.jobs.get("weight") == ():
         source["unweighted"] = True
     if formats := [table.format.name for table in rows.tables if table.format.name]:
         source["format"] = formats[0]

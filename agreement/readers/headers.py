@@ -203,7 +203,7 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
     """
     chosen: dict[str, list[str]] = {}
     faults: list[Fault] = []
-    for key, wanted in options.columns.items():
+    for key, wanted in options.jobs.items():
         try:
             chosen[key] = named_columns(table, wanted)
         except RatingsError as error:
@@ -214,7 +214,7 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
     exact = [name for name in options.score_columns if "*" not in name]
     taken = {*named_columns(table, exact), *(name for names in chosen.values() for name in names)}
     settled = {
-        *options.columns,
+        *options.jobs,
         *options.spreads,
         *(["score", "reason", "abstained", "read_order"] if options.spreads else []),
     }

@@ -69,11 +69,11 @@ def with_format(table: Table, keywords: Mapping[str, Any]) -> Loaded:
     options = checked_options(ReadingOptions(**merged(layout, keywords)))
     columns = {
         key: (key,) if names == (stated.columns.get(key),) and key in table.columns else names
-        for key, names in options.columns.items()
+        for key, names in options.jobs.items()
     }
     if pair := stated.pair.get("columns"):
         columns.setdefault("pair", tuple(pair))
-    return Loaded(table, replace(options, columns=columns))
+    return Loaded(table, replace(options, jobs=columns))
 
 
 def _entries(paths: Sequence[Path], given: object) -> list[tuple[dict[str, Any], list[Path]]]:

@@ -29,7 +29,8 @@ ROLE_KEYWORDS = {"panel": "panel", "judges": "judge", "reference": "reference"}
 class Options(ReadingOptions):
     """What the user said. In the mappings a keyword that was left out is absent, and one set to "" has no names."""
 
-    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The headers that each keyword such as `item` names.
+    jobs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     spreads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     scale: Scale | Mapping[str, Scale] | None = None
@@ -42,8 +43,7 @@ class Options(ReadingOptions):
     totals: tuple[str, ...] | None = None
     missing: tuple[str, ...] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
-    # What the keyword `columns` gave.
-    patterns: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     split: Mapping[str, list[str]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Options(ReadingOptions):
 
     @property
     def names_scores(self) -> bool:
-        return bool(self.columns.get("score") or self.spreads or self.patterns or self.categories)
+        return bool(self.jobs.get("score") or self.spreads or self.columns or self.categories)
 
     @property
     def scales(self) -> list[Scale]:
@@ -70,7 +70,7 @@ class Options(ReadingOptions):
 
     @property
     def named_columns(self) -> list[str]:
-        return list(chain(*self.columns.values(), self.score_columns))
+        return list(chain(*self.jobs.values(), self.score_columns))
 
     @property
     def used_columns(self) -> list[str]:
@@ -83,8 +83,9 @@ class Options(ReadingOptions):
 
     def given(self) -> list[str]:
         """Name the keywords that say something."""
-        values = vars(self) | {"columns": self.patterns}
-        return [name for name, option in _DECLARED.items() if values[name] not in (option.default, (), {})]
+        return [
+            name for name, option in _DECLARED.items() if getattr(self, name) not in (option.default, (), {})
+        ]
 
 
 def checked_options(keywords: ReadingOptions) -> Options:
@@ -139,15 +140,14 @@ def checked_options(keywords: ReadingOptions) -> Options:
         given[key] = {name: list(map(_text, as_list(value))) for name, value in _mapping(key, given).items()}
     given["recode"] = {old: _text(new) for old, new in _mapping("recode", given).items()}
     given.update(lists)
-    patterns = given.pop("columns", ())
     field_names(chain(*given["split"].values()))  # refuses a pattern that cannot be read
-    for pattern in patterns:
+    for pattern in lists.get("columns", ()):
         if not (held := field_names([pattern])) or set(held) & set(FIELDS) - {*KEYS, "read_order"}:
             raise RatingsError(
                 f"the pattern {pattern!r} of {option_name('columns')} does not say what its columns are",
                 "Give it a field: {rater}, {criterion}, {item}, {case}, {run}, or one named after no keyword.",
             )
-    return Options(**given, columns=columns, spreads=spreads, roles=roles, patterns=patterns)
+    return Options(**given, jobs=columns, spreads=spreads, roles=roles)
 
 
 def _text(value: object) -> str:

@@ -45,12 +45,12 @@ def read_tables(loaded: Sequence[Loaded], shared: Options, findings: Findings) -
     for table, options in loaded:
         for key in OPTIONAL:
             if key not in rows.fields:  # no table had the column that the user named
-                named_columns(table, options.columns.get(key, ()))
+                named_columns(table, options.jobs.get(key, ()))
     record_guesses(rows, any(options.header_rows for _, options in loaded), findings)
     ask_about_files(rows, findings)
     findings.stop_to_ask()
-    columns = {key: names for _, options in reversed(loaded) for key, names in options.columns.items()}
-    return assemble(rows, replace(shared, columns=columns, spreads=loaded[0].options.spreads), findings)
+    columns = {key: names for _, options in reversed(loaded) for key, names in options.jobs.items()}
+    return assemble(rows, replace(shared, jobs=columns, spreads=loaded[0].options.spreads), findings)
 
 
 def _scoped(

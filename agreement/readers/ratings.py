@@ -134,13 +134,13 @@ def _saved_matrix(paths: list[Path], options: Options) -> RaterMatrix:
         "positive": directed == parts.scales,
         "judge_scale": options.judge_scale.items() <= parts.judge_scales.items(),
         "pair": parts.pair is not None
-        and ",".join(options.columns.get("pair", ()))
+        and ",".join(options.jobs.get("pair", ()))
         in (",".join(parts.pair.systems), parts.source["columns"].get("pair")),
-        "weight": options.columns.get("weight") == ((parts.weight,) if parts.weight else ()),
+        "weight": options.jobs.get("weight") == ((parts.weight,) if parts.weight else ()),
     }
     agreeing.update(keyword for keyword, is_same in repeats.items() if is_same)
     if others := [option_name(name) for name in options.given() if name not in agreeing]:
         raise RatingsError(f"{paths[0]} is a saved matrix, which {listed(others)} cannot change", fix)
-    if options.columns.get("weight") == ():
+    if options.jobs.get("weight") == ():
         parts = replace(parts, source={**parts.source, "unweighted": True})
     return RaterMatrix(parts)

@@ -100,7 +100,7 @@ def _plain(records: Records, findings: Findings) -> list[dict[str, Any]]:
     response = next((key for name in RESPONSE_KEYS for key in keys if bare(key) == name), None)
     others = records.table([(0, dict.fromkeys(key for key in keys if key != response))])
     unused = dict.fromkeys(("rater", "score", "criterion", "run", "reason", "max_score"), ())
-    chosen = chosen_columns(others, Options(columns=unused))
+    chosen = chosen_columns(others, Options(jobs=unused))
     if lacking := [name for name, found in (("item", "item" in chosen), ("response", response)) if not found]:
         raise RatingsError(
             Fault(

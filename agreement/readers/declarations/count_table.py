@@ -23,7 +23,7 @@ _MOST_COUNTED = 5_000_000
 def with_counts_expanded(loaded: list[Loaded], findings: Findings) -> list[Loaded]:
     table, options = loaded[0]
     if not any(options.counts for _, options in loaded):
-        if loaded[1:] or options.names_scores or options.columns or not _looks_like_counts(table):
+        if loaded[1:] or options.names_scores or options.jobs or not _looks_like_counts(table):
             return loaded
         findings.guess(Guess("the table counts pairs of scores", "its side repeats its top", "counts", True))
     return [
@@ -42,7 +42,7 @@ def _looks_like_counts(table: Table) -> bool:
 def _expanded(tables: Sequence[Table], options: Options, findings: Findings) -> Table:
     """Make one item for each count, scored by the raters "rows" and "columns"."""
     table = tables[0]
-    if len(tables) > 1 or len(table.columns) < 2 or options.columns:
+    if len(tables) > 1 or len(table.columns) < 2 or options.jobs:
         raise RatingsError(
             "a count table stands alone, with one rater's scores down its side and the other's on top",
             "Give one such table, and name no columns.",

@@ -27,9 +27,9 @@ _SAMPLE = 20
 
 def without_json(table: Table, options: Options, findings: Findings) -> Table:
     """Open the columns of JSON that hold scores. Any other, such as a conversation, stays text."""
-    named = [*options.columns.get("score", ()), *options.score_columns, *options.named_raters]
-    paths = [*named, *options.named_columns, *options.patterns, *options.split, *options.where]
-    has_scores = bool(options.columns.get("score")) or "score" in map(usual_keyword, table.columns)
+    named = [*options.jobs.get("score", ()), *options.score_columns, *options.named_raters]
+    paths = [*named, *options.named_columns, *options.columns, *options.split, *options.where]
+    has_scores = bool(options.jobs.get("score")) or "score" in map(usual_keyword, table.columns)
     columns, opened = dict(table.columns), {}
     for header, column in table.columns.items():
         sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
@@ -39,7 +39,7 @@ def without_json(table: Table, options: Options, findings: Findings) -> Table:
             continue
         is_named = bool(all_matching(expanded(named, [header]), [header]))
         has_path = any(folded(header) + "." in folded(name) for name in paths)
-        is_score = usual_keyword(header) == "score" and not options.columns.get("score")
+        is_score = usual_keyword(header) == "score" and not options.jobs.get("score")
         if not (is_named or has_path or is_score or (not has_scores and _seems_scores(header, first))):
             continue
         values = list(map(_parsed, column.texts()))
@@ -76,7 +76,7 @@ def _require_roles(numbered: list[str], table: Table, options: Options) -> None:
     models = dict.fromkeys(
         name.rpartition(".")[0] or name for name in table.columns if looks_like_machine(name)
     )
-    if models and not (options.roles or options.spreads or options.patterns):
+    if models and not (options.roles or options.spreads or options.columns):
         patterns = ",".join(f"{name}*" for name in models)
         example = for_programs(f", as in --judge '{patterns}'")
         raise RatingsError.question(

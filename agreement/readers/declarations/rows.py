@@ -119,7 +119,7 @@ def _split(table: Table, options: Options) -> Loaded:
                 parts = [(fields or {}).get(name, "") for fields in found]
                 columns[name] = replace(source.renamed(parts), kind=None, order=())
             jobs |= {name: (name,) for name in names if name in FIELDS and name not in options.spreads}
-    return Loaded(replace(table, columns=columns), replace(options, columns={**jobs, **options.columns}))
+    return Loaded(replace(table, columns=columns), replace(options, jobs={**jobs, **options.jobs}))
 
 
 def _where(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:

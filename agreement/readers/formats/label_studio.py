@@ -35,7 +35,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Give each choice, rating or number a row. A prediction's own `score` is only a confidence."""
     rows: list[tuple[int, dict[str, Any]]] = []
     cancelled, left_out = [], Counter[str]()
-    wanted = [*options.columns.get("score", ()), *options.spreads.get("criterion", ())]
+    wanted = [*options.jobs.get("score", ()), *options.spreads.get("criterion", ())]
     controls = list({_control(one) for task in records.objects for *_, one in _results(task)})
     named = all_matching(expanded(wanted, controls), controls)
     for index, task in enumerate(records.objects):
@@ -172,7 +172,7 @@ def flat_ratings(records: Records, options: Options, findings: Findings) -> Tabl
     """Read CSV or JSON-MIN, where each control's column stands among the task's data."""
     keys = list(dict.fromkeys(key for record in records.objects for key in record))
     named = all_matching(expanded(options.used_columns, keys), keys)
-    wanted = all_matching(expanded([*options.columns.get("score", ()), *options.score_columns], keys), keys)
+    wanted = all_matching(expanded([*options.jobs.get("score", ()), *options.score_columns], keys), keys)
     rows, with_results = [], set()
     for index, record in enumerate(records.objects):
         row = _without(record, *(key for key in _BOOKKEEPING[1:] if key not in named))
@@ -220,7 +220,7 @@ def require_distinct_projects(tables: list[Table], options: Options) -> None:
     exports = [table for table in tables if table.format.name == NAME]
     for one, other in combinations(exports, 2):
         chosen = [chosen_columns(table, options, optional=OPTIONAL) for table in (one, other)]
-        if "item" not in options.columns and chosen[0].get("item") == ["id"] and _tasks_differ(one, other):
+        if "item" not in options.jobs and chosen[0].get("item") == ["id"] and _tasks_differ(one, other):
             raise RatingsError(
                 f"the same task ids stand for different data in {one.origin} and {other.origin}",
                 f"With {flag('item')}, name the field of the data that tells the items apart.",

@@ -72,9 +72,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     used = all_matching(expanded([*options.used_columns, *options.ignore], headers), headers)
     # A pattern of score columns, such as "*", reaches only the questions.
     used -= all_matching([name for name in options.score_columns if "*" in name], headers) - set(questions)
-    used.update(name for name in questions if pattern_fields(options.patterns, name) is not None)
+    used.update(name for name in questions if pattern_fields(options.columns, name) is not None)
     layout: dict[str, Any] = {}
-    if "responseid" in by_key and "rater" not in {*options.columns, *field_names(options.patterns)}:
+    if "responseid" in by_key and "rater" not in {*options.jobs, *field_names(options.columns)}:
         layout["rater"] = by_key["responseid"]
         used.add(layout["rater"])
     if not options.names_scores:

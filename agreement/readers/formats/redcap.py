@@ -39,7 +39,7 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     findings.note("format", f"Read as a {NAME} export.")
     asked_for = all_matching([*options.used_columns, *options.ignore], list(table.columns))
     asked_for.update(
-        name for name in table.columns if _CHECKBOX.fullmatch(name) and pattern_fields(options.patterns, name)
+        name for name in table.columns if _CHECKBOX.fullmatch(name) and pattern_fields(options.columns, name)
     )
     record = next((name for name in table.columns if bare(name) == "recordid"), next(iter(table.columns)))
     table = replace(table, columns=_without_checkboxes(table, asked_for, findings))
@@ -54,9 +54,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     columns = {n: one for n, one in table.columns.items() if n in asked_for or not _BOOKKEEPING.fullmatch(n)}
     table = replace(table, columns=columns or table.columns)
     named = {
-        *options.columns,
+        *options.jobs,
         *options.spreads,
-        *field_names(options.patterns),
+        *field_names(options.columns),
         *chosen_columns(table, options),
     }
     return replace(table, format=Format(name=NAME, keywords={} if "item" in named else {"item": record}))

@@ -67,8 +67,8 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
     table, fields, slots = _stated_fields(table, options, findings, is_alone=not rater)
     # The keywords that the headers answer are not looked for among the other columns.
     in_headers = {key for said in fields.values() for key in said} | ({"rater"} if slots else set())
-    if options.patterns:
-        in_headers = set(field_names(options.patterns))
+    if options.columns:
+        in_headers = set(field_names(options.columns))
     rest = replace(
         table,
         columns={
@@ -78,9 +78,9 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
         else table.columns,
     )
     search = options
-    if fields or options.patterns or options.categories:
+    if fields or options.columns or options.categories:
         settled = dict.fromkeys([*in_headers & set(FIELDS), "reason", "abstained", "read_order"], ())
-        search = replace(options, spreads={}, columns={**settled, **options.columns, "score": ()})
+        search = replace(options, spreads={}, jobs={**settled, **options.jobs, "score": ()})
     chosen = chosen_columns(rest, search, optional=OPTIONAL if rater else ())
     is_vote = settle_pair(table, chosen, options)
     is_guess = bool(fields) and not options.names_scores and not slots
@@ -101,7 +101,7 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
             rater = rater or UNNAMED_RATER  # a file's name stays until it is known whether that is a judge's
         elif not is_vote:
             rater = rater or _sole_rater(table, chosen, in_headers, fields, options)
-        elif options.columns.get("rater") == () and not all_matching(options.named_raters, [rater]):
+        elif options.jobs.get("rater") == () and not all_matching(options.named_raters, [rater]):
             rater = ""
         taken = {*fields, *slots.values()}
         numbers_rows = require_keys(table, chosen, taken, in_headers, rater, options, needs_rater=not is_vote)
@@ -136,7 +136,7 @@ def _stated_fields(
     table: Table, options: Options, findings: Findings, *, is_alone: bool
 ) -> tuple[Table, HeaderFields, dict[str, str]]:
     """Read the headers that have a structure of their own: copies of a question, levels, or numbered slots."""
-    if table.format.columns or options.patterns or options.categories:
+    if table.format.columns or options.columns or options.categories:
         return table, {}, {}
     if fields := repeat_fields(table, options, findings):
         return table, fields, {}
@@ -152,8 +152,8 @@ def _wide_fields(
     """Find the score columns. A lone one that is guessed goes into `chosen`."""
     taken = [name for names in chosen.values() for name in names]
     taken += [name for name in table.columns if name.startswith(UNNAMED)]
-    if options.patterns:
-        return _matched_fields(table, [name for name in table.columns if name not in taken], options.patterns)
+    if options.columns:
+        return _matched_fields(table, [name for name in table.columns if name not in taken], options.columns)
     if options.categories:
         return {name: {} for name in named_columns(table, options.categories, taken)}
     if options.spreads:
@@ -239,9 +239,9 @@ def _guessed(
     ]
     if is_wide_guess:
         guessed += [word for key, word in PLURAL.items() if layout.labels(key)][:1]
-    if numbers_rows and "item" not in options.columns:
+    if numbers_rows and "item" not in options.jobs:
         guessed.append("row")
-    return tuple(key for key in guessed if key not in options.columns and key not in table.format.columns)
+    return tuple(key for key in guessed if key not in options.jobs and key not in table.format.columns)
 
 
 def _described(layout: Layout) -> list[str]:
@@ -257,7 +257,7 @@ def _refuse_copies(table: Table, used: list[str], in_headers: set[str], options:
     if (
         twice
         and not {"item", "criterion"} <= in_headers
-        and not ("item" in in_headers and "score" in options.columns)
+        and not ("item" in in_headers and "score" in options.jobs)
     ):
         fix = (
             f"Rename or remove one. If each copy is another item or rater, give the header and a * as "

@@ -51,13 +51,13 @@ def level_fields(table: Table, options: Options, findings: Findings, *, is_alone
     paths = {name: path for name, path in paths.items() if len(path) > 1 and name in table.columns}
     depth = max(map(len, paths.values()), default=0)
     grids = [grid for level in range(depth) if (grid := _grid(paths, level - depth))]
-    names_raters = options.columns.get("rater") or any(
+    names_raters = options.jobs.get("rater") or any(
         usual_keyword(name) == "rater" for name in table.columns if name not in paths
     )
-    if not grids or names_raters or options.columns.get("criterion") or "item" in options.spreads:
+    if not grids or names_raters or options.jobs.get("criterion") or "item" in options.spreads:
         return {}
 
-    if criteria := options.spreads.get("criterion") or options.columns.get("score"):
+    if criteria := options.spreads.get("criterion") or options.jobs.get("score"):
         named = [grid for grid in grids if _all_among(criteria, grid.criteria, table)]
         if not named:
             return {}

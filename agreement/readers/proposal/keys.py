@@ -37,7 +37,7 @@ def require_keys(
     is_one_of_several = rater not in ("", UNNAMED_RATER)
     # Where the headers name the items, a row is a rater's, unless they name the raters too.
     rows_are_raters = bool({"item", "case"} & in_headers) and "rater" not in in_headers
-    if options.patterns and "case" in chosen:
+    if options.columns and "case" in chosen:
         rows_are_raters = False
     has_id = "item" in chosen or rows_are_raters or ({"item", "rater"} <= in_headers and len(table) == 1)
     lacking, numbers_rows = [], False
@@ -72,10 +72,7 @@ def require_keys(
         elif "item" in chosen and (users := _users(table, chosen)) and not is_anonymous and needs_rater:
             chosen["rater"] = users
         elif (
-            "item" in chosen
-            and "item" not in options.columns
-            and not rater
-            and (codes := _survey_codes(table))
+            "item" in chosen and "item" not in options.jobs and not rater and (codes := _survey_codes(table))
         ):
             chosen["rater"], chosen["item"] = chosen["item"], codes
         elif needs_rater and not rater:

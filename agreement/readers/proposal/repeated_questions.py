@@ -21,12 +21,12 @@ def _copies(table: Table) -> dict[str, list[str]]:
 def repeat_fields(table: Table, options: Options, findings: Findings) -> HeaderFields:
     """Where rows are respondents, the first copy of each named question is about item 1, the second about item 2."""
     groups = _copies(table)
-    wanted = [*options.spreads.get("criterion", ()), *options.columns.get("score", ())]
+    wanted = [*options.spreads.get("criterion", ()), *options.jobs.get("score", ())]
     named = all_matching(expanded(wanted, list(groups)), list(groups))
     asked = {question: names for question, names in groups.items() if question in named}
     counts = {len(names) for names in asked.values()}
-    names_raters = "rater" in options.columns or "rater" in map(usual_keyword, table.columns)
-    if len(counts) != 1 or not names_raters or "item" in options.columns or "item" in table.columns:
+    names_raters = "rater" in options.jobs or "rater" in map(usual_keyword, table.columns)
+    if len(counts) != 1 or not names_raters or "item" in options.jobs or "item" in table.columns:
         return {}
     findings.note(
         "repeated-questions", f"The repeats of {listed(asked)} are items 1 to {counts.pop()}, from the left."

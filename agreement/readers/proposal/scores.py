@@ -59,9 +59,7 @@ def guess_scores(
         return "rater", wide
     # Beside a rater column, a column such as "gpt" is more likely another rater than a criterion.
     beside_raters = (
-        has_items
-        and "rater" not in options.columns
-        and any(len(name) > 2 for name in wide if name not in plain)
+        has_items and "rater" not in options.jobs and any(len(name) > 2 for name in wide if name not in plain)
     )
     if ("rater" in chosen and not beside_raters) or ("rater" not in chosen and (rater or options.anonymous)):
         has_header = bool(chosen) or not all(re.fullmatch(r"[-\d.,]+", name) for name in wide)

@@ -77,7 +77,7 @@ def with_sheet_names(loaded: Sequence[Loaded], findings: Findings) -> list[Loade
             (is_named or are_criteria)
             and not sheet.names_raters
             and not options.anonymous
-            and not options.patterns
+            and not options.columns
         ):
             table = _with_column(table, "rater", table.workbook)
         return Loaded(_with_column(table, "criterion", table.sheet) if are_criteria else table, options)
@@ -117,13 +117,13 @@ def _are_criteria(sheets: list[Sheet], findings: Findings) -> bool:
     """Sheets are criteria if the same raters score the same items on each."""
     titles, options = list(dict.fromkeys(sheet.table.sheet for sheet in sheets)), sheets[0].options
     if options.duplicates != "error" or any(
-        sheet.options.patterns or sheet.options.anonymous for sheet in sheets
+        sheet.options.columns or sheet.options.anonymous for sheet in sheets
     ):
         return False
     # In a lone workbook, a sheet that names no rater is a rater.
     compared = [sheet for sheet in sheets if sheet.names_raters or len(titles) < len(sheets)]
     seen = Counter(rating for sheet in compared for rating in sheet.ratings())
-    has_criteria = "criterion" in {*options.columns, *options.spreads}
+    has_criteria = "criterion" in {*options.jobs, *options.spreads}
     are_alike = max(seen.values(), default=0) > 1 and not has_criteria
     if not are_alike and (len(titles) == len(sheets) or all(sheet.names_raters for sheet in sheets)):
         return False

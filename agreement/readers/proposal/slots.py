@@ -15,7 +15,7 @@ _NUMBERED = re.compile(r"([a-z]+)[ _.-]?(\d+|(?<=[ _.-])[a-z])(?:[ _.-]([a-z]+))
 
 def slot_fields(table: Table, options: Options, findings: Findings) -> tuple[HeaderFields, dict[str, str]]:
     """Return the score columns, and the column of raters beside each. A judge has one column, headed by its name."""
-    if options.spreads or {"rater", "score"} & set(options.columns):
+    if options.spreads or {"rater", "score"} & set(options.jobs):
         return {}, {}
     pairs = _pairs(table)
     if len(pairs) < 2 or any(usual_keyword(name) == "score" for name in table.columns):
@@ -32,7 +32,7 @@ def slot_fields(table: Table, options: Options, findings: Findings) -> tuple[Hea
         f"Read as pairs of a rater and a score: {'; '.join([*map(', '.join, pairs), *lone])}.",
     )
     fields = {
-        score: {} if "read_order" in options.columns else {"read_order": str(number)}
+        score: {} if "read_order" in options.jobs else {"read_order": str(number)}
         for number, (_, score) in enumerate(pairs, 1)
     }
     return fields | {name: {"rater": name} for name in lone}, {score: rater for rater, score in pairs}

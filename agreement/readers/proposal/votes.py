@@ -14,12 +14,12 @@ def settle_pair(table: Table, chosen: dict[str, list[str]], options: Options) ->
         return False
     if len(pair) > 2:
         raise RatingsError(f"{flag('pair')} names {listed(pair)}", "Name two columns, or one.", table.origin)
-    is_guess = "rater" in chosen and "rater" not in options.columns
+    is_guess = "rater" in chosen and "rater" not in options.jobs
     if len(pair) == 2 and is_guess and holds_votes(table, chosen["rater"][0], pair):
         del chosen["rater"]  # a column headed "judge" may hold one rater's votes
     free = [name for name in table.columns if not any(name in names for names in chosen.values())]
     question = question_column(free)
-    if "item" not in options.columns:
+    if "item" not in options.jobs:
         if "item" not in chosen and (question or "case" in chosen):
             chosen["item"] = question or chosen["case"]
         elif len(pair) == 2 and question:
@@ -38,7 +38,7 @@ def _prefer_question(
         return
     if item.size == len(table) and bare(chosen["item"][0]) != "item":
         chosen["item"] = question
-    elif "case" not in {*chosen, *options.columns}:
+    elif "case" not in {*chosen, *options.jobs}:
         chosen["case"] = question
 
 

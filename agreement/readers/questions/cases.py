@@ -1,6 +1,6 @@
 """A column, or a part of the ids, that puts the items in groups."""
 
-import pandas as pd
+import pyarrow.compute as pc
 
 from agreement.core import Answer, listed
 from agreement.readers.column import by_group
@@ -17,9 +17,9 @@ _INDEPENDENT = Answer("No, the items are independent", {"case": ""})
 
 def ask_about_cases(rows: LongRows, options: Options, findings: Findings) -> None:
     is_stated = any(table.format.columns or table.format.is_view for table in rows.tables)
-    if is_stated or "case" in options.columns or "pair" in rows.fields:
+    if is_stated or "case" in options.jobs or "pair" in rows.fields:
         return
-    item, cluster = rows.fields["item"], set(map(bare, options.columns.get("cluster", ())))
+    item, cluster = rows.fields["item"], set(map(bare, options.jobs.get("cluster", ())))
     found = [
         name
         for name, column in rows.others.items()
@@ -37,7 +37,7 @@ def ask_about_cases(rows: LongRows, options: Options, findings: Findings) -> Non
             f"If so, name it with {flag('case')}." + for_programs(" If not, give '' there."),
             [*(Answer(f"Yes, each {name} is a case", {"case": name}) for name in found), _INDEPENDENT],
         )
-    elif "item" not in options.columns and len(headers := rows.layouts[0].chosen.get("item", [])) == 1:
+    elif "item" not in options.jobs and len(headers := rows.layouts[0].chosen.get("item", [])) == 1:
         _ask_about_id_parts(rows, headers[0], findings)
 
 
@@ -55,21 +55,22 @@ def _ask_about_id_parts(rows: LongRows, header: str, findings: Findings) -> None
             and not all(text.rpartition(joint)[2].isalpha() for text in first_ids)
         ):
             continue
-        ids = pd.Series(item.texts(), dtype="string[pyarrow]")
-        for at_last in (False, True) if ids.str.contains(joint, regex=False).all() else ():
-            halves = (ids.str.rsplit if at_last else ids.str.split)(joint, n=1, expand=True)
-            sizes = list(halves.nunique())
+        for at_last in (False, True) if pc.all(pc.match_substring(item.values, joint)).as_py() else ():
+            parts = pc.split_pattern(item.values, joint, max_splits=1, reverse=at_last)
+            halves = [pc.list_element(parts, side).unique() for side in (0, 1)]
+            sizes = list(map(len, halves))
             few, many = sorted(sizes)
             is_grid = 1 < few <= _MOST_PARTS and many >= 5 and item.size >= max(0.8 * few * many, 1.5 * many)
             if is_grid and (case is None or joint == "__" or many > case.size):
                 # Letters or digits cannot hold a joint, so they make the last one count.
-                kind = "" if not at_last else ":d" if halves[1].str.isdigit().all() else ":l"
+                kind = "" if not at_last else ":d" if pc.all(pc.utf8_is_digit(halves[1])).as_py() else ":l"
                 first, second = ("few", "many") if sizes[0] < sizes[1] else ("many", "few")
                 pattern = f"{{{first}}}{joint}{{{second}{kind}}}"
                 findings.ask(
                     "id-parts",
-                    f"what are the parts {listed(halves[sizes.index(few)].unique(), 4)} of the ids in {header!r}? They "
-                    f"recur across {many:,} other parts, so they may be criteria, or responses to one case",
+                    f"what are the parts {listed(halves[sizes.index(few)].to_pylist(), 4)} of the ids in "
+                    f"{header!r}? They recur across {many:,} other parts, so they may be criteria, or responses to "
+                    "one case",
                     f"Give the pattern of the ids with {flag('split')}, or name their column with {flag('item')}.",
                     _readings(rows, header, pattern, criteria_first=joint == "__"),
                 )

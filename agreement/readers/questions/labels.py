@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Answer, listed
+from agreement.readers.column import combined
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag, looks_like_failure
 from agreement.readers.long_rows import LongRows
@@ -29,6 +30,10 @@ def ask_about_labels(rows: LongRows, options: Options, findings: Findings) -> No
     texts = score_texts(score)
     if is_stated or not (texts.form == Form.WORD).any() or not isinstance(options.scale or {}, dict):
         return
+    keys = [score.codes, *([] if criterion is None else [criterion.codes])]
+    label, _ = combined(*keys)
+    if not (np.bincount(label[combined(label, rows.fields["rater"].codes)[1]]) == 1).any():
+        return  # every label has two or more raters
     spelling = {label_key(text): text for text in texts.text[::-1]}
     table = pd.DataFrame(
         {

@@ -204,7 +204,7 @@ def ask_about_panel(rows: LongRows, roles: Mapping[str, str], options: Options, 
         else "sheet"
     )
     if (
-        "rater" not in options.columns
+        "rater" not in options.jobs
         and not layout.anonymous
         and not layout.labels("rater")
         and not rows.tables[0].format.is_view

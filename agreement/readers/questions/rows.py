@@ -43,7 +43,7 @@ def ask_about_rows(rows: LongRows, options: Options, findings: Findings) -> None
                 ],
                 table.origin,
             )
-    if "frequency" in options.columns or not layout.labels("rater"):
+    if "frequency" in options.jobs or not layout.labels("rater"):
         return
     for name in (name for name in names if bare(name) in _FREQUENCY and name in table.columns):
         # In a table of frequencies, no combination of scores has two rows.

@@ -16,9 +16,9 @@ _KINDS = {"llm", "ai", "judge"}
 
 
 def ask_about_unnamed_votes(rows: LongRows, pair: Pair, options: Options, findings: Findings) -> None:
-    if "criterion" not in {*rows.fields, *options.columns}:
+    if "criterion" not in {*rows.fields, *options.jobs}:
         _ask_about_criteria(rows, findings)
-    is_guess = "rater" not in options.columns and not any("rater" in one.chosen for one in rows.layouts)
+    is_guess = "rater" not in options.jobs and not any("rater" in one.chosen for one in rows.layouts)
     if is_guess and not findings.must_stop:
         _ask_about_raters(rows, pair, findings)
 

@@ -59,7 +59,7 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     source = {**graded.source, "columns": {}, "format": Stored.GRADING.holds, "judges_from_key": judges}
     if parts.source.get("simulated"):
         source["simulated"] = parts.source["simulated"]
-    cluster = next(iter(options.columns.get("cluster", (parts.cluster,))), None)
+    cluster = next(iter(options.jobs.get("cluster", (parts.cluster,))), None)
     return replace(
         parts, cluster=cluster, notes=tuple(dict.fromkeys(findings.notes)), guesses=(), source=source
     )
@@ -74,7 +74,7 @@ def _require_open(options: Options, population: Parts) -> None:
         ),
         "scale": all(is_as_declared(scale, options.scale) for scale in population.scales),
         "judge_scale": options.judge_scale.items() <= population.judge_scales.items(),
-        "weight": options.columns.get("weight") == (_WEIGHT,),
+        "weight": options.jobs.get("weight") == (_WEIGHT,),
         "duplicates": options.duplicates != "runs",
     }
     if others := [name for name in options.given() if not repeats.get(name, name in _OPEN)]:
@@ -82,7 +82,7 @@ def _require_open(options: Options, population: Parts) -> None:
             f"a sample's key settles how it is read, which {listed(map(flag, others))} cannot change",
             "Leave that out." + for_programs(" To change it, pass the matrix's .to_frame() to rater_matrix."),
         )
-    for name in options.columns.get("cluster", ()):
+    for name in options.jobs.get("cluster", ()):
         if name not in population.attributes:
             raise RatingsError(
                 f"the key has no attribute {name!r}",

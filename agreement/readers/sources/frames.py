@@ -29,7 +29,7 @@ def table_of(data: InMemory, options: Options) -> Table:
     """Take whatever `rater_matrix` was given."""
     if isinstance(data, xr.Dataset):
         variables = list(data.data_vars)
-        names = [name for name in variables if name in options.columns.get("score", ("score",))] or variables
+        names = [name for name in variables if name in options.jobs.get("score", ("score",))] or variables
         if len(names) != 1:
             raise RatingsError(f"which variable holds the scores: {listed(names)}?", "Name it with score=.")
         data = data.set_coords([name for name in data.data_vars if name != names[0]])[names[0]]
@@ -84,7 +84,7 @@ def _from_array(array: xr.DataArray, options: Options) -> Table:
     if scores.dtype.kind in "iuf":
         own = {**stated.judge_scales, **options.judge_scale}
         scores = _with_labels(scores, columns, stated.scale or options.scale, own)
-    header = options.columns.get("score") or ("score",)
+    header = options.jobs.get("score") or ("score",)
     cells = [*columns.values(), from_series(pd.Series(scores))]
     table = headed([*columns, header[0]], cells, rows=np.arange(len(scores)))
     return replace(table, row_word="filled cell", format=stated)

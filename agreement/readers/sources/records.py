@@ -172,7 +172,7 @@ def require_declared_list(records: Records, options: Options) -> None:
         for key, value in first.items()
         if lists_objects(value) and any(_USER.search(bare(name)) for name, _ in _flattened(value[0] or {}))
     ]
-    named = [*options.columns.get("score", ()), *options.score_columns]
+    named = [*options.jobs.get("score", ()), *options.score_columns]
     has_scores = any(
         lists_ratings(value)
         or usual_keyword(key) == "score"

@@ -162,7 +162,7 @@ def _table(sheet: _Sheet, origin: str, name: str, options: Options, findings: Fi
     columns = [from_cells(cells[1:]) for cells in zip(*rows[last - 1 :], strict=True)]
     hidden = _marked(sheet.markup.hidden_columns, len(columns))
     names = header.names()
-    is_long = bool(options.columns.get("score")) or "score" in map(usual_keyword, names)
+    is_long = bool(options.jobs.get("score")) or "score" in map(usual_keyword, names)
     for index in np.flatnonzero(hidden):
         hidden[index] = columns[index].size > 0 and not _is_needed(
             header.paths[index], names[index], is_long, options

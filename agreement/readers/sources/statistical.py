@@ -100,7 +100,7 @@ def _declared_missing(values: "pd.Series[Any]", about: Any) -> set[str]:
 def _naming_columns(labels: Mapping[str, Mapping[str, str]], options: Options) -> set[str]:
     """Find the columns whose codes stand for names, such as the raters'. Raters' scores share their labels."""
     headers = list(labels)
-    named = [one for key, names in options.columns.items() if "score" not in key for one in names]
+    named = [one for key, names in options.jobs.items() if "score" not in key for one in names]
     usual = {
         header
         for header in headers

@@ -30,7 +30,7 @@ def cluster_of(parts: Parts, rows: LongRows, options: Options, findings: Finding
 def _find(parts: Parts, rows: LongRows, options: Options, findings: Findings) -> str | None:
     """Take the named column, or the format's, or one with a usual name that puts the items in enough groups."""
     attributes = {bare(name): name for name in parts.attributes}
-    if "cluster" in options.columns:
+    if "cluster" in options.jobs:
         header = rows.headers.get("cluster")
         if header is not None and bare(header) not in attributes:
             findings.fault(

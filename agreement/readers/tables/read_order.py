@@ -19,7 +19,7 @@ def with_read_order(parts: Parts, rows: LongRows, options: Options, findings: Fi
     if "read_order" not in rows.fields:
         return (
             parts
-            if "read_order" in options.columns or parts.unnamed
+            if "read_order" in options.jobs or parts.unnamed
             else replace(parts, rating_read=reads_after_lead(parts))
         )
     on_panel = (parts.roles == "panel")[parts.rating_rater]

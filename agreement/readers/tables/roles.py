@@ -96,7 +96,7 @@ def assign_roles(
     roles |= dict.fromkeys(models, "judge")
     findings.without_role = frozenset(unstated)
     for header in columns:
-        if "role" not in options.columns and bare(header) != "role":
+        if "role" not in options.jobs and bare(header) != "role":
             evidence = "it tells humans from LLMs"
             findings.guess(Guess(f"roles are in the column {header}", evidence, "role", header))
             break
@@ -153,7 +153,7 @@ def _meanings(header: str, column: Column) -> list[str | None]:
 
 def _role_columns(rows: LongRows, options: Options) -> dict[str, Column]:
     """The named column, and any other that tells humans from LLMs. role="" turns the search off."""
-    if options.columns.get("role") == ():
+    if options.jobs.get("role") == ():
         return {}
     found = {rows.headers["role"]: rows.fields["role"]} if "role" in rows.fields else {}
     rater = rows.fields["rater"]

@@ -54,7 +54,7 @@ def with_weights(parts: Parts, rows: LongRows, options: Options, findings: Findi
 def _header(rows: LongRows, options: Options, findings: Findings) -> str | None:
     """Take the named column, or the format's, or the one with the usual name."""
     others = {bare(name.removesuffix(" (attribute)")): name for name in rows.others}
-    if "weight" in options.columns:
+    if "weight" in options.jobs:
         header = rows.headers.get("weight")
         if header is None or header in rows.others:
             return header

@@ -100,7 +100,7 @@ def test_a_code_is_no_level(code, share):
         assert (message.count("--missing"), len(message) < 700) == (1, True)
     ratings = ag.rater_matrix(table, missing=[code])
     assert ratings == ag.rater_matrix(WIDE.assign(gpt=WIDE["gpt"].mask(lost)))
-    assert f"{lost.sum()} scores coded" in notes(ratings)
+    assert f"{lost.sum()} scores with a code" in notes(ratings)
     assert ag.rater_matrix(table, scale="interval -99..999").scale.high == 999
 
 
