@@ -27,7 +27,7 @@ from agreement.reporting.sections.opening import opening
 from agreement.reporting.sections.overview import overview_figure, overview_section
 from agreement.reporting.sections.protocols import protocol_sections, unshown_protocols
 from agreement.reporting.sections.provenance import provenance_section
-from agreement.study import Analysis, Key, Results
+from agreement.study import Key, Results, Task
 
 SIMULATED = "Simulated data"
 
@@ -98,7 +98,7 @@ def _scope(results: Results) -> Text:
     return text(", on {}", wording.names(tasks)) if tasks else ""
 
 
-def _analysis_sections(task: str, analysis: Analysis, results: Results) -> list[doc.Section]:
+def _analysis_sections(task: str, analysis: Task, results: Results) -> list[doc.Section]:
     sections = [
         comparison_section(analysis, results),
         accuracy_section(task, analysis, results),

@@ -12,7 +12,6 @@ from .results import CORRECTIONS as CORRECTIONS
 from .results import PLAIN_JACKKNIFE as PLAIN_JACKKNIFE
 from .results import REFUSALS as REFUSALS
 from .results import UNWEIGHTED as UNWEIGHTED
-from .results import Analysis as Analysis
 from .results import Choice as Choice
 from .results import Confusion as Confusion
 from .results import Design as Design
@@ -26,6 +25,7 @@ from .results import RaterCounts as RaterCounts
 from .results import Results as Results
 from .results import Rubric as Rubric
 from .results import Systems as Systems
+from .results import Task as Task
 from .results import Variant as Variant
 from .run import Classical as Classical
 from .run import run_plan as run_plan

@@ -267,7 +267,7 @@ class Model:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Analysis:
+class Task:
     """One task or criterion, or all the ratings if they have neither."""
 
     metric: str
@@ -380,7 +380,7 @@ class Results:
     raters: Mapping[str, RaterCounts]
     choices: Mapping[str, Choice]
     split_by: str
-    analyses: Mapping[str, Analysis]
+    analyses: Mapping[str, Task]
     protocols: Mapping[str, Any]
     probes: Mapping[str, Probe]
     notes: Notes

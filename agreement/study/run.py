@@ -31,7 +31,7 @@ from agreement.study.key import Key
 from agreement.study.nouns import PHYSICIANS, Noun, own_words
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance, software_versions
-from agreement.study.results import Analysis, Design, Model, Pairs, Results
+from agreement.study.results import Design, Model, Pairs, Results, Task
 from agreement.study.side_by_side import n_workers, side_by_side
 from agreement.study.strata import chosen_tasks, on_the_panels_scale, split, without_raters
 from agreement.study.unused import with_seed_use, with_unused
@@ -187,7 +187,7 @@ def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
                 )
 
 
-def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
+def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Task:
     parts = parts_of(ratings)
     raters = np.union1d(np.flatnonzero(parts.roles == "judge"), standard_raters(parts))
     on_scale = raters[~np.isin(parts.raters[raters], list(parts.judge_scales))]
@@ -202,7 +202,7 @@ def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Analysis:
     has_outlier = any(with_code(pair.comparison.cautions, "outlying-physician") for pair in pairs.values())
     left_out = judges.without_each_physician(pairs)
     accuracies = accuracy.of_each_judge(ratings, design, pairs, plan)
-    return Analysis(
+    return Task(
         metric=metric.key,
         metric_label=metric.label,
         definition=metric,

@@ -24,7 +24,7 @@ _KEYS = {
     results.Choice: "value declared why_unused",
     results.Provenance: "ratings_sha256 files format columns skipped_rows n_skipped judges versions",
     results.InputFile: "name kind sha256",
-    results.Analysis: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
+    results.Task: """metric metric_label design comparisons judges remedies panel judge_pairs self_agreement
         judge_differences judges_paired accuracy unweighted_accuracy length_bias model why_no_model""",
     results.Design: """scale scale_kind levels labels is_yes_no maxima_differ n_items n_cases n_graded
         n_doubly_graded n_physicians raters pools cluster standard weight judge_scales higher is_vote has_unnamed""",

@@ -15,7 +15,7 @@ from agreement.reporting.sections.analysis.panel import DIGITS
 from agreement.reporting.sections.conclusions import conclusions, placements
 from agreement.reporting.sections.protocols.systems import means_sentence
 from agreement.reporting.sections.protocols.vote_findings import vote_findings
-from agreement.study import Analysis, Results
+from agreement.study import Results, Task
 
 # Past this, a manuscript gives the tasks in a table.
 _MOST_IN_PROSE = 3
@@ -69,7 +69,7 @@ def _summaries(results: Results) -> Iterator[Text]:
         yield f"The supplement gives the estimates for each {results.split_by}{groups}, with their intervals."
 
 
-def _panel(analysis: Analysis) -> Text:
+def _panel(analysis: Task) -> Text:
     """A figure that stands beside a judge's is given there, unless it differs, and then with the reason."""
     if (panel := analysis.panel) is None:
         return ""
@@ -99,7 +99,7 @@ def _panel(analysis: Analysis) -> Text:
     return text("Between physicians, {}.{}", joined(stated, last=" and "), why)
 
 
-def _judge(one: Comparison, analysis: Analysis, results: Results) -> Text:
+def _judge(one: Comparison, analysis: Task, results: Results) -> Text:
     if with_code(one.notes, "all-failed"):
         return text("Every call to {} failed, so there was no verdict.", one.name)
     if wording.is_withheld(one) and not one.judge.n_items:
@@ -122,7 +122,7 @@ def _judge(one: Comparison, analysis: Analysis, results: Results) -> Text:
     )
 
 
-def _unscored(one: Comparison, analysis: Analysis) -> Text:
+def _unscored(one: Comparison, analysis: Task) -> Text:
     count = analysis.judges[one.name].n_unscored
     said = "It gave no score on {} of the {} doubly graded items, and the comparison was without {}."
     of = numbers.count(analysis.design.n_doubly_graded)
@@ -148,7 +148,7 @@ def _subgroups(groups: Mapping[str, Comparison], results: Results) -> Text:
     return text("In exploratory subgroups by {}, its agreement was {}.", by, joined(found, last=" and "))
 
 
-def _changes_without_each(one: Comparison, analysis: Analysis) -> Text:
+def _changes_without_each(one: Comparison, analysis: Task) -> Text:
     without: dict[str, list[Text]] = {}
     rests = analysis.judges[one.name].without_each
     if rests and all(math.isnan(rest.difference.low) for rest in rests.values()):
@@ -162,7 +162,7 @@ def _changes_without_each(one: Comparison, analysis: Analysis) -> Text:
     return said if changes else ""
 
 
-def _verdict(one: Comparison, analysis: Analysis) -> Text:
+def _verdict(one: Comparison, analysis: Task) -> Text:
     whom = wording.standard([analysis.design]) if one.reference else one.physicians
     subject = text("For {}, {} with {} was", one.name, one.metric_label, whom)
     if one.verdict is None:

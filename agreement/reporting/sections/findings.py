@@ -11,7 +11,7 @@ from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.accuracy import accuracy_sentence, threshold_sentence
 from agreement.reporting.sections.analysis.panel import DIGITS
 from agreement.reporting.sections.protocols.tables import rows_of
-from agreement.study import REFUSALS, Analysis, Design, Results
+from agreement.study import REFUSALS, Design, Results, Task
 
 _LESS = "agrees with {whom} less than they agree with each other"
 CLAIMS = {
@@ -49,7 +49,7 @@ def _figure_badge(label: str, figure: Text) -> Badge:
     return Badge(f"{label} {plain(figure)}")
 
 
-def _finding(one: Comparison, analysis: Analysis, results: Results) -> Finding:
+def _finding(one: Comparison, analysis: Task, results: Results) -> Finding:
     subject, standard = _subject(one.name, results), wording.standard([analysis.design])
     qualified, advice = cautions.of_judge(one.name, results), cautions.terminal_advice([one])
     if wording.is_withheld(one):
@@ -100,7 +100,7 @@ def _claim(one: Comparison) -> Text:
     return claim
 
 
-def _details(one: Comparison, analysis: Analysis) -> Iterator[Text]:
+def _details(one: Comparison, analysis: Task) -> Iterator[Text]:
     if not one.verdict:
         yield text("{}.", wording.size_phrase(one.judge))
     elif not math.isnan(one.judge.value):

@@ -10,7 +10,7 @@ from agreement.comparison import Comparison
 from agreement.core import Estimate, Note, listed, with_code, without_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone, joined, text
-from agreement.study import REFUSALS, Analysis, Design, Results
+from agreement.study import REFUSALS, Design, Results, Task
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(["non-inferior", "clears", "target met"], "good"),
@@ -274,7 +274,7 @@ def direction(design: Design) -> str:
     return {1: "lenient", -1: "strict"}.get(design.direction, neutral)
 
 
-def judged(analysis: Analysis) -> list[Comparison]:
+def judged(analysis: Task) -> list[Comparison]:
     return [one for one in analysis.comparisons.values() if one.verdict is not None]
 
 

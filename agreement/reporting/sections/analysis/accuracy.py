@@ -10,13 +10,13 @@ from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.figures.accuracy import curves_figure
 from agreement.reporting.sections import wording
-from agreement.study import CORRECTIONS, Analysis, Results
+from agreement.study import CORRECTIONS, Results, Task
 
 _JUDGES_IN_A_FIGURE = 3
 _CELLS = {"tp": "True positives", "fn": "False negatives", "fp": "False positives", "tn": "True negatives"}
 
 
-def accuracy_section(task: str, analysis: Analysis, results: Results) -> Section | None:
+def accuracy_section(task: str, analysis: Task, results: Results) -> Section | None:
     judges, ci = list(analysis.accuracy.values()), wording.ci(results)
     if not judges:
         return None

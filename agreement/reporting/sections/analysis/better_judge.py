@@ -6,10 +6,10 @@ from agreement.core import Estimate
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Results
+from agreement.study import Results, Task
 
 
-def better_judge(analysis: Analysis, past: bool = False) -> Text:
+def better_judge(analysis: Task, past: bool = False) -> Text:
     one, several = ("was", "were") if past else ("is", "are")
     gaps, beaten = analysis.judge_differences, dict[str, list[str]]()
     if len(gaps) == 1:
@@ -35,7 +35,7 @@ def better_judge(analysis: Analysis, past: bool = False) -> Text:
     return text("Comparing the judges {}, {}.", scope[analysis.judges_paired], said)
 
 
-def _standard(analysis: Analysis) -> str:
+def _standard(analysis: Task) -> str:
     return "the reference" if analysis.design.standard else "a physician"
 
 
@@ -56,7 +56,7 @@ def _one_pair(judges: tuple[str, str], gap: Estimate, verb: str, standard: str) 
     )
 
 
-def between_judges(analysis: Analysis, results: Results) -> Iterator[Block]:
+def between_judges(analysis: Task, results: Results) -> Iterator[Block]:
     rows: list[list[Text]] = [
         [
             *pair,
@@ -80,7 +80,7 @@ def between_judges(analysis: Analysis, results: Results) -> Iterator[Block]:
         )
 
 
-def _chosen_pairs(analysis: Analysis) -> str:
+def _chosen_pairs(analysis: Task) -> str:
     return {
         "all": "",
         "primary": "Only the primary judge was set against the others.",
@@ -88,7 +88,7 @@ def _chosen_pairs(analysis: Analysis) -> str:
     }[analysis.judges_paired]
 
 
-def between_judges_method(analysis: Analysis, results: Results) -> list[Text]:
+def between_judges_method(analysis: Task, results: Results) -> list[Text]:
     adjusted = ", with Bonferroni's adjustment for the number of pairs" * (
         len(analysis.judge_differences) > 1
     )

@@ -7,7 +7,7 @@ from typing import Any
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Table, Text, Tone
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Results
+from agreement.study import Results, Task
 
 _MEASURED = {
     "agreement": "difference from the physicians' agreement",
@@ -28,7 +28,7 @@ _TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "inconclusive": "u
 _NONE = "–"
 
 
-def checks_table(analysis: Analysis, results: Results) -> Iterator[Block]:
+def checks_table(analysis: Task, results: Results) -> Iterator[Block]:
     rows: list[list[Text]] = []
     for name, comparison in analysis.comparisons.items():
         if wording.outcome(comparison):

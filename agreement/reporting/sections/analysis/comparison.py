@@ -10,7 +10,7 @@ from agreement.reporting.document import Block, Bullets, Paragraph, Section, Tab
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.better_judge import between_judges, between_judges_method
 from agreement.reporting.sections.analysis.checks import checks_table
-from agreement.study import CORRECTIONS, Analysis, Design, Results
+from agreement.study import CORRECTIONS, Design, Results, Task
 
 NONE = "–"
 # The first screen and the tables say these already.
@@ -29,7 +29,7 @@ _SAID = (
 )
 
 
-def comparison_section(analysis: Analysis, results: Results) -> Section | None:
+def comparison_section(analysis: Task, results: Results) -> Section | None:
     """With one task, the table of verdicts is in the main text."""
     if not analysis.comparisons:
         return None
@@ -76,7 +76,7 @@ def _without_the_lacking_baseline(one: Comparison) -> list[Note]:
     return [note for note in one.notes if note not in with_code(one.difference.notes, "undefined")]
 
 
-def unshown_comparisons(analysis: Analysis) -> list[Block]:
+def unshown_comparisons(analysis: Task) -> list[Block]:
     """The undefined figures that a table leaves out where there is no verdict or no bias."""
     return [
         Paragraph(numbers.cell(figure))
@@ -208,7 +208,7 @@ def _single(design: Design) -> str:
     return "the reference" if design.standard else "a single physician"
 
 
-def verdicts_table(analysis: Analysis, results: Results) -> Table:
+def verdicts_table(analysis: Task, results: Results) -> Table:
     shown = list(analysis.comparisons.values())
     bias = ", and bias" * any(not math.isnan(one.bias.value) for one in shown)
     metric = wording.capitalised(wording.metric_names(shown))
@@ -218,7 +218,7 @@ def verdicts_table(analysis: Analysis, results: Results) -> Table:
     )
 
 
-def _without_each(analysis: Analysis, results: Results) -> Iterator[Block]:
+def _without_each(analysis: Task, results: Results) -> Iterator[Block]:
     shown = {name: one.without_each for name, one in analysis.judges.items() if one.without_each}
     if not shown:
         return
@@ -256,7 +256,7 @@ def _without_each(analysis: Analysis, results: Results) -> Iterator[Block]:
     yield Table(caption, ["Without", "Items", "Difference", "Verdict"], rows, joined(note, " "), "lrrl")
 
 
-def _other_measures(analysis: Analysis, results: Results) -> Iterator[Block]:
+def _other_measures(analysis: Task, results: Results) -> Iterator[Block]:
     measured = {name: one.measures for name, one in analysis.judges.items() if one.measures}
     labels = {key: one.label for own in measured.values() for key, one in own.items()}
     if not labels:
@@ -287,7 +287,7 @@ def _other_measures(analysis: Analysis, results: Results) -> Iterator[Block]:
     )
 
 
-def _subgroups(analysis: Analysis, results: Results) -> Iterator[Block]:
+def _subgroups(analysis: Task, results: Results) -> Iterator[Block]:
     if groups := {name: one.subgroups for name, one in analysis.judges.items() if one.subgroups}:
         by = results.choices["by"].value
         caption = text("The same comparison by {} ({}).", by, wording.ci(results))
@@ -304,7 +304,7 @@ def _subgroups(analysis: Analysis, results: Results) -> Iterator[Block]:
             yield Paragraph(legend, "note")
 
 
-def _cutoff(analysis: Analysis, results: Results) -> Iterator[Block]:
+def _cutoff(analysis: Task, results: Results) -> Iterator[Block]:
     rows: list[list[Text]] = [
         [
             name,
@@ -331,7 +331,7 @@ def _cutoff(analysis: Analysis, results: Results) -> Iterator[Block]:
         )
 
 
-def _other_targets(analysis: Analysis, results: Results) -> Iterator[Block]:
+def _other_targets(analysis: Task, results: Results) -> Iterator[Block]:
     reasons = dict.fromkeys(
         f" Undefined: {estimate.notes[0]}"
         for one in analysis.comparisons.values()
@@ -368,11 +368,11 @@ def _other_targets(analysis: Analysis, results: Results) -> Iterator[Block]:
         )
 
 
-def _saying(method: str) -> Callable[[Analysis, Results], list[Text]]:
+def _saying(method: str) -> Callable[[Task, Results], list[Text]]:
     return lambda analysis, results: [method]
 
 
-def _other_measures_method(analysis: Analysis, results: Results) -> list[Text]:
+def _other_measures_method(analysis: Task, results: Results) -> list[Text]:
     """The same on every task, so that it is said once."""
     details = (one for each in results.analyses.values() for one in each.judges.values())
     named = {
@@ -384,7 +384,7 @@ def _other_measures_method(analysis: Analysis, results: Results) -> list[Text]:
     return [text(said, joined(named.values(), last=" and "))]
 
 
-def _subgroups_method(analysis: Analysis, results: Results) -> list[Text]:
+def _subgroups_method(analysis: Task, results: Results) -> list[Text]:
     by = results.choices["by"].value
     return [
         text("Comparisons were repeated within each subgroup of {}, with no adjustment for their number.", by)

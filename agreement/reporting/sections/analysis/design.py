@@ -6,7 +6,7 @@ from agreement.core import listed, with_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Design, RaterCounts, Results
+from agreement.study import Design, RaterCounts, Results, Task
 
 _UNNAMED = "An unnamed rater is no one person: the number counts the ratings of an item that name no rater."
 
@@ -52,7 +52,7 @@ def _blanks(results: Results) -> str:
     return said * bool(with_code(results.notes, "blank-scores"))
 
 
-def design_section(analysis: Analysis, flow: Text, note: str = "") -> Section:
+def design_section(analysis: Task, flow: Text, note: str = "") -> Section:
     design = analysis.design
     blocks: list[Block] = [Paragraph(flow), *_pools(design.pools, "The panel")]
     blocks.append(
@@ -63,7 +63,7 @@ def design_section(analysis: Analysis, flow: Text, note: str = "") -> Section:
     return Section("Who rated what", blocks)
 
 
-def unshown_design(analysis: Analysis) -> list[Block]:
+def unshown_design(analysis: Task) -> list[Block]:
     return [design_section(analysis, flow_sentence(analysis.design)), _flow(analysis)]
 
 
@@ -186,7 +186,7 @@ def _missing(counts: RaterCounts) -> Text:
     return joined([*shown, "and other reasons" * (len(commonest) > 3)], "; ") or "none"
 
 
-def _flow(analysis: Analysis) -> Table:
+def _flow(analysis: Task) -> Table:
     design, any_tuned = analysis.design, any(one.n_tuned for one in analysis.judges.values())
     rows = [
         [

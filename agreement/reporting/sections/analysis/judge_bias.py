@@ -7,7 +7,7 @@ from agreement.probing import Probe, Shift
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Code, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import Analysis, Results
+from agreement.study import Results, Task
 
 _LENGTH_NOTE = (
     "Allows for the error in a physician's score, and for a judge that squeezes or stretches the scale. It is an "
@@ -27,7 +27,7 @@ _PROBE_METHOD = (
 )
 
 
-def length_section(analysis: Analysis, results: Results) -> Section | None:
+def length_section(analysis: Task, results: Results) -> Section | None:
     if not analysis.length_bias:
         return None
     lengths = analysis.length_bias

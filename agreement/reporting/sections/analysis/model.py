@@ -16,7 +16,7 @@ from agreement.reporting.figures.placement import placement_figure
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.item_ranges import item_blocks
 from agreement.reporting.sections.analysis.model_methods import model_methods
-from agreement.study import Analysis, Design, Model, Results
+from agreement.study import Design, Model, Results, Task
 
 _TITLE = "Bias and noise among the physicians"
 _MOST_MISFITS = 12
@@ -32,7 +32,7 @@ def model_cell(row: Any, signed: bool = False) -> Text:
     return numbers.cell(row, signed=signed) if row.usable else UNUSABLE
 
 
-def model_section(task: str, analysis: Analysis, results: Results) -> doc.Section | None:
+def model_section(task: str, analysis: Task, results: Results) -> doc.Section | None:
     model = analysis.model
     if model is None:
         said = text("The rater model could not be fitted: {}", analysis.why_no_model)

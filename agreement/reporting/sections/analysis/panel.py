@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import CORRECTIONS, Analysis, Pairs, Panel, Results
+from agreement.study import CORRECTIONS, Pairs, Panel, Results, Task
 
 # Published reliabilities are often given to three places.
 DIGITS = 3
 _MOST_PAIRS = 28
 
 
-def panel_section(analysis: Analysis, results: Results) -> Section | None:
+def panel_section(analysis: Task, results: Results) -> Section | None:
     panel = analysis.panel
     if panel is None:
         return None
@@ -61,7 +61,7 @@ def _methods(panel: Panel) -> Iterator[Text]:
         yield "The variance of their scores was split into components for items, physicians and error."
 
 
-def _components(panel: Panel, analysis: Analysis) -> Iterator[Block]:
+def _components(panel: Panel, analysis: Task) -> Iterator[Block]:
     if panel.components:
         shown = (numbers.number(panel.components[key].value, DIGITS) for key in ("item", "rater", "residual"))
         yield Paragraph(

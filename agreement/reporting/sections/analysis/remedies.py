@@ -5,7 +5,7 @@ from typing import Any
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import cautions, wording
-from agreement.study import Analysis, Results
+from agreement.study import Results, Task
 
 _NOTE = (
     "All rows use the same items, outside any version's training cases. The change is paired, and uses singly graded "
@@ -13,7 +13,7 @@ _NOTE = (
 )
 
 
-def remedies_section(analysis: Analysis, results: Results) -> Section | None:
+def remedies_section(analysis: Task, results: Results) -> Section | None:
     blocks: list[Block] = []
     for judge, remedies in analysis.remedies.items():
         if remedies.skipped:

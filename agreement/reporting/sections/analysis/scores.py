@@ -8,14 +8,14 @@ from agreement.reporting.document import Block, Figure, Paragraph, Section, Tabl
 from agreement.reporting.figures.heatmaps import confusion_figure
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.panel import pairs_table
-from agreement.study import Analysis, Pairs, Results
+from agreement.study import Pairs, Results, Task
 
 _GRID_SIZES = range(5, 13)
 _MOST_MATRICES = 12
 _MOST_LEVELS = 40
 
 
-def among_judges_section(analysis: Analysis, results: Results) -> Section | None:
+def among_judges_section(analysis: Task, results: Results) -> Section | None:
     pairs = analysis.judge_pairs
     if not pairs.estimates:
         return None
@@ -43,7 +43,7 @@ def _grid(judges: list[str], pairs: Pairs) -> Table:
     return Table(caption, header, rows, "The JSON results hold the intervals.")
 
 
-def repeats_section(analysis: Analysis, results: Results) -> Section | None:
+def repeats_section(analysis: Task, results: Results) -> Section | None:
     if not analysis.self_agreement:
         return None
     rows = [
@@ -66,7 +66,7 @@ def repeats_section(analysis: Analysis, results: Results) -> Section | None:
     )
 
 
-def confusion_section(task: str, analysis: Analysis) -> Section | None:
+def confusion_section(task: str, analysis: Task) -> Section | None:
     tables = [(name, one.confusion) for name, one in analysis.judges.items() if one.confusion]
     if between := analysis.panel and analysis.panel.confusion:
         tables.insert(0, ("Between physicians", between))

@@ -9,7 +9,7 @@ from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Bullets, Section, Table, Text, text
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.panel import DIGITS
-from agreement.study import PLAIN_JACKKNIFE, UNWEIGHTED, Analysis, Results, Variant
+from agreement.study import PLAIN_JACKKNIFE, UNWEIGHTED, Results, Task, Variant
 
 _REPORTED = "As reported"
 _METHODS = {PLAIN_JACKKNIFE: "Plain jackknife", UNWEIGHTED: "Unweighted"}
@@ -20,7 +20,7 @@ _EXPLAINED = {
 }
 
 
-def sensitivity_section(analysis: Analysis, results: Results) -> Section | None:
+def sensitivity_section(analysis: Task, results: Results) -> Section | None:
     ci = wording.ci(results)
     tables = [*_comparisons(analysis, ci), *_panel(analysis, ci), *_accuracy(analysis, ci)]
     if not tables and not analysis.corrections:
@@ -37,7 +37,7 @@ def _cell(estimate: Estimate, digits: int = 2, **style: bool) -> Text:
     return "–" if math.isnan(estimate.value) else numbers.cell(estimate, digits, **style)
 
 
-def _comparisons(analysis: Analysis, ci: str) -> Iterator[Block]:
+def _comparisons(analysis: Task, ci: str) -> Iterator[Block]:
     shown = {name: analysis.comparisons[name] for name, detail in analysis.judges.items() if detail.variants}
     has_baseline = any(comparison.verdict for comparison in shown.values())
     has_bias = any(not math.isnan(comparison.bias.value) for comparison in shown.values())
@@ -64,7 +64,7 @@ def _comparisons(analysis: Analysis, ci: str) -> Iterator[Block]:
         )
 
 
-def _panel(analysis: Analysis, ci: str) -> Iterator[Block]:
+def _panel(analysis: Task, ci: str) -> Iterator[Block]:
     """A comparison with a baseline has the physicians' agreement already."""
     panel = analysis.panel
     if panel and panel.variants and not wording.judged(analysis):
@@ -75,7 +75,7 @@ def _panel(analysis: Analysis, ci: str) -> Iterator[Block]:
         yield Table(caption, ["Method", wording.capitalised(metric.label)], rows)
 
 
-def _accuracy(analysis: Analysis, ci: str) -> Iterator[Block]:
+def _accuracy(analysis: Task, ci: str) -> Iterator[Block]:
     rows: list[list[Text]] = []
     for name, unweighted in analysis.unweighted_accuracy.items():
         rows.append([name])
@@ -87,7 +87,7 @@ def _accuracy(analysis: Analysis, ci: str) -> Iterator[Block]:
         yield Table(caption, ["Method", "Sensitivity", "Specificity", "AUC"], rows)
 
 
-def _methods(analysis: Analysis, used: set[str]) -> Iterator[Text]:
+def _methods(analysis: Task, used: set[str]) -> Iterator[Text]:
     if with_code(analysis.corrections, "selection-weights"):
         yield text(
             "Where a test of independence showed that grading, or a second read, depended on earlier scores, items "

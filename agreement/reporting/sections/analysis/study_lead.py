@@ -7,13 +7,13 @@ from agreement.reporting.document import Block, Paragraph, Section, Table, Text,
 from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.model import model_cell, rows_of
-from agreement.study import Analysis, Dispute, Panel, Results
+from agreement.study import Dispute, Panel, Results, Task
 
 _MOST_DISPUTES = 8
 _MOST_SCORES = 8
 
 
-def study_lead_section(analysis: Analysis, results: Results) -> Section | None:
+def study_lead_section(analysis: Task, results: Results) -> Section | None:
     if analysis.panel is None:
         return None
     named = [] if analysis.design.has_unnamed else [_physicians(analysis.panel, analysis, results)]
@@ -22,7 +22,7 @@ def study_lead_section(analysis: Analysis, results: Results) -> Section | None:
     )
 
 
-def _physicians(panel: Panel, analysis: Analysis, results: Results) -> Table:
+def _physicians(panel: Panel, analysis: Task, results: Results) -> Table:
     everyone, model = panel.physicians, analysis.model
     busiest, cut = wording.busiest({name: one.agreement.n_items for name, one in everyone.items()})
     modelled, signed = {}, model is not None and not model.is_nominal
