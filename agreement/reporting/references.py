@@ -82,7 +82,7 @@ VEHTARI = article(
     "vehtari2021",
     "Vehtari, A. and Gelman, A. and Simpson, D. and others",
     "Rank-normalization, folding, and localization: an improved R-hat for assessing convergence of MCMC",
-    "Bayesian Task|16|667-718",
+    "Bayesian Analysis|16|667-718",
     "10.1214/20-BA1221",
 )
 GRRAS = article(
