@@ -60,7 +60,7 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
         variants[UNWEIGHTED] = attempt(metrics[main].recipe, as_graded, whole)
     return Panel(
         main=main,
-        metrics=_named_in_full(metrics, len(sample.active_raters)),
+        metrics=_named_in_full(metrics, len(sample.active_raters), has_unnamed(parts, sample.raters)),
         coefficients=coefficients,
         components=components,
         pairs=measures.rater_pairs(
@@ -89,11 +89,14 @@ def _metrics(sample: Sample, alpha_level: str) -> dict[str, Metric]:
     return metrics | measures.closeness_metrics(sample)
 
 
-def _named_in_full(metrics: dict[str, Metric], n_physicians: int) -> dict[str, Metric]:
+def _named_in_full(metrics: dict[str, Metric], n_physicians: int, is_anonymous: bool) -> dict[str, Metric]:
     """Beside other coefficients, a bare "kappa" or "alpha" needs its author."""
     alpha = metrics["krippendorff_alpha"]
     named = {"krippendorff_alpha": replace(alpha, label=f"Krippendorff's {alpha.label}")}
-    if (kappa := metrics.get("cohen_kappa")) and n_physicians == 2:
+    if (kappa := metrics.get("cohen_kappa")) and is_anonymous:  # chance is then that of the pooled ratings
+        fleiss = metrics.get("fleiss_kappa", kappa)
+        named["cohen_kappa"] = replace(kappa, title=fleiss.title, references=fleiss.references)
+    elif kappa and n_physicians == 2:
         named["cohen_kappa"] = replace(kappa, label="Cohen's kappa")
     elif kappa:
         title, sources = f"the form of {kappa.title} for several raters", (*kappa.references, CONGER)
