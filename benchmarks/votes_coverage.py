@@ -116,10 +116,8 @@ def intervals(design, studies, rng):
         ratings = ag.rater_matrix(table.drop(columns=[] if design.length else LENGTHS), pair=PAIR)
         parts = parts_of(ratings)
         for index in range(len(tables)):
-            sample, order = votes_of(
-                parts, standard_raters(parts), parts.attributes["study"] == index, options
-            )
-            side = Side(Ballot.of(sample, parts.pair, order), sample.unit_case)
+            sample = votes_of(parts, standard_raters(parts), parts.attributes["study"] == index, options)
+            side = Side(Ballot.of(sample, parts.pair), sample.unit_case)
             model = side.with_length if design.length else side.main
             size = len(design.strengths) + 1 + bool(design.length)
             if not model or len(side.ballot.pools) > 1 or len(model.coefficients) < size:

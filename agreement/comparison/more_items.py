@@ -2,25 +2,22 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
 
 from agreement.comparison import pairing
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.core import Estimate, Note
 from agreement.inference import nominal_level
 from agreement.matrix import Look
-
-if TYPE_CHECKING:
-    from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 _POWER = 0.8
 # More would hardly help if it takes both this many times the present items, and this many items.
 _MOST_TIMES, _MOST_ITEMS = 10, 2000
 
 
-def items_needed(pair: "JudgeAndPanel") -> int | None:
+def items_needed(pair: PairedEstimates) -> int | None:
     """Return the further items that give 80% conditional power if the truth is as estimated, or None if too many."""
     graded = pairing.with_physicians(pair.sample, 1)
     n_items = len(np.unique(graded.parts.unit_item[graded.unit_index[graded.unit]]))
@@ -35,7 +32,7 @@ def items_needed(pair: "JudgeAndPanel") -> int | None:
     return step * math.ceil(more / step)
 
 
-def _lasting_share(pair: "JudgeAndPanel") -> float:
+def _lasting_share(pair: PairedEstimates) -> float:
     """Return the share of the variance that comes from clusters or physicians, which more items leave as it is."""
     if pair.sample.unit_cluster is None and pair.options.generalize == "cases":
         return 0.0
@@ -44,7 +41,7 @@ def _lasting_share(pair: "JudgeAndPanel") -> float:
     return max(1 - (of_cases.standard_error / total) ** 2, 0.0) if total > 0 else 0.0
 
 
-def _growth(pair: "JudgeAndPanel", estimate: Estimate, limit: float, lasting: float) -> float:
+def _growth(pair: PairedEstimates, estimate: Estimate, limit: float, lasting: float) -> float:
     """Return by what factor the study must grow for the interval to clear the limit on the estimate's side."""
     reach = estimate.value - estimate.low if estimate.value > limit else estimate.high - estimate.value
     if not reach > 0:

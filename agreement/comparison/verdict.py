@@ -31,14 +31,6 @@ Verdict = Literal["non-inferior", "inferior", "inconclusive"]
 TargetVerdict = Literal["met", "missed", "inconclusive"]
 Outcome = Literal["passed", "failed", "inconclusive"]
 
-_NOT_OF_TARGET = (
-    "agreement",
-    "above-chance",
-    "failed-calls",
-    "weak-panel",
-    "outlying-physician",
-    "identical-raters",
-)
 _CITED = ("adjudication", "selection-weights", "look", "items-needed")
 _IN_THE_HEADING = (*_CITED, "all-failed", "ungraded-stratum", "read-order-needed")
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -64,6 +56,11 @@ class Check:
     caution: Note | None = None
     low: float = math.nan
     high: float = math.nan
+
+    @property
+    def is_of_calibration(self) -> bool:
+        """Whether this is a fault that mapping the judge's scores to the physicians' might repair."""
+        return self.outcome != "passed" and self.code != "case-only"
 
     @classmethod
     def of(
@@ -138,8 +135,8 @@ class Comparison(Result):
         The test on agreement alone.
     decided_by : tuple of str
         The conditions that kept the judge from passing.
-    reason : str
-        The same in words, or why there is no verdict. Empty for a pass.
+    reason, target_reason : str
+        The same in words, or why there is no verdict; and why the target is not met. Empty for a pass.
     conditions : tuple
         The rows of `checks`.
     cautions : tuple of Note
@@ -192,6 +189,7 @@ class Comparison(Result):
     conditions: tuple[Check, ...] = ()
     decided_by: tuple[str, ...] = ()
     reason: str = ""
+    target_reason: str = ""
     margin: float
     margin_declared: bool
     beats_chance: bool
@@ -276,16 +274,6 @@ class Comparison(Result):
         sentences += [note.text for note in with_code(self.notes, *_CITED)]
         sentences += [note.advice for note in with_code(self.notes, "ungraded-stratum", "read-order-needed")]
         return " ".join([*sentences, *(f"Caution: {note}" for note in self.cautions)])
-
-    @property
-    def target_reason(self) -> str:
-        """Why the target is not met, in words. Empty if it is, or if there is none."""
-        outcome = {"missed": "failed", "inconclusive": "inconclusive"}.get(self.target_verdict or "")
-        return "; ".join(
-            check.reason
-            for check in self.conditions
-            if check.outcome == outcome and check.code not in _NOT_OF_TARGET
-        )
 
     def _target_sentence(self, digits: int) -> list[str]:
         if self.overall is None or self.target_verdict is None:

@@ -59,6 +59,8 @@ class Sample:
     run: Ints
     points: Floats
     weight: Floats
+    # Of votes: 1 if the item's first system was shown first, -1 if second, and 0 if that is unknown.
+    order: Floats | None = None
     # Where scores come from a fitted map: a column for each refit, NaN in the cases that it left out.
     refits: Floats | None = None
     # One entry a unit.
@@ -190,6 +192,7 @@ class Sample:
             run=self.run[kept],
             points=self.points[kept],
             weight=self.weight[kept],
+            order=None if self.order is None else self.order[kept],
             refits=None if self.refits is None else self.refits[kept],
         )
 
@@ -214,6 +217,7 @@ class Sample:
             run=np.r_[self.run, np.zeros(len(units), dtype=np.intp)],
             points=np.r_[self.points, points],
             weight=np.r_[self.weight, np.ones(len(units))],
+            order=None,
             refits=None,
         )
 

@@ -85,6 +85,7 @@ def take_sample(
         unit=unit,
         rater=rater,
         run=parts.rating_run[scored],
+        order=None if parts.rating_order is None else parts.rating_order[scored].astype(float),
         points=parts.score[scored],
         weight=weight,
         unit_case=unit_case,

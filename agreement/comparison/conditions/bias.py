@@ -3,19 +3,17 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
+from agreement.comparison.conditions.table import of_the_judge
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Floats, Note, describe_interval, rounded, sum_by
 from agreement.inference import ZERO, CaseSums, Sample, Statistic, numbered, ratio, ratio_of_sums, score_text
 from agreement.matrix import has_unnamed
-
-if TYPE_CHECKING:
-    from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 _LEAST_LIMIT_SD = 0.25
 # The worst of several labels strays further by chance than one of two.
@@ -75,7 +73,8 @@ def panel_sd(panel: Sample) -> float:
     return math.sqrt(np.average(deviation**2, weights=panel.share))
 
 
-def mean_bias(pair: "JudgeAndPanel") -> Check | None:
+@of_the_judge()
+def mean_bias(pair: PairedEstimates) -> Check | None:
     """The bias is within the largest among the physicians, or 0.25 SD of their scores if that is more."""
     bias, panel = pair.bias, panel_of(pair.compared)
     if math.isnan(bias.value):
@@ -105,7 +104,8 @@ def mean_bias(pair: "JudgeAndPanel") -> Check | None:
     return Check.of("bias", bias, limit, outcome, reason, caution)
 
 
-def bias_by_criterion(pair: "JudgeAndPanel") -> Check | None:
+@of_the_judge()
+def bias_by_criterion(pair: PairedEstimates) -> Check | None:
     """Over pooled criteria opposite biases cancel, so their root mean square is held to the physicians' too."""
     if not pair.compared.is_stratified or math.isnan(pair.bias.value):
         return None
@@ -160,16 +160,12 @@ def _rms_bias(sample: Sample, judge: bool) -> Statistic:
     )
 
 
-def label_rate(pair: "JudgeAndPanel") -> Check | None:
+@of_the_judge()
+def label_rate(pair: PairedEstimates) -> Check | None:
     """The judge gives a rare or unordered label about as often as the panel, or as some physician does."""
     compared, pairs = pair.compared, pair.with_singles
     scale = compared.scale
-    if (
-        compared.own_scales
-        or scale.is_vote
-        or compared.in_shares
-        or (scale.has_order and not scale.is_binary)
-    ):
+    if scale.is_vote or compared.in_shares or (scale.has_order and not scale.is_binary):
         return None
     ratios = {}
     for label in scale.values:

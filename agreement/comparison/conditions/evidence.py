@@ -1,20 +1,17 @@
-"""The tests of agreement, and limits of the evidence: failed calls, few cases and untypical items."""
+"""The tests of agreement, and limits of the evidence: failed calls, few cases, untypical items and another scale."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreement.coefficients import Metric
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of, two_sides, with_physicians
 from agreement.comparison.verdict import Check, Outcome, decide, decide_target
 from agreement.core import Estimate, Floats, Note, counted, rounded, sum_by
 from agreement.inference import Builder, Options, Sample, Statistic, estimate, ratio_of_sums
-
-if TYPE_CHECKING:
-    from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 _FEWEST_OTHER_ITEMS = 10
 # Nineteen cases exclude, with 95% confidence, a judge that fails on 15% of them.
@@ -28,7 +25,7 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
-def agreement(pair: "JudgeAndPanel") -> Iterator[Check]:
+def agreement(pair: PairedEstimates) -> Iterator[Check]:
     """The lower limit of the difference exceeds the negative margin, and the judge's own agreement exceeds 0."""
     outcome = _OUTCOMES.get(decide(pair.difference, pair.margin), "inconclusive")
     reason = {
@@ -44,7 +41,7 @@ def agreement(pair: "JudgeAndPanel") -> Iterator[Check]:
         yield Check.of("above-chance", own, 0.0, "inconclusive", "it is not shown to agree beyond chance")
 
 
-def target(pair: "JudgeAndPanel") -> Check | None:
+def target(pair: PairedEstimates) -> Check | None:
     if (value := pair.question.target) is None:
         return None
     outcome = _OUTCOMES.get(decide_target(pair.overall, value, pair.metric.higher_is_better), "inconclusive")
@@ -54,11 +51,11 @@ def target(pair: "JudgeAndPanel") -> Check | None:
     return Check.of("target", pair.overall, value, outcome, reason)
 
 
-def failed_calls(pair: "JudgeAndPanel", physicians: int) -> Check | None:
+def failed_calls(pair: PairedEstimates, physicians: int) -> Check | None:
     """A pass against the panel, or with one physician against the target, survives guessing the missing scores."""
     code = "failed-calls" if physicians > 1 else "target-failed-calls"
 
-    def test(pair: "JudgeAndPanel") -> Check | None:
+    def test(pair: PairedEstimates) -> Check | None:
         return next(agreement(pair)) if physicians > 1 else target(pair)
 
     sample = pair.sample.with_reads(physicians)
@@ -141,10 +138,8 @@ def _with_guesses(sample: Sample, lacking: Floats) -> Sample:
     return replace(sample.with_scores(JUDGE, units[row], guesses), weight=np.r_[kept, shares[row, level]])
 
 
-def few_cases(pair: "JudgeAndPanel") -> Note | None:
-    if pair.verdict != "non-inferior" and pair.target_verdict != "met":
-        return None
-    passed = with_physicians(pair.sample, 2 if pair.verdict == "non-inferior" else 1)
+def few_cases(pair: PairedEstimates, physicians: int) -> Note | None:
+    passed = with_physicians(pair.sample, physicians)
     if (n_cases := np.count_nonzero(passed.case_sizes)) >= _ENOUGH_CASES:
         return None
     return Note(
@@ -178,3 +173,37 @@ def selection_contrasts(sample: Sample, metric: Metric, options: Options) -> dic
         if all(size.sum() >= _FEWEST_OTHER_ITEMS and np.count_nonzero(size) > 2 for size in sizes):
             found[name] = estimate(recipe, used, options)
     return found
+
+
+def seem_on_two_scales(first: Floats, second: Floats) -> bool:
+    """One side's top score is far above the other's, and much of what it gives lies up there."""
+    short, long = sorted((first, second), key=np.max)
+    return bool(np.ptp(short) and 0 < 1.8 * short.max() <= long.max() and np.mean(long > short.max()) >= 0.3)
+
+
+def other_scale(pair: PairedEstimates) -> Note | None:
+    """The judge seems to be on a scale that was not declared, or on a declared one that runs the other way."""
+    compared = pair.compared
+    if compared.own_scales and pair.judge.high < 0:
+        return Note(
+            "other-scale",
+            f"The judge's scores fall as the physicians' rise ({pair.metric.label} {rounded(pair.judge.value)}), so "
+            "its scale seems to run the other way.",
+            advice="If so, reverse its scores.",
+        )
+    if (
+        compared.scale.kind == "nominal"
+        or compared.scale.has_words
+        or compared.in_shares
+        or compared.own_scales
+    ):
+        return None
+    judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
+    if not seem_on_two_scales(judge, panel):
+        return None
+    return Note(
+        "other-scale",
+        f"The judge's scores run from {judge.min():.3g} to {judge.max():.3g}, and the physicians' from "
+        f"{panel.min():.3g} to {panel.max():.3g}, so they seem to be on another scale.",
+        advice="Declare the judge's own scale (judge_scale=, or --judge-scale).",
+    )

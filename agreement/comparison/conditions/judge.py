@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,12 @@ from scipy.special import gammaincc, ndtr, ndtri
 
 from agreement.coefficients import Metric, Weights, find_metric, kappa_within, size_biased
 from agreement.comparison.conditions.bias import panel_sd, physician_ratios
+from agreement.comparison.conditions.table import of_the_judge
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Bools, Floats, Ints, Note, describe_interval, rounded, sum_by
 from agreement.inference import CaseSums, Sample, Statistic, numbered, p_value_below, score_text, spent_shares
-
-if TYPE_CHECKING:
-    from agreement.comparison.judge_and_panel import JudgeAndPanel
 
 # The shares of physicians' scores at which the ends of the scale are looked at.
 _TAILS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25])
@@ -32,7 +30,7 @@ _FEWEST_CASES_CONSTANT = 10
 class _Shares:
     """How often the judge and the physicians give some scores. `marked` has an entry for each compared rating."""
 
-    pair: "JudgeAndPanel"
+    pair: PairedEstimates
     marked: Bools
     # How far the judge's bias moves it away from these scores.
     shift: float = 0.0
@@ -90,11 +88,10 @@ def _score_text(sample: Sample, value: float) -> str:
     return f"{value:.0%} of the maximum" if sample.in_shares else score_text(sample.scale, value)
 
 
-def collapsed(pair: "JudgeAndPanel") -> Check | None:
+@of_the_judge()
+def collapsed(pair: PairedEstimates) -> Check | None:
     """The judge gives one score to 70% of items or more, and other scores under half as often as physicians do."""
     pairs = pair.with_singles
-    if pair.sample.own_scales:
-        return None
     values, code = np.unique(pairs.value, return_inverse=True)
     common = int(sum_by(code, pairs.share * (pairs.rater == JUDGE)).argmax())
     if pairs.scale.is_vote and values[common] != pairs.scale.high / 2:  # only a tie is the same on every item
@@ -111,11 +108,10 @@ def collapsed(pair: "JudgeAndPanel") -> Check | None:
     return Check("collapsed", others.ratio, 0.5, outcome, "it nearly always gives one score", caution)
 
 
-def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
+@of_the_judge()
+def misses_extremes(pair: PairedEstimates) -> Check | None:
     """At one end, or on a rare label, the judge has under a third of the physicians' share, and is shown to be low."""
     pairs = pair.with_singles
-    if pair.sample.own_scales:
-        return None
     widest, missed = [], []
     # A bias is a fault of its own, so what it explains is not counted again here.
     bias = (
@@ -166,7 +162,7 @@ def misses_extremes(pair: "JudgeAndPanel") -> Check | None:
     return Check("misses-extremes", ratio, 1 / 3, "inconclusive", f"there are signs that it {fault}", caution)
 
 
-def _shrinks(pair: "JudgeAndPanel", limit: float) -> Check | None:
+def _shrinks(pair: PairedEstimates, limit: float) -> Check | None:
     if not _sd_ratio(pair.compared).value < limit:
         return None
     spread = pair.by_cases.measure("ratio of SDs", _sd_ratio)
@@ -216,7 +212,8 @@ def _ends(pairs: Sample) -> Iterator[tuple[int, list[tuple[str, Bools]]]]:
         yield sign, [(name, sign * value <= limit) for name, limit in zip(names, limits, strict=True)][::-1]
 
 
-def case_only(pair: "JudgeAndPanel") -> Check | None:
+@of_the_judge(any_scale=True)
+def case_only(pair: PairedEstimates) -> Check | None:
     """Within cases the judge has under a third of the physicians' agreement, though over all items it has more."""
     compared = pair.compared
     # An item's criteria are not responses to tell apart.
@@ -266,37 +263,3 @@ def _case_only(value: float, limit: float, seen: str) -> Check:
     advice = "Check that it is shown the response, and do not use it to compare systems."
     caution = Note("case-only", f"The judge {fault}: {seen}.", advice=advice)
     return Check("case-only", value, limit, "failed", f"it {fault}", caution)
-
-
-def seem_on_two_scales(first: Floats, second: Floats) -> bool:
-    """One side's top score is far above the other's, and much of what it gives lies up there."""
-    short, long = sorted((first, second), key=np.max)
-    return bool(np.ptp(short) and 0 < 1.8 * short.max() <= long.max() and np.mean(long > short.max()) >= 0.3)
-
-
-def other_scale(pair: "JudgeAndPanel") -> Note | None:
-    """The judge seems to be on a scale that was not declared, or on a declared one that runs the other way."""
-    compared = pair.compared
-    if compared.own_scales and pair.judge.high < 0:
-        return Note(
-            "other-scale",
-            f"The judge's scores fall as the physicians' rise ({pair.metric.label} {rounded(pair.judge.value)}), so "
-            "its scale seems to run the other way.",
-            advice="If so, reverse its scores.",
-        )
-    if (
-        compared.scale.kind == "nominal"
-        or compared.scale.has_words
-        or compared.in_shares
-        or compared.own_scales
-    ):
-        return None
-    judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
-    if not seem_on_two_scales(judge, panel):
-        return None
-    return Note(
-        "other-scale",
-        f"The judge's scores run from {judge.min():.3g} to {judge.max():.3g}, and the physicians' from "
-        f"{panel.min():.3g} to {panel.max():.3g}, so they seem to be on another scale.",
-        advice="Declare the judge's own scale (judge_scale=, or --judge-scale).",
-    )

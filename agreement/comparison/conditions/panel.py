@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +9,8 @@ from scipy.special import bdtr
 
 from agreement.coefficients import find_metric
 from agreement.comparison.conditions.bias import physician_effects
+from agreement.comparison.conditions.table import Decision, of_the_panel
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import (
     JUDGE,
     advantage,
@@ -23,9 +24,6 @@ from agreement.core import Floats, Ints, Note, counted, describe_interval, round
 from agreement.inference import Recipe, Sample, Statistic, estimate, has_pairs, numbered
 from agreement.matrix import Scale, has_unnamed
 
-if TYPE_CHECKING:
-    from agreement.comparison.judge_and_panel import JudgeAndPanel
-
 # The top of Landis and Koch's "slight" agreement.
 _WEAK = 0.2
 # How far a physician must be shown to fall short of the others, in kappa's units.
@@ -33,8 +31,9 @@ _AT_ODDS = 0.15
 _FEWEST_SHARED = 20
 
 
-def weak(pair: "JudgeAndPanel") -> Check:
-    usual, verdict = pair.chance_corrected, pair.verdict_given_the_panel
+@of_the_panel
+def weak(pair: PairedEstimates, decision: Decision) -> Check:
+    usual, verdict = pair.chance_corrected, decision.given_the_panel
     panel = usual.panel
     seen = f"{usual.metric.label} {rounded(panel.value)}, {describe_interval(panel)}"
     if panel.value < _WEAK:
@@ -58,7 +57,8 @@ def weak(pair: "JudgeAndPanel") -> Check:
     )
 
 
-def identical_raters(pair: "JudgeAndPanel") -> Check:
+@of_the_panel
+def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
     sample = panel_of(pair.compared) if pair.sample.own_scales else pair.compared
     values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
@@ -96,10 +96,10 @@ def identical_raters(pair: "JudgeAndPanel") -> Check:
         advice = "Check whether second graders saw the first scores, or these are reconciled ones."
     # Physicians who copy each other raise the bar, and one who copies the judge lowers it.
     if has_judge:
-        matters = pair.verdict_given_the_panel != "inferior"
+        matters = decision.given_the_panel != "inferior"
     else:
         matters = pair.agreement_verdict != "non-inferior" and all(
-            check.outcome != "failed" for check in pair.judge_checks
+            check.outcome != "failed" for check in decision.of_the_judge
         )
     caution = Note("identical-raters", f"{seen}, so they may not be independent raters.", advice=advice)
     outcome: Outcome = "inconclusive" if matters else "passed"
@@ -121,7 +121,8 @@ def _together(sample: Sample, group: Ints) -> sparse.coo_array:
     return sparse.coo_array((counts.data[upper], (counts.row[upper], counts.col[upper])), counts.shape)
 
 
-def outlying_physician(pair: "JudgeAndPanel") -> Check | None:
+@of_the_panel
+def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | None:
     """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
     compared = pair.compared
     if len(compared.active_raters) < 4 or has_unnamed(compared.parts, compared.raters):
@@ -132,13 +133,13 @@ def outlying_physician(pair: "JudgeAndPanel") -> Check | None:
     )
     furthest = _stands_out(panel, from_peers)
     if seen := _at_odds(pair, furthest):
-        return _with_the_other_verdict(pair, furthest, seen)
+        return _with_the_other_verdict(decision, furthest, seen)
     pivot = _stands_out(
         panel, (from_peers - from_judge) * (-1 if pair.agreement_verdict == "inferior" else 1)
     )
     if _verdict_turns(pair, pivot):
         return _with_the_other_verdict(
-            pair, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
+            decision, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
         )
     return Check("outlying-physician", math.nan, math.nan, "passed")
 
@@ -167,7 +168,7 @@ def _stands_out(panel: Sample, values: Floats) -> int:
     return int(active[np.argmax(excess[active] / np.sqrt(sum_by(panel.rater, panel.weight)[active]))])
 
 
-def _at_odds(pair: "JudgeAndPanel", physician: int) -> str | None:
+def _at_odds(pair: PairedEstimates, physician: int) -> str | None:
     metric, panel = pair.chance_corrected.metric, panel_of(pair.compared)
     panel = panel.only([physician, *panel.active_raters[panel.active_raters != physician]])
 
@@ -195,7 +196,7 @@ def _at_odds(pair: "JudgeAndPanel", physician: int) -> str | None:
     )
 
 
-def _verdict_turns(pair: "JudgeAndPanel", physician: int) -> bool:
+def _verdict_turns(pair: PairedEstimates, physician: int) -> bool:
     """Fewer items alone make a verdict inconclusive. Here the difference must cross the margin, and clearly move."""
     if pair.agreement_verdict not in ("non-inferior", "inferior"):
         return False
@@ -213,7 +214,7 @@ def _verdict_turns(pair: "JudgeAndPanel", physician: int) -> bool:
     )
 
 
-def _move_at_equal_leniency(pair: "JudgeAndPanel", physician: int) -> float:
+def _move_at_equal_leniency(pair: PairedEstimates, physician: int) -> float:
     """Return how far the difference moves without a physician, once every rater's mean bias is taken off."""
     if pair.metric.ignores_bias:
         return math.inf
@@ -225,9 +226,10 @@ def _move_at_equal_leniency(pair: "JudgeAndPanel", physician: int) -> float:
     return gap_statistic(metric, sample).value - gap_statistic(metric, rest).value
 
 
-def _with_the_other_verdict(pair: "JudgeAndPanel", physician: int, seen: str) -> Check:
+def _with_the_other_verdict(decision: Decision, physician: int, seen: str) -> Check:
+    pair = decision.pair
     rest, name = pair.without(physician), pair.sample.raters[physician]
-    verdict, gap = rest.verdict_given_the_panel, rest.difference
+    verdict, gap = Decision(rest).given_the_panel, rest.difference
     other = (
         f"the verdict is {verdict} (difference {rounded(gap.value)}, {describe_interval(gap)})"
         if verdict
@@ -238,7 +240,7 @@ def _with_the_other_verdict(pair: "JudgeAndPanel", physician: int, seen: str) ->
         f"{seen} Without {name} {other}.",
         advice="Review that physician's scores, and report both verdicts.",
     )
-    outcome: Outcome = "passed" if verdict == pair.verdict_given_the_panel else "inconclusive"
+    outcome: Outcome = "passed" if verdict == decision.given_the_panel else "inconclusive"
     return Check.of(
         "outlying-physician",
         gap,

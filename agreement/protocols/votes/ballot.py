@@ -35,7 +35,7 @@ class Ballot:
     n_units: int
 
     @classmethod
-    def of(cls, sample: Sample, pair: Pair, order: Floats) -> "Ballot":
+    def of(cls, sample: Sample, pair: Pair) -> "Ballot":
         """Each rater's vote counts once, shared among any runs, times its item's sampling weight."""
         code, systems = pd.factorize(
             np.concatenate([sample.column(name) for name in pair.systems]), sort=True
@@ -53,11 +53,11 @@ class Ballot:
             second=second,
             lean=np.sign(sample.points - sample.scale.high / 2),
             mass=sample.weight * sample.mass[sample.unit],
-            order=order,
+            order=np.asarray(sample.order),
             doublings=doublings[sample.unit],
             systems=labels(systems),
             n_units=sample.n_units,
-        ).keep(np.ones(len(order), dtype=bool))
+        ).keep(np.ones(len(first), dtype=bool))
 
     def keep(self, votes: Bools) -> "Ballot":
         """Keep some votes, and the systems that they are between."""

@@ -17,8 +17,9 @@ from agreement.protocols.votes.leaderboard import Leaderboard, Side, signs_shown
 OWN_PREFERENCE = "preference for its own model, in wins minus losses"
 
 
-def consistency(judge: Sample, order: Floats, options: Options) -> Estimate:
+def consistency(judge: Sample, options: Options) -> Estimate:
     """The share of pairs on which the judge picks the same system, or a tie, in both orders."""
+    order = np.asarray(judge.order)
     name, known = "consistency across orders", order != 0
     judge, side = replace(judge.keep(known), notes=()), (order[known] < 0).astype(np.intp)
     cell, middle = 2 * judge.unit + side, judge.scale.high / 2

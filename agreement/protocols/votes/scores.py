@@ -10,7 +10,6 @@ import pandas as pd
 from agreement.comparison import held_out_units
 from agreement.core import (
     Bools,
-    Floats,
     Grouped,
     Ints,
     Note,
@@ -28,7 +27,6 @@ from agreement.matrix import (
     RaterMatrix,
     as_list,
     id_text,
-    labels,
     length_attribute,
     matching,
     parts_of,
@@ -145,7 +143,7 @@ def preference_scores(
         lambda units: (
             _of_judge(parts, pair, name, mine, units, options)
             if name
-            else _leaderboard(*votes_of(parts, panel, units, options), pair, None, options)
+            else _leaderboard(votes_of(parts, panel, units, options), pair, None, options)
         ),
     )
 
@@ -176,24 +174,18 @@ def _own(parts: Parts, pair: Pair, judge: str | None, own: str | Iterable[str] |
     return tuple(sorted({one for side in pair.systems for one in own_systems(parts, side).get(judge, ())}))
 
 
-def votes_of(parts: Parts, raters: Ints, units: Bools | None, options: Options) -> tuple[Sample, Floats]:
-    """Return the raters' votes, and the order in which each was shown."""
-    # A sample keeps each rating's run, which is of no further use here, so the order travels in its place.
-    order = np.asarray(parts.rating_order, dtype=np.intp) + 1
-    runs = labels(["reversed", "unknown", "as stored"]) if len(parts.runs) > 1 else parts.runs
-    sample = unpooled_sample(replace(parts, rating_run=order, runs=runs), raters, units, options)
-    return replace(sample, notes=(*parts.notes, *without_code(sample.notes, "runs"))), sample.run - 1.0
+def votes_of(parts: Parts, raters: Ints, units: Bools | None, options: Options) -> Sample:
+    sample = unpooled_sample(parts, raters, units, options)
+    return replace(sample, notes=(*parts.notes, *without_code(sample.notes, "runs")))
 
 
-def _leaderboard(
-    sample: Sample, order: Floats, pair: Pair, judge: str | None, options: Options
-) -> PreferenceScores:
+def _leaderboard(sample: Sample, pair: Pair, judge: str | None, options: Options) -> PreferenceScores:
     whose = f"{judge}'s" if judge else "the physicians'"
-    if not len(order):
+    if not len(sample.unit):
         raise RatingsError(
             f"none of {whose} votes is on these items", "Choose other items, or another grader."
         )
-    ballot = Ballot.of(require_known(sample), pair, order)
+    ballot = Ballot.of(require_known(sample), pair)
     if len(ballot.pools) > 1:
         raise RatingsError(
             f"{whose} votes never compare {listed(ballot.pools[1], 5)} with {listed(ballot.pools[0], 5)}, even through "
@@ -221,7 +213,7 @@ def _leaderboard(
     if board.jackknife.n_undefined or table["low"].isna().any():
         text = "Some systems are linked to the rest by a single case, so their differences from them have no interval."
         notes.append(warning("one-case-link", text, "Collect votes on more cases."))
-    if side.main.terms and (unknown := int((order == 0).sum())):
+    if side.main.terms and (unknown := int((ballot.order == 0).sum())):
         notes.append(
             Note(
                 "order-unknown",
@@ -254,13 +246,13 @@ def _of_judge(
     parts: Parts, pair: Pair, judge: str, own: tuple[str, ...], units: Bools | None, options: Options
 ) -> PreferenceScores:
     index, (units, tuned) = rater_indices(parts, [judge]), held_out_units(parts, [judge], units)
-    alone, order = votes_of(parts, index, units, options)
-    result = _leaderboard(alone, order, pair, judge, options)
-    result = replace(result, consistency=of_judge.consistency(alone, order, options), own=own)
+    alone = votes_of(parts, index, units, options)
+    result = _leaderboard(alone, pair, judge, options)
+    result = replace(result, consistency=of_judge.consistency(alone, options), own=own)
     notes = [*tuned, *result.notes]
     if len(panel := np.setdiff1d(standard_raters(parts), index)):
-        both, order = votes_of(parts, np.r_[index, panel], units, options)
-        board, more = of_judge.beside_physicians(both, Ballot.of(both, pair, order), own, options)
+        both = votes_of(parts, np.r_[index, panel], units, options)
+        board, more = of_judge.beside_physicians(both, Ballot.of(both, pair), own, options)
         notes += more
         if board:
             result = _with_physicians(result, board)
