@@ -7,27 +7,16 @@ margin 0.10 beyond the judge's true shortfall. The parts "tuned" and "empathy" n
 """
 
 import argparse
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-import agreement as ag
-from agreement.comparison import JudgeAndPanel, Question
-from agreement.inference import Options
 from agreement.matrix import parts_of
-from benchmarks.coverage import CELLS, COMPLETE, RARE, Cell, drawn_from, panel, read_public, row, size_of
+from benchmarks.coverage import drawn_from, read_public, row, size_of
+from support.coverage import CELLS, COMPLETE, RARE, Cell, panel
+from support.coverage_sparse import OVER_FLAGGING, errors, judged, paired, simulated
 
 SLACK = 0.10
-
-
-def judged(**rater_effects):
-    return {"judges": {"judge": ag.SimulatedRater(**rater_effects)}}
-
-
-OVER_FLAGGING = Cell(
-    "binary, 5% positive; the judge over-flags", 100, 1, COMPLETE | RARE | judged(bias=1.0, noise=0.6)
-)
 FRESH_CELLS = [
     Cell("binary, 5% positive, rotating; the judge over-flags", 60, 3, RARE | judged(bias=1.3)),
     Cell("binary, 5% positive, rotating; the judge under-flags", 60, 3, RARE | judged(bias=-0.6)),
@@ -63,27 +52,6 @@ EMPATHY = {
     "empatheticdialogues": ("1..5", ["empathy", "fluency", "relevance"]),
     "epitome": ("0..2", ["level_emotional_reactions", "level_explorations", "level_interpretations"]),
 }
-
-
-def paired(ratings):
-    return JudgeAndPanel.of(parts_of(ratings), "judge", None, Question(), Options())
-
-
-def both_intervals(ratings):
-    """Return the difference without the allowance, and with it."""
-    pair = paired(ratings)
-    without = pair.measure("", lambda sample: replace(pair.gap_on(sample), baseline_lift=lambda: 0.0), True)
-    return without, pair.difference
-
-
-def errors(studies, truth):
-    """Return bounds less the truth, by study, allowance and end. An undefined difference makes no claim."""
-    intervals = (both for both in map(both_intervals, studies) if not np.isnan(both[0].value))
-    return np.array([[(one.low, one.high) for one in both] for both in intervals]) - truth
-
-
-def simulated(cell, studies):
-    return errors(map(cell.simulate, range(studies)), cell.truth(["difference"])["difference"])
 
 
 def resampled(framework, dimension, judge, studies):

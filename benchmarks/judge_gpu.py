@@ -16,7 +16,7 @@ import agreement as ag
 from agreement.judges.backends import Hardware, LocalBackend, pick_device
 from benchmarks import tuning
 from benchmarks.judge_local import rubric_calls
-from tests.judges.tiny import SMALL_MODEL
+from support.tiny import SMALL_MODEL
 
 # In any level's probability. The GPU computes in half precision, and the CPU in float32.
 TOLERANCE = 0.05

@@ -22,8 +22,8 @@ from agreement.judges import build_calls
 from agreement.judges.backends import Hardware, LocalBackend
 from agreement.matrix import read_log
 from benchmarks.judge_local import rubric_calls
-from tests.judges.scripted import outcomes
-from tests.judges.tiny import SMALL_MODEL, simulated_task
+from support.scripted import outcomes
+from support.tiny import SMALL_MODEL, simulated_task
 
 GIB = 2**30
 SHAPE = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")

@@ -10,7 +10,7 @@ import time
 import agreement as ag
 from agreement.judges import build_calls
 from agreement.judges.backends import ChatTokenizer, Hardware, LocalBackend, shared_prefix
-from tests.judges.tiny import SMALL_MODEL, simulated_task
+from support.tiny import SMALL_MODEL, simulated_task
 
 TARGET = 3
 N_RESPONSES = 16

@@ -14,7 +14,7 @@ from agreement.inference import Options
 from agreement.matrix import Header, Outcome, Probed, RunLog, parts_of
 from agreement.probing.edits import INCLUDED
 from agreement.probing.shifts import Probe, probe_of
-from tests.probing.planted import SIGNS, length_study, scripted_judge, simulated_responses
+from support.probes import SIGNS, length_study, scripted_judge, simulated_responses
 
 LEAST_POWER, MOST_FALSE_ALARMS = 0.9, 0.1
 RUNS = 100

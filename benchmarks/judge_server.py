@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.judges.scripted import by_number, serving
+from support.scripted import by_number, serving
 
 TARGET = 0.9
 SECONDS = 30

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.reading import long_table
-from tests.readers import oversized
+from support import oversized
 
 CAP = 4 * 10**9
 SECONDS = 10

@@ -10,7 +10,8 @@ import numpy as np
 
 import agreement as ag
 from agreement.matrix import parts_of
-from benchmarks.coverage import Cell, panel, row
+from benchmarks.coverage import row
+from support.coverage import Cell, panel
 
 STUDIES = 2000
 

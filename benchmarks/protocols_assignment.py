@@ -6,11 +6,7 @@ the time, or if over 7% of randomly assigned studies are moved and adjusting rai
 
 import sys
 
-import numpy as np
-import pandas as pd
-
-from agreement.core import with_code
-from tests.protocols.assigned import Assigned
+from support.assigned import Assigned, rates
 
 LEAST, MOST, LEAST_KEPT = 0.92, 0.99, 0.93
 UNEVEN = {
@@ -38,35 +34,6 @@ RANDOM = {
     "at random, 30 physicians, 60 cases": Assigned(own=0.5, physicians=30, cases=60, graded=1),
     "at random by case, 15 x 8": Assigned(own=0.5, physicians=4, cases=15, repeats=8, by_case=True),
 }
-
-
-def rates(design: Assigned, studies: int, first_seed: int = 0) -> dict[str, float]:
-    """A study is moved if it was adjusted, or got estimated weights. Coverage is of the intervals that were given."""
-    truth, rows = design.truth(), []
-    true_gap = truth[0] - truth[1]
-
-    def covers(row, prefix, value):
-        low, high = row[f"{prefix}low"], row[f"{prefix}high"]
-        return np.nan if np.isnan(low) else low <= value <= high
-
-    for seed in range(first_seed, first_seed + studies):
-        scores = design.scores(seed)
-        gap, adjusted = scores.differences.iloc[0], "unadjusted" in scores
-        rows.append(
-            {
-                "Adjusted": adjusted,
-                "Moved": adjusted or bool(with_code(scores.notes, "selection-weights", "first-reads")),
-                "No difference given": np.isnan(gap["value"]),
-                "A covered": np.nan if np.isnan(gap["value"]) else covers(scores.iloc[0], "", truth[0]),
-                "A − B covered": covers(gap, "", true_gap),
-                "Unadjusted covered": covers(gap, "unadjusted_" if adjusted else "", true_gap),
-                "error": (gap["value"] - true_gap) ** 2,
-                "unadjusted error": (gap["unadjusted" if adjusted else "value"] - true_gap) ** 2,
-            }
-        )
-    found = pd.DataFrame(rows, dtype=float).mean().to_dict()
-    ratio = (found.pop("error") / found.pop("unadjusted error")) ** 0.5
-    return found | {"RMSE over unadjusted": ratio}
 
 
 def main(studies: int = 500) -> int:

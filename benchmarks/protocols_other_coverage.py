@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import agreement as ag
-from tests.protocols.simulated import Design
+from support.systems import Design
 
 TARGET = 0.93
 Bounds = dict[str, tuple[float, float, float]]

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import agreement as ag
-from tests.readers.made_up import healthbench_meta_eval, write
+from support.exports import healthbench_meta_eval, write
 
 LIMIT = 10.0
 MOST_BYTES = 1e9

@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 import agreement as ag
-from tests.judges.commands import agreement, write_jsonl
-from tests.judges.tiny import SMALL_MODEL, simulated_task
+from support.commands import agreement, write_jsonl
+from support.tiny import SMALL_MODEL, simulated_task
 
 TARGET = 0.7
 LEARNING_RATE = 1e-3

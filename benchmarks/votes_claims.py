@@ -9,7 +9,7 @@ import numpy as np
 
 import agreement as ag
 from benchmarks.votes_coverage import PAIR, Design
-from tests.protocols.votes.simulated import read, votes
+from support.votes import read, votes
 
 MOST_FALSE = 0.08
 # The judge's own system, and its votes. Of the three systems s0 is the strongest, and `own` is added to its quality.

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 import agreement as ag
-from benchmarks.one_reference import weighted
+from support.one_reference import weighted
 from tests.helpers import bounds, matrix
 
 SCIPY = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}

@@ -10,8 +10,8 @@ from sklearn import metrics
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import agreement as ag
-from benchmarks import one_reference
-from benchmarks.one_reference import weighted
+from support import one_reference
+from support.one_reference import weighted
 from tests.helpers import N, bounds, matrix
 
 R = Path(__file__).with_name("r")

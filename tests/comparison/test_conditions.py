@@ -10,8 +10,8 @@ from scipy import stats
 
 import agreement as ag
 from agreement.matrix import parts_of
-from benchmarks import cautions
-from benchmarks.cautions import codes, study
+from support import cautions
+from support.cautions import codes, study
 from tests.helpers import bounds, matrix
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import coverage, coverage_sparse
+from support import coverage, coverage_sparse
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ import agreement as ag
 from agreement.comparison import judge_sample, length_bias
 from agreement.inference import Options
 from agreement.matrix import parts_of
-from tests.judges.scripted import JUDGE, completion, serving
-from tests.probing.planted import length_study
+from support.probes import length_study
+from support.scripted import JUDGE, completion, serving
 
 
 def study(**design):

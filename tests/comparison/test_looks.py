@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import agreement as ag
 from agreement.cli import app
-from tests.designs import World, judge
+from support.designs import World, judge
 
 LOOKS = [150, 300, 450, 600]
 

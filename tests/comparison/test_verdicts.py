@@ -10,10 +10,9 @@ from pytest import approx
 
 import agreement as ag
 from agreement.core import with_code
-from benchmarks import verdicts
-from benchmarks.verdicts import DEFECTS, POINTS, YES_NO
-from tests import designs
-from tests.designs import World, judge
+from support import designs, verdicts
+from support.designs import World, judge
+from support.verdicts import DEFECTS, POINTS, YES_NO
 from tests.helpers import matrix
 
 

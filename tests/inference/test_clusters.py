@@ -9,7 +9,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.matrix import labels, parts_of
-from benchmarks import coverage_clusters
+from support import coverage_clusters
 from tests.helpers import bounds
 
 JUDGE = {"judges": {"j": ag.SimulatedRater()}}

@@ -15,8 +15,7 @@ from agreement.inference import take_sample, unweighted
 from agreement.inference.assignment import assignment_p_value
 from agreement.inference.physician_effects import PhysicianEffects, _variance_shares
 from agreement.matrix import parts_of
-from benchmarks.protocols_assignment import rates
-from tests.protocols.assigned import Assigned
+from support.assigned import Assigned, rates
 
 BOUNDS = ["value", "low", "high"]
 CONTINUOUS = Assigned(scale="continuous", has_judge=False, graded=1)

@@ -11,9 +11,8 @@ from sklearn.metrics import cohen_kappa_score
 import agreement as ag
 from agreement.core import with_code
 from agreement.inference.rate_tree import Covariate, Rows, independence_p
-from benchmarks import verdicts
-from benchmarks.verdicts import POINTS, SCREENED, YES_NO
-from tests import designs
+from support import designs, verdicts
+from support.verdicts import POINTS, SCREENED, YES_NO
 from tests.helpers import N, bounds, matrix
 
 

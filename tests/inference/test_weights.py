@@ -11,7 +11,7 @@ import agreement as ag
 from agreement.coefficients import confusion
 from agreement.inference import take_sample
 from agreement.matrix import parts_of
-from benchmarks.one_reference import weighted
+from support.one_reference import weighted
 
 PAIR, BOUNDS = ["A", "B"], ["value", "low", "high"]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.judges.scripted import serving
-from tests.judges.tiny import save_tiny_model
+from support.scripted import serving
+from support.tiny import save_tiny_model
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import agreement as ag
 from agreement.judges import tune_judge
 from agreement.matrix.run_file import read_run
 from agreement.readers import read_responses
-from tests.judges.commands import agreement, write_jsonl
-from tests.judges.scripted import JUDGE, completion, responses
-from tests.judges.tiny import simulated_task
-from tests.readers.made_up import grand_rounds, healthbench_meta_eval, write
+from support.commands import agreement, write_jsonl
+from support.exports import grand_rounds, healthbench_meta_eval, write
+from support.scripted import JUDGE, completion, responses
+from support.tiny import simulated_task
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.cli import app
 from agreement.matrix.run_file import read_log, read_run
-from tests.judges.commands import write_jsonl
-from tests.judges.scripted import JUDGE, Request, by_number, completion, outcomes, responses
+from support.commands import write_jsonl
+from support.scripted import JUDGE, Request, by_number, completion, outcomes, responses
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.judges.commands import agreement, write_jsonl
-from tests.judges.scripted import completion
-from tests.judges.tiny import SMALL_MODEL
+from support.commands import agreement, write_jsonl
+from support.scripted import completion
+from support.tiny import SMALL_MODEL
 
 ANSWERS = {"zeta": "a sound and careful answer", "alpha": "a poor answer", "mu": "a poor reply"}
 PAIRS = [

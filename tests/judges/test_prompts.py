@@ -6,7 +6,7 @@ import pytest
 
 import agreement as ag
 from agreement.judges.prompts import build_calls
-from tests.judges.scripted import JUDGE
+from support.scripted import JUDGE
 
 INCLUDED = sorted(path.stem for path in (Path(__file__).parents[2] / "models").glob("*.toml"))
 ROW = {"item": "r1", "response": "Give aspirin."}

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 import agreement as ag
 from agreement.cli import app
-from tests.judges.commands import write_jsonl
-from tests.judges.scripted import responses
+from support.commands import write_jsonl
+from support.scripted import responses
 
 W = nsdecls("w")
 

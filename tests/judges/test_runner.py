@@ -10,8 +10,8 @@ import pytest
 import agreement as ag
 from agreement.judges.definition import definition_hash
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
-from tests.judges.commands import AGREEMENT, write_jsonl
-from tests.judges.scripted import JUDGE, by_number, completion, outcomes, responses, serving
+from support.commands import AGREEMENT, write_jsonl
+from support.scripted import JUDGE, by_number, completion, outcomes, responses, serving
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.cli import app
 from agreement.matrix import parts_of
-from tests.judges.commands import write_jsonl
-from tests.judges.scripted import completion, serving
+from support.commands import write_jsonl
+from support.scripted import completion, serving
 
 SHEET = "Grading v1"
 

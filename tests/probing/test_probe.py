@@ -12,9 +12,9 @@ import agreement as ag
 from agreement.cli import app
 from agreement.matrix import read_log
 from agreement.probing.edits import INCLUDED
-from tests.judges.commands import agreement, write_jsonl
-from tests.judges.scripted import JUDGE, completion, serving
-from tests.probing.planted import BIASES, probe_in_process, scripted_judge, simulated_responses
+from support.commands import agreement, write_jsonl
+from support.probes import BIASES, probe_in_process, scripted_judge, simulated_responses
+from support.scripted import JUDGE, completion, serving
 
 ROWS = simulated_responses(np.random.default_rng(0))
 

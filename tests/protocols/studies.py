@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import agreement as ag
-from tests.protocols.simulated import with_simulated_judges
-from tests.readers.made_up import grand_rounds, healthbench_meta_eval, healthbench_results, write
+from support.exports import grand_rounds, healthbench_meta_eval, healthbench_results, write
+from support.systems import with_simulated_judges
 
 
 def rounds(folder, share=0.06):

@@ -10,8 +10,7 @@ from scipy import stats
 
 import agreement as ag
 from agreement.matrix import parts_of
-from benchmarks.protocols_trials import TRIALS, rates
-from tests.protocols.trials import Trial
+from support.trials import TRIALS, Trial, rates
 
 
 def with_cluster(ratings, name):

@@ -8,9 +8,9 @@ from scipy import stats
 
 import agreement as ag
 from agreement.study import demo_ratings
-from benchmarks.protocols_rankings import SPREAD, TIED, Study, rates
+from support.rankings import SPREAD, TIED, Study, rates
+from support.trials import matrix_of
 from tests.protocols.test_report_sections import reported
-from tests.protocols.trials import matrix_of
 
 
 def scores_of(ratings, judge="judge", by="system"):

@@ -8,9 +8,9 @@ from pytest import approx
 import agreement as ag
 from agreement.inference import Options, Statistic, percentile_rank, take_sample
 from agreement.matrix import parts_of
+from support.exports import healthbench_meta_eval, write
+from support.systems import tuned_on
 from tests.protocols import definitions
-from tests.protocols.simulated import tuned_on
-from tests.readers.made_up import healthbench_meta_eval, write
 
 
 def labelled(seed, n_items=150, physicians=5, met=0.7, error=0.15, judge_error=0.15):

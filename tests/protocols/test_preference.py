@@ -8,8 +8,8 @@ from pytest import approx
 
 import agreement as ag
 from agreement.matrix import parts_of
-from benchmarks.protocols_favour import EVEN, STUDIES, Study, claims
-from tests.protocols.simulated import Design, tuned_on
+from support.favour import EVEN, STUDIES, Study, claims
+from support.systems import Design, tuned_on
 
 PROVIDERS = {"GPT-5.5": "openai", "Opus 4.8": "anthropic", "Grok 4.3": "xai", "Gemini 3.5 Flash": "google"}
 

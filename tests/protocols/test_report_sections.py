@@ -2,8 +2,8 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from support.systems import Design, tuned_on
 from tests.protocols import studies
-from tests.protocols.simulated import Design, tuned_on
 
 
 def reported(source, folder, **keywords):

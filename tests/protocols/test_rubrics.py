@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import agreement as ag
+from support.exports import healthbench_results, write
+from support.systems import one_grader
 from tests.protocols import definitions
-from tests.protocols.simulated import one_grader
-from tests.readers.made_up import healthbench_results, write
 
 
 def graded(*responses, **keywords):

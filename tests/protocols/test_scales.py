@@ -12,9 +12,9 @@ from agreement.core import with_code
 from agreement.inference import Options
 from agreement.matrix import parts_of
 from agreement.protocols import finding_table
-from benchmarks.protocols_favour import Study
+from support.favour import Study
+from support.systems import Design
 from tests.inference.test_weights import as_matrix, simulated
-from tests.protocols.simulated import Design
 
 
 def turned(ratings):

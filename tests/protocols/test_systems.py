@@ -10,9 +10,8 @@ from pytest import approx
 from scipy import stats
 
 import agreement as ag
-from benchmarks.protocols_coverage import DESIGNS, TARGET, simulate
+from support.systems import DESIGNS, TARGET, Design, one_grader, simulate, tuned_on
 from tests.protocols.ppi_py.samples import SAMPLES, draw
-from tests.protocols.simulated import Design, one_grader, tuned_on
 
 PPI_PY = json.loads((Path(__file__).parent / "ppi_py/values.json").read_text())
 BOUNDS = ["value", "low", "high"]

@@ -7,9 +7,9 @@ from pytest import approx
 from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
+from support.exports import TASKS, grand_rounds, write
+from support.systems import tuned_on, with_simulated_judges
 from tests.helpers import matrix
-from tests.protocols.simulated import tuned_on, with_simulated_judges
-from tests.readers.made_up import TASKS, grand_rounds, write
 
 
 @pytest.fixture(scope="module")

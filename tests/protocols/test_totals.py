@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
-from tests.protocols.simulated import one_grader
+from support.systems import one_grader
 
 SCALES = {"eye": "1..4", "verbal": "1..5", "motor": "1..6", "side": "left,right,both"}
 

@@ -10,8 +10,8 @@ import agreement as ag
 from agreement.core import with_code
 from agreement.inference import group_means, take_sample, unweighted
 from agreement.matrix import parts_of
-from benchmarks.one_reference import weighted
-from benchmarks.weights import Study
+from support.one_reference import weighted
+from support.weights import Study
 from tests.inference.test_weights import as_matrix, repeated, simulated, with_weights
 
 R = Path(__file__).parent / "r"

@@ -12,7 +12,7 @@ import agreement as ag
 from agreement import readers
 from agreement.cli.check import check
 from agreement.cli.reading import reading_keywords
-from tests.readers import made_up
+from support import exports
 from tests.readers.helpers import LONG
 from tests.readers.questions.studies import as_long, wide_study
 
@@ -53,12 +53,12 @@ def test_it_lists_every_fault_and_what_is_left(save):
 
 
 def test_pools_are_shown_task_by_task(tmp_path):
-    code, output = run(made_up.write(tmp_path / "a.json", made_up.grand_rounds(share=0.1)))
-    assert (code, re.findall(r"disconnected in (\w+)", output)) == (0, list(made_up.DISCONNECTED))
+    code, output = run(exports.write(tmp_path / "a.json", exports.grand_rounds(share=0.1)))
+    assert (code, re.findall(r"disconnected in (\w+)", output)) == (0, list(exports.DISCONNECTED))
 
 
 def test_a_large_panel_is_summed_up(tmp_path):
-    code, output = run(made_up.write(tmp_path / "a.jsonl", made_up.healthbench_meta_eval(n_physicians=40)))
+    code, output = run(exports.write(tmp_path / "a.jsonl", exports.healthbench_meta_eval(n_physicians=40)))
     assert code == 0
     assert "of 780 pairs of raters share" in output
 

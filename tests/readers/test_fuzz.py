@@ -12,7 +12,7 @@ import pytest
 
 import agreement as ag
 from agreement.readers import read_responses
-from tests.readers import made_up
+from support import exports
 from tests.readers.formats.test_formats import INSPECT_LOG, LABEL_STUDIO, QUALTRICS, REDCAP
 
 ROUNDS = 100
@@ -110,10 +110,10 @@ def documents():
     return {
         "records": pd.read_csv(io.StringIO(TABLE)).head(6).to_dict("records"),
         "by rater": {"A": {"1": 1, "2": 2, "3": 1}, "B": {"1": 1, "2": 1}},
-        "grand rounds": made_up.grand_rounds(share=0)[::9],
-        "meta-eval": made_up.healthbench_meta_eval(2, 1),
-        "results": made_up.healthbench_results(1, 2),
-        "eval": [row | {"response": "x"} for row in made_up.healthbench_eval(1)],
+        "grand rounds": exports.grand_rounds(share=0)[::9],
+        "meta-eval": exports.healthbench_meta_eval(2, 1),
+        "results": exports.healthbench_results(1, 2),
+        "eval": [row | {"response": "x"} for row in exports.healthbench_eval(1)],
         "inspect": {"eval": {"model": "m", "task": "t"}, "samples": samples[:3]},
         "label studio": LABEL_STUDIO,
     }

@@ -12,8 +12,8 @@ import agreement as ag
 from agreement.reporting.document import Figure, Table, plain, spans, texts_of, walk, words_of
 from agreement.reporting.figures.style import fonts_for
 from agreement.study.analyses import model
+from support.exports import grand_rounds, write
 from tests.promises import examples
-from tests.readers.made_up import grand_rounds, write
 from tests.reporting.studies import Rater, simulated, table, two_tasks
 from tests.reporting.test_cautions import table_of, text_of
 from tests.reporting.test_formats import Page, read

@@ -12,7 +12,7 @@ import agreement as ag
 from agreement.matrix import Parts, parts_of
 from agreement.reporting import Report
 from agreement.study import Plan, read_inputs, run_plan
-from tests.readers import made_up
+from support import exports
 from tests.reporting import studies
 
 MARK = "zqxjkvwy"
@@ -119,7 +119,7 @@ def votes(folder):
 
 
 def rubrics(folder):
-    text = json.dumps(made_up.healthbench_results(n_prompts=6, repeats=2))
+    text = json.dumps(exports.healthbench_results(n_prompts=6, repeats=2))
     for key in ("prompt_id", "completion_id", "content", "explanation"):
         text = text.replace(f'"{key}": "', f'"{key}": "{MARK}')
     (folder / "model_allresults.json").write_text(text)
@@ -150,14 +150,14 @@ def nested_records(folder):
         }
         for item, rows in long_rows().groupby("item")
     ]
-    return [made_up.write(folder / "ratings.jsonl", records)], JUDGE | {"records": "grades"}
+    return [exports.write(folder / "ratings.jsonl", records)], JUDGE | {"records": "grades"}
 
 
 def grand_rounds(folder):
-    records = made_up.grand_rounds(share=0.02)
+    records = exports.grand_rounds(share=0.02)
     for record in records:
         record |= {key: f"{MARK}{record[key]}" for key in ("id", "case_id", "response", "study")}
-    return [made_up.write(folder / "release.json", records)], {}
+    return [exports.write(folder / "release.json", records)], {}
 
 
 LAYOUTS = [

@@ -10,7 +10,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.reporting.document import Table, plain, texts_of
-from tests.readers.made_up import grand_rounds, write
+from support.exports import grand_rounds, write
 from tests.reporting.studies import SHAPES, Rater, simulated, table, two_tasks
 
 

@@ -12,7 +12,7 @@ import pytest
 import agreement as ag
 from agreement.reporting.document import Figure, Table, plain
 from agreement.study.adjudication import with_worksheet
-from tests.protocols.votes.simulated import flipped, read, renamed, votes
+from support.votes import flipped, read, renamed, votes
 from tests.reporting.studies import AWKWARD
 from tests.reporting.test_cautions import blocks, table_of, text_of
 from tests.reporting.test_drafts import computed

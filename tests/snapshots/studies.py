@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 import agreement as ag
-from tests import designs
-from tests.designs import World
+from support import designs
+from support.designs import World
+from support.trials import Trial
+from support.votes import read, renamed, votes
 from tests.promises.examples import SAMPLES
-from tests.protocols.trials import Trial
-from tests.protocols.votes.simulated import read, renamed, votes
 
 FOLDER = Path(__file__).with_name("numbers")
 Rater = ag.SimulatedRater

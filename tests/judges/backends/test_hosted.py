@@ -17,8 +17,8 @@ import agreement as ag
 from agreement.cli import app
 from agreement.judges.backends import Address
 from agreement.matrix.run_file import read_log, read_run
-from tests.judges.commands import write_jsonl
-from tests.judges.scripted import JUDGE, by_number, completion, responses
+from support.commands import write_jsonl
+from support.scripted import JUDGE, by_number, completion, responses
 
 KEY = "made/up+key/for-this-test"
 CLASSIC = "/openai/deployments/grader/chat/completions?api-version=2024-10-21"

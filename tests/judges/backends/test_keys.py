@@ -12,9 +12,9 @@ import agreement as ag
 from agreement.cli import app
 from agreement.judges.backends import Address
 from agreement.judges.backends.keys import default_key_variable
-from tests.judges.commands import write_jsonl
-from tests.judges.scripted import JUDGE, by_number, completion, responses
-from tests.judges.tiny import simulated_task
+from support.commands import write_jsonl
+from support.scripted import JUDGE, by_number, completion, responses
+from support.tiny import simulated_task
 
 OTHER = "https://llm.example.org/v1"
 CLASSIC = "/openai/deployments/grader?api-version=2024-10-21"

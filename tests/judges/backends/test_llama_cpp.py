@@ -11,10 +11,10 @@ import pytest
 
 import agreement as ag
 from agreement.matrix import read_log
+from support.commands import free_port, running, write_jsonl
+from support.scripted import outcomes
+from support.tiny import SMALL_MODEL
 from tests.judges.backends.test_small_model import JUDGE, ROWS, run
-from tests.judges.commands import free_port, running, write_jsonl
-from tests.judges.scripted import outcomes
-from tests.judges.tiny import SMALL_MODEL
 
 pytestmark = pytest.mark.llm
 

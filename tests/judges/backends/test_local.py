@@ -8,8 +8,8 @@ from agreement.judges.backends.likelihood import LevelScorer
 from agreement.judges.backends.loading import fitting_dtype
 from agreement.judges.prompts import build_calls
 from agreement.matrix.run_file import read_log, read_run
-from tests.judges.scripted import outcomes
-from tests.judges.tiny import plain_likelihoods, save_random_adapter, save_tiny_model
+from support.scripted import outcomes
+from support.tiny import plain_likelihoods, save_random_adapter, save_tiny_model
 
 pytestmark = pytest.mark.llm
 

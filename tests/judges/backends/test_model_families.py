@@ -9,8 +9,8 @@ from agreement.judges.backends import GIB, ChatTokenizer, Hardware, load_model
 from agreement.judges.backends.loading import fitting_dtype
 from agreement.judges.tuning.memory import Footprint, plan_accumulation
 from agreement.matrix.run_file import read_log
-from tests.judges.scripted import outcomes
-from tests.judges.tiny import (
+from support.scripted import outcomes
+from support.tiny import (
     TEMPLATE,
     save_random_adapter,
     save_tiny_model,

@@ -9,7 +9,7 @@ import pytest
 
 import agreement as ag
 from agreement.matrix.run_file import read_run
-from tests.judges.scripted import JUDGE, by_number, completion, outcomes, responses, serving
+from support.scripted import JUDGE, by_number, completion, outcomes, responses, serving
 
 
 def error(message, **more):

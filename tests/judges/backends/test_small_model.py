@@ -8,9 +8,9 @@ import pytest
 
 import agreement as ag
 from agreement.judges.prompts import build_calls
-from tests.judges.commands import agreement, free_port, running, write_jsonl
-from tests.judges.scripted import outcomes
-from tests.judges.tiny import SMALL_MODEL, plain_likelihoods, save_random_adapter
+from support.commands import agreement, free_port, running, write_jsonl
+from support.scripted import outcomes
+from support.tiny import SMALL_MODEL, plain_likelihoods, save_random_adapter
 
 pytestmark = pytest.mark.llm
 

@@ -10,9 +10,9 @@ from agreement.cli import app
 from agreement.judges.prompts import build_calls
 from agreement.judges.tuning.gepa_search import with_instructions
 from agreement.judges.tuning.split import split_cases
-from tests.judges.commands import write_jsonl
-from tests.judges.scripted import JUDGE, completion
-from tests.judges.tiny import simulated_task
+from support.commands import write_jsonl
+from support.scripted import JUDGE, completion
+from support.tiny import simulated_task
 
 ROWS, TABLE = simulated_task(20, 6)
 ROWS = [{**row, "response": f"{row['response']} [{row['case']}]"} for row in ROWS]

@@ -10,9 +10,9 @@ import pytest
 from packaging.requirements import Requirement
 
 import agreement as ag
-from tests.judges.commands import AGREEMENT, write_jsonl
-from tests.judges.scripted import outcomes
-from tests.judges.tiny import TEMPLATE, save_tiny_multimodal_model, simulated_task
+from support.commands import AGREEMENT, write_jsonl
+from support.scripted import outcomes
+from support.tiny import TEMPLATE, save_tiny_multimodal_model, simulated_task
 
 pytestmark = pytest.mark.llm
 

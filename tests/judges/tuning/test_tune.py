@@ -14,9 +14,9 @@ from agreement.judges.tuning.lora import collate, encode_examples, last_checkpoi
 from agreement.judges.tuning.split import load_split, split_cases
 from agreement.judges.tuning.training_scores import balanced, gather_scores
 from agreement.matrix.run_file import read_run
-from tests.judges.commands import AGREEMENT, write_jsonl
-from tests.judges.scripted import completion
-from tests.judges.tiny import TEMPLATE, simulated_task
+from support.commands import AGREEMENT, write_jsonl
+from support.scripted import completion
+from support.tiny import TEMPLATE, simulated_task
 
 ROWS, TABLE = simulated_task(20, 12)
 MARKED = [{**row, "response": f"{row['response']} [{row['case']}]"} for row in ROWS]

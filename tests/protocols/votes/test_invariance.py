@@ -9,7 +9,7 @@ from pytest import approx
 from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
-from tests.protocols.votes.simulated import LEVELS, MIRROR, flipped, read, renamed, votes
+from support.votes import LEVELS, MIRROR, flipped, read, renamed, votes
 
 
 def numbers(*estimates):

@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 from scipy.stats import t as student
 
 import agreement as ag
-from tests.protocols.votes.simulated import MIRROR, read, votes
+from support.votes import MIRROR, read, votes
 
 WON = {"a": 1.0, "tie": 0.5, "b": 0.0}
 

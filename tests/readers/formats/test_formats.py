@@ -12,7 +12,7 @@ import agreement as ag
 from agreement.matrix.design import panel_pools
 from agreement.matrix.matrix import parts_of
 from agreement.readers import read_responses
-from tests.readers import made_up
+from support import exports
 from tests.readers.helpers import column_of, notes, refusal, scores
 
 INSPECT_LOG = Path(__file__).with_name("inspect_logs") / "simulated.json"
@@ -34,8 +34,8 @@ def graded(**by_grader):
 
 
 def test_grand_rounds_of_the_real_size(tmp_path):
-    records = made_up.grand_rounds()
-    ratings = ag.read_ratings(made_up.write(tmp_path / "combined_dataset.json", records))
+    records = exports.grand_rounds()
+    ratings = ag.read_ratings(exports.write(tmp_path / "combined_dataset.json", records))
 
     independent, adjudicated, ungraded = {}, 0, 0
     for one in records:
@@ -62,21 +62,21 @@ def test_grand_rounds_of_the_real_size(tmp_path):
     }
     frame = ratings.to_frame()
     assert frame.groupby("case")["task"].nunique().max() == 1
-    assert set(frame["system"]) == set(made_up.SYSTEMS)
+    assert set(frame["system"]) == set(exports.SYSTEMS)
     questions = frame[frame["task"] == "management_reasoning"]
-    assert (questions["question_number"].map(made_up.QUESTIONS) == questions["max_score"]).all()
-    assert [len(panel_pools(parts_of(ratings.select(task=task)))) for task in made_up.DISCONNECTED] == [2, 2]
+    assert (questions["question_number"].map(exports.QUESTIONS) == questions["max_score"]).all()
+    assert [len(panel_pools(parts_of(ratings.select(task=task)))) for task in exports.DISCONNECTED] == [2, 2]
     assert "pool" in refusal(ag.qwk, ratings)
 
 
 @pytest.mark.parametrize("ids", [True, False])
 def test_grand_rounds_ids_are_the_same_in_any_format_order_or_subset(tmp_path, ids):
-    records = made_up.grand_rounds(share=0.01, ids=ids)
-    ratings = ag.read_ratings(path := made_up.write(tmp_path / "all.json", records))
+    records = exports.grand_rounds(share=0.01, ids=ids)
+    ratings = ag.read_ratings(path := exports.write(tmp_path / "all.json", records))
     frame = pd.DataFrame(records)
     frame.to_csv(tmp_path / "all.csv", index=False)
     frame.astype("string").to_parquet(tmp_path / "all.parquet")
-    made_up.write(tmp_path / "all.jsonl", records[::-1])
+    exports.write(tmp_path / "all.jsonl", records[::-1])
     for name in ("all.csv", "all.parquet", "all.jsonl"):
         assert ag.read_ratings(tmp_path / name) == ratings
     assert ag.rater_matrix(frame) == ratings
@@ -110,10 +110,10 @@ def test_grand_rounds_quirks(read):
 @pytest.mark.parametrize("retold", [False, True])
 @pytest.mark.parametrize(("question", "seen"), [(1, 1), ("q1b", 1), ("Q2", 2), ("2a", 2), ("3.0", 3)])
 def test_a_judge_sees_only_the_vignette_that_was_visible(question, seen, retold):
-    parts = [stage["vignette"] for stage in made_up.STAGES]
+    parts = [stage["vignette"] for stage in exports.STAGES]
     stages = [
         stage | {"vignette": " ".join(parts[: n + 1])} if retold else stage
-        for n, stage in enumerate(made_up.STAGES)
+        for n, stage in enumerate(exports.STAGES)
     ]
     fields = {"case_vignette": " ".join(parts), "case_vignette_multi": json.dumps(stages), "max_score": 7}
     [response] = read_responses(
@@ -125,20 +125,20 @@ def test_a_judge_sees_only_the_vignette_that_was_visible(question, seen, retold)
 
 
 def test_a_question_in_no_stage_is_refused():
-    lost = record([], question_number=9, case_vignette_multi=json.dumps(made_up.STAGES))
+    lost = record([], question_number=9, case_vignette_multi=json.dumps(exports.STAGES))
     assert "question '9' is in no one stage" in refusal(read_responses, [lost])
 
 
 def test_a_judges_scores_join_grand_rounds_by_item(tmp_path):
-    path = made_up.write(tmp_path / "a.json", made_up.grand_rounds(share=0.01))
+    path = exports.write(tmp_path / "a.json", exports.grand_rounds(share=0.01))
     run = pd.DataFrame(read_responses(path))[["item", "case", "task", "max_score"]]
     joined = ag.read_ratings(path).with_judge(run.assign(score=1, criterion=run["task"]), name="j")
     assert set(joined.items) == set(run["item"])
 
 
 def test_healthbench_meta_eval(tmp_path):
-    rows = made_up.healthbench_meta_eval()
-    ratings = ag.read_ratings(path := made_up.write(tmp_path / "meta.jsonl", rows))
+    rows = exports.healthbench_meta_eval()
+    ratings = ag.read_ratings(path := exports.write(tmp_path / "meta.jsonl", rows))
     frame = ratings.to_frame()
     assert Counter(
         frame[["item", "case", "category", "rater", "score"]].itertuples(index=False, name=None)
@@ -158,7 +158,7 @@ def test_healthbench_meta_eval(tmp_path):
 
 def test_healthbench_meta_eval_without_ids_or_with_uneven_lists(read):
     rows = [
-        {k: v for k, v in row.items() if not k.endswith("_id")} for row in made_up.healthbench_meta_eval(3)
+        {k: v for k, v in row.items() if not k.endswith("_id")} for row in exports.healthbench_meta_eval(3)
     ]
     ratings = read(json.dumps(rows), "a.json")
     assert (len(ratings.cases), len(ratings.items)) == (3, 12)
@@ -167,8 +167,8 @@ def test_healthbench_meta_eval_without_ids_or_with_uneven_lists(read):
 
 
 def test_healthbench_results_give_back_each_examples_score(tmp_path):
-    results = {name: made_up.healthbench_results(seed=seed) for seed, name in enumerate(["gpt-4.1", "o3"])}
-    paths = [made_up.write(tmp_path / RESULTS_NAME.format(name), one) for name, one in results.items()]
+    results = {name: exports.healthbench_results(seed=seed) for seed, name in enumerate(["gpt-4.1", "o3"])}
+    paths = [exports.write(tmp_path / RESULTS_NAME.format(name), one) for name, one in results.items()]
     ratings = ag.read_ratings(paths)
     frame = ratings.to_frame()
     sums = frame.assign(earned=frame["score"] * frame["points"], possible=frame["points"].clip(lower=0))
@@ -182,7 +182,7 @@ def test_healthbench_results_give_back_each_examples_score(tmp_path):
         {1, 2, 3},
         {"hard"},
     )
-    assert set(frame["axis"]) == set(made_up.AXES)
+    assert set(frame["axis"]) == set(exports.AXES)
     assert set(frame.groupby("criterion")["item"].nunique()) == {6}
     assert ag.rater_matrix(frame, scale="0..1") == ratings
     asked = {
@@ -192,7 +192,7 @@ def test_healthbench_results_give_back_each_examples_score(tmp_path):
 
 
 def test_healthbench_prompts_hold_neither_grades_nor_responses(tmp_path):
-    path = made_up.write(tmp_path / "eval.jsonl", rows := made_up.healthbench_eval(2))
+    path = exports.write(tmp_path / "eval.jsonl", rows := exports.healthbench_eval(2))
     assert "no grades" in refusal(ag.read_ratings, path)
     assert "no responses" in refusal(read_responses, path)
     [response] = read_responses([rows[0] | {"response": "Rest."}])

@@ -5,7 +5,7 @@ import pytest
 
 import agreement as ag
 from agreement.readers import limits
-from tests.readers import oversized
+from support import oversized
 from tests.readers.helpers import refusal
 
 INPUTS = {

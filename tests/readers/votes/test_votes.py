@@ -8,7 +8,7 @@ import pytest
 
 import agreement as ag
 from agreement.matrix import parts_of
-from tests.protocols.votes.simulated import PAIR, read, votes
+from support.votes import PAIR, read, votes
 
 
 def table_of(text):

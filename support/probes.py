@@ -9,7 +9,7 @@ import pandas as pd
 
 import agreement as ag
 from agreement.judges.backends import Reply
-from tests.judges.scripted import JUDGE
+from support.scripted import JUDGE
 
 # How a judge with each bias reads a response. None knows of the edits, only of the text.
 SIGNS = {

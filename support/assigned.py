@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 import agreement as ag
+from agreement.core import with_code
 from agreement.matrix.parts import NO_REASON, Parts, labels
 
 CUTS = {"0..5": np.linspace(-2, 1.2, 5), "0..1": np.array([0.0]), "rare": np.array([1.4]), "continuous": None}
@@ -106,3 +108,32 @@ class Assigned:
 
     def scores(self, seed=0):
         return ag.system_scores(self.ratings(seed), by="system", judge="judge" if self.has_judge else None)
+
+
+def rates(design: Assigned, studies: int, first_seed: int = 0) -> dict[str, float]:
+    """A study is moved if it was adjusted, or got estimated weights. Coverage is of the intervals that were given."""
+    truth, rows = design.truth(), []
+    true_gap = truth[0] - truth[1]
+
+    def covers(row, prefix, value):
+        low, high = row[f"{prefix}low"], row[f"{prefix}high"]
+        return np.nan if np.isnan(low) else low <= value <= high
+
+    for seed in range(first_seed, first_seed + studies):
+        scores = design.scores(seed)
+        gap, adjusted = scores.differences.iloc[0], "unadjusted" in scores
+        rows.append(
+            {
+                "Adjusted": adjusted,
+                "Moved": adjusted or bool(with_code(scores.notes, "selection-weights", "first-reads")),
+                "No difference given": np.isnan(gap["value"]),
+                "A covered": np.nan if np.isnan(gap["value"]) else covers(scores.iloc[0], "", truth[0]),
+                "A − B covered": covers(gap, "", true_gap),
+                "Unadjusted covered": covers(gap, "unadjusted_" if adjusted else "", true_gap),
+                "error": (gap["value"] - true_gap) ** 2,
+                "unadjusted error": (gap["unadjusted" if adjusted else "value"] - true_gap) ** 2,
+            }
+        )
+    found = pd.DataFrame(rows, dtype=float).mean().to_dict()
+    ratio = (found.pop("error") / found.pop("unadjusted error")) ** 0.5
+    return found | {"RMSE over unadjusted": ratio}

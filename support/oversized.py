@@ -1,4 +1,4 @@
-"""Small files that stand for very large tables. The tests and benchmarks.oversized share them."""
+"""Small files that stand for very large tables."""
 
 import gzip
 import zipfile

@@ -1,0 +1,1 @@
+"""Simulated studies, files and servers that the tests and the benchmarks share. It imports neither."""
