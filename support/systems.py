@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 import agreement as ag
-from agreement.inference import contrast, group_means
+from agreement.inference import as_judged, contrast, group_means
 from agreement.inference.taking import take_sample
 from agreement.matrix.matrix import parts_of
 from agreement.matrix.parts import NO_REASON, Parts, labels
@@ -138,9 +138,9 @@ def simulate(design: Design, studies: int, seed: int = 0) -> tuple[np.ndarray, n
     bounds = np.empty((studies, 2, len(CONTRASTS), 2))
     for study in range(studies):
         parts = design.parts(rng)
-        sample = take_sample(parts, np.arange(len(parts.raters)))
+        sample = take_sample(parts, np.arange(len(parts.raters)), unsampled=True)
         groups = [parts.attributes["system"] == system for system in SYSTEMS]
-        panel, judge = sample.keep(sample.rater > 0), sample.keep(sample.rater == 0)
+        panel, judge = sample.keep(sample.rater > 0), as_judged(sample.keep(sample.rater == 0))
         for index, helper in enumerate([judge, None]):
             means = group_means(sample, panel, groups, helper)
             intervals = [contrast(means, weights, 0.95) for weights in CONTRASTS]
