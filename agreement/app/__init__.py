@@ -1,4 +1,4 @@
-"""A page in the browser over the same plan and report. It has no statistic or reading rule of its own."""
+"""A web app over the same plan and report. It has no statistic or reading rule of its own."""
 
 import lazy_loader
 

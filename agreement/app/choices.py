@@ -31,7 +31,7 @@ class Choices:
     roles: dict[str, str] = field(default_factory=dict)
     judge_scale: dict[str, str] = field(default_factory=dict)
     replies: list[str] = field(default_factory=list)
-    # Of the page's own questions, by topic: those answered no, and the words put in order so far.
+    # Of the web app's own questions, by topic: those answered no, and the words put in order so far.
     declined: set[str] = field(default_factory=set)
     orders: dict[str, list[str]] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_REFUSAL = "This page opens only at the whole address that was printed when it was started."
+_REFUSAL = "The web app opens only at the whole address that was printed when it was started."
 _HEADERS = {
     # The browser itself then refuses to fetch from, or send to, anywhere else.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "

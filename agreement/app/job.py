@@ -30,6 +30,7 @@ class State:
     # The newest report that is whole, and whether the rater model is in it.
     folder: Path | None = None
     has_model: bool = False
+    says_why_no_model: bool = False
     # From each code in the report to the rater whom it stands for.
     rater_codes: Mapping[str, str] = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()

@@ -1,4 +1,4 @@
-"""What the page asks of ratings that can be read as they are. A program gets a note or a caution instead."""
+"""What the web app asks of ratings that can be read as they are. A program gets a note or a caution instead."""
 
 import json
 import math

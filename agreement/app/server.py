@@ -1,4 +1,4 @@
-"""Serving the page on this computer alone, and leaving nothing behind."""
+"""Serving the web app on this computer alone, and leaving nothing behind."""
 
 import secrets
 import signal

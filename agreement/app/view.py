@@ -87,6 +87,7 @@ def current_step(tab: Workspace) -> str:
     if tab.step == "plan":
         panel = [name for name, role in reading.roles.items() if role == "panel" and name not in left_out]
         shown |= {"panel": panel, "yardstick": wording.yardstick(reading, left_out)}
+        shown |= {"first_seen": tab.first_seen()[0], "has_votes": wording.has_votes(reading)}
         return _render("plan", shown, offered=wording.plan_choices(reading, left_out))
     return _render("check", shown, **_check(tab, reading))
 

@@ -1,4 +1,4 @@
-"""What the page calls things, and the choices that it offers."""
+"""What the web app calls things, and the choices that it offers."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -12,7 +12,6 @@ from agreement.app.patterns import ANY
 from agreement.core import Fault, listed
 from agreement.matrix import Scale, overlap, parts_of
 from agreement.readers import Preview
-from agreement.study import Plan
 
 # A column's jobs, by the reading keywords that name it.
 JOBS = {
@@ -77,15 +76,9 @@ LABELS = JOBS | {
     "encoding": "Text encoding",
     "rename": "Rename",
 }
-# What to do on this page about a warning, by its code.
+# What to do in the web app about a warning, by its code.
 ADVICE = {
     "few-clusters": "To speak of these alone, make that column “Other information”.",
-}
-_DECIDING = {
-    "margin": "margin",
-    "target": "target",
-    "primary": "primary judge",
-    "leave_out": "list of raters to leave out",
 }
 UNFORESEEN = Fault(
     "Something went wrong that this program did not foresee",
@@ -105,21 +98,9 @@ def scale_in_words(scale: Scale) -> str:
     return f"{listed(scale.levels)}{', in no order' * (scale.kind == 'nominal')}"
 
 
-def amendment(first: Plan, now: Plan) -> str:
-    """Say which of the choices that can turn a verdict differ from those of the first report seen."""
-
-    def words(value: float | str | tuple[str, ...]) -> str:
-        return (
-            listed(value) if isinstance(value, tuple) else value if isinstance(value, str) else f"{value:g}"
-        )
-
-    said = []
-    for key, name in _DECIDING.items():
-        if (before := getattr(first, key)) != (after := getattr(now, key)):
-            how = "set" if before is None else f"changed from {words(before)}"
-            how = f"dropped, from {words(before)}," if after is None else how
-            said.append(f"The {name} was {how} after a report had been seen.")
-    return " ".join(said)
+def has_votes(reading: Preview) -> bool:
+    """The rater model is for scores alone."""
+    return reading.ratings is not None and any(scale.is_vote for scale in parts_of(reading.ratings).scales)
 
 
 def yardstick(reading: Preview, left_out: Collection[str]) -> Literal["margin", "target", ""]:

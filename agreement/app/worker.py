@@ -12,6 +12,7 @@ from agreement.core import RatingsError, TimeLeft
 
 STUDY_FILE = "study.toml"
 REPORTS = ("report.html", "report.docx", "report.json")
+WORKSHEET = "adjudication.xlsx"
 
 
 def _work(study_file: Path, folder: Path, tell: Callable[..., None]) -> None:
@@ -31,18 +32,26 @@ def _work(study_file: Path, folder: Path, tell: Callable[..., None]) -> None:
         """Each report has its own folder, so the one on show is never touched."""
         progress("Writing the report", 1)
         (folder / name).mkdir()
-        Report(results).save(*(folder / name / file for file in REPORTS))
+        has_disputes = any(
+            analysis.panel and analysis.panel.disputes for analysis in results.analyses.values()
+        )
+        names = [*REPORTS, WORKSHEET] if has_disputes else REPORTS
+        Report(results).save(*(folder / name / file for file in names))
         return str(folder / name)
 
     study = read_study(study_file)
     classical = run_plan(study.inputs, study.plan, progress)
     results = classical.results
     tell(rater_codes=dict(results.key.raters))
-    if study.wants_model and not results.has_votes:
+    if study.wants_model:
         tell(folder=write(classical.awaiting_model, "first"), step="", share=0)
         results = classical.with_model(model_progress)
-    has_model = any(one.model for one in results.analyses.values())
-    tell(folder=write(results, "last"), has_model=has_model, phase="done")
+    tell(
+        folder=write(results, "last"),
+        has_model=any(analysis.model for analysis in results.analyses.values()),
+        says_why_no_model=any(analysis.why_no_model for analysis in results.analyses.values()),
+        phase="done",
+    )
 
 
 def _main() -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agreement.app import wording
+from agreement.app.amendments import Analysed
 from agreement.app.choices import Choices
 from agreement.app.editor import Editor, Selection
 from agreement.app.job import Job
@@ -21,6 +22,7 @@ from agreement.app.layouts import FILE, SHEET, Keywords, Place, job_of
 from agreement.app.questions import next_question
 from agreement.app.worker import STUDY_FILE
 from agreement.core import Answer, Fault, RatingsError, printable
+from agreement.matrix import checked_looks
 from agreement.readers import MOST_BYTES, Preview, confirmed, preview_of, require_at_most
 from agreement.study import DEMO_PLAN, Plan, demo_ratings, study_text
 
@@ -28,7 +30,7 @@ DEMO_FILE = "simulated-ratings.csv"
 _LONGEST_NAME = 200
 _MOST_UNDONE = 100
 _WORDS = ("title", "panel_name")
-# The settings on the page, by the one that a verdict rests on.
+# The settings in the web app, by the one that a verdict rests on.
 _NUMBERS = {"margin": ("margin", "target"), "target": ("target",), "": ()}
 
 
@@ -48,9 +50,9 @@ class Workspace:
         self.refused: list[Fault] = []
         self.replaced: list[str] = []
         self.job: Job | None = None
-        # The plan of the first report with a judge that was seen on these files.
-        self.first_seen: Plan | None = None
-        self._running: Plan | None = None
+        # What each report with a verdict that was seen in this tab rests on, and what the job's does.
+        self._seen: list[Analysed] = []
+        self._running: Analysed | None = None
         self._is_demo = False
         self._last_opened: Preview | None = None
         # Each file's headers, as read with no choices.
@@ -61,6 +63,10 @@ class Workspace:
     @property
     def has_choices(self) -> bool:
         return self.choices != Choices()
+
+    @property
+    def has_report(self) -> bool:
+        return bool(self.job and self.job.state.folder)
 
     @property
     def paths(self) -> list[Path]:
@@ -103,7 +109,8 @@ class Workspace:
         if self._is_demo or not self.names:
             self.choices, self.settings, self._is_demo = Choices(), {"model": "yes"}, False
         if not self.names:
-            self.job = self.first_seen = None
+            self.cancel()
+            self.job = None
         self._files_changed()
 
     def use_demo(self) -> None:
@@ -143,7 +150,7 @@ class Workspace:
         return self.choices.keywords(self.names, self._read)
 
     def reading(self) -> Preview:
-        """Choices that clash are refused before any file is opened. The controls that mend them must stay."""
+        """Choices that clash are refused before any file is opened. The controls that correct them must stay."""
         reading = self._read(self.keywords())
         if reading.tables:
             self._last_opened = reading
@@ -162,7 +169,7 @@ class Workspace:
         faults = reading.faults or self._overruled(reading)
         for asked, chosen in ((fault, answer) for fault in faults for answer in fault.answers):
             if answer_key(chosen) == key:
-                # The page shows once the question that several files raise alike.
+                # The web app shows once the question that several files raise alike.
                 alike = (fault for fault in faults if cause_of(fault) == cause_of(asked))
                 answers = {
                     answer_key(a): a for fault in alike for a in fault.answers if a.reply == chosen.reply
@@ -180,9 +187,21 @@ class Workspace:
         self.choices, self.selection.draft = Choices(), None
 
     def go(self, step: str) -> None:
-        self.cancel()
+        """A report that is there to read stays, and its rater model runs on."""
+        if not self.has_report:
+            self.cancel()
         self.refused, self.replaced = [], []
-        self.step = "plan" if step == "plan" and self.names and not self.faults() else "files"
+        if step == "report" and self.has_report:
+            self.step = "report"
+        else:
+            self.step = "plan" if step == "plan" and self.names and not self.faults() else "files"
+
+    def first_seen(self, plan: Plan | None = None) -> tuple[Analysed | None, Analysed]:
+        """Return what the first report seen of this study rested on, if any, and what a new one would."""
+        ratings = self.reading().ratings
+        assert ratings is not None
+        now = Analysed.of(plan or Plan(), ratings, self.paths)
+        return next(filter(now.is_same_study, self._seen), None), now
 
     def start(self) -> None:
         """Write the study file, and make the report from that, as the command line would."""
@@ -194,13 +213,18 @@ class Workspace:
         except RatingsError as error:
             self.refused = list(error.faults)
             return
+        self.cancel()
+        self._running = None
+        if wording.yardstick(reading, plan.leave_out or ()):
+            first, self._running = self.first_seen(plan)
+            plan = replace(plan, amendment=self._running.amendment_since(first) or None) if first else plan
         keywords, _ = confirmed(self.paths, self.keywords(), reading.ratings)
-        study = self.folder / "ratings" / STUDY_FILE
-        text = study_text(self.names, keywords, plan, reading.ratings, bool(self.settings["model"]))
-        study.write_text(text, encoding="utf-8")
-        self.job = Job(study, Path(tempfile.mkdtemp(dir=self.folder)))
-        self._running = plan if wording.yardstick(reading, plan.leave_out or ()) else None
-        self.refused, self.step = [], "report"
+        study, folder = self.folder / "ratings" / STUDY_FILE, Path(tempfile.mkdtemp(dir=self.folder))
+        wants_model = bool(self.settings["model"]) and not wording.has_votes(reading)
+        # The second repeats the report for as long as that lacks the rater model.
+        for path, model in [(study, wants_model), (folder / STUDY_FILE, False)]:
+            path.write_text(study_text(self.names, keywords, plan, reading.ratings, model), encoding="utf-8")
+        self.job, self.refused, self.step = Job(study, folder), [], "report"
 
     def cancel(self) -> None:
         if self.job:
@@ -209,12 +233,13 @@ class Workspace:
     def downloads(self) -> dict[str, Path]:
         if not (self.job and (folder := self.job.state.folder)):
             return {}
-        found = [*folder.iterdir(), self.folder / "ratings" / STUDY_FILE, *(self.paths * self._is_demo)]
+        of_study = self.folder / "ratings" if self.job.state.phase == "done" else folder.parent
+        found = [*folder.iterdir(), of_study / STUDY_FILE, *(self.paths if self._is_demo else ())]
         return {path.name: path for path in found}
 
     def hand_out(self, name: str) -> Path | None:
-        if (path := self.downloads().get(name)) and self.first_seen is None:
-            self.first_seen = self._running
+        if (path := self.downloads().get(name)) and self._running:
+            self._seen, self._running = [*self._seen, self._running], None
         return path
 
     def close(self) -> None:
@@ -227,16 +252,24 @@ class Workspace:
         settings: dict[str, Any] = {key: self.settings.get(key) or None for key in _WORDS}
         yardstick = wording.yardstick(reading, left_out)
         numbers = {key: float(value) for key in _NUMBERS[yardstick] if (value := self.settings.get(key))}
-        # A choice made for other files is no longer on the page.
+        # A choice made for other files is no longer in the web app.
         settings |= {key: choices.get(self.settings.get(key, "")) for key, choices in offered.items()}
         if yardstick == "margin" and "margin" not in numbers:
             raise RatingsError("the margin is missing", "Declare it before you see any result.")
         description = DEMO_PLAN.description if self._is_demo else None
         settings.update(numbers, item_ids=bool(self.settings.get("item_ids")) or None)
-        plan = Plan(**settings, leave_out=left_out or None, description=description)
-        if self.first_seen is None or not yardstick:
-            return plan
-        return replace(plan, amendment=wording.amendment(self.first_seen, plan) or None)
+        members = [name for name in offered["primary"] if self.settings.get(f"ensemble {name}")]
+        if len(members) == 1:
+            raise RatingsError("the ensemble has only one judge", "Tick another under More choices, or none.")
+        if yardstick and (looks := self.settings.get("looks", "").replace(",", " ").split()):
+            try:
+                settings["looks"] = checked_looks(list(map(int, looks)))
+            except ValueError:
+                problem = "the planned looks are not a short, rising list of whole numbers"
+                raise RatingsError(problem, "Write them as 150, 300, 450, under More choices.") from None
+        return Plan(
+            **settings, ensemble=tuple(members) or None, leave_out=left_out or None, description=description
+        )
 
     def _overruled(self, reading: Preview) -> list[Fault]:
         """With no other column for a job, the reader falls back on its guess. That must not pass unseen."""
@@ -275,7 +308,7 @@ class Workspace:
         try:
             paths = [self.folder / "ratings" / name for name in names]
             return preview_of(paths, json.loads(keywords), wording.LABELS)
-        except Exception:  # the page must still offer to remove the file
+        except Exception:  # the web app must still offer to remove the file
             logging.getLogger(__name__).exception("A file could not be read")
             return Preview(faults=(wording.UNFORESEEN,), columns={}, roles={})
 

@@ -12,7 +12,6 @@ import agreement
 from agreement.cli.check import check
 from agreement.cli.demo import run_demo
 from agreement.cli.judge import judge
-from agreement.cli.page import open_app
 from agreement.cli.plan import plan
 from agreement.cli.probe import probe
 from agreement.cli.reading import described
@@ -20,6 +19,7 @@ from agreement.cli.report import write_report
 from agreement.cli.sample import sample
 from agreement.cli.terminal import say
 from agreement.cli.tune import tune
+from agreement.cli.web_app import open_app
 
 BAD_INPUT = 2
 

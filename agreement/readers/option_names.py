@@ -1,4 +1,4 @@
-"""What a message calls a reading option: a keyword and a flag for programs, and a label on a page."""
+"""What a message calls a reading option: a keyword and a flag for programs, and a label in the web app."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ _LABELS: ContextVar[Mapping[str, str] | None] = ContextVar("labels", default=Non
 
 @contextmanager
 def labelled(labels: Mapping[str, str]) -> Iterator[None]:
-    """Word the messages made meanwhile for a page, whose controls have these labels."""
+    """Word the messages made meanwhile for the web app, whose controls have these labels."""
     before = _LABELS.set(labels)
     try:
         yield
@@ -23,5 +23,5 @@ def option_name(keyword: str) -> str:
 
 
 def for_programs(words: str) -> str:
-    """Give a piece of a message that a page leaves out, such as an example of a command."""
+    """Give a piece of a message that the web app leaves out, such as an example of a command."""
     return words if _LABELS.get() is None else ""

@@ -1,4 +1,4 @@
-"""What a person does on the page."""
+"""What a person does in the web app."""
 
 import json
 import subprocess
@@ -66,7 +66,7 @@ def download(page, name, folder):
 
 
 def repeated_results(page, folder):
-    """Return the page's results, having seen that its study file gives the same at the command line."""
+    """Return the web app's results, having seen that its study file gives the same at the command line."""
     study = download(page, "Study file", folder)
     results = json.loads(download(page, "All the numbers", folder).read_text())
     subprocess.run([*COMMAND, "report", study, "--out", folder / "again.json"], check=True)

@@ -7,7 +7,7 @@ from agreement.app import view, wording
 from agreement.app.routes import perform
 from agreement.app.workspace import Workspace, answer_key
 from agreement.readers import ReadingOptions
-from agreement.study import study_text
+from agreement.study import Plan, study_text
 
 LONG = "item,rater,kind,rating,second\n" + "".join(
     f"i{n // 3},r{n % 3},{'llm' if n % 3 == 2 else 'human'},{n % 5},{n % 4}\n" for n in range(30)
@@ -75,31 +75,60 @@ def test_only_a_setting_that_can_decide_a_verdict_is_asked_for(tab, roles, asked
     assert f'id="setting:{not_asked}"' not in page
 
 
+def amendment(tab):
+    """Return what a report would now own up to, and count that report as seen."""
+    first, now = tab.first_seen(tab._plan(tab.reading()))
+    tab._seen.append(now)
+    return first and now.amendment_since(first).replace(" after a report had been seen", "")
+
+
 def test_a_target_that_was_set_after_a_report_is_owned_up_to(tab):
     tab.choices.roles["r1"] = "out"
     tab.settings["margin"] = "0.1"  # typed before that physician was left out
-    tab.first_seen = tab._plan(tab.reading())
-    assert (tab.first_seen.margin, tab.first_seen.amendment) == (None, None)
+    assert (amendment(tab), amendment(tab)) == (None, "")
     tab.settings["target"] = "0.6"
-    assert tab._plan(tab.reading()).amendment == "The target was set after a report had been seen."
+    assert amendment(tab) == "The target was set."
     tab.go("plan")
     assert "You have seen a report with no target." in view.current_step(tab)
 
 
-def test_choices_made_after_a_report_reach_its_first_screen_and_methods(tab):
-    tab.settings["margin"] = "0.1"
-    tab.first_seen = tab._plan(tab.reading())
-    tab.settings |= {"margin": "0.3", "primary": "r2"}
-    plan = tab._plan(tab.reading())
-    said = (
-        "The margin was changed from 0.1 after a report had been seen. "
-        "The primary judge was set after a report had been seen."
-    )
+def replace_file(tab, keep):
+    tab.paths[0].write_text("".join(filter(keep, LONG.splitlines(keepends=True))))
+    tab.add("grades.csv")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda tab: perform(tab, "role", "r1", "out"), "1 physician was removed."),
+        (
+            lambda tab: perform(tab, "role", "r1", "reference"),
+            "1 physician was removed. 1 reference rater was added.",
+        ),
+        (lambda tab: perform(tab, "where", "rater", "r0; r2"), "1 physician was removed."),
+        (lambda tab: replace_file(tab, lambda line: ",r1," not in line), "1 physician was removed."),
+        (lambda tab: perform(tab, "job", "second", "score"), "Scores were changed, added or left out."),
+        (
+            lambda tab: replace_file(tab, lambda line: "i3," not in line),
+            "The number of cases changed from 10. Scores were changed, added or left out.",
+        ),
+        (lambda tab: perform(tab, "rename", "r1", "Ann"), ""),
+    ],
+)
+def test_the_ratings_count_however_they_were_changed(tab, change, said):
+    tab.settings |= {"margin": "0.1", "target": "0.5"}
+    amendment(tab)
+    change(tab)
+    assert amendment(tab).replace("The margin was dropped, from 0.1,. ", "") == said
+
+
+def test_an_amendment_reaches_the_first_screen_and_the_methods(tab):
+    said = "The margin was changed from 0.1 after a report had been seen."
     study = tab.paths[0].with_name("study.toml")
-    study.write_text(study_text(tab.names, {}, plan, tab.reading().ratings, False))
+    study.write_text(
+        study_text(tab.names, {}, Plan(margin=0.3, amendment=said), tab.reading().ratings, False)
+    )
     ag.report(study).save(study.with_suffix(".md"))
     opening, drafts = study.with_suffix(".md").read_text(encoding="utf-8").split("Drafts for a manuscript", 1)
     assert said in opening
     assert said in drafts
-    tab.choices.roles["r1"] = "out"
-    assert "raters to leave out was set" in tab._plan(tab.reading()).amendment

@@ -1,8 +1,9 @@
-"""The page in Chromium, from files to a report."""
+"""The web app in Chromium, from files to a report."""
 
 import json
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import docx
@@ -115,8 +116,9 @@ def test_votes(page, reference_data, tmp_path):
     role(page, "gold", "Reference").check()
     go_on(page)
     page.get_by_label("Target").fill("0.5")  # with one reference, no margin could decide
-    page.get_by_label("Add the rater model").uncheck()
+    expect(page.get_by_label("Add the rater model")).to_have_count(0)
     press(page, "Make the report")
+    expect(page.get_by_role("status")).to_have_text("The report is complete.")
     comparison = repeated_results(page, tmp_path)["analyses"]["all"]["comparisons"]["gpt-4"]
     assert (comparison["verdict"], comparison["target_verdict"]) == (None, "met")
 
@@ -134,6 +136,7 @@ def test_cancel_ends_the_work_and_keeps_the_report(app, page, tmp_path):
     expect(report).to_contain_text("The rater model is not in this report")
     results = json.loads(download(page, "All the numbers", tmp_path).read_text())
     assert results["analyses"]["all"]["comparisons"]["noisy-judge"]["verdict"] == "inferior"
+    assert tomllib.loads(download(page, "Study file", tmp_path).read_text())["analysis"]["model"] is False
 
     press(page, "Go back")
     make_report(page, "0.3")

@@ -1,4 +1,4 @@
-"""The page asks before a readable file gives a misleading report."""
+"""The web app asks before a readable file gives a misleading report."""
 
 import numpy as np
 import pandas as pd

@@ -119,7 +119,7 @@ DIRECT_WRITES = {
     "core/files.py": "it is the rule",
     "app/routes.py": "a private temporary folder",
     "app/workspace.py": "a private temporary folder",
-    "cli/page.py": "a private temporary folder",
+    "cli/web_app.py": "a private temporary folder",
     "study/side_by_side.py": "a private temporary folder",
     "judges/run_writer.py": "appends to a run file that was checked",
     "judges/tuning/lora.py": "peft writes the adapter, in a folder that was checked",

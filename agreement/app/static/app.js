@@ -12,11 +12,11 @@ function send(path, request, isQuiet = false) {
   clearTimeout(poll);
   if (!isQuiet) document.body.ariaBusy = "true";
   queue = queue.then(async () => {
-    const page = await fetched(path, request).then((reply) => reply?.text());
+    const page = await fetched(path, request).then((reply) => reply?.text()).catch(() => null);
     if ((waiting -= 1) > 0) return;
     if (page) show(page);
     document.body.ariaBusy = null;
-    if (page && app.dataset.phase === "working") poll = setTimeout(() => act("look", "", "", true), POLL_MS);
+    if (app.dataset.phase === "working") poll = setTimeout(() => act("look", "", "", true), POLL_MS);
   });
 }
 
@@ -106,6 +106,8 @@ addEventListener("submit", (event) => {
   event.preventDefault();
   act(event.target.dataset.action, "", "");
 });
+// A browser cannot point at an invalid field in a section that is shut.
+addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();

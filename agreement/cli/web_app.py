@@ -1,4 +1,4 @@
-"""``agreement app``: the same report from a page in the browser."""
+"""``agreement app``: the same report from a web app."""
 
 import tempfile
 import threading
@@ -22,13 +22,13 @@ def open_app(
     port: Annotated[
         int, typer.Option(help="By default any free one.", min=0, max=65535, show_default=False)
     ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open the web app in the browser.")] = True,
 ) -> None:
-    """Open a page on which to drop ratings files and get the report. Nothing leaves this computer."""
+    """Open a web app on which to drop ratings files and get the report. Nothing leaves this computer."""
     from agreement.core import RatingsError
 
     if not all(map(find_spec, _EXTRA)):
-        raise RatingsError("the page needs the app extra", 'Run pip install "judge-agreement[app]".')
+        raise RatingsError("the web app needs the app extra", 'Run pip install "judge-agreement[app]".')
     from agreement.app import serve
 
     # Other users can read a command line, so the browser gets the path of a private file, not the token.
@@ -36,7 +36,7 @@ def open_app(
 
         def announce(address: str) -> None:
             typer.echo(
-                f"The page is at {address}\nKeep this window open while you work. Ctrl-C stops the page."
+                f"The web app is at {address}\nKeep this window open while you work. Ctrl-C stops the web app."
             )
             if browser:
                 redirect = Path(folder) / "open.html"
@@ -46,4 +46,4 @@ def open_app(
                 threading.Thread(target=webbrowser.open, args=[redirect.as_uri()], daemon=True).start()
 
         serve(port, announce)
-    typer.echo("\nStopped. The page's copies of your files are removed.")
+    typer.echo("\nStopped. The web app's copies of your files are removed.")
