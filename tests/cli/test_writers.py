@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.cli import app
 from agreement.core import files
-from tests.judges.scripted import JUDGE, completion, serving
+from support.scripted import JUDGE, completion, serving
 
 ITEMS = [f"r{index}" for index in range(20)]
 RATINGS = "item,rater,role,score\n" + "".join(
