@@ -3,6 +3,7 @@ from .bayes import Placement as Placement
 from .bayes import RaterFit as RaterFit
 from .bayes import fit_rater_model as fit_rater_model
 from .bayes import load_fit as load_fit
+from .calibration import CalibrationTable as CalibrationTable
 from .calibration import ScoreMap as ScoreMap
 from .calibration import calibration_table as calibration_table
 from .calibration import ensemble as ensemble
@@ -37,7 +38,9 @@ from .comparison import subgroup_difference as subgroup_difference
 from .core import Estimate as Estimate
 from .core import Grouped as Grouped
 from .core import Note as Note
+from .core import NotedTable as NotedTable
 from .core import RatingsError as RatingsError
+from .core import Result as Result
 from .judges import JudgeDefinition as JudgeDefinition
 from .judges import run_judge as run_judge
 from .judges import tune_judge as tune_judge
@@ -53,7 +56,6 @@ from .probing import Probe as Probe
 from .probing import probe_judge as probe_judge
 from .protocols import BenchmarkTable as BenchmarkTable
 from .protocols import MetaEvaluation as MetaEvaluation
-from .protocols import NotedTable as NotedTable
 from .protocols import RubricScores as RubricScores
 from .protocols import SelfPreference as SelfPreference
 from .protocols import SystemScores as SystemScores

@@ -163,9 +163,6 @@ class Placement(Result):
         }
         return pd.DataFrame([row], index=pd.Index([self.judge], name="judge"))
 
-    def _heading(self) -> str:
-        return self.cite()
-
     def _shown_table(self) -> None:
         return None
 

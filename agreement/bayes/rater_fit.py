@@ -27,9 +27,11 @@ from agreement.core import (
     Result,
     Stored,
     counted,
+    in_json,
     listed,
     plot_intervals,
     suggestion,
+    to_json,
 )
 from agreement.matrix import id_text, scale_from_json
 
@@ -93,6 +95,7 @@ class RaterFit(Result):
         )
 
     @property
+    @in_json
     def is_nominal(self) -> bool:
         """Whether the scores are three or more labels with no order."""
         return "confusion" in self._posterior
@@ -112,10 +115,12 @@ class RaterFit(Result):
         tree = xr.DataTree.from_dict(groups)
         return arviz.from_datatree(tree) if hasattr(arviz, "from_datatree") else tree
 
+    @in_json
     def bias(self) -> pd.DataFrame:
         """Return each rater's expected score minus the panel's, over the items that physicians scored."""
         return self._by_rater("bias")
 
+    @in_json
     def noise(self) -> pd.DataFrame:
         """Return the RMS deviation of each rater's score from the panel's expected score, less the bias.
 
@@ -123,6 +128,7 @@ class RaterFit(Result):
         """
         return self._by_rater("noise")
 
+    @in_json
     def run_noise(self) -> pd.DataFrame:
         """Split the noise of raters with repeated runs: ``noise**2 = run-to-run**2 + persistent**2``.
 
@@ -137,6 +143,7 @@ class RaterFit(Result):
             draws = np.stack([between, persistent], axis=2)
         return self._table(draws, rater=names, part=["run-to-run", "persistent"])
 
+    @in_json
     def population(self) -> pd.DataFrame:
         """Return the median and the 95% predictive range of a new physician's ``bias`` and ``noise``."""
         rows = [np.quantile(draws, [0.5, 0.025, 0.975]) for draws in self._new_physicians]
@@ -282,10 +289,12 @@ class RaterFit(Result):
         raters, true, given = map(self._labels, ("rater", "label", "given"))
         return self._table(flat(self._draws, "confusion"), rater=raters, true=true, given=given)
 
+    @in_json
     def score_check(self) -> pd.DataFrame:
         """Set each rater's ``observed`` share of each score beside its range in simulated studies."""
         return self._check("score_check", ["rater", "score"], [])
 
+    @in_json
     def agreement_check(self) -> pd.DataFrame:
         """Set pairs' ``observed`` mean absolute difference beside its range in simulated studies."""
         return self._check("agreement_check", ["first", "second"], ["n_pairs"])
@@ -296,6 +305,12 @@ class RaterFit(Result):
         for name, part in (("bias", self.bias()), ("noise", self.noise())):
             table[[name, f"{name}_low", f"{name}_high"]] = part[_BOUNDS]
         return table
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fit's summaries as plain JSON values, with no draws and no item. An undefined number is None."""
+        about = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        placements = {judge: self.placement(judge) for judge in self.judges}
+        return super().to_dict() | dict(to_json(about | {"placements": placements}))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each rater's bias over the physicians' 95% range. For unordered labels, draw the noise."""
@@ -410,8 +425,9 @@ class RaterFit(Result):
         outside = (table["observed"] < table["low"] - 1e-9) | (table["observed"] > table["high"] + 1e-9)
         return self._marked(table.assign(outside=outside))
 
-    def _heading(self) -> str:
-        size = f"RaterFit: {counted(len(self.panel), 'physician')}, {counted(len(self.judges), 'judge')}."
+    def cite(self) -> str:
+        """Say whether the sampler converged, and where each judge stands."""
+        size = f"Rater model: {counted(len(self.panel), 'physician')}, {counted(len(self.judges), 'judge')}."
         return " ".join(
             [size, str(self.diagnostics), *(self.placement(judge).cite() for judge in self.judges)]
         )

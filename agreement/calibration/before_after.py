@@ -1,7 +1,7 @@
 """A judge before and after each remedy, on the same held-out cases."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -17,6 +17,8 @@ from agreement.comparison import (
 from agreement.core import (
     Bools,
     Note,
+    NotedTable,
+    Notes,
     RatingsError,
     counted,
     listed,
@@ -37,6 +39,18 @@ from agreement.matrix import (
 _OF_THE_VERDICT = ["verdict", "reason", "cautions", "fragile"]
 
 
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class CalibrationTable(NotedTable):
+    """The result of `calibration_table`. It is indexed as its `table` is, which has a row for each version."""
+
+    table: pd.DataFrame
+
+    _cited = ("judge", "change")
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.table.filter(regex="^(verdict|judge|panel|difference.*|bias|change.*|n_items)$")
+
+
 @with_shared_options
 def calibration_table(
     ratings: RaterMatrix,
@@ -49,7 +63,7 @@ def calibration_table(
     level: str | None = None,
     tolerance: float | str | None = None,
     **options: Unpack[Keywords],
-) -> pd.DataFrame:
+) -> CalibrationTable:
     """Set a judge beside its recalibrated, few-shot or tuned versions.
 
     All rows use the same items: those that every version scored, outside any version's training cases. A
@@ -69,7 +83,7 @@ def calibration_table(
 
     Returns
     -------
-    DataFrame
+    CalibrationTable
         A row for the judge and each remedy: the columns of a comparison, the paired ``change``, positive if better,
         with ``change_low`` and ``change_high``, and ``n_seeds``, ``seed_min`` and ``seed_max``. The change uses
         singly graded items too.
@@ -109,6 +123,8 @@ def calibration_table(
     )
     question = Question(metric, margin, weights, level, tolerance)
 
+    found: list[Note] = []
+
     def analyse(units: Bools | None) -> pd.DataFrame:
         kept, notes = held_out_units(parts, everyone, units)
         kept = np.ones(len(shared), dtype=bool) if kept is None else kept
@@ -120,13 +136,16 @@ def calibration_table(
             name: _row(parts, judge, seeds, kept, shared, question, checked)
             for name, seeds in versions.items()
         }
-        table = pd.concat(rows, names=["version"]).droplevel(-1)
+        found.extend([*notes, *(note for _, own in rows.values() for note in own)])
+        table = stacked({name: row for name, (row, _) in rows.items()}, ["version"])
         return table.assign(notes=[" ".join([*notes, own]) for own in table["notes"]])
 
     if checked.by is None:
-        return analyse(None)
-    by = as_list(checked.by)
-    return stacked({key: analyse(units) for key, units in unit_groups(parts, by)}, by)
+        table = analyse(None)
+    else:
+        by = as_list(checked.by)
+        table = stacked({key: analyse(units) for key, units in unit_groups(parts, by)}, by)
+    return CalibrationTable(table=table, notes=tuple(dict.fromkeys(found)))
 
 
 def _row(
@@ -137,7 +156,7 @@ def _row(
     shared: Bools,
     question: Question,
     options: Options,
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, Notes]:
     merged, units = _as_runs(parts, seeds), kept & shared
     result = JudgeAndPanel.of(merged, seeds[0], units, question, options).comparison
     each = [JudgeAndPanel.of(parts, seed, units, question, options).judge.value for seed in seeds]
@@ -150,7 +169,8 @@ def _row(
         paired = paired_difference(merged, [seeds[0], before], units, question, options)
         change = [paired.value, paired.low, paired.high]
     added = dict(zip(["change", "change_low", "change_high"], change, strict=True))
-    return row.assign(**added, n_seeds=len(seeds), seed_min=min(each), seed_max=max(each))
+    row = row.assign(**added, n_seeds=len(seeds), seed_min=min(each), seed_max=max(each))
+    return row, (*result.cautions, *result.difference.notes)
 
 
 def _as_runs(parts: Parts, seeds: list[str]) -> Parts:

@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import Curve, pairs_by_stratum
-from agreement.core import RatingsError, Result, Stored, listed, protect_input, suggestion, write_file
+from agreement.core import (
+    RatingsError,
+    Result,
+    Stored,
+    in_json,
+    listed,
+    protect_input,
+    suggestion,
+    write_file,
+)
 from agreement.matrix import (
     RaterMatrix,
     any_judge_column,
@@ -85,7 +94,13 @@ class ScoreMap(Result):
         raise RatingsError(f"the map has no task or criterion {name!r}", suggestion(name, self._curves))
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the points of each criterion's map, before rounding to a level."""
+        """Return the `points`."""
+        return self.points
+
+    @property
+    @in_json
+    def points(self) -> pd.DataFrame:
+        """The points of each criterion's map, before rounding to a level."""
         return pd.concat(
             pd.DataFrame({"criterion": name, "judge": curve.judge, "panel": curve.panel})
             for name, curve in self._curves.items()
@@ -141,8 +156,9 @@ class ScoreMap(Result):
                 f"{path} is not a score map ({error})", "Give a file from ScoreMap.save."
             ) from error
 
-    def _heading(self) -> str:
-        return f"ScoreMap of {self.judge}, from {len(self.training_cases):,} cases"
+    def cite(self) -> str:
+        """Say what the map was fitted on."""
+        return f"A monotone map of the scores of {self.judge}, fitted on {len(self.training_cases):,} cases."
 
 
 def _mapped(curve: Curve, rows: pd.DataFrame) -> Any:

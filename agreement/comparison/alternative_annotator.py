@@ -29,6 +29,8 @@ class AltTest(Result):
         The share of physicians whose lead over the judge is shown to be under `epsilon`. It passes from 0.5.
     advantage_probability : float
         The chance that the judge is at least as close to the others as the physician left out.
+    physicians : DataFrame
+        Each one's test. ``beaten`` rests on ``p_value_by_case``; ``p_value`` ignores cases.
     notes : tuple of Note
     """
 
@@ -37,22 +39,15 @@ class AltTest(Result):
     winning_rate: float
     advantage_probability: float
     notes: Notes
-    _physicians: pd.DataFrame
+    physicians: pd.DataFrame
 
     def cite(self) -> str:
         """Return the result as a sentence."""
         return (
             f"{self.name} {'passes' if self.winning_rate >= 0.5 else 'does not pass'} the alternative annotator "
             f"test at epsilon {self.epsilon:g} (winning rate {self.winning_rate:.2f} over "
-            f"{counted(len(self._physicians), 'physician')}, advantage probability {self.advantage_probability:.2f})."
+            f"{counted(len(self.physicians), 'physician')}, advantage probability {self.advantage_probability:.2f})."
         )
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return each physician's test. ``beaten`` rests on ``p_value_by_case``; ``p_value`` ignores cases."""
-        return self._physicians.copy()
-
-    def _heading(self) -> str:
-        return self.cite()
 
 
 def alt_test(

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.comparison.instrumental import ItemScores, expansion, polychoric, spanning_both_models
 from agreement.comparison.pairing import JUDGE, panel_of, with_physicians
-from agreement.core import Estimate, Floats, Note, counted, sum_by
+from agreement.core import Estimate, Floats, Note, counted, in_json, sum_by
 from agreement.inference import UNBOUNDED, CaseSums, Options, Recipe, Sample, Statistic, estimate, ratio
 from agreement.matrix import Parts, length_attribute
 
@@ -27,6 +27,7 @@ class LengthBias:
     column: str
 
     @property
+    @in_json
     def favours(self) -> Literal["longer", "shorter"] | None:
         return "longer" if self.per_doubling.low > 0 else "shorter" if self.per_doubling.high < 0 else None
 

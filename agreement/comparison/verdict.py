@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from agreement.core import (
+    NOT_IN_JSON,
     Estimate,
     Grouped,
     Note,
@@ -17,6 +18,7 @@ from agreement.core import (
     Result,
     counted,
     describe_interval,
+    in_json,
     listed,
     plot_differences,
     rounded,
@@ -186,7 +188,7 @@ class Comparison(Result):
     bias: Estimate
     verdict: Verdict | None
     agreement_verdict: Verdict | None
-    conditions: tuple[Check, ...] = ()
+    conditions: tuple[Check, ...] = field(default=(), metadata=NOT_IN_JSON)
     decided_by: tuple[str, ...] = ()
     reason: str = ""
     target_reason: str = ""
@@ -214,6 +216,7 @@ class Comparison(Result):
     _deferred: Deferred = field(compare=False)
 
     @cached_property
+    @in_json
     def checks(self) -> pd.DataFrame:
         """The conditions of the verdict, with each one's `value`, `low`, `high`, `limit` and `outcome`."""
         columns = ["value", "low", "high", "limit", "outcome"]
@@ -223,6 +226,7 @@ class Comparison(Result):
         )
 
     @property
+    @in_json
     def bias_limit(self) -> float:
         """The largest bias among the physicians, or 0.25 SD of their scores if that is more."""
         return next((check.limit for check in self.conditions if check.code == "bias"), math.nan)
@@ -233,11 +237,13 @@ class Comparison(Result):
         return self._deferred.without_each()
 
     @cached_property
+    @in_json
     def other_targets(self) -> Mapping[str, Estimate]:
         """Agreement with the panel's consensus and with each reference. Not comparable with `panel`."""
         return self._deferred.other_targets()
 
     @cached_property
+    @in_json
     def selection(self) -> Mapping[str, Estimate]:
         """The doubly graded items minus the rest: in the physicians' and the judge's mean score, and in agreement."""
         return self._deferred.selection()
@@ -257,6 +263,7 @@ class Comparison(Result):
         return self._deferred.passes_if_recalibrated()
 
     @property
+    @in_json
     def order_only(self) -> bool:
         """Whether the metric is a correlation, which ignores bias."""
         return bool(self.orders)
@@ -395,12 +402,6 @@ class Comparison(Result):
             *panel,
             *(note for note in self.notes if note not in self.cautions and note.code not in _IN_THE_HEADING),
         ]
-
-    def _heading(self) -> str:
-        return self.cite()
-
-    def _shown_table(self) -> None:
-        return None
 
 
 def _places(margin: float) -> int:

@@ -174,6 +174,9 @@ class Scale:
                 )
         return ("<" if self.kind == "ordinal" else ",").join(map(str, self.levels))
 
+    def __json__(self) -> str:
+        return str(self)
+
     def __repr__(self) -> str:
         if self.kind == "interval":
             return f"Scale.interval({self.low:g}, {self.high:g})"

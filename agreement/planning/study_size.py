@@ -23,6 +23,7 @@ from agreement.core import (
     Rng,
     axes,
     counted,
+    in_json,
     listed,
     seed_from,
 )
@@ -44,6 +45,8 @@ class StudySize(Result):
 
     Attributes
     ----------
+    table : DataFrame
+        Each design's ``power``, its Monte Carlo ``power_error``, and the median interval ``width``.
     best : Series or None
         The row of `to_frame` that meets the goal with the fewest physician scores.
     margin, power : float
@@ -56,22 +59,19 @@ class StudySize(Result):
     power: float
     width: float | None
     notes: Notes
-    _table: pd.DataFrame
+    table: pd.DataFrame
 
     @property
+    @in_json
     def best(self) -> "pd.Series[float] | None":
-        enough = self._table[self._table["meets_goal"]]
+        enough = self.table[self.table["meets_goal"]]
         return enough.sort_values("physician_scores", kind="stable").iloc[0] if len(enough) else None
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return each design's ``power``, its Monte Carlo ``power_error``, and the median interval ``width``."""
-        return self._table.copy()
 
     def cite(self) -> str:
         """Return the recommendation as a sentence."""
         if (best := self.best) is None:
             goal = f"{self.power:.0%} power" if self.width is None else f"an interval width of {self.width:g}"
-            more = "cases and clusters" if "n_clusters" in self._table else "cases"
+            more = "cases and clusters" if "n_clusters" in self.table else "cases"
             return f"No design tried reaches {goal}; try more {more}, or look again at the assumptions."
         clusters = f" from {counted(int(best['n_clusters']), 'cluster')}" if "n_clusters" in best else ""
         return (
@@ -87,8 +87,8 @@ class StudySize(Result):
         ax = axes(ax)
         column, goal = ("power", self.power) if self.width is None else ("width", self.width)
         markers = itertools.cycle("osD^v")
-        lines = [*_DESIGN[1:], *["n_clusters"] * ("n_clusters" in self._table)]
-        for (items, physicians, *clusters), rows in self._table.groupby(lines):
+        lines = [*_DESIGN[1:], *["n_clusters"] * ("n_clusters" in self.table)]
+        for (items, physicians, *clusters), rows in self.table.groupby(lines):
             ax.plot(
                 rows["n_cases"],
                 rows[column],
@@ -97,7 +97,7 @@ class StudySize(Result):
                 + "".join(f", {n} clusters" for n in clusters),
             )
         ax.axhline(goal, color="0.4", linestyle="--", linewidth=1)
-        cases = self._table["n_cases"].unique()
+        cases = self.table["n_cases"].unique()
         ax.set_xscale("log")
         ax.set_xticks(cases, [str(count) for count in cases])
         ax.minorticks_off()
@@ -109,9 +109,6 @@ class StudySize(Result):
         ax.set(xlabel="Cases", ylabel=label, ylim=(0, 1.02 if self.width is None else None))
         ax.legend(title="Responses", frameon=False)
         return ax
-
-    def _heading(self) -> str:
-        return self.cite()
 
 
 def plan_study(

@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 
 from agreement.coefficients import signed_difference
-from agreement.core import Estimate, Note, Notes, RatingsError, Result, describe_interval, listed, rounded
+from agreement.core import (
+    Estimate,
+    Note,
+    Notes,
+    RatingsError,
+    Result,
+    describe_interval,
+    in_json,
+    listed,
+    rounded,
+)
 from agreement.inference import Inference, Options, Recipe, Sample, infer, take_sample
 from agreement.matrix import (
     NO_REASON,
@@ -95,6 +105,7 @@ class Probe(Result):
     notes: Notes
 
     @property
+    @in_json
     def flagged(self) -> tuple[str, ...]:
         """The edits on which the judge failed."""
         return tuple(name for name, shift in self.shifts.items() if shift.flagged)
@@ -117,7 +128,8 @@ class Probe(Result):
         )
         return table.drop(columns="mean").set_index(pd.Index([name for name, _ in self.rows], name="edit"))
 
-    def _heading(self) -> str:
+    def cite(self) -> str:
+        """Say which edits are flagged."""
         found = f"Flagged: {listed(self.flagged)}." if self.flagged else "No edit is flagged."
         found += f" Not tested, for lack of scores: {listed(self.untested)}." * bool(self.untested)
         return f"{self.judge} on {self.n_responses:,} responses, with shifts in {self.unit}. {found}"

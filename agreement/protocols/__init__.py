@@ -16,7 +16,6 @@ from .rubric_result import RubricScores as RubricScores
 from .rubrics import rubric_scores as rubric_scores
 from .system_result import SystemScores as SystemScores
 from .systems import system_scores as system_scores
-from .tables import NotedTable as NotedTable
 from .tables import key_of as key_of
 from .task_table import PHYSICIANS as PHYSICIANS
 from .task_table import BenchmarkTable as BenchmarkTable

@@ -26,6 +26,7 @@ from agreement.core import (
     Note,
     Notes,
     RatingsError,
+    Result,
     Rng,
     counted,
     listed,
@@ -50,7 +51,7 @@ from agreement.inference import (
     ratio,
 )
 from agreement.matrix import RaterMatrix, id_text, parts_of, require_named, require_scores, unit_groups
-from agreement.protocols.tables import Noted, distinct, indexed, require_known
+from agreement.protocols.tables import distinct, indexed, require_known
 from agreement.protocols.totals import codes_of
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ _VERDICTS = {"non-inferior": "clears", "inferior": "below", "inconclusive": "inc
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class MetaEvaluation(Noted):
+class MetaEvaluation(Result):
     """A judge's macro-F1 beside the physicians'.
 
     Attributes
@@ -89,10 +90,6 @@ class MetaEvaluation(Noted):
     margin: float
     method: str
     notes: Notes
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the judge's table."""
-        return self.table.copy()
 
     def cite(self) -> str:
         """Return the overall result as one sentence."""
@@ -125,9 +122,6 @@ class MetaEvaluation(Noted):
         """Draw the judge's difference from the floor in each group."""
         table = self.table.filter(like="difference").assign(margin=self.margin)
         return plot_differences(table, "Macro-F1 minus the physicians' floor", ax)
-
-    def _heading(self) -> str:
-        return self.cite()
 
 
 def meta_evaluation(

@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agreement.comparison import adjusted_bias_between, held_out_units, with_physicians
-from agreement.core import Bools, Note, RatingsError, listed, rounded, warning, with_code
+from agreement.core import Bools, Note, NotedTable, RatingsError, in_json, listed, rounded, warning, with_code
 from agreement.inference import (
     Interval,
     Mean,
@@ -36,7 +36,7 @@ from agreement.matrix import (
 from agreement.protocols.averages import cluster_notes, scores_to_average
 from agreement.protocols.differences import joint_level
 from agreement.protocols.scales import on_one_scale
-from agreement.protocols.tables import NotedTable, distinct, indexed
+from agreement.protocols.tables import distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
 
 _CLAIMS = {
@@ -54,8 +54,18 @@ _BY_DIRECTION = {
 }
 
 
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SelfPreference(NotedTable):
-    """The result of `self_preference`: a DataFrame indexed by judge."""
+    """The result of `self_preference`. It is indexed as its `table` is, which has a row for each judge."""
+
+    table: pd.DataFrame
+    method: str
+
+    @property
+    @in_json
+    def conclusion(self) -> str:
+        """The text of `cite`."""
+        return self.cite()
 
     def cite(self) -> str:
         """Say what the adjusted figure shows of each judge."""
@@ -72,12 +82,6 @@ class SelfPreference(NotedTable):
                 "physicians graded and agree on beyond chance."
             )
         return " ".join(sentences)
-
-    def _heading(self) -> str:
-        return f"{self.cite()} {super()._heading()}".strip()
-
-    def _details(self) -> list[str]:
-        return [self.cite(), *super()._details()]
 
 
 def self_preference(
@@ -109,7 +113,7 @@ def self_preference(
 
     Returns
     -------
-    DataFrame
+    SelfPreference
         By judge, in score points, each with its ``_low`` and ``_high``: ``adjusted``; ``against_physicians`` and
         ``against_peers``, the unadjusted preferences; ``lead_over_peers``, the first term alone; and ``leniency``,
         the judge minus physicians on all the items they share. ``claim`` is "favours", "disfavours", "not shown" or
@@ -181,13 +185,15 @@ def self_preference(
     if len(own) > 1:
         text = f"The adjusted figures' intervals hold for all {len(own):,} judges together (Bonferroni)."
         notes.append(Note("simultaneous", text))
-    result = SelfPreference(indexed(rows, ["judge"]))
-    if result[["against_physicians", "against_peers"]].isna().any(axis=None):
+    table = indexed(rows, ["judge"])
+    if table[["against_physicians", "against_peers"]].isna().any(axis=None):
         text = "A preference is undefined without others' scores of both the judge's own items and the rest."
         notes.append(Note("undefined", text))
-    result.method = means_method(bool(with_code(notes, "cluster")))
-    result.notes = distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes])
-    return result
+    return SelfPreference(
+        table=table,
+        method=means_method(bool(with_code(notes, "cluster"))),
+        notes=distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes]),
+    )
 
 
 def own_systems(parts: Parts, by: str) -> dict[str, list[Any]]:

@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agreement.core import Notes, listed, plot_intervals
-from agreement.protocols.tables import Noted
+from agreement.core import Notes, Result, listed, plot_intervals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RubricScores(Noted):
+class RubricScores(Result):
     """What one grader's rubric scores say about each group. Every table has ``value``, ``low`` and ``high``.
 
     Attributes
@@ -55,16 +54,9 @@ class RubricScores(Noted):
     notes: Notes
     method: str
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the scores."""
-        return self.scores.copy()
-
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each group's score with its interval."""
         return plot_intervals(self.scores, "Rubric score", ax)
 
     def _heading(self) -> str:
         return f"Rubric scores, graded by {listed(self.graders)}."
-
-    def _shown_table(self) -> pd.DataFrame:
-        return self.scores

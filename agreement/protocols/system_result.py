@@ -1,13 +1,13 @@
 """The table of system scores, and the sentence that sums it up."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agreement.core import counted, plot_intervals, with_code
+from agreement.core import NotedTable, counted, in_json, plot_intervals, with_code
 from agreement.protocols.averages import Grader
 from agreement.protocols.differences import CHANGES
-from agreement.protocols.tables import NotedTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,14 +21,16 @@ _WHY_UNTESTED = {
     "confounded": "they were graded by different physicians",
     "ungraded-stratum": "the graded items cannot stand for the rest",
 }
-_ATTRIBUTES = ["grader", "differences", "ranking_survives", "correction_made", "trend"]
 
 
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SystemScores(NotedTable):
-    """The result of `system_scores`: a DataFrame indexed by group, with ``value``, ``low`` and ``high``.
+    """The result of `system_scores`. It is indexed as its table of `scores` is.
 
     Attributes
     ----------
+    scores : DataFrame
+        By group, with ``value``, ``low`` and ``high``.
     grader : {"physicians", "corrected", "judge"}
         Whose scores ``value`` holds.
     differences : DataFrame
@@ -47,12 +49,19 @@ class SystemScores(NotedTable):
     notes : tuple of Note
     """
 
-    _metadata = [*NotedTable._metadata, *_ATTRIBUTES]  # noqa: RUF012
+    scores: pd.DataFrame
     grader: Grader
     differences: pd.DataFrame
     ranking_survives: bool | None
     correction_made: bool
     trend: pd.DataFrame
+    method: str
+
+    @property
+    @in_json
+    def conclusion(self) -> str:
+        """The text of `cite`."""
+        return self.cite()
 
     def cite(self) -> str:
         """Say in a sentence what the comparison of groups shows."""
@@ -100,12 +109,6 @@ class SystemScores(NotedTable):
             )
         return " ".join(sentences)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each group's mean with its interval. For pandas' own plots, use ``.to_frame().plot``."""
-        return plot_intervals(self.to_frame(), f"Mean score ({self.grader})", ax)
-
-    def _heading(self) -> str:
-        return f"{self.cite()} {super()._heading()}".strip()
-
-    def _details(self) -> list[str]:
-        return [self.cite(), *super()._details()]
+        return plot_intervals(self.scores, f"Mean score ({self.grader})", ax)

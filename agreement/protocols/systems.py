@@ -196,22 +196,20 @@ def compare_groups(
     if not rows.scores:
         raise RatingsError(f"{listed(parts.raters[raters])} gave no score that can be used", " ".join(found))
 
-    result = SystemScores(indexed(rows.scores, by))
-    result.grader, result.method = grader, means_method(bool(with_code(found, "cluster")))
+    scores = indexed(rows.scores, by)
     n_tested = sum(one.is_tested() for one in rows.differences.values())
     each = joint_level(design.level, n_tested)
     differences = {pair: one.row(design.level, each) for pair, one in rows.differences.items()}
-    result.differences = indexed(differences, ["first", "second", *by[1:]])
-    result.trend = indexed(rows.trend, ["grader", *by[1:]])
-    result.ranking_survives, result.correction_made = None, False
+    ranking_survives, correction_made = None, False
     if grader == "corrected":
         overturned = any(map(overturns_ranking, differences.values()))
         settled = bool(differences) and all(map(is_settled, differences.values()))
-        if overturned or (settled and result["rank"].notna().all()):
-            result.ranking_survives = not overturned
-        result.correction_made = bool((result["weight"] > 0).any())
-        if result["value"].notna().any():
-            found[:0] = _correction_notes(result, bool(with_code(found, "weighted", "selection-weights")))
+        if overturned or (settled and scores["rank"].notna().all()):
+            ranking_survives = not overturned
+        correction_made = bool((scores["weight"] > 0).any())
+        if scores["value"].notna().any():
+            weighted = bool(with_code(found, "weighted", "selection-weights"))
+            found[:0] = _correction_notes(scores, correction_made, weighted)
     if grader == "judge":
         text = "no physician graded these items, so these are the judge's uncorrected scores."
         found.append(warning("uncorrected", text))
@@ -220,15 +218,23 @@ def compare_groups(
             f"Conclusions rest on simultaneous intervals, for all {n_tested:,} pairs together (Bonferroni)."
         )
         found.append(Note("simultaneous", text))
-    result.notes = distinct(found)
-    return result
+    return SystemScores(
+        scores=scores,
+        grader=grader,
+        differences=indexed(differences, ["first", "second", *by[1:]]),
+        ranking_survives=ranking_survives,
+        correction_made=correction_made,
+        trend=indexed(rows.trend, ["grader", *by[1:]]),
+        method=means_method(bool(with_code(found, "cluster"))),
+        notes=distinct(found),
+    )
 
 
-def _correction_notes(result: SystemScores, weighted: bool) -> Iterator[Note]:
-    all_graded = (result["n_graded"] == result["n_items"]).all()
+def _correction_notes(scores: pd.DataFrame, correction_made: bool, weighted: bool) -> Iterator[Note]:
+    all_graded = (scores["n_graded"] == scores["n_items"]).all()
     if not all_graded:
         yield _WEIGHTED_SUBSET if weighted else _RANDOM_SUBSET
-    if not result.correction_made:
+    if not correction_made:
         why = (
             "Physicians graded every item"
             if all_graded

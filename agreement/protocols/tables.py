@@ -1,4 +1,4 @@
-"""A DataFrame that carries the account of how it was made."""
+"""Building the protocols' tables and notes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -6,35 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Note, Notes, RatingsError, Result
+from agreement.core import Bools, Note, Notes, RatingsError
 from agreement.inference import Sample
 from agreement.matrix import Parts, unit_groups
-
-
-class Noted(Result):
-    """A result that shows how its intervals were made, and then its notes."""
-
-    method: str
-    notes: Notes
-
-    def _details(self) -> list[str]:
-        return [f"Intervals: {self.method}.", *self.notes]
-
-
-class NotedTable(Noted, pd.DataFrame):
-    """A DataFrame with `method` and `notes`, which print below it. Whatever is derived from it is plain."""
-
-    _metadata = ["method", "notes"]  # noqa: RUF012
-    method: str = ""
-    notes: Notes = ()
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the plain table."""
-        return pd.DataFrame(self).copy()
-
-    def _heading(self) -> str:
-        """Return what must be seen even where the notes are folded away."""
-        return " ".join(note for note in self.notes if note.is_warning)
 
 
 def indexed(rows: Mapping[tuple[Any, ...], Mapping[str, Any]], names: Sequence[str]) -> pd.DataFrame:

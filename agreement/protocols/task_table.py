@@ -71,15 +71,13 @@ class BenchmarkTable(Result):
     notes : tuple of Note
     """
 
-    cells: pd.DataFrame
     table: pd.DataFrame
+    cells: pd.DataFrame
     margin: float
     method: str
     notes: Notes
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the table with intervals and verdicts."""
-        return self.table.copy()
+    _cited = ("accuracy", "kappa")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each judge's difference from the physicians' kappa, against the margin."""

@@ -89,6 +89,13 @@ class Report(Result):
         table = pd.concat(rows) if rows else pd.DataFrame(columns=["task", "name", "verdict"])
         return table.set_index(["task", "name"])
 
+    def cite(self) -> str:
+        """Return the report's findings, one to a line."""
+        document = self._renderer.document
+        findings = (block for block in document.opening if isinstance(block, Finding))
+        lines = [plain((block.sentence, " ", block.detail)).strip() for block in findings]
+        return "\n".join(lines) or plain((document.subtitle, "."))
+
     def _shown_table(self) -> None:
         return None
 

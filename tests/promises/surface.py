@@ -104,7 +104,7 @@ def resolve(path):
 def shape(value):
     """What an object is, and its columns or keys."""
     facts = [f"is {name}" for name, kind in KINDS.items() if isinstance(value, kind)]
-    if isinstance(value, pd.DataFrame):
+    if isinstance(value, pd.DataFrame | ag.NotedTable):
         facts += [f"index {list(value.index.names)}", *(f"column {name}" for name in value.columns)]
     elif isinstance(value, xr.DataArray):
         facts += [f"dimensions {value.dims}", *(f"coordinate {name}" for name in value.coords)]

@@ -52,6 +52,8 @@ def test_a_result_keeps_its_members(name):
     for path in (path for path in MEMBERS if example_of(path) == name):
         value = resolve(path)
         today = shape(value)
+        if isinstance(value, ag.NotedTable):  # these now wrap their DataFrame, as the changelog says
+            today.append("is DataFrame")
         for one in {example_of(fact[1:]) for fact in MEMBERS[path] if fact.startswith(".")}:
             today += member(value, one) if hasattr(value, one) else []
         # A member with no recorded kind may now have one, and a method with no parameters may gain some.

@@ -105,11 +105,6 @@ class Accuracy(Result):
         sentence = f"{subject}: {', '.join(figures)}; {size}."
         return sentence if self.threshold is None else f"{sentence} {self.threshold.cite()}"
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row for each measure."""
-        estimates = {key: one for key, one in vars(self).items() if isinstance(one, Estimate)}
-        return Grouped(estimates, ("measure",)).to_frame()[["value", "low", "high", "n_items", "n_cases"]]
-
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the ROC curve, with a dot at the cut-off."""
         ax = axes(ax)
@@ -142,9 +137,6 @@ class Accuracy(Result):
         ax.set_xlabel(f"Score of {self.name} (larger dots hold more items)", parse_math=False)
         ax.set(ylabel="Share that is positive", ylim=(-0.04, 1.04))
         return ax
-
-    def _heading(self) -> str:
-        return self.cite()
 
     def _details(self) -> list[str]:
         counts = ", ".join(f"{key.upper()} {count:,g}" for key, count in self.counts.items())

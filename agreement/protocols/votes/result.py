@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agreement.core import Estimate, Notes, counted, plot_intervals
+from agreement.core import Estimate, Notes, Result, counted, in_json, plot_intervals
 from agreement.protocols.differences import CHANGES
-from agreement.protocols.tables import Noted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class PreferenceScores(Noted):
+class PreferenceScores(Result):
     """The result of `preference_scores`. A figure that the votes cannot give is NaN, with the reason.
 
     Attributes
@@ -75,21 +74,25 @@ class PreferenceScores(Noted):
     notes: Notes
 
     @cached_property
+    @in_json
     def n_tested(self) -> int:
         """The number of pairs of systems whose difference has an interval."""
         return int(self.differences["conclusion"].count())
 
     @cached_property
+    @in_json
     def n_shown(self) -> int:
         """The number of pairs that are shown to differ."""
         return int((self.differences["conclusion"] == "first higher").sum())
 
     @cached_property
+    @in_json
     def leader(self) -> str | None:
         """The system that is shown to be stronger than every other, if there is one."""
         return str(self.strengths.index[0]) if self.strengths["worst_rank"].iloc[0] == 1 else None
 
     @cached_property
+    @in_json
     def fates(self) -> dict[str, int]:
         """How many of the judge's conclusions meet each fate. Empty with no physicians beside it."""
         fates = self.differences["fate"] if "fate" in self.differences else pd.Series()
@@ -110,20 +113,12 @@ class PreferenceScores(Noted):
             return f"{found} There is no ranking to overturn."
         return f"{found} The physicians' votes confirm {self.fates.get('holds', 0):,} of these and overturn none."
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the table of strengths."""
-        return self.strengths.copy()
-
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each system's strength with its interval."""
         return plot_intervals(self.strengths, f"Strength in logits ({self.judge or 'physicians'})", ax)
-
-    def _heading(self) -> str:
-        return " ".join([self.cite(), *(note for note in self.notes if note.is_warning)])
 
     def _shown_table(self) -> pd.DataFrame:
         return self.strengths[["value", "low", "high", "best_rank", "worst_rank", "net_wins", "n_votes"]]
 
     def _details(self) -> list[str]:
-        figures = (one.cite() for one in vars(self).values() if isinstance(one, Estimate))
-        return [*figures, f"Intervals: {self.method}.", *(note for note in self.notes if not note.is_warning)]
+        return [*(estimate.cite() for estimate in self._of_type(Estimate).values()), *super()._details()]

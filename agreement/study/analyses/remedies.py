@@ -20,7 +20,7 @@ def before_and_after(ratings: RaterMatrix, plan: Plan) -> dict[str, Remedies]:
     for judge, remedies in _families(ratings).items():
         try:
             results[judge] = Remedies(
-                calibration_table(ratings, judge, remedies, **asked, **plan.generalized()), ""
+                calibration_table(ratings, judge, remedies, **asked, **plan.generalized()).table, ""
             )
         except RatingsError as error:  # such as versions that share no held-out case
             results[judge] = Remedies(pd.DataFrame(), error.problems)
