@@ -14,7 +14,7 @@ import pytest
 
 import agreement as ag
 from agreement.core import NOT_IN_JSON, in_json, json_keys, to_json
-from tests.probing.planted import probe_in_process, scripted_judge, simulated_responses
+from support.probes import probe_in_process, scripted_judge, simulated_responses
 from tests.promises.examples import EXAMPLES, example, graded
 
 # These return ratings, a file's path or a table of items.

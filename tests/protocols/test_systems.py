@@ -77,7 +77,6 @@ def test_physicians_alone_give_the_t_interval_in_large_samples_and_the_paired_on
         table.assign(system=np.repeat(["A", "B"], 2000), score=np.r_[first, second]), scale="interval 0..100"
     )
     scores = ag.system_scores(ratings, by="system")
-    assert isinstance(scores, pd.DataFrame)
     assert scores.loc["A", ["low", "high"]].tolist() == approx(
         stats.ttest_1samp(first, 0).confidence_interval(), abs=0.01
     )

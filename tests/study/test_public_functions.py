@@ -54,7 +54,7 @@ def test_judges_subgroups_cutoffs_and_remedies(graded):
     assert_same(
         analysis["judge_pairs"]["estimates"]["gpt"]["mended"]["qwk"], ag.qwk(ratings, raters=ratings.judges)
     )
-    versions = ag.calibration_table(ratings, "gpt", ["mended"], margin=0.15)
+    versions = ag.calibration_table(ratings, "gpt", ["mended"], margin=0.15).table
     assert_same(analysis["remedies"]["gpt"]["versions"], versions)
     measures = {
         "exact_agreement": {"metric": "percent_agreement"},
@@ -140,7 +140,7 @@ def test_a_weighted_kappa_keeps_the_before_and_after_section(tmp_path):
     ratings, metric = SHAPES["recalibrated"](), {"metric": "cohen_kappa", "weights": "linear"}
     report = ag.report(ratings, **metric)
     versions = report.to_dict()["analyses"]["all"]["remedies"]["strict"]["versions"]
-    assert_same(versions, ag.calibration_table(ratings, "strict", ["mended"], **metric))
+    assert_same(versions, ag.calibration_table(ratings, "strict", ["mended"], **metric).table)
     report.save(tmp_path / "report.md")
     assert "strict on held-out cases" in (tmp_path / "report.md").read_text(encoding="utf-8")
 
