@@ -10,14 +10,14 @@ INSPECT_TESTS := tests/readers/formats/test_inspect_extra.py
 LLAMA := .venv-llama
 OLDEST := .venv-oldest
 # What leans hardest on each library. The whole suite would take too long a second time.
-OLDEST_TESTS := tests/promises tests/readers/sources tests/reporting/test_formats.py tests/reporting/test_worksheet.py \
+OLDEST_TESTS := tests/promises tests/snapshots tests/readers/sources tests/reporting/test_formats.py tests/reporting/test_worksheet.py \
 	tests/probing/test_probe.py::test_from_the_commands_to_the_report \
 	tests/app/test_server.py tests/judges/test_prompts.py tests/judges/backends/test_hosted.py \
 	tests/judges/backends/test_local.py::test_batched_scores_equal_one_by_one_scores \
 	tests/judges/backends/test_local.py::test_batched_replies_equal_one_by_one_replies \
 	tests/judges/tuning/test_tune.py::test_tuning_a_tiny_model_raises_held_out_agreement
 
-.PHONY: app demo docs test test-app test-docs test-llm test-oldest test-model test-inspect lint
+.PHONY: app demo docs test test-app test-docs test-llm test-oldest test-model test-inspect lint hooks
 
 demo: $(VENV)/.package
 	$(BIN)/agreement demo
@@ -47,9 +47,10 @@ test-oldest: BIN := $(OLDEST)/bin
 test-oldest: $(OLDEST)/.installed
 	$(PYTEST) $(OLDEST_TESTS) -k "not json_results_hold"
 
-# With VENV and PYTHON set, this tries the rater model on another Python, and so on another PyMC and ArviZ.
+# With VENV and PYTHON set, this tries the rater model on another Python, and so on another PyMC and ArviZ,
+# and the snapshots on the newest libraries.
 test-model: $(VENV)/.model
-	$(PYTEST) tests/bayes agreement/bayes
+	$(PYTEST) tests/bayes agreement/bayes tests/snapshots
 
 # Apart, because Inspect brings some fifty packages.
 test-inspect: $(VENV)/.model
@@ -61,6 +62,9 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+hooks: $(VENV)/.lint
+	$(BIN)/pre-commit install
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
@@ -103,7 +107,7 @@ $(OLDEST)/.installed: pyproject.toml
 	rm -rf $(OLDEST)
 	micromamba create -y -q -p $(abspath $(OLDEST)) -c conda-forge python=3.11 pip \
 		"pytorch==$$(sed -n 's/.*"torch>=\([0-9.]*\)".*/\1/p' $<)[build=cpu_generic*]"
-	grep -Eo '"[a-z0-9-]+>=[0-9.]+"' $< | tr -d '"' | sed 's/>=/==/' > $(OLDEST)/bounds.txt
+	grep -Eo '"[a-z0-9-]+>=[0-9.]+' $< | tr -d '"' | sed 's/>=/==/' > $(OLDEST)/bounds.txt
 	$(OLDEST)/bin/python -m pip install --quiet uv
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --constraints $(OLDEST)/bounds.txt \
 		--editable ".[verify,judge,local,app]" --group test
