@@ -19,8 +19,11 @@ from .forest import plot_differences as plot_differences
 from .forest import plot_intervals as plot_intervals
 from .guesses import Guess as Guess
 from .netcdf import NetcdfFormat as NetcdfFormat
+from .notes import CATALOGUE as CATALOGUE
 from .notes import Note as Note
 from .notes import Notes as Notes
+from .notes import codes as codes
+from .notes import meaning as meaning
 from .notes import warning as warning
 from .notes import with_code as with_code
 from .notes import without_code as without_code

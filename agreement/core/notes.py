@@ -1,6 +1,12 @@
-"""Sentences that programs can recognise without reading them."""
+"""Sentences that programs can recognise without reading them, and the catalogue of their codes."""
 
+import csv
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Severity = Literal["note", "warning", "caution", "refusal"]
+Place = Literal["summary", "verdict", "section", "sensitivity", "methods", "provenance", "terminal"]
 
 _WARNING = "Warning: "
 
@@ -53,6 +59,37 @@ class Note(str):
 
 
 Notes = tuple[Note, ...]
+
+
+class Entry(NamedTuple):
+    """A row of notes.csv. docs/reference/notes.md explains the columns."""
+
+    severity: str
+    shown: str
+    verbatim: bool
+    meaning: str
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.meaning[0].upper()}{self.meaning[1:]}."
+
+
+CATALOGUE = {
+    row["code"]: Entry(row["severity"], row["shown"], row["verbatim"] == "yes", row["meaning"])
+    for row in csv.DictReader(Path(__file__).with_suffix(".csv").read_text(encoding="utf-8").splitlines())
+}
+
+
+def codes(*, severity: Severity | None = None, shown: Place | None = None) -> tuple[str, ...]:
+    """Return the codes of this severity, or those that a report shows in this place."""
+    return tuple(
+        code for code, entry in CATALOGUE.items() if entry.severity == severity or entry.shown == shown
+    )
+
+
+def meaning(code: str) -> str:
+    """Return what a code means, as a clause."""
+    return CATALOGUE[code].meaning if code in CATALOGUE else code
 
 
 def warning(code: str, text: str, advice: str = "", quoted: str = "") -> Note:

@@ -110,6 +110,8 @@ class Section:
     title: str
     blocks: Sequence["Block"]
     methods: Sequence[Text] = ()
+    # Paragraphs for the draft Results.
+    results: Sequence[Text] = ()
 
 
 Block: TypeAlias = Paragraph | Bullets | Finding | Table | Figure | Section
@@ -119,8 +121,7 @@ Block: TypeAlias = Paragraph | Bullets | Finding | Table | Figure | Section
 class Document:
     """The main text is `opening`, the first screen, and then `main`. `sections` are the supplement.
 
-    `label` marks every page, as "Simulated data" does. `unshown` blocks would repeat others or say nothing, so they
-    give only LaTeX macros, which manuscripts may use.
+    `label` marks every page, as "Simulated data" does.
     """
 
     title: str
@@ -129,7 +130,6 @@ class Document:
     opening: Sequence[Block]
     main: Sequence[Section]
     sections: Sequence[Section]
-    unshown: Sequence[Block] = ()
     references: Sequence[Reference] = ()
 
     @property

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agreement.core import Grouped, json_keys, key_steps
 from agreement.reporting.document import Key
-from agreement.study import JSON_KEYS, key_steps
+from agreement.study import Record
 
 
 class KeyedFloat(float):
@@ -25,24 +26,28 @@ class KeyedInt(int):
 
 def keyed(part: Any, key: Key = ()) -> Any:
     """Return a copy in which every number carries its place in the JSON results."""
-    if isinstance(part, str | bool | np.bool_):
+    if part is None or isinstance(part, (str, bool, np.bool_)):
         return part
-    if isinstance(part, float | np.floating | int | np.integer):
-        number = KeyedInt(part) if isinstance(part, int | np.integer) else KeyedFloat(part)
+    if isinstance(part, (float, np.floating, int, np.integer)):
+        number = KeyedInt(part) if isinstance(part, (int, np.integer)) else KeyedFloat(part)
         number.key = key
         return number
-    if names := JSON_KEYS.get(type(part)):
+    if isinstance(part, (list, tuple)):
+        return tuple(keyed(value, (*key, str(index))) for index, value in enumerate(part))
+    if names := vars(part) if isinstance(part, Record) else json_keys(part.__class__):
         record = copy.copy(part)
-        vars(record).update({name: keyed(getattr(part, name), (*key, name)) for name in names})
+        # A method's value is in the JSON, and the copy keeps the method.
+        members = {name: member for name in names if not callable(member := getattr(part, name))}
+        vars(record).update({name: keyed(member, (*key, name)) for name, member in members.items()})
         return record
     if isinstance(part, pd.DataFrame):
-        cells = np.empty(part.shape, dtype=object)
-        for row, (label, *values) in enumerate(part.itertuples(name=None)):
-            for column, (name, value) in enumerate(zip(part.columns, values, strict=True)):
-                cells[row, column] = keyed(value, (*key, *key_steps(label), *key_steps(name)))
+        cells, columns = part.to_numpy(object, copy=True), [key_steps(name) for name in part.columns]
+        for row, label in zip(cells, map(key_steps, part.index), strict=True):
+            for position, column in enumerate(columns):
+                row[position] = keyed(row[position], (*key, *label, *column))
         return pd.DataFrame(cells, index=part.index, columns=part.columns, dtype=object)
+    if isinstance(part, Grouped):
+        return Grouped(keyed(dict(part), key), part.by)
     if isinstance(part, Mapping):
         return {label: keyed(value, (*key, *key_steps(label))) for label, value in part.items()}
-    if isinstance(part, list | tuple):
-        return tuple(keyed(value, (*key, str(index))) for index, value in enumerate(part))
     return part

@@ -1,5 +1,6 @@
 """Putting the sections in order."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from agreement.core import Reference
@@ -11,25 +12,40 @@ from agreement.reporting.own_words import in_own_words
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis import scores
 from agreement.reporting.sections.analysis.accuracy import accuracy_section
-from agreement.reporting.sections.analysis.comparison import comparison_section, unshown_comparisons
-from agreement.reporting.sections.analysis.design import unshown_design, who_rated_what
+from agreement.reporting.sections.analysis.calibration import calibration_section
+from agreement.reporting.sections.analysis.comparison import comparison_section
+from agreement.reporting.sections.analysis.design import who_rated_what
 from agreement.reporting.sections.analysis.judge_bias import length_section, probes_section
 from agreement.reporting.sections.analysis.model import model_section
 from agreement.reporting.sections.analysis.panel import panel_section
-from agreement.reporting.sections.analysis.remedies import remedies_section
 from agreement.reporting.sections.analysis.sensitivity import sensitivity_section
 from agreement.reporting.sections.analysis.study_lead import study_lead_section
 from agreement.reporting.sections.checklists import checklists_section
 from agreement.reporting.sections.conclusions import conclusions_section, placement_section
+from agreement.reporting.sections.default import default_sections
 from agreement.reporting.sections.drafts import drafts_section
 from agreement.reporting.sections.findings import accuracy_beside_verdicts
 from agreement.reporting.sections.opening import opening
 from agreement.reporting.sections.overview import overview_figure, overview_section
-from agreement.reporting.sections.protocols import protocol_sections, unshown_protocols
+from agreement.reporting.sections.protocols import protocol_sections
 from agreement.reporting.sections.provenance import provenance_section
 from agreement.study import Key, Results, Task
 
 SIMULATED = "Simulated data"
+# The renderers of each task's analyses, in the order of the supplement.
+_TASK_SECTIONS: list[Callable[[Task, Results], doc.Section | None]] = [
+    comparison_section,
+    accuracy_section,
+    sensitivity_section,
+    length_section,
+    calibration_section,
+    panel_section,
+    scores.among_judges_section,
+    scores.repeats_section,
+    scores.confusion_section,
+    lambda task, results: model_section(task.name, task, results),
+    study_lead_section,
+]
 
 
 def compose(results: Results) -> doc.Document:
@@ -59,7 +75,6 @@ def compose(results: Results) -> doc.Document:
         [*about, *opening(results), *overview_figure(results), *accuracy_beside_verdicts(results)],
         main,
         sections,
-        _unshown(results),
     )
     cited = {
         span for block in document.blocks for span in spans(texts_of(block)) if isinstance(span, Reference)
@@ -69,26 +84,18 @@ def compose(results: Results) -> doc.Document:
 
 
 def _supplement(results: Results) -> list[doc.Section]:
-    details: list[doc.Section] = []
-    for name, analysis in results.analyses.items():
-        own = _analysis_sections(name if results.split_by else "", analysis, results)
-        if own:
-            details += (
-                [doc.Section(f"{results.split_by.capitalize()}: {name}", own)] if results.split_by else own
-            )
-    # Across several tasks, the protocols' tables are an overview, and so come before the details.
-    protocols = protocol_sections(results)
-    return [
-        who_rated_what(results),
-        *([*protocols, *details] if results.split_by else [*details, *protocols]),
-    ]
-
-
-def _unshown(results: Results) -> list[Block]:
-    blocks = unshown_protocols(results)
-    for analysis in results.analyses.values():
-        blocks += [*unshown_design(analysis), *unshown_comparisons(analysis)]
-    return blocks
+    sections = [who_rated_what(results), *protocol_sections(results)]
+    sections += default_sections("study", {"": results.protocols}, results)
+    for task in results.analyses.values():
+        own = [section for render in _TASK_SECTIONS if (section := render(task, results))]
+        own += default_sections("task", {"": vars(task)}, results, task.name)
+        own += default_sections(
+            "judge", {name: vars(own) for name, own in task.judges.items()}, results, task.name
+        )
+        sections += (
+            [doc.Section(f"{results.split_by.capitalize()}: {task.name}", own)] if task.name and own else own
+        )
+    return sections
 
 
 def _scope(results: Results) -> Text:
@@ -96,23 +103,6 @@ def _scope(results: Results) -> Text:
         return f", on {len(results.analyses)} {wording.kinds(results)}"
     tasks = results.choices["tasks"].value
     return text(", on {}", wording.names(tasks)) if tasks else ""
-
-
-def _analysis_sections(task: str, analysis: Task, results: Results) -> list[doc.Section]:
-    sections = [
-        comparison_section(analysis, results),
-        accuracy_section(task, analysis, results),
-        sensitivity_section(analysis, results),
-        length_section(analysis, results),
-        remedies_section(analysis, results),
-        panel_section(analysis, results),
-        scores.among_judges_section(analysis, results),
-        scores.repeats_section(analysis, results),
-        scores.confusion_section(task, analysis),
-        model_section(task, analysis, results),
-        study_lead_section(analysis, results),
-    ]
-    return [section for section in sections if section is not None]
 
 
 def with_reference_list(document: doc.Document) -> doc.Document:

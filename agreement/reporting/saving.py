@@ -12,7 +12,7 @@ from agreement.reporting.formats.latex import to_latex
 from agreement.reporting.formats.latex_text import to_bibtex
 from agreement.reporting.formats.markdown import to_markdown
 from agreement.reporting.outline import compose
-from agreement.study import Results, results_json
+from agreement.study import Results
 
 SUFFIXES = (".html", ".md", ".docx", ".tex", ".json", ".bib", ".xlsx")
 
@@ -84,7 +84,9 @@ class Renderer:
                 return self.images(folder, "svg") | {path: to_markdown(self.document, links("svg")).encode()}
             case ".tex":
                 macros_path = path.with_name(f"{stem}-numbers.tex")
-                article, macros = to_latex(self.document, links("pdf"), macros_path.name)
+                article, macros = to_latex(
+                    self.document, self.results.to_dict(), links("pdf"), macros_path.name
+                )
                 return self.images(folder, "pdf") | {macros_path: macros.encode(), path: article.encode()}
             case ".bib":
                 return {path: to_bibtex(self.document.references).encode()}
@@ -96,4 +98,4 @@ class Renderer:
                 from agreement.reporting.formats.worksheet import to_worksheet
 
                 return {path: to_worksheet(self.results, responses)}
-        return {path: (json.dumps(results_json(self.results), indent=1, allow_nan=False) + "\n").encode()}
+        return {path: (json.dumps(self.results.to_dict(), indent=1, allow_nan=False) + "\n").encode()}

@@ -16,7 +16,7 @@ from agreement.matrix import RaterMatrix, as_list, id_text
 from agreement.readers import read_responses
 from agreement.reporting.document import Bullets, Finding, Paragraph, plain
 from agreement.reporting.saving import Renderer, check_outputs
-from agreement.study import SETTING_TYPES, SETTINGS, Inputs, Plan, Results, results_json, run_plan
+from agreement.study import SETTING_TYPES, SETTINGS, Inputs, Plan, Results, run_plan
 
 FilePath = str | os.PathLike[str]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -77,7 +77,7 @@ class Report(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Return every result, as the JSON file holds them. An undefined number is None."""
-        return results_json(self._results)
+        return self._results.to_dict()
 
     def to_frame(self) -> pd.DataFrame:
         """Return the verdicts as a table, indexed by task (``"all"`` if there is one) and judge."""

@@ -4,19 +4,19 @@ It keeps the scores and numbers, and the names of raters, criteria, labels and t
 other text becomes a position or a code before any analysis sees it, so no note, error or table can quote it.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from itertools import count
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Labels
+from agreement.core import CATALOGUE, Guess, Labels, Note
 from agreement.matrix import NO_REASON, Parts, id_text, labels
-from agreement.study.key import Key, rater_codes
 from agreement.study.plan import Plan
-from agreement.study.reading_notes import shareable_guess, shareable_note
 
 # The attributes whose values name the groups of some analysis.
 _GROUPS = ("task", "system", "subset", "theme", "axis", "level", "certainty")
@@ -33,6 +33,40 @@ _REASONS = (
     "unreadable grade",
 )
 _OTHER_REASON = "reason withheld"
+# Guesses whose claims hold only such names and headers.
+_CLAIMED_AS_WRITTEN = """abstained case cluster counts criteria criterion higher item judges max_score multi_label
+    panel rater raters read_order reason reference role run scale score weight"""
+_CLAIMS = {
+    "encoding": "the text encoding",
+    "header_rows": "which rows are the header",
+    "items": "which columns are items",
+    "missing": "which marks mean not rated",
+    "rename": "which names or columns are the same",
+    "sheet": "which sheet holds the ratings",
+    "totals": "which rows are totals",
+}
+_Value = TypeVar("_Value")
+# The domain ends in letters, unlike a model's version in "claude-sonnet@20240620".
+_ADDRESS = re.compile(r"[\w.+'%-]{1,64}@[\w.-]{1,255}\.[^\W\d_]{2,}")
+
+
+@dataclass(frozen=True)
+class Key:
+    """What a report withholds, for the terminal and the adjudication worksheet. No report is composed with it."""
+
+    # From each code to the rater's name.
+    raters: Mapping[str, str] = field(default_factory=dict)
+    # From each label in the report to the id.
+    items: Mapping[str, str] = field(default_factory=dict)
+    cases: Mapping[str, str] = field(default_factory=dict)
+    # From the report's wording of each warning from reading to the whole of it.
+    warnings: Mapping[str, Note] = field(default_factory=dict)
+
+    def coded(self, value: _Value) -> _Value:
+        """Replace the e-mail addresses in text, or anywhere in a record or table of results."""
+        longest_first = sorted(self.raters, key=lambda code: -len(self.raters[code]))
+        coded: _Value = _without_addresses(value, {self.raters[code]: code for code in longest_first})
+        return coded
 
 
 class _Position(str):
@@ -103,8 +137,8 @@ def _holds_names(parts: Parts, attribute: str) -> bool:
     return not identifies_cases and all(len(str(value)) <= _LONGEST_NAME for value in values)
 
 
-def _numbered(prefix: str, count: int) -> Labels:
-    return labels([f"{prefix}{position}" for position in range(1, count + 1)])
+def _numbered(prefix: str, size: int) -> Labels:
+    return labels([f"{prefix}{position}" for position in range(1, size + 1)])
 
 
 def _item_labels(parts: Parts) -> Labels:
@@ -140,3 +174,54 @@ def _training(recorded: Mapping[str, Any], ids: Labels, shown: Labels) -> dict[s
     found = pd.Index(ids).get_indexer(pd.Index([id_text(case) for case in trained]))
     unmatched = _numbered("unmatched case #", int((found < 0).sum()))
     return {"training_cases": [*shown[found[found >= 0]], *unmatched]}
+
+
+def rater_codes(raters: Iterable[str]) -> dict[str, str]:
+    """Return a code for each rater whose name holds an e-mail address, with that name."""
+    names = dict.fromkeys(raters)
+    free = (code for number in count(1) if (code := f"rater-{number}") not in names)
+    return dict(zip(free, filter(_ADDRESS.search, names), strict=False))
+
+
+def _without_addresses(value: Any, codes: Mapping[str, str]) -> Any:
+    def each(values: Iterable[Any]) -> list[Any]:
+        return [_without_addresses(inner, codes) for inner in values]
+
+    if isinstance(value, Note):
+        text, advice = each([value.text, value.advice])
+        return Note(value.code, text, value.is_warning, advice)
+    if isinstance(value, str):
+        if "@" not in value:
+            return value
+        for name, code in codes.items():
+            value = value.replace(name, code)
+        return _ADDRESS.sub("(e-mail address)", value)
+    if isinstance(value, list | tuple):
+        return each(value) if isinstance(value, list) else tuple(each(value))
+    if isinstance(value, Mapping):
+        return dict(zip(each(value), each(value.values()), strict=True))
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.rename(lambda label: _without_addresses(label, codes))
+    if is_dataclass(value) and not isinstance(value, type):
+        names = [member.name for member in fields(value) if member.init]
+        return replace(value, **dict(zip(names, each(getattr(value, name) for name in names), strict=True)))
+    return value
+
+
+def shareable_note(note: Note) -> Note | None:
+    """Return a note from reading as a report may hold it. It was worded with the user's file at hand."""
+    entry = CATALOGUE.get(note.code)
+    if entry and entry.shown == "terminal":
+        return None
+    if note.quoted:  # its author has kept the cells apart
+        return Note(note.code, note.text, note.is_warning)
+    if entry and entry.verbatim:
+        return note
+    unknown = f"Reading gave a note ({note.code}) that may quote the file, and is withheld here."
+    return Note(note.code, entry.sentence if entry else unknown, note.is_warning)
+
+
+def shareable_guess(guess: Guess) -> Guess:
+    if guess.keyword in _CLAIMED_AS_WRITTEN.split():
+        return guess
+    return Guess(_CLAIMS.get(guess.keyword, f"the setting {guess.keyword}"), "", guess.keyword, None)

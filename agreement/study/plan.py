@@ -1,6 +1,6 @@
 """The settings of an analysis, checked, and in the forms that the public functions take."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,15 @@ from agreement.comparison import DEFAULT_MARGIN, Question
 from agreement.core import RatingsError
 from agreement.inference import Options
 from agreement.matrix import Scale, checked_looks, id_text
-from agreement.study.results import Choice
 from agreement.study.settings import SETTINGS, Settings
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: Any
+    declared: bool
+    # Why a declared setting had no effect, or on which tasks it had none.
+    why_unused: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +77,14 @@ class Plan(Settings):
         """Put the primary judge first."""
         return sorted(judges, key=lambda judge: judge != self.primary)
 
-    def choices(self, metric: str) -> dict[str, Choice]:
-        """Each setting as declared, or else the default that was used."""
+    def choices(self, metric: str, used: Container[str], unsuited: Mapping[str, str]) -> dict[str, Choice]:
+        """Each setting as declared, with why it had no effect on all tasks or on some; or else the default."""
         seed = self.options().seed
         defaults = {"metric": metric, "margin": DEFAULT_MARGIN, "confidence_level": self.level, "seed": seed}
         return {
-            name: Choice(defaults.get(name), False) if value is None else Choice(value, True)
+            name: Choice(defaults.get(name), False)
+            if value is None
+            else Choice(value, True, unsuited.get(name, "" if name in used else SETTINGS[name].unused))
             for name, value in vars(self).items()
             if SETTINGS[name].table
         }

@@ -5,6 +5,7 @@ import json
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -14,12 +15,31 @@ import numpy as np
 import agreement
 from agreement.core import Ints, Labels
 from agreement.matrix import Parts
-from agreement.study.results import InputFile, Provenance
 
 _ALWAYS = ("numpy", "scipy", "pandas", "xarray")
 _WITH_THE_MODEL = ("pymc", "nutpie", "arviz")
 _JUDGE_SETTINGS = """model revision adapter scoring temperature reasoning_effort tuning_seed served_model
     prompt_hash date recalibrated_from recalibration_seed ensemble_of rule unfinished calls_made calls_planned"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputFile:
+    name: str
+    kind: str
+    sha256: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    ratings_sha256: str
+    files: tuple[InputFile, ...]
+    format: str
+    columns: Mapping[str, Any]
+    n_skipped: int
+    judges: Mapping[str, Mapping[str, Any]]
+    versions: Mapping[str, str]
+    # Always empty, since such rows quote their cells. The JSON results keep the key.
+    skipped_rows: tuple[str, ...] = ()
 
 
 def ratings_hash(parts: Parts) -> str:

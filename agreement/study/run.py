@@ -1,40 +1,36 @@
 """Running a plan on a rater matrix."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from agreement.bayes import RaterFit
-from agreement.coefficients import find_metric
 from agreement.comparison import RULES
-from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion, with_code
-from agreement.inference import take_sample
+from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion
 from agreement.matrix import (
     Parts,
     RaterMatrix,
     parts_of,
-    standard_raters,
     strata_names,
     unit_groups,
     with_looks,
 )
-from agreement.study.analyses import accuracy, judge_bias, judges, measures, model
-from agreement.study.analyses.design import describe_design, rater_counts
-from agreement.study.analyses.panel import analyse_panel
-from agreement.study.analyses.protocols import analyse_protocols
-from agreement.study.analyses.remedies import before_and_after
-from agreement.study.deidentify import deidentified
+from agreement.study.analyses import ANALYSES, accuracy, judges, model
+from agreement.study.analyses.model import Model
+from agreement.study.analyses.probes import probe_notes, read_probes
+from agreement.study.analysis import Analysis, Context, Record, TaskContext, is_empty, run_analyses
+from agreement.study.deidentify import Key, deidentified
+from agreement.study.design import Design, rater_counts
 from agreement.study.inputs import Inputs, with_ensemble
-from agreement.study.key import Key
+from agreement.study.measures import divides
 from agreement.study.nouns import PHYSICIANS, Noun, own_words
+from agreement.study.parallel import in_parallel, n_workers
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance, software_versions
-from agreement.study.results import Design, Model, Pairs, Results, Task
-from agreement.study.side_by_side import n_workers, side_by_side
-from agreement.study.strata import chosen_tasks, on_the_panels_scale, split, without_raters
-from agreement.study.unused import with_seed_use, with_unused
+from agreement.study.results import Results, Task
+from agreement.study.strata import WHOLE, chosen_tasks, split, without_raters
 
 _MOST_SUBGROUPS = 30
 _NAMING_RATERS = ("primary", "ensemble", "leave_out", "against", "own", "amendment")
@@ -72,17 +68,17 @@ class Classical:
             for name, piece in self.pieces.items()
         }
         if n_workers(len(jobs)) > 1:
-            found = side_by_side(list(jobs.values()), f"Fitting {len(jobs)} rater models", progress)
+            found = in_parallel(list(jobs.values()), f"Fitting {len(jobs)} rater models", progress)
         else:
-            found = [
-                jobs[name](advance) for name, _, advance in _in_turn(self.pieces, results.split_by, progress)
-            ]
+            found = [jobs[name](advance) for name, _, advance in _in_turn(self.pieces, progress)]
         analyses = {
-            name: replace(results.analyses[name], model=tables, why_no_model=why)
+            name: Task(**vars(results.analyses[name]) | {"model": tables, "why_no_model": why})
             for name, (tables, why) in zip(jobs, found, strict=True)
         }
         has_model = any(one.model for one in analyses.values())
-        results = with_seed_use(results, results.used_seed or (has_model and fit is None))
+        if has_model and fit is None:
+            seed = replace(results.choices["seed"], why_unused="")
+            results = replace(results, used_seed=True, choices={**results.choices, "seed": seed})
         versions = software_versions(with_model=has_model)
         return replace(results, analyses=analyses, provenance=replace(results.provenance, versions=versions))
 
@@ -94,15 +90,17 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     # Faults in the plan are worded with the user's own names.
     identified = chosen_tasks(without_raters(as_read, plan), plan)
     _check_plan(given if identified is as_read else RaterMatrix(identified), plan)
-    probes = judge_bias.read_probes(inputs.probes, identified, plan)
+    probes = read_probes(inputs.probes, identified, plan)
     whole, key = deidentified(as_read, plan)
     plan = replace(plan, **{name: key.coded(getattr(plan, name)) for name in _NAMING_RATERS})
     probes = {key.coded(name): key.coded(probe) for name, probe in probes.items()}
     parts = chosen_tasks(without_raters(whole, plan), plan)
     ratings, strata = RaterMatrix(parts), split(parts, plan)
     seeds: set[int] = set()
+    used = {"pool"} if strata_names(parts) else set()
     with noting_seeds(seeds):
-        protocols = analyse_protocols(on_the_panels_scale(ratings), plan)
+        found = run_analyses(_of_scope("study"), Context(ratings=ratings, plan=plan), used)
+    protocols = {name: result for name, result in found.items() if not is_empty(result)}
     if len(ratings.raters) < 2 and not (protocols and (ratings.judges or parts.pair)):
         raise RatingsError(
             f"all the scores are from one rater, {identified.raters[0]!r}, and agreement needs two",
@@ -112,10 +110,14 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     pieces = {name: ratings if one is parts else RaterMatrix(one) for name, one in strata.parts.items()}
     accuracy.require_usable_cutoff(parts, plan)
     analyses = {}
-    for name, piece, advance in _in_turn(pieces, strata.split_by, progress):
+    for name, piece, advance in _in_turn(pieces, progress):
         advance("Measuring agreement", 0)
         with noting_seeds(seeds):
-            analyses[name] = _analyse(piece, plan, len(pieces))
+            analyses[name] = _analyse(
+                name if strata.split_by else "", TaskContext.of(piece, plan, len(pieces)), used
+            )
+    used.update(["primary"] if protocols else [], ["seed"] if plan.options().seed in seeds else [])
+    metrics = ", ".join(dict.fromkeys(task.metric for task in analyses.values()))
     judge_name = plan.judge_name or ("automated judge" if parts.judge_scales else "LLM judge")
     results = Results(
         title=plan.title or _title(ratings, judge_name, plan.panel_name or PHYSICIANS),
@@ -134,28 +136,28 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         reference=ratings.reference,
         raters=rater_counts(parts, has_mean=False),
         own_words=own_words(whole, inputs.paths, plan),
-        choices=plan.choices(", ".join(dict.fromkeys(one.metric for one in analyses.values()))),
+        choices=plan.choices(metrics, used, dict(_unsuited(plan, analyses.values()))),
         split_by=strata.split_by,
         analyses=analyses,
         protocols=protocols,
         probes=probes,
-        notes=(*parts.notes, *strata.notes, *judge_bias.probe_notes(probes)),
+        notes=(*parts.notes, *strata.notes, *probe_notes(probes)),
         guesses=parts.guesses,
         provenance=key.coded(record_provenance(parts_of(inputs.ratings), inputs.paths, bool(plan.item_ids))),
         item_ids=bool(plan.item_ids),
         key=key,
+        used_seed="seed" in used,
     )
-    results = with_unused(results, bool(strata_names(parts)))
-    return Classical(with_seed_use(results, plan.options().seed in seeds), plan, pieces, identified)
+    return Classical(results, plan, pieces, identified)
 
 
 def _in_turn(
-    pieces: Mapping[str, RaterMatrix], split_by: str, progress: Progress
+    pieces: Mapping[str, RaterMatrix], progress: Progress
 ) -> Iterator[tuple[str, RaterMatrix, Progress]]:
     """Give each task or criterion with its own part of the progress."""
 
     def advance(name: str, done: int, label: str, share: float) -> None:
-        progress(f"{name}: {label}" if split_by else label, (done + share) / len(pieces))
+        progress(f"{name}: {label}" if len(pieces) > 1 else label, (done + share) / len(pieces))
 
     for done, (name, piece) in enumerate(pieces.items()):
         yield name, piece, partial(advance, name, done)
@@ -187,47 +189,39 @@ def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
                 )
 
 
-def _analyse(ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Task:
-    parts = parts_of(ratings)
-    raters = np.union1d(np.flatnonzero(parts.roles == "judge"), standard_raters(parts))
-    on_scale = raters[~np.isin(parts.raters[raters], list(parts.judge_scales))]
-    everyone = take_sample(parts, on_scale if len(on_scale) else raters[:1], reads=None, adjudication=True)
-    usual = measures.suitable_metric(everyone)
-    plan = replace(plan, metric=plan.metric or usual)
-    metric = plan.question().metric_for(everyone)
-    design = describe_design(parts, everyone)
-    plan = plan if accuracy.divides(design.scale, plan.cutoff) else replace(plan, cutoff=None)
-    plan = plan if design.can_generalize else replace(plan, generalize=None)
-    pairs = judges.pair_all(ratings, design, plan, n_tasks)
-    has_outlier = any(with_code(pair.comparison.cautions, "outlying-physician") for pair in pairs.values())
-    left_out = judges.without_each_physician(pairs)
-    accuracies = accuracy.of_each_judge(ratings, design, pairs, plan)
+def _of_scope(scope: str) -> list[Analysis]:
+    return [analysis for analysis in ANALYSES if analysis.scope == scope]
+
+
+def _analyse(name: str, task: TaskContext, used: set[str]) -> Task:
+    found = run_analyses(_of_scope("task"), task, used)
+    of_judges = (replace(task, judge=judge) for judge in task.pairs)
     return Task(
-        metric=metric.key,
-        metric_label=metric.label,
-        definition=metric,
-        design=design,
-        comparisons={name: pair.comparison for name, pair in pairs.items()},
+        name=name,
+        metric=task.metric.key,
+        metric_label=task.metric.label,
+        definition=task.metric,
+        design=task.design,
         judges={
-            name: judges.judge_detail(parts, pair, plan, left_out.get(name, {}))
-            for name, pair in pairs.items()
+            own.judge: Record(**judges.summary(own), **run_analyses(_of_scope("judge"), own, used))
+            for own in of_judges
         },
-        judge_differences=judges.between_judges(parts, pairs, plan),
-        judges_paired=judges.pairing_of(pairs, plan),
-        accuracy=accuracies,
-        unweighted_accuracy=accuracy.as_graded(ratings, design, pairs, plan, accuracies),
-        length_bias=judge_bias.by_length(parts, pairs, plan),
-        remedies=before_and_after(ratings, plan),
-        panel=analyse_panel(ratings, metric, plan, has_outlier),
-        judge_pairs=_judge_pairs(parts, design, usual, plan),
-        self_agreement=judges.repeatability(ratings, design, usual, plan),
+        **found,
+        model=None,
+        why_no_model="",
     )
 
 
-def _judge_pairs(parts: Parts, design: Design, usual: str, plan: Plan) -> Pairs:
-    sample = take_sample(parts, np.flatnonzero(parts.roles == "judge"), any_scale=True).stratified()
-    key = "spearman" if design.judge_scales else usual
-    return measures.rater_pairs(sample, {key: find_metric(key, design.scale)}, plan.options())
+def _unsuited(plan: Plan, tasks: Collection[Task]) -> Iterator[tuple[str, str]]:
+    """Say on which tasks `TaskContext` set a declared setting aside."""
+    few = [task for task in tasks if not task.design.can_generalize]
+    if few and plan.generalize == "cases+raters":
+        where = f" on {listed([task.name for task in few], 6)}" if few[0].name else ""
+        unnamed = any(task.design.has_unnamed for task in few)
+        why = "some ratings name no rater" if unnamed else "there are under three physicians"
+        yield "generalize", f"{why}{where}, so intervals speak of these raters alone"
+    if undivided := [task.name or WHOLE for task in tasks if not divides(task.design.scale, plan.cutoff)]:
+        yield "cutoff", f"it does not divide the scale of {listed(undivided, 6)}"
 
 
 def _model_of(

@@ -38,16 +38,26 @@ def test_json_results_hold_all_that_the_release_wrote(study, tmp_path):
     assert report(study).to_dict() == written
 
 
+def is_same_number(before, now):
+    """Whether two macros show one number in one unit, perhaps to other digits or without a plus sign."""
+    if before == now or now is None or "undefined" in (before, now) or ("%" in before) != ("%" in now):
+        return before == now
+    first, second = (re.sub(r"[^-\d.]", "", shown) for shown in (before, now))
+    rounding = sum(0.5 / 10 ** len(shown.partition(".")[2]) for shown in (first, second))
+    return abs(float(first) - float(second)) < rounding
+
+
 @pytest.mark.parametrize("study", FULL_STUDIES)
 def test_latex_macros_hold_all_that_the_release_wrote(study):
-    _, macros = to_latex(report(study)._renderer.document, defaultdict(str), "numbers.tex")
+    document, results = report(study)._renderer.document, report(study).to_dict()
+    _, macros = to_latex(document, results, defaultdict(str), "numbers.tex")
     written = dict(re.findall(r"^\\defineresult\{(.*?)\}\{(.*)\}$", macros, re.M))
-    changed = {key for key, shown in released("latex-macros")[study].items() if written.get(key) != shown}
-    # This bias is just beyond its limit, and so has one more digit.
-    longer = {
-        f"analyses/all/comparisons/gpt/bias/{end}" for end in ("value", "low", "high") if study == "graded"
+    changed = {
+        key: (shown, written.get(key))
+        for key, shown in released("latex-macros")[study].items()
+        if not is_same_number(shown, written.get(key)) and not is_corrected(study, key)
     }
-    assert {key for key in changed if not is_corrected(study, key)} == longer <= written.keys()
+    assert changed == {}
 
 
 def test_the_released_results_leave_no_section_empty():

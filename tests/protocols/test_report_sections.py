@@ -69,7 +69,7 @@ def test_a_protocol_that_cannot_run_says_why(tmp_path):
     table = Design().ratings().to_frame().assign(criterion="only", points=-1)
     found, page = reported(ag.rater_matrix(table, scale="0..1"), tmp_path)
     assert "no positive points" in found["not_run"]["rubric"]
-    assert "Protocols that could not be run" in page
+    assert "Analyses that could not be run" in page
 
 
 def test_the_meta_evaluation(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 import agreement as ag
 from agreement.reporting.document import Figure, Table, plain
-from agreement.study.adjudication import with_worksheet
+from agreement.study.inputs import with_worksheet
 from support.votes import flipped, read, renamed, votes
 from tests.reporting.studies import AWKWARD
 from tests.reporting.test_cautions import blocks, table_of, text_of

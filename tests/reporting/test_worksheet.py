@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from agreement.study.adjudication import with_worksheet
+from agreement.study.inputs import with_worksheet
 from tests.helpers import matrix
 from tests.reporting.studies import awkward
 

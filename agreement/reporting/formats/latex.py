@@ -1,10 +1,12 @@
-"""A LaTeX article with booktabs tables, and a file of macros that holds each of its numbers."""
+"""A LaTeX article with booktabs tables, and a file with a macro for every number in the JSON results."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from agreement.core import Reference
 from agreement.reporting import document as doc
+from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, captions, plain, spans, words_of
 from agreement.reporting.formats.latex_text import UNICODE_MACRO, escaped
 from agreement.reporting.formats.tables import column_kinds, fit_columns, interval_split
@@ -43,6 +45,10 @@ def macro_name(key: doc.Key) -> str:
     return "/".join(re.sub(r"[^A-Za-z0-9._-]", lambda match: f"+{ord(match[0]):X}+", step) for step in key)
 
 
+def _typeset(number: doc.Number) -> str:
+    return number.shown.replace("%", r"\%").replace("-", r"\ensuremath{-}")
+
+
 class _Writer:
     def __init__(self, document: doc.Document, figure_paths: Mapping[int, str]) -> None:
         self.labels = captions(document)
@@ -50,7 +56,7 @@ class _Writer:
         self.macros: dict[str, str] = {}
 
     def number(self, number: doc.Number) -> str:
-        shown = number.shown.replace("%", r"\%").replace("-", r"\ensuremath{-}")
+        shown = _typeset(number)
         if not number.key:
             return shown
         name, variant = macro_name(number.key), 1
@@ -165,7 +171,25 @@ def _room_for(block: Block) -> int:
     return 20 if isinstance(block, doc.Figure) else 3
 
 
-def to_latex(document: doc.Document, figure_paths: Mapping[int, str], macros_path: str) -> tuple[str, str]:
+def _numbers(part: Any, key: doc.Key = ()) -> Iterator[doc.Number]:
+    """Give each number of the JSON results as the report would show it by default."""
+    if isinstance(part, dict | list):
+        for step, inner in part.items() if isinstance(part, dict) else enumerate(part):
+            yield from _numbers(inner, (*key, str(step)))
+    elif part is None:
+        yield doc.Number("undefined", key)
+    elif not isinstance(part, str | bool):
+        # Two decimals, or as many as show two digits of a small number.
+        digits = next((digits for digits in range(2, 6) if not 0 < abs(part) < 10 ** (1 - digits)), 6)
+        is_whole = isinstance(part, int) or key[-1].endswith(
+            "rank"
+        )  # a table's ranks can be NaN, so are floats
+        yield doc.Number(numbers.number(part, 0 if is_whole else digits).shown, key)
+
+
+def to_latex(
+    document: doc.Document, results: Mapping[str, Any], figure_paths: Mapping[int, str], macros_path: str
+) -> tuple[str, str]:
     """Return the article, and the file of macros that it reads from `macros_path`."""
     writer = _Writer(document, figure_paths)
     label = f"\\textbf{{{escaped(document.label)}.}} " if document.label else ""
@@ -176,8 +200,8 @@ def to_latex(document: doc.Document, figure_paths: Mapping[int, str], macros_pat
         f"\\clearpage{{\\LARGE\\bfseries {doc.SUPPLEMENT}\\par}}",
         *writer.blocks(document.sections, 0),
     ]
-    for block in doc.walk(document.unshown):
-        writer.inline(doc.texts_of(block))
+    for number in _numbers(results):
+        writer.macros.setdefault(macro_name(number.key), _typeset(number))
     entries = [
         f"\\bibitem[{one.surnames}({one.year})]{{{one.key}}} {escaped(str(one))}"
         for one in document.references

@@ -32,7 +32,7 @@ _MOST_WORDS_SHARING = 70
 _KAPPAS = {"cohen_kappa", "qwk"}
 
 
-def drafts_section(results: Results, earlier: Iterable[Block]) -> Section:
+def drafts_section(results: Results, earlier: Sequence[Block]) -> Section:
     version = results.provenance.versions["judge-agreement"]
     seed = f" with the seed {results.choices['seed'].value}" * results.used_seed
     software = [
@@ -42,6 +42,9 @@ def drafts_section(results: Results, earlier: Iterable[Block]) -> Section:
     paragraphs = [_data(results), _comparison(results), _reliability(results), *_gathered(earlier), software]
     methods = [Paragraph(joined(sentences, " ")) for sentences in map(list, paragraphs) if sentences]
     found = [Paragraph(one) for one in draft_results(results)]
+    found += [
+        Paragraph(one) for block in walk(earlier) if isinstance(block, Section) for one in block.results
+    ]
     advice = (
         "Check and edit these before use, and replace any physician's name. They cannot know who the physicians "
         "are, or how cases were chosen."

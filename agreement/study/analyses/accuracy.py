@@ -1,24 +1,16 @@
 """Each judge as a diagnostic test."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 
-from agreement.comparison import RULES, Accuracy, JudgeAndPanel, diagnostic_accuracy, threshold_of
-from agreement.core import RatingsError, with_code
+from agreement.comparison import RULES, Accuracy, diagnostic_accuracy, threshold_of
+from agreement.core import RatingsError, codes, with_code
 from agreement.inference import unweighted
-from agreement.matrix import Parts, RaterMatrix, Scale, parts_of
+from agreement.matrix import Parts, RaterMatrix
+from agreement.study.analysis import TaskContext
+from agreement.study.measures import divides
 from agreement.study.plan import Plan
-from agreement.study.results import CORRECTIONS, Design
 
-ACCURACY_SETTINGS = ("cutoff", "judge_cutoff", "against", "prevalence", "sensitivity")
-
-
-def divides(scale: Scale, cutoff: float | str | None) -> bool:
-    """Whether the cut-off makes some scores positive and some negative. Two levels need none."""
-    try:
-        threshold_of(scale, cutoff)
-    except RatingsError:
-        return False
-    return scale.has_order
+SETTINGS = ("cutoff", "judge_cutoff", "against", "sensitivity")
 
 
 def require_usable_cutoff(parts: Parts, plan: Plan) -> None:
@@ -30,41 +22,44 @@ def require_usable_cutoff(parts: Parts, plan: Plan) -> None:
     raise RatingsError("labels with no order have no cut-off", "Leave it out, or declare their order.")
 
 
-def of_each_judge(
-    ratings: RaterMatrix, design: Design, pairs: Mapping[str, JudgeAndPanel], plan: Plan
-) -> dict[str, Accuracy]:
+def applies(task: TaskContext) -> bool:
     """On request, and wherever a yes or no is set against a single standard."""
-    asked = any(getattr(plan, name) is not None for name in ACCURACY_SETTINGS)
+    design, plan = task.design, task.plan
+    asked = any(getattr(plan, name) is not None for name in (*SETTINGS, "prevalence"))
     # Two labels always divide. If neither is known to be the finding, `diagnostic_accuracy` asks which is.
-    has_two_labels = design.scale.is_binary and not design.is_vote
-    if not (has_two_labels or divides(design.scale, plan.cutoff)) or (design.n_doubly_graded and not asked):
-        return {}
-    if plan.against is not None and plan.against not in ratings.raters and plan.against not in RULES:
-        return {}  # this task lacks that rater
+    has_two_classes = (design.scale.is_binary and not design.is_vote) or divides(design.scale, plan.cutoff)
+    has_standard = plan.against in (None, *RULES, *task.ratings.raters)
+    return has_two_classes and has_standard and (asked or not design.n_doubly_graded)
+
+
+def of_each_judge(task: TaskContext) -> dict[str, Accuracy]:
+    plan = task.plan
     return {
         name: diagnostic_accuracy(
-            ratings,
+            task.ratings,
             name,
             against=plan.against or "majority",
             cutoff=plan.cutoff,
             # Beside a judge on a scale of its own, the others keep the panel's cut-off.
-            judge_cutoff=plan.judge_cutoff if pair.sample.own_scales or not design.judge_scales else None,
+            judge_cutoff=plan.judge_cutoff
+            if pair.sample.own_scales or not task.design.judge_scales
+            else None,
             prevalence=plan.prevalence,
             sensitivity=plan.sensitivity,
             **plan.generalized(),
         )
-        for name, pair in pairs.items()
+        for name, pair in task.pairs.items()
         if len(pair.compared.unit) and name != plan.against
     }
 
 
-def as_graded(
-    ratings: RaterMatrix,
-    design: Design,
-    pairs: Mapping[str, JudgeAndPanel],
-    plan: Plan,
-    corrected: Mapping[str, Accuracy],
-) -> dict[str, Accuracy]:
+def as_graded(task: TaskContext) -> dict[str, Accuracy]:
     """The accuracy without its correction for selective grading, for the judges that have one."""
-    chosen = {name: pairs[name] for name, found in corrected.items() if with_code(found.notes, *CORRECTIONS)}
-    return of_each_judge(RaterMatrix(unweighted(parts_of(ratings))), design, chosen, plan) if chosen else {}
+    corrected = {
+        name: task.pairs[name]
+        for name, accuracy in task.found["accuracy"].items()
+        if with_code(accuracy.notes, *codes(shown="sensitivity"))
+    }
+    if not corrected:
+        return {}
+    return of_each_judge(replace(task, ratings=RaterMatrix(unweighted(task.parts)), pairs=corrected))

@@ -1,17 +1,17 @@
 """Fitting the rater model for a report, and taking its tables."""
 
 import copy
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from agreement.bayes import RaterFit, fingerprints_of, fit_rater_model, prepare
+from agreement.bayes import Diagnostics, Placement, RaterFit, fingerprints_of, fit_rater_model, prepare
 from agreement.core import Note, Notes, Progress, RatingsError, listed, with_code
 from agreement.matrix import RaterMatrix, parts_of
-from agreement.study.key import Key
+from agreement.study.deidentify import Key
+from agreement.study.design import Design
 from agreement.study.plan import Plan
-from agreement.study.results import Design, Model
 
 _MOST_ITEMS = 10
 _MANY_SCORES, _FEW_PHYSICIANS = 5_000, 20
@@ -24,6 +24,32 @@ _ABOUT_THE_FIT = (
     "cluster-fixed",
 )
 _REFIT = "Fit the model to the ratings that you report, or pass fit=True."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """The tables of a fitted rater model, as `RaterFit` gives them."""
+
+    method: str
+    unit: str
+    is_nominal: bool
+    confidence_level: float
+    prior_dominated: bool
+    converged: bool
+    diagnostics: Diagnostics
+    placements: Mapping[str, Placement]
+    bias: pd.DataFrame
+    noise: pd.DataFrame
+    population: pd.DataFrame
+    prior_sensitivity: pd.DataFrame | None
+    run_noise: pd.DataFrame
+    group_bias: pd.DataFrame | None
+    prevalence: pd.DataFrame | None
+    score_check: pd.DataFrame
+    agreement_check: pd.DataFrame
+    # For each judge with item ranges, the items furthest outside them: score, low, high.
+    furthest_items: Mapping[str, pd.DataFrame]
+    notes: Notes
 
 
 def breakdown(ratings: RaterMatrix, design: Design, plan: Plan) -> tuple[str | None, Notes]:

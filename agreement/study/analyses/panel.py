@@ -1,27 +1,77 @@
 """How well the physicians agree with each other, together and one by one."""
 
-from dataclasses import replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from agreement.coefficients import CONGER, Metric, find_metric, single_score_icc, variance_components
 from agreement.comparison import bias_statistic, recipe
-from agreement.core import with_code, without_code
-from agreement.inference import Options, Sample, attempt, has_pairs, take_sample, undefined, unweighted
-from agreement.matrix import GRADED_VOTES, RaterMatrix, has_unnamed, parts_of
-from agreement.study.analyses import measures
-from agreement.study.analyses.disputes import find_disputes
-from agreement.study.analyses.verification import verify
-from agreement.study.plan import Plan
-from agreement.study.results import CORRECTIONS, PLAIN_JACKKNIFE, UNWEIGHTED, Panel, Physician
+from agreement.core import NOT_IN_JSON, Estimate, Floats, codes, with_code, without_code
+from agreement.inference import (
+    Options,
+    Sample,
+    attempt,
+    has_pairs,
+    score_text,
+    take_sample,
+    undefined,
+    unweighted,
+)
+from agreement.matrix import GRADED_VOTES, Parts, has_unnamed
+from agreement.study import measures
+from agreement.study.analyses.verification import Verification, verify
+from agreement.study.analysis import TaskContext
+from agreement.study.measures import PLAIN_JACKKNIFE, UNWEIGHTED, Confusion, Pairs
 
+_MOST_DISPUTES = 50
 _NOT_WITHIN_CRITERIA = "Pooled, it would count the differences between criteria as agreement."
 
 
-def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier: bool) -> Panel | None:
+@dataclass(frozen=True, kw_only=True)
+class Physician:
+    """One physician against the others who scored the same items."""
+
+    agreement: Estimate
+    bias: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dispute:
+    """`gap` is the range of the physicians' scores, or for unordered labels the share of pairs who differ."""
+
+    item: str
+    case: str
+    criterion: str
+    scores: Mapping[str, str]
+    max_score: float
+    gap: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    """`main` is the key of the study's own metric among the coefficients."""
+
+    main: str
+    metrics: Mapping[str, Metric] = field(metadata=NOT_IN_JSON)
+    coefficients: Mapping[str, Estimate]
+    components: Mapping[str, Estimate]
+    pairs: Pairs
+    confusion: Confusion | None
+    verification: Mapping[str, Verification]
+    physicians: Mapping[str, Physician]
+    n_disputed: int
+    n_adjudicated: int
+    disputes: tuple[Dispute, ...]
+    # The main coefficient by other methods, keyed as a judge's are.
+    variants: Mapping[str, Estimate]
+
+
+def analyse_panel(task: TaskContext) -> Panel | None:
     """Return None if no item has two physicians' scores."""
-    parts, options = parts_of(ratings), plan.options()
+    parts, plan, metric, options = task.parts, task.plan, task.metric, task.plan.options()
     physicians = np.flatnonzero(parts.roles == "panel")
     sample = take_sample(parts, physicians, reads=2).stratified()
     if not len(sample.unit) or not has_pairs(sample):
@@ -40,22 +90,23 @@ def analyse_panel(ratings: RaterMatrix, metric: Metric, plan: Plan, has_outlier:
         else attempt(one.recipe, sample, whole)
         for key, one in metrics.items()
     }
-    if has_outlier:  # one physician explains a low kappa then, and a common score does not
+    if any(with_code(pair.comparison.cautions, "outlying-physician") for pair in task.pairs.values()):
+        # One physician explains a low kappa then, and a common score does not.
         coefficients = {
             key: replace(one, notes=without_code(one.notes, "kappa-paradox"))
             for key, one in coefficients.items()
         }
     components = {}
     if measures.is_graded(sample) and not sample.is_stratified and not has_unnamed(parts, sample.raters):
-        components = dict(variance_components(ratings, **plan.shared()))
+        components = dict(variance_components(task.ratings, **plan.shared()))
     pair_metrics = ["qwk"] * measures.is_graded(sample) + ["cohen_kappa"] * measures.has_categories(sample)
     every_read = take_sample(parts, physicians, reads=None, adjudication=True)
-    n_disputed, n_adjudicated, disputes = find_disputes(parts, every_read)
+    n_disputed, n_adjudicated, disputes = _disputes(parts, every_read)
     variants = {}
     plain = attempt(metrics[main].recipe, sample, replace(whole, method="jackknife"))
     if plain.method != coefficients[main].method:
         variants[PLAIN_JACKKNIFE] = plain
-    if with_code(sample.notes, *CORRECTIONS):
+    if with_code(sample.notes, *codes(shown="sensitivity")):
         as_graded = take_sample(unweighted(parts), physicians).stratified()
         variants[UNWEIGHTED] = attempt(metrics[main].recipe, as_graded, whole)
     return Panel(
@@ -117,3 +168,45 @@ def _physicians(paired: Sample, metric: Metric, options: Options) -> dict[str, P
             bias=attempt(bias, sample, options) if paired.scale.has_order else None,
         )
     return physicians
+
+
+def _disputes(parts: Parts, panel: Sample) -> tuple[int, int, tuple[Dispute, ...]]:
+    """Count the disputed items and those of them with a reference score, and list the worst of the rest."""
+    gap = _gaps(panel)
+    has_reference = (parts.roles == "reference")[parts.rating_rater] & ~np.isnan(parts.score)
+    settled = np.isin(panel.unit_index, parts.rating_unit[has_reference])
+    open_units = np.flatnonzero((gap > 0) & ~settled)
+    worst = open_units[np.argsort(-gap[open_units], kind="stable")[:_MOST_DISPUTES]]
+    disputes = tuple(_dispute(parts, panel, unit, gap[unit]) for unit in worst)
+    return int((gap > 0).sum()), int(((gap > 0) & settled).sum()), disputes
+
+
+def _gaps(panel: Sample) -> Floats:
+    raters = panel.raters_per_unit
+    if panel.scale.kind == "nominal":
+        votes = (panel.per_unit((panel.points == level).astype(float)) for level in panel.scale.values)
+        gap = (raters**2 - sum(count**2 for count in votes)) / np.maximum(raters * (raters - 1), 1)
+    else:
+        own_mean = np.bincount(panel.cell, panel.weight * panel.value)[panel.cell]
+        highest, lowest = np.full(panel.n_units, -np.inf), np.full(panel.n_units, np.inf)
+        np.maximum.at(highest, panel.unit, own_mean)
+        np.minimum.at(lowest, panel.unit, own_mean)
+        gap = highest - lowest
+    return np.where(raters >= 2, np.round(gap, 9), 0.0)
+
+
+def _dispute(parts: Parts, panel: Sample, unit: int, gap: float) -> Dispute:
+    index, rows = panel.unit_index[unit], np.flatnonzero(panel.unit == unit)
+    points, scale = panel.points[rows], panel.scale
+    shown = [score_text(scale, score) if scale.has_words or scale.words else f"{score:g}" for score in points]
+    scores: dict[str, list[str]] = {}
+    for rater, score in sorted(zip(panel.rater[rows], shown, strict=True)):
+        scores.setdefault(panel.raters[rater], []).append(score)
+    return Dispute(
+        item=parts.items[parts.unit_item[index]],
+        case=parts.cases[parts.item_case[parts.unit_item[index]]] if len(parts.cases) else "",
+        criterion=parts.criteria[parts.unit_criterion[index]] if len(parts.criteria) else "",
+        scores={rater: ", ".join(runs) for rater, runs in scores.items()},
+        max_score=math.nan if parts.max_score is None else float(parts.max_score[index]),
+        gap=float(gap),
+    )

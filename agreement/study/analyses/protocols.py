@@ -1,6 +1,7 @@
 """The benchmark protocols that a matrix calls for."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,61 +14,38 @@ from agreement.matrix import (
     RaterMatrix,
     id_text,
     parts_of,
+    rater_indices,
+    standard_raters,
     strata_names,
     subset,
     unit_column,
     unit_groups,
 )
-from agreement.study.analyses.votes import PHYSICIANS, analyse_votes
-from agreement.study.plan import Plan
-from agreement.study.results import Preference, Rubric, Systems
-from agreement.study.strata import group_name
+from agreement.protocols import PHYSICIANS, PreferenceScores, RubricScores, SelfPreference, SystemScores
+from agreement.study.analysis import Context
+from agreement.study.strata import group_name, split
 
 SYSTEM = "system"
 _MOST_GROUPS = 40
 _RUBRIC_SPLITS = ("theme", "axis", "level")
 
 
-class _NoMeansError(Exception):
-    """There are groups to compare, and no fault in the plan, but their scores have no mean."""
+@dataclass(frozen=True, kw_only=True)
+class Rubric:
+    """The leading grader's results in full, its scores on parts of the rubrics, and the other graders' scores."""
 
-
-def analyse_protocols(ratings: RaterMatrix, plan: Plan) -> dict[str, Any]:
-    """Return the results of each protocol that suits the ratings, by name.
-
-    A protocol that only the data called for must not stop the report: its error is kept under "not_run". One
-    that the plan has choices for does stop it.
-    """
-    if parts_of(ratings).pair:
-        return analyse_votes(ratings, plan)
-    analyses: dict[str, tuple[Callable[[RaterMatrix, Plan], Any], tuple[str, ...]]] = {
-        "benchmark_table": (_benchmark_table, ()),
-        "meta_evaluation": (_meta_evaluations, ()),
-        "findings": (_findings, ()),
-        "rubric": (_rubric, ("threshold", "control")),
-        "systems": (_systems, ("control", "order")),
-        "self_preference": (_self_preference, ("own",)),
-    }
-    results: dict[str, Any] = {}
-    for name, (analyse, choices) in analyses.items():
-        try:
-            if result := analyse(ratings, plan):
-                results[name] = result
-        except _NoMeansError as why:
-            results.setdefault("not_run", {})[name] = str(why)
-        except RatingsError as error:
-            if any(getattr(plan, choice) is not None for choice in choices):
-                raise
-            results.setdefault("not_run", {})[name] = error.problems
-    return results
+    main: RubricScores
+    parts: Mapping[str, pd.DataFrame]
+    other_graders: Mapping[str, pd.DataFrame]
+    notes: Notes
 
 
 def _varies(parts: Parts, name: str) -> bool:
     return name in parts.attributes and len(pd.unique(parts.attributes[name])) > 1
 
 
-def _benchmark_table(ratings: RaterMatrix, plan: Plan) -> protocols.BenchmarkTable | None:
-    parts = parts_of(ratings)
+def benchmark_table(study: Context) -> protocols.BenchmarkTable | None:
+    ratings, parts, plan = study.ratings, study.parts, study.plan
     is_suite = _varies(parts, "task") and ratings.judges and strata_names(parts) == ("task",)
     if not ratings.panel or not (is_suite or parts.source.get("format") == "GRAND-ROUNDS"):
         return None
@@ -81,8 +59,8 @@ def _benchmark_table(ratings: RaterMatrix, plan: Plan) -> protocols.BenchmarkTab
     )
 
 
-def _meta_evaluations(ratings: RaterMatrix, plan: Plan) -> dict[str, protocols.MetaEvaluation]:
-    parts = parts_of(ratings)
+def meta_evaluations(study: Context) -> dict[str, protocols.MetaEvaluation]:
+    ratings, parts, plan = study.ratings, study.parts, study.plan
     has_themes = "theme" in parts.attributes or parts.source.get("format") == "HealthBench meta-eval"
     if not (has_themes and len(ratings.panel) > 1 and all(scale.is_binary for scale in set(parts.scales))):
         return {}
@@ -95,8 +73,8 @@ def _meta_evaluations(ratings: RaterMatrix, plan: Plan) -> dict[str, protocols.M
     }
 
 
-def _findings(ratings: RaterMatrix, plan: Plan) -> dict[str, pd.DataFrame]:
-    parts = parts_of(ratings)
+def findings(study: Context) -> dict[str, pd.DataFrame]:
+    ratings, parts, plan = study.ratings, study.parts, study.plan
     by_finding = strata_names(parts) == ("criterion",) and len(parts.criteria) <= _MOST_GROUPS
     has_own_kinds = len({scale.kind for scale in parts.scales}) > 1
     if not (by_finding and len(ratings.panel) > 1 and (has_own_kinds or _varies(parts, protocols.CERTAINTY))):
@@ -108,8 +86,8 @@ def _findings(ratings: RaterMatrix, plan: Plan) -> dict[str, pd.DataFrame]:
     return {judge: table for judge, table in tables.items() if len(table)}
 
 
-def _rubric(ratings: RaterMatrix, plan: Plan) -> Rubric | None:
-    parts = parts_of(ratings)
+def rubric(study: Context) -> Rubric | None:
+    ratings, parts, plan = study.ratings, study.parts, study.plan
     if not protocols.is_rubric(parts) and plan.threshold is None:
         return None
     compared = SYSTEM if SYSTEM in parts.attributes else plan.by
@@ -165,15 +143,15 @@ def _with_means(ratings: RaterMatrix) -> tuple[RaterMatrix | None, list[str], No
     return kept, list(strata_names(parts)), (note,)
 
 
-def _systems(ratings: RaterMatrix, plan: Plan) -> dict[str, dict[str, Systems]]:
-    parts, (usable, strata, notes) = parts_of(ratings), _with_means(ratings)
+def systems(study: Context) -> dict[str, dict[str, SystemScores]]:
+    ratings, parts, plan = study.ratings, study.parts, study.plan
+    usable, strata, notes = _with_means(ratings)
     order, control = plan.order, plan.control
     names = [SYSTEM] if _varies(parts, SYSTEM) else []
     if plan.by is not None and plan.by not in (*names, *strata, protocols.CERTAINTY):
         names += [plan.by] if len(pd.unique(unit_column(parts, plan.by))) > 1 else []
-    if protocols.is_rubric(
-        parts
-    ):  # the rubric's own section has one grader's scores; only a correction adds to it
+    if protocols.is_rubric(parts):
+        # The rubric's own section has one grader's scores; only a correction adds to it.
         names = [name for name in names if name not in _RUBRIC_SPLITS]
         if order is None and not (ratings.panel and ratings.judges):
             return {}
@@ -183,9 +161,9 @@ def _systems(ratings: RaterMatrix, plan: Plan) -> dict[str, dict[str, Systems]]:
                 "there are no groups with a mean score to compare", "Name their attribute as by."
             )
         if names:
-            raise _NoMeansError(notes[0])
+            raise RatingsError(notes[0].text)
         return {}
-    results: dict[str, dict[str, Systems]] = {name: {} for name in names}
+    results: dict[str, dict[str, SystemScores]] = {name: {} for name in names}
     judges: list[str | None] = [*plan.in_order(usable.judges)]
     for name in names:
         for judge in judges or [None]:
@@ -197,24 +175,14 @@ def _systems(ratings: RaterMatrix, plan: Plan) -> dict[str, dict[str, Systems]]:
                 order=order if name == names[-1] else None,
                 confidence_level=plan.level,
             )
-            results[name][judge or PHYSICIANS] = Systems(
-                grader=scores.grader,
-                scores=scores.to_frame(),
-                differences=scores.differences,
-                trend=scores.trend,
-                ranking_survives=scores.ranking_survives,
-                correction_made=scores.correction_made,
-                conclusion=scores.cite(),
-                method=scores.method,
-                notes=(*scores.notes, *notes),
-            )
+            results[name][judge or PHYSICIANS] = replace(scores, notes=(*scores.notes, *notes))
     return results
 
 
-def _self_preference(ratings: RaterMatrix, plan: Plan) -> dict[str, Preference]:
-    own, (usable, strata, _) = plan.own, _with_means(ratings)
+def self_preference(study: Context) -> dict[str, SelfPreference]:
+    plan, own, (usable, strata, _) = study.plan, study.plan.own, _with_means(study.ratings)
     if own is not None:
-        unit_column(parts_of(ratings), SYSTEM)
+        unit_column(study.parts, SYSTEM)
     if usable is None or SYSTEM not in usable.attributes or len(usable.raters) < 2:
         return {}
     parts, results = parts_of(usable), {}
@@ -234,6 +202,34 @@ def _self_preference(ratings: RaterMatrix, plan: Plan) -> dict[str, Preference]:
             }
             present = bool(links)
         if present and len(systems) > 1:
-            table = protocols.self_preference(RaterMatrix(piece), links, confidence_level=plan.level)
-            results[group_name(key)] = Preference(table.to_frame(), table.notes, table.cite())
+            results[group_name(key)] = protocols.self_preference(
+                RaterMatrix(piece), links, confidence_level=plan.level
+            )
     return results
+
+
+def leaderboards(study: Context) -> dict[str, dict[str, PreferenceScores]]:
+    """Return each grader's leaderboard by task."""
+    ratings, parts, plan, own = study.ratings, study.parts, study.plan, study.plan.own or {}
+    if plan.order is not None or plan.control is not None:
+        raise RatingsError(
+            "votes have no mean score to order, or to set against a control", "Leave those out."
+        )
+    rater_indices(parts, own)
+    boards: dict[str, dict[str, PreferenceScores]] = {}
+    reasons = []
+    for task, piece in split(parts, plan).parts.items():
+        votes = ratings if piece is parts else RaterMatrix(piece)
+        graders: list[str | None] = [None] if len(standard_raters(piece)) else []
+        for judge in [*graders, *plan.in_order(votes.judges)]:
+            try:
+                found = protocols.preference_scores(votes, judge, own=own.get(judge or ""), **plan.shared())
+            except RatingsError as error:
+                if judge in own:
+                    raise
+                reasons.append(error.problems if piece is parts else f"On {task}, {error.problems}")
+            else:
+                boards.setdefault(task, {})[judge or PHYSICIANS] = found
+    if reasons:
+        study.not_run["leaderboard"] = " ".join(reasons)
+    return boards

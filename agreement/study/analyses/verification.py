@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from importlib import metadata
 
 import numpy as np
@@ -11,12 +12,21 @@ import pandas as pd
 from agreement.core import Estimate
 from agreement.inference import Sample
 from agreement.matrix import has_unnamed
-from agreement.study.results import Verification
 
 _TOLERANCE = 1e-8
 # krippendorff holds items x values x values numbers at once.
 _MOST_NUMBERS = 20_000_000
 _FEWEST_SCORES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """One coefficient as another package computes it, or the reason why it could not."""
+
+    package: str
+    value: float
+    matches: bool | None
+    skipped: str = ""
 
 
 def verify(panel: Sample, coefficients: Mapping[str, Estimate], level: str) -> dict[str, Verification]:

@@ -10,13 +10,14 @@ from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.figures.accuracy import curves_figure
 from agreement.reporting.sections import wording
-from agreement.study import CORRECTIONS, Results, Task
+from agreement.reporting.sections.protocols.tables import SAID_ELSEWHERE
+from agreement.study import Results, Task
 
 _JUDGES_IN_A_FIGURE = 3
 _CELLS = {"tp": "True positives", "fn": "False negatives", "fp": "False positives", "tn": "True negatives"}
 
 
-def accuracy_section(task: str, analysis: Task, results: Results) -> Section | None:
+def accuracy_section(analysis: Task, results: Results) -> Section | None:
     judges, ci = list(analysis.accuracy.values()), wording.ci(results)
     if not judges:
         return None
@@ -36,12 +37,13 @@ def accuracy_section(task: str, analysis: Task, results: Results) -> Section | N
         "positive, by the judge's score."
     )
     for start in range(0, len(graded), _JUDGES_IN_A_FIGURE):
-        name = wording.figure_name("roc" + f"-{start // _JUDGES_IN_A_FIGURE + 1}" * (start > 0), task)
+        name = wording.figure_name(
+            "roc" + f"-{start // _JUDGES_IN_A_FIGURE + 1}" * (start > 0), analysis.name
+        )
         blocks.append(
             Figure(name, caption, partial(curves_figure, graded[start : start + _JUDGES_IN_A_FIGURE]))
         )
-    said = ("cluster", "weighted", "no-cases", "missing-scores", *CORRECTIONS)
-    blocks += wording.grouped_notes({one.name: one.notes for one in judges}, *said)
+    blocks += wording.grouped_notes({one.name: one.notes for one in judges}, *SAID_ELSEWHERE)
     return Section("Accuracy", blocks, list(_methods(judges, results)))
 
 

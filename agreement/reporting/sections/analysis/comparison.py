@@ -10,23 +10,10 @@ from agreement.reporting.document import Block, Bullets, Paragraph, Section, Tab
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.better_judge import between_judges, between_judges_method
 from agreement.reporting.sections.analysis.checks import checks_table
-from agreement.study import CORRECTIONS, Design, Results, Task
+from agreement.reporting.sections.protocols.tables import SAID_ELSEWHERE
+from agreement.study import Design, Results, Task
 
 NONE = "–"
-# The first screen and the tables say these already.
-_SAID = (
-    "exploratory",
-    "default-margin",
-    "smallest-margin",
-    "grade-twice",
-    "look",
-    "weighted",
-    "missing-scores",
-    "all-failed",
-    "cluster",
-    "no-cases",
-    *CORRECTIONS,
-)
 
 
 def comparison_section(analysis: Task, results: Results) -> Section | None:
@@ -56,8 +43,8 @@ def comparison_section(analysis: Task, results: Results) -> Section | None:
     }
     misplaced = ["kappa-paradox"] if with_code(shared, "outlying-physician") else []
     said = [
-        *_SAID,
-        *["not-compared", "items-needed"] * (not results.split_by),
+        *SAID_ELSEWHERE,
+        *(() if analysis.name else ("not-compared", "items-needed")),
         *misplaced,
         *(note.code for note in shared),
     ]
@@ -74,16 +61,6 @@ def comparison_section(analysis: Task, results: Results) -> Section | None:
 def _without_the_lacking_baseline(one: Comparison) -> list[Note]:
     """The first screen says why there is no difference."""
     return [note for note in one.notes if note not in with_code(one.difference.notes, "undefined")]
-
-
-def unshown_comparisons(analysis: Task) -> list[Block]:
-    """The undefined figures that a table leaves out where there is no verdict or no bias."""
-    return [
-        Paragraph(numbers.cell(figure))
-        for one in analysis.comparisons.values()
-        for figure in (one.panel, one.difference, one.bias)
-        if math.isnan(figure.value)
-    ]
 
 
 def _columns(

@@ -1,5 +1,6 @@
 """Who rated what, and the flow from items graded to items compared."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from agreement.core import listed, with_code
@@ -8,63 +9,58 @@ from agreement.reporting.document import Block, Paragraph, Section, Table, Text,
 from agreement.reporting.sections import wording
 from agreement.study import Design, RaterCounts, Results, Task
 
+_BLANKS = "Missing scores are those with a recorded reason. A blank cell is an item that was not rated."
 _UNNAMED = "An unnamed rater is no one person: the number counts the ratings of an item that name no rater."
 
 
 def who_rated_what(results: Results) -> Section:
     """Said once, however many tasks or criteria there are."""
-    if not results.split_by:
-        (analysis,) = results.analyses.values()
-        return design_section(analysis, study_flow(results), _blanks(results))
-    designs = {name: one.design for name, one in results.analyses.items()}
+    tasks = list(results.analyses.values())
     blocks: list[Block] = [Paragraph(study_flow(results))]
-    for pools in dict.fromkeys(one.pools for one in designs.values()):
-        where = wording.on_tasks([name for name, one in designs.items() if one.pools == pools], results)
-        blocks += _pools(pools, text("On {} the panel", where))
+    for pools in dict.fromkeys(task.design.pools for task in tasks):
+        names = [task.name for task in tasks if task.name and task.design.pools == pools]
+        blocks += _pools(
+            pools, text("On {} the panel", wording.on_tasks(names, results)) if names else "The panel"
+        )
     if not _are_alike(results):
-        rows: list[list[Text]] = [
-            [
-                name,
-                wording.scale_phrase(one, in_table=True) + ", high is worse" * (one.higher == "worse"),
-                *map(numbers.count, (one.n_items, one.n_cases)),
-                "unknown" if one.has_unnamed else numbers.count(one.n_physicians),
-                *map(numbers.count, (one.n_graded, one.n_doubly_graded)),
-            ]
-            for name, one in designs.items()
+        blocks.append(_tasks(results))
+    notes = [
+        "An item counts once for each of its criteria." if results.split_by == "criterion" else "",
+        _BLANKS if with_code(results.notes, "blank-scores") else "",
+        _UNNAMED if results.has_unnamed else "",
+    ]
+    # Only on a single scale has a rater a mean score.
+    blocks.append(_raters(results.raters if tasks[1:] else tasks[0].design.raters, joined(notes, " ")))
+    incomplete = [
+        task for task in tasks if any(judge.n_tuned or judge.n_unscored for judge in task.judges.values())
+    ]
+    return Section("Who rated what", [*blocks, _flow(incomplete)] if incomplete else blocks)
+
+
+def _tasks(results: Results) -> Table:
+    def row(name: str, design: Design) -> list[Text]:
+        return [
+            name,
+            (
+                wording.scale_phrase(design, in_table=True),
+                ", high is worse" if design.higher == "worse" else "",
+            ),
+            *map(numbers.count, (design.n_items, design.n_cases)),
+            "unknown" if design.has_unnamed else numbers.count(design.n_physicians),
+            *map(numbers.count, (design.n_graded, design.n_doubly_graded)),
         ]
-        header = [
-            results.split_by.capitalize(),
-            "Scale",
-            "Items",
-            "Cases",
-            "Physicians",
-            "Graded",
-            "Doubly graded",
-        ]
-        blocks.append(Table(f"The {wording.kinds(results)}.", header, rows, align="llr"))
-    once = "An item counts once for each of its criteria." * (results.split_by == "criterion")
-    note = joined([once, _blanks(results), _UNNAMED * results.has_unnamed], " ")
-    return Section("Who rated what", [*blocks, _raters(results.raters, False, note)])
 
-
-def _blanks(results: Results) -> str:
-    said = "Missing scores are those with a recorded reason. A blank cell is an item that was not rated."
-    return said * bool(with_code(results.notes, "blank-scores"))
-
-
-def design_section(analysis: Task, flow: Text, note: str = "") -> Section:
-    design = analysis.design
-    blocks: list[Block] = [Paragraph(flow), *_pools(design.pools, "The panel")]
-    blocks.append(
-        _raters(design.raters, design.scale.has_order, joined([note, _UNNAMED * design.has_unnamed], " "))
-    )
-    if any(one.n_tuned or one.n_unscored for one in analysis.judges.values()):
-        blocks.append(_flow(analysis))
-    return Section("Who rated what", blocks)
-
-
-def unshown_design(analysis: Task) -> list[Block]:
-    return [design_section(analysis, flow_sentence(analysis.design)), _flow(analysis)]
+    header = [
+        results.split_by.capitalize(),
+        "Scale",
+        "Items",
+        "Cases",
+        "Physicians",
+        "Graded",
+        "Doubly graded",
+    ]
+    rows = [row(name, task.design) for name, task in results.analyses.items()]
+    return Table(f"The {wording.kinds(results)}.", header, rows, align="llr")
 
 
 def _pools(pools: Sequence[Sequence[str]], subject: Text) -> list[Block]:
@@ -104,19 +100,19 @@ def study_flow(results: Results) -> Text:
         "all" if all(one.n_doubly_graded == one.n_items for one in designs) else span("n_doubly_graded"),
     )
     return text(
-        "{}, {} items in {} cases had scores.{}",
+        "{}, {} items{} had scores.{}",
         each,
         span("n_items"),
-        span("n_cases"),
+        text(" in {} cases", span("n_cases")) if any(one.n_cases != one.n_items for one in designs) else "",
         graded if results.panel else "",
     )
 
 
 def flow_sentence(design: Design) -> Text:
     size = text(
-        "{} in {} had {} on {}.",
+        "{}{} had {} on {}.",
         numbers.count(design.n_items, "item"),
-        numbers.count(design.n_cases, "case"),
+        (" in ", numbers.count(design.n_cases, "case")) if design.n_cases != design.n_items else "",
         "votes" if design.is_vote else "scores",
         wording.scale_phrase(design),
     )
@@ -154,9 +150,10 @@ def flow_sentence(design: Design) -> Text:
     )
 
 
-def _raters(raters: Mapping[str, RaterCounts], has_mean: bool, more: Text) -> Table:
+def _raters(raters: Mapping[str, RaterCounts], more: Text) -> Table:
     busiest, cut = wording.busiest({name: one.n_items for name, one in raters.items() if one.role == "panel"})
     shown = {name: one for name, one in raters.items() if one.role != "panel" or name in busiest}
+    has_mean = any(not math.isnan(one.mean) for one in shown.values())
     has_runs = any(one.n_runs > 1 for one in shown.values())
     rows: list[list[Text]] = [
         [
@@ -186,18 +183,19 @@ def _missing(counts: RaterCounts) -> Text:
     return joined([*shown, "and other reasons" * (len(commonest) > 3)], "; ") or "none"
 
 
-def _flow(analysis: Task) -> Table:
-    design, any_tuned = analysis.design, any(one.n_tuned for one in analysis.judges.values())
-    rows = [
-        [
-            name,
-            numbers.count(design.n_graded),
-            numbers.count(design.n_doubly_graded),
-            *([numbers.count(one.n_tuned)] if any_tuned else []),
-            numbers.count(one.n_unscored),
-            numbers.count(one.n_compared),
-        ]
-        for name, one in analysis.judges.items()
-    ]
-    header = ["Judge", "Graded by a physician", "Doubly graded", *["Less: tuned on"] * any_tuned]
-    return Table("From items graded to items compared.", [*header, "Less: no judge score", "Compared"], rows)
+def _flow(tasks: Sequence[Task]) -> Table:
+    columns = {"n_tuned": "Less: tuned on", "n_unscored": "Less: no judge score", "n_compared": "Compared"}
+    if not any(judge.n_tuned for task in tasks for judge in task.judges.values()):
+        del columns["n_tuned"]
+    rows: list[list[Text]] = []
+    for task in tasks:
+        rows += [[task.name]] if task.name else []
+        for name, judge in task.judges.items():
+            counts = [
+                task.design.n_graded,
+                task.design.n_doubly_graded,
+                *(getattr(judge, key) for key in columns),
+            ]
+            rows.append([name, *map(numbers.count, counts)])
+    header = ["Judge", "Graded by a physician", "Doubly graded", *columns.values()]
+    return Table("From items graded to items compared.", header, rows)

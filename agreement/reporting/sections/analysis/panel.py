@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
 from agreement.reporting.sections import wording
-from agreement.study import CORRECTIONS, Pairs, Panel, Results, Task
+from agreement.reporting.sections.protocols.tables import SAID_ELSEWHERE
+from agreement.study import Pairs, Panel, Results, Task
 
 # Published reliabilities are often given to three places.
 DIGITS = 3
@@ -21,14 +22,9 @@ def panel_section(analysis: Task, results: Results) -> Section | None:
     caption = f"Each pair of physicians ({wording.ci(results)})."
     blocks: list[Block] = [
         # With no judge, this is the main text's table.
-        *[coefficients_table(panel, results)] * bool(analysis.comparisons or results.split_by),
+        *[coefficients_table(panel, results)] * bool(analysis.comparisons or analysis.name),
         *wording.grouped_notes(
-            {labels[key]: one.notes for key, one in panel.coefficients.items()},
-            "missing-scores",
-            "cluster",
-            "weighted",
-            "no-cases",
-            *CORRECTIONS,
+            {labels[key]: one.notes for key, one in panel.coefficients.items()}, *SAID_ELSEWHERE
         ),
         *_components(panel, analysis),
         *_verification(panel),

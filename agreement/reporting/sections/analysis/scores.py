@@ -66,7 +66,7 @@ def repeats_section(analysis: Task, results: Results) -> Section | None:
     )
 
 
-def confusion_section(task: str, analysis: Task) -> Section | None:
+def confusion_section(analysis: Task, results: Results) -> Section | None:
     tables = [(name, one.confusion) for name, one in analysis.judges.items() if one.confusion]
     if between := analysis.panel and analysis.panel.confusion:
         tables.insert(0, ("Between physicians", between))
@@ -96,7 +96,9 @@ def confusion_section(task: str, analysis: Task) -> Section | None:
         )
     blocks: list[Block] = []
     for start in range(0, len(tables), _MOST_MATRICES):
-        name = wording.figure_name("confusion" + f"-{start // _MOST_MATRICES + 1}" * (start > 0), task)
+        name = wording.figure_name(
+            "confusion" + f"-{start // _MOST_MATRICES + 1}" * (start > 0), analysis.name
+        )
         page = tables[start : start + _MOST_MATRICES]
         blocks.append(Figure(name, caption, partial(confusion_figure, page, bool(between) and not start)))
     return Section("Confusion matrices", blocks)

@@ -9,7 +9,7 @@ from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Bullets, Section, Table, Text, text
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.panel import DIGITS
-from agreement.study import PLAIN_JACKKNIFE, UNWEIGHTED, Results, Task, Variant
+from agreement.study import PLAIN_JACKKNIFE, UNWEIGHTED, Record, Results, Task
 
 _REPORTED = "As reported"
 _METHODS = {PLAIN_JACKKNIFE: "Plain jackknife", UNWEIGHTED: "Unweighted"}
@@ -42,7 +42,7 @@ def _comparisons(analysis: Task, ci: str) -> Iterator[Block]:
     has_baseline = any(comparison.verdict for comparison in shown.values())
     has_bias = any(not math.isnan(comparison.bias.value) for comparison in shown.values())
 
-    def row(method: str, found: Comparison | Variant, reported: Comparison) -> list[Text]:
+    def row(method: str, found: Comparison | Record, reported: Comparison) -> list[Text]:
         digits = wording.verdict_digits(reported)
         gap_digits = numbers.digits_for(found.difference, digits, apart_from=-reported.margin)
         gap = _cell(found.difference, gap_digits, signed=True)

@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
-
 from agreement.protocols import ANY_CERTAINTY
-from agreement.reporting.document import Block, Bullets, Paragraph, Section, Strong
-from agreement.reporting.numbers import count, level
+from agreement.reporting.document import Section
+from agreement.reporting.numbers import level
 from agreement.reporting.sections.protocols.judges import benchmark_section, findings_section, meta_section
 from agreement.reporting.sections.protocols.rubrics import rubric_section
 from agreement.reporting.sections.protocols.systems import preference_section, systems_section
-from agreement.reporting.sections.protocols.tables import bounded, rows_of
 from agreement.reporting.sections.protocols.votes import votes_section
 from agreement.study import Results
 
@@ -20,22 +17,6 @@ def _findings_add_something(results: Results) -> bool:
     """With no levels of certainty, the table repeats each criterion's own figures."""
     tables = results.protocols.get("findings", {}).values()
     return any(set(table.index.get_level_values(-1)) != {ANY_CERTAINTY} for table in tables)
-
-
-def unshown_protocols(results: Results) -> list[Block]:
-    """The figures that manuscripts may cite: each pair's own interval, and a correction that changed nothing."""
-    found = results.protocols
-    blocks: list[Block] = [findings_section(found["findings"], "")] if "findings" in found else []
-    differences = [found["rubric"].main.differences] if "rubric" in found else []
-    for graders in found.get("systems", {}).values():
-        main = next(iter(graders.values()))
-        differences.append(main.differences)
-        for _, row in rows_of(main.scores):
-            blocks.append(Paragraph((bounded(row), "" if pd.isna(row["rank"]) else count(row["rank"]))))
-    for _, row in (entry for table in differences for entry in rows_of(table)):
-        graders = [name for name in ("", "judge", "physicians") if (name or "value") in row]
-        blocks.append(Paragraph([bounded(row, name, signed=True) for name in graders]))
-    return blocks
 
 
 def protocol_sections(results: Results) -> list[Section]:
@@ -53,10 +34,4 @@ def protocol_sections(results: Results) -> list[Section]:
         sections.append(votes_section(results))
     if "self_preference" in found:
         sections.append(preference_section(found["self_preference"], ci))
-    if "not_run" in found:
-        reasons = [
-            (Strong(f"{name.replace('_', ' ').capitalize()}: "), why)
-            for name, why in found["not_run"].items()
-        ]
-        sections.append(Section("Protocols that could not be run", [Bullets(reasons, "warning")]))
     return sections

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from agreement.core import Note, Notes, listed, with_code
+from agreement.protocols import SelfPreference, SystemScores
 from agreement.reporting import document as doc
 from agreement.reporting.document import Block, Text, text
 from agreement.reporting.figures.protocols import draw_scores, label_of
@@ -14,7 +15,6 @@ from agreement.reporting.numbers import Bounds, count
 from agreement.reporting.references import PPI
 from agreement.reporting.sections.protocols import tables
 from agreement.reporting.sections.protocols.tables import NONE, Row, bounded
-from agreement.study import Preference, Systems
 
 _MOST_PAIRS = 45
 _MOST_DRAWN = 16
@@ -35,7 +35,7 @@ FATES_EXPLAINED = {
 }
 
 
-def systems_section(by: str, graders: Mapping[str, Systems], ci: str) -> doc.Section:
+def systems_section(by: str, graders: Mapping[str, SystemScores], ci: str) -> doc.Section:
     """The leading judge in full, and a sentence for each of the others."""
     (judge, main), *others = graders.items()
     is_corrected = main.grader == "corrected"
@@ -105,7 +105,7 @@ def adjustment_methods(notes: Notes, by: str) -> list[Text]:
     return methods
 
 
-def headline(judge: str, main: Systems, by: str) -> Block:
+def headline(judge: str, main: SystemScores, by: str) -> Block:
     lead = doc.Strong(f"By {by}. " if main.grader == "physicians" else f"By {by}, with {judge}. ")
     fates = set(main.differences.get("fate", ()))
     if not fates or (main.ranking_survives is None and "unclear" not in fates):
@@ -124,7 +124,7 @@ def headline(judge: str, main: Systems, by: str) -> Block:
     return doc.Finding(badge, (lead, main.conclusion), corrected * main.correction_made)
 
 
-def warnings_of(main: Systems) -> Iterator[Text]:
+def warnings_of(main: SystemScores) -> Iterator[Text]:
     """What must travel with the headline: the first warning of each kind."""
     warnings = [note for note in main.notes if note.is_warning]
     for code in dict.fromkeys(note.code for note in warnings):
@@ -133,7 +133,7 @@ def warnings_of(main: Systems) -> Iterator[Text]:
         yield (doc.Strong("Warning:"), " ", first.text, more)
 
 
-def means_sentence(main: Systems, by: str, ci: str) -> Text:
+def means_sentence(main: SystemScores, by: str, ci: str) -> Text:
     if main.scores.index.nlevels > 1 or len(main.scores) > _MOST_IN_PROSE:
         return text("The supplement gives the mean scores by {}.", by)
     whose = "corrected" if main.correction_made else "judge's" if main.grader == "judge" else "physicians'"
@@ -153,7 +153,7 @@ def _unadjusted(table: pd.DataFrame) -> dict[str, str]:
     return {"unadjusted": "Not adjusted for the physician"} if "unadjusted" in table else {}
 
 
-def _scores_table(by: str, judge: str, main: Systems, ci: str) -> doc.Table:
+def _scores_table(by: str, judge: str, main: SystemScores, ci: str) -> doc.Table:
     graders = {
         "corrected": _graders(judge, main.correction_made),
         "judge": {"": f"{judge}, raw"},
@@ -230,7 +230,7 @@ def _fate(row: Row) -> Text:
     return NONE if pd.isna(row["fate"]) else FATES[row["fate"]]
 
 
-def preference_section(tasks: Mapping[str, Preference], ci: str) -> doc.Section:
+def preference_section(tasks: Mapping[str, SelfPreference], ci: str) -> doc.Section:
     rows: list[list[Text]] = []
     in_shares = [task for task, one in tasks.items() if with_code(one.notes, "maxima-differ")]
     for task, one in tasks.items():

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.core import Note
+from agreement.core import Note, codes
 from agreement.protocols import key_of
 from agreement.reporting.document import Block, Bullets, Text
 from agreement.reporting.figures.protocols import label_of
@@ -13,6 +13,8 @@ from agreement.reporting.numbers import Bounds, cell, digits_for
 from agreement.reporting.sections import wording
 
 NONE = "–"
+# The notes that a section leaves out, since the report has them once for all its estimates.
+SAID_ELSEWHERE = (*codes(shown="summary"), *codes(shown="sensitivity"))
 _MOST_NOTES = 12
 Row = dict[Any, Any]
 
@@ -37,9 +39,8 @@ def verdict_badge(verdict: object) -> Text:
 
 
 def rows_of(table: pd.DataFrame) -> list[tuple[tuple[Any, ...], Row]]:
-    return [
-        (key_of(key), dict(zip(table.columns, row, strict=True))) for key, *row in table.itertuples(name=None)
-    ]
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.to_numpy(object))
+    return list(zip(map(key_of, table.index), rows, strict=True))
 
 
 def grouped_rows(

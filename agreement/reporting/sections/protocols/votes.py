@@ -33,10 +33,11 @@ def votes_section(results: Results) -> Section:
         [*leaderboard(results)] if any(one.judge.n_items for one in results.comparisons) else []
     )
     for judge, boards in graders.items():
+        named = {results.analyses[task].name: board for task, board in boards.items()}
         shown = [_strengths, _against_physicians, _differences, _habits]
         own = [
             headline(judge, boards, results),
-            *(table for make in shown if (table := make(boards, ci, bool(results.split_by))).rows),
+            *(table for make in shown if (table := make(named, ci)).rows),
             *tables.note_blocks([*dict.fromkeys(note for one in boards.values() for note in one.notes)]),
         ]
         blocks += [Section(f"By the votes of {judge or 'the physicians'}", own)] if len(graders) > 1 else own
@@ -45,13 +46,13 @@ def votes_section(results: Results) -> Section:
 
 
 def _by_task(
-    boards: Boards, is_split: bool, rows: Callable[[PreferenceScores], Iterable[Sequence[Text]]]
+    boards: Boards, rows: Callable[[PreferenceScores], Iterable[Sequence[Text]]]
 ) -> list[Sequence[Text]]:
     groups = {task: list(rows(board)) for task, board in boards.items()}
-    return [row for task, own in groups.items() if own for row in [*[[task]] * is_split, *own]]
+    return [row for task, own in groups.items() if own for row in ([[task], *own] if task else own)]
 
 
-def _strengths(boards: Boards, ci: str, is_split: bool) -> Table:
+def _strengths(boards: Boards, ci: str) -> Table:
     has_length = any("at_equal_length" in one.strengths for one in boards.values())
 
     def rows(board: PreferenceScores) -> Iterator[list[Text]]:
@@ -74,10 +75,10 @@ def _strengths(boards: Boards, ci: str, is_split: bool) -> Table:
         "The ranges of the ranks hold for all systems together. Wins minus losses is a share of the system's votes, "
         "and depends on which systems it met. A rater's repeats of a pair, in either order, count as one vote."
     )
-    return Table(f"Each system's strength, in logits ({ci}).", header, _by_task(boards, is_split, rows), note)
+    return Table(f"Each system's strength, in logits ({ci}).", header, _by_task(boards, rows), note)
 
 
-def _against_physicians(boards: Boards, ci: str, is_split: bool) -> Table:
+def _against_physicians(boards: Boards, ci: str) -> Table:
     def rows(board: PreferenceScores) -> Iterator[list[Text]]:
         for (system,), row in [] if board.against_physicians is None else rows_of(board.against_physicians):
             yield [
@@ -88,7 +89,7 @@ def _against_physicians(boards: Boards, ci: str, is_split: bool) -> Table:
     return Table(
         f"The judge's strengths and the physicians', on the items that both voted on ({ci}).",
         ["System", "Judge", "Physicians", "Difference", "Difference in wins minus losses"],
-        _by_task(boards, is_split, rows),
+        _by_task(boards, rows),
         "A judge that is more decisive than physicians widens every lead, so a difference need not be favour.",
     )
 
@@ -99,7 +100,7 @@ def _gap(row: Row, name: str = "") -> Text:
     return (tables.shown(joint, tables.signed_digits(joint), signed=True), "*" * is_shown)
 
 
-def _differences(boards: Boards, ci: str, is_split: bool) -> Table:
+def _differences(boards: Boards, ci: str) -> Table:
     fates = {fate for one in boards.values() for fate in one.fates}
 
     def rows(board: PreferenceScores) -> Iterator[list[Text]]:
@@ -120,14 +121,14 @@ def _differences(boards: Boards, ci: str, is_split: bool) -> Table:
         note += f" Only some pairs are shown: {which} of the strongest systems. All are in the JSON results."
     ci = f"simultaneous {ci}" if any(one.n_tested > 1 for one in boards.values()) else ci
     header = ["Pair", "Judge", "Physicians", "Conclusion"] if fates else ["Pair", "Difference"]
-    return Table(f"Differences in strength ({ci}).", header, _by_task(boards, is_split, rows), note)
+    return Table(f"Differences in strength ({ci}).", header, _by_task(boards, rows), note)
 
 
 def _is_known(figure: Estimate | None) -> bool:
     return figure is not None and not math.isnan(figure.value)
 
 
-def _habits(boards: Boards, ci: str, is_split: bool) -> Table:
+def _habits(boards: Boards, ci: str) -> Table:
     is_compared = any(one.against_physicians is not None for one in boards.values())
 
     def rows(board: PreferenceScores) -> Iterator[list[Text]]:
@@ -151,7 +152,7 @@ def _habits(boards: Boards, ci: str, is_split: bool) -> Table:
     own = dict.fromkeys(system for one in boards.values() for system in one.own)
     note = joined([text("The judge's own model is {}.", wording.names(own)) if own else "", *reasons], " ")
     header = ["Figure", "Judge", "Judge minus physicians"] if is_compared else ["Figure", "Estimate"]
-    return Table(f"What else bears on the votes ({ci}).", header, _by_task(boards, is_split, rows), note)
+    return Table(f"What else bears on the votes ({ci}).", header, _by_task(boards, rows), note)
 
 
 def _methods(boards: Sequence[PreferenceScores]) -> Iterator[Text]:

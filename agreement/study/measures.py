@@ -1,17 +1,39 @@
 """Which metrics suit a set of scores, and tables of them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from agreement.coefficients import Metric, confusion, default_metric, find_metric, shared_counts
+from agreement.comparison import threshold_of
+from agreement.core import Estimate, RatingsError
 from agreement.inference import Options, Sample, attempt
-from agreement.matrix import has_unnamed, on_scale
-from agreement.study.results import Confusion, Pairs
+from agreement.matrix import Scale, has_unnamed, on_scale
 
+Pair = tuple[str, str]
+# The methods of the sensitivity analyses.
+PLAIN_JACKKNIFE, UNWEIGHTED = "plain_jackknife", "unweighted"
+# The settings that every estimate of agreement follows.
+SETTINGS = ("metric", "weights", "tolerance", "metric_level", "generalize")
 # All the pairs of twelve raters.
 _MOST_PAIRS = 66
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confusion:
+    """Rows are one physician's score and columns the other rater's. Each item counts 1 in all."""
+
+    levels: tuple[str, ...]
+    counts: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs:
+    """Metrics for the pairs of raters who share the most items, out of `n_pairs` who share any."""
+
+    n_pairs: int
+    estimates: Mapping[Pair, Mapping[str, Estimate]]
 
 
 def has_categories(sample: Sample) -> bool:
@@ -23,6 +45,15 @@ def has_categories(sample: Sample) -> bool:
 def is_graded(sample: Sample) -> bool:
     """Whether scores can be nearer or further apart, and not only equal or unequal."""
     return sample.scale.kind != "nominal" and not sample.scale.is_binary
+
+
+def divides(scale: Scale, cutoff: float | str | None) -> bool:
+    """Whether the cut-off makes some scores positive and some negative. Two levels need none."""
+    try:
+        threshold_of(scale, cutoff)
+    except RatingsError:
+        return False
+    return scale.has_order
 
 
 def suitable_metric(sample: Sample) -> str:

@@ -13,18 +13,18 @@ _NOTE = (
 )
 
 
-def remedies_section(analysis: Task, results: Results) -> Section | None:
+def calibration_section(analysis: Task, results: Results) -> Section | None:
     blocks: list[Block] = []
-    for judge, remedies in analysis.remedies.items():
-        if remedies.skipped:
+    for judge, calibration in analysis.remedies.items():
+        if calibration.skipped:
             blocks.append(
-                Paragraph(text("The versions of {} could not be compared: {}", judge, remedies.skipped))
+                Paragraph(text("The versions of {} could not be compared: {}", judge, calibration.skipped))
             )
             continue
         label = wording.capitalised(analysis.metric_label)
-        rows = [_row(row, row[0] == judge) for row in remedies.versions.itertuples()]
+        rows = [_row(row, row[0] == judge) for row in calibration.versions.itertuples()]
         header = ["Version", "Items", f"{label} with a physician", "Change", "Bias", "Verdict"]
-        legend = cautions.legend(code for row in remedies.versions.itertuples() for code in _codes(row))
+        legend = cautions.legend(code for row in calibration.versions.itertuples() for code in _codes(row))
         caption = text("{} on held-out cases ({}).", judge, wording.ci(results))
         blocks.append(Table(caption, header, rows, joined([_NOTE, legend], " "), "lrrrrl"))
     method = "Recalibrated and tuned judges were compared with the original on held-out cases, by paired differences."

@@ -1,18 +1,12 @@
-"""What moves each judge's score that should not."""
+"""The results of `probe_judge`, read from their run files."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agreement.comparison import JudgeAndPanel, LengthBias, length_bias
 from agreement.core import Note, RatingsError, listed, warning
 from agreement.matrix import Parts, group_runs
 from agreement.probing import Probe, read_probe
 from agreement.study.plan import Plan
-
-
-def by_length(parts: Parts, pairs: Mapping[str, JudgeAndPanel], plan: Plan) -> dict[str, LengthBias]:
-    found = {name: length_bias(parts, pair.sample, plan.options()) for name, pair in pairs.items()}
-    return {name: one for name, one in found.items() if one}
 
 
 def read_probes(paths: Sequence[Path], parts: Parts, plan: Plan) -> dict[str, Probe]:

@@ -1,29 +1,35 @@
 """Finding the recalibrated and tuned versions of each judge, to set them beside it."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import pandas as pd
 
 from agreement.calibration import calibration_table
 from agreement.core import RatingsError
 from agreement.matrix import RaterMatrix, parts_of
-from agreement.study.plan import Plan
-from agreement.study.results import Remedies
+from agreement.study.analysis import TaskContext
 
 
-def before_and_after(ratings: RaterMatrix, plan: Plan) -> dict[str, Remedies]:
-    if not ratings.panel:
-        return {}
-    results = {}
+@dataclass(frozen=True)
+class Calibration:
+    """`calibration_table` for one judge, or why there is none."""
+
+    versions: pd.DataFrame
+    skipped: str
+
+
+def before_and_after(task: TaskContext) -> dict[str, Calibration]:
+    ratings, plan, results = task.ratings, task.plan, {}
     asked = {name: getattr(plan, name) for name in ("metric", "margin", "weights", "tolerance")}
     asked["level"] = plan.metric_level
-    for judge, remedies in _families(ratings).items():
+    for judge, versions in _families(ratings).items():
         try:
-            results[judge] = Remedies(
-                calibration_table(ratings, judge, remedies, **asked, **plan.generalized()).table, ""
+            results[judge] = Calibration(
+                calibration_table(ratings, judge, versions, **asked, **plan.generalized()).table, ""
             )
         except RatingsError as error:  # such as versions that share no held-out case
-            results[judge] = Remedies(pd.DataFrame(), error.problems)
+            results[judge] = Calibration(pd.DataFrame(), error.problems)
     return results
 
 
@@ -42,11 +48,11 @@ def _families(ratings: RaterMatrix) -> dict[str, dict[str, list[str]]]:
         base = own.get("recalibrated_from") or (
             untuned[0] if own.get("training_cases") and len(untuned) == 1 else None
         )
-        if base in recorded and base not in parts_of(ratings).judge_scales:
+        if base in recorded:
             # A run file records a tuning's seed but not its method, so only the name ties its seeds together.
-            remedy = judge.removesuffix(f"-seed{own.get('tuning_seed')}")
-            families[base][judge if remedy == base else remedy].append(judge)
+            version = judge.removesuffix(f"-seed{own.get('tuning_seed')}")
+            families[base][judge if version == base else version].append(judge)
     return {
-        base: {seeds[0] if len(seeds) == 1 else remedy: seeds for remedy, seeds in remedies.items()}
-        for base, remedies in families.items()
+        base: {seeds[0] if len(seeds) == 1 else version: seeds for version, seeds in versions.items()}
+        for base, versions in families.items()
     }

@@ -23,7 +23,7 @@ def n_workers(n_jobs: int) -> int:
     return int(min(n_jobs, joblib.cpu_count()))
 
 
-def side_by_side(
+def in_parallel(
     jobs: Sequence[Callable[[Progress], Outcome]], label: str, progress: Progress
 ) -> list[Outcome]:
     """Run the jobs in other processes, since a small model's sampler holds the interpreter's lock."""
