@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agreement.cli import reading
-from agreement.cli.flags import Overwrite, option, switch
+from agreement.cli.flags import Overwrite, counts, option, switch
 from agreement.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from agreement.planning import Material
     from agreement.readers import Key
 
-_SAMPLE, _WORKBOOKS = "The sample", "The workbooks"
+_SAMPLE, _ROUNDS, _WORKBOOKS = "The sample", "Grading in rounds", "The workbooks"
 # The reading flags that mean something for a run file.
 _FOR_RUNS = ("scale", "higher", "cluster")
 
@@ -24,8 +24,28 @@ _FOR_RUNS = ("scale", "higher", "cluster")
 @reading.with_reading_flags()
 def sample(
     files: Annotated[list[Path], typer.Argument(help="A judge's run files, or ratings files, or both.")],
-    n: Annotated[int, typer.Option("--n", help="How many items to draw.", rich_help_panel=_SAMPLE, min=1)],
     graders: Annotated[list[str], option("Who will grade: Ann,Raj,Mei.", _SAMPLE, "NAMES")],
+    n: Annotated[
+        int | None, typer.Option("--n", help="How many items to draw.", rich_help_panel=_SAMPLE, min=1)
+    ] = None,
+    looks: Annotated[
+        str | None,
+        option(
+            "In place of --n: the total of graded items at each look, as in 50,100,150.", _ROUNDS, "N,N,..."
+        ),
+    ] = None,
+    margin: Annotated[
+        float | None, option("The margin of the verdict. By default 0.1.", _ROUNDS, "NUMBER")
+    ] = None,
+    next_: Annotated[
+        bool,
+        switch(
+            "--next", "Read what came back, and draw the next round unless the study is finished.", _ROUNDS
+        ),
+    ] = False,
+    last: Annotated[
+        bool, switch("--last", "With --next: end the study with this round, of --n items if given.", _ROUNDS)
+    ] = False,
     by: Annotated[
         str | None,
         option("Stratify by this judge's score or this attribute, enriching rare strata.", _SAMPLE, "NAME"),
@@ -57,9 +77,19 @@ def sample(
     **flags: Any,
 ) -> None:
     """Draw items for physicians, and write a blinded workbook for each, and the key with the weights."""
-    from agreement.planning import Material, definition_of, hand_out, require_scored_texts
+    from agreement.planning import (
+        Destination,
+        Material,
+        definition_of,
+        first_round,
+        hand_out,
+        next_round,
+        require_scored_texts,
+    )
     from agreement.readers import is_run_file, paths_of, read_responses
 
+    planned = None if looks is None else counts("--looks", looks)
+    _require_one_design(n, bool(planned), next_, last, twice, margin)
     runs = list(filter(is_run_file, files))
     material = Material(
         responses=None if responses is None else {one["item"]: one for one in read_responses(responses)},
@@ -72,20 +102,23 @@ def sample(
     ratings = _population([path for path in files if path not in runs], runs, material, fields, flags)
     names = [name.strip() for text in graders for name in text.split(",") if name.strip()]
     inputs = [*paths_of(files), *(paths_of(responses) if responses else [])]
-    key, paths, notes = hand_out(
-        ratings,
-        out,
-        names,
-        material,
-        n=n,
-        by=by,
-        twice=twice,
-        seed=seed,
-        keep=keep or (),
-        inputs=inputs,
-        overwrite=overwrite,
-    )
-    loads = Counter(name for one in key.sample for name in one.graders)
+    destination = Destination(out, names, inputs, overwrite)
+    if next_:
+        earlier, graded = _read_back(out, planned, margin, by)
+        if _is_finished(graded, out):
+            return
+        key, paths, notes = next_round(ratings, destination, material, earlier, graded, last=last, n=n)
+    elif planned:
+        key, paths, notes = first_round(
+            ratings, destination, material, looks=planned, by=by, margin=margin, seed=seed, keep=keep or ()
+        )
+    else:
+        key, paths, notes = hand_out(
+            ratings, destination, material, n=n or 0, by=by, twice=twice, seed=seed, keep=keep or ()
+        )
+    before = {one.item for one in earlier.sample} if next_ else set()
+    loads = Counter(name for one in key.sample if one.item not in before for name in one.graders)
+    then = "repeat this command with --next" if key.rounds else f"agreement report {shlex.quote(str(out))}"
     lines = [
         *(f"Guessed: {guess}." for guess in ratings.guesses),
         *(
@@ -96,11 +129,76 @@ def sample(
         *notes,
         *_strata(key),
         f"Scale: {'; '.join(dict.fromkeys(map(str, key.population.scales)))}.",
-        *(f"Wrote {path}: {loads[name]:,} to grade" for name, path in zip(names, paths[1:], strict=True)),
+        *(
+            f"Wrote {path}: {loads[name]:,} to grade"
+            for name, path in zip(filter(loads.get, names), paths[1:], strict=True)
+        ),
         f"Wrote {paths[0]}. Keep it from the graders.",
-        f"Next, with the filled workbooks back in that folder: agreement report {shlex.quote(str(out))}",
+        f"Next, with the filled workbooks back in that folder: {then}",
     ]
     say("\n".join(lines))
+
+
+def _require_one_design(
+    n: int | None, has_looks: bool, next_: bool, last: bool, twice: float | None, margin: float | None
+) -> None:
+    from agreement.core import RatingsError
+
+    in_rounds = has_looks or next_
+    if n is None and not in_rounds:
+        raise RatingsError("the sample has no size", "Give --n, or --looks to grade in rounds.")
+    if last and not next_:
+        raise RatingsError("--last ends a study that is under way", "Give it with --next.")
+    if in_rounds and n is not None and not last:
+        raise RatingsError("--looks sets the size of each round", "Leave out --n.")
+    if in_rounds and twice is not None:
+        raise RatingsError("in rounds, every item gets three graders, or two of two", "Leave out --twice.")
+    if margin is not None and not in_rounds:
+        raise RatingsError(
+            "--margin decides when rounds end, and there are none", "Give it to agreement report."
+        )
+
+
+def _read_back(
+    folder: Path, looks: list[int] | None, margin: float | None, by: str | None
+) -> tuple["Key", "RaterMatrix"]:
+    """Return the latest key, and the scores so far. Flags may repeat its plan, and may not change it."""
+    from agreement.core import RatingsError
+    from agreement.readers import is_key, latest_key, paths_of, read_ratings
+
+    keys = list(filter(is_key, paths_of(folder))) if folder.is_dir() else []
+    if not keys or (rounds := (key := latest_key(keys)).rounds) is None:
+        raise RatingsError(
+            f"{folder} holds no sample that was planned in rounds",
+            "Name its folder with --out. The first round is drawn with --looks, and without --next.",
+        )
+    flags = {"--looks": (looks, rounds.looks), "--margin": (margin, rounds.margin), "--by": (by, rounds.by)}
+    for flag, (given, planned) in flags.items():
+        if given not in (None, planned):
+            raise RatingsError(
+                f"{flag} is {given}, and the key has {planned or 'none'}",
+                "Leave it out: a plan cannot change once grading has begun.",
+            )
+    return key, read_ratings(folder)
+
+
+def _is_finished(graded: "RaterMatrix", folder: Path) -> bool:
+    """Say how the planned judge stands. With several criteria, the study goes on until each has its verdict."""
+    from agreement.matrix import look_of, parts_of
+    from agreement.study import Inputs, Plan, run_plan
+
+    results, look = run_plan(Inputs(graded, {}), Plan()).results, look_of(parts_of(graded))
+    judge = results.choices["primary"].value
+    found = {
+        name: one.comparisons[judge] for name, one in results.analyses.items() if judge in one.comparisons
+    }
+    lines: list[str] = [note for note in graded.notes if note.is_warning]
+    lines += [f"{name}: {one.cite()}" if results.split_by else one.cite() for name, one in found.items()]
+    is_decided = bool(found) and all(one.verdict in ("non-inferior", "inferior") for one in found.values())
+    if is_finished := is_decided or bool(look and look.is_final):
+        lines.append(f"The study is finished. Next: agreement report {shlex.quote(str(folder))}")
+    say("\n".join(lines))
+    return is_finished
 
 
 def _population(
@@ -131,8 +229,9 @@ def _population(
 def _strata(key: "Key") -> list[str]:
     drawn = Counter(one.stratum for one in key.sample)
     width = max(map(len, ["stratum", *key.strata]))
+    weights = {one.stratum: one.weight for one in key.sample}
     rows = (
-        f"  {name:{width}}  {size:>8,}  {drawn[name]:>6,}  {size / drawn[name]:>7.2f}"
+        f"  {name:{width}}  {size:>8,}  {drawn[name]:>6,}  {weights[name]:>7.2f}"
         for name, size in key.strata.items()
     )
     return [f"  {'stratum':{width}}  {'items':>8}  {'drawn':>6}  {'weight':>7}", *rows]

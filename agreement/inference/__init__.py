@@ -41,6 +41,7 @@ from .recipe import Recipe as Recipe
 from .recipe import has_pairs as has_pairs
 from .resampling import Jackknife as Jackknife
 from .resampling import bootstrap as bootstrap
+from .resampling import empirical_influence as empirical_influence
 from .resampling import jackknife as jackknife
 from .resampling import jackknife_together as jackknife_together
 from .sample import Sample as Sample
@@ -80,3 +81,4 @@ from .vectors import Vector as Vector
 from .weights import as_judged as as_judged
 from .weights import has_unequal_weights as has_unequal_weights
 from .weights import outside_the_sample as outside_the_sample
+from .intervals import two_way_bounds as two_way_bounds

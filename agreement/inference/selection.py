@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from agreement.core import Bools, Floats, Ints, Note, counted, sum_by, warning
 from agreement.inference.rate_tree import MOST_LABELS, Covariate, Rows, Stratum, grow, independence_p, rates
 from agreement.inference.reads import History, Reads
 from agreement.inference.sample import SecondReads, Strata, numbered
-from agreement.matrix import Parts, has_unnamed, labels, standard_raters, subset
+from agreement.matrix import STRATUM, Parts, has_unnamed, labels, standard_raters, subset
 
 # Shared between grading and second reads, where both were partial.
 _LEVEL = 0.05
@@ -75,9 +76,24 @@ def selection_of(parts: Parts, raters: Ints, units: Bools | None) -> Selection:
     units = np.ones(len(parts.unit_item), dtype=bool) if units is None else units
     key = "selection", readers.tobytes(), np.packbits(units).tobytes()
     if key not in parts.cache:
-        parts.cache[key] = _find(parts, readers, units)
+        found = _find(parts, readers, units)
+        parts.cache[key] = replace(found, strata=found.strata + _declared_strata(parts))
     selection: Selection = parts.cache[key]
     return selection
+
+
+def _declared_strata(parts: Parts) -> tuple[Strata, ...]:
+    """Return the strata of a drawn sample whose sizes its weights restore, as they no longer do in a subset."""
+    if parts.weight is None or STRATUM not in parts.attributes:
+        return ()
+    weight = np.nan_to_num(parts.attributes[parts.weight])
+    names = pd.factorize(parts.attributes[STRATUM], use_na_sentinel=False)[0]
+    stratum = numbered(names * len(parts.scales) + parts.unit_criterion)[0]
+    is_restored = np.isclose(sum_by(stratum, weight), sum_by(stratum, None), rtol=1e-6)
+    unit = np.flatnonzero(is_restored[stratum])
+    return (
+        (Strata(unit, numbered(stratum[unit])[0], np.ones(len(unit)), weight[unit] > 0),) if len(unit) else ()
+    )
 
 
 def _of_the_whole_study(parts: Parts, readers: Ints, units: Bools) -> Selection:

@@ -1,3 +1,4 @@
+from .design import STRATUM as STRATUM
 from .design import overlap as overlap
 from .design import panel_pools as panel_pools
 from .design import reads_after_lead as reads_after_lead

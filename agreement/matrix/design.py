@@ -7,6 +7,8 @@ from scipy.sparse.csgraph import connected_components
 from agreement.core import Ints
 from agreement.matrix.parts import UNKNOWN_READ, Parts
 
+# The attribute that names the strata of a drawn sample, whose weights restore their sizes.
+STRATUM = "sampling_stratum"
 # The largest share of the units that another physician may have read, if one is to count as the lead.
 _SECOND_READER_SHARE = 0.9
 

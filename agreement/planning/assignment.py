@@ -43,6 +43,23 @@ def assign(
     return [sorted(names[grader] for grader in chosen[item]) for item in range(n_items)]
 
 
+def assign_several(
+    n_items: int, graders: Sequence[str], reads: int, generator: np.random.Generator
+) -> list[list[str]]:
+    """Give each item `reads` graders: the least loaded, and among those the ones who have met least."""
+    names = [graders[index] for index in generator.permutation(len(graders))]
+    met = np.zeros((len(names), len(names)), dtype=int)  # the diagonal is each one's load
+    assigned = []
+    for _ in range(n_items):
+        chosen: list[int] = []
+        for _ in range(reads):
+            order = np.lexsort((met[chosen].sum(axis=0), met.diagonal())).tolist()
+            chosen.append(next(grader for grader in order if grader not in chosen))
+        met[np.ix_(chosen, chosen)] += 1
+        assigned.append(sorted(names[grader] for grader in chosen))
+    return assigned
+
+
 def _every_pair(count: int) -> Iterator[list[int]]:
     """List each pair once, so that loads stay within one of each other and the first `count` - 1 connect all.
 

@@ -1,12 +1,14 @@
 """Drawing the items that physicians are to grade."""
 
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
-from agreement.core import Note, Notes, RatingsError, Rng, counted, seed_from, warning
+from agreement.core import Labels, Note, Notes, RatingsError, Rng, counted, seed_from, warning
 from agreement.matrix import Parts, RaterMatrix, as_list, parts_of, require_scores
 from agreement.planning.population import population_of_runs
 from agreement.planning.strata import allocation, item_strata, merged_to_fit
@@ -18,9 +20,13 @@ class Draw:
     """`items` has the columns item, stratum and weight. It goes stratum by stratum, at random within each."""
 
     items: pd.DataFrame
-    # The number of items in each stratum of the population.
-    sizes: dict[str, int]
+    # The stratum of each item of the population.
+    strata: Labels
     notes: Notes
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(sorted(Counter(self.strata).items()))
 
 
 def draw_sample(
@@ -73,29 +79,56 @@ def draw(parts: Parts, n: int, by: str | None, generator: np.random.Generator) -
         raise RatingsError(f"n={n!r} is no number of items", "Give a whole number from 1 up.")
     if by is not None and not isinstance(by, str):
         raise RatingsError(f"by={by!r} is not one name", "Name one judge or one attribute.")
+    strata, notes = stratify(parts, by, n)
+    items, total = draw_items(parts, strata, n, generator), counted(len(strata), "item")
+    said = [Note("sample", f"Drew {len(items):,} of {total} at random{within(strata, by)}.")]
+    if n > len(strata):
+        said.append(warning("whole-population", f"{n:,} were asked for, so all {total} were taken."))
+    return Draw(items, strata, (*said, *notes))
+
+
+def stratify(parts: Parts, by: str | None, n: int) -> tuple[Labels, Notes]:
     _require_whole_population(parts)
     strata, n_merged = merged_to_fit(item_strata(parts, by), n)
+    note = Note("merged-strata", f"The {n_merged:,} smallest strata were merged, to fit the sample.")
+    return strata, (note,) if n_merged else ()
+
+
+def within(strata: Labels, by: str | None) -> str:
+    return "" if by is None else f" within {counted(len(set(strata)), 'stratum', 'strata')} by {by}"
+
+
+def draw_items(
+    parts: Parts,
+    strata: Labels,
+    total: int,
+    generator: np.random.Generator,
+    rates: Mapping[str, float] | None = None,
+    drawn: Collection[str] = (),
+    graded: Collection[str] = (),
+) -> pd.DataFrame:
+    """Draw what it takes to have `total` items with those `graded`, and none that was `drawn` before.
+
+    With no `rates`, a stratum's share follows the square root of its size.
+    """
     # By id, so that the order of a file's rows changes nothing.
     population = pd.DataFrame({"item": parts.items, "stratum": strata}).sort_values("item")
     groups = {str(name): group for name, group in population.groupby("stratum")}
-    counts = allocation([len(group) for group in groups.values()], n)
-    items = pd.concat(
+    free = [group[~group["item"].isin(drawn)] for group in groups.values()]
+    had = [int(group["item"].isin(graded).sum()) for group in groups.values()]
+    shares = [len(group) * rates[name] if rates else len(group) ** 0.5 for name, group in groups.items()]
+    counts = allocation(
+        [len(rest) + count for rest, count in zip(free, had, strict=True)], shares, total, had
+    )
+    return pd.concat(
         [
-            group.iloc[generator.permutation(len(group))[:count]].assign(weight=len(group) / count)
-            for group, count in zip(groups.values(), counts, strict=True)
+            rest.iloc[generator.permutation(len(rest))[: count - before]].assign(
+                weight=len(group) / max(count, 1)
+            )
+            for group, rest, before, count in zip(groups.values(), free, had, counts, strict=True)
         ],
         ignore_index=True,
     )
-    total = counted(len(population), "item")
-    how = "" if by is None else f" within {counted(len(groups), 'stratum', 'strata')} by {by}"
-    notes = [Note("sample", f"Drew {len(items):,} of {total} at random{how}.")]
-    if n > len(population):
-        notes.append(warning("whole-population", f"{n:,} were asked for, so all {total} were taken."))
-    if n_merged:
-        notes.append(
-            Note("merged-strata", f"The {n_merged:,} smallest strata were merged, to fit the sample.")
-        )
-    return Draw(items, {name: len(group) for name, group in groups.items()}, tuple(notes))
 
 
 def _require_whole_population(parts: Parts) -> None:

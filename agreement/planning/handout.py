@@ -12,13 +12,12 @@ import pandas as pd
 from agreement.core import Note, Notes, RatingsError, counted, listed, suggestion, warning, write_files
 from agreement.matrix import Parts, RaterMatrix, Scale, as_list, id_text, parts_of, require_scores
 from agreement.planning.assignment import assign
-from agreement.planning.drawing import draw
+from agreement.planning.drawing import Draw, draw
 from agreement.planning.population import Responses, key_population
 from agreement.planning.strata import units_of_each
 from agreement.planning.workbook import Entry, Question, workbook_bytes
 from agreement.readers import Drawn, Key
 
-_KEY_FILE = "key.json"
 # No other field is shown unasked: any might tell who wrote the response, or how it was scored.
 _SHOWN = ("vignette", "prompt", "question", "rubric")
 _OWN_COLUMNS = ("id", "criterion", "asks", "scale", "score", "comment")
@@ -34,11 +33,29 @@ class Material:
     # Whether ids are replaced by codes. By default they are, unless graders need them and they tell nothing.
     codes: bool | None = None
 
+    @property
+    def shown(self) -> list[str]:
+        """What the workbooks show only if it is asked for."""
+        return sorted({*self.show, *([] if self.responses is None else ["response"])})
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where the files go, and who gets them."""
+
+    folder: Path
+    graders: Sequence[str]
+    inputs: Sequence[Path] = ()
+    overwrite: bool = False
+
+
+# The key, the files (the key's first), and what to tell the user.
+Handout = tuple[Key, list[Path], Notes]
+
 
 def hand_out(
     ratings: RaterMatrix,
-    folder: Path,
-    graders: Sequence[str],
+    destination: Destination,
     material: Material,
     *,
     n: int,
@@ -46,50 +63,84 @@ def hand_out(
     twice: float | None,
     seed: int,
     keep: Sequence[str] = (),
-    inputs: Sequence[Path] = (),
-    overwrite: bool = False,
-) -> tuple[Key, list[Path], Notes]:
-    """Draw, assign and write. Return the key, the files (the key's first), and what to tell the user."""
+) -> Handout:
+    """Draw, assign and write a sample that is graded in one round."""
     parts, generator = require_scores(parts_of(ratings), "a grading workbook"), np.random.default_rng(seed)
-    files = _file_names(graders, ratings.judges)
+    graders = destination.graders
+    file_names(graders, ratings.judges)
     drawn = draw(parts, n, by, generator)
-    items = list(drawn.items["item"])
-    assigned = assign(len(items), graders, float(len(graders) > 1) if twice is None else twice, generator)
+    share = float(len(graders) > 1) if twice is None else twice
+    assigned = assign(len(drawn.items), graders, share, generator)
+    return write_out(
+        Key(parts, (), drawn.sizes, seed), drawn, assigned, destination, material, generator, by, keep
+    )
+
+
+def write_out(
+    so_far: Key,
+    drawn: Draw,
+    assigned: Sequence[Sequence[str]],
+    destination: Destination,
+    material: Material,
+    generator: np.random.Generator,
+    by: str | None,
+    keep: Sequence[str],
+) -> Handout:
+    """Write the drawn items' workbooks, and the key with them added. `so_far` holds the whole population."""
+    parts, folder, rounds = so_far.population, destination.folder, so_far.rounds
+    ratings, items = RaterMatrix(parts), list(drawn.items["item"])
     units = dict(zip(parts.items, units_of_each(parts.unit_item), strict=True))
     texts = _texts(parts, {item: units[item][0] for item in items}, material)
     has_text = any(own.get("response") for own in texts.values())
     has_codes = (has_text or _ids_tell(parts, by)) if material.codes is None else material.codes
-    codes = [f"R{number + 1:0{len(str(len(items)))}}" for number in generator.permutation(len(items))]
-    sample = [
+    prefix, suffix = (f"R{rounds.number}-", f"-round{rounds.number}") if rounds else ("R", "")
+    codes = [f"{prefix}{number + 1:0{len(str(len(items)))}}" for number in generator.permutation(len(items))]
+    new = [
         Drawn(code if has_codes else item, item, stratum, weight, names)
         for code, (item, stratum, weight), names in zip(codes, drawn.items.values, assigned, strict=True)
     ]
-    population = key_population(replace(parts, notes=(*parts.notes, *drawn.notes)), items, by, keep)
-    key = Key(population, sorted(sample, key=lambda one: one.id), drawn.sizes, seed)
+    weights = {one.stratum: one.weight for one in new}
+    sample = [*(replace(one, weight=weights.get(one.stratum, one.weight)) for one in so_far.sample), *new]
+    population = key_population(
+        replace(parts, notes=(*parts.notes, *drawn.notes)),
+        [one.item for one in sample],
+        by,
+        keep,
+        drawn.strata,
+    )
+    key = replace(so_far, population=population, sample=sorted(sample, key=lambda one: one.id))
 
     contents = {}
-    for grader, name in files.items():
-        own = [one for one in sample if grader in one.graders]
+    for grader, name in file_names(destination.graders, ratings.judges).items():
+        own = [one for one in new if grader in one.graders]
         entries = [
             Entry(one.id, texts[one.item], [_question(parts, unit, material) for unit in units[one.item]])
             for one in (own[index] for index in generator.permutation(len(own)))
         ]
-        contents[folder / name] = workbook_bytes(
-            grader, key.name, entries, material.definition.get("rubric") or ""
-        )
-    key_file, key_bytes = folder / _KEY_FILE, key.to_bytes()
-    if not overwrite and key_file.is_file() and key_file.read_bytes() != key_bytes:
+        if entries:
+            contents[folder / f"{name}{suffix}.xlsx"] = workbook_bytes(
+                grader, key.name, entries, material.definition.get("rubric") or ""
+            )
+    key_file, key_bytes = folder / f"key{suffix if so_far.sample else ''}.json", key.to_bytes()
+    if not destination.overwrite and key_file.is_file() and key_file.read_bytes() != key_bytes:
         # Even an unedited key is kept: its workbooks may be with the graders, and cannot be read without it.
         raise RatingsError(
             f"{key_file} already exists, and is not the key of this sample",
             "Give another folder with --out, or replace the earlier sample with --overwrite.",
         )
     # The key comes last, so that a killed run leaves none.
-    write_files(contents | {key_file: key_bytes}, inputs=inputs, overwrite=overwrite, create_folders=True)
+    write_files(
+        contents | {key_file: key_bytes},
+        inputs=destination.inputs,
+        overwrite=destination.overwrite,
+        create_folders=True,
+    )
 
     notes = list(drawn.notes)
     if not has_text:
-        how = f"Label the responses with the ids in {_KEY_FILE}" if has_codes else "Graders need them by id"
+        how = (
+            f"Label the responses with the ids in {key_file.name}" if has_codes else "Graders need them by id"
+        )
         notes.append(warning("no-text", f"The workbooks hold no responses. {how}, or give --responses."))
     if all(len(names) == 1 for names in assigned):
         notes.append(Note("graded-once", "No item is graded twice, so physicians cannot be compared."))
@@ -102,18 +153,18 @@ def hand_out(
     return key, [key_file, *contents], tuple(notes)
 
 
-def _file_names(graders: Sequence[str], judges: Sequence[str]) -> dict[str, str]:
+def file_names(graders: Sequence[str], judges: Sequence[str]) -> dict[str, str]:
     if not graders:
         raise RatingsError("there is no grader", "Name them, as in --graders Ann,Raj.")
     files: dict[str, str] = {}
     for grader in graders:
         name = re.sub(r"[^\w-]+", "_", grader).strip("_-")[:100]
-        if not name or grader in judges or f"{name}.xlsx".casefold() in map(str.casefold, files.values()):
+        if not name or grader in judges or name.casefold() in map(str.casefold, files.values()):
             raise RatingsError(
                 f"the grader {grader!r} has no name of their own",
                 "Give one with letters or digits, unlike any judge's or other grader's.",
             )
-        files[grader] = f"{name}.xlsx"
+        files[grader] = name
     return files
 
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import RatingsError, counted, listed, suggestion
+from agreement.core import Labels, RatingsError, counted, listed, suggestion
 from agreement.matrix import (
     NO_REASON,
+    STRATUM,
     Parts,
     RaterMatrix,
     Scale,
@@ -79,20 +80,25 @@ def population_of_runs(
     return ratings.select(role="judge")
 
 
-def key_population(parts: Parts, drawn: Sequence[str], by: str | None, keep: Sequence[str]) -> Parts:
+def key_population(
+    parts: Parts, drawn: Sequence[str], by: str | None, keep: Sequence[str], strata: Labels
+) -> Parts:
     """Keep what reading back needs: the judges' scores, the drawn items, and the attributes of the analysis."""
     for name in keep:
         if name not in parts.attributes:
             raise RatingsError(f"there is no column {name!r} to keep", suggestion(name, parts.attributes))
     is_drawn = pd.Index(parts.items).isin(drawn)[parts.unit_item[parts.rating_unit]]
     by_judge = parts.roles[parts.rating_rater] == "judge"
-    needed = subset(parts, by_judge | is_drawn)
+    attributes = {name: values for name, values in parts.attributes.items() if name != STRATUM}
+    if len(set(strata)) > 1:
+        attributes[STRATUM] = strata[parts.unit_item]
+    needed = subset(replace(parts, attributes=attributes), by_judge | is_drawn)
     # The other raters' ratings served only to hold the drawn items that no judge scored.
     is_judge = needed.roles == "judge"
     rows = is_judge[needed.rating_rater]
     reason = needed.rating_reason[rows]
     used = np.unique(reason[reason != NO_REASON])
-    wanted = {*_ANALYSED, parts.cluster, length_attribute(parts), by, *keep}
+    wanted = {*_ANALYSED, STRATUM, parts.cluster, length_attribute(parts), by, *keep}
     return Parts(
         rating_unit=needed.rating_unit[rows],
         rating_rater=(np.cumsum(is_judge) - 1)[needed.rating_rater[rows]],

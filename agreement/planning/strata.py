@@ -101,12 +101,16 @@ def merged_to_fit(strata: Labels, n: int) -> tuple[Labels, int]:
     return names[code], count
 
 
-def allocation(sizes: Sequence[int], n: int) -> Ints:
-    """Share `n` by the square roots of the sizes, with Webster's rounding, and within each stratum's limits."""
-    taken = [min(size, _LEAST, n) for size in sizes]
+def allocation(
+    sizes: Sequence[int], shares: Sequence[float], n: int, graded: Sequence[int] | None = None
+) -> Ints:
+    """Share `n` by Webster's rounding, within each stratum's size, on top of what is `graded` already."""
+    taken = [
+        max(min(size, _LEAST, n), had) for size, had in zip(sizes, graded or [0] * len(sizes), strict=True)
+    ]
 
     def claim(stratum: int) -> tuple[float, int]:
-        return -(sizes[stratum] ** 0.5) / (taken[stratum] + 0.5), stratum
+        return -shares[stratum] / (taken[stratum] + 0.5), stratum
 
     claims = sorted(claim(stratum) for stratum, size in enumerate(sizes) if taken[stratum] < size)
     for _ in range(min(n, sum(sizes)) - sum(taken)):

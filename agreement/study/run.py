@@ -86,6 +86,8 @@ class Classical:
 def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share: None) -> Classical:
     """Analyse each task or criterion. Every verdict is here, for none depends on the rater model."""
     given = with_ensemble(inputs.ratings, plan.ensemble)
+    in_the_key = parts_of(given).source.get("plan", {})
+    plan = replace(plan, **{name: value for name, value in in_the_key.items() if getattr(plan, name) is None})
     as_read = with_looks(parts_of(given), plan.looks)
     # Faults in the plan are worded with the user's own names.
     identified = chosen_tasks(without_raters(as_read, plan), plan)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Floats, Ints, RatingsError, Stored, counted, listed
-from agreement.matrix import NO_REASON, Parts, labels, subset
+from agreement.matrix import NO_REASON, Parts, at_look, labels, subset
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, expanded, flag
 from agreement.readers.layout import Loaded
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.pipeline import read_tables
-from agreement.readers.samples.key import PARTIAL_NOTES, Key, is_key, read_key
+from agreement.readers.samples.key import PARTIAL_NOTES, Key, is_key, latest_key
 from agreement.readers.samples.workbooks import filled_tables
 from agreement.readers.scores import is_as_declared, with_directions
 
@@ -27,9 +27,7 @@ _OPEN = ("missing", "skip_bad_rows", "duplicates", "reference", "higher", "posit
 
 def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     keys = list(filter(is_key, paths))
-    if len(keys) > 1:
-        raise RatingsError(f"{listed(keys)} are the keys of {len(keys)} samples", "Read one at a time.")
-    key = read_key(keys[0])
+    key = latest_key(keys)
     _require_open(options, key.population)
     findings, units = Findings(options.skip_bad_rows), _units(key)
     tables = filled_tables([path for path in paths if path not in keys], key, units, findings)
@@ -60,9 +58,19 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     if parts.source.get("simulated"):
         source["simulated"] = parts.source["simulated"]
     cluster = next(iter(options.jobs.get("cluster", (parts.cluster,))), None)
-    return replace(
+    parts = replace(
         parts, cluster=cluster, notes=tuple(dict.fromkeys(findings.notes)), guesses=(), source=source
     )
+    if (rounds := key.rounds) is None:
+        return parts
+    plan = {"primary": rounds.judge, "margin": rounds.margin, "looks": list(rounds.looks)}
+    return at_look(replace(parts, source={**source, "plan": plan}), rounds.look(len(graded_twice(parts))))
+
+
+def graded_twice(parts: Parts) -> list[str]:
+    """Return the items that two graders answered, be it with "cannot judge". The size of a look counts these."""
+    n_reads = np.bincount(parts.rating_unit[(parts.roles == "panel")[parts.rating_rater]])
+    return list(parts.items[np.unique(parts.unit_item[np.flatnonzero(n_reads > 1)])])
 
 
 def _require_open(options: Options, population: Parts) -> None:

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from agreement.core import Note, RatingsError, Stored, without_code
-from agreement.matrix import Parts, from_dataset, to_dataset
+from agreement.core import Note, RatingsError, Stored, listed, without_code
+from agreement.matrix import Look, Parts, from_dataset, to_dataset
 from agreement.readers.sources import opening
 
 _FORMAT = Stored.SAMPLE_KEY
@@ -36,6 +36,37 @@ class Drawn:
 
 
 @dataclass(frozen=True)
+class Rounds:
+    """The plan of a sample that is graded in rounds, and how far it has come. Each round has a key of its own."""
+
+    looks: Sequence[int]
+    # The verdict that ends the study is this judge's, at this margin.
+    judge: str
+    margin: float | None
+    by: str
+    # Each stratum's sampling rate over the mean rate. None where the strata are not the judge's.
+    rates: Mapping[str, float] | None
+    shown: Sequence[str]
+    # The graded items that this round is to bring the total to.
+    target: int
+    is_last: bool
+    # Of each earlier round: the graded items so far when it was closed, and its key's name.
+    totals: Sequence[int] = ()
+    names: Sequence[str] = ()
+
+    @property
+    def number(self) -> int:
+        return len(self.names) + 1
+
+    def look(self, n_graded: int) -> Look:
+        """The last round is the final look once half of it is back. Until then, alpha is left for the rest."""
+        halfway = (max(self.totals, default=0) + self.target) / 2
+        is_final = n_graded >= (min(halfway, self.looks[-1]) if self.is_last else self.looks[-1])
+        earlier = [total for total in self.totals if total < n_graded]
+        return Look(tuple(self.looks), (*earlier, max(n_graded, 1)), is_final)
+
+
+@dataclass(frozen=True)
 class Key:
     population: Parts
     sample: Sequence[Drawn]
@@ -44,6 +75,12 @@ class Key:
     seed: int
     # As read from a file.
     stored_name: str = ""
+    rounds: Rounds | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The names that its workbooks carry."""
+        return [*(self.rounds.names if self.rounds else ()), self.name]
 
     @cached_property
     def name(self) -> str:
@@ -68,6 +105,7 @@ class Key:
         return {
             "seed": self.seed,
             "strata": self.strata,
+            **({"rounds": vars(self.rounds)} if self.rounds else {}),
             "sample": [vars(one) for one in self.sample],
             "population": {"description": dataset.attrs["description"], "arrays": arrays},
         }
@@ -108,6 +146,7 @@ def read_key(path: Path) -> Key:
         stored = json.loads(path.read_bytes())
         stored = _FORMAT.up_to_date(stored, stored["version"], path, [_from_version_1])
         content = {name: stored[name] for name in ("seed", "strata", "sample", "population")}
+        content |= {"rounds": stored["rounds"]} if "rounds" in stored else {}
     except RatingsError:
         raise
     except (ValueError, KeyError, TypeError):
@@ -122,4 +161,14 @@ def read_key(path: Path) -> Key:
     }
     parts = from_dataset(xr.Dataset(arrays, attrs={"description": population["description"]}))
     sample = [Drawn(**one) for one in content["sample"]]
-    return Key(parts, sample, content["strata"], content["seed"], stored["name"])
+    rounds = Rounds(**content["rounds"]) if "rounds" in content else None
+    return Key(parts, sample, content["strata"], content["seed"], stored["name"], rounds)
+
+
+def latest_key(paths: Sequence[Path]) -> Key:
+    """Read the key of a sample's latest round, which holds the earlier ones."""
+    keys = [read_key(path) for path in paths]
+    latest = max(keys, key=lambda key: len(key.names))
+    if any(key.name not in latest.names for key in keys) or len(keys) > len(latest.names):
+        raise RatingsError(f"{listed(paths)} are the keys of {len(keys)} samples", "Read one at a time.")
+    return latest

@@ -55,7 +55,7 @@ def _rows(path: Path, key: Key) -> tuple[str, pd.DataFrame]:
         for title in (ABOUT_SHEET, GRADING_SHEET)
     )
     facts = {row[0]: row[1] for row in about if len(row) > 1}
-    if facts.get("sample") != key.name:
+    if facts.get("sample") not in key.names:
         raise RatingsError(
             f"{path.name} belongs to the sample {facts.get('sample')!r}, and the key to {key.name!r}",
             "Give the key that was written with it.",

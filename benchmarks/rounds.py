@@ -1,0 +1,170 @@
+"""Grading in rounds: error rates, coverage and physician scores, against two physicians at random in one round.
+
+python -m benchmarks.rounds [--studies N] [ordinary | crowded | rare | real]
+
+Each design has the size that the planner gives for 80% power. `real` needs AGREEMENT_REFERENCE_DATA.
+"""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+import agreement as ag
+from agreement.comparison import JudgeAndPanel, Question, judge_sample
+from agreement.inference import Options
+from agreement.matrix import STRATUM, labels, parts_of, subset, with_looks
+from agreement.planning.designs import side_by_side
+from agreement.planning.rates import sampling_rates
+from agreement.planning.simulated_raters import stated_world
+from agreement.planning.strata import allocation, item_strata
+from benchmarks.coverage import row
+from tests.designs import World
+
+MARGIN, ROUNDS, PER_CASE = 0.1, 4, 4
+# The scale, the shift of all scores, and the items that the judge scored.
+SCORES = {"ordinary": ("1..5", 0.0, 2000), "crowded": ("1..5", 2.0, 3000), "rare": ("0..1", -1.97, 10_000)}
+
+
+def graded(parts, chosen, reads, generator, stratum=None):
+    """Keep the judge's scores, and `reads` physicians' of the chosen items, with the weights that a key gives."""
+    is_judge = (parts.roles == "judge")[parts.rating_rater]
+    is_chosen = np.isin(np.arange(len(parts.items)), chosen)
+    panel = np.flatnonzero(~is_judge).reshape(len(parts.items), -1)[chosen]
+    kept = is_judge & (stratum is not None or is_chosen[parts.rating_unit])
+    kept[generator.permuted(panel, axis=1)[:, :reads]] = True
+    if stratum is None:
+        return subset(parts, kept)
+    weight = (np.bincount(stratum) / np.bincount(stratum, is_chosen))[stratum]
+    attributes = {STRATUM: stratum.astype(float), "weight": np.where(is_chosen, weight, np.nan)}
+    return subset(replace(parts, attributes=attributes, weight="weight"), kept)
+
+
+def analysed(parts):
+    return JudgeAndPanel.of(parts, "judge", None, Question(margin=MARGIN), Options())
+
+
+def verdict_of(pair):
+    """The panel's conditions can only make a verdict inconclusive, so they are tested only where that matters."""
+    return "inconclusive" if pair.verdict_given_the_panel == "inconclusive" else pair.verdict
+
+
+def in_one_round(parts, n_items, generator):
+    pair = analysed(graded(parts, generator.permutation(len(parts.items))[:n_items], 2, generator))
+    return verdict_of(pair), 2 * n_items, pair.difference
+
+
+def in_rounds(parts, looks, rates, generator):
+    scores, stratum, sizes = np.unique(
+        parts.score[(parts.roles == "judge")[parts.rating_rater]], return_inverse=True, return_counts=True
+    )
+    shares = sizes * [rates.get(f"{score:g}", 1.0) for score in scores]
+    queues = [generator.permutation(np.flatnonzero(stratum == index)) for index in range(len(sizes))]
+    for total in looks:
+        counts = allocation(sizes, shares, total)
+        chosen = np.concatenate([queue[:count] for queue, count in zip(queues, counts, strict=True)])
+        pair = analysed(with_looks(graded(parts, chosen, 3, generator, stratum), looks))
+        if (verdict := verdict_of(pair)) != "inconclusive":
+            break
+    return verdict, 3 * total, pair.difference
+
+
+def measure(name, population, design, truth, studies):
+    """Print the design's row, and return its power and expected scores."""
+    found = [design(population(seed), np.random.default_rng([seed, 1])) for seed in range(studies)]
+    verdicts, scores, gaps = zip(*found, strict=True)
+    passed, failed = (np.mean(np.array(verdicts) == verdict) for verdict in ("non-inferior", "inferior"))
+    covered = np.mean([gap.low <= truth <= gap.high for gap in gaps])
+    error = np.nanmean([gap.value for gap in gaps]) - truth
+    row(name, f"{truth:+.3f}", passed, failed, covered, f"{error:+.3f}", f"{np.mean(scores):.0f}", str(max(scores)))
+    return passed, np.mean(scores)
+
+
+def compare(name, populations, planned, studies):
+    """`populations` holds each judge's function of a seed, true difference and rates. The first is the sound one."""
+    (n_items,), looks = planned["looks"].iloc[[0, -1]]
+    print(f"\n{name}: {n_items} items in one round; looks at {looks}; {planned['expected_scores'].tolist()} predicted")
+    row("judge, design", "truth", "passed", "inferior", "covered", "mean error", "expected scores", "at most")
+    (label, (population, truth, _)), *_ = populations.items()
+    once = measure(f"{label}, one round", population, lambda parts, rng: in_one_round(parts, n_items, rng), truth, studies)
+    found = {
+        label: measure(
+            f"{label}, in rounds",
+            population,
+            lambda parts, rng, rates=rates: in_rounds(parts, looks, rates, rng),
+            truth,
+            studies,
+        )
+        for label, (population, truth, rates) in populations.items()
+    }
+    # Scale one round to the power that the rounds reached.
+    power = next(iter(found.values()))[0]
+    equal = once[1] * ((ndtri(0.975) + ndtri(power)) / (ndtri(0.975) + ndtri(once[0]))) ** 2
+    print(f"At equal power one round takes {equal:.0f} scores. Times fewer:", end=" ")
+    print("; ".join(f"{label} {equal / scores:.2f}" for label, (_, scores) in found.items()))
+
+
+def rates_of(parts):
+    return sampling_rates(parts, "judge", item_strata(parts, "judge"))
+
+
+def simulated(name, studies):
+    scale, ceiling, n_items = SCORES[name]
+    world = replace(stated_world(ag.Scale.parse(scale), 0.3), ceiling=ceiling)
+    large = [world.sample((100_000, 1, reads)) for reads in (2, 3)]
+    planned = side_by_side(*large, 0.0, MARGIN, 0.8, Options(), ROUNDS)
+    panel = world.agreement()[0]
+    worlds = {"sound": world, "at the margin": world.with_agreement("judge", panel - MARGIN)}
+    worlds["0.25 short"] = world.with_agreement("judge", panel - 0.25)
+    populations = {}
+    for label, own in worlds.items():
+        gaps = [analysed(own.sample((100_000, PER_CASE, 3), seed).parts) for seed in range(3) if own is not world]
+        truth = np.mean([pair.gap_on(pair.compared).value for pair in gaps] or 0)
+
+        def population(seed, own=own):
+            return own.sample((n_items // PER_CASE, PER_CASE, 3), np.random.default_rng([seed, 0])).parts
+
+        populations[label] = population, truth, rates_of(population(10**6))
+    compare(name, populations, planned, studies)
+
+
+def real(studies):
+    """Three experts and an LLM on the empathy data (Kumar et al.), with conversations drawn with replacement."""
+    table = pd.read_csv(Path(os.environ["AGREEMENT_REFERENCE_DATA"], "empathy", "ratings.csv"))
+    table = table[table["framework"] == "epitome"]
+    populations, large = {}, None
+    for judge in ("gemini", "claude", "gpt"):
+        wide = table.pivot(index=["item", "dimension"], columns="rater", values="score")
+        scores = wide[["expert1", "expert2", "expert3", judge]].to_numpy().reshape(50, -1, 4)
+
+        def population(seed, scores=scores):
+            return as_parts(scores[np.random.default_rng([seed, 0]).integers(len(scores), size=500)])
+
+        truth = analysed(as_parts(scores)).difference.value
+        populations[judge] = population, truth, rates_of(as_parts(scores))
+        large = large or (as_parts(np.tile(scores.reshape(-1, 1, 4), (100, 1, 1))), truth)
+    twice = graded(large[0], np.arange(len(large[0].items)), 2, np.random.default_rng(0))
+    samples = [analysed(parts).sample for parts in (twice, large[0])]
+    compare("real", populations, side_by_side(*samples, large[1], MARGIN, 0.8, Options(), ROUNDS), studies)
+
+
+def as_parts(scores):
+    """Make a matrix of scores by case, item and rater. The last rater is the judge."""
+    n_cases, per_case, _ = scores.shape
+    shape = World(n_items=n_cases * per_case, per_case=per_case, scale="0..2", biases=(0, 0, 0), reads=3).draw(0)
+    rows = scores.reshape(-1, 4)
+    readers = np.tile(np.arange(3), (len(rows), 1))
+    return parts_of(replace(shape, readers=readers, panel=rows[:, :3], judges=rows[:, 3:]).ratings(ordered=False))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", default=[*SCORES, "real"])
+    parser.add_argument("--studies", type=int, default=1000)
+    given = parser.parse_args()
+    for name in given.names:
+        real(given.studies) if name == "real" else simulated(name, given.studies)
