@@ -15,19 +15,21 @@ import pandas as pd
 from scipy.special import ndtri
 
 import agreement as ag
-from agreement.comparison import JudgeAndPanel, Question, judge_sample
+from agreement.comparison import JudgeAndPanel, Question
+from agreement.comparison.conditions.table import Decision
 from agreement.inference import Options
-from agreement.matrix import STRATUM, labels, parts_of, subset, with_looks
+from agreement.matrix import STRATUM, parts_of, subset, with_looks
 from agreement.planning.designs import side_by_side
 from agreement.planning.rates import sampling_rates
 from agreement.planning.simulated_raters import stated_world
 from agreement.planning.strata import allocation, item_strata
 from benchmarks.coverage import row
-from tests.designs import World
+from support.designs import World
 
 MARGIN, ROUNDS, PER_CASE = 0.1, 4, 4
+RATER = ag.SimulatedRater(noise=0.55)
 # The scale, the shift of all scores, and the items that the judge scored.
-SCORES = {"ordinary": ("1..5", 0.0, 2000), "crowded": ("1..5", 2.0, 3000), "rare": ("0..1", -1.97, 10_000)}
+SCORES = {"ordinary": ("1..5", 0.0, 2000), "crowded": ("1..5", 2.65, 3000), "rare": ("0..1", -2.02, 10_000)}
 
 
 def graded(parts, chosen, reads, generator, stratum=None):
@@ -50,7 +52,9 @@ def analysed(parts):
 
 def verdict_of(pair):
     """The panel's conditions can only make a verdict inconclusive, so they are tested only where that matters."""
-    return "inconclusive" if pair.verdict_given_the_panel == "inconclusive" else pair.verdict
+    return (
+        "inconclusive" if (decision := Decision(pair)).given_the_panel == "inconclusive" else decision.verdict
+    )
 
 
 def in_one_round(parts, n_items, generator):
@@ -80,17 +84,34 @@ def measure(name, population, design, truth, studies):
     passed, failed = (np.mean(np.array(verdicts) == verdict) for verdict in ("non-inferior", "inferior"))
     covered = np.mean([gap.low <= truth <= gap.high for gap in gaps])
     error = np.nanmean([gap.value for gap in gaps]) - truth
-    row(name, f"{truth:+.3f}", passed, failed, covered, f"{error:+.3f}", f"{np.mean(scores):.0f}", str(max(scores)))
+    row(
+        name,
+        f"{truth:+.3f}",
+        passed,
+        failed,
+        covered,
+        f"{error:+.3f}",
+        f"{np.mean(scores):.0f}",
+        str(max(scores)),
+    )
     return passed, np.mean(scores)
 
 
 def compare(name, populations, planned, studies):
     """`populations` holds each judge's function of a seed, true difference and rates. The first is the sound one."""
     (n_items,), looks = planned["looks"].iloc[[0, -1]]
-    print(f"\n{name}: {n_items} items in one round; looks at {looks}; {planned['expected_scores'].tolist()} predicted")
+    print(
+        f"\n{name}: {n_items} items in one round; looks at {looks}; {planned['expected_scores'].tolist()} predicted"
+    )
     row("judge, design", "truth", "passed", "inferior", "covered", "mean error", "expected scores", "at most")
     (label, (population, truth, _)), *_ = populations.items()
-    once = measure(f"{label}, one round", population, lambda parts, rng: in_one_round(parts, n_items, rng), truth, studies)
+    once = measure(
+        f"{label}, one round",
+        population,
+        lambda parts, rng: in_one_round(parts, n_items, rng),
+        truth,
+        studies,
+    )
     found = {
         label: measure(
             f"{label}, in rounds",
@@ -114,7 +135,7 @@ def rates_of(parts):
 
 def simulated(name, studies):
     scale, ceiling, n_items = SCORES[name]
-    world = replace(stated_world(ag.Scale.parse(scale), 0.3), ceiling=ceiling)
+    world = replace(stated_world(ag.Scale.parse(scale), 0.3), ceiling=ceiling, physician=RATER, judge=RATER)
     large = [world.sample((100_000, 1, reads)) for reads in (2, 3)]
     planned = side_by_side(*large, 0.0, MARGIN, 0.8, Options(), ROUNDS)
     panel = world.agreement()[0]
@@ -122,7 +143,9 @@ def simulated(name, studies):
     worlds["0.25 short"] = world.with_agreement("judge", panel - 0.25)
     populations = {}
     for label, own in worlds.items():
-        gaps = [analysed(own.sample((100_000, PER_CASE, 3), seed).parts) for seed in range(3) if own is not world]
+        gaps = [
+            analysed(own.sample((100_000, PER_CASE, 3), seed).parts) for seed in range(3) if own is not world
+        ]
         truth = np.mean([pair.gap_on(pair.compared).value for pair in gaps] or 0)
 
         def population(seed, own=own):
@@ -155,10 +178,14 @@ def real(studies):
 def as_parts(scores):
     """Make a matrix of scores by case, item and rater. The last rater is the judge."""
     n_cases, per_case, _ = scores.shape
-    shape = World(n_items=n_cases * per_case, per_case=per_case, scale="0..2", biases=(0, 0, 0), reads=3).draw(0)
+    shape = World(
+        n_items=n_cases * per_case, per_case=per_case, scale="0..2", biases=(0, 0, 0), reads=3
+    ).draw(0)
     rows = scores.reshape(-1, 4)
     readers = np.tile(np.arange(3), (len(rows), 1))
-    return parts_of(replace(shape, readers=readers, panel=rows[:, :3], judges=rows[:, 3:]).ratings(ordered=False))
+    return parts_of(
+        replace(shape, readers=readers, panel=rows[:, :3], judges=rows[:, 3:]).ratings(ordered=False)
+    )
 
 
 if __name__ == "__main__":

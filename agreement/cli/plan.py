@@ -51,6 +51,7 @@ def plan(
     cluster_share: Annotated[
         float | None, option("Share of the variance between clusters, without a pilot. By default 0.2.")
     ] = None,
+    n_rounds: Annotated[int, option("Rounds, for the design that is graded in rounds.")] = 4,
     margin: Annotated[float, option("The non-inferiority margin.")] = 0.1,
     power: Annotated[float, option("The wanted chance of showing non-inferiority.")] = 0.8,
     width: Annotated[float | None, option("A wanted interval width, in place of power.")] = None,
@@ -97,6 +98,7 @@ def plan(
             judge_agreement=judge_agreement,
             scale=None if pilot else scale,
             case_share=case_share,
+            n_rounds=n_rounds,
             margin=margin,
             power=power,
             width=width,

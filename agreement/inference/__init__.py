@@ -21,6 +21,7 @@ from .intervals import percentile_bounds as percentile_bounds
 from .intervals import pooled as pooled
 from .intervals import ratio_bounds as ratio_bounds
 from .intervals import t_quantile as t_quantile
+from .intervals import two_way_bounds as two_way_bounds
 from .means import Interval as Interval
 from .means import Mean as Mean
 from .means import compacted as compacted
@@ -55,7 +56,6 @@ from .sequential import critical_values as critical_values
 from .sequential import nominal_level as nominal_level
 from .sequential import repeated_p_value as repeated_p_value
 from .sequential import spent_shares as spent_shares
-from .sequential import stopping_chances as stopping_chances
 from .simultaneous import MaxT as MaxT
 from .simultaneous import max_t as max_t
 from .sums import NO_VARIATION as NO_VARIATION
@@ -81,4 +81,3 @@ from .vectors import Vector as Vector
 from .weights import as_judged as as_judged
 from .weights import has_unequal_weights as has_unequal_weights
 from .weights import outside_the_sample as outside_the_sample
-from .intervals import two_way_bounds as two_way_bounds

@@ -5,7 +5,6 @@ items on average than O'Brien and Fleming's shape, for 4% more at most.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -29,53 +28,38 @@ def spent_shares(look: Look) -> Floats:
     return np.asarray(np.diff(spent, prepend=0))
 
 
-def _crossings(
-    items: tuple[int, ...], boundary: Callable[[int, Callable[[float], float]], float], drift: float = 0.0
-) -> tuple[list[float], list[float]]:
-    """Return each look's boundary for z, and the chance of first crossing it there.
-
-    This is the recursion of Armitage, McPherson and Rowe (1969), on the density of the score among the studies
-    that go on. `boundary` gets the look's index and the chance of crossing as a function of the boundary.
-    `drift` is the mean of z at the last look.
-    """
-    times = np.array(items) / items[-1]
-    steps = np.sqrt(np.diff(times, prepend=0))
-    score, mass, bounds, chances = np.zeros(1), np.ones(1), [], []
-    for index, (time, step) in enumerate(zip(times, steps, strict=True)):
-        root, mean = math.sqrt(time), score + drift * step**2
-
-        def crossing(z: float) -> float:
-            return float(mass @ ndtr((mean - z * root) / step))  # noqa: B023
-
-        bounds.append(boundary(index, crossing))
-        chances.append(crossing(bounds[-1]))
-        if index + 1 < len(times):
-            low, high = _LOWEST_Z * root + min(drift * time, 0), bounds[-1] * root
-            n_panels = min(math.ceil((high - low) / (3 * steps[index : index + 2].min())), _MOST_PANELS)
-            half = (high - low) / n_panels / 2
-            score = (low + half * (2 * np.arange(n_panels)[:, None] + 1 + _NODES)).ravel()
-            density = np.exp(-(((score[:, None] - mean) / step) ** 2) / 2) @ mass
-            mass = density * np.tile(_NODE_WEIGHTS, n_panels) * half / (step * math.sqrt(2 * math.pi))
-    return bounds, chances
-
-
 @lru_cache(maxsize=1024)
 def critical_values(look: Look, alpha: float) -> tuple[float, ...]:
-    """Return the boundary for z at each look so far, for a one-sided alpha."""
-    allowed = alpha * spent_shares(look)
+    """Return the boundary for z at each look so far, for a one-sided alpha.
 
-    def boundary(index: int, crossing: Callable[[float], float]) -> float:
-        if crossing(_HIGHEST_Z) >= allowed[index]:
-            return _HIGHEST_Z
-        return float(brentq(lambda z: crossing(z) - allowed[index], -1, _HIGHEST_Z, xtol=1e-7))
+    This is the recursion of Armitage, McPherson and Rowe (1969), on the density of the score statistic among the
+    studies that go on, by Gauss-Legendre quadrature.
+    """
+    times = np.array(look.items) / look.items[-1]
+    roots, steps = np.sqrt(times), np.sqrt(np.diff(times, prepend=0))
+    score, mass, bounds = np.zeros(1), np.ones(1), []
+    for index, allowed in enumerate(alpha * spent_shares(look)):
+        root, step = roots[index], steps[index]
+        bounds.append(_boundary(score / root, mass, step / root, allowed))
+        if index + 1 < len(times):
+            low, high = _LOWEST_Z * root, bounds[-1] * root
+            n_panels = min(math.ceil((high - low) / (3 * steps[index : index + 2].min())), _MOST_PANELS)
+            half = (high - low) / n_panels / 2
+            grid = (low + half * (2 * np.arange(n_panels)[:, None] + 1 + _NODES)).ravel()
+            density = (
+                np.exp(-(((grid[:, None] - score) / step) ** 2) / 2) @ mass / (step * math.sqrt(2 * math.pi))
+            )
+            score, mass = grid, density * np.tile(_NODE_WEIGHTS, n_panels) * half
+    return tuple(bounds)
 
-    return tuple(_crossings(look.items, boundary)[0])
 
+def _boundary(means: Floats, mass: Floats, spread: float, allowed: float) -> float:
+    """Return the z that a mixture of normals exceeds with the allowed chance."""
 
-def stopping_chances(look: Look, alpha: float, drift: float) -> Floats:
-    """Return the chance of first crossing the upper boundary at each look, if z has the mean `drift` at the last."""
-    bounds = critical_values(look, alpha)
-    return np.array(_crossings(look.items, lambda index, _: bounds[index], drift)[1])
+    def excess(z: float) -> float:
+        return float(mass @ ndtr((means - z) / spread) - allowed)
+
+    return _HIGHEST_Z if excess(_HIGHEST_Z) >= 0 else float(brentq(excess, -1, _HIGHEST_Z, xtol=1e-7))
 
 
 def nominal_level(look: Look | None, level: float) -> float:

@@ -2,6 +2,7 @@ from .design import STRATUM as STRATUM
 from .design import overlap as overlap
 from .design import panel_pools as panel_pools
 from .design import reads_after_lead as reads_after_lead
+from .looks import MOST_LOOKS as MOST_LOOKS
 from .looks import Look as Look
 from .looks import at_look as at_look
 from .looks import checked_looks as checked_looks

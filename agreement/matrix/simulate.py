@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from agreement.core import Bools, Fault, Floats, Ints, Note, RatingsError, Rng, seed_from
+from agreement.core import Bools, Fault, Floats, Ints, Labels, Note, RatingsError, Rng, seed_from
 from agreement.matrix.matrix import RaterMatrix
 from agreement.matrix.parts import NO_REASON, Parts, labels, subset
 from agreement.matrix.scale import Scale, nearest_level
@@ -233,13 +233,13 @@ def simulate_panel(
         score=np.where(failed, np.nan, score),
         unit_item=np.arange(n_items),
         unit_criterion=np.zeros(n_items, dtype=np.intp),
-        attributes={"cluster": labels(f"cluster-{index + 1}" for index in cluster)} if n_clusters else {},
+        attributes={"cluster": _numbered("cluster", n_clusters)[cluster]} if n_clusters else {},
         cluster="cluster" if n_clusters else None,
-        items=labels(f"item-{index + 1}" for index in range(n_items)),
+        items=_numbered("item", n_items),
         item_case=case,
         raters=labels(raters),
         roles=labels("panel" if name in panel else "judge" for name in raters),
-        cases=labels(f"case-{index + 1}" for index in range(n_cases)),
+        cases=_numbered("case", n_cases),
         runs=labels(str(index + 1) for index in range(run.max() + 1) if run.any()),
         reasons=labels(["call failed"] if failed.any() else []),
         scales=(scale,),
@@ -249,6 +249,14 @@ def simulate_panel(
     ratings = RaterMatrix(subset(parts, np.ones(len(item), dtype=bool)))
     own_view = float(np.hypot(rater_case_sd, rater_cluster_sd * bool(n_clusters)))
     return Simulation(ratings, panel, dict(judges or {}), quality, own_view, ceiling)
+
+
+@lru_cache(maxsize=6)
+def _numbered(noun: str, count: int) -> Labels:
+    """Naming the items takes longer than simulating them, and a planner simulates many studies of one size."""
+    names = labels(f"{noun}-{index + 1}" for index in range(count))
+    names.flags.writeable = False
+    return names
 
 
 def _require(*checks: tuple[str, object, object, str]) -> None:

@@ -9,13 +9,21 @@ import pandas as pd
 
 from agreement.comparison import JudgeAndPanel, Question, bias_statistic
 from agreement.core import Floats
-from agreement.inference import Options, Sample, empirical_influence, nominal_level, t_quantile, two_way_bounds
+from agreement.inference import (
+    Options,
+    Sample,
+    empirical_influence,
+    nominal_level,
+    t_quantile,
+    two_way_bounds,
+)
 from agreement.matrix import Look
 from agreement.planning.rates import READS, sampling_rates, variance_by_stratum
 from agreement.planning.strata import item_strata
 
 _PATHS = 10_000
-_SIZES = np.unique(np.geomspace(20, 200_000, 1000).round().astype(int)).tolist()
+# Fewer cases than this earn the caution few-cases.
+_FEWEST_ITEMS, _MOST_ITEMS = 20, 200_000
 
 
 @dataclass(frozen=True)
@@ -45,14 +53,15 @@ class _Precision:
             for values in (empirical_influence(statistic) * study.n_cases for statistic in (gap, bias))
         ]
         influence = np.array([*gap.own_influence, gap.baseline_lift()]) * study.n_cases * (share @ weight)
-        limit = next(check.limit for check in pair.judge_checks if check.code == "bias")
+        limit = pair.comparison.bias_limit
         return cls(difference, variances[0], influence, bias.value, variances[1], limit)
 
-    def outcome(self, looks: tuple[int, ...], margin: float, level: float, paths: Floats) -> tuple[float, float]:
-        """Return the power and the expected items. `paths` are standard Brownian motions at equal steps."""
+    def outcome(
+        self, steps: tuple[int, ...], size: int, margin: float, level: float, paths: Floats
+    ) -> tuple[float, float]:
+        """Return the power and the expected items, with looks at `size` times the steps. `paths` hold z at each."""
         going_on, power, items = np.ones(paths.shape[-1], dtype=bool), 0.0, 0.0
-        # Equal rounds have the same boundaries at any size.
-        steps = tuple(range(1, len(looks) + 1))
+        looks = [size * step for step in steps]
         for index, n_items in enumerate(looks):
             nominal = nominal_level(Look(steps, steps[: index + 1], n_items == looks[-1]), level)
             error, (down, up, lift) = math.sqrt(self.variance / n_items), self.influence / n_items
@@ -68,7 +77,13 @@ class _Precision:
 
 
 def side_by_side(
-    twice: Sample, thrice: Sample, difference: float, margin: float, power: float, options: Options, n_rounds: int
+    twice: Sample,
+    thrice: Sample,
+    difference: float,
+    margin: float,
+    power: float,
+    options: Options,
+    n_rounds: int,
 ) -> pd.DataFrame:
     """Size each design for the power, from large studies with two and three physicians an item and one item a case.
 
@@ -91,15 +106,17 @@ def side_by_side(
 def _smallest(
     precision: _Precision, n_rounds: int, margin: float, power: float, level: float
 ) -> tuple[tuple[int, ...], float, float] | None:
-    steps = np.random.default_rng(0).normal(size=(2, n_rounds, _PATHS))
-    paths = np.concatenate([steps, -steps], axis=2).cumsum(axis=1) / np.sqrt(np.arange(1, n_rounds + 1))[:, None]
-
-    def looks_of(size: int) -> tuple[int, ...]:
-        return tuple(math.ceil(size / n_rounds) * number for number in range(1, n_rounds + 1))
-
-    sizes = [size for size in _SIZES if size > 2 * n_rounds]
-    index = bisect_left(sizes, power, key=lambda size: precision.outcome(looks_of(size), margin, level, paths)[0])
+    # The first round is twice as large as the others: a look at fewer items seldom ends a study.
+    steps = tuple(range(2, n_rounds + 2)) if n_rounds > 1 else (1,)
+    moves = (
+        np.random.default_rng(0).normal(size=(2, n_rounds, _PATHS)) * np.sqrt(np.diff([0, *steps]))[:, None]
+    )
+    paths = np.concatenate([moves, -moves], axis=2).cumsum(axis=1) / np.sqrt(steps)[:, None]
+    sizes = range(math.ceil(_FEWEST_ITEMS / steps[0]), _MOST_ITEMS // steps[-1])
+    index = bisect_left(
+        sizes, power, key=lambda size: precision.outcome(steps, size, margin, level, paths)[0]
+    )
     if index == len(sizes):
         return None
-    looks = looks_of(sizes[index])
-    return looks, *precision.outcome(looks, margin, level, paths)
+    looks = tuple(step * sizes[index] for step in steps)
+    return looks, *precision.outcome(steps, sizes[index], margin, level, paths)

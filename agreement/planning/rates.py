@@ -54,7 +54,7 @@ def sampling_rates(parts: Parts, judge: str, strata: Labels) -> dict[str, float]
 
 
 def influence_by_item(study: Sample) -> Floats:
-    """Return each item's influence on the difference, where each is a case. The variance of its mean is the estimate's."""
+    """Return each item's influence on the difference, where each is a case."""
     return empirical_influence(gap_statistic(find_metric(None, study.scale), study)) * study.n_cases
 
 

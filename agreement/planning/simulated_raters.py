@@ -24,7 +24,7 @@ from agreement.matrix import RaterMatrix, Scale, SimulatedRater, parts_of, requi
 
 # Large enough that its own sampling error is small beside any margin.
 _LARGE_STUDY = (15_000, 4, 2)
-_HUGE_STUDY = (150_000, 4, 2)
+_LARGE_STUDIES = 10
 _FITTING_STUDY = (6_000, 4, 2)
 _MOST_ERROR = 0.995
 _CASES_A_CLUSTER = 4
@@ -73,6 +73,8 @@ class World:
     clustering: Clustering | None = None
     # Each physician's own bias. The largest sets the limit for the judge's.
     biases: tuple[float, ...] = (0.0,)
+    # The judge's true agreement less the physicians', if it is known.
+    known_difference: float | None = None
 
     def sample(self, design: Design, rng: Any = 0) -> Sample:
         """Simulate a study, with the judge as rater 0."""
@@ -94,10 +96,17 @@ class World:
         )
         return judge_sample(parts_of(study.ratings), ["judge"], None, Options())
 
-    def agreement(self, design: Design = _LARGE_STUDY) -> tuple[float, float]:
+    def agreement(self, seed: int = 0) -> tuple[float, float]:
         """Return the true physician-physician and judge-physician agreement."""
-        sample, metric = self.sample(design), find_metric(None, self.scale)
+        sample, metric = self.sample(_LARGE_STUDY, seed), find_metric(None, self.scale)
         return panel_statistic(metric, sample).value, metric.against_singles(sample).value
+
+    def difference(self) -> float:
+        """Near the margin, 0.005 of difference is 5 points of power, so this takes many more items."""
+        if self.known_difference is not None:
+            return self.known_difference
+        panel, judge = np.mean([self.agreement(seed) for seed in range(_LARGE_STUDIES)], axis=0)
+        return float(judge - panel)
 
     def with_agreement(self, who: str, target: float) -> "World":
         """Set the noise of the "physician" or the "judge" so that their agreement is the target."""
@@ -107,7 +116,7 @@ class World:
 
         def with_error_share(share: float) -> World:
             changed: dict[str, Any] = {who: replace(getattr(self, who), noise=(share / (1 - share)) ** 0.5)}
-            return replace(self, **changed)
+            return replace(self, known_difference=None, **changed)
 
         @cache
         def excess(share: float) -> float:  # nearly a straight line, so few steps are needed
@@ -123,7 +132,7 @@ class World:
         return world.with_difference(target - world.agreement()[0]) if who == "judge" else world
 
     def with_difference(self, target: float) -> "World":
-        """Trim the judge's noise by one Newton step. Near the margin, 0.005 of difference is 5 points of power."""
+        """Trim the judge's noise by one Newton step."""
 
         def with_more_variance(more: float) -> World:
             noise = max(self.judge.noise**2 + more, 0) ** 0.5
@@ -131,12 +140,13 @@ class World:
 
         step = 0.1 * (self.judge.noise**2 + self.judge.slope**2) + 1e-3
         slope = (with_more_variance(step).agreement()[1] - self.agreement()[1]) / step
-        panel, judge = self.agreement(_HUGE_STUDY)
-        return (
-            with_more_variance(float(np.clip((target - judge + panel) / slope, -step, step)))
+        before = self.difference()
+        more = (
+            float(np.clip((target - before) / slope, max(-step, -(self.judge.noise**2)), step))
             if slope < 0
-            else self
+            else 0.0
         )
+        return replace(with_more_variance(more), known_difference=before + slope * more)
 
 
 def stated_world(scale: Scale, case_share: float, clustering: Clustering | None = None) -> World:

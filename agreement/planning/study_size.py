@@ -1,21 +1,18 @@
 """How large a validation study must be, by simulation."""
 
 import itertools
-import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from agreement.coefficients import find_metric
-from agreement.comparison import DEFAULT_MARGIN, JudgeAndPanel, Question
+from agreement.comparison import DEFAULT_MARGIN
 from agreement.core import (
     Fault,
-    Floats,
     Note,
     Notes,
     RatingsError,
@@ -28,7 +25,10 @@ from agreement.core import (
     seed_from,
 )
 from agreement.inference import Options
-from agreement.matrix import RaterMatrix, Scale, as_list
+from agreement.matrix import MOST_LOOKS, RaterMatrix, Scale, as_list
+from agreement.planning.designs import side_by_side
+from agreement.planning.power import Simulator
+from agreement.planning.rates import READS
 from agreement.planning.simulated_raters import Clustering, Design, Layout, World, pilot_world, stated_world
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _DESIGN = ["n_cases", "items_per_case", "physicians_per_item"]
 _CLUSTER_SHARE = 0.2
-_STUDIES_A_TASK = 50
+_LARGE_STUDY = 60_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +49,11 @@ class StudySize(Result):
         Each design's ``power``, its Monte Carlo ``power_error``, and the median interval ``width``.
     best : Series or None
         The row of `to_frame` that meets the goal with the fewest physician scores.
+    designs : DataFrame or None
+        Ways to grade that reach the power, with one item a case: their ``looks`` in items, ``expected_scores`` and
+        ``most_scores``. Empty if no size would pass the judge; None with clusters, or a goal for the width.
+    recommended : Series or None
+        The row of `designs` with the fewest expected scores.
     margin, power : float
     width : float or None
     notes : tuple of Note
@@ -60,6 +65,13 @@ class StudySize(Result):
     width: float | None
     notes: Notes
     table: pd.DataFrame
+    designs: pd.DataFrame | None = None
+
+    @property
+    def recommended(self) -> "pd.Series[Any] | None":
+        if self.designs is None or self.designs.empty:
+            return None
+        return self.designs.sort_values("expected_scores", kind="stable").iloc[0]
 
     @property
     @in_json
@@ -68,7 +80,24 @@ class StudySize(Result):
         return enough.sort_values("physician_scores", kind="stable").iloc[0] if len(enough) else None
 
     def cite(self) -> str:
-        """Return the recommendation as a sentence."""
+        """Return the best design tried in one round, and the recommended way to grade."""
+        if (way := self.recommended) is None:
+            return self._in_one_round() + (
+                ""
+                if self.designs is None
+                else " Under these assumptions the judge would not pass at any size."
+            )
+        looks = ",".join(map(str, way["looks"]))
+        flags = f"--looks {looks}" if way["physicians_per_item"] == READS else f"--n {looks}"
+        flags += f" --margin {self.margin:g}" if self.margin != DEFAULT_MARGIN and "--looks" in flags else ""
+        return f"{self._in_one_round()} Recommended: {_described(way)} (agreement sample {flags})."
+
+    def _details(self) -> list[str]:
+        ways = [] if self.designs is None else [way for _, way in self.designs.iterrows()]
+        heading = [f"For {self.power:.0%} power, by large-sample theory, with one item a case:"] if ways else []
+        return [*heading, *(f"- {_described(way)}." for way in ways), *self.notes]
+
+    def _in_one_round(self) -> str:
         if (best := self.best) is None:
             goal = f"{self.power:.0%} power" if self.width is None else f"an interval width of {self.width:g}"
             more = "cases and clusters" if "n_clusters" in self.table else "cases"
@@ -111,6 +140,14 @@ class StudySize(Result):
         return ax
 
 
+def _described(way: "pd.Series[Any]") -> str:
+    most = f" on average, and at most {way['most_scores']:,}" if len(way["looks"]) > 1 else ""
+    return (
+        f"{way['physicians_per_item']} physicians on items drawn {way['items']}, in "
+        f"{counted(len(way['looks']), 'round')}: {way['expected_scores']:,} scores{most}"
+    )
+
+
 def plan_study(
     pilot: RaterMatrix | None = None,
     judge: str | None = None,
@@ -125,6 +162,7 @@ def plan_study(
     n_clusters: int | Iterable[int] | None = None,
     clusters: Layout | None = None,
     cluster_share: float | None = None,
+    n_rounds: int = 4,
     margin: float = DEFAULT_MARGIN,
     power: float = 0.8,
     width: float | None = None,
@@ -135,8 +173,8 @@ def plan_study(
 ) -> StudySize:
     """Find how many cases, responses and physicians a study needs.
 
-    Each design is simulated with `simulate_panel` and analysed as `compare_judge` would. Power is the share of
-    studies that end non-inferior. Agreement is QWK, or kappa on a binary scale.
+    Each design is simulated with `simulate_panel`, and power is the share of studies that `compare_judge` would end
+    as non-inferior. Grading in rounds is set beside it. Agreement is QWK, or kappa on a binary scale.
 
     Parameters
     ----------
@@ -161,6 +199,8 @@ def plan_study(
         Whether responses go to the clusters in turn, or whole cases do. Without a pilot only.
     cluster_share : float, default 0.2
         The share of the variance in quality that lies between clusters. Without a pilot only.
+    n_rounds : int
+        For the design that is graded in rounds.
     margin, confidence_level : float
         As in `compare_judge`.
     power : float
@@ -168,7 +208,7 @@ def plan_study(
     width : float, optional
         A goal for the median width of the difference's interval, in place of `power`.
     n_studies : int
-        Simulated studies for each design. 1,000 give power a standard error under 1.6 points.
+        Simulated studies for each design. 1,000 give power a standard error of 2.5 points at most.
     executor : concurrent.futures.Executor, optional
         Such as a process pool or ``dask.distributed.Client().get_executor()``. Results do not depend on it.
     rng : int or Generator, optional
@@ -176,7 +216,7 @@ def plan_study(
     Returns
     -------
     StudySize
-        With ``best``, ``notes``, ``cite()``, ``to_frame()`` and ``plot()``.
+        With ``best``, ``designs``, ``recommended``, ``notes``, ``cite()``, ``to_frame()`` and ``plot()``.
 
     Examples
     --------
@@ -191,8 +231,8 @@ def plan_study(
     sizes = {name: sorted(set(as_list(counts))) for name, counts in given.items()}
     faults = [
         Fault(f"{name}={listed(counts)} cannot be simulated", f"Give whole numbers from {fewest} up.")
-        for name, counts in (sizes | {"n_studies": [n_studies]}).items()
-        for fewest in [1 if name in ("items_per_case", "n_studies") else 2]
+        for name, counts in (sizes | {"n_studies": [n_studies], "n_rounds": [n_rounds]}).items()
+        for fewest in [1 if name in ("items_per_case", "n_studies", "n_rounds") else 2]
         if not counts or any(not isinstance(count, int | np.integer) or count < fewest for count in counts)
     ]
     shares = {"margin": margin, "power": power, "width": 0.5 if width is None else width}
@@ -201,6 +241,8 @@ def plan_study(
         for name, value in shares.items()
         if not 0 < value < 1
     ]
+    if not faults and n_rounds > MOST_LOOKS:
+        faults.append(Fault(f"n_rounds={n_rounds} is too many", f"Give at most {MOST_LOOKS}."))
     if faults:
         raise RatingsError(faults)
     clustering = _stated_clustering(pilot, n_clusters is not None, clusters, cluster_share)
@@ -208,26 +250,23 @@ def plan_study(
     if world.clustering and world.clustering.count:
         sizes.setdefault("n_clusters", [world.clustering.count])
     designs, left_out = _designs(sizes, world.clustering)
-    batches = [
-        range(start, min(start + _STUDIES_A_TASK, n_studies))
-        for start in range(0, n_studies, _STUDIES_A_TASK)
-    ]
-    work = partial(_simulate_studies, world, margin, options, seed)
-    outcomes = list((executor.map if executor else map)(work, list(itertools.product(designs, batches))))
-    passed, widths = np.concatenate(outcomes).reshape(len(designs), n_studies, 2).transpose(2, 0, 1)
-
+    difference = world.difference()
+    simulate = Simulator(world, difference, margin, options, n_studies, seed)
     table = pd.DataFrame(designs, columns=list(sizes))
     table["physician_scores"] = table[_DESIGN].prod(axis="columns")
-    table["power"] = passed.mean(axis=1)
-    table["power_error"] = np.sqrt(passed.var(axis=1) / n_studies)
-    table["width"] = np.median(widths, axis=1)
+    table[["power", "power_error", "width"]] = list((executor.map if executor else map)(simulate, designs))
     table["meets_goal"] = table["power"] >= power if width is None else table["width"] <= width
+    ways = None
+    if width is None and not world.clustering:
+        twice, thrice = (world.sample((_LARGE_STUDY, 1, reads)) for reads in (2, READS))
+        ways = side_by_side(twice, thrice, difference, margin, power, options, n_rounds)
     return StudySize(
         margin,
         power,
         width,
         (*notes, *left_out, Note("simulations", f"{n_studies:,} simulated studies a design, seed {seed}.")),
         table,
+        ways,
     )
 
 
@@ -297,7 +336,7 @@ def _world(
     for who, target in [("physician", panel_agreement), ("judge", judge_agreement)]:
         world = world if target is None else world.with_agreement(who, target)
     if pilot is None and judge_agreement is None:
-        world = replace(world, judge=world.physician)
+        world = replace(world, judge=world.physician, known_difference=0.0)
     panel, judged = world.agreement()
     assumed = (
         f"Assumed: {find_metric(None, world.scale).label} {panel:.2f} between physicians and {judged:.2f} for the "
@@ -313,17 +352,3 @@ def _world(
             + (f" The pilot has {found.count:,} clusters to tell these from." if found.count else "")
         )
     return world, [*notes, *(Note("assumptions", text) for text in said)]
-
-
-def _simulate_studies(
-    world: World, margin: float, options: Options, seed: int, task: tuple[Design, range]
-) -> Floats:
-    """Return, for each study, whether it ends non-inferior and the width of its interval."""
-    design, studies = task
-    outcomes = []
-    for study in studies:
-        sample = world.sample(design, np.random.default_rng([seed, *design, study]))
-        pair = JudgeAndPanel(sample, Question(margin=margin), options)
-        width = pair.difference.high - pair.difference.low
-        outcomes.append((pair.passes, math.inf if math.isnan(width) else width))
-    return np.array(outcomes, dtype=float)

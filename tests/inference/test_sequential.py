@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
-from agreement.inference import critical_values, nominal_level, repeated_p_value, stopping_chances
+from agreement.inference import critical_values, nominal_level, repeated_p_value
 from agreement.matrix import Look
 
 RPACT = pd.read_csv(Path(__file__).parent / "rpact" / "values.csv")
@@ -23,16 +23,12 @@ def test_boundaries_are_rpacts(name):
         assert critical_values(look, alpha)[-1] == pytest.approx(expected, abs=1e-4)
 
 
-def test_looks_close_together_hold_the_level_and_give_the_power():
+def test_looks_close_together_hold_the_level():
     items = (200, 201, 420, 430)
     look = Look((600,), items, is_final=True)
     steps = np.random.default_rng(0).normal(size=(400_000, 4)) * np.sqrt(np.diff(items, prepend=0))
     z = steps.cumsum(axis=1) / np.sqrt(items)
     assert (z > critical_values(look, 0.025)).any(axis=1).mean() == pytest.approx(0.025, abs=0.001)
-    crossed = np.logical_or.accumulate(
-        z + 2.8 * np.sqrt(np.divide(items, 430)) > critical_values(look, 0.025), 1
-    )
-    assert stopping_chances(look, 0.025, 2.8).cumsum() == pytest.approx(crossed.mean(axis=0), abs=0.003)
 
 
 def test_the_repeated_p_value_is_alpha_on_the_boundary():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.comparison import JudgeAndPanel, Question
 from agreement.inference import Options
+from agreement.planning.power import Simulator
 from agreement.planning.simulated_raters import pilot_world, stated_world
 
 SMALL = {"panel_agreement": 0.7, "n_cases": [8, 60], "items_per_case": 4, "n_studies": 60}
@@ -167,3 +170,34 @@ def test_the_command_writes_the_table_and_the_curve(tmp_path):
     assert "60 cases of 4 responses" in result.output
     assert np.array_equal(pd.read_csv(tmp_path / "a.csv")["meets_goal"], [False, True])
     assert "Median interval width" in (tmp_path / "a.svg").read_text()
+
+
+def test_ways_to_grade_are_sized_for_the_power_and_rounds_are_recommended(plan):
+    ways = plan.designs
+    assert ways["physicians_per_item"].tolist() == [2, 3, 3]
+    assert ways["power"].between(0.8, 0.82).all()
+    assert (ways["most_scores"] == ways["physicians_per_item"] * ways["looks"].str[-1]).all()
+    assert ways["expected_scores"].is_monotonic_decreasing
+    assert f"--looks {','.join(map(str, ways['looks'][2]))})" in plan.cite()
+    # The formula against simulation, for two physicians at random.
+    (n_items,) = ways["looks"][0]
+    simulated = ag.plan_study(panel_agreement=0.7, n_cases=n_items, items_per_case=1, n_studies=400)
+    assert simulated.to_frame()["power"][0] == approx(0.8, abs=0.06)
+
+
+@pytest.mark.parametrize("bias", [0.0, 0.3])
+def test_power_is_that_of_studies_analysed_in_full(bias):
+    """The lenient judge often passes on agreement alone."""
+    world = replace(stated_world(ag.Scale.parse("0..5"), 0.3), judge=ag.SimulatedRater(bias, 0.5 - bias / 2))
+    power, error, width = Simulator(world, world.difference(), 0.1, Options(), 300, 0)((30, 4, 2))
+    pairs = [JudgeAndPanel(world.sample((30, 4, 2), seed), Question(), Options()) for seed in range(150)]
+    assert power == approx(np.mean([pair.passes for pair in pairs]), abs=2.5 * np.hypot(error, 0.04))
+    assert width == approx(
+        np.median([pair.difference.high - pair.difference.low for pair in pairs]), rel=0.05
+    )
+
+
+def test_no_way_to_grade_passes_a_judge_beyond_the_margin():
+    plan = ag.plan_study(**SMALL | {"judge_agreement": 0.55})
+    assert plan.designs.empty
+    assert plan.recommended is None

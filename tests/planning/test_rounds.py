@@ -17,7 +17,7 @@ from agreement.matrix import STRATUM, look_of, parts_of
 from agreement.planning.assignment import assign_several
 from agreement.planning.rates import sampling_rates
 from agreement.planning.strata import item_strata
-from tests.designs import World, judge
+from support.designs import World, judge
 from tests.planning.test_sample_loop import SHEET, command, rows_of, weights_of
 
 GRADERS = ["Ann", "Raj", "Mei", "Tom"]
@@ -65,7 +65,7 @@ class Study:
 
 
 def test_three_rounds_with_a_grader_who_stops_early(tmp_path):
-    study = Study(tmp_path, "40,80,160", "--margin", 0.08, seed=1)
+    study = Study(tmp_path, "40,80,320", "--margin", 0.08, seed=1)
     study.fill(1)
     assert "inconclusive" in study.next()
     study.fill(2, Raj=6, Tom=20)
@@ -78,9 +78,9 @@ def test_three_rounds_with_a_grader_who_stops_early(tmp_path):
 
     key, ratings = study.key(3), ag.read_ratings(study.folder)
     assert key["item"].is_unique
-    assert len(key) == 160 + short
+    assert len(key) == 320 + short
     assert set(key["graders"].map(len)) == {3}
-    assert (study.look.items, study.look.is_final) == ((40, 80 - short, 160), True)
+    assert (study.look.items, study.look.is_final) == ((40, 80 - short, 320), True)
     # Over all rounds, the weights restore each of the judge's scores to its size in the population.
     weights = weights_of(ratings)
     restored = weights.groupby(study.drawn.judge[weights.index.astype(int)]).sum()
@@ -96,7 +96,7 @@ def test_three_rounds_with_a_grader_who_stops_early(tmp_path):
     assert report["choices"]["margin"]["value"] == 0.08
     assert report["analyses"]["all"]["comparisons"]["gpt"]["difference"]["low"] == found.difference.low
     with pytest.raises(ag.RatingsError, match="differs from the plan"):
-        ag.compare_judge(ratings, "gpt", looks=[160])
+        ag.compare_judge(ratings, "gpt", looks=[320])
 
 
 def test_a_poor_judge_ends_the_study_in_the_first_round(tmp_path):
@@ -176,8 +176,8 @@ def test_strata_are_credited_only_where_the_weights_restore_them():
         side.mean() ** 2 * gap[side & chosen].var(ddof=1) / (side & chosen).sum() for side in (low, ~low)
     )
     between = low.mean() * (~low).mean() * (gap[low].mean() - gap[~low].mean()) ** 2 / 3000
-    assert error(table) == pytest.approx(np.sqrt(within + between), rel=0.015)
-    assert error(table) < 0.97 * error(table.drop(columns=STRATUM))
+    assert error(table) == pytest.approx(np.sqrt(within + between), rel=0.01)
+    assert error(table.drop(columns=STRATUM)) > 1.02 * np.sqrt(within + between)
     assert error(table[item < 2000]) == error(table[item < 2000].drop(columns=STRATUM))
 
 
