@@ -39,7 +39,7 @@ class _Precision:
     bias_limit: float
 
     @classmethod
-    def of(cls, pair: JudgeAndPanel, difference: float, by_score: bool) -> "_Precision":
+    def of(cls, pair: JudgeAndPanel, difference: float, limit: float, by_score: bool) -> "_Precision":
         study = pair.compared
         strata = item_strata(study.parts, "judge" if by_score else None)
         stratum, names = pd.factorize(strata)
@@ -53,7 +53,6 @@ class _Precision:
             for values in (empirical_influence(statistic) * study.n_cases for statistic in (gap, bias))
         ]
         influence = np.array([*gap.own_influence, gap.baseline_lift()]) * study.n_cases * (share @ weight)
-        limit = pair.comparison.bias_limit
         return cls(difference, variances[0], influence, bias.value, variances[1], limit)
 
     def outcome(
@@ -92,7 +91,8 @@ def side_by_side(
     pairs = [JudgeAndPanel(study, Question(margin=margin), options) for study in (twice, thrice)]
     rows = []
     if difference > -margin and pairs[0].passes:
-        at_random, by_score = (_Precision.of(pair, difference, pair is pairs[1]) for pair in pairs)
+        limit = pairs[0].comparison.bias_limit
+        at_random, by_score = (_Precision.of(pair, difference, limit, pair is pairs[1]) for pair in pairs)
         designs = [("at random", 2, 1, at_random)]
         designs += [("by the judge's score", READS, count, by_score) for count in sorted({1, n_rounds})]
         for items, reads, count, precision in designs:

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from agreement.coefficients import find_metric
 from agreement.comparison import JudgeAndPanel, Question, gap_statistic
 from agreement.core import Floats
-from agreement.inference import Options, t_quantile, two_way_bounds
+from agreement.inference import Options, Statistic, t_quantile, two_way_bounds
 from agreement.planning.simulated_raters import Design, World
 
 _POOL_ITEMS, _FEWEST_POOL_CASES = 60_000, 1_500
@@ -29,11 +28,12 @@ class Simulator:
     options: Options
     n_studies: int
     seed: int
+    _pools: dict[tuple[int, int], Statistic] = field(default_factory=dict)
 
     def __call__(self, design: Design) -> tuple[float, float, float]:
         """Return the power, its Monte Carlo error, and the median width of the interval."""
         if self.world.clustering:
-            pairs = islice(self._studies(design), self.n_studies)
+            pairs = self._studies(design)
             passed, widths = np.array(
                 [(pair.passes, pair.difference.high - pair.difference.low) for pair in pairs]
             ).T
@@ -51,19 +51,24 @@ class Simulator:
             sample = self.world.sample(design, np.random.default_rng([self.seed, *design, study]))
             yield JudgeAndPanel(sample, Question(margin=self.margin), self.options)
 
+    def _pool(self, per_case: int, reads: int) -> Statistic:
+        if (per_case, reads) not in self._pools:
+            pool = self.world.sample(
+                (max(_POOL_ITEMS // per_case, _FEWEST_POOL_CASES), per_case, reads), self.seed
+            )
+            self._pools[per_case, reads] = gap_statistic(find_metric(None, pool.scale), pool)
+        return self._pools[per_case, reads]
+
     def _intervals(self, design: Design) -> Floats:
         """Return the bounds of the difference in each study, as one jackknife over all studies at once.
 
         The difference is a function of sums over cases, so a study is some rows of one very large study's sums.
         """
         n_cases, per_case, reads = design
-        pool = self.world.sample(
-            (max(_POOL_ITEMS // per_case, _FEWEST_POOL_CASES), per_case, reads), self.seed
-        )
-        gap = gap_statistic(find_metric(None, pool.scale), pool)
+        gap = self._pool(per_case, reads)
         sums = gap.sums if isinstance(gap.sums, np.ndarray) else gap.sums.toarray()
         generator, level = np.random.default_rng([self.seed, *design]), self.options.confidence_level
-        down, up, lift = np.array([*gap.own_influence, gap.baseline_lift()]) * pool.n_cases / n_cases
+        down, up, lift = np.array([*gap.own_influence, gap.baseline_lift()]) * len(sums) / n_cases
         bounds, step, t = [], max(_BATCH_CASES // n_cases, 1), t_quantile(level, n_cases - 1)
         for start in range(0, self.n_studies, step):
             rows = sums[generator.integers(len(sums), size=(min(step, self.n_studies - start), n_cases))]

@@ -94,7 +94,9 @@ class StudySize(Result):
 
     def _details(self) -> list[str]:
         ways = [] if self.designs is None else [way for _, way in self.designs.iterrows()]
-        heading = [f"For {self.power:.0%} power, by large-sample theory, with one item a case:"] if ways else []
+        heading = (
+            [f"For {self.power:.0%} power, by large-sample theory, with one item a case:"] if ways else []
+        )
         return [*heading, *(f"- {_described(way)}." for way in ways), *self.notes]
 
     def _in_one_round(self) -> str:
