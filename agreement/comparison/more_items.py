@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from agreement.comparison import pairing
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.core import Estimate, Note
-from agreement.inference import nominal_level
+from agreement.inference import critical_values, nominal_level
 from agreement.matrix import Look
 
 _POWER = 0.8
@@ -29,7 +29,7 @@ def items_needed(pair: PairedEstimates) -> int | None:
     if more > max(_MOST_TIMES * n_items, _MOST_ITEMS):
         return None
     step: int = 10 ** max(int(math.log10(more)) - 1, 1)
-    return step * math.ceil(more / step)
+    return step * math.ceil(round(more, 6) / step)
 
 
 def _lasting_share(pair: PairedEstimates) -> float:
@@ -48,9 +48,18 @@ def _growth(pair: PairedEstimates, estimate: Estimate, limit: float, lasting: fl
         return math.inf
     level, look = pair.options.confidence_level, pair.look
     now = ndtri((1 + nominal_level(look, level)) / 2)
-    last = look and Look(look.planned, look.planned, is_final=True)
-    then = ndtri((1 + nominal_level(last, level)) / 2)
     kept = np.geomspace(1, 1e-4, 1000)  # the present items' share of the larger study
+    then = np.full(len(kept), now)
+    if (
+        look
+        and (later := [size for size in look.planned[look.number :] if size > look.items[-1]])
+        and not look.is_final
+    ):
+        # A verdict can be read only at a look, each with its own boundary.
+        whole = Look(look.planned, (*look.items, *later), is_final=True)
+        bounds = critical_values(whole, (1 - level) / 2)[look.number :]
+        kept = np.r_[look.items[-1] / np.array(later), kept[kept < look.items[-1] / later[-1]]]
+        then = np.pad(bounds, (0, len(kept) - len(bounds)), mode="edge")
     width = then * np.sqrt(lasting + (1 - lasting) * kept)
     drift = ndtri(_POWER) * np.sqrt((1 - lasting) * kept * (1 - kept))
     enough = np.flatnonzero(reach / now * (width + drift) < abs(estimate.value - limit))
@@ -66,4 +75,9 @@ def items_note(count: int | None, look: Look | None) -> Note:
     if look is None:
         advice = "A second analysis keeps its error rate only if it was planned (looks=)."
         return Note("items-needed", f"{text}.", advice=advice)
-    return Note("items-needed", f"{text}, but the plan has no look left." if look.is_final else f"{text}.")
+    return Note(
+        "items-needed",
+        f"{text}, which is more than the plan has left."
+        if look.is_final or look.items[-1] + count >= look.planned[-1] + 10
+        else f"{text}.",
+    )

@@ -214,7 +214,7 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
         _moments(world(rough, (bias,)).sample(_FITTING_STUDY))[0] for bias in (-_BIAS_STEP, _BIAS_STEP)
     )
     points_per_unit = max(high - low, 1e-3 * spread) / (2 * _BIAS_STEP)
-    biases = tuple(map(float, physician_effects(panel, panel.value) / points_per_unit))
+    biases = tuple(map(float, physician_effects(panel, panel.value)[panel.active_raters] / points_per_unit))
     gap = gap_statistic(find_metric(None, sample.scale), sample).value
     notes = []
     if not np.allclose(sample.mass[sample.unit], 1):

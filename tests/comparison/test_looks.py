@@ -105,3 +105,13 @@ def test_the_plan_reaches_the_report_by_flag_and_study_file(tmp_path):
         assert found["difference"]["low"] == pytest.approx(expected.difference.low)
         assert found["items_needed"] == expected.items_needed
     assert "Lan and DeMets 1983" in (tmp_path / "r.md").read_text()
+
+
+def test_in_rounds_the_items_needed_reach_a_look():
+    results = [
+        ag.compare_judge(World(n_items=50).draw(seed).ratings(), "judge", looks=[50, 100, 200, 400])
+        for seed in range(12)
+    ]
+    within = {result.items_needed for result in results if result.items_needed and result.items_needed <= 350}
+    assert len(within) > 1
+    assert within <= {50, 150, 350}
