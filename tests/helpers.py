@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -24,3 +26,13 @@ def from_counts(counts, **keywords):
 
 def bounds(estimate):
     return estimate.value, estimate.low, estimate.high
+
+
+def noted(source, code, *values):
+    """Return the note with this code that gives these values, whole and in order, in whatever words. Else None.
+
+    `source` is a result, or a list of notes or of a reader's questions.
+    """
+    pattern = ".*".join(rf"(?<![\w-])(?<!\d[.,]){re.escape(str(value))}(?!\w|[.,]\d)" for value in values)
+    coded = (note for note in getattr(source, "notes", source) if getattr(note, "code", None) == code)
+    return next((note for note in coded if re.search(pattern, str(note), re.DOTALL)), None)

@@ -7,7 +7,7 @@ import agreement as ag
 from agreement.bayes.study import prepare
 from agreement.matrix.matrix import parts_of
 from tests.bayes.helpers import changed, with_maxima
-from tests.helpers import N, matrix
+from tests.helpers import N, matrix, noted
 
 
 def simulated(**options):
@@ -40,7 +40,7 @@ def test_tasks_are_pooled_only_on_request():
     ratings = changed(simulated(), attributes={"task": np.repeat(np.array(["a", "b"], dtype=object), 6)})
     with pytest.raises(ag.RatingsError, match=r"select\(task=\.\.\.\), or pass pool=True"):
         ag.fit_rater_model(ratings)
-    assert "pooled over task" in prepare(ratings, pool=True).notes[0]
+    assert noted(prepare(ratings, pool=True).notes[:1], "pooled", "task")
     assert prepare(ratings.select(task="a")).n_items == 6
 
 
@@ -57,7 +57,7 @@ def test_failed_calls_are_missing_and_not_zero():
     failed = np.isnan(parts_of(ratings).score).sum()
     study = prepare(ratings)
     assert len(study.score) == 240 * 3 - failed
-    assert f"Left out: {failed} scores of judge, missing (call failed)." in study.notes
+    assert noted(study, "left-out", failed, "judge", "call failed")
 
 
 def test_a_judges_training_cases_are_left_out():
@@ -71,19 +71,19 @@ def test_training_items_stand_in_for_undeclared_cases():
     ratings = matrix([0, 1], [1, 1], [1, 0], scale="0..1", judges="C")
     study = prepare(changed(ratings, provenance={"C": {"training_cases": ["i1", "i2"]}}))
     assert study.judges == ()
-    assert "No usable score is left for C." in study.notes
+    assert noted(study, "no-scores", "C")
 
 
 def test_a_score_above_its_maximum_is_counted():
     ratings = with_maxima(simulated(scale="interval 0..1"), [3, 7])
     study = prepare(changed(ratings, score=np.r_[5.0, parts_of(ratings).score[1:]]))
     assert study.comparable_score.max() == 1
-    assert "Counted as the item's maximum: 1 score above it." in study.notes
+    assert noted(study, "above-maximum", 1)
 
 
 def test_word_levels_say_how_they_count():
     study = prepare(matrix(["poor", "good"], ["fair", "good"], scale="poor<fair<good"))
-    assert "Labels count as points: poor 0, fair 1, good 2." in study.notes
+    assert noted(study, "labels-as-points", "poor 0, fair 1, good 2")
 
 
 def test_blank_maxima():

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
-from tests.helpers import bounds, matrix
+from tests.helpers import bounds, matrix, noted
 
 SAVED = Path(__file__).with_name("score_map_v1.json")
 SQUEEZED = {"j": ag.SimulatedRater(bias=-0.8, slope=0.6, noise=0.25)}
@@ -75,7 +75,7 @@ def test_intervals_allow_for_the_fit():
         refitted, fixed = (
             ag.compare_judge(one, "m") for one in (mended, mended.select(raters=[*mended.panel, "m"]))
         )
-        assert any("do not allow" in note for note in fixed.notes)
+        assert noted(fixed, "map-held-fixed")
         widths.append([one.difference.high - one.difference.low for one in (refitted, fixed)])
     ratio = np.divide(*np.transpose(widths))
     assert ratio.min() >= 1 - 1e-9
@@ -152,13 +152,11 @@ def test_each_task_has_its_own_map_and_a_selected_one_the_same_interval():
         alone = ag.compare_judge(mended.select(task=task), "m")
         assert abs(result.bias.value) < 0.3
         assert bounds(alone.difference) == approx(bounds(result.difference))
-        assert any("default intervals allow" in note for note in alone.notes)
+        assert noted(alone, "map-refitted")
     later = pd.DataFrame({"item": ["x", "y"], "task": ["T1", "T2"], "score": 3})
     assert ag.ScoreMap.fit(ratings, "j").apply(later)["score"].tolist() == [2, 4]
 
 
 def test_no_allowance_is_claimed_for_a_map_that_cannot_be_made_again(ratings):
     mended = ag.recalibrate(ratings, "j", name="m")
-    assert any(
-        "do not allow" in note for note in ag.compare_judge(mended.select(cases=ratings.cases[:4]), "m").notes
-    )
+    assert noted(ag.compare_judge(mended.select(cases=ratings.cases[:4]), "m"), "map-held-fixed")

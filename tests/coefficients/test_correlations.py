@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import agreement as ag
 from support.one_reference import weighted
-from tests.helpers import bounds, matrix
+from tests.helpers import bounds, matrix, noted
 
 SCIPY = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
 PEERS = dict.fromkeys("ABCDEF", ag.SimulatedRater())
@@ -93,7 +93,7 @@ def test_judges_who_scored_everything_need_no_weights():
     assert bounds(ag.qwk(sampled, raters=["j", "k"])) == bounds(ag.qwk(ratings, raters=["j", "k"]))
     result = ag.compare_judge(sampled, "j")
     assert result.judge.n_items == 120
-    assert "Left out 120 items with no sampling weight, or one of 0." in result.notes
+    assert noted(result, "unsampled", 120)
 
 
 def test_gemini_on_advice_giving(reference_data):

@@ -10,7 +10,7 @@ from pytest import approx
 from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
-from tests.helpers import N, bounds, from_counts, matrix
+from tests.helpers import N, bounds, from_counts, matrix, noted
 
 WORDS = ["poor", "poor", "fair", "good", "good", "fair"], ["poor", "fair", "fair", "good", "fair", "good"]
 
@@ -61,7 +61,7 @@ def test_alpha_stays_negative():
 def test_missing_is_no_label():
     result = ag.cohen_kappa(matrix([0, 1, 2, N, 1], [0, 1, N, 2, 1]))
     assert (result.value, result.n_items) == (1, 3)
-    assert any("2 items had a single rater" in note for note in result.notes)
+    assert noted(result, "single-rater", 2)
 
 
 def test_rotating_raters():
@@ -147,7 +147,7 @@ def test_a_failed_call_is_missing_and_counted():
     )
     result = ag.qwk(ratings.with_judge(scores, name="judge"), raters=["A", "judge"])
     assert (result.value, result.n_items) == (1, 5)
-    assert any("1 of 6 failed" in note for note in result.notes)
+    assert noted(result, "missing-scores", 1, 6, "call failed")
 
 
 def test_the_yardstick_is_the_same_for_the_judge():

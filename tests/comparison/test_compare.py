@@ -8,7 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
 from agreement.matrix.matrix import parts_of
-from tests.helpers import N, bounds, matrix
+from tests.helpers import N, bounds, matrix, noted
 
 PHYSICIANS = {f"P{index}": ag.SimulatedRater() for index in range(6)}
 JUDGES = {
@@ -121,7 +121,7 @@ def test_failed_calls_can_make_a_verdict_fragile(failure_rate, fragile):
     # Guesses have a kappa of 0, so they dilute the judge's in proportion.
     guessed = result.checks.loc["failed-calls", "value"]
     assert guessed == approx((1 - failure_rate) * result.judge.value - result.panel.value, abs=0.02)
-    assert any("of 840 failed" in note for note in result.notes)
+    assert noted(result, "missing-scores", 840, "call failed")
 
 
 def test_unrepresentative_doubly_graded_items_are_noticed(ratings):
@@ -156,9 +156,9 @@ def test_training_cases_are_left_out(ratings):
         ag.compare_judge(ratings.select(cases=ratings.cases[30:]), "peer"),
     )
     assert bounds(result.difference) == approx(bounds(expected.difference))
-    assert any("Left out 30 cases" in note for note in result.notes)
+    assert noted(result, "tuned", 30, 180, "peer")
     assert ag.judge_difference(tuned, "noisy", "peer").n_cases == 110
-    assert any("was tuned on" in note for note in ag.qwk(tuned, raters=["peer", "P1"]).notes)
+    assert noted(ag.qwk(tuned, raters=["peer", "P1"]), "tuned", "peer", 180)
 
 
 def test_nominal_labels_use_kappa_and_have_no_bias():
@@ -298,7 +298,7 @@ def test_a_forgiving_metric_says_what_the_usual_one_finds():
     study = ag.simulate_panel(n_cases=200, scale="0..1", ceiling=-1.9, physicians=physicians, judges=judges)
     result = ag.compare_judge(study.ratings, "j", metric="gwet_ac")
     assert result.agreement_verdict == "non-inferior"
-    assert any("j: inferior" in note for note in result.notes)
+    assert noted(result, "forgiving-metric", "j", "inferior")
 
 
 def test_a_stray_label_does_not_change_the_classes_of_macro_f1():

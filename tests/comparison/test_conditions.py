@@ -12,7 +12,7 @@ import agreement as ag
 from agreement.matrix import parts_of
 from support import cautions
 from support.cautions import codes, study
-from tests.helpers import bounds, matrix
+from tests.helpers import bounds, matrix, noted
 
 
 @pytest.mark.parametrize("code", cautions.DEFECTS)
@@ -31,7 +31,7 @@ def test_cautions_travel_with_the_verdict():
     result = ag.compare_judge(cautions.never_low(0), "judge")
     (caution,) = result.cautions
     assert (result.agreement_verdict, result.verdict) == ("non-inferior", "inferior")
-    assert "scores 0% of items as 1 or lower" in caution
+    assert noted([caution], "misses-extremes", "0%", 1)
     assert caution in result.cite()
     assert caution in result.notes
     assert result.to_frame()["cautions"][0] == "misses-extremes"
@@ -85,7 +85,7 @@ def test_few_cases_say_what_they_cannot_exclude():
         study(0, ag.SimulatedRater(noise=0.3), n_cases=6, items_per_case=50).ratings, "judge"
     )
     limit = stats.binomtest(0, 6, alternative="less").proportion_ci().high
-    assert f"up to {limit:.0%} of cases" in result.cite()
+    assert noted(result, "few-cases", f"{limit:.0%}") in result.cite()
 
 
 def test_a_metric_from_0_to_1_is_on_another_scale():

@@ -12,6 +12,7 @@ from agreement.judges.definition import definition_hash
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from support.commands import AGREEMENT, write_jsonl
 from support.scripted import JUDGE, by_number, completion, outcomes, responses, serving
+from tests.helpers import noted
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -27,7 +28,7 @@ def test_version_1_stays_readable():
     assert scores(SAMPLES / "run-v1.jsonl") == {"a": 4, "b": 2}
     assert column.provenance["training_cases"] == ["c8", "c9"]
     assert (column.provenance["tuning_seed"], column.provenance["served_model"]) == (0, "m@main")
-    assert column.notes == ("example: 1 of 3 failed (1 cut off).",)
+    assert column.notes == (noted(column, "calls-failed", "example", 1, 3, "1 cut off"),)
 
 
 def test_the_definition_hash_of_version_1_stays_the_same():
@@ -151,7 +152,7 @@ def test_shards_part_the_items_and_merge_on_reading(server, tmp_path):
     assert scores(paths) == scores([*paths, paths[0]]) == {f"r{n}": n % 6 for n in range(30)}
     assert not read_run(paths).notes
     assert ["unfinished" in read_run(given).provenance for given in (paths, paths[::2])] == [False, True]
-    assert read_run(paths[::2]).notes == ("m lacks 1 shard of 3: 2.",)
+    assert (partial := read_run(paths[::2])).notes == (noted(partial, "absent-shards", "m", 1, 3, 2),)
 
 
 def test_files_of_different_runs_do_not_merge(server, tmp_path):

@@ -13,7 +13,7 @@ from pytest import approx
 import agreement as ag
 from agreement.matrix.design import panel_pools
 from agreement.matrix.matrix import parts_of
-from tests.helpers import N, matrix
+from tests.helpers import N, matrix, noted
 
 SAVED = Path(__file__).with_name("matrix_v1.nc")
 
@@ -172,7 +172,7 @@ def test_a_new_judge_pairs_by_id_and_keeps_its_own_items():
     assert ratings.tensor().sel(rater="j").to_series().to_dict() == approx(
         {"i1": 4, "i2": N, "i3": 5, "x": 0}, nan_ok=True
     )
-    assert "j scored 1 item that no one else did: x." in ratings.notes
+    assert noted(ratings, "judge-only-items", "j", 1, "x")
 
 
 def test_a_new_judge_with_runs_criteria_and_words():

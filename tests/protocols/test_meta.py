@@ -10,6 +10,7 @@ from agreement.inference import Options, Statistic, percentile_rank, take_sample
 from agreement.matrix import parts_of
 from support.exports import healthbench_meta_eval, write
 from support.systems import tuned_on
+from tests.helpers import noted
 from tests.protocols import definitions
 
 
@@ -118,7 +119,7 @@ def test_a_judge_that_always_says_met_has_no_macro_f1_and_is_below_the_floor():
     result = ag.meta_evaluation(matrix_of(table), "judge")
     assert result.table[["value", "percentile"]].isna().all(axis=None)
     assert set(result.table["verdict"]) == {"below"}
-    assert "gave only one label" in " ".join(result.notes)
+    assert noted(result, "one-label")
 
 
 def test_single_physicians_give_no_floor():
@@ -141,7 +142,7 @@ def test_tuned_cases_are_left_out():
     table = labelled(0)
     result = ag.meta_evaluation(tuned_on(matrix_of(table), "judge", range(10)), "judge")
     assert_equals_the_definitions(result, table[table["case"] >= 10])
-    assert "10 cases (30 items) that judge was tuned on" in " ".join(result.notes)
+    assert noted(result, "tuned", 10, 30, "judge")
 
 
 def test_bad_input_is_refused():

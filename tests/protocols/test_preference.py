@@ -10,6 +10,7 @@ import agreement as ag
 from agreement.matrix import parts_of
 from support.favour import EVEN, STUDIES, Study, claims
 from support.systems import Design, tuned_on
+from tests.helpers import noted
 
 PROVIDERS = {"GPT-5.5": "openai", "Opus 4.8": "anthropic", "Grok 4.3": "xai", "Gemini 3.5 Flash": "google"}
 
@@ -90,7 +91,7 @@ def test_links_and_tuned_cases():
     result = ag.self_preference(tuned_on(ratings, "judge", range(30)), {"judge": "B"})
     assert result["n_own"].tolist() == [70]
     assert result["against_peers"].isna().all()
-    assert "tuned on" in result.notes[0]
+    assert result.notes[0].code == "tuned"
 
 
 def two_judges(systems="AB"):
@@ -166,7 +167,7 @@ def test_systems_as_clusters_leave_the_cases():
     ratings = Study(cases=40).ratings(0)
     result = ag.self_preference(ag.RaterMatrix(replace(parts_of(ratings), cluster="system")), {"judge": "A"})
     pd.testing.assert_frame_equal(result.to_frame(), ag.self_preference(ratings, {"judge": "A"}).to_frame())
-    assert "is what is compared" in " ".join(result.notes)
+    assert noted(result, "cluster-compared")
 
 
 @pytest.mark.parametrize("cuts", [EVEN, (0,)])

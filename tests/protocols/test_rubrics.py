@@ -10,6 +10,7 @@ from pytest import approx
 import agreement as ag
 from support.exports import healthbench_results, write
 from support.systems import one_grader
+from tests.helpers import noted
 from tests.protocols import definitions
 
 
@@ -150,7 +151,7 @@ def test_result_files_give_the_scores_that_they_state(tmp_path):
     )
     raw = ag.system_scores(ratings, by="system", judge="grader")
     assert raw["value"].tolist() == approx(result.scores["unclipped"].tolist())
-    assert raw.notes[0].startswith("Warning: no physician")
+    assert (raw.notes[0].code, raw.notes[0].is_warning) == ("uncorrected", True)
 
 
 def test_only_the_mean_is_clipped():
@@ -164,20 +165,20 @@ def test_only_the_mean_is_clipped():
     )
     assert result.scores[["value", "unclipped"]].to_numpy().tolist() == [[0, -0.5], [0.5, 0.5]]
     assert result.differences["value"].tolist() == [-1]
-    assert "clipped to 0" in " ".join(result.notes)
+    assert noted(result, "clipped", 0)
 
 
 @pytest.mark.parametrize("missing", [None, "n/a"])
 def test_a_response_with_an_ungraded_criterion_has_no_score(missing):
     result = ag.rubric_scores(graded(("p", "A", [5, 5], [1, 0]), ("p", "A", [5, 5], [1, missing])))
     assert result.scores[["value", "n_items"]].to_numpy().tolist() == [[0.5, 1]]
-    assert "1 of 2 missing (a component has no score)" in " ".join(result.notes)
+    assert noted(result, "missing-scores", 1, 2, "a component has no score")
 
 
 def test_a_rubric_with_no_positive_points_has_no_score():
     result = ag.rubric_scores(graded(("p", "A", [4, 4], [1, 0]), ("q", "A", [-5], [1])))
     assert result.scores["value"].tolist() == [0.5]
-    assert "No score for 1 rubric with no positive points." in result.notes
+    assert noted(result, "no-positive-points", 1)
     with pytest.raises(ag.RatingsError, match="no positive points"):
         ag.rubric_scores(graded(("q", "A", [-5, -1], [1, 0])))
 
@@ -185,7 +186,7 @@ def test_a_rubric_with_no_positive_points_has_no_score():
 def test_unequal_repeats_are_counted():
     result = ag.rubric_scores(graded(("p", "A", [1], [1]), ("p", "A", [1], [0]), ("q", "A", [1], [1])))
     assert result.worst_at_k[["value", "n_cases"]].to_numpy().tolist() == [[0.75, 2], [0, 1]]
-    assert "Repeats are unequal" in " ".join(result.notes)
+    assert noted(result, "unequal-repeats")
 
 
 def test_another_system_is_not_a_repeat():
@@ -207,7 +208,7 @@ def test_threshold_and_control():
         "q": {"best": approx(0.1), "system": "A", "n_groups": 1}
     }
     assert result.differences.loc[("A", "doctors"), ["value", "shared_cases"]].tolist() == approx([0.1, 2])
-    assert "1 for A against doctors" in " ".join(result.notes)
+    assert noted(result, "paired", 1, "A", "doctors")
     assert ag.rubric_scores(ratings, threshold=0.1).unreached_cases.empty
 
 

@@ -11,6 +11,7 @@ from scipy import stats
 
 import agreement as ag
 from support.systems import DESIGNS, TARGET, Design, one_grader, simulate, tuned_on
+from tests.helpers import noted
 from tests.protocols.ppi_py.samples import SAMPLES, draw
 
 PPI_PY = json.loads((Path(__file__).parent / "ppi_py/values.json").read_text())
@@ -114,7 +115,7 @@ def test_a_partial_judge_reverses_a_conclusion():
     assert scores.ranking_survives is False
     assert "does not survive" in scores.cite()
     assert "(1 reversed)" in scores.cite()
-    assert "random subset" in repr(scores)
+    assert noted(scores, "random-subset") in repr(scores)
     assert not any(note.startswith("Warning") for note in scores.notes)
     assert pickle.loads(pickle.dumps(scores)).differences.equals(scores.differences)
     fair = ag.system_scores(
@@ -144,7 +145,7 @@ def test_a_corrected_mean_stays_on_the_scale_and_keeps_its_width():
     assert scores.loc["A", "low"] < 0.8 < scores.loc["A", "value"] <= scores.loc["A", "high"] <= 1
     scores = corrected(table_of([5] * 8 + [3] * 4, [2] * 8 + [0] * 4, [5] * 100), as_graded=True)
     assert scores.loc["A", "low"] < scores.loc["A", "value"] == 5
-    assert "fell off the scale" in " ".join(scores.notes)
+    assert noted(scores, "clipped", "A")
 
 
 def test_a_group_with_no_labels_is_not_corrected():
@@ -152,7 +153,7 @@ def test_a_group_with_no_labels_is_not_corrected():
     assert scores.loc["B", BOUNDS].isna().all()
     assert scores.loc["B", "judge"] == 4
     assert scores.ranking_survives is None
-    assert "No physician graded B" in " ".join(scores.notes)
+    assert noted(scores, "no-correction", "B")
 
 
 def test_no_score_is_given_if_physicians_graded_only_what_the_judge_scored_low():
@@ -185,7 +186,7 @@ def test_the_judges_scores_on_tuned_cases_are_left_out_and_the_physicians_kept()
         scores.to_frame(), ag.system_scores(rest, by="system", judge="judge").to_frame()
     )
     assert scores["n_graded"].tolist() == [40, 40]
-    assert "tuned on 20 cases" in scores.notes[0]
+    assert noted(scores.notes[:1], "tuned", 20)
 
 
 def conditions():
@@ -247,10 +248,10 @@ def test_a_condition_shown_only_for_easy_cases_is_compared_on_those():
     assert scores["value"].tolist() == approx([3, 3.5])
     assert scores.differences.loc[("text", "video"), ["value", "shared_cases"]].tolist() == approx([0.5, 20])
     assert scores.trend["value"].tolist() == approx([-0.5])
-    assert "20 for text against video" in " ".join(scores.notes)
+    assert noted(scores, "paired", 20, 20, "text", "video")
 
     apart = one_grader(table[(table["shown"] == "video") | (table["case"] < 22)], scale="0..5")
-    assert "these are unpaired" in ag.system_scores(apart, by="shown").notes[0]
+    assert ag.system_scores(apart, by="shown").notes[0].code == "unpaired"
 
 
 def test_a_system_that_no_physician_graded_keeps_its_raw_rank():

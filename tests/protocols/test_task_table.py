@@ -9,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 import agreement as ag
 from support.exports import TASKS, grand_rounds, write
 from support.systems import tuned_on, with_simulated_judges
-from tests.helpers import matrix
+from tests.helpers import matrix, noted
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_tuned_cases_leave_every_row(rounds):
     seen, rest = task.cases[:40], task.cases[40:]
     result = ag.benchmark_table(tuned_on(task, "tuned", seen))
     pd.testing.assert_frame_equal(result.table, ag.benchmark_table(task.select(cases=rest)).table)
-    assert result.notes[0].startswith("Warning: Left out 40 cases")
+    assert noted(result.notes[:1], "tuned", 40).is_warning
 
 
 def test_gaps_in_the_table_are_explained():
@@ -92,8 +92,8 @@ def test_gaps_in_the_table_are_explained():
         ag.rater_matrix(table, raters=["A", "B", "early", "late"], judges=["early", "late"], scale="0..5")
     )
     assert (result.cells != "").to_numpy().tolist() == [[True, False], [False, True], [True, False]]
-    assert "x: no scores from late." in result.notes
-    assert "y: no item has two physicians' scores" in " ".join(result.notes)
+    assert noted(result, "no-scores", "x", "late")
+    assert noted(result, "no-baseline", "y")
 
 
 def test_tolerances_can_be_declared(rounds):

@@ -5,6 +5,7 @@ from pytest import approx
 
 import agreement as ag
 from support.systems import one_grader
+from tests.helpers import noted
 
 SCALES = {"eye": "1..4", "verbal": "1..5", "motor": "1..6", "side": "left,right,both"}
 
@@ -41,7 +42,7 @@ def test_a_total_needs_all_its_components():
     np.testing.assert_equal(total.tensor().values, [[15, 14], [np.nan, 4], [np.nan, np.nan]])
     assert total.scale == ag.Scale.parse("3..15")
     assert total.judges == ("model",)
-    assert "2 of 5 totals cannot be given" in " ".join(total.notes)
+    assert noted(total, "incomplete-totals", 2, 5)
 
 
 def test_question_scores_sum_to_case_totals(tmp_path):

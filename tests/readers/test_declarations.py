@@ -8,6 +8,7 @@ from agreement.cli.reading import as_flags, reading_keywords
 from agreement.matrix import parts_of
 from agreement.readers import pattern_fields, with_answer
 from agreement.study import read_study
+from tests.helpers import noted
 from tests.readers.helpers import asked, codes, notes, refusal, scores
 
 
@@ -82,7 +83,7 @@ def test_where_keeps_rows_and_counts_the_rest(read):
 def test_recoding_is_simultaneous_and_counted(read):
     ratings = read("item,A,B\n1,1,2.0\n2,,skip it\n", recode={1: 2, 2: 1, "": 0, "Skip it": ""})
     assert scores(ratings) == {("1", "A"): 2, ("1", "B"): 1, ("2", "A"): 0}
-    assert "Recoded 4 scores" in notes(ratings)
+    assert noted(ratings, "recoded", 4)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from agreement.cli.reading import as_flags, reading_keywords
 from agreement.matrix import parts_of
 from agreement.study.provenance import ratings_hash
 from agreement.study.study_file import read_study
+from tests.helpers import noted
 
 RATERS = ["Ann", "Raj", "metric"]
 DECLARED = {"weight": "w", "higher": "worse", "judge_scale": {"metric": "interval 0..100"}}
@@ -48,7 +49,7 @@ def test_weights_reach_the_statistics_and_zero_leaves_an_item_out():
     ratings = read(table)
     expected = cohen_kappa_score(table.Ann[1:5], table.Raj[1:5], sample_weight=table.w[1:5])
     assert ag.cohen_kappa(ratings).value == pytest.approx(expected)
-    assert "1 item of weight 0" in next(note for note in ratings.notes if note.code == "zero-weights")
+    assert noted(ratings, "zero-weights", 1)
 
 
 @pytest.mark.parametrize("words", [False, True])

@@ -10,6 +10,7 @@ import pytest
 import agreement as ag
 from agreement.matrix.run_file import read_run
 from support.scripted import JUDGE, by_number, completion, outcomes, responses, serving
+from tests.helpers import noted
 
 
 def error(message, **more):
@@ -90,7 +91,7 @@ def test_reasoning_is_kept_and_not_scored(server, out, field):
     server.script = lambda _: completion([{"type": "text", "text": "Score: 4"}], **{field: "Score: 1"})
     outcome = server.run(out, 1)["r0"]
     assert (outcome.score, outcome.reasoning) == (4, "Score: 1")
-    assert "thinking was not asked for" in read_run(out).notes[0]
+    assert read_run(out).notes[0].code == "unasked-thinking"
 
 
 def test_a_failed_call_is_not_a_zero(server, out):
@@ -101,7 +102,7 @@ def test_a_failed_call_is_not_a_zero(server, out):
     ratings = ag.rater_matrix(pd.DataFrame(table), raters=["A", "B"], scale="0..5").with_judge(read_run(out))
     estimate = ag.qwk(ratings, raters=["A", "m"])
     assert (estimate.value, estimate.n_items) == (pytest.approx(1), 5)
-    assert any("1 of 6 failed" in note for note in ratings.notes)
+    assert noted(ratings, "calls-failed", 1, 6, "unreadable")
 
 
 @pytest.mark.parametrize("status", [429, 503, 502])
@@ -248,7 +249,7 @@ def test_repeats_get_their_own_seeds_and_become_runs(server, out):
 
 def test_repeats_that_never_differ_are_noted(server, out):
     server.run(out, 2, {"temperature": 1.5}, repeats=2)
-    assert "very same reply" in read_run(out).notes[0]
+    assert read_run(out).notes[0].code == "identical-repeats"
 
 
 def test_the_key_reaches_the_server_and_no_file_or_message(server, out, monkeypatch):

@@ -17,6 +17,7 @@ from agreement.matrix.run_file import read_run
 from support.commands import AGREEMENT, write_jsonl
 from support.scripted import completion
 from support.tiny import TEMPLATE, simulated_task
+from tests.helpers import noted
 
 ROWS, TABLE = simulated_task(20, 12)
 MARKED = [{**row, "response": f"{row['response']} [{row['case']}]"} for row in ROWS]
@@ -102,7 +103,7 @@ def test_only_the_panels_scores_of_the_chosen_items_are_learnt():
     wanted = TABLE[(TABLE["rater"] == "A") & (TABLE["author"] == "human")]
     wanted = wanted[wanted["case"].isin(split_cases(ratings, 0).training_cases)]
     assert {scored.call.item: scored.score for scored in scores} == dict(wanted[["item", "score"]].values)
-    assert notes == ["The condition left out 24 training scores."]
+    assert notes == [noted(notes, "condition", 24)]
 
 
 def test_scores_with_no_text_are_counted():

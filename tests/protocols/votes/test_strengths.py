@@ -14,6 +14,7 @@ from scipy.stats import t as student
 
 import agreement as ag
 from support.votes import MIRROR, read, votes
+from tests.helpers import noted
 
 WON = {"a": 1.0, "tie": 0.5, "b": 0.0}
 
@@ -146,7 +147,7 @@ def test_a_system_that_never_loses_gets_firths_estimate():
     found = ag.preference_scores(listed_votes(*["x y a"] * 10))
     # With two systems, Firth's logit adds half a win to each.
     assert found.differences["value"].item() == approx(np.log(10.5 / 0.5))
-    assert "x won every vote and y lost every vote" in found.notes[0]
+    assert noted(found.notes[:1], "never-loses", "x won", "y lost")
     assert found.notes[0].is_warning
     assert np.isfinite(found.strengths[["low", "high"]]).all(axis=None)
 
@@ -228,7 +229,7 @@ def warnings_of(found):
 
 def test_one_order_throughout_is_a_warning():
     fixed = ag.preference_scores(listed_votes(*["x y a"] * 14, *["x y b"] * 6))
-    assert "In 100% of the physicians' votes" in warnings_of(fixed)["fixed-order"]
+    assert noted(fixed, "fixed-order", "100%").is_warning
     assert not warnings_of(ag.preference_scores(listed_votes("x y a", "x y b", "y x a", "y x b")))
 
 
@@ -239,9 +240,7 @@ def test_a_judge_that_always_picks_its_own_model_is_remarked_on():
     table.loc[is_judge & has_own, "score"] = "s2"
     theirs = ag.preference_scores(read(table)).strengths.loc["s2", "net_wins"]
     found = ag.preference_scores(read(table), "judge", own="s2")
-    assert (
-        f"+1.00 by its votes, and {theirs:+.2f} by the physicians'" in warnings_of(found)["own-model-apart"]
-    )
+    assert noted(found, "own-model-apart", "+1.00", f"{theirs:+.2f}").is_warning
     assert (found.leader, found.ranking_survives) == ("s2", False)
     beside = found.against_physicians[["judge", "judge_low", "judge_high"]]
     assert beside.to_numpy() == approx(found.strengths[["value", "low", "high"]].to_numpy())

@@ -13,6 +13,7 @@ from agreement.matrix.design import panel_pools
 from agreement.matrix.matrix import parts_of
 from agreement.readers import read_responses
 from support import exports
+from tests.helpers import noted
 from tests.readers.helpers import column_of, notes, refusal, scores
 
 INSPECT_LOG = Path(__file__).with_name("inspect_logs") / "simulated.json"
@@ -50,7 +51,7 @@ def test_grand_rounds_of_the_real_size(tmp_path):
     read = scores(ratings.select(role="panel"))
     assert {key: score for key, score in read.items() if score != "unreadable grade"} == independent
     assert len(scores(ratings.select(role="reference"))) == adjudicated
-    assert f"5,250 records in 6 tasks, {ungraded} of them with no readable grade" in notes(ratings)
+    assert noted(ratings, "format", "GRAND-ROUNDS", "5,250", 6, ungraded)
     assert parts_of(ratings).source["format"] == "GRAND-ROUNDS"
     assert {task: str(ratings.select(task=task).scale) for task in ratings.criteria} == {
         "management_reasoning": "0..19 by 0.5",
@@ -102,9 +103,9 @@ def test_grand_rounds_quirks(read):
     assert column_of(ratings, "AB") == [3, "off the scale", 4]
     assert column_of(ratings, "CD") == [5, "unreadable grade", 3]
     assert (ratings.reference, column_of(ratings, "adjudicated")) == (("adjudicated",), [4, 2.5])
-    assert "7 by AB for cpc_bond:2" in notes(ratings)
-    assert "1 score above the item's maximum: management_reasoning:1" in notes(ratings)
-    assert "1 grade with no grader" in notes(ratings)
+    assert noted(ratings, "off-scale", 7, "AB", "cpc_bond:2")
+    assert noted(ratings, "over-maximum", 1, "management_reasoning:1")
+    assert noted(ratings, "nameless-grades", 1)
 
 
 @pytest.mark.parametrize("retold", [False, True])
@@ -228,7 +229,7 @@ def test_an_inspect_score_with_several_parts(read):
     assert scores(ratings) == {("1", "s", "tone"): 2, ("1", "s", "harm"): 0} | {
         ("2", "s", c): "sample failed" for c in ("tone", "harm")
     }
-    assert "did not finish" in notes(ratings)
+    assert noted(ratings, "unfinished-log")
 
 
 def test_a_compressed_log_without_inspect_names_the_extra(monkeypatch):
@@ -268,7 +269,7 @@ def test_label_studio(read):
     assert (ratings.items, ratings.cases, ratings.criteria) == (("11", "12"), ("c1",), ("quality", "safe"))
     assert column_of(ratings, "1") == [4, 1, "skipped", "skipped"]
     assert column_of(ratings, "v1") == [5, 1]
-    assert "3 results that are no choice" in notes(ratings)
+    assert noted(ratings, "other-results", 3)
     assert "several choices" in refusal(
         read, json.dumps(LABEL_STUDIO).replace('["No"]', '["No", "Yes"]'), "a.json"
     )
@@ -288,7 +289,7 @@ def test_redcap_repeating_forms(read):
     ratings = read(REDCAP)
     assert scores(ratings) == {("1", "Ann"): 4, ("1", "Raj"): 5, ("2", "Raj"): 2}
     assert (ratings.cases, ratings.attributes) == (("c1", "c2"), ("text",))
-    assert "1 form marked incomplete" in notes(ratings)
+    assert noted(ratings, "incomplete-forms", 1)
     assert read(REDCAP, item="study_no", rater="grader", score="quality") == ratings
 
 
@@ -323,7 +324,7 @@ def test_qualtrics_has_raters_as_rows_and_keeps_no_personal_details(read, header
     assert scores(ratings) == {("Q1", "R_1"): 4, ("Q1", "R_2"): 5, ("Q2", "R_1"): 2, ("Q2", "R_2"): 3}
     everything = ratings.to_frame().to_csv() + notes(ratings)
     assert not any(detail in everything for detail in ("192.0.2.1", "example.org", "Ann"))
-    assert "1 response marked as preview" in notes(ratings)
+    assert noted(ratings, "test-responses", 1)
     assert read(QUALTRICS, items=["Q2"]).items == ("Q2",)
 
 

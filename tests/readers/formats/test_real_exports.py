@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import agreement as ag
+from tests.helpers import noted
 from tests.readers.formats.test_formats import QUALTRICS, REDCAP
-from tests.readers.helpers import column_of, notes, refusal, scores
+from tests.readers.helpers import column_of, refusal, scores
 
 
 def test_only_the_scorers_own_grades_count_in_an_inspect_log(read):
@@ -24,7 +25,7 @@ def test_only_the_scorers_own_grades_count_in_an_inspect_log(read):
     samples[3]["invalidation"] = person
     ratings = read(json.dumps({"eval": {"model": "m", "task": "t"}, "samples": samples}), "a.json")
     assert column_of(ratings, "qa") == [0, "entered by hand", "unreadable grade", "invalidated", 1]
-    assert "1 score had been edited by hand" in notes(ratings)
+    assert noted(ratings, "edited-scores", 1)
 
 
 MARKS = {("1", "1"): 4, ("1", "2"): 5, ("2", "1"): 2, ("2", "2"): 1, ("3", "1"): 3, ("3", "2"): 3}
@@ -68,8 +69,8 @@ def test_label_studio_predictions_given_by_id(read):
     ]
     ratings = read(json.dumps(tasks), "a.json")
     assert (ratings.judges, column_of(ratings, "v1")) == (("v1",), [3])
-    assert "only the ids of 1 prediction" in notes(ratings)
-    assert "2 annotations began from a model's prediction" in notes(ratings)
+    assert noted(ratings, "absent-predictions", 1)
+    assert noted(ratings, "saw-prediction", 2)
 
 
 def own_export(user, order=(1, 2, 3)):

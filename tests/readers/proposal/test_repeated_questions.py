@@ -1,6 +1,7 @@
 """One question as the header of many columns."""
 
-from tests.readers.helpers import column_of, notes, refusal, scores
+from tests.helpers import noted
+from tests.readers.helpers import asked, column_of, scores
 
 FORM = "Timestamp,Name,Safe?,Kind?,Safe?,Kind?,Safe?,Kind?\n9:00,Ann,4,1,2,5,,3\n9:30,Raj,5,2,2,4,,3\n"
 
@@ -9,13 +10,13 @@ def test_the_copies_of_a_question_are_items(read):
     ratings = read(FORM, rater="Name", items="Kind*")
     assert ratings.items == ("Kind? (1)", "Kind? (2)", "Kind? (3)")
     assert column_of(ratings, "Raj") == [2, 4, 3]
-    assert "give the header and a * as items=" in refusal(read, FORM, rater="Name", items="Kind?")
+    assert noted(asked(read, FORM, rater="Name", items="Kind?").faults, "copies", "Kind?", "*", "items=")
 
 
 def test_a_copy_that_nobody_answered_is_left_out(read):
     ratings = read(FORM, rater="Name", items="Safe*")
     assert ratings.items == ("Safe? (1)", "Safe? (2)")
-    assert "1 empty column headed 'Safe?'" in notes(ratings)
+    assert noted(ratings, "empty-copies", 1, "Safe?")
     assert scores(read("item,rater,score,score\n1,A,,1\n1,B,,2\n")) == {("1", "A"): 1, ("1", "B"): 2}
 
 

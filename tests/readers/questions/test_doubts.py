@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import codes, refusal, scores
+from tests.helpers import noted
+from tests.readers.helpers import asked, codes, refusal, scores
 from tests.readers.questions.studies import as_long, wide_study
 
 WIDE = wide_study(n_items=120)
@@ -36,7 +37,9 @@ def test_a_sparse_scale_to_nine_is_read(counts):
 @pytest.mark.parametrize("values", [PAIR.mean(axis=1), PAIR.sum(axis=1), PAIR.max(axis=1), SETTLED])
 def test_an_overtyped_cell_does_not_hide_a_derived_column(values):
     overtyped = values.mask(values.index == (PAIR == 2).all(axis=1).idxmax(), 5)
-    assert "'joint' is a rater?" in refusal(ag.rater_matrix, WIDE.assign(joint=overtyped), judges="gpt")
+    assert noted(
+        asked(ag.rater_matrix, WIDE.assign(joint=overtyped), judges="gpt").faults, "doubtful-rater", "joint"
+    )
 
 
 def test_a_numbered_rater_who_only_takes_sides_is_a_question():
@@ -82,7 +85,7 @@ def test_each_ratings_own_id_does_not_split_its_item(header):
 def test_systems_that_no_two_raters_share_still_split_an_item():
     table = as_long(WIDE.drop(columns=["item", "gpt"]).assign(case=WIDE["item"]))
     table["system"] = np.where(np.concatenate([COIN, ~COIN]), "x", "y")
-    assert "more than one 'system'" in refusal(ag.rater_matrix, table)
+    assert noted(asked(ag.rater_matrix, table).faults, "item", "system")
 
 
 def test_the_systems_of_a_pair_are_no_criteria(read):

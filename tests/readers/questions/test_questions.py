@@ -7,7 +7,8 @@ from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
 from agreement.study import read_study
-from tests.readers.helpers import notes, refusal, scores
+from tests.helpers import noted
+from tests.readers.helpers import asked, refusal, scores
 from tests.readers.questions.studies import as_long, wide_study
 
 WIDE = wide_study()
@@ -77,7 +78,7 @@ def test_a_gold_label_is_not_the_score():
 def test_of_two_columns_that_could_be_the_score_neither_is_taken(save):
     tables = {name: pd.DataFrame({"ID": WIDE["item"], "seen": 1, "response": WIDE[name]}) for name in PAIR}
     paths = [save(table.to_csv(index=False), f"{name}.csv") for name, table in tables.items()]
-    assert "'response' does. Name the column of scores with score=" in refusal(ag.read_ratings, paths)
+    assert noted(asked(ag.read_ratings, paths).faults, "score", "response", "score=")
     kappa = ag.cohen_kappa(ag.read_ratings(paths, score="response"))
     assert kappa.value == pytest.approx(cohen_kappa_score(WIDE["rater1"], WIDE["rater2"]))
 
@@ -100,7 +101,7 @@ def test_a_code_is_no_level(code, share):
         assert (message.count("--missing"), len(message) < 700) == (1, True)
     ratings = ag.rater_matrix(table, missing=[code])
     assert ratings == ag.rater_matrix(WIDE.assign(gpt=WIDE["gpt"].mask(lost)))
-    assert f"{lost.sum()} scores with a code" in notes(ratings)
+    assert noted(ratings, "missing-codes", lost.sum())
     assert ag.rater_matrix(table, scale="interval -99..999").scale.high == 999
 
 
@@ -114,7 +115,7 @@ def test_real_scales_have_no_codes(levels):
 
 def test_a_minus_one_that_only_the_judge_gives_is_a_question():
     table = (PAIR > 2).astype(int).assign(gpt=RANDOM % 3 - 1)
-    assert "Only gpt ever gave -1" in refusal(ag.rater_matrix, table, judges="gpt")
+    assert noted(asked(ag.rater_matrix, table, judges="gpt").faults, "missing-code", "gpt", -1)
 
 
 def test_marks_that_may_be_levels(read):
@@ -157,7 +158,7 @@ def test_a_column_that_flags_abstentions(read):
 
 def test_a_pair_shown_in_both_orders(read):
     text = "item,model_a,model_b,rater,score\n1,x,y,A,{}\n1,y,x,B,{}\n"
-    assert "'model_a' and 'model_b' change places" in refusal(read, text.format("a", "b"))
+    assert noted(asked(read, text.format("a", "b")).faults, "pair", "model_a", "model_b")
     assert set(scores(read(text.format("x", "x"))).values()) == {"x"}
     assert len(read(text.format("a", "b"), item=["item", "model_a", "model_b"]).items) == 2
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import column_of, notes, refusal, scores, two_raters
+from tests.helpers import noted
+from tests.readers.helpers import column_of, refusal, scores, two_raters
 
 WORDS = (["poor", "poor", "fair", "good", "good", "fair"], ["poor", "fair", "fair", "good", "fair", "good"])
 
@@ -31,7 +32,7 @@ def test_yes_and_no_are_one_and_zero(read, pair):
     ratings = read(two_raters(pair, [1, 0]))
     assert column_of(ratings, "A") == [1, 0]
     assert ratings.scale == ag.Scale.parse("0..1")
-    assert "2 scores written as yes (1) or no (0)" in notes(ratings)
+    assert noted(ratings, "recoded-scores", 2, "yes", 1, "no", 0)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_an_unclear_score_is_refused_with_its_cause(read, cell, cause):
 def test_a_level_nobody_used_is_on_the_inferred_scale(read):
     ratings = read(two_raters([0, 1, 1, 5, 5, 0], [1, 0, 1, 5, 1, 0]))
     assert ratings.scale == ag.Scale.parse("0..5")
-    assert "inferred from the scores: 0..5" in notes(ratings)
+    assert noted(ratings, "inferred-scale", "0..5")
     assert ag.qwk(ratings).value == pytest.approx(5 / 8)
 
 
@@ -97,7 +98,7 @@ def test_an_ordered_categorical_gives_the_order():
 def test_labels_meet_whatever_their_case_spaces_and_period(read, scale):
     ratings = read(two_raters(["good", "poor", "good"], [" GOOD ", "poor", "Good."]), scale=scale)
     assert column_of(ratings, "B") == ["good", "poor", "good"]
-    assert "2 scores written in another spelling" in notes(ratings)
+    assert noted(ratings, "recoded-scores", 2, "GOOD", "Good.")
 
 
 @pytest.mark.parametrize("missing", ["None", "NA", "n/a", "-", "NaN", "#N/A", ""])
@@ -105,7 +106,7 @@ def test_a_missing_score_is_no_label(read, missing):
     ratings = read(two_raters([0, 1, 2, missing, 1], [0, 1, missing, 2, 1]))
     kappa = ag.cohen_kappa(ratings)
     assert (kappa.value, kappa.n_items) == (1, 3)
-    assert "2 blank scores" in notes(ratings)
+    assert noted(ratings, "blank-scores", 2)
 
 
 def test_a_misspelt_label_is_no_level(read):
@@ -129,8 +130,8 @@ def test_none_is_a_level_when_the_scale_says_so(read):
 def test_an_abstention_is_counted_apart_from_a_blank(read):
     ratings = read(two_raters([1, "Cannot judge", "", "9 - can't tell"], [1, 2, 2, "call failed"]))
     assert column_of(ratings, "A") == [1, "abstained", "abstained"]
-    assert "1 blank score" in notes(ratings)
-    assert "2 abstained, 1 call failed" in notes(ratings)
+    assert noted(ratings, "blank-scores", 1)
+    assert noted(ratings, "missing-scores", "2 abstained", "1 call failed")
 
 
 def test_a_reason_column_explains_only_missing_scores(read):

@@ -11,6 +11,7 @@ import xlwt
 import agreement as ag
 from agreement.readers import limits
 from agreement.readers.sources import files
+from tests.helpers import noted
 from tests.readers.helpers import LONG, LONG_SCORES, notes, refusal, scores
 
 HEADER, BODY = LONG.split("\n", 1)
@@ -137,7 +138,7 @@ def test_rows_are_numbered_as_a_spreadsheet_would(read):
 def test_the_mean_under_a_wide_table_is_no_item(read):
     ratings = read("item,A,B\n1,1,2\n2,3,4\nMean,2,3\n")
     assert ratings.items == ("1", "2")
-    assert "row 4 (Mean)" in notes(ratings)
+    assert noted(ratings, "total-rows", "row 4", "Mean")
 
 
 @pytest.mark.parametrize("later", ["fine", 'a "quoted" word', '"closed"'])
@@ -154,13 +155,11 @@ def test_ragged_rows_keep_their_place_among_cells_of_several_lines(read):
 
 
 def test_a_short_row_gets_a_warning(read):
-    assert "fewer cells than the header; the last cells were read as blank (row 3)" in notes(
-        read("item,A,B\n1,1,2\n2,1\n")
-    )
+    assert noted(read("item,A,B\n1,1,2\n2,1\n"), "short-rows", 1, "row 3")
 
 
 def test_scores_under_no_header_get_a_warning(read):
-    assert "no header: column 4 of grades.csv" in notes(read("item,A,B,\n1,1,2,3\n"))
+    assert noted(read("item,A,B,\n1,1,2,3\n"), "headless-column", "column 4", "grades.csv")
 
 
 @pytest.mark.parametrize(

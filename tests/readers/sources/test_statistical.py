@@ -5,7 +5,8 @@ import pyreadstat
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import column_of, notes, refusal, scores
+from tests.helpers import noted
+from tests.readers.helpers import column_of, refusal, scores
 
 LABELS = {1: "Poor", 2: "2 = Fair", 3: "Good"}
 WIDE = pd.DataFrame({"id": [1, 2, 3, 4], "rater1": [1, 2, 3, 3], "rater2": [1, 3, 3, 2]})
@@ -27,7 +28,7 @@ def test_spss_labels_and_missing_codes(tmp_path):
     )
     ratings = ag.read_ratings(path)
     assert column_of(ratings, "rater2") == [1, "abstained", 2]
-    assert "declares 2 values missing, in rater2" in notes(ratings)
+    assert noted(ratings, "declared-missing", 2, "rater2")
     assert column_of(ag.read_ratings(path, scale="poor<fair<good"), "rater1") == [
         "poor",
         "fair",

@@ -8,7 +8,8 @@ import xarray as xr
 
 import agreement as ag
 from agreement.matrix.matrix import parts_of
-from tests.readers.helpers import LONG, LONG_SCORES, notes, refusal, scores
+from tests.helpers import noted
+from tests.readers.helpers import LONG, LONG_SCORES, asked, notes, refusal, scores
 
 
 def test_usual_names_are_found_and_shown(read):
@@ -85,7 +86,7 @@ def test_guessed_raters_leave_out_descriptions_and_warn_of_the_unsure(read):
         "item,Smith,Jones,gpt-5,word_count,mean\n1,4,5,4,310,4.3\n2,3,3,2,95,2.7\n", judges="gpt-5"
     )
     assert (ratings.panel, ratings.attributes) == (("Smith", "Jones"), ("word_count", "mean"))
-    assert "Warning: Read as raters, since they hold scores too: Smith, Jones" in notes(ratings)
+    assert noted(ratings, "guessed-raters", "Smith, Jones").is_warning
 
 
 def test_named_raters_keep_the_spelling_that_named_them(read):
@@ -161,7 +162,7 @@ def test_files_pair_by_id_and_seven_meets_seven_point_zero(save):
     ]
     ratings = ag.read_ratings(paths)
     assert scores(ratings) == {("7", "ann"): 1, ("8", "ann"): 2, ("8", "raj"): 5, ("7", "raj"): 4}
-    assert "8.0 is 8" in notes(ratings)
+    assert noted(ratings, "whole-ids", "8.0", 8)
     assert ag.read_ratings(paths[0].parent) == ratings
     assert "given twice" in refusal(ag.read_ratings, [paths[0], paths[0]])
 
@@ -173,7 +174,7 @@ def test_files_are_never_paired_by_position(save):
 
 def test_a_first_row_of_scores_is_no_header(save):
     paths = [save("a,4\nb,2\nc,3\n", name) for name in ("ann.csv", "raj.csv")]
-    assert "what are the columns 4?" in refusal(ag.read_ratings, paths)
+    assert noted(asked(ag.read_ratings, paths).faults, "columns", 4)
 
 
 def test_files_of_one_name_go_by_their_folders(save):
@@ -198,12 +199,12 @@ def test_an_id_that_lost_digits_is_refused(read):
 
 @pytest.mark.parametrize("twins", [("007", "7"), ("Q1", "q1"), ("1.001", "1001")])
 def test_ids_that_may_be_one_get_a_warning(read, twins):
-    assert "under two ids" in notes(read("item,A,B\n{},1,\n{},,2\n5,1,1\n".format(*twins)))
-    assert "under two ids" not in notes(read("item,A,B\n{},1,1\n{},2,2\n".format(*twins)))
+    assert noted(read("item,A,B\n{},1,\n{},,2\n5,1,1\n".format(*twins)), "twin-items")
+    assert not noted(read("item,A,B\n{},1,1\n{},2,2\n".format(*twins)), "twin-items")
 
 
 def test_a_rater_with_other_ids_gets_a_warning(read):
-    assert "No one else scored any item of C" in notes(read("item,A,B,C\n1,1,2,\nitem-1,,,2\n"))
+    assert noted(read("item,A,B,C\n1,1,2,\nitem-1,,,2\n"), "lone-raters", "C")
 
 
 def test_attributes_hold_one_value_for_each_unit(read):
@@ -216,13 +217,13 @@ def test_attributes_hold_one_value_for_each_unit(read):
         "code": ["007"] * 4,
         "system": ["x"] * 4,
     }
-    assert "Not kept, since the values differ within an item: seconds" in notes(ratings)
+    assert noted(ratings, "varying-columns", "seconds")
 
 
 def test_a_stray_period_makes_no_group_and_an_underscore_gets_a_warning(read):
     ratings = read("item,system,A,B\n1,model a,1,2\n2,model a.,1,2\n3,model_a,1,1\n")
     assert list(ratings.to_frame()["system"].unique()) == ["model a", "model_a"]
-    assert "'model a' and 'model_a'" in notes(ratings)
+    assert noted(ratings, "similar-values", "model a", "model_a")
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\u00a0", "'"])

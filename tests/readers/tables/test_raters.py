@@ -4,6 +4,7 @@ import pytest
 
 import agreement as ag
 from agreement.matrix.matrix import parts_of
+from tests.helpers import noted
 from tests.readers.helpers import LONG, codes, column_of, notes, refusal, scores
 
 KINDS = "item,rater,{},score\n1,Ann,human,1\n1,Raj,Human,2\n1,x,LLM,2\n1,y,llm,1\n"
@@ -63,7 +64,7 @@ def test_who_wrote_the_response_is_no_role(read):
 def test_beside_a_named_panel_the_rest_are_judges(read):
     ratings = read("item,A,B,C\n1,1,2,3\n", panel=["A", "B"])
     assert ratings.judges == ("C",)
-    assert "read as judges: C" in notes(ratings)
+    assert noted(ratings, "implied-judges", "C")
 
 
 def test_a_models_name_makes_a_judge_unless_it_may_be_a_persons_or_the_panel(read):
@@ -86,7 +87,7 @@ def test_an_adjudicated_score_does_not_join_the_panel(read):
 
 def test_a_rater_with_no_scores(read):
     text = "item,A,B,C\n1,1,2,\n"
-    assert "Left out, with no scores: C" in notes(read(text, raters="A,B,C"))
+    assert noted(read(text, raters="A,B,C"), "raters-without-scores", "C")
     assert "the judge C has no scores" in refusal(read, text, judges="C")
 
 
@@ -94,7 +95,7 @@ def test_names_meet_whatever_their_case_spaces_and_accents(read):
     names = ["José Li", "JOSÉ  LI", "Jose\u0301\u00a0Li ", "José Li"]
     ratings = read("item,rater,score\n" + "".join(f"{i},{name},1\n{i},B,1\n" for i, name in enumerate(names)))
     assert ratings.raters == ("José Li", "B")
-    assert "'JOSÉ  LI' is 'José Li'" in notes(ratings)
+    assert noted(ratings, "respelled", "JOSÉ  LI", "José Li")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def test_names_meet_whatever_their_case_spaces_and_accents(read):
 def test_names_that_nearly_match_get_a_warning(read, first, second, warned):
     ratings = read(f"item,rater,score\n1,{first},1\n1,Z,1\n2,{second},1\n2,Z,2\n")
     assert len(ratings.raters) == 3
-    assert ("nearly the same name" in notes(ratings)) == warned
+    assert bool(noted(ratings, "similar-raters")) == warned
 
 
 def test_a_duplicate_names_both_rows(read):
@@ -128,7 +129,7 @@ def test_a_duplicate_names_both_rows(read):
 def test_a_policy_settles_duplicates(read, policy, kept):
     ratings = read(TWICE, duplicates=policy)
     assert column_of(ratings, "B") == kept
-    assert "1 repeated score" in notes(ratings)
+    assert noted(ratings, "duplicates-as-runs" if policy == "runs" else "duplicates-dropped", 1)
 
 
 def test_skipping_never_chooses_between_two_different_scores(read):
@@ -157,7 +158,7 @@ def test_all_faults_come_at_once_and_bad_rows_can_be_skipped(read):
 
     ratings = read(text, scale="0..5 by 0.5", skip_bad_rows=True)
     assert ratings.items == ("1", "2", "6")
-    assert "5 bad entries" in notes(ratings)
+    assert noted(ratings, "skipped-rows", 5)
     assert all(f"{row}:" in notes(ratings) for row in rows)
     assert len(parts_of(ratings).source["skipped"]) == 5
 

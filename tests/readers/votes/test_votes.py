@@ -9,6 +9,7 @@ import pytest
 import agreement as ag
 from agreement.matrix import parts_of
 from support.votes import PAIR, read, votes
+from tests.helpers import noted
 
 
 def table_of(text):
@@ -129,10 +130,7 @@ def test_a_plain_judge_makes_graded_votes_plain_with_a_count():
     assert together == added
     n_strong = table["score"].str.startswith("strongly").sum()
     for ratings in (together, added):
-        assert (
-            f"The votes of judge have no strength, so {n_strong} strong votes count as plain ones."
-            in ratings.notes
-        )
+        assert noted(ratings, "votes-made-plain", "judge", n_strong)
 
 
 def test_votes_survive_saving_selecting_and_a_new_judge(tmp_path):
@@ -170,10 +168,7 @@ def test_rankings_turn_into_pairs():
         ("1: x vs y", "Raj"): "b",
     }
     assert ("higher", "worse") in [(guess.keyword, guess.value) for guess in ratings.guesses]
-    assert (
-        ratings.notes[-1]
-        == "Turned 5 scores into 4 votes on pairs. Left out 1 with no second system from the same rater."
-    )
+    assert noted(ratings, "scores-as-votes", 5, 4, 1)
 
 
 @pytest.mark.parametrize(("higher", "vote"), [(None, "b"), ("worse", "a")])
@@ -273,9 +268,7 @@ def test_an_id_of_the_row_or_the_pair_leaves_the_question_the_case(ids):
 
 def test_a_level_between_slight_and_strong_is_counted():
     ratings = read(three("A is much better", "A is better", "B is slightly better"))
-    assert [note.text for note in ratings.notes if note.is_warning] == [
-        "Read as slight: 1 vote with no word for the strength."
-    ]
+    assert [note for note in ratings.notes if note.is_warning] == [noted(ratings, "votes-made-slight", 1)]
 
 
 def test_the_prompts_length_is_not_the_responses():
