@@ -23,13 +23,14 @@ def require_usable_cutoff(parts: Parts, plan: Plan) -> None:
 
 
 def applies(task: TaskContext) -> bool:
-    """On request, and wherever a yes or no is set against a single standard."""
+    """On request, for a yes or no whose positive label is known, and for two classes against a single standard."""
     design, plan = task.design, task.plan
     asked = any(getattr(plan, name) is not None for name in (*SETTINGS, "prevalence"))
     # Two labels always divide. If neither is known to be the finding, `diagnostic_accuracy` asks which is.
     has_two_classes = (design.scale.is_binary and not design.is_vote) or divides(design.scale, plan.cutoff)
+    has_positive = design.scale.positive is not None and not design.is_vote
     has_standard = plan.against in (None, *RULES, *task.ratings.raters)
-    return has_two_classes and has_standard and (asked or not design.n_doubly_graded)
+    return has_two_classes and has_standard and (asked or has_positive or not design.n_doubly_graded)
 
 
 def of_each_judge(task: TaskContext) -> dict[str, Accuracy]:
