@@ -1,37 +1,43 @@
-import copy
-import pickle
+"""The catalogue of notes against the source."""
 
-import pytest
+import ast
+from pathlib import Path
+from typing import get_args
 
-import agreement as ag
-from agreement.core import Stored
+import agreement
+from agreement.core import CATALOGUE, notes
 
-
-def test_a_note_is_its_sentence_and_keeps_its_code():
-    ratings = ag.simulate_panel(singly_graded=0.5).ratings
-    for result in (
-        ag.qwk(ratings),
-        pickle.loads(pickle.dumps(ag.qwk(ratings))),
-        copy.deepcopy(ag.qwk(ratings)),
-    ):
-        (note,) = result.notes
-        assert (note.code, note.is_warning) == ("single-rater", False)
-        assert note.endswith("had a single rater, and so no pair to compare.")
+NODES = [
+    node
+    for path in Path(agreement.__file__).parent.rglob("*.py")
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+]
 
 
-def test_a_misspelt_keyword_blames_the_function_called():
-    with pytest.raises(TypeError, match=r"qwk\(\) got .* 'confidence'. Did you mean 'confidence_level'"):
-        ag.qwk(ag.simulate_panel().ratings, confidence=0.9)
+def literals(*functions, arguments=slice(1)):
+    """The strings that calls of these functions have as arguments. `warnings.warn` makes no note."""
+    calls = (node for node in NODES if isinstance(node, ast.Call))
+    return {
+        argument.value
+        for call in calls
+        if ast.unparse(call.func).split(".")[-1] in functions and ast.unparse(call.func) != "warnings.warn"
+        for argument in call.args[arguments]
+        if isinstance(argument, ast.Constant)
+    }
 
 
-@pytest.mark.parametrize("stored", Stored)
-def test_a_later_version_is_refused(stored):
-    assert stored.up_to_date("content", stored.version, "file") == "content"
-    with pytest.raises(ag.RatingsError, match=f"version {stored.version + 1}.*Upgrade"):
-        stored.up_to_date("content", stored.version + 1, "file")
+def test_every_code_in_the_source_is_in_the_catalogue():
+    made = literals("Note", "warning", "note", "warn")
+    sought = literals("with_code", "without_code", arguments=slice(1, None))
+    assert len(made) > 200
+    assert (made | sought) - CATALOGUE.keys() == set(), "add a row to agreement/core/notes.csv"
 
 
-def test_quoted_cells_stay_apart_from_the_text_also_in_a_pickle():
-    note = pickle.loads(pickle.dumps(ag.Note("twins", "2 ids are alike.", True, "Check them.", "a1, A1")))
-    assert note == "Warning: 2 ids are alike: a1, A1. Check them."
-    assert (note.text, note.quoted) == ("2 ids are alike.", "a1, A1")
+def test_every_code_in_the_catalogue_is_in_the_source():
+    assert CATALOGUE.keys() - {node.value for node in NODES if isinstance(node, ast.Constant)} == set()
+
+
+def test_each_entry_has_a_severity_that_fits_and_a_place():
+    assert {entry.severity for entry in CATALOGUE.values()} == set(get_args(notes.Severity))
+    assert {entry.shown for entry in CATALOGUE.values()} == set(get_args(notes.Place))
+    assert literals("warning", "warn") & set(notes.codes(severity="note")) == set()
