@@ -43,6 +43,16 @@ class JudgeAndPanel(PairedEstimates):
         """Whether the verdict is non-inferior, without testing more than it takes to tell."""
         return self.agreement_verdict == "non-inferior" and self.verdict == "non-inferior"
 
+    def without_each(self, most: int | None = None) -> "dict[str, JudgeAndPanel]":
+        """Leave out in turn each physician, or each of the `most` busiest, where a baseline remains."""
+        if has_unnamed(self.sample.parts, self.sample.raters):
+            return {}
+        physicians = self.compared.active_raters[1:]
+        load = np.bincount(self.compared.rater, self.compared.weight)[physicians]
+        busiest = np.sort(physicians[np.argsort(-load, kind="stable")[:most]])
+        rests = {self.sample.raters[index]: self.without(index) for index in busiest}
+        return {name: rest for name, rest in rests.items() if rest.has_baseline}
+
     @cached_property
     def items_needed(self) -> int | None:
         return more_items.items_needed(self) if self._needs_items else None
@@ -154,13 +164,8 @@ class _Deferred(Deferred):
     pair: JudgeAndPanel
 
     def without_each(self) -> Grouped[Comparison]:
-        pair = replace(self.pair)
-        if has_unnamed(pair.sample.parts, pair.sample.raters):
-            return Grouped({}, ("without",))
-        rests = {pair.sample.raters[index]: pair.without(index) for index in pair.compared.active_raters[1:]}
-        return Grouped(
-            {name: rest.comparison for name, rest in rests.items() if rest.has_baseline}, ("without",)
-        )
+        rests = replace(self.pair).without_each()
+        return Grouped({name: rest.comparison for name, rest in rests.items()}, ("without",))
 
     def other_targets(self) -> dict[str, Estimate]:
         pair = replace(self.pair)

@@ -1,6 +1,7 @@
 """The table of system scores, and the sentence that sums it up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -57,7 +58,7 @@ class SystemScores(NotedTable):
     trend: pd.DataFrame
     method: str
 
-    @property
+    @cached_property
     @in_json
     def conclusion(self) -> str:
         """The text of `cite`."""

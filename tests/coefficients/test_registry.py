@@ -11,6 +11,7 @@ from agreement.coefficients import registry
 def test_the_manuals_new_coefficient_reaches_comparisons_and_reports(monkeypatch, tmp_path):
     monkeypatch.setattr(registry, "_REGISTRY", dict(registry._REGISTRY))
     manual = (Path(__file__).parents[2] / "docs" / "contributing.md").read_text()
+    manual = manual.partition("## Adding a coefficient")[2]
     module = {}
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], module)
     noisy = dict.fromkeys("AB", ag.SimulatedRater(noise=1.5))

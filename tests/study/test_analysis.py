@@ -39,6 +39,28 @@ def test_the_flow_accounts_for_every_doubly_graded_item():
     )
 
 
+def test_the_verdicts_without_each_physician_are_those_of_the_public_comparison():
+    ratings = simulated(
+        {"good": Rater(noise=0.4), "noisy": Rater(noise=2), "lenient": Rater(bias=1)}, physicians=4
+    )
+    judges = analysis_of(ratings).judges
+    for name, comparison in ag.compare_judges(ratings).items():
+        expected = {who: (rest.difference, rest.verdict) for who, rest in comparison.without_each.items()}
+        assert len(expected) == 4
+        assert {
+            who: (rest.difference, rest.verdict) for who, rest in judges[name].without_each.items()
+        } == expected
+
+
+def test_a_yes_or_no_with_a_panel_has_its_accuracy_once_the_positive_label_is_known():
+    ratings = simulated(scale="no<yes")
+    assert (
+        analysis_of(ratings).accuracy["good"].sensitivity
+        == ag.diagnostic_accuracy(ratings, "good").sensitivity
+    )
+    assert analysis_of(simulated(scale="red,blue")).accuracy == {}
+
+
 def test_each_physician_is_set_against_the_others_on_shared_items():
     ratings = matrix([1, 2, 3, N, 5], [2, 3, N, 4, N], [N, 4, 5, 4, N], scale="1..5")
     physicians = analysis_of(ratings).panel.physicians

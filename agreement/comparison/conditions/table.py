@@ -80,15 +80,21 @@ class Decision:
         return [] if self._obstacle else [check for test in usable if (check := test(self.pair))]
 
     @cached_property
-    def _own(self) -> list[Check]:
+    def _of_agreement(self) -> list[Check]:
         if self._obstacle or not self.pair.has_baseline:
             return []
-        found = [*evidence.agreement(self.pair), evidence.failed_calls(self.pair, 2), *self.of_the_judge]
-        return [check for check in found if check]
+        return [
+            check for check in (*evidence.agreement(self.pair), evidence.failed_calls(self.pair, 2)) if check
+        ]
+
+    @property
+    def _own(self) -> list[Check]:
+        return self._of_agreement and self._of_agreement + self.of_the_judge
 
     @cached_property
     def _of_the_panel(self) -> list[Check]:
-        return [check for test in _OF_THE_PANEL if (check := test(self.pair, self))] if self._own else []
+        tests = _OF_THE_PANEL if self._of_agreement else []
+        return [check for test in tests if (check := test(self.pair, self))]
 
     @cached_property
     def _of_the_target(self) -> list[Check]:
@@ -103,11 +109,14 @@ class Decision:
     @cached_property
     def given_the_panel(self) -> Verdict | None:
         """The verdict if the panel is taken to be sound."""
+        if outcome_of(self._of_agreement) == "failed":
+            return "inferior"
         return _VERDICTS[outcome_of(self._own)] if self._own else None
 
     @cached_property
     def verdict(self) -> Verdict | None:
-        return self.given_the_panel if outcome_of(self._of_the_panel) == "passed" else "inconclusive"
+        stands = self.given_the_panel != "inconclusive" and outcome_of(self._of_the_panel) == "passed"
+        return self.given_the_panel if stands else "inconclusive"
 
     @property
     def deciding(self) -> list[Check]:

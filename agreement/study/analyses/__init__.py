@@ -18,7 +18,7 @@ ANALYSES = [
     _in_points("measures", judges.closeness, "judge", applies=judges.is_measured),
     _in_points("confusion", judges.confusion, "judge", applies=judges.is_measured, default=None),
     _in_points("cutoff_errors", judges.cutoff_errors, "judge"),
-    _general("without_each", judges.without_each, "judge", supports=~Feature.UNIDENTIFIED_RATERS),
+    _general("without_each", judges.without_each, "judge"),
     _general("subgroups", judges.subgroups, "judge", settings=("by",)),
     _general("judge_differences", judges.between_judges, "task"),
     _general("judges_paired", judges.pairing_of, "task"),

@@ -98,29 +98,22 @@ def cutoff_errors(task: TaskContext) -> dict[Pair, Estimate]:
 
 
 def without_each(task: TaskContext) -> dict[str, Record]:
-    """Leave out each of the busiest physicians. Of many judges, the primary one and those who passed come first."""
+    """Of many judges, the primary one and those who passed come first."""
     pairs, room = task.pairs, _MOST_COMPARISONS
     for name in sorted(
         pairs, key=lambda name: (pairs[name].n_exploratory > 0, pairs[name].verdict != "non-inferior")
     ):
-        physicians = _busiest(pairs[name]) if pairs[name].has_baseline else []
-        if len(physicians) > room:
-            continue
-        room -= len(physicians)
-        if name == task.judge and physicians:
-            rests = task.pair.comparison.without_each
-            return {
-                physician: Record.of(rest, "difference", "verdict")
-                for physician in physicians
-                if (rest := rests.get(physician)) and rest.verdict
-            }
+        size = min(len(pairs[name].compared.active_raters) - 1, _MOST_LEFT_OUT)
+        if pairs[name].has_baseline and size <= room:
+            room -= size
+            if name == task.judge:
+                rests = task.pair.without_each(_MOST_LEFT_OUT).items()
+                return {
+                    physician: Record.of(rest, "difference", "verdict")
+                    for physician, rest in rests
+                    if rest.verdict
+                }
     return {}
-
-
-def _busiest(pair: JudgeAndPanel) -> list[str]:
-    physicians = pair.compared.active_raters[1:]
-    load = np.bincount(pair.compared.rater, pair.compared.weight)[physicians]
-    return list(pair.sample.raters[np.sort(physicians[np.argsort(-load, kind="stable")[:_MOST_LEFT_OUT]])])
 
 
 def variants(task: TaskContext) -> dict[str, Record]:
