@@ -21,10 +21,12 @@ from agreement.core import (
     Notes,
     RatingsError,
     counted,
+    keyword_entries,
     listed,
     stacked,
+    with_keywords,
 )
-from agreement.inference import Keywords, Options, with_shared_options
+from agreement.inference import Keywords, Options
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -51,7 +53,7 @@ class CalibrationTable(NotedTable):
         return self.table.filter(regex="^(verdict|judge|panel|difference.*|bias|change.*|n_items)$")
 
 
-@with_shared_options
+@with_keywords(keyword_entries(Options))
 def calibration_table(
     ratings: RaterMatrix,
     judge: str,

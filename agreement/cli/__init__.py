@@ -11,11 +11,12 @@ import typer
 import agreement
 from agreement.cli.check import check
 from agreement.cli.demo import run_demo
-from agreement.cli.judge import judge
+from agreement.cli.flags import with_flags
+from agreement.cli.judge import JudgeFlags, judge
 from agreement.cli.plan import plan
 from agreement.cli.probe import probe
-from agreement.cli.reading import described
-from agreement.cli.report import write_report
+from agreement.cli.reading import described, reading_flags
+from agreement.cli.report import SettingFlags, write_report
 from agreement.cli.sample import sample
 from agreement.cli.terminal import say
 from agreement.cli.tune import tune
@@ -27,13 +28,13 @@ BAD_INPUT = 2
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("demo")(run_demo)
 app.command("app")(open_app)
-app.command("check")(check)
-app.command("report")(write_report)
-app.command("judge")(judge)
-app.command("probe")(probe)
-app.command("tune")(tune)
-app.command("plan")(plan)
-app.command("sample")(sample)
+app.command("check", cls=with_flags(reading_flags()))(check)
+app.command("report", cls=with_flags(SettingFlags, reading_flags()))(write_report)
+app.command("judge", cls=with_flags(JudgeFlags, first=True))(judge)
+app.command("probe", cls=with_flags(JudgeFlags))(probe)
+app.command("tune", cls=with_flags(reading_flags(leave_out=["counts"])))(tune)
+app.command("plan", cls=with_flags(reading_flags(leave_out=["counts", "criterion", "criteria"])))(plan)
+app.command("sample", cls=with_flags(reading_flags()))(sample)
 
 
 def _show_version(asked: bool) -> None:

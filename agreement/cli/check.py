@@ -18,10 +18,9 @@ _EXAMPLES_OF_A_PATTERN = 3
 _FEW = 0.1
 
 
-@reading.with_reading_flags()
-def check(files: reading.Files, **reading_flags: Any) -> None:
+def check(context: typer.Context, files: reading.Files) -> None:
     """Show how ratings files are read, and everything that is wrong with them. Runs no analysis."""
-    keywords = reading.reading_keywords(reading_flags)
+    keywords = reading.reading_keywords(context.obj)
     from agreement.cli.overview import overview
     from agreement.core import RatingsError, with_code
     from agreement.matrix import parts_of

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 
 def option(text: str, panel: str | None = None, metavar: str | None = None, **settings: Any) -> Any:
@@ -13,6 +14,38 @@ def option(text: str, panel: str | None = None, metavar: str | None = None, **se
 def switch(flag: str, text: str, panel: str | None = None) -> Any:
     """A flag with no value. Naming it spares the help a --no- twin."""
     return typer.Option(flag, help=text, rich_help_panel=panel, show_default=False)
+
+
+def with_flags(*groups: type, first: bool = False) -> type[TyperCommand]:
+    """Make a kind of command that also has a flag for each field of these dataclasses, after its own or `first`.
+
+    Their values arrive as a dict, in the ``obj`` of the command's context. A flag of its own takes precedence.
+    """
+
+    class Command(TyperCommand):
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            super().__init__(*arguments, **settings)
+            own = {flag.name for flag in self.params}
+            self.groups = [_as_command(group) for group in groups]
+            self.shared = [flag for group in self.groups for flag in group.params if flag.name not in own]
+            self.params = [*self.shared, *self.params] if first else [*self.params, *self.shared]
+
+        def invoke(self, context: Any) -> Any:
+            context.obj = {}
+            for group in self.groups:
+                names = [flag.name for flag in group.params if flag in self.shared]
+                values = group.callback(**{name: context.params.pop(name) for name in names})
+                context.obj |= {name: getattr(values, name) for name in names}
+            return super().invoke(context)
+
+    return Command
+
+
+def _as_command(group: type) -> Any:
+    """Have Typer make the flags, and a callback that converts their values."""
+    holder = typer.Typer(add_completion=False)
+    holder.command()(group)
+    return typer.main.get_command(holder)
 
 
 Overwrite = Annotated[

@@ -1,9 +1,6 @@
 """``agreement judge``, and the flags that define a judge."""
 
-import functools
-import inspect
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -161,29 +158,10 @@ class JudgeFlags:
         return [Path(path) for path in given if path]
 
 
-def with_judge_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread a command's keyword ``flags`` into one flag for each field of `JudgeFlags`."""
-    shared = inspect.signature(JudgeFlags).parameters
-
-    @functools.wraps(command)
-    def spread(**given: Any) -> None:
-        flags = JudgeFlags(**{name: given.pop(name) for name in shared})
-        command(flags=flags, **given)
-
-    parameters = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
-        for own in inspect.signature(command).parameters.values()
-        for parameter in (shared.values() if own.name == "flags" else [own])
-    ]
-    spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return spread
-
-
-@with_judge_flags
 def judge(
+    context: typer.Context,
     responses: Responses,
     *,
-    flags: JudgeFlags,
     repeats: Annotated[int, option("Runs of each response.", _SAMPLING)] = 1,
     shard: Annotated[str, option("I/N: score part I of N, counting from 1.")] = "1/1",
     limit: Annotated[
@@ -201,6 +179,7 @@ def judge(
     """Score responses with an LLM judge, and write a run file."""
     from agreement.judges import pilot_calls, plan_calls, preview, run_calls
 
+    flags = JudgeFlags(**context.obj)
     chosen, options, price = flags.chosen_judge(), flags.run_options(), flags.chosen_price()
     calls = plan_calls(responses, chosen, conditions_from_flags(flags.where), repeats, shard)
     pilot = pilot_calls(calls, limit, sample_seed)

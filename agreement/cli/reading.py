@@ -1,11 +1,10 @@
 """The flags that say how to read ratings, shared by every command that takes a ratings file."""
 
-import inspect
 import shlex
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import Field, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import Field, fields, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +14,6 @@ from agreement.readers import Codes, Names, ReadingOptions
 if TYPE_CHECKING:
     from agreement.core import RatingsError
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
 Files = Annotated[list[Path], typer.Argument(help="Ratings files, or a folder of them.", show_default=False)]
 
@@ -33,7 +31,7 @@ _PAIRS = {"rename": False, "split": False, "where": False, "recode": True, "judg
 _BY_CRITERION = {"scale": "0..5", "higher": "worse", "positive": "Harm"}
 
 
-def _flag(name: str, setting: "Field[Any]") -> inspect.Parameter:
+def _flag(name: str, setting: "Field[Any]") -> tuple[str, Any, Any]:
     text, group, metavar = (setting.metadata[key] for key in ("help", "group", "metavar"))
     annotation: Any
     if is_switch := setting.type is bool:
@@ -46,21 +44,14 @@ def _flag(name: str, setting: "Field[Any]") -> inspect.Parameter:
         annotation = Annotated[list[str] | None, option(f"{text} Repeatable.", group, metavar)]
     else:
         annotation = Annotated[str | None, option(text, group, metavar)]
-    default = False if is_switch else None
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+    return name, annotation, False if is_switch else None
 
 
-def with_reading_flags(leave_out: Collection[str] = ()) -> Callable[[_Command], _Command]:
-    """Give a command the reading flags that it does not declare itself. They arrive in its ``**keywords``."""
-
-    def extend(command: _Command) -> _Command:
-        *own, _ = inspect.signature(command).parameters.values()
-        taken = {*leave_out, *(parameter.name for parameter in own)}
-        added = [_flag(name, one) for name, one in _OPTIONS.items() if name not in taken]
-        command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        return command
-
-    return extend
+def reading_flags(leave_out: Collection[str] = ()) -> type:
+    """Return the flags as a dataclass, for `with_flags`."""
+    return make_dataclass(
+        "Reading", [_flag(name, option) for name, option in _OPTIONS.items() if name not in leave_out]
+    )
 
 
 def reading_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:

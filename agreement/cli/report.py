@@ -1,9 +1,8 @@
 """``agreement report``: ratings or a study file in, a report out."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,7 +29,7 @@ class Requirement(StrEnum):
     TARGET = "target"
 
 
-def _setting_flag(flag: str, name: str) -> inspect.Parameter:
+def _setting_flag(flag: str, name: str) -> tuple[str, Any, None]:
     about, kind = SETTINGS[name], SETTING_TYPES[name]
     panel = "Analysis" if about.table else "Output"
     if kind == bool | None:
@@ -40,20 +39,14 @@ def _setting_flag(flag: str, name: str) -> inspect.Parameter:
     else:
         kind = kind if kind in (float | None, int | None) else str | None
         shown = option(about.help, panel, about.metavar, min=about.least)
-    return inspect.Parameter(
-        flag, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, shown]
-    )
+    return flag, Annotated[kind, shown], None
 
 
-def _with_setting_flags(command: Any) -> Any:
-    *own, rest = inspect.signature(command).parameters.values()
-    command.__signature__ = inspect.Signature([*own, *map(_setting_flag, _FLAGS, _FLAGS.values()), rest])
-    return command
+SettingFlags = make_dataclass("SettingFlags", [_setting_flag(flag, name) for flag, name in _FLAGS.items()])
 
 
-@reading.with_reading_flags()
-@_with_setting_flags
 def write_report(
+    context: typer.Context,
     files: Annotated[
         list[Path], typer.Argument(help="Ratings files, a folder of them, or one study file (.toml).")
     ],
@@ -78,12 +71,12 @@ def write_report(
     worksheet: Annotated[
         Path | None, option("A filled adjudication worksheet, as reference scores.", _MORE, "FILE")
     ] = None,
-    **flags: Any,
 ) -> None:
     """Say whether each judge agrees with physicians as well as they agree with each other. Writes report.html."""
     from agreement.core import RatingsError
     from agreement.study import read_inputs
 
+    flags = context.obj
     if any(path.suffix.lower() == ".toml" for path in files):
         study = _study(files, flags | {"judge_run": judge_run, "worksheet": worksheet, "item_ids": None})
         inputs, no_model = study.inputs, no_model or not study.wants_model

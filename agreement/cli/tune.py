@@ -2,7 +2,9 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
+
+import typer
 
 from agreement.cli import reading
 from agreement.cli.flags import Overwrite, option, switch
@@ -36,8 +38,8 @@ from agreement.cli.terminal import say
 _LESSONS, _TRAINING, _GEPA = "What to learn from", "Training", "GEPA"
 
 
-@reading.with_reading_flags(leave_out=["counts"])
 def tune(
+    context: typer.Context,
     files: reading.Files,
     responses: Annotated[Path, option("The graded texts, as for `agreement judge`.")],
     out: Annotated[Path, option("A folder for the new judge. If it holds a checkpoint, training resumes.")],
@@ -87,10 +89,9 @@ def tune(
         bool, switch("--dry-run", "Show the plan, with its memory or its budget of calls.")
     ] = False,
     overwrite: Overwrite = False,
-    **reading_flags: Any,
 ) -> None:
     """Teach a judge the panel's scores on 20% of the cases, with a LoRA adapter, few-shot examples or GEPA."""
-    keywords = reading.reading_keywords(reading_flags)
+    keywords = reading.reading_keywords(context.obj)
     from agreement.core import listed
     from agreement.judges import DEFINITION_FILE, is_main_process, lora_flags, tune_judge, tuning_notes
     from agreement.readers import read_ratings

@@ -1,18 +1,20 @@
 """The kappa family and Krippendorff's alpha."""
 
 from functools import partial
-from typing import Unpack, get_args, overload
+from typing import Unpack, get_args
 
 import numpy as np
 
 from agreement.coefficients import references
+from agreement.coefficients.inputs import CoefficientKeywords, CoefficientOptions, Inputs
 from agreement.coefficients.kernels import chance
 from agreement.coefficients.kernels.distances import Weights
 from agreement.coefficients.kernels.within_blocks import alpha_within, kappa_within
 from agreement.coefficients.registry import Level, Metric, coefficient, register
-from agreement.core import Estimate, Grouped, RatingsError, suggestion
-from agreement.inference import By, Keywords, Sample, Shared, Statistic, with_shared_options
-from agreement.matrix import GRADED_VOTES, RaterMatrix, Scale
+from agreement.core import Estimate, Grouped, RatingsError, suggestion, with_options
+from agreement.inference import Sample, Statistic
+from agreement.matrix import GRADED_VOTES, Scale
+from agreement.readers import Ratings, Scores
 
 
 def _weighting(weights: Weights) -> str:
@@ -35,17 +37,9 @@ def _cohen(scale: Scale, weights: Weights) -> Metric:
     )
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def cohen_kappa(
-    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def cohen_kappa(
-    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def cohen_kappa(
-    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, weights: Weights = None, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute Cohen's kappa, or Conger's for more than two raters.
 
@@ -56,7 +50,8 @@ def cohen_kappa(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     weights : {None, "linear", "quadratic"} or array
         Distances come from the scale's values. An array has a row and a column for each level, and holds
         agreement weights (1 on the diagonal) or disagreement weights (0 on the diagonal). A DataFrame is
@@ -73,12 +68,12 @@ def cohen_kappa(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(6), "A": [0, 0, 0, 1, 1, 1], "B": [0, 0, 1, 1, 1, 1]})
-    >>> round(ag.cohen_kappa(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    >>> import agreement as ag
+    >>> a, b = [0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 1, 1]
+    >>> round(ag.cohen_kappa(a, b).value, 3)
     0.667
     """
-    return coefficient("cohen_kappa", ratings, options, weights=weights)
+    return coefficient("cohen_kappa", Inputs.of(ratings, others, options), weights=weights)
 
 
 @register("qwk")
@@ -98,12 +93,10 @@ def _qwk(scale: Scale, _: None) -> Metric:
     )
 
 
-@overload
-def qwk(ratings: RaterMatrix, *, by: None = None, **options: Unpack[Shared]) -> Estimate: ...
-@overload
-def qwk(ratings: RaterMatrix, *, by: By, **options: Unpack[Shared]) -> Grouped[Estimate]: ...
-@with_shared_options
-def qwk(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped[Estimate]:
+@with_options(CoefficientOptions, Estimate)
+def qwk(
+    ratings: Ratings, *others: Scores, **options: Unpack[CoefficientKeywords]
+) -> Estimate | Grouped[Estimate]:
     """Compute the quadratic-weighted kappa.
 
     It is `cohen_kappa` with the disagreement :math:`(x - y)^2`. Scores may be fractional; on continuous scores it
@@ -111,7 +104,8 @@ def qwk(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     **options
 
     Returns
@@ -124,12 +118,12 @@ def qwk(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(6), "A": [0, 1, 1, 5, 5, 0], "B": [1, 0, 1, 5, 1, 0]})
-    >>> round(ag.qwk(ag.rater_matrix(table, raters=["A", "B"], scale="0..5")).value, 3)
+    >>> import agreement as ag
+    >>> a, b = [0, 1, 1, 5, 5, 0], [1, 0, 1, 5, 1, 0]
+    >>> round(ag.qwk(a, b, scale="0..5").value, 3)
     0.625
     """
-    return coefficient("qwk", ratings, options)
+    return coefficient("qwk", Inputs.of(ratings, others, options))
 
 
 @register("fleiss_kappa", "weights")
@@ -144,17 +138,9 @@ def _fleiss(scale: Scale, weights: Weights) -> Metric:
     )
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def fleiss_kappa(
-    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def fleiss_kappa(
-    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def fleiss_kappa(
-    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, weights: Weights = None, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute Fleiss's kappa, which for two raters is Scott's pi.
 
@@ -163,7 +149,8 @@ def fleiss_kappa(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     weights : {None, "linear", "quadratic"} or array
         As in `cohen_kappa`.
     **options
@@ -183,7 +170,7 @@ def fleiss_kappa(
     >>> round(ag.fleiss_kappa(ag.rater_matrix(table, raters=["A", "B", "C"])).value, 3)
     0.55
     """
-    return coefficient("fleiss_kappa", ratings, options, weights=weights)
+    return coefficient("fleiss_kappa", Inputs.of(ratings, others, options), weights=weights)
 
 
 @register("gwet_ac", "weights")
@@ -194,17 +181,9 @@ def _gwet(scale: Scale, weights: Weights) -> Metric:
     return Metric(label, kernel, label, (source,), zero_by_chance=False)
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def gwet_ac(
-    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def gwet_ac(
-    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def gwet_ac(
-    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, weights: Weights = None, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     r"""Compute Gwet's AC1, or AC2 when weighted.
 
@@ -214,7 +193,8 @@ def gwet_ac(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     weights : {None, "linear", "quadratic"} or array
         As in `cohen_kappa`.
     **options
@@ -229,12 +209,12 @@ def gwet_ac(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(20), "A": [1] * 19 + [0], "B": [0] + [1] * 19})
-    >>> round(ag.gwet_ac(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    >>> import agreement as ag
+    >>> a, b = [1] * 19 + [0], [0] + [1] * 19
+    >>> round(ag.gwet_ac(a, b).value, 3)
     0.89
     """
-    return coefficient("gwet_ac", ratings, options, weights=weights)
+    return coefficient("gwet_ac", Inputs.of(ratings, others, options), weights=weights)
 
 
 @register("brennan_prediger", "weights")
@@ -244,17 +224,9 @@ def _brennan(scale: Scale, weights: Weights) -> Metric:
     return Metric(label, kernel, title, (references.BRENNAN,), zero_by_chance=False)
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def brennan_prediger(
-    ratings: RaterMatrix, *, weights: Weights = None, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def brennan_prediger(
-    ratings: RaterMatrix, *, weights: Weights = None, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def brennan_prediger(
-    ratings: RaterMatrix, *, weights: Weights = None, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, weights: Weights = None, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     r"""Compute the Brennan-Prediger coefficient, which for two levels is PABAK.
 
@@ -263,7 +235,8 @@ def brennan_prediger(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     weights : {None, "linear", "quadratic"} or array
         As in `cohen_kappa`.
     **options
@@ -278,12 +251,12 @@ def brennan_prediger(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(20), "A": [1] * 19 + [0], "B": [0] + [1] * 19})
-    >>> round(ag.brennan_prediger(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    >>> import agreement as ag
+    >>> a, b = [1] * 19 + [0], [0] + [1] * 19
+    >>> round(ag.brennan_prediger(a, b).value, 3)
     0.8
     """
-    return coefficient("brennan_prediger", ratings, options, weights=weights)
+    return coefficient("brennan_prediger", Inputs.of(ratings, others, options), weights=weights)
 
 
 def _judges_alpha(sample: Sample, level: str) -> Statistic:
@@ -308,17 +281,9 @@ def _alpha(scale: Scale, given: Level | None) -> Metric:
     )
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def krippendorff_alpha(
-    ratings: RaterMatrix, *, level: Level | None = None, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def krippendorff_alpha(
-    ratings: RaterMatrix, *, level: Level | None = None, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def krippendorff_alpha(
-    ratings: RaterMatrix, *, level: Level | None = None, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, level: Level | None = None, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute Krippendorff's alpha.
 
@@ -327,7 +292,8 @@ def krippendorff_alpha(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     level : {"nominal", "ordinal", "interval", "ratio"}, optional
         The disagreement: unequal or not; the squared difference of mid-ranks; of scores; or of scores over
         their sum. By default the scale's kind.
@@ -343,9 +309,9 @@ def krippendorff_alpha(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(6), "A": [1, 1, 2, 2, 3, 5], "B": [1, 2, 2, 3, 5, 5]})
-    >>> round(ag.krippendorff_alpha(ag.rater_matrix(table, raters=["A", "B"], scale="1..5")).value, 3)
+    >>> import agreement as ag
+    >>> a, b = [1, 1, 2, 2, 3, 5], [1, 2, 2, 3, 5, 5]
+    >>> round(ag.krippendorff_alpha(a, b, scale="1..5").value, 3)
     0.811
     """
-    return coefficient("krippendorff_alpha", ratings, options, level=level)
+    return coefficient("krippendorff_alpha", Inputs.of(ratings, others, options), level=level)

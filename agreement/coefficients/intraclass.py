@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Literal, Unpack, get_args, overload
+from typing import Literal, Unpack, get_args
 
 from agreement.coefficients import references
 from agreement.coefficients.generalizability import DecisionStudy, generalizability
+from agreement.coefficients.inputs import CoefficientKeywords, CoefficientOptions, Inputs
 from agreement.coefficients.kernels.chance import pairwise_icc
 from agreement.coefficients.kernels.components import component, single_score_icc
 from agreement.coefficients.kernels.within_blocks import kappa_within
@@ -18,20 +19,15 @@ from agreement.core import (
     Note,
     RatingsError,
     suggestion,
+    with_options,
 )
 from agreement.inference import (
-    By,
-    Keywords,
-    Options,
     Recipe,
     Sample,
-    Shared,
-    chosen_raters,
     estimate,
-    for_groups,
-    with_shared_options,
 )
-from agreement.matrix import RaterMatrix, Scale, has_unnamed, parts_of, require_named
+from agreement.matrix import Scale, has_unnamed, require_named
+from agreement.readers import Ratings, Scores
 
 Form = Literal["1,1", "A,1", "C,1", "1,k", "A,k", "C,k"]
 
@@ -55,22 +51,13 @@ def _icc(scale: Scale, _: None) -> Metric:
     )
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def icc(
-    ratings: RaterMatrix,
-    *,
+    ratings: Ratings,
+    *others: Scores,
     form: Form = "A,1",
     k: float | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Estimate: ...
-@overload
-def icc(
-    ratings: RaterMatrix, *, form: Form = "A,1", k: float | None = None, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def icc(
-    ratings: RaterMatrix, *, form: Form = "A,1", k: float | None = None, **options: Unpack[Keywords]
+    **options: Unpack[CoefficientKeywords],
 ) -> Estimate | Grouped[Estimate]:
     r"""Compute an intraclass correlation.
 
@@ -82,7 +69,8 @@ def icc(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     form : {"1,1", "A,1", "C,1", "1,k", "A,k", "C,k"}
         Shrout and Fleiss call "A" 2 and "C" 3. The "k" forms describe the mean of `k` scores.
     k : float, optional
@@ -101,9 +89,8 @@ def icc(
     Examples
     --------
     >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 4], "B": [3, 4, 5, 6]})
-    >>> ratings = ag.rater_matrix(table, raters=["A", "B"])
-    >>> round(ag.icc(ratings, form="A,1").value, 3), round(ag.icc(ratings, form="C,1").value, 3)
+    >>> table = pd.DataFrame({"A": [1, 2, 3, 4], "B": [3, 4, 5, 6]})
+    >>> round(ag.icc(table, form="A,1").value, 3), round(ag.icc(table, form="C,1").value, 3)
     (0.455, 1.0)
     """
     model, averaged = _read_form(form)
@@ -111,17 +98,17 @@ def icc(
         raise RatingsError(
             f"k={k!r} does not suit form={form!r}", 'Give 1 or more, with a form such as "A,k".'
         )
-    parts, checked = parts_of(ratings), Options(**options)
+    inputs = Inputs.of(ratings, others, options)
     recipe = Recipe(f"ICC({form})", partial(single_score_icc, model=model))
 
     def analyse(sample: Sample) -> Estimate:
-        single = estimate(recipe, sample, checked)
+        single = estimate(recipe, sample, inputs.options)
         if not averaged or math.isnan(single.value):
             return single
         raters = sample.raters_per_unit[sample.raters_per_unit > 0]
         return _of_the_mean(single, k or len(raters) / float((1 / raters).sum()))
 
-    return for_groups(parts, chosen_raters(parts, checked), checked, analyse)
+    return inputs.by_group(analyse)
 
 
 def _of_the_mean(single: Estimate, k: float) -> Estimate:
@@ -145,37 +132,15 @@ def _of_the_mean(single: Estimate, k: float) -> Estimate:
     )
 
 
-@overload
+@with_options(CoefficientOptions, Grouped[Estimate])
 def variance_components(
-    ratings: RaterMatrix,
-    *,
+    ratings: Ratings,
+    *others: Scores,
     form: Form = "A,1",
     facets: bool = False,
     n_cases: int | Iterable[int] | None = None,
     n_raters: int | Iterable[int] | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Grouped[Estimate]: ...
-@overload
-def variance_components(
-    ratings: RaterMatrix,
-    *,
-    form: Form = "A,1",
-    facets: bool = False,
-    n_cases: int | Iterable[int] | None = None,
-    n_raters: int | Iterable[int] | None = None,
-    by: By,
-    **options: Unpack[Shared],
-) -> Grouped[Grouped[Estimate]]: ...
-@with_shared_options
-def variance_components(
-    ratings: RaterMatrix,
-    *,
-    form: Form = "A,1",
-    facets: bool = False,
-    n_cases: int | Iterable[int] | None = None,
-    n_raters: int | Iterable[int] | None = None,
-    **options: Unpack[Keywords],
+    **options: Unpack[CoefficientKeywords],
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
     """Estimate the variances behind `icc`, and the standard error of measurement of a single score.
 
@@ -189,7 +154,8 @@ def variance_components(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     form : {"1,1", "A,1", "C,1"}
         With facets, "A,1" gives the dependability of absolute scores, and "C,1" the generalizability of their order.
     facets : bool
@@ -213,9 +179,9 @@ def variance_components(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 4], "B": [3, 4, 5, 6]})
-    >>> round(ag.variance_components(ag.rater_matrix(table, raters=["A", "B"]))["rater"].value, 3)
+    >>> import agreement as ag
+    >>> a, b = [1, 2, 3, 4], [3, 4, 5, 6]
+    >>> round(ag.variance_components(a, b)["rater"].value, 3)
     2.0
     >>> ratings = ag.simulate_panel(n_cases=10, items_per_case=8, n_clusters=8).ratings
     >>> study = ag.variance_components(ratings, facets=True, n_cases=[5, 20], n_raters=2)
@@ -226,14 +192,14 @@ def variance_components(
     model, averaged = _read_form(form)
     if averaged:
         raise RatingsError(f"form={form!r} has no components of its own", f'Give form="{model},1".')
-    parts, checked = parts_of(ratings), Options(**options)
-    raters = chosen_raters(parts, checked)
+    inputs = Inputs.of(ratings, others, options)
+    parts, raters, checked = inputs.parts, inputs.raters, inputs.options
     if model == "A" and has_unnamed(parts, parts.raters[raters]) and not facets:
         model = "1"
     if facets:
         require_named(parts, parts.raters[raters], "a generalizability study")
         study = DecisionStudy.checked(model, n_cases, n_raters, checked)
-        return for_groups(parts, raters, checked, partial(generalizability, study=study, options=checked))
+        return inputs.by_group(partial(generalizability, study=study, options=checked))
     if n_cases is not None or n_raters is not None:
         raise RatingsError("n_cases= and n_raters= belong to a generalizability study", "Add facets=True.")
     names = {
@@ -249,7 +215,7 @@ def variance_components(
             {key: estimate(recipe, sample, checked) for key, recipe in recipes.items()}, ("component",)
         )
 
-    return for_groups(parts, raters, checked, analyse)
+    return inputs.by_group(analyse)
 
 
 def _read_form(form: str) -> tuple[str, bool]:

@@ -1,15 +1,16 @@
 """Whether raters put responses in the same order, whatever their leniency."""
 
 from functools import partial
-from typing import Any, Unpack, get_args, overload
+from typing import Any, Unpack, get_args
 
 from agreement.coefficients import references
+from agreement.coefficients.inputs import CoefficientKeywords, CoefficientOptions, Inputs
 from agreement.coefficients.kernels import correlations
 from agreement.coefficients.kernels.correlations import ITEM, WITHIN_CASE, Kind
 from agreement.coefficients.registry import Metric, coefficient, register
-from agreement.core import Estimate, Grouped, RatingsError, suggestion
-from agreement.inference import By, Keywords, Shared, with_shared_options
-from agreement.matrix import RaterMatrix, Scale
+from agreement.core import Estimate, Grouped, RatingsError, suggestion, with_options
+from agreement.matrix import Scale
+from agreement.readers import Ratings, Scores
 
 _NAMES = {
     "pearson": ("Pearson's r", "Pearson's correlation", ()),
@@ -45,22 +46,13 @@ for _key in _NAMES:
     register(_key, "level")(partial(_metric, _key))
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def correlation(
-    ratings: RaterMatrix,
-    *,
+    ratings: Ratings,
+    *others: Scores,
     kind: Kind = "spearman",
     level: str = "item",
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Estimate: ...
-@overload
-def correlation(
-    ratings: RaterMatrix, *, kind: Kind = "spearman", level: str = "item", by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def correlation(
-    ratings: RaterMatrix, *, kind: Kind = "spearman", level: str = "item", **options: Unpack[Keywords]
+    **options: Unpack[CoefficientKeywords],
 ) -> Estimate | Grouped[Estimate]:
     """Compute how alike raters order the items. It ignores bias, so it takes a judge on a scale of its own.
 
@@ -70,7 +62,8 @@ def correlation(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     kind : {"spearman", "pearson", "kendall"}
     level : str
         ``"item"``; ``"within-case"``, which compares only responses to the same case; or an attribute such as
@@ -87,27 +80,19 @@ def correlation(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(5), "A": [1, 2, 3, 4, 5], "B": [2, 1, 3, 4, 5]})
-    >>> round(ag.correlation(ag.rater_matrix(table, raters=["A", "B"]), kind="kendall").value, 3)
+    >>> import agreement as ag
+    >>> a, b = [1, 2, 3, 4, 5], [2, 1, 3, 4, 5]
+    >>> round(ag.correlation(a, b, kind="kendall").value, 3)
     0.8
     """
     if kind not in get_args(Kind):
         raise RatingsError(f"kind={kind!r} is unknown", suggestion(kind, get_args(Kind)))
-    return coefficient(kind, ratings, options, level=level)
+    return coefficient(kind, Inputs.of(ratings, others, options), level=level)
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def kendall_w(
-    ratings: RaterMatrix, *, level: str = "item", by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def kendall_w(
-    ratings: RaterMatrix, *, level: str = "item", by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def kendall_w(
-    ratings: RaterMatrix, *, level: str = "item", **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, level: str = "item", **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute Kendall's coefficient of concordance, corrected for ties.
 
@@ -117,7 +102,8 @@ def kendall_w(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     level : str
         As in `correlation`.
     **options
@@ -137,4 +123,4 @@ def kendall_w(
     >>> round(ag.kendall_w(ag.rater_matrix(table, raters=["A", "B", "C"])).value, 3)
     0.911
     """
-    return coefficient("kendall_w", ratings, options, level=level)
+    return coefficient("kendall_w", Inputs.of(ratings, others, options), level=level)

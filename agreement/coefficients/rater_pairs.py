@@ -1,11 +1,12 @@
 """One metric over many pairings: each pair of raters, and each rater's own runs."""
 
 from dataclasses import replace
-from typing import Unpack, overload
+from typing import Unpack
 
 import numpy as np
 from scipy import sparse
 
+from agreement.coefficients.inputs import CoefficientKeywords, CoefficientOptions, Inputs
 from agreement.coefficients.registry import find_metric
 from agreement.core import (
     Estimate,
@@ -13,33 +14,20 @@ from agreement.core import (
     Note,
     RatingsError,
     listed,
+    with_options,
     without_code,
 )
 from agreement.inference import (
-    By,
-    Keywords,
-    Options,
     Sample,
-    Shared,
-    chosen_raters,
     estimate,
-    for_groups,
-    with_shared_options,
 )
-from agreement.matrix import RaterMatrix, parts_of, rater_indices, require_named
+from agreement.matrix import rater_indices, require_named
+from agreement.readers import Ratings
 
 
-@overload
+@with_options(CoefficientOptions, Grouped[Estimate])
 def pairwise(
-    ratings: RaterMatrix, metric: str | None = None, *, by: None = None, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@overload
-def pairwise(
-    ratings: RaterMatrix, metric: str | None = None, *, by: By, **options: Unpack[Shared]
-) -> Grouped[Grouped[Estimate]]: ...
-@with_shared_options
-def pairwise(
-    ratings: RaterMatrix, metric: str | None = None, **options: Unpack[Keywords]
+    ratings: Ratings, metric: str | None = None, **options: Unpack[CoefficientKeywords]
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
     """Compute a metric for each pair of raters who share an item.
 
@@ -47,7 +35,7 @@ def pairwise(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings : RaterMatrix, DataFrame or DataArray
     metric : str, optional
         A coefficient's name, such as ``"qwk"``. By default kappa on binary and nominal scales, else QWK.
     **options
@@ -63,7 +51,8 @@ def pairwise(
     >>> list(ag.pairwise(ag.simulate_panel(physicians=3).ratings))
     [('P1', 'P2'), ('P1', 'P3'), ('P2', 'P3')]
     """
-    parts, checked = parts_of(ratings), Options(**options)
+    inputs = Inputs.of(ratings, (), options)
+    parts, checked = inputs.parts, inputs.options
 
     def analyse(sample: Sample) -> Grouped[Estimate]:
         require_named(parts, sample.raters, "a table by pair of raters")
@@ -74,32 +63,21 @@ def pairwise(
         }
         return Grouped(results, ("first", "second"))
 
-    return for_groups(
-        parts,
-        chosen_raters(parts, checked),
-        checked,
+    return inputs.by_group(
         analyse,
-        find_metric(metric, parts.scales[0]).ignores_bias,
+        any_scale=find_metric(metric, parts.scales[0]).ignores_bias,
     )
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def self_agreement(
-    ratings: RaterMatrix, rater: str, metric: str | None = None, *, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def self_agreement(
-    ratings: RaterMatrix, rater: str, metric: str | None = None, *, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def self_agreement(
-    ratings: RaterMatrix, rater: str, metric: str | None = None, **options: Unpack[Keywords]
+    ratings: Ratings, rater: str, metric: str | None = None, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute a rater's agreement with itself, taking each of its runs as a rater.
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings : RaterMatrix, DataFrame or DataArray
     rater : str
     metric : str, optional
         As in `pairwise`.
@@ -116,7 +94,8 @@ def self_agreement(
     >>> ag.self_agreement(ratings, "steady").value
     1.0
     """
-    parts, checked = parts_of(ratings), Options(**options)
+    inputs = Inputs.of(ratings, (), options)
+    parts, checked = inputs.parts, inputs.options
     index = rater_indices(parts, [rater])
     if checked.raters is not None:
         raise RatingsError("self_agreement is about one rater", "Leave raters= out.")
@@ -134,7 +113,7 @@ def self_agreement(
         note = Note("self-agreement", f"{rater} against itself, over the runs {listed(result.raters)}.")
         return replace(result, n_raters=1, raters=(str(rater),), notes=(*result.notes, note))
 
-    return for_groups(parts, index, checked, analyse)
+    return inputs.by_group(analyse, index)
 
 
 def shared_counts(sample: Sample) -> dict[tuple[int, int], int]:

@@ -4,19 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from agreement.coefficients.inputs import Inputs
 from agreement.core import Estimate, Grouped, RatingsError, Reference, suggestion
 from agreement.inference import (
     Builder,
-    Keywords,
-    Options,
     Recipe,
     Sample,
     Statistic,
-    chosen_raters,
     estimate,
-    for_groups,
 )
-from agreement.matrix import GRADED_VOTES, RaterMatrix, Scale, parts_of
+from agreement.matrix import GRADED_VOTES, Scale
 
 Level = Literal["nominal", "ordinal", "interval", "ratio"]
 
@@ -108,14 +105,11 @@ def find_metric(name: str | None, scale: Scale, **settings: object) -> Metric:
     return replace(maker(scale, settings.get(own or "")), key=key)
 
 
-def coefficient(
-    name: str, ratings: RaterMatrix, keywords: Keywords, **settings: object
-) -> Estimate | Grouped[Estimate]:
+def coefficient(name: str, inputs: Inputs, **settings: object) -> Estimate | Grouped[Estimate]:
     """Estimate the named metric as the public functions do."""
-    parts, options = parts_of(ratings), Options(**keywords)
-    any_scale = find_metric(name, parts.scales[0], **settings).ignores_bias
+    any_scale = find_metric(name, inputs.parts.scales[0], **settings).ignores_bias
 
     def analyse(sample: Sample) -> Estimate:
-        return estimate(find_metric(name, sample.scale, **settings).recipe, sample, options)
+        return estimate(find_metric(name, sample.scale, **settings).recipe, sample, inputs.options)
 
-    return for_groups(parts, chosen_raters(parts, options), options, analyse, any_scale)
+    return inputs.by_group(analyse, any_scale=any_scale)

@@ -1,28 +1,23 @@
 """Agreement with no correction for chance, and differences in points."""
 
 from functools import partial
-from typing import Unpack, overload
+from typing import Unpack
 
 from scipy.special import ndtri
 
 from agreement.coefficients import references
+from agreement.coefficients.inputs import CoefficientKeywords, CoefficientOptions, Inputs
 from agreement.coefficients.kernels import closeness
 from agreement.coefficients.registry import Metric, coefficient, register
-from agreement.core import Estimate, Grouped, Ints, RatingsError, listed
+from agreement.core import Estimate, Grouped, RatingsError, listed, with_options
 from agreement.inference import (
-    By,
-    Keywords,
-    Options,
     Recipe,
     Sample,
-    Shared,
     Statistic,
-    chosen_raters,
     estimate,
-    for_groups,
-    with_shared_options,
 )
-from agreement.matrix import Parts, RaterMatrix, Scale, parts_of
+from agreement.matrix import Scale
+from agreement.readers import Ratings, Scores
 
 _uncorrected = partial(Metric, kappa_like=False, zero_by_chance=False)
 
@@ -38,17 +33,9 @@ def _agreement(scale: Scale, tolerance: float | str | None) -> Metric:
     return _uncorrected(label, kernel, title=title, is_share=True, closeness=near)
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def percent_agreement(
-    ratings: RaterMatrix, *, tolerance: float | str = 0, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def percent_agreement(
-    ratings: RaterMatrix, *, tolerance: float | str = 0, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def percent_agreement(
-    ratings: RaterMatrix, *, tolerance: float | str = 0, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, tolerance: float | str = 0, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute the share, from 0 to 1, of pairs of raters with ``abs(x - y) <= tolerance``.
 
@@ -56,7 +43,8 @@ def percent_agreement(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     tolerance : float or str
         Points, or a share of the item's maximum such as ``"10%"``.
     **options
@@ -71,12 +59,12 @@ def percent_agreement(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 5], "B": [1, 3, 4, 2]})
-    >>> ag.percent_agreement(ag.rater_matrix(table, raters=["A", "B"]), tolerance=1).value
+    >>> import agreement as ag
+    >>> a, b = [1, 2, 3, 5], [1, 3, 4, 2]
+    >>> ag.percent_agreement(a, b, tolerance=1).value
     0.75
     """
-    return coefficient("percent_agreement", ratings, options, tolerance=tolerance)
+    return coefficient("percent_agreement", Inputs.of(ratings, others, options), tolerance=tolerance)
 
 
 def _judges_f1(sample: Sample) -> Statistic:
@@ -89,12 +77,10 @@ def _macro_f1(scale: Scale, _: None) -> Metric:
     return _uncorrected("macro-F1", closeness.f1, references=(references.OPITZ,), judge_kernel=_judges_f1)
 
 
-@overload
-def macro_f1(ratings: RaterMatrix, *, by: None = None, **options: Unpack[Shared]) -> Estimate: ...
-@overload
-def macro_f1(ratings: RaterMatrix, *, by: By, **options: Unpack[Shared]) -> Grouped[Estimate]: ...
-@with_shared_options
-def macro_f1(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped[Estimate]:
+@with_options(CoefficientOptions, Estimate)
+def macro_f1(
+    ratings: Ratings, *others: Scores, **options: Unpack[CoefficientKeywords]
+) -> Estimate | Grouped[Estimate]:
     """Compute the mean over scores of ``F1 = 2 TP / (2 TP + FP + FN)``.
 
     Each rater is paired with each other one, and items are weighted equally. A score that no one gave is
@@ -102,7 +88,8 @@ def macro_f1(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Gr
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     **options
 
     Returns
@@ -115,12 +102,12 @@ def macro_f1(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Gr
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(4), "A": [0, 0, 1, 1], "B": [0, 1, 1, 1]})
-    >>> round(ag.macro_f1(ag.rater_matrix(table, raters=["A", "B"])).value, 3)
+    >>> import agreement as ag
+    >>> a, b = [0, 0, 1, 1], [0, 1, 1, 1]
+    >>> round(ag.macro_f1(a, b).value, 3)
     0.733
     """
-    return coefficient("macro_f1", ratings, options)
+    return coefficient("macro_f1", Inputs.of(ratings, others, options))
 
 
 @register("mean_absolute_difference")
@@ -130,23 +117,16 @@ def _absolute_difference(scale: Scale, _: None) -> Metric:
     return _uncorrected(label, kernel, title=f"the {label}", higher_is_better=False, takes_fractions=True)
 
 
-@overload
+@with_options(CoefficientOptions, Estimate)
 def mean_absolute_difference(
-    ratings: RaterMatrix, *, by: None = None, **options: Unpack[Shared]
-) -> Estimate: ...
-@overload
-def mean_absolute_difference(
-    ratings: RaterMatrix, *, by: By, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@with_shared_options
-def mean_absolute_difference(
-    ratings: RaterMatrix, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, **options: Unpack[CoefficientKeywords]
 ) -> Estimate | Grouped[Estimate]:
     """Compute the mean of :math:`|x - y|` over pairs of raters, in points, with items weighted equally.
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     **options
 
     Returns
@@ -159,25 +139,24 @@ def mean_absolute_difference(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(4), "A": [1, 2, 3, 5], "B": [1, 3, 4, 2]})
-    >>> ag.mean_absolute_difference(ag.rater_matrix(table, raters=["A", "B"])).value
+    >>> import agreement as ag
+    >>> a, b = [1, 2, 3, 5], [1, 3, 4, 2]
+    >>> ag.mean_absolute_difference(a, b).value
     1.25
     """
-    return coefficient("mean_absolute_difference", ratings, options)
+    return coefficient("mean_absolute_difference", Inputs.of(ratings, others, options))
 
 
-@overload
-def mean_difference(ratings: RaterMatrix, *, by: None = None, **options: Unpack[Shared]) -> Estimate: ...
-@overload
-def mean_difference(ratings: RaterMatrix, *, by: By, **options: Unpack[Shared]) -> Grouped[Estimate]: ...
-@with_shared_options
-def mean_difference(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estimate | Grouped[Estimate]:
+@with_options(CoefficientOptions, Estimate)
+def mean_difference(
+    ratings: Ratings, *others: Scores, **options: Unpack[CoefficientKeywords]
+) -> Estimate | Grouped[Estimate]:
     """Compute the mean of :math:`x - y` in points, for two raters: the first in `raters` minus the second.
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     **options
 
     Returns
@@ -195,23 +174,14 @@ def mean_difference(ratings: RaterMatrix, **options: Unpack[Keywords]) -> Estima
     >>> ag.mean_difference(ag.rater_matrix(table, raters=["A", "B"]), raters=["B", "A"]).value
     -0.25
     """
-    parts, checked = parts_of(ratings), Options(**options)
-    raters = _two_raters(parts, checked)
-    recipe = Recipe(f"mean difference ({' - '.join(parts.raters[raters])})", closeness.signed_difference)
-    return for_groups(parts, raters, checked, lambda sample: estimate(recipe, sample, checked))
+    inputs = Inputs.of(ratings, others, options)
+    recipe = Recipe(f"mean difference ({_pair(inputs)})", closeness.signed_difference)
+    return inputs.by_group(lambda sample: estimate(recipe, sample, inputs.options))
 
 
-@overload
+@with_options(CoefficientOptions, Grouped[Estimate])
 def bland_altman(
-    ratings: RaterMatrix, *, by: None = None, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@overload
-def bland_altman(
-    ratings: RaterMatrix, *, by: By, **options: Unpack[Shared]
-) -> Grouped[Grouped[Estimate]]: ...
-@with_shared_options
-def bland_altman(
-    ratings: RaterMatrix, **options: Unpack[Keywords]
+    ratings: Ratings, *others: Scores, **options: Unpack[CoefficientKeywords]
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
     """Compute the 95% limits of agreement, ``mean ± 1.96 SD`` of the first rater's score minus the second's.
 
@@ -219,7 +189,8 @@ def bland_altman(
 
     Parameters
     ----------
-    ratings : RaterMatrix
+    ratings, *others : RaterMatrix, DataFrame, DataArray, or two or more sequences
+        A table has a column for each rater. Series pair by index, and other sequences by position.
     **options
 
     Returns
@@ -233,14 +204,13 @@ def bland_altman(
 
     Examples
     --------
-    >>> import agreement as ag, pandas as pd
-    >>> table = pd.DataFrame({"item": range(3), "A": [120, 131, 142], "B": [121, 133, 145]})
-    >>> round(ag.bland_altman(ag.rater_matrix(table, raters=["A", "B"]))["upper"].value, 2)
+    >>> import agreement as ag
+    >>> a, b = [120, 131, 142], [121, 133, 145]
+    >>> round(ag.bland_altman(a, b)["upper"].value, 2)
     -0.04
     """
-    parts, checked = parts_of(ratings), Options(**options)
-    raters = _two_raters(parts, checked)
-    pair, deviations = " - ".join(parts.raters[raters]), float(ndtri(0.975))
+    inputs = Inputs.of(ratings, others, options)
+    pair, deviations = _pair(inputs), float(ndtri(0.975))
     recipes = {
         "mean": Recipe(f"mean difference ({pair})", closeness.signed_difference),
         "sd": Recipe(f"SD of differences ({pair})", closeness.difference_sd),
@@ -252,17 +222,17 @@ def bland_altman(
 
     def analyse(sample: Sample) -> Grouped[Estimate]:
         return Grouped(
-            {key: estimate(recipe, sample, checked) for key, recipe in recipes.items()}, ("quantity",)
+            {key: estimate(recipe, sample, inputs.options) for key, recipe in recipes.items()}, ("quantity",)
         )
 
-    return for_groups(parts, raters, checked, analyse)
+    return inputs.by_group(analyse)
 
 
-def _two_raters(parts: Parts, options: Options) -> Ints:
-    raters = chosen_raters(parts, options)
+def _pair(inputs: Inputs) -> str:
+    raters = inputs.parts.raters[inputs.raters]
     if len(raters) != 2:
         raise RatingsError(
-            f"a signed difference is between two raters, not {listed(parts.raters[raters])}",
+            f"a signed difference is between two raters, not {listed(raters)}",
             "Name two with raters=. For a judge against the panel, see compare_judge(...).bias.",
         )
-    return raters
+    return " - ".join(raters)

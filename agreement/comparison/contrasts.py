@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Unpack, overload
+from typing import Unpack
 
 import numpy as np
 
@@ -19,45 +19,23 @@ from agreement.core import (
     RatingsError,
     counted,
     listed,
+    with_options,
 )
 from agreement.inference import (
     Builder,
-    By,
     Keywords,
     Options,
     Recipe,
     Sample,
-    Shared,
     Statistic,
     estimate,
     for_units,
     undefined,
-    with_shared_options,
 )
 from agreement.matrix import Parts, RaterMatrix, Scale, as_list, id_text, matching, parts_of, unit_column
 
 
-@overload
-def judge_difference(
-    ratings: RaterMatrix,
-    first: str,
-    second: str,
-    *,
-    metric: str | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Estimate: ...
-@overload
-def judge_difference(
-    ratings: RaterMatrix,
-    first: str,
-    second: str,
-    *,
-    metric: str | None = None,
-    by: By,
-    **options: Unpack[Shared],
-) -> Grouped[Estimate]: ...
-@with_shared_options
+@with_options(Options, Estimate)
 def judge_difference(
     ratings: RaterMatrix, first: str, second: str, *, metric: str | None = None, **options: Unpack[Keywords]
 ) -> Estimate | Grouped[Estimate]:
@@ -123,29 +101,7 @@ def one_judge(sample: Sample, judge: int, n_judges: int) -> Sample:
     return sample.only([judge, *range(n_judges, len(sample.raters))])
 
 
-@overload
-def subgroup_difference(
-    ratings: RaterMatrix,
-    judge: str,
-    attribute: str,
-    group: object,
-    *,
-    metric: str | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Grouped[Estimate]: ...
-@overload
-def subgroup_difference(
-    ratings: RaterMatrix,
-    judge: str,
-    attribute: str,
-    group: object,
-    *,
-    metric: str | None = None,
-    by: By,
-    **options: Unpack[Shared],
-) -> Grouped[Grouped[Estimate]]: ...
-@with_shared_options
+@with_options(Options, Grouped[Estimate])
 def subgroup_difference(
     ratings: RaterMatrix,
     judge: str,

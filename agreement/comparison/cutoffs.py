@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Unpack, overload
+from typing import Unpack
 
 import numpy as np
 
@@ -11,32 +11,21 @@ from agreement.comparison import pairing
 from agreement.comparison.judge_and_panel import JudgeAndPanel
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import Question
-from agreement.core import Bools, Estimate, Grouped, RatingsError, suggestion
+from agreement.core import Bools, Estimate, Grouped, RatingsError, suggestion, with_options
 from agreement.inference import (
-    By,
     Keywords,
     Options,
     Sample,
-    Shared,
     Statistic,
     difference,
     for_units,
     other_scale_error,
     ratio_of_sums,
-    with_shared_options,
 )
 from agreement.matrix import RaterMatrix, Scale, id_text, parts_of, require_scores
 
 
-@overload
-def cutoff_errors(
-    ratings: RaterMatrix, judge: str, *, cutoff: float | str, by: None = None, **options: Unpack[Shared]
-) -> Grouped[Estimate]: ...
-@overload
-def cutoff_errors(
-    ratings: RaterMatrix, judge: str, *, cutoff: float | str, by: By, **options: Unpack[Shared]
-) -> Grouped[Grouped[Estimate]]: ...
-@with_shared_options
+@with_options(Options, Grouped[Estimate])
 def cutoff_errors(
     ratings: RaterMatrix, judge: str, *, cutoff: float | str, **options: Unpack[Keywords]
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Unpack, overload
+from typing import Unpack
 
 import numpy as np
 
@@ -16,54 +16,20 @@ from agreement.core import (
     Grouped,
     RatingsError,
     suggestion,
+    with_options,
 )
 from agreement.inference import (
-    By,
     Keywords,
     MaxT,
     Options,
-    Shared,
     for_units,
     max_t,
     unpooled_sample,
-    with_shared_options,
 )
 from agreement.matrix import Parts, RaterMatrix, as_list, id_text, parts_of, tuned_units, with_looks
 
 
-@overload
-def compare_judges(
-    ratings: RaterMatrix,
-    judges: Iterable[str] | None = None,
-    *,
-    primary: str | None = None,
-    metric: str | None = None,
-    margin: float | None = None,
-    target: float | None = None,
-    looks: Iterable[int] | None = None,
-    weights: Weights = None,
-    level: str | None = None,
-    tolerance: float | str | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Grouped[Comparison]: ...
-@overload
-def compare_judges(
-    ratings: RaterMatrix,
-    judges: Iterable[str] | None = None,
-    *,
-    primary: str | None = None,
-    metric: str | None = None,
-    margin: float | None = None,
-    target: float | None = None,
-    looks: Iterable[int] | None = None,
-    weights: Weights = None,
-    level: str | None = None,
-    tolerance: float | str | None = None,
-    by: By,
-    **options: Unpack[Shared],
-) -> Grouped[Grouped[Comparison]]: ...
-@with_shared_options
+@with_options(Options, Grouped[Comparison])
 def compare_judges(
     ratings: RaterMatrix,
     judges: Iterable[str] | None = None,

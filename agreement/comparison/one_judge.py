@@ -1,55 +1,22 @@
 """Holding one judge, or several, against the panel."""
 
 from collections.abc import Iterable
-from typing import Unpack, overload
+from typing import Unpack
 
 from agreement.coefficients import Weights
 from agreement.comparison.judge_and_panel import JudgeAndPanel
 from agreement.comparison.question import Question
 from agreement.comparison.verdict import Comparison
-from agreement.core import Grouped
+from agreement.core import Grouped, with_options
 from agreement.inference import (
-    By,
     Keywords,
     Options,
-    Shared,
     for_units,
-    with_shared_options,
 )
 from agreement.matrix import RaterMatrix, id_text, parts_of, with_looks
 
 
-@overload
-def compare_judge(
-    ratings: RaterMatrix,
-    judge: str,
-    *,
-    metric: str | None = None,
-    margin: float | None = None,
-    target: float | None = None,
-    looks: Iterable[int] | None = None,
-    weights: Weights = None,
-    level: str | None = None,
-    tolerance: float | str | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Comparison: ...
-@overload
-def compare_judge(
-    ratings: RaterMatrix,
-    judge: str,
-    *,
-    metric: str | None = None,
-    margin: float | None = None,
-    target: float | None = None,
-    looks: Iterable[int] | None = None,
-    weights: Weights = None,
-    level: str | None = None,
-    tolerance: float | str | None = None,
-    by: By,
-    **options: Unpack[Shared],
-) -> Grouped[Comparison]: ...
-@with_shared_options
+@with_options(Options, Comparison)
 def compare_judge(
     ratings: RaterMatrix,
     judge: str,

@@ -33,8 +33,6 @@ from .means import means_method as means_method
 from .options import By as By
 from .options import Keywords as Keywords
 from .options import Options as Options
-from .options import Shared as Shared
-from .options import with_shared_options as with_shared_options
 from .physician_effects import PhysicianEffects as PhysicianEffects
 from .ranks import percentile_rank as percentile_rank
 from .reads import score_text as score_text

@@ -1,27 +1,28 @@
 """The options that every coefficient shares, checked once at the door."""
 
-import functools
-import inspect
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Literal, TypedDict, TypeVar, cast, get_args
+from typing import Literal, TypedDict, get_args
 
 from agreement.core import Fault, RatingsError, Rng, seed_from, suggestion
 
 Method = Literal["auto", "jackknife", "percentile", "bca", "analytic"]
 Generalize = Literal["cases", "cases+raters"]
 By = str | Sequence[str]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MOST_RESAMPLES = 10_000_000
 
 
-class Shared(TypedDict, total=False):
-    """The keywords other than `by`, which decides the type of the result."""
+def _about(kind: str, text: str) -> dict[str, str]:
+    return {"type": kind, "help": text}
+
+
+class Keywords(TypedDict, total=False):
+    """The fields of `Options`, for type checkers."""
 
     raters: str | Iterable[str] | None
+    by: By | None
     pool: bool
     confidence_level: float
     method: Method
@@ -30,20 +31,49 @@ class Shared(TypedDict, total=False):
     rng: Rng
 
 
-class Keywords(Shared, total=False):
-    by: By | None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    raters: str | Iterable[str] | None = None
-    by: By | None = None
-    pool: bool = False
-    confidence_level: float = 0.95
-    method: Method = "auto"
-    generalize: Generalize = "cases"
-    n_resamples: int = 9_999
-    rng: Rng = None
+    raters: str | Iterable[str] | None = field(
+        default=None, metadata=_about("list of str", "Whose scores to use. By default the panel.")
+    )
+    by: By | None = field(
+        default=None,
+        metadata=_about(
+            "str or list of str",
+            '``"criterion"`` or an item attribute. The result is then a mapping by group.',
+        ),
+    )
+    pool: bool = field(
+        default=False,
+        metadata=_about(
+            "bool",
+            "Allow several criteria or tasks in one estimate. "
+            "That inflates a coefficient; a comparison takes chance "
+            "within each.",
+        ),
+    )
+    confidence_level: float = field(default=0.95, metadata=_about("float", "Of the interval."))
+    method: Method = field(
+        default="auto",
+        metadata=_about(
+            '{"auto", "jackknife", "percentile", "bca", "analytic"}',
+            '``"auto"`` is a jackknife over cases that allows for unequal cases and rare disagreements.',
+        ),
+    )
+    generalize: Generalize = field(
+        default="cases",
+        metadata=_about(
+            '{"cases", "cases+raters"}',
+            "Whether the interval speaks of new cases graded by these raters, or of new raters too.",
+        ),
+    )
+    n_resamples: int = field(default=9_999, metadata=_about("int", 'For ``"percentile"`` and ``"bca"``.'))
+    rng: Rng = field(
+        default=None,
+        metadata=_about(
+            "int or Generator", "None is a fixed seed. The result's ``method`` records it where it mattered."
+        ),
+    )
 
     def __post_init__(self) -> None:
         faults = [
@@ -81,47 +111,3 @@ class Options:
     @property
     def seed(self) -> int:
         return seed_from(self.rng)
-
-
-_DOCUMENTATION = """\
-raters : list of str, optional
-    Whose scores to use. By default the panel.
-by : str or list of str, optional
-    ``"criterion"`` or an item attribute. The result is then a mapping by group, with ``.to_frame()``.
-pool : bool, default False
-    Allow several criteria or tasks in one estimate.
-    That inflates a coefficient; a comparison takes chance within each.
-confidence_level : float, default 0.95
-method : {"auto", "jackknife", "percentile", "bca", "analytic"}
-    ``"auto"`` is a jackknife over cases that allows for unequal cases and rare disagreements.
-generalize : {"cases", "cases+raters"}
-    Whether the interval speaks of new cases graded by these raters, or of new raters too.
-n_resamples : int, default 9999
-    For ``"percentile"`` and ``"bca"``.
-rng : int or Generator, optional
-    None is a fixed seed. The result's ``method`` records it where it mattered."""
-
-
-def with_shared_options(function: Function) -> Function:
-    """Spell out a function's ``**options`` in its signature and docstring."""
-    signature = inspect.signature(function)
-    own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
-    shared = [
-        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
-        for field in fields(Options)
-    ]
-    signature = signature.replace(parameters=[*own, *shared])
-    function.__signature__ = signature  # type: ignore[attr-defined]
-    if function.__doc__:
-        before, _, after = function.__doc__.partition("**options")
-        indent = before[before.rfind("\n") + 1 :]
-        function.__doc__ = before + textwrap.indent(_DOCUMENTATION, indent).lstrip() + after
-
-    @functools.wraps(function)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - signature.parameters.keys():
-            fix = suggestion(name, signature.parameters)
-            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}. {fix}")
-        return function(*arguments, **keywords)
-
-    return cast(Function, checked)

@@ -11,6 +11,9 @@ from .keywords import ReadingOptions as ReadingOptions
 from .limits import MOST_BYTES as MOST_BYTES
 from .limits import require_at_most as require_at_most
 from .patterns import pattern_fields as pattern_fields
+from .plain_scores import Ratings as Ratings
+from .plain_scores import Scores as Scores
+from .plain_scores import matrix_of_scores as matrix_of_scores
 from .preview import FirstRows as FirstRows
 from .preview import Preview as Preview
 from .preview import confirmed as confirmed

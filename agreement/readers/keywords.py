@@ -4,10 +4,9 @@ The command line builds its help from this file, so it imports nothing slow.
 """
 
 import functools
-import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from agreement.matrix import Scale
@@ -16,9 +15,6 @@ Names: TypeAlias = str | Iterable[str] | None
 Codes: TypeAlias = str | float | Iterable[str | float] | None
 Higher: TypeAlias = Literal["better", "worse"]
 Duplicates: TypeAlias = Literal["error", "first", "last", "runs"]
-_Keywords = ParamSpec("_Keywords")
-_Source = TypeVar("_Source")
-_Result = TypeVar("_Result")
 
 
 def _about(text: str, group: str = "Columns", metavar: str | None = "COLUMN") -> dict[str, str | None]:
@@ -167,42 +163,3 @@ _STUDY_KEYWORDS = (
 LAYOUT_KEYWORDS = tuple(
     option.name for option in fields(ReadingOptions) if option.name not in _STUDY_KEYWORDS
 )
-
-
-def _listed(value: Any) -> Any:
-    """Files may be read more than once, and an iterator only once."""
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else value
-
-
-def with_keywords(
-    declared: Callable[_Keywords, TableOptions],
-) -> Callable[
-    [Callable[[_Source, dict[str, Any]], _Result]], Callable[Concatenate[_Source, _Keywords], _Result]
-]:
-    """Spell out a function's `options` as keywords: in calls, its signature and its docstring's ``{options}``."""
-    keywords = inspect.signature(declared).parameters
-    entries = "\n".join(
-        f"{one.name}\n    {one.metadata['help']}" for one in fields(ReadingOptions) if one.name in keywords
-    )
-
-    def spell_out(function: Callable[[_Source, dict[str, Any]], _Result]) -> Callable[..., _Result]:
-        own = inspect.signature(function)
-        source, _ = own.parameters.values()
-        signature = own.replace(parameters=[source, *keywords.values()])
-
-        @functools.wraps(function)
-        def public(*arguments: Any, **named: Any) -> _Result:
-            try:
-                given = signature.bind(*arguments, **named).arguments
-            except TypeError as error:
-                raise TypeError(f"{function.__name__}() {error}") from None
-            return function(
-                given.pop(source.name),
-                {key: _listed(value) for key, value in given.items() if value is not None},
-            )
-
-        public.__signature__ = signature  # type: ignore[attr-defined]
-        public.__doc__ = (inspect.getdoc(function) or "").replace("{options}", entries)
-        return public
-
-    return spell_out

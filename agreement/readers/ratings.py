@@ -1,16 +1,16 @@
 """The two public ways to make a rater matrix."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from agreement.core import RatingsError, listed
+from agreement.core import RatingsError, keyword_entries, listed, with_keywords
 from agreement.matrix import MATRIX_FILE, RaterMatrix, as_list, from_dataset
 from agreement.readers.asking import read_or_ask
 from agreement.readers.findings import Findings
 from agreement.readers.formats import recognised
-from agreement.readers.keywords import ReadingOptions, TableOptions, with_keywords
+from agreement.readers.keywords import ReadingOptions, TableOptions
 from agreement.readers.loading import load, with_format
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import ROLE_KEYWORDS, Options, checked_options
@@ -19,9 +19,28 @@ from agreement.readers.samples import is_key, read_sample
 from agreement.readers.scores import is_as_declared, with_directions
 from agreement.readers.sources import InMemory, Paths, is_saved_matrix, paths_of, table_of
 
+_Keywords = ParamSpec("_Keywords")
+_Source = TypeVar("_Source")
 
-@with_keywords(TableOptions)
-def rater_matrix(table: InMemory, keywords: dict[str, Any]) -> RaterMatrix:
+
+def _with_options(
+    declared: Callable[_Keywords, TableOptions],
+) -> Callable[[Callable[[_Source], RaterMatrix]], Callable[Concatenate[_Source, _Keywords], RaterMatrix]]:
+    """Give a function the fields of a dataclass as keywords, which type checkers see too."""
+    return cast(Any, with_keywords(keyword_entries(cast(type, declared))))  # type: ignore[no-any-return]
+
+
+def _given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop those that are None. Files may be read more than once, and an iterator only once, so list it."""
+    return {
+        name: list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else value
+        for name, value in keywords.items()
+        if value is not None
+    }
+
+
+@_with_options(TableOptions)
+def rater_matrix(table: InMemory, **keywords: Any) -> RaterMatrix:
     """Make a rater matrix from a table in memory.
 
     A column that is not named is found by its usual name, and the choice is in the matrix's ``notes``. Pass
@@ -35,7 +54,7 @@ def rater_matrix(table: InMemory, keywords: dict[str, Any]) -> RaterMatrix:
     ----------
     table : DataFrame (pandas or polars), pyarrow Table or DataArray
         A DataArray's dimensions and coordinates count as its columns.
-    {options}
+    **keywords
 
     Returns
     -------
@@ -60,11 +79,11 @@ def rater_matrix(table: InMemory, keywords: dict[str, Any]) -> RaterMatrix:
         loaded = with_format(recognised(table_of(table, options), options, findings), given)
         return RaterMatrix(read_tables([loaded], options, findings))
 
-    return read_or_ask(read, keywords, Findings(keywords.get("skip_bad_rows", False)))
+    return read_or_ask(read, _given(keywords), Findings(keywords.get("skip_bad_rows", False)))
 
 
-@with_keywords(ReadingOptions)
-def read_ratings(path_or_paths: Paths, keywords: dict[str, Any]) -> RaterMatrix:
+@_with_options(ReadingOptions)
+def read_ratings(path_or_paths: Paths, **keywords: Any) -> RaterMatrix:
     """Read a rater matrix from files.
 
     Reads CSV, TSV, Excel, OpenDocument, Parquet, JSON, JSONL, SPSS, Stata and SAS tables and saved matrices,
@@ -75,7 +94,7 @@ def read_ratings(path_or_paths: Paths, keywords: dict[str, Any]) -> RaterMatrix:
     ----------
     path_or_paths : path or list of paths
         Files, or a folder of them. Among several files or sheets, one with no rater column is one rater's.
-    {options}
+    **keywords
 
     Returns
     -------
@@ -95,7 +114,7 @@ def read_ratings(path_or_paths: Paths, keywords: dict[str, Any]) -> RaterMatrix:
     ...     read_ratings(path, scale="0..5").panel
     ('Ann', 'Raj')
     """
-    return read_files(path_or_paths, keywords, Findings(keywords.get("skip_bad_rows", False)))
+    return read_files(path_or_paths, _given(keywords), Findings(keywords.get("skip_bad_rows", False)))
 
 
 def read_files(given: Paths, keywords: Mapping[str, Any], findings: Findings) -> RaterMatrix:

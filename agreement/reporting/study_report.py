@@ -1,27 +1,35 @@
 """The public way to make a report."""
 
 import html
-import inspect
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from agreement.bayes import RaterFit
-from agreement.core import ProgressBar, RatingsError, Result, Rng, seed_from, suggestion, write_files
+from agreement.core import (
+    ProgressBar,
+    RatingsError,
+    Result,
+    Rng,
+    seed_from,
+    with_keywords,
+    write_files,
+)
 from agreement.matrix import RaterMatrix, as_list, id_text
 from agreement.readers import read_responses
 from agreement.reporting.document import Bullets, Finding, Paragraph, plain
 from agreement.reporting.saving import Renderer, check_outputs
-from agreement.study import SETTING_TYPES, SETTINGS, Inputs, Plan, Results, run_plan
+from agreement.study import SETTINGS, Inputs, Plan, Results, run_plan
 
 FilePath = str | os.PathLike[str]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 # The seed is `rng`, as in every other function.
-_KEYWORDS = {name: about for name, about in SETTINGS.items() if about.help and name != "seed"}
+_KEYWORDS = {
+    name: f"optional\n    {about.help}" for name, about in SETTINGS.items() if about.help and name != "seed"
+}
 
 
 class Report(Result):
@@ -133,18 +141,7 @@ def response_texts(responses: Any, targets: Sequence[Path]) -> dict[str, str] | 
     return {one["item"]: one["response"] for one in read_responses(responses)}
 
 
-def _with_settings(function: _Function) -> _Function:
-    """Spell out ``**settings`` in a function's signature and docstring."""
-    signature = inspect.signature(function)
-    *own, _ = signature.parameters.values()
-    own += [own[-1].replace(name=name, annotation=SETTING_TYPES[name]) for name in _KEYWORDS]
-    function.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
-    entries = "\n".join(f"{name} : optional\n    {about.help}" for name, about in _KEYWORDS.items())
-    function.__doc__ = (inspect.getdoc(function) or "").replace("**settings", entries)
-    return function
-
-
-@_with_settings
+@with_keywords(_KEYWORDS)
 def report(
     ratings: RaterMatrix | FilePath,
     *,
@@ -187,9 +184,6 @@ def report(
     >>> ag.report(study.ratings, margin=0.1).to_frame().loc[("all", "noisy"), "verdict"]
     'inferior'
     """
-    for name in settings.keys() - _KEYWORDS:
-        fix = suggestion(name, inspect.signature(report).parameters)
-        raise TypeError(f"report() got an unexpected keyword argument {name!r}. {fix}")
     if not isinstance(fit, RaterFit | bool | None):
         raise RatingsError(
             f"fit is a {type(fit).__name__}", "Give the result of fit_rater_model, True or False."

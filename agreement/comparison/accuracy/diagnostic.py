@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack, overload
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,15 +26,14 @@ from agreement.core import (
     suggestion,
     warning,
     with_code,
+    with_options,
     without_code,
 )
 from agreement.inference import (
-    By,
     Keywords,
     Options,
     Recipe,
     Sample,
-    Shared,
     Statistic,
     difference,
     estimate,
@@ -43,38 +42,11 @@ from agreement.inference import (
     ratio_bounds,
     score_text,
     undefined,
-    with_shared_options,
 )
 from agreement.matrix import RaterMatrix, Scale, id_text, labels_of, on_scale, parts_of, require_scores
 
 
-@overload
-def diagnostic_accuracy(
-    ratings: RaterMatrix,
-    judge: str,
-    *,
-    against: str = "majority",
-    cutoff: float | str | None = None,
-    judge_cutoff: float | str | None = None,
-    prevalence: float | None = None,
-    sensitivity: float | None = None,
-    by: None = None,
-    **options: Unpack[Shared],
-) -> Accuracy: ...
-@overload
-def diagnostic_accuracy(
-    ratings: RaterMatrix,
-    judge: str,
-    *,
-    against: str = "majority",
-    cutoff: float | str | None = None,
-    judge_cutoff: float | str | None = None,
-    prevalence: float | None = None,
-    sensitivity: float | None = None,
-    by: By,
-    **options: Unpack[Shared],
-) -> Grouped[Accuracy]: ...
-@with_shared_options
+@with_options(Options, Accuracy)
 def diagnostic_accuracy(
     ratings: RaterMatrix,
     judge: str,
