@@ -11,6 +11,7 @@ from .files import record_written as record_written
 from .files import write_file as write_file
 from .files import write_files as write_files
 from .forest import BLUE as BLUE
+from .forest import ORANGE as ORANGE
 from .forest import Bounded as Bounded
 from .forest import axes as axes
 from .forest import draw_intervals as draw_intervals

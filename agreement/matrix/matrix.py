@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from agreement.core import Guess, Notes, RatingsError, counted, listed
+from agreement.core import Guess, Notes, RatingsError, counted, html_view, listed
 from agreement.matrix import views
+from agreement.matrix.coverage import plot_coverage, rater_counts
 from agreement.matrix.lookup import matching, rater_indices, unit_column
 from agreement.matrix.new_judge import JudgeColumn, JudgeScores, add_judge, judge_column
 from agreement.matrix.parts import MATRIX_FILE, Parts, from_dataset, subset, to_dataset
 from agreement.matrix.scale import Scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class RaterMatrix:
@@ -114,6 +118,15 @@ class RaterMatrix:
         A missing score has a row only if it has a reason. Votes stand with their systems as shown.
         """
         return views.long(self._parts)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw who rated what, with a row for each rater.
+
+        Up to 40 items are named. More are grouped by who rated them. A paler cell is rated in part: on some of an
+        item's criteria, or on some of the items that share a column in a large study. A missing score has a
+        reason, such as a failed call.
+        """
+        return plot_coverage(self._parts, ax)
 
     def select(
         self,
@@ -219,22 +232,26 @@ class RaterMatrix:
     def __reduce__(self) -> tuple[type["RaterMatrix"], tuple[Parts]]:
         return RaterMatrix, (self._parts,)
 
-    def __repr__(self) -> str:
+    def _summary(self, **more: Iterable[str]) -> list[str]:
         parts = self._parts
         scores = counted(int(np.isfinite(parts.score).sum()), "score")
         cases = counted(len(parts.cases) or len(parts.items), "case")
         lines = {
             "scale": dict.fromkeys(parts.scales),
-            "panel": self.panel,
-            "judges": self.judges,
-            "reference": self.reference,
+            **more,
             "criteria": self.criteria,
             "runs": tuple(parts.runs),
             "attributes": self.attributes,
         }
         details = [f"{name}: {listed(values)}" for name, values in lines.items() if values]
-        heading = f"RaterMatrix: {scores} of {counted(len(parts.items), 'item')} in {cases}"
-        return "\n  ".join([heading, *details, *self.notes])
+        return [f"RaterMatrix: {scores} of {counted(len(parts.items), 'item')} in {cases}", *details]
+
+    def __repr__(self) -> str:
+        summary = self._summary(panel=self.panel, judges=self.judges, reference=self.reference)
+        return "\n  ".join([*summary, *self.notes])
+
+    def _repr_html_(self) -> str:
+        return html_view("; ".join(self._summary()), rater_counts(self._parts), self.notes)
 
 
 def any_judge_column(given: object) -> JudgeColumn:
