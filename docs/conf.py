@@ -54,7 +54,7 @@ def write_formula(writer, node):
 
 
 def skip_inherited_from_libraries(app, kind, name, member, skip, options):
-    """Some results are DataFrames. Their pages show only what this package adds."""
+    """Some classes are mappings, strings or models. Their pages show only what this package adds."""
     function = getattr(member, "fget", None) or getattr(member, "func", member)
     return skip or not (getattr(function, "__module__", None) or "").startswith("agreement")
 

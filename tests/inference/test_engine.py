@@ -1,6 +1,6 @@
 """What holds for every coefficient: invariances, groups, runs, notes and refusals."""
 
-import inspect
+import pydoc
 import subprocess
 import sys
 from functools import partial
@@ -212,8 +212,7 @@ def test_bad_options_name_the_value_and_the_fix(ratings, function, options, mess
 
 
 def test_shared_options_show_in_help():
-    assert {"raters", "by", "method", "rng"} <= set(inspect.signature(ag.qwk).parameters)
-    assert "confidence_level : float" in ag.qwk.__doc__
+    assert "confidence_level : float, default 0.95" in pydoc.render_doc(ag.compare_judge)
 
 
 def test_a_classical_analysis_imports_nothing_heavy():

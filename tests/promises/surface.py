@@ -71,6 +71,9 @@ def parameters(function):
         }[one.kind]
         if not one.name.startswith("_"):
             facts.append(form if one.default is one.empty else f"{form}={one.default!r}")
+    if "**" in facts:  # those keywords are listed in the docstring
+        entries = re.findall(r"(?m)^(\w+) : (?:.*, )?(?:optional|default (.*))$", function.__doc__ or "")
+        facts += [f"{name}={default or None}" for name, default in entries]
     return facts
 
 

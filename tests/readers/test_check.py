@@ -1,8 +1,8 @@
 """The check command."""
 
-import inspect
 import re
 import shlex
+from dataclasses import fields
 
 import pytest
 import typer
@@ -10,9 +10,10 @@ from typer.testing import CliRunner
 
 import agreement as ag
 from agreement import readers
-from agreement.cli.check import check
 from agreement.cli.reading import reading_keywords
+from agreement.readers import ReadingOptions
 from support import exports
+from tests.promises.surface import commands
 from tests.readers.helpers import LONG
 from tests.readers.questions.studies import as_long, wide_study
 
@@ -153,8 +154,8 @@ def test_it_says_what_no_flag_can_declare(save):
 
 
 def test_every_keyword_has_a_flag():
-    flags = set(inspect.signature(check).parameters) - {"files", "judge"}
-    assert flags == set(inspect.signature(ag.read_ratings).parameters) - {"path_or_paths", "judges", "tables"}
+    flags = {flag.name for flag in commands()["agreement check"].params} - {"files", "judge"}
+    assert flags == {option.name for option in fields(ReadingOptions)} - {"judges", "tables"}
 
 
 def test_flags_become_keywords(save):

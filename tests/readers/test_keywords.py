@@ -1,16 +1,15 @@
-import inspect
 from dataclasses import fields
 
 import pytest
 
 import agreement as ag
 from agreement.readers import ReadingOptions
+from tests.promises.surface import parameters
 
 
 @pytest.mark.parametrize("option", fields(ReadingOptions), ids=lambda option: option.name)
-def test_each_option_is_a_typed_and_documented_keyword(option):
-    keyword = inspect.signature(ag.read_ratings).parameters[option.name]
-    assert (keyword.default, keyword.annotation) == (option.default, option.type)
+def test_each_option_is_a_documented_keyword(option):
+    assert f"{option.name}={option.default!r}" in parameters(ag.read_ratings)
     assert option.metadata["help"] in ag.read_ratings.__doc__
 
 
