@@ -51,6 +51,10 @@ def pairwise(
     >>> list(ag.pairwise(ag.simulate_panel(physicians=3).ratings))
     [('P1', 'P2'), ('P1', 'P3'), ('P2', 'P3')]
     """
+    if not isinstance(metric, str | None):
+        raise RatingsError(
+            "pairwise takes its ratings as one argument", 'Give a table, or {"Ann": a, "Raj": b}.'
+        )
     inputs = Inputs.of(ratings, (), options)
     parts, checked = inputs.parts, inputs.options
 

@@ -60,6 +60,5 @@ def with_options(
     declared: type, result: type[Member]
 ) -> Callable[[Callable[_Parameters, Any]], ByGroup[_Parameters, Member]]:
     """Do as `with_keywords` does, for a function that returns this `result`, or with ``by=`` one for each group."""
-    return lambda function: cast(
-        ByGroup[_Parameters, Member], with_keywords(keyword_entries(declared))(function)
-    )
+    decorate: Any = with_keywords(keyword_entries(declared))
+    return decorate  # type: ignore[no-any-return]

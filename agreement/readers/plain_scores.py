@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
+from pandas.api.types import is_numeric_dtype
 
 from agreement.core import RatingsError, listed
 from agreement.matrix import RaterMatrix, Scale, as_list
@@ -19,6 +20,7 @@ from agreement.readers.table import UNNAMED
 Scores: TypeAlias = "ArrayLike | Sequence[object] | Mapping[Any, object]"
 Ratings: TypeAlias = "RaterMatrix | InMemory | Scores"
 _CASE = "case"
+_FEW_ITEMS = 6
 
 
 def matrix_of_scores(
@@ -28,10 +30,13 @@ def matrix_of_scores(
 
     `case` names a column or gives each item's case. `raters` and `by` name columns.
     """
-    table = given[0]
-    if len(given) > 1 or isinstance(table, Mapping):
+    table, taken = (
+        given[0],
+        [*([case] if isinstance(case, str) else []), *([] if by is None else as_list(by))],
+    )
+    if is_paired := len(given) > 1 or isinstance(table, Mapping):
         table = _paired(dict(table) if len(given) == 1 else _named(given))
-        raters = [column for column in table if column not in _names(case, by)]
+        raters = [column for column in table if column not in taken]
     elif hasattr(table, "to_pandas") and hasattr(table, "columns"):
         table = table.to_pandas()
     elif not isinstance(table, pd.DataFrame | xr.Dataset) and not (
@@ -39,19 +44,19 @@ def matrix_of_scores(
     ):
         raise _not_a_table(table)
     if case is not None and not isinstance(case, str):
-        table, case = _with_cases(table, case), _CASE
-    columns = _rater_columns(table, raters, _names(case, by)) if isinstance(table, pd.DataFrame) else None
+        table, case, taken = _with_cases(table, case), _CASE, [*taken, _CASE]
+    keywords = {}
+    if isinstance(table, pd.DataFrame):
+        headers = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in table.columns]
+        table = table.set_axis(headers, axis="columns")
+        keywords = {"raters": raters, "panel": raters} if is_paired else _wide_keywords(table, raters, taken)
     try:
-        return rater_matrix(table, raters=columns, panel=columns, scale=scale, case=case)
+        return rater_matrix(table, **keywords, scale=scale, case=case)
     except RatingsError as error:
         error.add_note(
             "Any reading keyword but scale=, case= and raters= goes to agreement.rater_matrix(table, ...)."
         )
         raise
-
-
-def _names(case: Any, by: Any) -> list[Hashable]:
-    return [*([case] if isinstance(case, str) else []), *as_list(by or [])]
 
 
 def _not_a_table(given: Any) -> RatingsError:
@@ -129,22 +134,50 @@ def _with_cases(table: Any, case: Any) -> Any:
     return table.assign(**{_CASE: values}) if is_frame else table.assign_coords({_CASE: ("item", values)})
 
 
-def _rater_columns(table: pd.DataFrame, raters: Any, taken: Sequence[Hashable]) -> list[Any] | None:
-    """Each column that has no other job is a rater. A long table has none."""
+def _wide_keywords(table: pd.DataFrame, raters: Any, taken: Sequence[Hashable]) -> dict[str, Any]:
+    """Declare each column that has no other job a rater, or else those named. A long table needs no keywords."""
     jobs = {column: usual_keyword(str(column)) for column in table if column not in taken}
-    if raters is not None and set(as_list(raters)) <= set(table):
-        return as_list(raters)
-    if {"rater", "score"} <= set(jobs.values()) and any(
-        (job == "rater" and not pd.api.types.is_numeric_dtype(table[column])) or bare(str(column)) == "rater"
+    has_keys = {"criterion", "run"} & set(jobs.values())
+    free = [
+        column
         for column, job in jobs.items()
-    ):
-        return None
+        if job in (None, "rater", "score") or (job == "item" and not has_keys and not table[column].is_unique)
+    ]
+    if _is_long(table, jobs):
+        return {}
     if raters is not None:
-        return as_list(raters)
-    columns = [column for column, job in jobs.items() if job in (None, "rater", "score")]
-    if doubtful := [name for name in columns if describes(str(name)) or str(name).startswith(UNNAMED)]:
+        raters = as_list(raters)
+        others = [column for column in free if column not in raters and not describes(str(column))]
+        return {"raters": raters, "panel": raters, "ignore": others}
+    if doubtful := [
+        column for column in free if jobs[column] == "item" or _is_unlike_scores(table[free], column)
+    ]:
         raise RatingsError(
             f"these columns may not be raters: {listed(doubtful)}",
-            f"Name the raters, as in raters={[name for name in columns if name not in doubtful]}.",
+            f"Name the raters with raters=, from {free}.",
         )
-    return columns
+    return {"raters": free, "panel": free}
+
+
+def _is_long(table: pd.DataFrame, jobs: Mapping[Any, str | None]) -> bool:
+    """A column called judge may hold scores, but not one called rater, nor one of names beside the items."""
+    names_raters = any(
+        bare(str(column)) in ("rater", "raterid")
+        or (not is_numeric_dtype(table[column]) and "item" in jobs.values())
+        for column, job in jobs.items()
+        if job == "rater"
+    )
+    return names_raters and "score" in jobs.values()
+
+
+def _is_unlike_scores(table: pd.DataFrame, column: Hashable) -> bool:
+    """Tell by its name, or by numbers that count the rows or mostly lie outside all the others' range."""
+    if describes(str(column)) or str(column).startswith(UNNAMED):
+        return True
+    numbers = table.select_dtypes("number")
+    if column not in numbers or numbers.shape[1] < 3 or not numbers.columns.is_unique:
+        return False
+    own, others = numbers[column].dropna(), numbers.drop(columns=[column])
+    are_ranks = others.min().min() == own.min() and others.max().max() == own.max()
+    counts_rows = len(own) > _FEW_ITEMS and (np.diff(own) == 1).all() and not are_ranks
+    return bool(counts_rows or own.between(others.min().min(), others.max().max()).mean() < 0.5)

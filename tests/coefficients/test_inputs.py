@@ -113,6 +113,8 @@ def test_a_table_may_hold_ids_groups_or_rows_of_ratings():
     found = ag.qwk(table, by="arm")[1]
     assert (found.value, found.n_cases) == approx((ag.qwk(WIDE[CASES % 2 == 1]).value, 7))
     assert ag.qwk(table, raters=["Zoe", "gpt"]).value == approx(ag.qwk(A, B).value)
+    assert ag.qwk(WIDE.assign(target=A), raters=["target", "gpt"]).value == approx(ag.qwk(A, B).value)
+    assert ag.kendall_w(pd.DataFrame({"x": range(9), "y": range(9), "z": range(9)})).value == approx(1)
     long = pd.DataFrame({"item": [*range(60)] * 2, "rater": np.repeat([1, 2], 60), "score": [*A, *B]})
     assert ag.qwk(long).value == approx(ag.qwk(A, B).value)
 
@@ -136,7 +138,11 @@ def test_an_inferred_scale_is_noted():
         ((WIDE, A), {}, "comes alone"),
         ((pd.Series(A), pd.Series(B)[::-1], C), {}, "no index"),
         ((pd.Series(A, CASES), pd.Series(B, CASES[::-1])), {}, "repeat labels"),
-        ((WIDE.assign(age=40),), {}, r"raters=\['Zoe', 'gpt', 'reference'\]"),
+        ((WIDE.assign(age=40),), {}, "may not be raters: age"),
+        ((WIDE.assign(pid=range(60)),), {}, "may not be raters: pid"),
+        ((WIDE.mul(25).assign(pid=range(60)),), {}, "may not be raters: pid"),
+        ((WIDE.assign(bmi=20 + A),), {}, "may not be raters: bmi"),
+        ((WIDE.assign(target=A),), {}, "may not be raters: target"),
         ((A, B), {"scale": "0..3"}, "scale"),
         ((ag.rater_matrix(WIDE, raters=["Zoe", "gpt"]),), {"scale": "0..5"}, "its own scale"),
     ],

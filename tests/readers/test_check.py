@@ -5,11 +5,11 @@ import shlex
 from dataclasses import fields
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
 import agreement as ag
 from agreement import readers
+from agreement.cli import app
 from agreement.cli.reading import reading_keywords
 from agreement.readers import ReadingOptions
 from support import exports
@@ -19,9 +19,7 @@ from tests.readers.questions.studies import as_long, wide_study
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(check)
-    result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(app, ["check", *map(str, arguments)], catch_exceptions=False)
     return result.exit_code, re.sub(" +", " ", result.output)
 
 
