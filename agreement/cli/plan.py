@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _OUTPUTS = (".csv", ".png", ".svg", ".pdf")
 
 
-@reading.with_reading_flags(leave_out=["counts", "criterion", "criteria"])
 def plan(
+    context: typer.Context,
     pilot: Annotated[
         list[Path] | None, typer.Argument(help="A pilot's ratings. Without one, give --panel-agreement.")
     ] = None,
@@ -63,10 +63,9 @@ def plan(
         option("The table as .csv, or the curve as .png, .svg or .pdf. Repeatable."),
     ] = None,
     overwrite: Overwrite = False,
-    **reading_flags: Any,
 ) -> None:
     """Find by simulation how many cases, responses and physicians show a judge non-inferior."""
-    keywords = reading.reading_keywords(reading_flags | {"scale": scale})
+    keywords = reading.reading_keywords(context.obj | {"scale": scale})
     from agreement.core import RatingsError, check_writable, write_files
     from agreement.planning import plan_study
     from agreement.readers import paths_of, read_ratings

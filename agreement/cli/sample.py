@@ -21,8 +21,8 @@ _SAMPLE, _ROUNDS, _WORKBOOKS = "The sample", "Grading in rounds", "The workbooks
 _FOR_RUNS = ("scale", "higher", "cluster")
 
 
-@reading.with_reading_flags()
 def sample(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="A judge's run files, or ratings files, or both.")],
     graders: Annotated[list[str], option("Who will grade: Ann,Raj,Mei.", _SAMPLE, "NAMES")],
     n: Annotated[
@@ -74,7 +74,6 @@ def sample(
         option("A further column for the key, to analyse by. Repeatable.", _SAMPLE, "COLUMN"),
     ] = None,
     overwrite: Overwrite = False,
-    **flags: Any,
 ) -> None:
     """Draw items for physicians, and write a blinded workbook for each, and the key with the weights."""
     from agreement.planning import (
@@ -99,7 +98,7 @@ def sample(
     )
     require_scored_texts(runs, material.responses or {})
     fields = [*filter(None, [by]), *(keep or ())]
-    ratings = _population([path for path in files if path not in runs], runs, material, fields, flags)
+    ratings = _population([path for path in files if path not in runs], runs, material, fields, context.obj)
     names = [name.strip() for text in graders for name in text.split(",") if name.strip()]
     inputs = [*paths_of(files), *(paths_of(responses) if responses else [])]
     destination = Destination(out, names, inputs, overwrite)

@@ -19,6 +19,7 @@ from .forest import label_rows as label_rows
 from .forest import plot_differences as plot_differences
 from .forest import plot_intervals as plot_intervals
 from .guesses import Guess as Guess
+from .keywords import by_group as by_group
 from .keywords import keyword_entries as keyword_entries
 from .keywords import with_keywords as with_keywords
 from .keywords import with_options as with_options

@@ -56,9 +56,13 @@ class ByGroup(Protocol[_Parameters, Member]):
     def __call__(self, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Member: ...
 
 
+def by_group(result: type[Member]) -> Callable[[Callable[_Parameters, Any]], ByGroup[_Parameters, Member]]:
+    """Tell type checkers that a function returns this `result`, or with ``by=`` one for each group."""
+    return lambda function: cast(Any, function)
+
+
 def with_options(
     declared: type, result: type[Member]
 ) -> Callable[[Callable[_Parameters, Any]], ByGroup[_Parameters, Member]]:
-    """Do as `with_keywords` does, for a function that returns this `result`, or with ``by=`` one for each group."""
-    decorate: Any = with_keywords(keyword_entries(declared))
-    return decorate  # type: ignore[no-any-return]
+    """Apply `with_keywords` for the fields of a dataclass, and `by_group`."""
+    return lambda function: by_group(result)(with_keywords(keyword_entries(declared))(function))

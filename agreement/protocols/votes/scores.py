@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from agreement.core import (
     Note,
     RatingsError,
     Rng,
+    by_group,
     listed,
     sum_by,
     warning,
@@ -49,28 +49,7 @@ _POSITION, _LENGTH, _TIES = "logit for the one shown first", "logit for twice th
 _FIXED_ORDER = 0.9
 
 
-@overload
-def preference_scores(
-    ratings: RaterMatrix,
-    judge: str | None = None,
-    *,
-    own: str | Iterable[str] | None = None,
-    by: None = None,
-    pool: bool = False,
-    confidence_level: float = 0.95,
-    rng: Rng = None,
-) -> PreferenceScores: ...
-@overload
-def preference_scores(
-    ratings: RaterMatrix,
-    judge: str | None = None,
-    *,
-    own: str | Iterable[str] | None = None,
-    by: By,
-    pool: bool = False,
-    confidence_level: float = 0.95,
-    rng: Rng = None,
-) -> Grouped[PreferenceScores]: ...
+@by_group(PreferenceScores)
 def preference_scores(
     ratings: RaterMatrix,
     judge: str | None = None,
