@@ -12,7 +12,7 @@ from agreement.bayes.run_noise import run_noise_draws
 from agreement.bayes.study import prepare
 from agreement.matrix.matrix import parts_of
 from tests.bayes.helpers import changed, inside, quick_fit, scores_of, two_pools, with_maxima, with_systems
-from tests.helpers import N, matrix
+from tests.helpers import N, matrix, noted
 
 JUDGE = {"judge": ag.SimulatedRater(bias=0.5)}
 
@@ -93,8 +93,8 @@ def test_odd_judges():
     assert noise["constant"] == approx(study.quality.std(), rel=0.15)
     assert noise["backwards"] == approx(2 * study.quality.std(), rel=0.15)
     assert noise["smooth"] < 0.3
-    assert any("constant gave every item the same score" in note for note in fit.notes)
-    assert any("between the scale's levels" in note for note in fit.notes)
+    assert noted(fit, "constant-judge", "constant")
+    assert noted(fit, "between-levels")
     assert fit.predict("constant", 0)["based_on"].item() == 4
 
     fit.diagnostics = replace(fit.diagnostics, unusable=(*fit.panel, *fit.judges))
@@ -110,7 +110,7 @@ def test_a_gap_between_pools_is_not_bias():
     fit = quick_fit(two_pools(gap=1.5))
     assert fit.bias()["value"][list(fit.panel)].abs().max() < 0.2
     assert fit.population().loc["bias", "high"] < 0.5
-    assert any("2 pools that share no item" in note for note in fit.notes)
+    assert noted(fit, "pools", 2)
     assert fit.placement("judge").prior_dominated
 
 

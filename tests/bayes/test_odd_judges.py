@@ -7,6 +7,7 @@ import agreement as ag
 from agreement.core import with_code
 from agreement.study.analyses.model import require_same_study
 from tests.bayes.helpers import quick_fit, scores_of
+from tests.helpers import noted
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def test_scores_that_a_judge_had_no_chance_to_give_stay_possible(twin):
         placed = fit.placement(name)
         assert placed.bias.standard_error > 3 * fit.placement("twin").bias.standard_error
         assert abs(placed.bias.value - twin.truth.loc["twin", "bias"]) < 2.5 * placed.bias.standard_error
-        assert f"scored {count} of the 160 items" in with_code(placed.cautions, "partial-judge")[0]
+        assert noted(placed.cautions, "partial-judge", count, 160)
     assert not fit.placement("twin").cautions
 
 

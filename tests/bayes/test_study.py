@@ -90,7 +90,7 @@ def test_blank_maxima():
     ratings = with_maxima(simulated(scale="interval 0..1"), [3, 7])
     study = prepare(changed(ratings, max_score=np.r_[N, parts_of(ratings).max_score[1:]]))
     assert study.n_items == 11
-    assert "Left out: 3 scores" in study.notes[0]
+    assert noted(study.notes[:1], "left-out", 3)
     for maxima in (np.full(12, N), np.r_[N, np.full(11, 7.0)]):
         study = prepare(changed(ratings, max_score=maxima))
         assert (study.n_items, study.max_score) == (12, None)

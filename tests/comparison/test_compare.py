@@ -314,11 +314,11 @@ def test_a_small_subgroup_has_few_degrees_of_freedom(ratings):
 
 
 def test_doubtful_baselines_and_training_sets_are_noted(ratings):
-    assert "puts noisy among the physicians" in repr(
-        ag.compare_judge(ratings, "peer", raters=["P0", "noisy"])
-    )
+    stood_in = ag.compare_judge(ratings, "peer", raters=["P0", "noisy"])
+    assert noted(stood_in, "stand-in", "noisy") in repr(stood_in)
     tuned = ag.RaterMatrix(replace(parts_of(ratings), provenance={"peer": {"training_cases": ["Case 1"]}}))
-    assert "under other ids" in repr(ag.compare_judge(tuned, "peer"))
+    compared = ag.compare_judge(tuned, "peer")
+    assert noted(compared, "training-cases-absent") in repr(compared)
 
 
 def test_cutoff_errors_count_what_they_rest_on():

@@ -103,20 +103,23 @@ def test_a_metric_from_0_to_1_is_on_another_scale():
 def test_a_judge_that_copies_a_physician():
     ratings = study(0, raters_per_item=None).ratings
     copied = ratings.with_judge(ratings.tensor().sel(rater="P2"), "copy")
-    assert "copy and P2 give the same score on 600 of 600" in ag.compare_judge(copied, "copy").cite()
+    result = ag.compare_judge(copied, "copy")
+    assert noted(result, "identical-raters", "copy", "P2", 600, 600) in result.cite()
 
 
 def test_seconds_who_copy_in_a_large_rotating_panel():
     parts = parts_of(study(0, physicians=12).ratings)
     copied = ag.RaterMatrix(replace(parts, score=parts.score.reshape(-1, 3)[:, [0, 0, 2]].ravel()))
-    assert "same score in 600 of 600 pairs" in ag.compare_judge(copied, "judge").cite()
+    result = ag.compare_judge(copied, "judge")
+    assert noted(result, "identical-raters", 600, 600, "pairs") in result.cite()
 
 
 def test_a_judge_that_never_gives_a_rare_label():
     ratings = cautions.rescored(
         study(0, scale="a,b,c", ceiling=0.2).ratings, "judge", lambda score, _: np.maximum(score, 1)
     )
-    assert "it scores 0% of items as a" in ag.compare_judge(ratings, "judge").cite()
+    result = ag.compare_judge(ratings, "judge")
+    assert noted(result, "misses-extremes", "0%", "a") in result.cite()
 
 
 def test_a_fractional_judge_reaches_the_extremes_by_coming_near():

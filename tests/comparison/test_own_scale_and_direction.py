@@ -7,7 +7,7 @@ from pytest import approx
 
 import agreement as ag
 from agreement.matrix import parts_of
-from tests.helpers import bounds
+from tests.helpers import bounds, noted
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,8 @@ def test_all_else_needs_a_map(ratings, analysis):
 
 def test_a_scale_that_runs_the_other_way_has_a_caution(ratings):
     distance = ratings.with_judge(1 - ratings.tensor().sel(rater="metric"), "distance", scale="interval 0..1")
-    assert "run the other way" in ag.compare_judge(distance, "distance").cite()
+    result = ag.compare_judge(distance, "distance")
+    assert noted(result, "other-scale") in result.cite()
 
 
 def test_a_map_brings_it_to_the_panels_scale(ratings, tmp_path):

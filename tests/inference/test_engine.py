@@ -17,7 +17,7 @@ from agreement.coefficients.cross_tables import confusion
 from agreement.inference import resampling, sums
 from agreement.inference.taking import take_sample
 from agreement.matrix.matrix import parts_of
-from tests.helpers import N, bounds, from_counts, matrix
+from tests.helpers import N, bounds, from_counts, matrix, noted
 
 COEFFICIENTS = {
     "kappa": ag.cohen_kappa,
@@ -137,7 +137,7 @@ def test_lower_confidence_narrows_and_new_raters_widen(ratings):
 def test_two_raters_say_nothing_of_new_ones(ratings):
     result = ag.qwk(ratings, raters=["P1", "P2"], generalize="cases+raters")
     assert np.isnan(result.low)
-    assert "three or more raters" in result.notes[-1]
+    assert result.notes[-1].code == "no-interval"
 
 
 def test_one_case_has_a_value_and_no_interval(ratings):
@@ -234,7 +234,7 @@ def test_a_blank_maximum_never_passes_for_agreement(maxima, used):
     )
     assert result.n_items == used
     assert result.value < 0.45
-    assert np.isnan(maxima).all() or any("no maximum" in note for note in result.notes)
+    assert np.isnan(maxima).all() or noted(result, "no-maximum")
 
 
 def test_levels_above_the_maximum_are_no_categories():

@@ -10,6 +10,7 @@ from agreement.judges.prompts import build_calls
 from agreement.matrix.run_file import read_log, read_run
 from support.scripted import outcomes
 from support.tiny import plain_likelihoods, save_random_adapter, save_tiny_model
+from tests.helpers import noted
 
 pytestmark = pytest.mark.llm
 
@@ -60,7 +61,7 @@ def test_batched_likelihoods_equal_their_definition(torch, out, scale, architect
         assert outcome.mass == pytest.approx(likelihoods.sum(), rel=1e-4)
         assert outcome.expected == pytest.approx(shares @ call.scale.values, abs=1e-4)
         assert outcome.score == call.scale.levels[shares.argmax()]
-    assert "under half of its probability" in read_run(out).notes[0]
+    assert read_run(out).notes[0].code == "low-mass"
 
 
 def test_batched_scores_equal_one_by_one_scores(tiny_model, tmp_path):
@@ -139,7 +140,7 @@ def test_chat_markup_in_a_response_stays_text(tiny_model, out):
     prompts = [tokenizer.prompt(call.messages) for call in build_calls(rows, definition)]
     assert [sum(token in special for token in prompt) for prompt in prompts] == [3, 3, 3]
     run(definition, out, rows)
-    assert any("2 items with chat markup" in note for note in read_run(out).notes)
+    assert noted(read_run(out), "escaped-markup", 2)
 
 
 def test_thinking_is_off_unless_asked_for(tiny_model):
