@@ -19,7 +19,7 @@ from agreement.judges.backends import (
     rejected_fields,
     request_fields,
 )
-from agreement.judges.definition import JudgeDefinition, changed, definition_hash, digest
+from agreement.judges.definition import JudgeDefinition, digest, judge_hash
 from agreement.judges.prompts import Call
 from agreement.matrix import Outcome, RunLog
 
@@ -44,8 +44,7 @@ class Batch:
         self._model = definition.served_model or "" if definition.adapter else definition.model
         # OpenAI's names for models have no slash, and Hugging Face's do.
         self.for_openai = address.is_openai if address else "/" not in definition.model
-        # A larger max_tokens continues the same run.
-        self._judge = definition_hash(changed(definition, max_tokens=1))
+        self._judge = judge_hash(definition)
         self._replies: dict[str, Reply] = {}
 
     @property

@@ -232,6 +232,11 @@ def definition_hash(definition: JudgeDefinition) -> str:
     return digest(settings)
 
 
+def judge_hash(definition: JudgeDefinition) -> str:
+    """Hash all but ``max_tokens``, which changes no reply that finishes."""
+    return definition_hash(JudgeDefinition(**definition.model_dump(exclude={"max_tokens"})))
+
+
 def folder_digest(folder: Path) -> str:
     """Hash a folder's settings and weights. Weights can be 64 GB, so only the ends of each file are read."""
     hashed = hashlib.sha256()

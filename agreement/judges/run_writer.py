@@ -13,7 +13,7 @@ import filelock
 
 from agreement.core import RatingsError, check_writable, counted, listed
 from agreement.judges.backends import Backend, RunOptions, neutral_fields
-from agreement.judges.definition import JudgeDefinition, changed, definition_hash
+from agreement.judges.definition import JudgeDefinition, changed, definition_hash, judge_hash
 from agreement.judges.prompts import Call
 from agreement.matrix import Header, Outcome, RunLog, Start, encode_line, read_log
 
@@ -61,6 +61,7 @@ def earlier_run(
 
     With `overwrite`, a file that cannot be continued is started again. `server` is None for this process.
     """
+    log = None
     try:
         log = read_log(path) if path.exists() else RunLog(path)
         if log.header is None or not log.outcomes:
@@ -69,7 +70,8 @@ def earlier_run(
         if not options.same_judge:
             _check_same_server(log, server)
     except RatingsError as error:
-        check_writable([path], inputs=inputs, overwrite=True)
+        if log is None:  # a run file is this function's own output, even once an analysis has read it
+            check_writable([path], inputs=inputs, overwrite=True)
         if not options.overwrite:
             fault = error.faults[0]
             raise RatingsError(fault.problem, f"{fault.fix} --overwrite discards what it holds.") from error
@@ -172,10 +174,12 @@ class RunWriter:
             settings=backend.settings,
             package=version("judge-agreement"),
         )
+        hashes = definition_hash(definition), judge_hash(definition)
         self._header = Header(
             name=definition.rater,
             date=self._start.date,
-            definition_hash=definition_hash(definition),
+            definition_hash=hashes[0],
+            judge_hash=None if hashes[1] == hashes[0] else hashes[1],
             definition=definition.model_dump(mode="json"),
             probe=any(call.probe for call in calls) or None,
         )

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import pandas as pd
 from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 
-from agreement.core import Note, Notes, RatingsError, Stored, counted, listed
+from agreement.core import Note, Notes, RatingsError, Stored, counted, listed, protect_input
 from agreement.matrix.new_judge import LENGTH, FilePath, JudgeColumn
 from agreement.matrix.new_votes import SHOWN, SHOWN_LENGTHS
 
@@ -30,15 +30,24 @@ Expectation: TypeAlias = Literal["same", "lower", "higher"]
 
 
 class Header(BaseModel):
-    """Which judge wrote the file."""
+    """Which judge wrote the file.
+
+    `judge_hash` leaves out ``max_tokens``, which changes no finished reply. It is absent where it equals the other.
+    """
 
     type: Literal["judge-agreement run"] = "judge-agreement run"
     version: int = Stored.JUDGE_RUN.version
     name: str
     date: str
     definition_hash: str
+    judge_hash: str | None = None
     definition: dict[str, JsonValue]
     probe: bool | None = None
+
+    @property
+    def hashes(self) -> set[str]:
+        """Two files are of one judge if they share one of these."""
+        return {self.definition_hash, self.judge_hash or self.definition_hash}
 
 
 class Start(BaseModel):
@@ -203,6 +212,8 @@ def read_shards(path_or_paths: FilePath | Iterable[FilePath]) -> tuple[list[RunL
     """Read a run file or the shards of one run, and merge their outcomes."""
     paths = [path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else list(path_or_paths)
     logs = [read_log(path) for path in paths]
+    for path in paths:
+        protect_input(path)
     outcomes = _merged(logs)
     header = next((log.header for log in logs if log.header), None)
     if header is None or not outcomes:
@@ -242,6 +253,7 @@ def read_run(path_or_paths: FilePath | Iterable[FilePath]) -> JudgeColumn:
         **_unfinished(logs),
         "served_model": ", ".join(_served(outcomes)),
         "prompt_hash": header.definition_hash,
+        **header.model_dump(include={"judge_hash"}, exclude_none=True),
         "date": min(outcome.date for outcome in outcomes)[:10],
     }
     return JudgeColumn(
@@ -294,20 +306,21 @@ def run_notes(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome
 
 
 def group_runs(paths: Iterable[FilePath], probes: bool = False) -> list[list[FilePath]]:
-    """Group the runs, or else the probes, by the judge that wrote them, so that each group can be read as one."""
+    """Group the runs, or else the probes, by their judge's name, so that each group can be read as one."""
     groups = defaultdict(list)
     for path in paths:
         header = read_log(path).header
         if bool(header and header.probe) == probes:
-            groups[(header.name, header.definition_hash) if header else path].append(path)
+            groups[header.name if header else path].append(path)
     return list(groups.values())
 
 
 def _merged(logs: Sequence[RunLog]) -> list[Outcome]:
-    if len({(log.header.definition_hash, log.header.probe) for log in logs if log.header}) > 1:
+    headers = [log.header for log in logs if log.header]
+    if any(header.probe != headers[0].probe or not header.hashes & headers[0].hashes for header in headers):
         raise RatingsError(
             f"{listed(log.path for log in logs)} come from different judge definitions",
-            "Merge only the shards of one run; add other judges one at a time.",
+            "Only the shards of one run merge. Give each other judge its own name, and add it separately.",
         )
     merged: dict[CallKey, Outcome] = {}
     for log in logs:

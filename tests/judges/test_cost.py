@@ -77,6 +77,32 @@ def test_a_hopeless_run_stops_early_and_a_larger_limit_repairs_it(server, out):
         server.run(out, 61, {"max_tokens": 100})
 
 
+@pytest.mark.parametrize("first_limit", [512, 1000])
+def test_a_shard_and_a_probe_at_the_larger_limit_are_of_the_repaired_judge(server, tmp_path, first_limit):
+    first, second, other, probe = (tmp_path / f"{name}.jsonl" for name in ("1", "2", "other", "probe"))
+    server.run(first, 12, {"max_tokens": first_limit}, shard="1/2")
+    server.run(second, 12, {"max_tokens": 4000}, shard="2/2")
+    server.run(other, 12, {"max_tokens": 4000, "rubric": "Another."}, shard="2/2")
+    judge = ag.JudgeDefinition(**JUDGE, max_tokens=4000)
+    ag.probe_judge(responses(4), judge, probe, only="padding", url=server.url, progress=False)
+    rows = [{"item": f"r{n}", "rater": rater, "score": n % 6} for n in range(12) for rater in "AB"]
+    ratings = ag.read_ratings(write_jsonl(tmp_path / "grades.jsonl", rows))
+    assert "unfinished" not in read_run([first, second]).provenance
+    assert list(ag.report(ratings.with_judge([first, second]), probes=probe).to_dict()["probes"]) == ["m"]
+    with pytest.raises(ag.RatingsError, match="different judge definitions"):
+        ratings.with_judge([first, other])
+
+
+def test_a_run_that_was_read_is_replaced_by_a_new_run_alone(server, out, tmp_path):
+    server.run(out)
+    rows = [{"item": f"r{n}", "rater": "A", "score": n} for n in range(6)]
+    ratings = ag.read_ratings(write_jsonl(tmp_path / "grades.jsonl", rows)).with_judge(out)
+    with pytest.raises(ag.RatingsError, match="is an input"):
+        ratings.save(out, overwrite=True)
+    assert len(outcomes(out)) == 6
+    assert len(server.run(out, 3, {"rubric": "Another."}, overwrite=True)) == 3
+
+
 def test_unreadable_replies_stop_a_run_but_not_the_retry_of_a_good_one(server, out):
     server.script = lambda request: completion("Hm.") if request.number % 2 else by_number(request)
     server.run(out, 90)

@@ -165,7 +165,8 @@ def test_files_of_different_runs_do_not_merge(server, tmp_path):
         read_run([first, other_judge])
     with pytest.raises(ag.RatingsError, match="different results"):
         read_run([first, other_scores])
-    assert group_runs([first, other_judge, other_scores]) == [[first, other_scores], [other_judge]]
+    server.run(renamed := tmp_path / "d", judge={"name": "other"})
+    assert group_runs([first, renamed, other_judge]) == [[first, other_judge], [renamed]]
 
 
 def test_any_text_in_a_reply_survives(server, out):

@@ -160,7 +160,92 @@ def grand_rounds(folder):
     return [exports.write(folder / "release.json", records)], {}
 
 
+def label_studio(folder):
+    def annotation(row):
+        results = [
+            {"from_name": "quality", "to_name": "text", "type": "rating", "value": {"rating": row.score}},
+            {"from_name": "note", "to_name": "text", "type": "textarea", "value": {"text": [row.comment]}},
+        ]
+        user = {"id": row.Index % 3, "email": f"{MARK}{row.Index % 3}@clinic.org"}
+        return {"id": row.Index, "completed_by": user, "was_cancelled": row.Index == 4, "result": results}
+
+    tasks = [
+        {
+            "id": number,
+            "file_upload": f"{MARK}.csv",
+            "data": {"text": rows["response"].iloc[0], "mrn": item, "patient": rows["case"].iloc[0]},
+            "annotations": list(map(annotation, rows.itertuples())),
+        }
+        for number, (item, rows) in enumerate(long_rows().groupby("item"))
+    ]
+    return [exports.write(folder / "project.json", tasks)], {"case": "patient"}
+
+
+def redcap(folder):
+    rows = long_rows().rename(columns={"item": "record_id", "ward": "redcap_data_access_group"})
+    base = rows[["record_id", "redcap_data_access_group", "response"]].drop_duplicates()
+    repeats = rows[["record_id", "rater", "score", "comment"]].assign(
+        redcap_repeat_instrument=f"{MARK}_form", redcap_repeat_instance=(rows.index % 3 + 1).astype(str)
+    )
+    repeats.loc[7, "score"] = f"{MARK} bad cell"
+    return written(folder, pd.concat([base, repeats])), JUDGE | {"scale": "0..5", "skip_bad_rows": True}
+
+
+def qualtrics(folder):
+    scores = long_rows().pivot(index="rater", columns="response", values="score")
+    names = ["StartDate", "IPAddress", "ResponseId", "RecipientLastName"]
+    questions = [f"{MARK}{number}" for number in range(len(scores.columns))]
+    rows = [
+        [*names, *scores.columns, f"Comments on {MARK}"],
+        [json.dumps({"ImportId": name}) for name in [*names, *questions, "Q99"]],
+        *(
+            ["2025-01-01", MARK, f"R_{n}", MARK, *row, f"{MARK} {n}"]
+            for n, row in enumerate(scores.to_numpy())
+        ),
+    ]
+    return written(folder, pd.DataFrame(rows, columns=[*names, *questions, "Q99"])), {"items": questions}
+
+
+def inspect_log(folder):
+    samples = [
+        {
+            "id": item,
+            "epoch": 1,
+            "input": rows["response"].iloc[0],
+            "metadata": {"patient": rows["case"].iloc[0]},
+            "scores": {
+                scorer: {"value": "C" if score > 2 else "I", "answer": MARK, "explanation": MARK}
+                for scorer, score in zip("abc", rows["score"], strict=True)
+            },
+        }
+        for item, rows in long_rows().groupby("item")
+    ]
+    samples[2]["invalidation"] = {"author": MARK, "reason": MARK}
+    scorers = [{"name": name, "options": {"template": MARK}} for name in "abc"]
+    log = {"version": 2, "status": "error", "error": {"message": MARK}, "samples": samples}
+    log["eval"] = {"task": "triage", "model": "m", "task_args": {"system": MARK}, "scorers": scorers}
+    (folder / "log.json").write_text(json.dumps(log))
+    return [folder / "log.json"], {}
+
+
+def frequencies(folder):
+    rows = wide_rows().assign(n=3)
+    return written(folder, rows), JUDGE | {"frequency": "n", "raters": list(long_rows()["rater"].unique())}
+
+
+def category_counts(folder):
+    rows = long_rows()
+    counts = pd.crosstab([rows["item"], rows["response"]], rows["score"]).add_prefix("cat")
+    return written(folder, counts.reset_index()), {"categories": "cat*"}
+
+
 LAYOUTS = [
+    label_studio,
+    redcap,
+    qualtrics,
+    inspect_log,
+    frequencies,
+    category_counts,
     fields_in_headers,
     fields_in_ids,
     nested_records,

@@ -33,6 +33,11 @@ def claimed(
     folder: Path, record: dict[str, Any], sides: Split, inputs: Sequence[Path], overwrite: bool
 ) -> Iterator[None]:
     """Lock the folder and write down what is being done, unless it holds something else."""
+    for path in (path for path in inputs if path.exists()):
+        if any(
+            path.resolve().is_relative_to((folder / name).resolve()) for name in ("adapter", "checkpoints")
+        ):
+            raise RatingsError(f"{path} is an input, and this tuning would replace it", "Give another --out.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -145,6 +145,7 @@ def tune_judge(
         )
     texts, inputs = read_responses(responses), input_paths(responses, definition, split)
     base = _with_scale(as_definition(definition), ratings.select(**where or {}), texts)
+    inputs += input_paths(base.model, base.adapter)
     if isinstance(split, str | os.PathLike):
         sides = load_split(Path(split), ratings)
     else:

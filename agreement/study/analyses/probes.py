@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from agreement.core import Note, RatingsError, listed, warning
-from agreement.matrix import Parts, group_runs
+from agreement.matrix import Parts, group_runs, read_shards
 from agreement.probing import Probe, read_probe
 from agreement.study.plan import Plan
 
@@ -13,17 +13,14 @@ def read_probes(paths: Sequence[Path], parts: Parts, plan: Plan) -> dict[str, Pr
     probes: dict[str, Probe] = {}
     for files in [*group_runs(paths, probes=True), *group_runs(paths)]:
         probe = read_probe(files, plan.options())
-        run_hash = parts.provenance.get(probe.judge, {}).get("prompt_hash", probe.definition_hash)
-        if run_hash != probe.definition_hash:
+        recorded, header = parts.provenance.get(probe.judge, {}), read_shards(files)[1]
+        run_hashes = {recorded[key] for key in ("prompt_hash", "judge_hash") if key in recorded}
+        if run_hashes and not run_hashes & header.hashes:
             raise RatingsError(
                 f"the probe of {probe.judge!r} used another model, prompt or setting than its run",
                 "Probe it with the definition that scored the ratings, or give the probed judge its own --name.",
             )
-        if probes.setdefault(probe.judge, probe) is not probe:
-            raise RatingsError(
-                f"probes of two different judges are both named {probe.judge!r}",
-                "Give each judge its own --name.",
-            )
+        probes[probe.judge] = probe
     return {name: probes[name] for name in plan.in_order(probes) if name not in (plan.leave_out or ())}
 
 

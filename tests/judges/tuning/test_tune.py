@@ -158,6 +158,18 @@ def test_a_folder_with_another_judge_is_left_alone(tmp_path):
     assert len(tune_judge(matrix(), ROWS, judge(), tmp_path, few_shot=3, overwrite=True).examples) == 3
 
 
+@pytest.mark.parametrize(
+    ("setting", "name"), [("model", "checkpoints/checkpoint-500"), ("adapter", "adapter")]
+)
+def test_overwrite_never_removes_the_weights_that_a_tuning_starts_from(tmp_path, setting, name):
+    weights = tmp_path / name / "adapter_model.safetensors"
+    weights.parent.mkdir(parents=True)
+    weights.write_text("weights")
+    with pytest.raises(ag.RatingsError, match="is an input"):
+        tune_judge(matrix(), ROWS, judge(**{setting: weights.parent}), tmp_path, few_shot=2, overwrite=True)
+    assert weights.read_text() == "weights"
+
+
 def held_out_qwk(definition, out):
     held_out = split_cases(matrix(), 0).held_out_cases
     column = read_run(ag.run_judge(ROWS, definition, out, progress=False))
