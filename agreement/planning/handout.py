@@ -1,7 +1,8 @@
 """Handing a sample out: a blinded workbook for each grader, and the key."""
 
 import re
-from collections.abc import Mapping, Sequence
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Note, Notes, RatingsError, counted, listed, suggestion, warning, write_files
+from agreement.core import (
+    Note,
+    Notes,
+    RatingsError,
+    check_writable,
+    counted,
+    listed,
+    suggestion,
+    warning,
+    write_files,
+)
 from agreement.matrix import Parts, RaterMatrix, Scale, as_list, id_text, parts_of, require_scores
 from agreement.planning.assignment import assign
 from agreement.planning.drawing import Draw, draw
@@ -122,6 +133,7 @@ def write_out(
                 grader, key.name, entries, material.definition.get("rubric") or ""
             )
     key_file, key_bytes = folder / f"key{suffix if so_far.sample else ''}.json", key.to_bytes()
+    _require_ungraded(contents)
     if not destination.overwrite and key_file.is_file() and key_file.read_bytes() != key_bytes:
         # Even an unedited key is kept: its workbooks may be with the graders, and cannot be read without it.
         raise RatingsError(
@@ -151,6 +163,18 @@ def write_out(
         text = f"The earlier scores of {listed(people)} will not be read back. Name any judge with --judge."
         notes.append(warning("earlier-scores", text))
     return key, [key_file, *contents], tuple(notes)
+
+
+def _require_ungraded(workbooks: Iterable[Path]) -> None:
+    """Physicians' scores cannot be made again, so even `overwrite` replaces no workbook that was edited."""
+    for path in filter(zipfile.is_zipfile, workbooks):
+        try:
+            check_writable([path])
+        except RatingsError as error:
+            raise RatingsError(
+                f"{path} may hold a grader's scores, so not even --overwrite replaces it",
+                "Give another folder with --out, or move the workbooks away.",
+            ) from error
 
 
 def file_names(graders: Sequence[str], judges: Sequence[str]) -> dict[str, str]:

@@ -250,6 +250,16 @@ def test_only_the_same_sample_is_drawn_into_a_folder_again(drawn, table):
     assert len(key_of(drawn)) == 9
 
 
+@pytest.mark.parametrize("n", [18, 9])
+def test_overwrite_replaces_no_filled_workbook(drawn, table, n):
+    fill(drawn, lambda *_: 3)
+    before = {path: path.read_bytes() for path in drawn.iterdir()}
+    flags = ["--judge", "gpt", "--scale", "1..5", "--by", "gpt", "--graders", "Ann,Raj", "--out", drawn]
+    with pytest.raises(ag.RatingsError, match=r"Ann\.xlsx"):
+        command("sample", table, *flags, "--n", n, "--overwrite")
+    assert {path: path.read_bytes() for path in drawn.iterdir()} == before
+
+
 @pytest.mark.parametrize("files_in_place", [0, 1, 2])
 def test_a_killed_run_leaves_nothing_that_blocks_another(table, tmp_path, files_in_place):
     flags = ["sample", table, "--judge", "gpt", "--graders", "Ann,Raj", "--out", tmp_path / "sample"]
