@@ -1,16 +1,20 @@
 """The planner's power against fresh studies, and the coverage of intervals for a recalibrated judge.
 
-python -m benchmarks.planning [recalibration | planner | crossed | nested]
+python -m benchmarks.planning [recalibration | planner | crossed | nested | speed]
 """
 
 import sys
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 import agreement as ag
+from agreement.comparison import JudgeAndPanel
 from agreement.matrix import parts_of
+from agreement.planning.simulated_raters import pilot_world
 from benchmarks.coverage import row
+from benchmarks.measuring import cpu_seconds
 from support.coverage import Cell, panel
 
 STUDIES = 2000
@@ -66,6 +70,20 @@ def planner_with_clusters(layout, studies=500):
     )
 
 
+def speed():
+    """The default plan from a pilot, against analysing each of its studies, of which a tenth are timed."""
+    pilot = ag.simulate_panel(
+        n_cases=50, items_per_case=4, judges={"j": ag.SimulatedRater(0.1)}, rng=1
+    ).ratings
+    world, designs = pilot_world(pilot, "j")[0], list(product((10, 20, 40, 80, 160), (1, 4), (2,)))
+
+    def one_by_one():
+        return [JudgeAndPanel(world.sample(design, seed)).passes for design in designs for seed in range(100)]
+
+    planned, looped = cpu_seconds(lambda: ag.plan_study(pilot), 2), 10 * cpu_seconds(one_by_one, 1)
+    row(f"plan_study {planned:.1f} s", f"study by study {looped:.0f} s", f"{looped / planned:.1f} times")
+
+
 def recalibration(studies=300):
     """The truth is what the study's own map, fitted on all its cases, does on very many new ones."""
     row("cases x items", "difference", "bias", "difference, map held fixed", "QWK of recalibrated noise")
@@ -99,6 +117,6 @@ def recalibration(studies=300):
 
 
 if __name__ == "__main__":
-    others = {"recalibration": recalibration, "planner": planner}
+    others = {"recalibration": recalibration, "planner": planner, "speed": speed}
     for name in sys.argv[1:] or [*others, "crossed", "nested"]:
         others[name]() if name in others else planner_with_clusters(name)

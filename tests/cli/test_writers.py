@@ -72,6 +72,7 @@ WRITERS = [
     ("plan", "out.svg", command("plan {source} --out out.svg")),
     ("sample", "out/Mei.xlsx", SAMPLE),
     ("sample", "out/key.json", SAMPLE),
+    ("sample", "out/Mei-round1.xlsx", command("sample {source} --looks 4,6 --graders Mei,Tom --out out")),
     ("judge", "out.jsonl", command("judge {source} --definition judge.toml --url {url} --out out.jsonl")),
     (
         "judge",
