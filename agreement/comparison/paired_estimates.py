@@ -63,7 +63,9 @@ class PairedEstimates:
 
     @cached_property
     def look(self) -> Look | None:
-        return look_of(self.sample.parts)
+        """None for a study of one look, which is an ordinary analysis."""
+        look = look_of(self.sample.parts)
+        return None if look and look.is_final and len(look.planned) == look.number == 1 else look
 
     @cached_property
     def doubly_graded(self) -> Sample:

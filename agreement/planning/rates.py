@@ -12,13 +12,14 @@ from agreement.comparison import gap_statistic
 from agreement.core import Floats, Ints, Labels, sum_by
 from agreement.inference import Sample, empirical_influence, take_sample
 from agreement.matrix import Parts, labels
+from agreement.planning.strata import MOST_CRITERIA
 
 # For a fixed number of scores, three reads an item were within 2% of the best mixture of two to five, unless the
 # panel was weak and the label rare.
 READS = 3
 # The working model. Precision is flat near the best rates, so it need not be right.
 _CORRELATION = 0.75
-_SIMULATED_ITEMS, _FEWEST_SIMULATED = 24_000, 2_000
+_SIMULATED_ITEMS = 24_000
 # No weight is over twice that of a simple random sample.
 _LEAST_RATE = 0.5
 
@@ -29,8 +30,12 @@ def sampling_rates(parts: Parts, judge: str, strata: Labels) -> dict[str, float]
     Physicians are simulated who give each score as often as the judge does, and agree with it as with each other.
     """
     names, stratum, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    if (
+        len(parts.scales) > MOST_CRITERIA
+    ):  # the strata are then bands of the mean, which tell little of one score
+        return dict.fromkeys(names, 1.0)
     generator, raters = np.random.default_rng(0), np.flatnonzero(parts.raters == judge)
-    n_simulated = max(_SIMULATED_ITEMS // len(parts.scales), _FEWEST_SIMULATED)
+    n_simulated = _SIMULATED_ITEMS // len(parts.scales)
     variances, n_criteria = np.zeros(len(names)), np.zeros(len(names))
     for criterion in range(len(parts.scales)):
         scored = take_sample(parts, raters, parts.unit_criterion == criterion, any_scale=True)

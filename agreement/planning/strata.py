@@ -14,7 +14,7 @@ from agreement.matrix import Parts, id_text, labels, labels_of, unit_column
 _NO_SCORE = "no score"
 _MOST_VALUES = 11
 _BANDS = 5
-_MOST_CRITERIA = 12
+MOST_CRITERIA = 12
 # With one item, a stratum would show nothing of its own variation.
 _LEAST = 2
 
@@ -45,7 +45,7 @@ def _by_score(parts: Parts, judge: str) -> Labels:
     score = np.full(len(parts.unit_item), np.nan)
     score[units] = parts.score[own[first]]
     scales = [parts.judge_scales.get(judge, scale) for scale in parts.scales]
-    is_rubric = len(scales) > _MOST_CRITERIA
+    is_rubric = len(scales) > MOST_CRITERIA
     if is_rubric and all(scale.has_order for scale in scales):
         return _named(pd.Series(score).groupby(parts.unit_item).transform("mean").to_numpy(), _NO_SCORE)
     names = np.empty(len(score), dtype=object)

@@ -115,3 +115,8 @@ def test_in_rounds_the_items_needed_reach_a_look():
     within = {result.items_needed for result in results if result.items_needed and result.items_needed <= 350}
     assert len(within) > 1
     assert within <= {50, 150, 350}
+
+
+def test_one_planned_look_is_the_ordinary_analysis():
+    ratings = World(n_items=60).draw(0).ratings()
+    assert ag.compare_judge(ratings, "judge", looks=[60]).cite() == ag.compare_judge(ratings, "judge").cite()

@@ -18,7 +18,7 @@ from agreement.planning.assignment import assign_several
 from agreement.planning.rates import sampling_rates
 from agreement.planning.strata import item_strata
 from support.designs import World, judge
-from tests.planning.test_sample_loop import SHEET, command, rows_of, weights_of
+from tests.planning.test_sample_loop import SHEET, command, fill, rows_of, weights_of
 
 GRADERS = ["Ann", "Raj", "Mei", "Tom"]
 
@@ -189,3 +189,32 @@ def test_three_reads_are_shared_evenly(n_graders):
     assert {len(set(names)) for names in assigned} == {3}
     assert max(loads.values()) - min(loads.values()) <= 1
     assert len(pairs) == n_graders * (n_graders - 1) // 2
+
+
+@pytest.mark.parametrize(
+    ("scores", "flags"),
+    [
+        (["mild", "other", "severe"], ["--scale", "mild,other,severe"]),
+        (np.arange(101), ["--scale", "0..1", "--judge-scale", "gpt=0..100"]),
+        ([0, 0, 0, 1, np.nan], ["--scale", "0..1"]),
+    ],
+)
+def test_rounds_take_labels_other_scales_and_several_criteria(scores, flags, tmp_path):
+    generator, folder = np.random.default_rng(0), tmp_path / "sample"
+    rows = pd.MultiIndex.from_product([range(200), ["safe", "clear"]], names=["item", "criterion"]).to_frame()
+    rows.assign(rater="gpt", score=generator.choice(scores, 400)).to_csv(tmp_path / "gpt.csv", index=False)
+    given = [
+        "sample",
+        tmp_path / "gpt.csv",
+        "--judge",
+        "gpt",
+        *flags,
+        "--graders",
+        "Ann,Raj",
+        "--out",
+        folder,
+    ]
+    command(*given, "--looks", "20,40")
+    fill(folder, lambda *_: str(generator.choice(scores if isinstance(scores[0], str) else [0, 1])))
+    command(*given, "--next")
+    assert len(json.loads((folder / "key-round2.json").read_bytes())["sample"]) == 40
