@@ -186,8 +186,10 @@ def is_empty(result: object) -> bool:
     return result is None or (isinstance(result, dict) and not result)
 
 
-def run_analyses(analyses: Iterable[Analysis], context: Context, used: set[str]) -> dict[str, Any]:
-    """Apply, convert or decline each analysis, and add the settings that had an effect to `used`.
+def run_analyses(
+    analyses: Iterable[Analysis], scope: str, context: Context, used: set[str]
+) -> dict[str, Any]:
+    """Apply, convert or decline each analysis of this scope, and add the settings that had an effect to `used`.
 
     Return the results by name and, under "not_run", why an analysis that applied has none.
     """
@@ -195,7 +197,7 @@ def run_analyses(analyses: Iterable[Analysis], context: Context, used: set[str])
     not_run: dict[str, str] = {}
     context, features = replace(context, found=found, not_run=not_run), context.features()
     converted = context.without_own_scales() if Feature.OWN_SCALES in features else context
-    for analysis in analyses:
+    for analysis in (analysis for analysis in analyses if analysis.scope == scope):
         found[analysis.name] = analysis.default
         given = context if Feature.OWN_SCALES in analysis.supports else converted
         if not analysis.applies(given or context):

@@ -9,8 +9,10 @@ import pandas as pd
 
 from agreement.calibration import ensemble
 from agreement.core import Note, RatingsError, Stored, counted, listed, protect_input
-from agreement.matrix import RaterMatrix, group_runs, id_text, labels, parts_of
+from agreement.matrix import Parts, RaterMatrix, group_runs, id_text, labels, parts_of, read_shards
+from agreement.probing import Probe, read_probe
 from agreement.readers import paths_of, read_ratings, sheets_of
+from agreement.study.plan import Plan
 
 PROBE = "probe"
 # A later layout gets another name, so the sheet's name is the format's version.
@@ -95,3 +97,18 @@ def with_worksheet(ratings: RaterMatrix, path: Path) -> RaterMatrix:
     came = f"{counted(len(filled), 'reference score')} came from the {counted(len(rows), 'row')}"
     note = Note("worksheet", f"{came} of {path.name}.")
     return RaterMatrix(replace(grown, roles=labels([*parts.roles, "reference"]), notes=(*grown.notes, note)))
+
+
+def read_probes(paths: Sequence[Path], parts: Parts, plan: Plan) -> dict[str, Probe]:
+    probes: dict[str, Probe] = {}
+    for files in [*group_runs(paths, probes=True), *group_runs(paths)]:
+        probe = read_probe(files, plan.options())
+        recorded, header = parts.provenance.get(probe.judge, {}), read_shards(files)[1]
+        run_hashes = {recorded[key] for key in ("prompt_hash", "judge_hash") if key in recorded}
+        if run_hashes and not run_hashes & header.hashes:
+            raise RatingsError(
+                f"the probe of {probe.judge!r} used another model, prompt or setting than its run",
+                "Probe it with the definition that scored the ratings, or give the probed judge its own --name.",
+            )
+        probes[probe.judge] = probe
+    return {name: probes[name] for name in plan.in_order(probes) if name not in (plan.leave_out or ())}

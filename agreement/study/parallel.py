@@ -4,7 +4,7 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,19 +17,21 @@ Outcome = TypeVar("Outcome")
 _POLL_SECONDS = 0.5
 
 
-def n_workers(n_jobs: int) -> int:
-    import joblib
-
-    return int(min(n_jobs, joblib.cpu_count()))
+def share_of(progress: Progress, name: str, names: Sequence[str]) -> Progress:
+    """Give one of several tasks, which run in turn, its own part of the progress."""
+    prefix = f"{name}: " if len(names) > 1 else ""
+    return lambda label, share: progress(prefix + label, (names.index(name) + share) / len(names))
 
 
 def in_parallel(
-    jobs: Sequence[Callable[[Progress], Outcome]], label: str, progress: Progress
+    jobs: Mapping[str, Callable[[Progress], Outcome]], label: str, progress: Progress
 ) -> list[Outcome]:
     """Run the jobs in other processes, since a small model's sampler holds the interpreter's lock."""
     import joblib
 
-    workers, finished = n_workers(len(jobs)), threading.Event()
+    workers, finished = min(len(jobs), joblib.cpu_count()), threading.Event()
+    if workers == 1:
+        return [job(share_of(progress, name, list(jobs))) for name, job in jobs.items()]
     pool = joblib.Parallel(
         workers, batch_size=1, max_nbytes=None, initializer=_start, initargs=(joblib.cpu_count() // workers,)
     )
@@ -46,7 +48,9 @@ def in_parallel(
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
-            outcomes = list(pool(joblib.delayed(_run)(job, board, place) for place, job in enumerate(jobs)))
+            outcomes = list(
+                pool(joblib.delayed(_run)(job, board, place) for place, job in enumerate(jobs.values()))
+            )
         finally:
             finished.set()
             watcher.join()

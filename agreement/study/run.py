@@ -5,28 +5,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from agreement.bayes import RaterFit
 from agreement.comparison import RULES
-from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion
+from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion, warning
 from agreement.matrix import (
     Parts,
     RaterMatrix,
     parts_of,
     strata_names,
-    unit_groups,
+    unit_column,
     with_looks,
 )
 from agreement.study.analyses import ANALYSES, accuracy, judges, model
-from agreement.study.analyses.model import Model
-from agreement.study.analyses.probes import probe_notes, read_probes
-from agreement.study.analysis import Analysis, Context, Record, TaskContext, is_empty, run_analyses
-from agreement.study.deidentify import Key, deidentified
-from agreement.study.design import Design, rater_counts
-from agreement.study.inputs import Inputs, with_ensemble
+from agreement.study.analysis import Context, Record, TaskContext, is_empty, run_analyses
+from agreement.study.deidentify import deidentified
+from agreement.study.design import rater_counts
+from agreement.study.inputs import Inputs, read_probes, with_ensemble
 from agreement.study.measures import divides
 from agreement.study.nouns import PHYSICIANS, Noun, own_words
-from agreement.study.parallel import in_parallel, n_workers
+from agreement.study.parallel import in_parallel, share_of
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance, software_versions
 from agreement.study.results import Results, Task
@@ -59,21 +58,20 @@ class Classical:
                 f"one fit cannot stand for each {results.split_by} ({listed(self.pieces, 6)})",
                 "Pass fit=True to fit the model to each, or select one first.",
             )
-        if fit is not None:
-            model.require_same_study(fit, RaterMatrix(self.identified))
-        jobs = {
-            name: partial(_model_of, piece, results.analyses[name].design, self.plan)
-            if fit is None
-            else partial(_given_model, fit, piece, results.key)
-            for name, piece in self.pieces.items()
-        }
-        if n_workers(len(jobs)) > 1:
-            found = in_parallel(list(jobs.values()), f"Fitting {len(jobs)} rater models", progress)
+        if fit is None:
+            jobs = {
+                name: partial(model.fitted_tables, piece, results.analyses[name].design, self.plan)
+                for name, piece in self.pieces.items()
+            }
+            found = in_parallel(jobs, f"Fitting {len(jobs)} rater models", progress)
         else:
-            found = [jobs[name](advance) for name, _, advance in _in_turn(self.pieces, progress)]
+            model.require_same_study(fit, RaterMatrix(self.identified))
+            found = [
+                (model.deidentified_tables(fit, piece, results.key), "") for piece in self.pieces.values()
+            ]
         analyses = {
             name: Task(**vars(results.analyses[name]) | {"model": tables, "why_no_model": why})
-            for name, (tables, why) in zip(jobs, found, strict=True)
+            for name, (tables, why) in zip(self.pieces, found, strict=True)
         }
         has_model = any(one.model for one in analyses.values())
         if has_model and fit is None:
@@ -101,7 +99,7 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     seeds: set[int] = set()
     used = {"pool"} if strata_names(parts) else set()
     with noting_seeds(seeds):
-        found = run_analyses(_of_scope("study"), Context(ratings=ratings, plan=plan), used)
+        found = run_analyses(ANALYSES, "study", Context(ratings=ratings, plan=plan), used)
     protocols = {name: result for name, result in found.items() if not is_empty(result)}
     if len(ratings.raters) < 2 and not (protocols and (ratings.judges or parts.pair)):
         raise RatingsError(
@@ -112,14 +110,19 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     pieces = {name: ratings if one is parts else RaterMatrix(one) for name, one in strata.parts.items()}
     accuracy.require_usable_cutoff(parts, plan)
     analyses = {}
-    for name, piece, advance in _in_turn(pieces, progress):
-        advance("Measuring agreement", 0)
+    for name, piece in pieces.items():
+        share_of(progress, name, list(pieces))("Measuring agreement", 0)
         with noting_seeds(seeds):
             analyses[name] = _analyse(
                 name if strata.split_by else "", TaskContext.of(piece, plan, len(pieces)), used
             )
     used.update(["primary"] if protocols else [], ["seed"] if plan.options().seed in seeds else [])
     metrics = ", ".join(dict.fromkeys(task.metric for task in analyses.values()))
+    flagged = (
+        warning("probe-flagged", f"{name} failed a probe for bias: {listed(probe.flagged)}.")
+        for name, probe in probes.items()
+        if probe.flagged
+    )
     judge_name = plan.judge_name or ("automated judge" if parts.judge_scales else "LLM judge")
     results = Results(
         title=plan.title or _title(ratings, judge_name, plan.panel_name or PHYSICIANS),
@@ -143,7 +146,7 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         analyses=analyses,
         protocols=protocols,
         probes=probes,
-        notes=(*parts.notes, *strata.notes, *probe_notes(probes)),
+        notes=(*parts.notes, *strata.notes, *flagged),
         guesses=parts.guesses,
         provenance=key.coded(record_provenance(parts_of(inputs.ratings), inputs.paths, bool(plan.item_ids))),
         item_ids=bool(plan.item_ids),
@@ -151,18 +154,6 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         used_seed="seed" in used,
     )
     return Classical(results, plan, pieces, identified)
-
-
-def _in_turn(
-    pieces: Mapping[str, RaterMatrix], progress: Progress
-) -> Iterator[tuple[str, RaterMatrix, Progress]]:
-    """Give each task or criterion with its own part of the progress."""
-
-    def advance(name: str, done: int, label: str, share: float) -> None:
-        progress(f"{name}: {label}" if len(pieces) > 1 else label, (done + share) / len(pieces))
-
-    for done, (name, piece) in enumerate(pieces.items()):
-        yield name, piece, partial(advance, name, done)
 
 
 def _title(ratings: RaterMatrix, judge_name: str, panel_name: str) -> str:
@@ -182,21 +173,15 @@ def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
         )
     if plan.against is not None and plan.against not in (standards := [*RULES, *ratings.raters]):
         raise RatingsError(f"against={plan.against!r} is unknown", suggestion(plan.against, standards))
-    if plan.by is not None:
-        for number, _ in enumerate(unit_groups(parts_of(ratings), [plan.by])):
-            if number == _MOST_SUBGROUPS:
-                raise RatingsError(
-                    f"{plan.by!r} makes more than {_MOST_SUBGROUPS} subgroups",
-                    "Choose an attribute with a few values, such as the system.",
-                )
-
-
-def _of_scope(scope: str) -> list[Analysis]:
-    return [analysis for analysis in ANALYSES if analysis.scope == scope]
+    if plan.by is not None and len(pd.unique(unit_column(parts_of(ratings), plan.by))) > _MOST_SUBGROUPS:
+        raise RatingsError(
+            f"{plan.by!r} makes more than {_MOST_SUBGROUPS} subgroups",
+            "Choose an attribute with a few values, such as the system.",
+        )
 
 
 def _analyse(name: str, task: TaskContext, used: set[str]) -> Task:
-    found = run_analyses(_of_scope("task"), task, used)
+    found = run_analyses(ANALYSES, "task", task, used)
     of_judges = (replace(task, judge=judge) for judge in task.pairs)
     return Task(
         name=name,
@@ -205,7 +190,7 @@ def _analyse(name: str, task: TaskContext, used: set[str]) -> Task:
         definition=task.metric,
         design=task.design,
         judges={
-            own.judge: Record(**judges.summary(own), **run_analyses(_of_scope("judge"), own, used))
+            own.judge: Record(**judges.summary(own), **run_analyses(ANALYSES, "judge", own, used))
             for own in of_judges
         },
         **found,
@@ -224,21 +209,3 @@ def _unsuited(plan: Plan, tasks: Collection[Task]) -> Iterator[tuple[str, str]]:
         yield "generalize", f"{why}{where}, so intervals speak of these raters alone"
     if undivided := [task.name or WHOLE for task in tasks if not divides(task.design.scale, plan.cutoff)]:
         yield "cutoff", f"it does not divide the scale of {listed(undivided, 6)}"
-
-
-def _model_of(
-    ratings: RaterMatrix, design: Design, plan: Plan, progress: Progress
-) -> tuple[Model | None, str]:
-    """Return the model's tables, or why there are none."""
-    by, notes = model.breakdown(ratings, design, plan)
-    try:
-        fit = model.fit_for(ratings, by, plan, progress)
-    except RatingsError as error:
-        return None, error.problems
-    return model.tables_of(fit, notes), ""
-
-
-def _given_model(
-    fit: RaterFit, ratings: RaterMatrix, key: Key, progress: Progress
-) -> tuple[Model | None, str]:
-    return model.deidentified_tables(fit, ratings, key), ""

@@ -29,7 +29,7 @@ def test_outcomes_keep_their_order_and_progress_comes_back(tmp_path):
 
     shares = []
     numbers, processes, cores = zip(
-        *in_parallel([partial(job, 1), partial(job, 2)], "", progress), strict=True
+        *in_parallel({"a": partial(job, 1), "b": partial(job, 2)}, "", progress), strict=True
     )
     assert (numbers, cores) == ((1, 2), ("1", "1"))
     assert len({os.getpid(), *processes}) == 3
@@ -48,5 +48,5 @@ def test_a_failure_ends_the_other_jobs(tmp_path):
         raise KeyError("wrong")
 
     with pytest.raises(KeyError, match="wrong"):
-        in_parallel([slow, failing], "", lambda *_: None)
+        in_parallel({"a": slow, "b": failing}, "", lambda *_: None)
     assert not psutil.pid_exists(int(next(tmp_path.iterdir()).name))

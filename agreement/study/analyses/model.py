@@ -52,6 +52,18 @@ class Model:
     notes: Notes
 
 
+def fitted_tables(
+    ratings: RaterMatrix, design: Design, plan: Plan, progress: Progress
+) -> tuple[Model | None, str]:
+    """Return the model's tables, or why there are none."""
+    by, notes = breakdown(ratings, design, plan)
+    try:
+        fit = fit_for(ratings, by, plan, progress)
+    except RatingsError as error:
+        return None, error.problems
+    return tables_of(fit, notes), ""
+
+
 def breakdown(ratings: RaterMatrix, design: Design, plan: Plan) -> tuple[str | None, Notes]:
     """Return the groups by which the model gives a judge's bias, or a note if it must not."""
     if plan.by is None or not (design.scale.has_order and ratings.judges):
