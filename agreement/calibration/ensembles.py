@@ -81,7 +81,11 @@ def ensemble(
     trained = sorted(
         {case for member in names for case in parts.provenance.get(member, {}).get("training_cases", ())}
     )
-    provenance = {"ensemble_of": names, "rule": rule} | ({"training_cases": trained} if trained else {})
+    provenance: dict[str, object] = {"ensemble_of": names, "rule": rule} | (
+        {"training_cases": trained} if trained else {}
+    )
+    if any(parts.provenance.get(member, {}).get("unfinished") for member in names):
+        provenance["unfinished"] = True
     column = column_for_units(
         parts, asked, combined[asked], reason=reason[asked], provenance=provenance, notes=notes
     )

@@ -48,7 +48,7 @@ def write(
 
     check_outputs(paths, figures, [*inputs.paths, *filter(None, [responses])], overwrite)
     response_texts(responses, paths)
-    with ProgressBar(shown=True) as progress:
+    with ProgressBar() as progress:
         classical = run_plan(inputs, plan, progress)
     # The worksheet holds nothing of the model, and someone may be filling it in by the time that the fit ends.
     rewritten = [path for path in paths if path.suffix.lower() != ".xlsx"]
@@ -56,21 +56,20 @@ def write(
     report = Report(classical.results, inputs.paths)
     first = Report(classical.awaiting_model, inputs.paths) if fit else report
     first.save(*paths, figures=figures, responses=responses, overwrite=overwrite)
-    verdicts = repr(report).split("\n")
-    _print(verdicts)
+    _print(repr(report).split("\n"))
     typer.echo("".join(f"\nWrote {printable(str(path))}" for path in [*paths, figures] if path))
     if not fit:
         return report
     try:
         typer.echo("Now adding the rater model. Ctrl-C stops that, and keeps the report.", err=True)
-        with ProgressBar(shown=True) as progress:
+        with ProgressBar() as progress:
             results = classical.with_model(progress)
         report = Report(results, inputs.paths)
         updated = _save_again(report, rewritten, figures)
     except KeyboardInterrupt:
         typer.echo("\nStopped. The report is complete but for the rater model, and says so.", err=True)
         raise typer.Exit(_INTERRUPTED) from None
-    _print([line for line in repr(report).split("\n") if line not in verdicts])
+    _print(report._placement_lines())
     fitted = any(one.model for one in results.analyses.values())
     if not fitted:
         typer.echo("The rater model could not be fitted. The report says why.")

@@ -96,11 +96,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """`name` is the stem of its files. `draw` is called once, and only for a format that shows figures."""
+    """`name` is the stem of its files. `draw` is called once, and only for a format that shows figures.
+
+    One that `fits_phone` is drawn again at a narrow width, for HTML.
+    """
 
     name: str
     caption: Text
     draw: Callable[[], "matplotlib.figure.Figure"]
+    fits_phone: bool = False
 
 
 @dataclass(frozen=True)

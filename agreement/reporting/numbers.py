@@ -112,6 +112,15 @@ def interval(estimate: Estimate, digits: int = 2, simultaneous: bool = False, **
     )
 
 
+def cited_at(estimate: Bounded, ci: str, **style: bool) -> Text:
+    """Show "0.68 (95% CI 0.59 to 0.75)", for bounds that do not know their level."""
+    digits = digits_for(estimate)
+    level = "" if math.isnan(estimate.low) else f"{ci} "
+    return text(
+        "{} ({}{})", number(estimate.value, digits, **style), level, bounds(estimate, digits, **style)
+    )
+
+
 def cited(estimate: Estimate, digits: int = 2, simultaneous: bool = False, **style: bool) -> Text:
     """Show "0.68 (95% CI 0.59 to 0.75)", for prose."""
     value = number(estimate.value, digits_for(estimate, digits), **style)

@@ -9,7 +9,7 @@ from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, spans, text, texts_of
 from agreement.reporting.keyed_numbers import keyed
 from agreement.reporting.own_words import in_own_words
-from agreement.reporting.sections import wording
+from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis import scores
 from agreement.reporting.sections.analysis.accuracy import accuracy_section
 from agreement.reporting.sections.analysis.calibration import calibration_section
@@ -21,12 +21,13 @@ from agreement.reporting.sections.analysis.panel import panel_section
 from agreement.reporting.sections.analysis.sensitivity import sensitivity_section
 from agreement.reporting.sections.analysis.study_lead import study_lead_section
 from agreement.reporting.sections.checklists import checklists_section
-from agreement.reporting.sections.conclusions import conclusions_section, placement_section
+from agreement.reporting.sections.conclusions import conclusions_section
 from agreement.reporting.sections.default import default_sections
 from agreement.reporting.sections.drafts import drafts_section
 from agreement.reporting.sections.findings import accuracy_beside_verdicts
 from agreement.reporting.sections.opening import opening
-from agreement.reporting.sections.overview import overview_figure, overview_section
+from agreement.reporting.sections.overview import overview_figures, overview_section
+from agreement.reporting.sections.placement import placement_section
 from agreement.reporting.sections.protocols import protocol_sections
 from agreement.reporting.sections.provenance import provenance_section
 from agreement.study import Key, Results, Task
@@ -55,24 +56,22 @@ def compose(results: Results) -> doc.Document:
     ]
     sections = [*_supplement(results), *filter(None, [probes_section(results)])]
     sections = [
-        drafts_section(results, [*main, *sections]),
+        drafts_section(results, main, sections),
         *sections,
         checklists_section(results),
         provenance_section(results),
     ]
+    if any(cautions.unfinished(judge, results) for judge in results.judges):
+        sections = cautions.with_no_green(sections)
     subtitle = text(
-        "{} of {} in {}{}",
-        numbers.count(results.n_scores, "score"),
-        numbers.count(results.n_items, "item"),
-        numbers.count(results.n_cases, "case"),
-        _scope(results),
+        "{} of {}{}", numbers.count(results.n_scores, "score"), wording.size_phrase(results), _scope(results)
     )
     about: list[Block] = [doc.Paragraph(results.description, "note")] if results.description else []
     document = doc.Document(
         results.title,
         subtitle,
         SIMULATED * results.simulated,
-        [*about, *opening(results), *overview_figure(results), *accuracy_beside_verdicts(results)],
+        [*about, *opening(results), *overview_figures(results), *accuracy_beside_verdicts(results)],
         main,
         sections,
     )

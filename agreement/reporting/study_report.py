@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,10 @@ from agreement.core import (
 )
 from agreement.matrix import RaterMatrix, as_list, id_text
 from agreement.readers import read_responses
-from agreement.reporting.document import Bullets, Finding, Paragraph, plain
+from agreement.reporting.document import Block, Bullets, Finding, Paragraph, plain
 from agreement.reporting.saving import Renderer, check_outputs
+from agreement.reporting.sections.conclusions import CONCLUSIONS
+from agreement.reporting.sections.placement import PLACEMENT
 from agreement.study import SETTINGS, Inputs, Plan, Results, run_plan
 
 FilePath = str | os.PathLike[str]
@@ -110,19 +112,32 @@ class Report(Result):
     def _heading(self) -> str:
         document = self._renderer.document
         lines = [plain((f"{document.label}: " * bool(document.label), document.subtitle, "."))]
-        for block in document.opening:
-            if isinstance(block, Finding):
-                lines.append(plain(("[", block.badge, "] ", block.sentence, " ", block.detail)).strip())
-                lines += [plain(("  ", caution)) for caution in (*block.cautions, *block.advice)]
-            elif isinstance(block, Paragraph):
-                lines.append(plain(block.text))
-            elif isinstance(block, Bullets):
-                for item, advice in zip(block.items, block.advice, strict=True):
-                    in_full = self._results.key.warnings.get(plain(item))
-                    lines.append(plain(in_full or ("Warning: ", item, " ", advice)).strip())
+        lines += self._prose([*document.opening, *self._main_blocks(*CONCLUSIONS, PLACEMENT)])
         if codes := [f"{code} is {name}" for code, name in self.rater_codes.items()]:
             lines.append(plain(f"Key to the raters, which the report does not hold: {'; '.join(codes)}."))
         return "\n".join(lines)
+
+    def _main_blocks(self, *titles: str) -> list[Block]:
+        return [
+            block for part in self._renderer.document.main if part.title in titles for block in part.blocks
+        ]
+
+    def _prose(self, blocks: Iterable[Block]) -> Iterator[str]:
+        """Give the prose of these blocks as the terminal shows it."""
+        for block in blocks:
+            if isinstance(block, Finding):
+                yield plain(("[", block.badge, "] ", block.sentence, " ", block.detail)).strip()
+                yield from (plain(("  ", caution)) for caution in (*block.cautions, *block.advice))
+            elif isinstance(block, Paragraph):
+                yield plain(block.text)
+            elif isinstance(block, Bullets):
+                for item, advice in zip(block.items, block.advice, strict=True):
+                    in_full = self._results.key.warnings.get(plain(item))
+                    yield plain(in_full or ("Warning: ", item, " ", advice)).strip()
+
+    def _placement_lines(self) -> list[str]:
+        """What the rater model adds to the printed report."""
+        return list(self._prose(self._main_blocks(PLACEMENT)))
 
     def _repr_html_(self) -> str:
         page = html.escape(self._renderer.html())

@@ -104,7 +104,10 @@ def software_versions(*, with_model: bool) -> dict[str, str]:
     return versions
 
 
-def record_provenance(parts: Parts, paths: Mapping[Path, str], shows_ids: bool) -> Provenance:
+def record_provenance(
+    parts: Parts, with_jury: Parts, paths: Mapping[Path, str], shows_ids: bool
+) -> Provenance:
+    """The hash is of the ratings as they were read. The judges include one that the plan adds."""
     return Provenance(
         ratings_sha256=ratings_hash(parts),
         files=tuple(_input_files(paths, parts, shows_ids)),
@@ -112,7 +115,8 @@ def record_provenance(parts: Parts, paths: Mapping[Path, str], shows_ids: bool) 
         columns=parts.source.get("columns", {}),
         n_skipped=parts.source.get("n_skipped", len(parts.source.get("skipped", ()))),
         judges={
-            name: _settings(parts.provenance.get(name, {})) for name in parts.raters[parts.roles == "judge"]
+            name: _settings(with_jury.provenance.get(name, {}))
+            for name in with_jury.raters[with_jury.roles == "judge"]
         },
         versions=software_versions(with_model=False),
     )

@@ -148,7 +148,9 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         probes=probes,
         notes=(*parts.notes, *strata.notes, *flagged),
         guesses=parts.guesses,
-        provenance=key.coded(record_provenance(parts_of(inputs.ratings), inputs.paths, bool(plan.item_ids))),
+        provenance=key.coded(
+            record_provenance(parts_of(inputs.ratings), parts_of(given), inputs.paths, bool(plan.item_ids))
+        ),
         item_ids=bool(plan.item_ids),
         key=key,
         used_seed="seed" in used,

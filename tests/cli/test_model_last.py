@@ -42,7 +42,7 @@ def test_ctrl_c_during_the_fit_leaves_the_whole_report(tmp_path):
         start_new_session=True,
     ) as process:
         assert any(line.startswith("Now adding the rater model") for line in process.stderr)
-        process.stderr.readline()  # the fit's first step
+        time.sleep(1)  # for the fit to begin
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does
         said, complaint = process.communicate(timeout=60)
     assert process.returncode == 130

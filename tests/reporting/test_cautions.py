@@ -11,14 +11,17 @@ from pytest import approx
 
 import agreement as ag
 from agreement.reporting.document import Badge, Figure, Section, Table, plain, spans, texts_of, walk
-from agreement.reporting.figures.style import GREEN
+from agreement.reporting.figures.style import TONES
 from tests.reporting.studies import SHAPES, Rater, simulated, table
 from tests.reporting.test_shapes import all_text
 
 
 def text_of(report, title):
-    section = next(one for one in blocks(report, Section) if one.title == title)
-    return "\n".join(plain(texts_of(block)) for block in walk([section]))
+    """The text of the first section with this title. The Methods include their supplement."""
+    sections = blocks(report, Section)
+    found = [next(one for one in sections if one.title == title)]
+    found += [one for one in sections if (title, one.title) == ("Methods", "Supplementary methods")]
+    return "\n".join(plain(texts_of(block)) for block in walk(found))
 
 
 def blocks(report, kind):
@@ -43,24 +46,24 @@ def few_cases():
 
 
 @pytest.mark.parametrize("ending", ["html", "md", "tex", "docx"])
-def test_a_caution_is_on_the_first_screen_and_in_the_draft_and_nowhere_else(few_cases, ending, tmp_path):
+def test_a_caution_is_in_full_on_the_first_screen_and_named_in_the_draft(few_cases, ending, tmp_path):
     few_cases[0].save(path := tmp_path / f"report.{ending}")
     if ending == "docx":
         said = "\n".join(paragraph.text for paragraph in docx.Document(path).paragraphs)
     else:
         said = path.read_text(encoding="utf-8")
-    first, _ = re.finditer("The pass rests on 8 cases", said)
+    (first,) = re.finditer("The pass rests on 8 cases", said)
     assert first.start() < said.index("Panel:")
+    assert said.count("limited by few cases") == 1
 
 
 def test_a_caution_reaches_the_terminal_the_tables_and_the_json(few_cases):
     report, comparison = few_cases
-    assert repr(report).splitlines()[2] == f"  Caution (few-cases): {comparison.cautions[0]}"
-    assert comparison.cautions[0].text in text_of(report, "Results")
+    assert repr(report).splitlines()[2] == f"  Caution: {comparison.cautions[0]}"
     assert comparison.cautions[0].advice == "Grade more cases, or claim it for these only."
     assert comparison.cautions[0].advice not in text_of(report, "Results")
-    for caption in ("with a single physician, and bias", "The same comparison by arm"):
-        assert "non-inferior caution: few-cases" in plain(table_of(report, caption).rows)
+    for caption in ("with physicians, and bias", "The same comparison by arm"):
+        assert "non-inferior (caution: few cases)" in plain(table_of(report, caption).rows)
     stored = report.to_dict()["analyses"]["all"]["comparisons"]["good"]
     assert (stored["caution_codes"], stored["p_value"]) == (["few-cases"], approx(comparison.p_value))
     assert "p < 0.001 for non-inferiority" in text_of(report, "Results")
@@ -73,14 +76,14 @@ def test_only_a_pass_with_no_caution_is_green(few_cases):
         badges = [span for block in own for span in spans(texts_of(block)) if isinstance(span, Badge)]
         assert any(badge.tone == "good" for badge in badges) == is_green
         axes = blocks(report, Figure)[0].draw().axes[1]
-        assert any(to_hex(line.get_color()) == to_hex(GREEN) for line in axes.lines) == is_green
+        assert (to_hex(axes.texts[0].get_color()) == to_hex(TONES["good"])) == is_green
         assert axes.texts[0].get_text() == "non-inferior"
 
 
 def test_many_cautions_are_named_first_and_given_in_full_later():
     judges = {f"j{index}": Rater(bias=0.8 + index / 7) for index in range(9)}
     report = ag.report(simulated(judges))
-    assert repr(report).count("\n  Caution: ") == 9
+    assert repr(report).count("Concerns: ") == 9
     said = text_of(report, "Judges against physicians")
     for one in report._results.comparisons:
         assert "biased" in [note.code for note in one.cautions]
@@ -91,14 +94,14 @@ def test_a_caution_names_its_task():
     lenient, fair = (table(judges={"j": Rater(bias=bias)}, n_cases=60) for bias in (1, 0))
     rows = pd.concat([lenient.assign(criterion="diagnosis"), fair.assign(criterion="plan")])
     said = repr(ag.report(ag.rater_matrix(rows, scale="0..5")))
-    assert "Caution (biased) on diagnosis: The bias of +" in said
+    assert "Caution on diagnosis: The bias of +" in said
     assert "on plan:" not in said
 
 
 def test_the_versions_of_a_judge_have_their_own_cautions():
     before, after = table_of(ag.report(SHAPES["recalibrated"]()), "on held-out cases").rows
-    assert "biased" in plain(before[-1])
-    assert "biased" not in plain(after[-1])
+    assert "bias" in plain(before[-1])
+    assert "bias" not in plain(after[-1])
 
 
 def test_leaving_a_physician_out_is_the_same_in_the_table_by_the_setting_and_by_hand():

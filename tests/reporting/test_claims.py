@@ -34,7 +34,9 @@ def test_a_sample_that_is_not_random_is_weighted_in_the_conclusion_about_systems
     assert "weighted by the inverse" in text_of(report, "Do the study's conclusions hold?")
     assert "as a random subset" not in text_of(report, "Methods")
     mean = report.to_dict()["protocols"]["systems"]["system"]["gpt"]["scores"]["x"]["value"]
-    assert re.search(rf"The corrected mean score .*{mean:.2f} \([^)]*\) for x", text_of(report, "Results"))
+    assert re.search(
+        rf"The mean score by gpt, corrected .*{mean:.2f} \([^)]*\) for x", text_of(report, "Results")
+    )
 
 
 def test_accuracy_counts_the_items_on_which_physicians_tied():
@@ -49,8 +51,8 @@ def test_a_judges_blank_cells_are_an_exclusion():
     rows = scores(Ann=0.5, Raj=0.5, gpt=0.5)
     rows.loc[:16, "gpt"] = np.nan
     report = ag.report(wide(rows, scale="1..5"))
-    assert "on which it gave no score (17 for gpt)" in text_of(report, "Methods")
-    assert "no score on 17 of the 120 doubly graded items" in text_of(report, "Results")
+    assert "left out the items on which it gave no score" in text_of(report, "Methods")
+    assert "no score on 17 items that two or more physicians had graded" in text_of(report, "Results")
 
 
 def test_the_bias_and_the_better_judge_name_their_items():
@@ -87,7 +89,7 @@ def test_subgroups_reach_the_results_and_a_missing_interval_is_no_change_of_verd
     rows["site"] = np.where(rows["case"].str[-1] < "5", "north", "south")
     report = ag.report(ag.rater_matrix(rows, scale="0..5"), by="site", generalize="cases+raters", margin=0.3)
     said, north = text_of(report, "Results"), analysis_of(report)["judges"]["j"]["subgroups"]["north"]
-    assert re.search(rf"{north['judge']['value']:.2f} \([^)]*\) for north \({north['verdict']}", said)
+    assert re.search(rf"{north['judge']['value']:.2f} \([^)]*; {north['verdict']}\) for north", said)
     assert analysis_of(report)["comparisons"]["j"]["verdict"] == "non-inferior"
     assert "too few physicians or cases remained" in said
     assert "the verdict became" not in said
@@ -97,7 +99,7 @@ def test_the_flag_for_another_scale_is_in_the_terminal_only():
     rows = scores(Ann=0.5, Raj=0.5, gpt=0.5)
     report = ag.report(wide(rows.assign(gpt=rows["gpt"] / 5)))
     assert "--judge-scale" in repr(report)
-    assert "Caution (other-scale)" in all_text(report)
+    assert "another scale" in all_text(report)
     assert "judge-scale" not in all_text(report)
 
 

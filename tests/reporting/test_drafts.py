@@ -9,6 +9,7 @@ import pytest
 
 import agreement as ag
 from agreement.reporting.document import Finding, plain, texts_of, walk
+from agreement.reporting.sections import cautions
 from tests.reporting.studies import Rater, table
 from tests.reporting.test_cautions import text_of
 from tests.reporting.test_formats import assert_numbers_match_json, compiled, numbers_of, saved
@@ -139,9 +140,10 @@ def test_the_drafts_name_what_was_computed_and_nothing_else(kind, seed):
     report = reported(kind, seed)
     results, methods = report.to_dict(), text_of(report, "Methods")
     assert {phrase: phrase in methods for phrase in computed(results)} == computed(results)
-    for caution in (note for one in report._results.comparisons for note in one.cautions):
-        assert caution.text in text_of(report, "Results")
-        assert caution.advice not in text_of(report, "Results")
+    for comparison in report._results.comparisons:
+        for caution in comparison.cautions:
+            assert cautions.phrase(caution.code, comparison) in text_of(report, "Results")
+            assert caution.advice not in text_of(report, "Results")
     main = "\n".join(plain(texts_of(block)) for block in walk(report._renderer.document.main_text))
     assert not re.search(r"[a-z]_[a-z]", main + text_of(report, "Drafts for a manuscript"))
     assert not re.search(r"--\w|\w=|pip install", all_text(report))

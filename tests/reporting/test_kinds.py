@@ -40,9 +40,9 @@ ONE_HUMAN = {
 def test_one_human_gives_agreement_bias_and_accuracy(roles, standard):
     report = ag.report(wide(ONE_HUMAN, **roles), cutoff=1)
     kappa, headline = metrics.cohen_kappa_score(*ONE_HUMAN.values()), repr(report).splitlines()[1]
-    assert headline.startswith(f"[kappa {kappa:.2f}] gpt has kappa {kappa:.2f} (95% CI")
+    assert headline.startswith(f"[kappa {kappa:.2f}] gpt has a kappa of {kappa:.2f} (95% CI")
     assert f"with {standard}" in headline
-    assert re.search(r"Its bias is -0.13 .* sensitivity was 75% .* specificity was 90%", headline)
+    assert re.search(r"Its bias .* is -0.13 .* sensitivity was 75% .* specificity was 90%", headline)
     assert "no verdict" not in all_text(report)
     assert plain(table_of(report, "2 × 2").rows[0][1:5]) == "3010218"
     assert analysis_of(report)["accuracy"]["gpt"]["counts"] == {"tp": 30, "fn": 10, "fp": 2, "tn": 18}
@@ -55,13 +55,13 @@ def test_a_target_gives_a_verdict_and_the_better_judge_is_named():
     ratings = simulated(physicians=1, raters_per_item=1, n_cases=80)
     report = ag.report(ratings, target=0.6)
     said, gap = repr(report), ag.judge_difference(ratings, "good", "noisy")
-    assert "[target met] good has QWK" in said
-    assert "[target missed] noisy has QWK" in said
+    assert "[target met] good has a QWK" in said
+    assert "[target missed] noisy has a QWK" in said
     assert f"good is shown to agree better than noisy (difference {gap.value:+.2f}, " in said
     reverse = repr(ag.report(ratings, primary="noisy"))
     assert f"noisy is shown to agree less well than good (difference {-gap.value:+.2f}, " in reverse
     assert analysis_of(report)["judge_differences"]["good"]["noisy"]["low"] == approx(gap.low)
-    assert "which met the target of 0.60" in text_of(report, "Results")
+    assert "The target of 0.60 was met." in text_of(report, "Results")
 
 
 def test_accuracy_takes_its_settings_and_draws_its_curves():
@@ -89,7 +89,7 @@ def test_a_correlation_claims_only_the_order():
     assert "high orders responses as well as these three physicians do" in repr(report)
     assert "agrees with" not in repr(report)
     alone = ag.report(simulated({}), metric="spearman")
-    assert f"Spearman's rho is {ag.correlation(simulated({})).value:.3f}" in repr(alone)
+    assert f"Spearman's rho is {ag.correlation(simulated({})).value:.2f} (" in repr(alone)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_judge_on_its_own_scale_gets_ranks_and_auc_and_nothing_in_points(decla
 def test_an_undeclared_other_scale_is_a_caution():
     ann = np.random.default_rng(0).integers(1, 6, 60)
     said = repr(ag.report(wide({"Ann": ann, "Raj": np.roll(ann, 1), "gpt": ann / 5})))
-    assert re.search(r"Caution \(other-scale\).*(\n  .*)*--judge-scale", said)
+    assert re.search(r"Caution: .*scale.*(\n  .*)*--judge-scale", said)
 
 
 @pytest.mark.parametrize(("higher", "word"), [(None, "says unsafe more often"), ("worse", "strict")])
@@ -136,7 +136,7 @@ def test_a_harm_label_is_never_called_lenient(higher, word):
     columns = {name: np.where(said, "unsafe", "safe") for name, said in calls.items()}
     report = ag.report(wide(columns, scale="safe<unsafe", higher=higher))
     assert re.search(f"beyond the limit of [0-9.]+: it (is )?{word}", repr(report))
-    assert re.search(f"beyond the limit of [0-9.]+: it (was )?{word}", text_of(report, "Results"))
+    assert re.search("“unsafe” possibly given too often|scores possibly too high", text_of(report, "Results"))
     assert "lenient" not in all_text(report)
 
 

@@ -11,6 +11,7 @@ from matplotlib import font_manager
 import agreement as ag
 from agreement.reporting.document import Figure, Table, plain, spans, texts_of, walk, words_of
 from agreement.reporting.figures.style import fonts_for
+from agreement.reporting.sections.placement import PLACEMENT
 from agreement.study.analyses import model
 from support.exports import grand_rounds, write
 from tests.promises import examples
@@ -27,12 +28,15 @@ def main_text(report):
 
 
 def n_words(report):
-    """Count generously: every span of text starts a word."""
-    return sum(len(words_of(span).split()) for block in main_text(report) for span in spans(texts_of(block)))
+    """Count the prose generously: every span of text starts a word, and only a table's cells are left out."""
+    prose = [
+        (one.caption, one.note) if isinstance(one, Table) else texts_of(one) for one in main_text(report)
+    ]
+    return sum(len(words_of(span).split()) for span in spans(prose))
 
 
-def assert_one_figure_and_one_table(report):
-    assert [type(one) for one in main_text(report) if isinstance(one, Figure | Table)] == [Figure, Table]
+def exhibits(report):
+    return [type(one) for one in main_text(report) if isinstance(one, Figure | Table)]
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +51,8 @@ def test_one_judge_with_all_that_can_be_asked_takes_under_1000_words(fit):
     modelled = ag.report(examples.SAMPLES / "graded.toml", fit=fit)  # with systems, and two judges
     for report in (asked, modelled):
         assert n_words(report) <= 1000
-        assert_one_figure_and_one_table(report)
-    assert "The bias of gpt was" in text_of(modelled, "In the rater model")
+    assert (exhibits(asked), exhibits(modelled)) == ([Figure, Table], [Figure, Table, Figure])
+    assert "In the rater model, gpt " in text_of(modelled, PLACEMENT)
 
 
 def test_the_model_is_summed_up_over_criteria(fit, monkeypatch):
@@ -62,9 +66,11 @@ def test_the_model_is_summed_up_over_criteria(fit, monkeypatch):
     ratings = ag.rater_matrix(pd.concat(rows.assign(criterion=name) for name in "ab"))
     ratio = fit.placement("gpt").noise_ratio.value
     report = ag.report(ratings, fit=True)
-    said = text_of(report, "In the rater model")
+    said = text_of(report, PLACEMENT)
     assert text_of(report, "Methods").count("Bayesian rater model") == 1
-    assert f"On both criteria, the noise of gpt was {ratio:.2f} times the average physician's." in said
+    assert re.search(
+        rf"average physician's is {ratio:.2f} \([^)]*\) on a and {ratio:.2f} \([^)]*\) on b", said
+    )
 
 
 @pytest.mark.parametrize("judges", ["a", "abc"])
@@ -78,8 +84,8 @@ def test_24_criteria_take_under_2000_words(judges):
     )
     report = ag.report(ag.rater_matrix(rows, scale="0..1"))
     assert n_words(report) <= 2000
-    assert_one_figure_and_one_table(report)
-    assert len(next(one for one in main_text(report) if isinstance(one, Table)).rows) == 24
+    assert exhibits(report) == [*[Figure] * (1 if judges == "a" else 2), Table]
+    assert len(next(one for one in main_text(report) if isinstance(one, Table)).rows) == 25 * len(judges)
     assert "kappa with these two physicians ranges from" in repr(report).splitlines()[1]
     assert all_text(report).count("The raters.") == 1
 
@@ -101,7 +107,7 @@ def test_a_pass_beside_physicians_at_chance_is_not_green():
     report = ag.report(wide({"Ann": ann, "Raj": raj, "gpt": np.where(generator.random(600) < 0.5, ann, raj)}))
     finding = main_text(report)[0]
     assert (finding.badge.words, finding.badge.tone) == ("inconclusive", "unsure")
-    assert "Caution (weak-panel)" in repr(report)
+    assert "Caution: The physicians barely agree" in repr(report)
 
 
 def test_tied_systems_that_physicians_graded_in_full_need_no_correction():
@@ -122,7 +128,7 @@ def test_figures_that_are_compared_have_the_same_digits():
     report = ag.report(wide(columns, scale="interval -500..2500"))
     for pattern in (
         r"0\.(\d+) with physicians and 0\.(\d+) between",
-        r"was 0\.(\d+) \(.*?against 0\.(\d+) between",
+        r"gpt0\.(\d+) \(.*?\)0\.(\d+) \(",
     ):
         first, second = re.search(pattern, all_text(report)).groups()
         assert len(first) == len(second) > 2
@@ -133,12 +139,13 @@ def test_a_difference_and_its_p_show_their_side_of_the_margin_with_the_digits_of
     low = ag.compare_judge(ratings, "j").difference.low
     for nudge, verdict in [(2e-4, "non-inferior"), (-2e-4, "inconclusive")]:
         report = ag.report(ratings, margin=-low + nudge)
-        _, judge, panel, gap, _, p, word = map(plain, table_of(report, "and bias").rows[0])
+        _, judge, panel, gap, _, word = map(plain, table_of(report, "and bias").rows[0])
+        p = re.search("p = (.*?) for", text_of(report, "Results"))[1]
         assert word.startswith(verdict)
         assert float(p) < 0.025 if verdict == "non-inferior" else float(p) > 0.025
         (digits,) = {len(one) for one in re.findall(r"\.(\d+)", judge + panel + gap)}
         assert digits > 2
-        assert f"p = {p} for" in text_of(report, "Results")
+        assert f"{p} for j" in text_of(report, "Judges against physicians")
 
 
 def test_a_small_p_beside_an_inconclusive_verdict_comes_with_the_reason():
@@ -146,8 +153,8 @@ def test_a_small_p_beside_an_inconclusive_verdict_comes_with_the_reason():
     report = ag.report(wide({name: generator.integers(0, 2, 2000) for name in ("Ann", "Raj", "gpt")}))
     (row,) = report.to_frame().itertuples()
     assert (row.verdict, row.p_value < 0.025) == ("inconclusive", True)
-    assert "not shown to agree beyond chance" in text_of(report, "Results")
-    assert "above-chance" in plain(table_of(report, "and bias").rows)
+    assert "not shown to exceed chance" in text_of(report, "Results")
+    assert "not shown to exceed chance" in plain(table_of(report, "and bias").rows)
 
 
 def test_of_many_judges_it_is_said_that_only_the_best_was_set_against_the_rest():
@@ -159,9 +166,9 @@ def test_of_many_judges_it_is_said_that_only_the_best_was_set_against_the_rest()
 
 def test_two_figures_between_physicians_come_with_the_reason():
     whole = text_of(ag.report(simulated({"j": Rater()})), "Results")
-    assert "Between physicians, QWK" not in whole
-    partial = text_of(ag.report(simulated({"j": Rater(failure_rate=0.2)})), "Results")
-    assert re.search("Between physicians, QWK .* uses only the items that the judge also scored", partial)
+    assert len(re.findall("Between physicians, QWK|QWK between", whole)) == 1
+    partial = text_of(ag.report(simulated({"j": Rater(failure_rate=0.2), "k": Rater()})), "Results")
+    assert re.search(r"no score on \d+ items [^.]*\. On the items of its comparison, QWK between", partial)
 
 
 def test_two_items_get_no_icc_interval():
@@ -231,7 +238,9 @@ def test_favour_on_many_criteria_is_summed_up():
         return own
 
     report = ag.report(ag.rater_matrix(pd.concat(map(rows, range(4))), scale="0..5"))
-    assert "its own model differently, at equal quality: j on c0." in text_of(report, "Results")
+    assert re.search(
+        r"j scored its own model differently: the difference was [^)]*\) on c0\.", text_of(report, "Results")
+    )
 
 
 @pytest.mark.filterwarnings("error")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from pytest import approx
 
 import agreement as ag
 from agreement.bayes import RaterFit
-from agreement.reporting.document import plain
+from agreement.bayes.population import population_notes
+from agreement.reporting.document import Figure, plain
+from agreement.reporting.sections.placement import PLACEMENT, placement_section
 from agreement.study.analyses import model
 from tests.reporting.studies import Rater, simulated, table, two_tasks
-from tests.reporting.test_cautions import table_of, text_of
+from tests.reporting.test_cautions import blocks, table_of, text_of
 from tests.reporting.test_formats import assert_numbers_match_json
 from tests.reporting.test_shapes import all_text
 
@@ -62,7 +65,12 @@ def test_the_report_places_the_judge(ratings, fit, tmp_path):
     results, said = report.to_dict(), all_text(report)
     placed = results["analyses"]["all"]["model"]["placements"]["lenient"]
     assert placed["bias"]["value"] == approx(fit.bias().loc["lenient", "value"])
-    assert f"The bias of lenient was {placed['bias']['value']:+.2f} (95% CrI" in said
+    assert f"its bias is {placed['bias']['value']:+.2f} points (95% CrI" in text_of(report, PLACEMENT)
+    assert "predicted" not in text_of(report, PLACEMENT) + text_of(report, "Results")
+    drawn = next(one for one in blocks(report, Figure) if one.name == "placement").draw()
+    for axes, estimates in zip(drawn.axes, (fit.bias(), fit.noise()), strict=True):
+        judges, physicians = (line.get_xdata() for line in axes.lines[:2])
+        assert [*judges, *physicians] == approx(estimates.loc[["lenient", *fit.panel], "value"].tolist())
     for part in [
         "Sensitivity to the prior",
         "The sampler converged",
@@ -70,7 +78,7 @@ def test_the_report_places_the_judge(ratings, fit, tmp_path):
         "Samejima 1969",
     ]:
         assert part in said
-    assert "prior-dominated" in (tmp_path / "report-figures" / "placement.svg").read_text(encoding="utf-8")
+    assert "depends mostly on the prior" in text_of(report, "The rater model")
     assert "pymc" in results["provenance"]["versions"]
     assert_numbers_match_json(report, results)
 
@@ -79,15 +87,21 @@ def test_a_judge_beyond_every_physician_is_said_to_be(ratings, fit):
     bias = fit.bias()["value"]
     assert bias["lenient"] > bias[list(ratings.panel)].max()
     report = ag.report(ratings, fit=fit)
-    for title in ("In the rater model", "Results"):
-        assert "which is above all 3 physicians observed (probability" in text_of(report, title)
+    for title in (PLACEMENT, "Results"):
+        assert "higher than every physician" in text_of(report, title)
     assert not re.search("(is|more) lenient|strict", all_text(report))
-    quality = ag.rater_matrix(ratings.to_frame(), scale="0..2", higher="better")
-    assert "which is more lenient than all 3" in text_of(ag.report(quality, fit=fit), "In the rater model")
-    harm = ag.rater_matrix(ratings.to_frame(), scale="0..2", higher="worse")
-    assert "which is stricter than all 3 physicians" in text_of(
-        ag.report(harm, fit=fit), "In the rater model"
-    )
+    for higher, said in [("better", "more lenient than every"), ("worse", "stricter than every")]:
+        directed = ag.rater_matrix(ratings.to_frame(), scale="0..2", higher=higher)
+        assert said in text_of(ag.report(directed, fit=fit), PLACEMENT)
+
+
+def test_two_physicians_give_one_line_and_no_figure(ratings, fit):
+    results = ag.report(ratings, fit=fit)._results
+    task = results.analyses["all"]
+    model_of_two = replace(task.model, notes=population_notes(2, is_nominal=False))
+    section = placement_section(replace(results, analyses={"all": replace(task, model=model_of_two)}))
+    (line,) = section.blocks
+    assert plain(line.text).startswith("With only two physicians, there is no variability")
 
 
 def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
@@ -100,19 +114,17 @@ def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
     report = ag.report(ratings, fit=fit)
     report.save(tmp_path / "report.md")
 
-    items, main = fit.item_placement("wild"), text_of(report, "In the rater model")
+    items, main = fit.item_placement("wild"), text_of(report, PLACEMENT)
     share = np.average(items["outside"].astype(float), weights=1.0 + items.index.str.endswith("1"))
-    assert f"of items; a judge's lay outside on {share:.1%} for wild." in main
+    assert f"of items; a judge's lay outside on {share:.1%} for wild." in text_of(report, "The rater model")
     assert f"{share:.1%}" in (tmp_path / "report-figures" / "outside.svg").read_text(encoding="utf-8")
     rows = table_of(report, "The items on which").rows[1:]
     listed = [ratings.items[int(plain(row[0]).removeprefix("#")) - 1] for row in rows]
     beyond = np.maximum(items["low"] - items["score"], items["score"] - items["high"])
     assert beyond[listed].tolist() == beyond[beyond > 0].nlargest(10).tolist() != []
 
-    assert "Once equated to the physicians' scale, the noise of metric was" in main
-    assert not re.search(
-        "bias of metric|undefined", main + text_of(report, "Bias and noise among the physicians")
-    )
+    assert "metric (once equated to the physicians' scale) is placed by its noise alone" in main
+    assert not re.search("bias of metric|undefined", main + text_of(report, "The rater model"))
     methods = text_of(report, "Methods")
     assert ("Cornuet" in methods) == bool(fit.diagnostics.approximated)
     assert ("in a run of its own" in methods) == (set(fit.diagnostics.approximated) != set(judges))
@@ -128,7 +140,7 @@ def test_an_unusable_fit_shows_none_of_its_numbers(ratings, fit, everyone, tmp_p
     report = ag.report(ratings, fit=broken)
     report.save(tmp_path / "report.md")
     assert "Warning: The sampler did not converge" in repr(report)
-    assert "The bias of lenient was" not in all_text(report)
+    assert "its bias" not in text_of(report, PLACEMENT)
     report.save(tmp_path / "report.tex")
     macros = (tmp_path / "report-numbers.tex").read_text(encoding="utf-8").splitlines()
     from_the_model = [line for line in macros if "/model/" in line]
@@ -206,4 +218,4 @@ def test_a_placements_caution_reaches_the_main_text_of_several_criteria(monkeypa
     monkeypatch.setattr(model, "fit_for", lambda *_: fit)
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     (caution,) = fit.placement("judge").cautions
-    assert f"On both criteria: {caution}" in text_of(ag.report(ratings, fit=True), "In the rater model")
+    assert f"On both criteria: {caution}" in text_of(ag.report(ratings, fit=True), PLACEMENT)

@@ -23,7 +23,7 @@ SAID = {
     "no physicians": "no judge can be compared with physicians",
     "one physician": "have two physicians grade about",
     "no doubly graded item": "nothing is claimed about how well they agree with each other",
-    "binary": "in the share of items scored yes",
+    "binary": "in the proportion of items scored yes",
     "two labels": ": it says unsafe more often.",
     "labels": "Labels with no order have no bias",
     "words": "the scale poor < fair < good",
@@ -31,13 +31,13 @@ SAID = {
     "half points": "from 0 to 19 in steps of 0.5",
     "maxima": "shares of each item's maximum",
     "runs": "Each rater against its own repeats",
-    "fractional judge": "QWK with a single physician",
+    "fractional judge": "Agreement (QWK) with physicians",
     "judge on one task": "without a verdict on safety",
     "reference": "reference final",
     "disconnected": "2 pools of physicians share no item",
     "recalibrated": "strict on held-out cases",
-    "one case": "give the difference no interval",
-    "two items": "2 items in 2 cases",
+    "one case": "no interval",
+    "two items": "2 items had scores",
     "one score throughout": "undefined",
     "200 physicians": "Shown are the 30 busiest",
 }
@@ -76,7 +76,7 @@ def test_the_first_screen_leads_with_what_decided_the_verdict():
         f"[inferior] steady cannot stand in for these three physicians: it scores {bias:.2f}"
     )
     assert "Its agreement alone is non-inferior" in steady
-    assert "Recalibration would probably pass it" in steady
+    assert "would probably pass if its scores were recalibrated" in steady
     assert noisy.startswith("[inferior] noisy")
     assert "the default margin of 0.10" in rules
     assert "exploratory" in rules

@@ -46,9 +46,10 @@ def test_the_checks_and_the_reason_are_the_comparisons_own(steady):
     assert stored["checks"]["bias"]["limit"] == approx(direct.bias_limit)
     rows = table_of(report, "conditions of each verdict").rows
     assert [(row[0], row[-1].words) for row in rows] == list(direct.checks["outcome"].items())
-    for said in (repr(report), text_of(report, "Results"), stored["reason"]):
+    for said in (repr(report), stored["reason"]):
         assert direct.reason in said
-    assert "bias" in blocks(report, Figure)[0].draw().axes[1].texts[0].get_text()
+    assert "inferior, with scores too high" in text_of(report, "Results")
+    assert plain(table_of(report, "and bias").rows[0][-1]) == "inferior (scores too high)"
     assert "good" not in tones(report)
     assert_numbers_match_json(report, report.to_dict())
 

@@ -113,8 +113,8 @@ def test_a_judges_faults_are_in_the_main_text_with_the_functions_figures(tmp_pat
     report, found = reported("biased judge"), ag.preference_scores(biased(), "judge")
     for title in ("Do the study's conclusions hold?", "Results"):
         said = text_of(report, title)
-        assert f"The judge favours the response shown first, by {found.position_bias.value:+.2f}" in said
-        assert f"its own model, by {found.own_preference.value:+.2f}" in said
+        assert re.search(rf"the response shown first; [^.]*\+{found.position_bias.value:.2f}", said)
+        assert re.search(rf"its own model; [^.]*\+{found.own_preference.value:.2f}", said)
         assert f"alike in both orders on {found.consistency.value:.0%}" in said
     assert compiled(saved(report, tmp_path)) >= 2
 
@@ -126,6 +126,9 @@ def test_with_no_judge_the_leaderboard_is_the_headline_and_physicians_are_not_co
     assert not re.search(r"\b(2|two) physicians", all_text(report))
     value = ag.preference_scores(STUDIES["no rater ids"]()).strengths["value"].iloc[0]
     assert plain(table_of(report, "Each system's strength").rows[0][1]).startswith(f"{value:+.2f}")
+    strengths = ag.preference_scores(STUDIES["no rater ids"]()).strengths
+    printed = [line.split()[:3] for line in repr(report).splitlines()[3 : 3 + len(strengths)]]
+    assert [(name, float(wins)) for _, name, wins in printed] == list(strengths["net_wins"].round(2).items())
 
 
 def test_what_cannot_be_estimated_is_said_at_the_top():

@@ -1,73 +1,132 @@
-"""Judge-physician against physician-physician agreement, and their difference against the margin."""
+"""The forest plot: a row for each label, and a panel for each kind of estimate."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from agreement.comparison import Comparison
-from agreement.core import draw_intervals, label_rows
-from agreement.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, RED, Drawing, new_figure, short
-from agreement.reporting.numbers import exact
-from agreement.reporting.sections import wording
+import numpy as np
 
-_VERDICTS = {"non-inferior": (GREEN, "o"), "inconclusive": (ORANGE, "D"), "inferior": (RED, "v")}
-_BEYOND = "#FBE9DF"
+from agreement.core import Bounded, draw_intervals, label_rows
+from agreement.reporting.document import Badge, Figure, Text, text
+from agreement.reporting.figures.style import BLUE, GREY, INK, TONES, Drawing, new_figure, short
+
+# What fits on a page.
+_MOST_ROWS, _TALLEST = 72, 8.2
+_BAND = "#DFE8F0"
 
 
-def add_legend(figure: Drawing, keys: Sequence[tuple[str, str, str]], band: str, **band_look: Any) -> None:
-    """Each key is a colour, a marker and a label. Squares are hollow, and a tick has no line."""
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
+@dataclass(frozen=True)
+class Mark:
+    """An estimate with its interval. `band` is the range that is shaded behind it; an end may be infinite."""
 
-    own: dict[str, Any] = {"s": {"mfc": "white"}, "|": {"ls": ""}}
-    lines = [
-        Line2D([], [], color=colour, marker=marker, ms=4.5, lw=1.3, label=label, **own.get(marker, {}))
-        for colour, marker, label in keys
-    ]
-    figure.legend(handles=[*lines, Patch(label=band, **band_look)], loc="outside lower center", ncols=3)
+    estimate: Bounded
+    band: tuple[float, float] = (math.nan, math.nan)
+
+
+@dataclass(frozen=True)
+class Row:
+    """`marks` are by the title of their panel. A row with None heads a group."""
+
+    label: str
+    marks: Mapping[str, Sequence[Mark]] | None = None
+    verdict: Badge | None = None
+    is_physician: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    axis_label: str
+    limits: tuple[float, float]
 
 
 def tidy(axes: Any) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.locator_params(axis="x", nbins=6)
+    axes.locator_params(axis="x", nbins="auto", steps=[1, 2, 5, 10])
     axes.grid(axis="x", color="#E5E7EB", lw=0.5)
     axes.set_axisbelow(True)
 
 
-def verdict_forest(comparisons: Sequence[Comparison], metric: str) -> Drawing:
-    """A row for each judge."""
-    labels, rows = [one.name for one in comparisons], list(enumerate(comparisons))
-    figure = new_figure(1.15 + len(labels) * (0.3 if len(labels) < 12 else 0.21))
-    left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.07})
-    draw_intervals(left, [(y - 0.16, one.judge) for y, one in rows], BLUE, "o")
-    draw_intervals(left, [(y + 0.16, one.panel) for y, one in rows], GREY, "s", mfc="white")
-    left.set(title="Agreement", xlabel=metric)
-
-    margin, default = rows[0][1].margin, "" if rows[0][1].margin_declared else "default "
-    for verdict, (colour, marker) in _VERDICTS.items():
-        own = [(y, one) for y, one in rows if one.verdict == verdict]
-        draw_intervals(
-            right, [(y, one.difference) for y, one in own if not wording.is_qualified(one)], colour, marker
+def forest_figures(
+    name: str, caption: Text, axis_labels: Mapping[str, str], groups: Mapping[str, Sequence[Row]]
+) -> list[Figure]:
+    """Return a figure for each page of rows, all on the same axes. A panel with nothing to show is left out."""
+    pages: list[list[Row]] = [[]]
+    for heading, rows in groups.items():
+        for start in range(0, len(rows), _MOST_ROWS):
+            block = [*([Row(heading)] if heading else []), *rows[start : start + _MOST_ROWS]]
+            if pages[-1] and len(pages[-1]) + len(block) > _MOST_ROWS:
+                pages.append([])
+            pages[-1] += block
+    every_row = [row for page in pages for row in page]
+    panels = [
+        Panel(title, label, _limits(marks))
+        for title, label in axis_labels.items()
+        if (marks := [mark for _, _, mark in _marks(every_row, title)])
+    ]
+    return [
+        Figure(
+            f"{name}-{number}" if number > 1 else name,
+            text("The previous figure, continued from {}.", page[0].label) if number > 1 else caption,
+            partial(_draw, panels, page),
+            fits_phone=True,
         )
-        cautioned = [(y, one.difference) for y, one in own if wording.is_qualified(one)]
-        draw_intervals(right, cautioned, ORANGE if colour == GREEN else colour, marker, mfc="white")
-    right.axvline(0, color=GREY, lw=0.6, zorder=1)
-    right.axvline(-margin, color=INK, lw=0.8, ls=(0, (4, 2)), zorder=1)
-    low, high = right.get_xlim()
-    low, high = min(low, -margin) - 0.1 * (high - low), max(high, 0) + 0.05 * (high - low)
-    right.axvspan(low, -margin, color=_BEYOND, lw=0, zorder=0)
-    right.set(
-        title="The judge's advantage", xlabel="Difference (right of 0 favours the judge)", xlim=(low, high)
-    )
-    for y, one in rows:
-        deciding = wording.decided_by(one)
-        words = f"{one.verdict} ({short(deciding, 26)})" if deciding else str(one.verdict)
-        right.text(1.02, y, words, transform=right.get_yaxis_transform(), va="center")
+        for number, page in enumerate(pages if panels else [], 1)
+    ]
 
-    label_rows(left, list(map(short, labels)))
-    for axes in (left, right):
+
+def _marks(rows: Iterable[Row], title: str) -> list[tuple[int, Row, Mark]]:
+    return [
+        (y, row, mark)
+        for y, row in enumerate(rows)
+        for mark in (row.marks or {}).get(title, ())
+        if not math.isnan(mark.estimate.value)
+    ]
+
+
+def _limits(marks: Sequence[Mark]) -> tuple[float, float]:
+    ends = np.array(
+        [[0, *mark.band, mark.estimate.value, mark.estimate.low, mark.estimate.high] for mark in marks]
+    )
+    low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
+    padding = 0.07 * (high - low) or 0.1
+    return low - padding, high + padding
+
+
+def _draw(panels: Sequence[Panel], rows: Sequence[Row]) -> Drawing:
+    height = min(0.26, max(4 / len(rows), 0.17), _TALLEST / len(rows))
+    size = min(8, 60 * height)
+    figure = new_figure(0.95 + height * len(rows))
+    columns: Any = figure.subplots(1, len(panels), squeeze=False, gridspec_kw={"wspace": 0.05})[0]
+    for axes, panel in zip(columns, panels, strict=True):
+        marks = _marks(rows, panel.title)
+        for is_physician, colour, marker, fill in [(False, BLUE, "o", BLUE), (True, GREY, "s", "white")]:
+            estimates = [(y, mark.estimate) for y, row, mark in marks if row.is_physician == is_physician]
+            draw_intervals(axes, estimates, colour, marker, mfc=fill, ms=0.55 * size)
+        _draw_bands(
+            axes, {y: mark.band for y, _, mark in marks if not math.isnan(mark.band[0])}, panel.limits
+        )
+        axes.axvline(0, color=GREY, lw=0.6, zorder=1)
+        axes.set(title=panel.title, xlabel=panel.axis_label, xlim=panel.limits)
+        axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))
+        axes.tick_params(labeltop=len(rows) > _MOST_ROWS / 3)
         tidy(axes)
-    beyond = {"facecolor": _BEYOND, "edgecolor": INK, "ls": (0, (4, 2)), "lw": 0.6}
-    keys = [(BLUE, "o", "Judge with a physician"), (GREY, "s", "Physician with a physician")]
-    add_legend(figure, keys, f"Beyond the {default}margin of {exact(margin).shown}", **beyond)
+    label_rows(columns[0], [short(row.label) for row in rows])
+    for y, (row, label) in enumerate(zip(rows, columns[0].get_yticklabels(), strict=True)):
+        label.set(size=size, weight="bold" if row.marks is None else "normal")
+        if row.verdict:
+            look = {"size": size, "color": TONES[row.verdict.tone], "va": "center"}
+            columns[-1].text(1.03, y, row.verdict.words, transform=columns[-1].get_yaxis_transform(), **look)
     return figure
+
+
+def _draw_bands(axes: Any, bands: Mapping[int, tuple[float, float]], limits: tuple[float, float]) -> None:
+    if bands:
+        y, ends = np.array(list(bands)), np.array(list(bands.values()))
+        low, high = ends.clip(*limits).T
+        axes.barh(y, high - low, 1, low, color=_BAND, lw=0, zorder=0)
+        row, side = np.nonzero(np.isfinite(ends))
+        axes.vlines(ends[row, side], y[row] - 0.5, y[row] + 0.5, INK, lw=0.6, zorder=1)

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Drawing: TypeAlias = "matplotlib.figure.Figure"
 
 BLUE, ORANGE, GREEN, RED, GREY, INK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#6B7280", "#1F2933"
-WIDTH = 7.0  # inches; 178 mm
+TONES = {"good": "#00704F", "unsure": "#8A5F00", "bad": "#B04300", "plain": INK}
+WIDTH, _PHONE_WIDTH = 7.0, 4.4  # inches; 7 is 178 mm
 _LONGEST_LABEL = 32
 _SETTINGS: Any = {
     "font.size": 8,
@@ -36,6 +37,7 @@ _SETTINGS: Any = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
+    "text.hinting": "none",  # or small labels are measured narrower than a vector format draws them
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "judge-agreement",
@@ -107,29 +109,30 @@ class Gallery:
 
     def __init__(self, label: str, characters: Iterable[str]) -> None:
         self._label, self._characters = label, characters
-        self._drawn: dict[int, Drawing] = {}
-        self._images: dict[tuple[int, str], bytes] = {}
+        self._drawn: dict[tuple[int, bool], Drawing] = {}
+        self._images: dict[tuple[int, str, bool], bytes] = {}
 
     @cached_property
     def _fallbacks(self) -> list[str]:
         return fonts_for(self._characters)
 
-    def image(self, figure: Figure, kind: str) -> bytes:
+    def image(self, figure: Figure, kind: str, for_phone: bool = False) -> bytes:
         """Return the figure as "svg", "pdf" or "png"."""
-        if (id(figure), kind) not in self._images:
+        if (key := (id(figure), kind, for_phone)) not in self._images:
             file = io.BytesIO()
             with _house_style(kind, self._fallbacks):
-                self._drawing(figure).savefig(file, format=kind, metadata=_METADATA[kind])
-            self._images[id(figure), kind] = file.getvalue()
-        return self._images[id(figure), kind]
+                self._drawing(figure, for_phone).savefig(file, format=kind, metadata=_METADATA[kind])
+            self._images[key] = file.getvalue()
+        return self._images[key]
 
-    def _drawing(self, figure: Figure) -> Drawing:
-        if id(figure) not in self._drawn:
-            drawing = self._drawn[id(figure)] = figure.draw()
+    def _drawing(self, figure: Figure, for_phone: bool) -> Drawing:
+        if (key := (id(figure), for_phone)) not in self._drawn:
+            drawing = self._drawn[key] = figure.draw()
+            drawing.set_figwidth(_PHONE_WIDTH if for_phone else WIDTH)
             if self._label:
                 drawing.suptitle(self._label, x=0.995, ha="right", fontsize=7, color=GREY, style="italic")
             # Laid out once, so that a file does not depend on which formats were made before it.
             if (layout := drawing.get_layout_engine()) is not None:
                 layout.execute(drawing)
                 drawing.set_layout_engine(None)
-        return self._drawn[id(figure)]
+        return self._drawn[key]

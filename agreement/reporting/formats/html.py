@@ -42,8 +42,10 @@ def _numeric_cell(content: Text) -> Markup:
 
 
 def to_html(document: doc.Document, gallery: Gallery) -> str:
-    def source(figure: doc.Figure) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(gallery.image(figure, "svg")).decode()
+    def source(figure: doc.Figure, for_phone: bool = False) -> str:
+        return (
+            "data:image/svg+xml;base64," + base64.b64encode(gallery.image(figure, "svg", for_phone)).decode()
+        )
 
     document = with_reference_list(document)
     labels = captions(document)

@@ -1,116 +1,153 @@
-"""How a verdict's cautions are shown: in full where there is room, and by their codes in tables."""
+"""What decided a verdict, and what qualifies it, in words."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from agreement.comparison import Comparison
-from agreement.core import Note, with_code
-from agreement.reporting.document import Strong, Text, joined, text
+from agreement.core import Note
+from agreement.reporting.document import Badge, Finding, Section, Strong, Table, Text, joined, text
 from agreement.reporting.sections import wording
 from agreement.study import Results
 
 _MOST_ON_THE_FIRST_SCREEN = 8
-_ADVISE_A_FLAG = ("other-scale",)
-_MEANINGS = {
-    "other-scale": "the judge seems to use another scale",
-    "weak-panel": "the physicians barely agree",
-    "identical-raters": "two raters are so alike that they may not be independent",
-    "outlying-physician": "one physician is at odds with the rest, or decides the verdict",
-    "collapsed": "the judge gives one score to most items",
-    "case-only": "the judge tells cases apart, but not responses to one case",
-    "misses-extremes": "the judge seldom gives the lowest or highest scores",
-    "biased": "the judge's scores are too high or too low, by more than the limit",
-    "label-rate": "the judge gives a label much more or less often than physicians do",
-    "fragile": "scores that the judge failed to give could change the verdict",
-    "few-cases": "the pass rests on few cases",
+# Their advice names a flag, so only the terminal shows it.
+ADVISE_A_FLAG = ("other-scale",)
+# Noun phrases, which suit a table's cell and a sentence in any tense. The keys are conditions and cautions.
+OF_THE_STUDY = {
+    "weak-panel": "weak agreement between physicians",
+    "identical-raters": "raters so alike that they may not be independent",
+    "outlying-physician": "one physician at odds with the rest",
+    "few-cases": "few cases",
 }
+_PHRASES = OF_THE_STUDY | {
+    "above-chance": "agreement not shown to exceed chance",
+    "other-scale": "signs of another scale",
+    "collapsed": "one score for most items",
+    "case-only": "no distinction between responses to one case",
+    "misses-extremes": "too few extreme or rare scores",
+    "biased": "bias beyond the limit",
+    "bias-by-criterion": "bias on single criteria",
+    "label-rate": "a label's rate unlike the physicians'",
+    "fragile": "missing scores that could change the result",
+}
+_CAUTION_OF = {"bias": "biased", "failed-calls": "fragile"}
 
 
-def codes_of(one: Comparison) -> list[str]:
-    return [note.code for note in one.cautions]
+def codes_of(comparison: Comparison) -> list[str]:
+    """The conditions that decided the verdict, apart from agreement, and then the other cautions."""
+    deciding = (_CAUTION_OF.get(code, code) for code in comparison.decided_by if code != "agreement")
+    return list(dict.fromkeys([*deciding, *(note.code for note in comparison.cautions)]))
+
+
+def phrase(code: str, comparison: Comparison | None = None) -> str:
+    if code != "biased" or comparison is None:
+        return _PHRASES.get(code, code)
+    is_high = comparison.bias.value > 0
+    # Only the estimate is beyond the limit, unless the condition failed.
+    perhaps = "" if comparison.checks["outcome"].get("bias") == "failed" else "possibly "
+    if comparison.bias_towards:
+        return f"“{comparison.bias_towards}” {perhaps}given too {'often' if is_high else 'seldom'}"
+    return f"scores {perhaps}too {'high' if is_high else 'low'}"
+
+
+def reasons(comparison: Comparison, results: Results) -> str:
+    """Give the reasons for a verdict, and its cautions, for a table's cell."""
+    said = [phrase(code, comparison) for code in codes_of(comparison)]
+    if "agreement" in comparison.decided_by:
+        said.insert(0, wording.agreement_reason(comparison))
+    if unfinished(comparison.name, results):
+        said.append("unfinished run")
+    return f"{'caution: ' if said and comparison.verdict == 'non-inferior' else ''}{'; '.join(said)}"
+
+
+def by_phrase(
+    comparisons: Iterable[tuple[str, Comparison]], results: Results, of_study: bool | None = None
+) -> Text:
+    """List each fault once, with the criteria that have it. `of_study` keeps the study's, or the judge's."""
+    tasks: dict[str, dict[str, None]] = {}
+    for task, comparison in comparisons:
+        for code in codes_of(comparison):
+            if of_study in (None, code in OF_THE_STUDY):
+                tasks.setdefault(phrase(code, comparison), {})[task] = None
+    found = ((said, wording.where(list(tasks[said]), results)) for said in sorted(tasks, reverse=True))
+    return joined(found, "; ", "; and ") if results.split_by else joined(found, last=" and ")
+
+
+def is_qualified(comparison: Comparison, results: Results) -> bool:
+    """Whether a pass comes with a caution, an unmet target or an unfinished run, and so is not green."""
+    is_unmet = comparison.target_verdict not in (None, "met")
+    return bool(comparison.cautions or is_unmet or unfinished(comparison.name, results))
 
 
 def fit_the_first_screen(results: Results) -> bool:
-    """If they do not, the first screen names them, and each stands in full under its table of verdicts."""
+    """If they do not, the first screen names them, and each stands in full in the supplement."""
     found = {
-        (task, note)
-        for task, analysis in results.analyses.items()
-        for one in analysis.comparisons.values()
-        for note in one.cautions
+        (task, note) for task, analysis in results.analyses.items() for note in sharing(analysis.comparisons)
     }
     return len(found) <= _MOST_ON_THE_FIRST_SCREEN
 
 
-def in_full(code: str, said: Text, where: str = "") -> Text:
-    return (Strong(f"Caution ({code}){f' on {where}' * bool(where)}:"), " ", said)
-
-
-def of_judge(judge: str, results: Results) -> list[Text]:
-    """A judge's cautions on every task, for the first screen. One that an earlier judge shares is not repeated."""
-    tasks_by_code: dict[str, list[str]] = {}
-    lines = []
-    for task, analysis in results.analyses.items():
-        for note in analysis.comparisons[judge].cautions if judge in analysis.comparisons else ():
-            first = sharing(analysis.comparisons)[note][0]
-            advised_once = note.text if note.code in (*tasks_by_code, *_ADVISE_A_FLAG) else note
-            said = advised_once if first == judge else f"As for {first}."
-            tasks_by_code.setdefault(note.code, []).append(task)
-            lines.append(in_full(note.code, said, task if results.split_by else ""))
-    if fit_the_first_screen(results) or not lines:
-        return [*unfinished(judge, results), *lines]
-    named = (
-        (code, (" on ", wording.on_tasks(tasks, results)) if results.split_by else "")
-        for code, tasks in tasks_by_code.items()
+def _in_full(note: Note, is_advised: bool, where: Text = "") -> Text:
+    return text(
+        "{}{}: {}", Strong("Caution"), where, note.text if is_advised or note.code in ADVISE_A_FLAG else note
     )
-    return [*unfinished(judge, results), text("{} {}.", Strong("Caution:"), joined(named, "; "))]
 
 
-def unfinished(judge: str, results: Results) -> list[Text]:
+def of_judge(judge: str, results: Results) -> Iterator[Text]:
+    """A judge's cautions, for the first screen. One that an earlier judge shares is not repeated."""
+    yield from filter(None, [unfinished(judge, results)])
+    advised = set()
+    for task, analysis in wording.by_task(results).items() if fit_the_first_screen(results) else ():
+        for note, judges in sharing(analysis.comparisons).items():
+            # The headline of a single task has the bias and its limit.
+            if judge in judges and (task or note.code != "biased"):
+                said = note if judges[0] == judge else Note(note.code, f"As for {judges[0]}.")
+                yield _in_full(said, note.code in advised, f" on {task}" if task else "")
+                advised.add(note.code)
+
+
+def unfinished(judge: str, results: Results) -> Text:
     recorded = results.provenance.judges.get(judge, {})
     if not recorded.get("unfinished"):
-        return []
+        return ""
     made, planned = recorded.get("calls_made"), recorded.get("calls_planned")
     count = f" {made:,} of {planned:,} calls were made." if made and planned else ""
     said = (
         f" The run of {judge} is not complete.{count} The result is for the items that it has scored so far."
     )
-    return [(Strong("Unfinished run:"), said)]
-
-
-def terminal_advice(comparisons: Iterable[Comparison]) -> list[str]:
-    notes = (note for one in comparisons for note in with_code(one.cautions, *_ADVISE_A_FLAG))
-    return list(dict.fromkeys(note.advice for note in notes))
+    return (Strong("Unfinished run:"), said)
 
 
 def sharing(comparisons: Mapping[str, Comparison]) -> dict[Note, list[str]]:
     """Each distinct caution, and the judges that it is about."""
     judges: dict[Note, list[str]] = {}
-    for name, one in comparisons.items():
-        for note in one.cautions:
+    for name, comparison in comparisons.items():
+        for note in comparison.cautions:
             judges.setdefault(note, []).append(name)
     return judges
 
 
 def listing(comparisons: Mapping[str, Comparison]) -> Iterator[Text]:
-    """Each distinct caution after its judges' names, with each piece of advice once."""
+    """Each distinct caution with its judges' names, and each piece of advice once."""
     advised = set()
     for note, judges in sharing(comparisons).items():
-        yield (
-            wording.names(judges, 6),
-            ". ",
-            in_full(note.code, note.text if note.advice in advised or note.code in _ADVISE_A_FLAG else note),
-        )
+        yield _in_full(note, note.advice in advised, (" for ", wording.names(judges, 6)))
         advised.add(note.advice)
 
 
 def verdict_cell(verdict: str | None, codes: Sequence[str]) -> Text:
-    return (wording.verdict_badge(verdict, bool(codes)), f" caution: {', '.join(codes)}" if codes else "")
+    """For the tables that have a verdict's codes, and not its comparison."""
+    reasons = "; ".join(map(phrase, codes))
+    return (wording.verdict_badge(verdict, bool(codes)), f" ({reasons})" if reasons else "")
 
 
-def meaning(code: str) -> str:
-    return _MEANINGS.get(code, code)
-
-
-def legend(codes: Iterable[str]) -> str:
-    """Say what each code means."""
-    meanings = [f"{code}: {_MEANINGS[code]}" for code in dict.fromkeys(codes) if code in _MEANINGS]
-    return f"Cautions. {'; '.join(meanings)}." if meanings else ""
+def with_no_green(part: Any) -> Any:
+    """For the supplement of a study with an unfinished run, whose many tables do not know of runs."""
+    if isinstance(part, Badge):
+        return replace(part, tone="unsure") if part.tone == "good" else part
+    if isinstance(part, list | tuple):
+        return [*map(with_no_green, part)]
+    if isinstance(part, Section | Table | Finding):
+        return replace(part, **{name: with_no_green(value) for name, value in vars(part).items()})
+    return part

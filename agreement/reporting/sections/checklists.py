@@ -42,7 +42,8 @@ def _grras(results: Results) -> list[list[Text]]:
 
 def _tripod(results: Results) -> list[list[Text]]:
     def recorded(setting: str, place: str = "Provenance") -> str:
-        return place * all(own.get(setting) is not None for own in results.provenance.judges.values())
+        models = (own for own in results.provenance.judges.values() if "ensemble_of" not in own)
+        return place if all(own.get(setting) is not None for own in models) else ""
 
     has_panel = bool(results.panels)
     compared = any(one.comparisons for one in results.analyses.values())

@@ -1,6 +1,7 @@
 """Draft Methods, which name all that was computed and nothing else.
 
-Each section that shows an analysis brings its own sentences. Those here are about the study as a whole.
+Each section that shows an analysis brings its own sentences: the main text's to the Methods, and the supplement's to
+the supplementary Methods. Those here are about the study as a whole.
 """
 
 import math
@@ -8,17 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from agreement.coefficients import Metric
 from agreement.comparison import Comparison
-from agreement.core import with_code
+from agreement.core import codes, with_code
 from agreement.reporting import numbers, references
 from agreement.reporting.document import Block, Paragraph, Section, Text, joined, plain, text, walk
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.draft_results import draft_results
+from agreement.reporting.sections.protocols.systems import systems_methods
+from agreement.reporting.sections.protocols.votes import votes_methods
 from agreement.study import Noun, Results
 
-# The notes that count scores which were left out or changed before any analysis.
-_EXCLUSIONS = """tasks-left-out raters-left-out duplicates-dropped missing-codes abstentions test-responses
-    nameless-grades off-scale zero-weights scoreless-repeats unfinished-run absent-shards sample
-    unfinished-workbooks ungraded-records scores-as-votes votes-made-plain"""
 _OF_THE_JUDGE = {
     "bias": "have an estimated bias within the limit",
     "label-rate": "give each rare or unordered label about as often as physicians",
@@ -32,34 +31,59 @@ _MOST_WORDS_SHARING = 70
 _KAPPAS = {"cohen_kappa", "qwk"}
 
 
-def drafts_section(results: Results, earlier: Sequence[Block]) -> Section:
-    version = results.provenance.versions["judge-agreement"]
-    seed = f" with the seed {results.choices['seed'].value}" * results.used_seed
-    software = [
-        *_checks(results),
-        f"Analyses used judge-agreement {version}{seed}; its manual defines these methods.",
+def drafts_section(results: Results, main: Sequence[Block], supplement: Sequence[Block]) -> Section:
+    seed = f" with the seed {results.choices['seed'].value}" if results.used_seed else ""
+    software = f"Analyses used judge-agreement {results.provenance.versions['judge-agreement']}{seed}."
+    protocols = [
+        *(
+            said
+            for by, own in results.protocols.get("systems", {}).items()
+            for said in systems_methods(by, own)
+        ),
+        *votes_methods(results),
     ]
-    paragraphs = [_data(results), _comparison(results), _reliability(results), *_gathered(earlier), software]
-    methods = [Paragraph(joined(sentences, " ")) for sentences in map(list, paragraphs) if sentences]
-    found = [Paragraph(one) for one in draft_results(results)]
-    found += [
-        Paragraph(one) for block in walk(earlier) if isinstance(block, Section) for one in block.results
-    ]
+    drafts: dict[str, Iterable[Iterable[Text]]] = {
+        "Methods": [
+            _data(results),
+            _comparison(results),
+            *_gathered(main),
+            protocols,
+            [*_intervals(results), software],
+        ],
+        "Results": [
+            *([said] for said in draft_results(results)),
+            *(one.results for one in _sections(supplement)),
+        ],
+        "Supplementary methods": [
+            _details(results),
+            _reliability(results),
+            *_gathered(supplement),
+            _checks(results),
+        ],
+    }
     advice = (
-        "Check and edit these before use, and replace any physician's name. They cannot know who the physicians "
-        "are, or how cases were chosen."
+        "Check and edit these before use. They cannot know who the physicians are, or how cases were chosen."
+    )
+    if len(results.panel) > 1 and not results.has_unnamed:
+        advice += " Physicians are numbered in the order in which the main text names them."
+    sections = (
+        Section(title, [Paragraph(said) for sentences in paragraphs if plain(said := joined(sentences, " "))])
+        for title, paragraphs in drafts.items()
     )
     return Section(
-        "Drafts for a manuscript",
-        [Paragraph(advice, "note"), Section("Methods", methods), Section("Results", found)],
+        "Drafts for a manuscript", [Paragraph(advice, "note"), *(one for one in sections if one.blocks)]
     )
+
+
+def _sections(blocks: Iterable[Block]) -> Iterator[Section]:
+    return (block for block in walk(blocks) if isinstance(block, Section))
 
 
 def _gathered(blocks: Iterable[Block]) -> Iterator[list[Text]]:
     """Each section's sentences, once however many tasks have it. Brief ones share a paragraph."""
     by_title: dict[str, list[Text]] = {}
     seen = set()
-    for section in (block for block in walk(blocks) if isinstance(block, Section)):
+    for section in _sections(blocks):
         for sentence in section.methods:
             if plain(sentence) not in seen:
                 by_title.setdefault(section.title, []).append(sentence)
@@ -98,23 +122,13 @@ def _data(results: Results) -> Iterator[Text]:
         graders[0] = "physicians who were not all identified"
     designs = {task: one.design for task, one in results.analyses.items()}
     yield text(
-        "We analysed {} of {} in {}, from {}.",
+        "We analysed {} of {}, from {}.",
         numbers.count(results.n_scores, "score"),
-        numbers.count(results.n_items, "item"),
-        numbers.count(results.n_cases, "case"),
+        wording.size_phrase(results),
         joined([*graders, "a reference standard" * bool(results.reference)], last=" and "),
     )
     if results.has_votes:
-        yield (
-            "A score was a vote between two systems' responses to a question. Votes were compared by the system that "
-            "they preferred, whatever the order shown; in chance agreement, votes on different pairs of systems were "
-            "matched both ways round."
-        )
-    if results.has_unnamed:
-        yield (
-            "An item's ratings with no rater's id were taken to be by different, interchangeable physicians, so every "
-            "kappa between physicians took chance agreement from their pooled ratings."
-        )
+        yield "A score was a vote between two systems' responses to a question."
     if results.split_by:
         each = f"Each of the {len(results.analyses)} {wording.kinds(results)} was analysed on its own"
         if results.choices["simultaneous"].value and not results.choices["simultaneous"].why_unused:
@@ -131,9 +145,15 @@ def _data(results: Results) -> Iterator[Text]:
         where = (" on ", wording.on_tasks(worse, results, len(worse))) if results.split_by else ""
         yield text("A higher score was worse{}.", where)
     if results.n_cases == results.n_items:
-        yield "Each item was taken as an independent case."
+        yield "Items were taken as independent."
     if any(one.weight for one in designs.values()):
         yield "Items were weighted by the inverse of their probability of being sampled."
+    if any(with_code(task.corrections, "selection-weights") for task in results.analyses.values()):
+        yield text(
+            "Because earlier scores influenced which items were graded or read twice, estimates were corrected for "
+            "verification bias by inverse probability weighting ({}).",
+            references.BEGG,
+        )
 
 
 def _exclusions(results: Results) -> Iterator[Text]:
@@ -142,9 +162,12 @@ def _exclusions(results: Results) -> Iterator[Text]:
             "We excluded {} that could not be read as valid scores.",
             numbers.count(skipped, "entry", "entries"),
         )
-    yield from (note.text for note in with_code(results.notes, *_EXCLUSIONS.split()))
+    yield from (note.text for note in with_code(results.notes, *codes(shown="methods")))
     counts = {name: one.n_missing for name, one in results.raters.items() if one.n_missing}
-    missing = [text("{} from {}", numbers.count(count), name) for name, count in counts.items()]
+    missing = [
+        text("{} from {}", numbers.count(count), wording.numbered(name, results))
+        for name, count in counts.items()
+    ]
     if len(missing) > _MOST_NAMED:
         missing = [f"{sum(counts.values()):,} from {len(counts)} raters"]
     if missing:
@@ -152,16 +175,8 @@ def _exclusions(results: Results) -> Iterator[Text]:
             "Missing scores, such as failed calls and abstentions, were left out of the estimates ({}).",
             joined(missing),
         )
-    unscored = {
-        name: sum(one.judges[name].n_unscored for one in results.analyses.values() if name in one.judges)
-        for name in results.judges
-    }
-    if lacking := [f"{count:,} for {name}" for name, count in unscored.items() if count]:
-        most = f"at most {max(unscored.values()):,} for one judge"
-        yield text(
-            "A judge's comparison left out the doubly graded items on which it gave no score ({}).",
-            joined(lacking) if len(lacking) <= _MOST_NAMED else most,
-        )
+    if any(detail.n_unscored for task in results.analyses.values() for detail in task.judges.values()):
+        yield "A judge's comparison left out the items on which it gave no score."
 
 
 def _metrics(results: Results, has_verdict: bool) -> Text:
@@ -258,14 +273,20 @@ def _comparison(results: Results) -> Iterator[Text]:
         )
     if any(not math.isnan(one.bias.value) for one in measured):
         yield text(
-            "Bias was the judge's mean score minus {} on the same items. Its limit was the largest bias among the "
-            "physicians, shrunk for sampling error, and at least 0.25 SD of their scores.",
+            "Bias was the judge's mean score minus {} on the same items. Its limit was {}.",
             wording.whose_scores(designs),
+            wording.bias_limit_rule(results),
         )
     if any(map(wording.outcome, measured)):
         yield from _conditions(measured)
     if any(with_code(one.notes, "tuned") for one in measured):
         yield "Cases that a judge was tuned on were left out of its comparison."
+    tests = (found for task in results.analyses.values() for found in task.accuracy.values() if found.counts)
+    if standards := dict.fromkeys(wording.numbered(found.standard, results) for found in tests):
+        yield text("Sensitivity and specificity were estimated against {}.", joined(standards, " or "))
+    if results.panels and not judged:
+        main = _described(panel.metrics[panel.main] for panel in results.panels)
+        yield text("Agreement between physicians was measured by {}.", joined(main, last=" or "))
 
 
 def _conditions(measured: Sequence[Comparison]) -> Iterator[Text]:
@@ -283,7 +304,6 @@ def _conditions(measured: Sequence[Comparison]) -> Iterator[Text]:
             "A verdict was inconclusive if weak agreement between physicians, one outlying physician or near-identical "
             "raters could have produced it."
         )
-    yield "The thresholds of these conditions are the software's own."
 
 
 def _verdict_rule(judged: Sequence[Comparison], results: Results) -> Iterator[Text]:
@@ -295,28 +315,47 @@ def _verdict_rule(judged: Sequence[Comparison], results: Results) -> Iterator[Te
             "favours the judge."
         )
     yield text(
-        "Agreement was non-inferior if the lower limit of the {} of the difference exceeded {} and the judge agreed "
-        "better than chance, and inferior if the upper limit was below that; otherwise it was inconclusive.",
+        "The non-inferiority margin was {}{}. Agreement was non-inferior if the lower limit of the {} of the "
+        "difference exceeded {} and the judge agreed better than chance, and inferior if the upper limit was below {}; "
+        "otherwise it was inconclusive.",
+        numbers.exact(first.margin),
+        "" if first.margin_declared else ", the software's default",
         wording.ci(results),
-        numbers.exact(first.checks["limit"]["agreement"]),
+        *[numbers.exact(first.checks["limit"]["agreement"])] * 2,
     )
-    if first.margin_declared:
-        yield text("The margin was set at {}.", numbers.exact(first.margin))
-    else:
+    if not results.split_by:
+        yield f"P values for non-inferiority were one-sided, at a significance level of {wording.alpha(first):g}."
+
+
+def _details(results: Results) -> Iterator[Text]:
+    """What a statistical reviewer will ask, and a reader of the main text need not know."""
+    judged = [one for one in results.comparisons if one.verdict]
+    if judged and not judged[0].margin_declared:
         yield text(
-            "No margin was declared, so we used {}, the largest shortfall in QWK accepted in automated essay scoring "
-            "({}). That framework tests the point estimate and also requires a QWK of at least 0.70; we tested the "
-            "confidence bound, and the verdict has no such floor.",
-            numbers.exact(first.margin),
+            "The default margin of {} is the largest shortfall in QWK accepted in automated essay scoring ({}). That "
+            "framework tests the point estimate and also requires a QWK of at least 0.70; we tested the confidence "
+            "limit, and set no such floor.",
+            numbers.exact(judged[0].margin),
             references.WILLIAMSON,
         )
         if others := [one for one in judged if one.metric != "qwk"]:
             yield f"We applied that margin to {wording.metric_names(others)}, for which it was not set."
-    alpha = (1 - first.difference.confidence_level) / 2
-    yield (
-        "P values were one-sided, for the null hypothesis that the judge falls short by the margin or more, at a "
-        f"significance level of {alpha:g}."
-    )
+    if any(not math.isnan(one.bias_limit) for one in judged):
+        yield "The physicians' biases were shrunk for sampling error before the largest was taken as the limit."
+    if any(map(wording.outcome, results.comparisons)):
+        yield "The thresholds of the conditions for a pass were the software's own; its manual defines them."
+    if results.has_votes:
+        yield (
+            "Votes were compared by the system that they preferred, whatever the order shown; in chance agreement, "
+            "votes on different pairs of systems were matched both ways round."
+        )
+    if results.has_unnamed:
+        yield (
+            "An item's ratings with no rater's id were taken to be by different, interchangeable physicians, so every "
+            "kappa between physicians took chance agreement from their pooled ratings."
+        )
+    if results.has_estimates:
+        yield "The jackknife had the software's own adjustments for unequal cases and rare disagreements."
 
 
 def _reliability(results: Results) -> Iterator[Text]:
@@ -335,19 +374,20 @@ def _reliability(results: Results) -> Iterator[Text]:
             "agreement was that of the raters who shared items: it came from the pooled distribution of scores and "
             "each rater's effect on it, fitted by least squares within items."
         )
-    if results.has_estimates:
-        yield from _intervals(results)
 
 
 def _intervals(results: Results) -> Iterator[Text]:
+    if not results.has_estimates:
+        return
     clusters = {
         task: cluster.name
         for task, one in results.analyses.items()
         if (cluster := one.design.cluster) and cluster.in_intervals
     }
     yield text(
-        "Confidence intervals came from a jackknife over cases ({}), with the software's own adjustments for "
-        "unequal cases and rare disagreements, and refer to new cases graded by the same raters.",
+        "Confidence intervals (CIs) came from a modified jackknife over {} ({}), and apply to new ones graded by the "
+        "same raters.",
+        "items" if results.n_cases == results.n_items else "cases",
         references.EFRON,
     )
     if results.speaks_of_new_raters:

@@ -1,25 +1,25 @@
-"""The headlines: for each judge its verdict, or else the figure that the study can give."""
+"""The headlines: for each judge its verdict, or else the estimate that the study can give."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
 from agreement.comparison import Comparison
-from agreement.core import counted, with_code
+from agreement.core import Estimate, counted, with_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Finding, Paragraph, Strong, Text, joined, plain, text
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.accuracy import accuracy_sentence, threshold_sentence
-from agreement.reporting.sections.analysis.panel import DIGITS
 from agreement.reporting.sections.protocols.tables import rows_of
-from agreement.study import REFUSALS, Design, Results, Task
+from agreement.reporting.sections.wording import tensed
+from agreement.study import REFUSALS, Results, Task
 
 _LESS = "agrees with {whom} less than they agree with each other"
-CLAIMS = {
+_CLAIMS = {
     "non-inferior": "agrees with {whom} as well as they agree with each other, to within the margin",
     "inferior": f"{_LESS}, by more than the margin",
     "inconclusive": "may or may not agree with {whom} as well as they agree with each other",
 }
-CLAIMS_OF_ORDER = {
+_CLAIMS_OF_ORDER = {
     "non-inferior": "orders {what} as well as {whom} do, to within the margin",
     "inferior": "orders {what} less well than {whom} do, by more than the margin",
     "inconclusive": "may or may not order {what} as well as {whom} do",
@@ -27,324 +27,309 @@ CLAIMS_OF_ORDER = {
 _STANDS_IN = {"inferior": "cannot stand in for", "inconclusive": "is not shown to stand in for"}
 _VERDICTS = ["non-inferior", "inconclusive", "inferior", "without a verdict"]
 _TARGETS = {"met": "met", "inconclusive": "undecided", "missed": "missed"}
-_MOST_WITH_ACCURACY = 4
-_MOST_REASONS = 2
+_MOST_WITH_ACCURACY = _MOST_PASSES_NAMED = 4
 
 
 def findings(results: Results) -> list[Finding]:
     if not results.comparisons:
-        return [_panel_finding(results) if results.panel else _judges_finding(results)]
-    if results.split_by:
-        return [_across_tasks(judge, results) for judge in results.judges]
-    (analysis,) = results.analyses.values()
-    return [_finding(one, analysis, results) for one in analysis.comparisons.values()]
+        return [_panel_finding(results) if results.panel else judges_finding(results)]
+    judges = dict.fromkeys([*(comparison.name for comparison in results.comparisons), *results.judges])
+    return [_finding(judge, results) for judge in judges]
 
 
-def _subject(judge: str, results: Results) -> Text:
+def _finding(judge: str, results: Results) -> Finding:
     is_primary = judge == results.choices["primary"].value and len(results.judges) > 1
-    return (Strong(judge), " (the primary judge)" if is_primary else "")
+    subject = (Strong(judge), " (the primary judge)" if is_primary else "")
+    own = wording.of_judge(judge, results)
+    if not own:
+        return Finding(Badge("no verdict"), text("{} scored nothing that physicians scored.", subject))
+    if results.split_by:
+        sentence, details = _over_tasks(subject, own, results)
+    else:
+        (analysis,) = results.analyses.values()
+        sentence, details = _on_one_task(subject, own[""], analysis), [*_details(own[""], analysis, results)]
+    notes = [note for comparison in own.values() for note in (*comparison.notes, *comparison.cautions)]
+    needed = [note.advice for note in with_code(notes, *REFUSALS) if note.advice and not results.split_by]
+    return Finding(
+        _badge(list(own.values()), results),
+        sentence,
+        joined(details, " "),
+        [*dict.fromkeys(needed), *cautions.of_judge(judge, results)],
+        list(dict.fromkeys(note.advice for note in with_code(notes, *cautions.ADVISE_A_FLAG))),
+    )
 
 
-def _figure_badge(label: str, figure: Text) -> Badge:
-    return Badge(f"{label} {plain(figure)}")
+def _badge(own: list[Comparison], results: Results) -> Badge:
+    outcomes = set(map(wording.outcome, own))
+    if len(outcomes) > 1:
+        return Badge("mixed", "bad" if outcomes & {"inferior", "target missed"} else "unsure")
+    measured = [comparison.judge for comparison in own if comparison.judge.n_items]
+    if outcomes == {None} and measured and not any(map(wording.is_withheld, own)):
+        return _estimate_badge({comparison.metric_label for comparison in own}, measured)
+    return wording.verdict_badge(outcomes.pop(), any(cautions.is_qualified(row, results) for row in own))
 
 
-def _finding(one: Comparison, analysis: Task, results: Results) -> Finding:
-    subject, standard = _subject(one.name, results), wording.standard([analysis.design])
-    qualified, advice = cautions.of_judge(one.name, results), cautions.terminal_advice([one])
-    if wording.is_withheld(one):
-        needed = [note.advice for note in with_code(one.notes, *REFUSALS) if note.advice]
-        agreement = _own_agreement(one, standard)
-        detail = text("It {}; {}.", agreement, wording.size_phrase(one.judge)) if one.judge.n_items else ""
-        detail = joined([detail, bias_sentence(one, analysis.design)], " ")
-        said = text("{} has no verdict, because {}.", subject, one.reason)
-        return Finding(
-            wording.verdict_badge(None), said, detail, [*dict.fromkeys(needed), *qualified], advice
+def _estimate_badge(labels: set[str], estimates: Iterable[numbers.Bounds | Estimate]) -> Badge:
+    shown = plain(numbers.spread(estimate.value for estimate in estimates))
+    return Badge(f"{labels.pop()} {shown}" if len(labels) == 1 else "agreement")
+
+
+def _on_one_task(subject: Text, comparison: Comparison, analysis: Task) -> Text:
+    if wording.is_withheld(comparison):
+        return text("{} has no verdict, because {}.", subject, comparison.reason)
+    if not comparison.judge.n_items:
+        unshared = f"It shares no item with {wording.standard([analysis.design])}."
+        return text(
+            "{} has no verdict. {}", subject, next(iter(with_code(comparison.notes, "all-failed")), unshared)
         )
-    if not one.judge.n_items:
-        why = next(iter(with_code(one.notes, "all-failed")), f"It shares no item with {standard}.")
-        return Finding(wording.verdict_badge(None), text("{} has no verdict. {}", subject, why))
-    badge = wording.verdict_badge(wording.outcome(one), bool(qualified))
-    if not wording.outcome(one):
-        estimate, digits = wording.own_figure(one)
-        badge = _figure_badge(one.metric_label, numbers.number(estimate.value, digits))
-    claim = _claim(one) if one.verdict else _own_agreement(one, standard)
-    detail = joined(_details(one, analysis), " ")
-    return Finding(badge, text("{} {}.", subject, claim), detail, qualified, advice)
+    return text("{} {}.", subject, _claim(comparison) if comparison.verdict else _own_agreement(comparison))
 
 
-def _own_agreement(one: Comparison, standard: str) -> Text:
-    whom = standard if one.reference else one.physicians
-    said = text("has {} {} with {}", one.metric_label, wording.own_figure_cited(one), whom)
-    if reason := wording.target_reason(one):
-        return text("{}, because {}. It {}", wording.target_phrase(one), reason, said)
-    return text("{}, which {}", said, wording.target_phrase(one)) if one.target_verdict else said
+def _own_agreement(comparison: Comparison) -> Text:
+    whom = f"the reference ({comparison.reference})" if comparison.reference else comparison.physicians
+    said = text("has a {} of {} with {}", comparison.metric_label, wording.own_figure_cited(comparison), whom)
+    return (said, _against_target(comparison))
 
 
-def _claim(one: Comparison) -> Text:
+def _against_target(comparison: Comparison) -> Text:
+    if reason := wording.target_reason(comparison):
+        return text("; it {}, because {}", wording.target_phrase(comparison), reason)
+    return (", which ", wording.target_phrase(comparison)) if comparison.target_verdict else ""
+
+
+def _claim(comparison: Comparison) -> Text:
     """Lead with what decided the verdict."""
-    if not wording.rests_on_agreement(one):
-        return f"{_STANDS_IN[str(one.verdict)]} {one.physicians}: {one.reason}"
-    claim = (CLAIMS_OF_ORDER if one.order_only else CLAIMS)[str(one.verdict)]
-    if one.verdict == "inconclusive" and math.isnan(one.difference.low):
+    verdict, gap = str(comparison.verdict), comparison.difference
+    if not wording.rests_on_agreement(comparison):
+        deciding = (check for check in comparison.conditions if check.code in comparison.decided_by)
+        reasons = "; ".join(check.reason for check in deciding if check.code != "agreement")
+        return f"{_STANDS_IN[verdict]} {comparison.physicians}: {reasons}"
+    claim = (_CLAIMS_OF_ORDER if comparison.order_only else _CLAIMS)[verdict]
+    if verdict == "inconclusive" and math.isnan(gap.low):
         claim = "cannot be assessed, because these ratings give the difference no interval"
-    elif one.verdict == "inconclusive" and not one.beats_chance:
+    elif verdict == "inconclusive" and not comparison.beats_chance:
         claim = "is not shown to agree with {whom} better than chance"
-    elif one.verdict == "inconclusive" and one.difference.high < 0:
-        less = "orders {what} less well than {whom} do" if one.order_only else _LESS
+    elif verdict == "inconclusive" and gap.high < 0:
+        less = "orders {what} less well than {whom} do" if comparison.order_only else _LESS
         claim = f"{less}, though perhaps within the margin"
-    claim = claim.format(what=one.orders, whom=one.physicians)
-    if wording.outcome(one) != one.verdict:
-        link = "but" if one.verdict == "non-inferior" else "and"
-        return text("{}, {} it {}", claim, link, wording.target_phrase(one))
+    claim = claim.format(what=comparison.orders, whom=comparison.physicians)
+    if wording.outcome(comparison) != verdict:
+        return text(
+            "{}, {} it {}",
+            claim,
+            "but" if verdict == "non-inferior" else "and",
+            wording.target_phrase(comparison),
+        )
     return claim
 
 
-def _details(one: Comparison, analysis: Task) -> Iterator[Text]:
-    if not one.verdict:
-        yield text("{}.", wording.size_phrase(one.judge))
-    elif not math.isnan(one.judge.value):
-        digits = wording.verdict_digits(one)
-        alone = f"Its agreement alone is {one.agreement_verdict}: {one.metric_label}"
+def _details(comparison: Comparison, analysis: Task, results: Results) -> Iterator[Text]:
+    if not comparison.judge.n_items:
+        return
+    size, label = wording.size_phrase(comparison.judge), comparison.metric_label
+    if not comparison.verdict:
+        agreement = text("It {}. ", _own_agreement(comparison)) if wording.is_withheld(comparison) else ""
+        yield text("{}That rests on {}.", agreement, size)
+    elif not math.isnan(comparison.judge.value):
+        digits = wording.verdict_digits(comparison)
+        alone = f"Its agreement alone is {comparison.agreement_verdict}: {label}"
         yield text(
             "{} {} with physicians and {} between them ({}); {}.",
-            wording.capitalised(one.metric_label) if wording.rests_on_agreement(one) else alone,
-            numbers.number(one.judge.value, digits),
-            numbers.number(one.panel.value, digits),
-            wording.gap_phrase(one, simultaneous=False),
-            numbers.count(one.judge.n_items, "item"),
+            wording.capitalised(label) if wording.rests_on_agreement(comparison) else alone,
+            numbers.number(comparison.judge.value, digits),
+            numbers.number(comparison.panel.value, digits),
+            wording.gap_phrase(comparison, simultaneous=False),
+            numbers.count(comparison.judge.n_items, "item"),
         )
-        yield target_sentence(one)
-    yield bias_sentence(one, analysis.design)
-    if analysis.judges[one.name].passes_if_recalibrated:
-        yield "Recalibration would probably pass it."
-    yield from (note.text for note in with_code(one.notes, "items-needed"))
-    if not one.verdict and (accuracy := analysis.accuracy.get(one.name)):
-        yield from (accuracy_sentence(accuracy), threshold_sentence(accuracy))
+        if comparison.target_verdict:
+            graded = numbers.count(wording.own_figure(comparison)[0].n_items, "item")
+            said = "On all {} that a physician graded, its {} is {}{}."
+            yield text(said, graded, label, wording.own_figure_cited(comparison), _against_target(comparison))
+    yield _bias_sentence(comparison, analysis)
+    if analysis.judges[comparison.name].passes_if_recalibrated:
+        yield "It would probably pass if its scores were recalibrated to the physicians'."
+    elif comparison.bias_flagged:
+        yield from (note.advice for note in with_code(comparison.cautions, "biased"))
+    yield from (note.text for note in with_code(comparison.notes, "items-needed"))
+    if not comparison.verdict:
+        yield accuracy_sentences(comparison.name, results)
+    if not cautions.fit_the_first_screen(results):
+        yield _concerns({"": comparison}, results)
 
 
-def bias_sentence(one: Comparison, design: Design, past: bool = False) -> Text:
-    if math.isnan(one.bias.value):
+def _bias_sentence(comparison: Comparison, analysis: Task) -> Text:
+    if math.isnan(comparison.bias.value):
         return ""
-    be = "was" if past else "is"
-    said = [wording.bias_phrase(one, design, be)]
-    if "bias" in one.checks.index:
-        limit = numbers.number(one.checks["limit"]["bias"], wording.bias_digits(one))
-        said.append(text(", {} the limit of {}", "beyond" if one.bias_flagged else "within", limit))
-    if one.bias_flagged:
-        said.append(f": it {one.leaning}" if one.bias_flag == "biased" else f": it {be} {one.bias_flag}")
+    said = [
+        text(
+            "{} is {}", wording.bias_subject(analysis.design), wording.bias_cited(comparison, analysis.design)
+        )
+    ]
+    if not math.isnan(comparison.bias_limit):
+        said.append(
+            text(
+                ", {} the limit of {}",
+                "beyond" if comparison.bias_flagged else "within",
+                wording.bias_limit(comparison),
+            )
+        )
+    if comparison.bias_flagged:
+        said.append(
+            f": it {comparison.leaning}"
+            if comparison.bias_flag == "biased"
+            else f": it is {comparison.bias_flag}"
+        )
     return (*said, ".")
 
 
-def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
-    """A judge with no verdict has its accuracy in its headline."""
-    for analysis in () if results.split_by else results.analyses.values():
-        for name, one in list(analysis.accuracy.items())[:_MOST_WITH_ACCURACY]:
-            if analysis.comparisons[name].verdict:
-                said = [Strong(f"{name}."), accuracy_sentence(one), threshold_sentence(one)]
-                yield Paragraph(joined(said, " "))
+def _concerns(own: Mapping[str, Comparison], results: Results) -> Text:
+    found = cautions.by_phrase(own.items(), results)
+    return text("{} {}.", Strong("Concerns:"), found) if found else ""
 
 
-def target_sentence(one: Comparison, past: bool = False) -> Text:
-    if not one.target_verdict:
-        return ""
-    phrase, reason = wording.target_phrase(one, past), wording.target_reason(one)
-    return text(
-        "On all {} that a physician graded, its {} {} {}{}.",
-        numbers.count(wording.own_figure(one)[0].n_items, "item"),
-        one.metric_label,
-        "was" if past else "is",
-        wording.own_figure_cited(one),
-        text("; it {}, because {}", phrase, reason) if reason else text(", which {}", phrase),
-    )
+def _over_tasks(subject: Text, own: Mapping[str, Comparison], results: Results) -> tuple[Text, list[Text]]:
+    measured = [comparison for comparison in own.values() if comparison.judge.n_items]
+    whom = wording.standard(results.analyses[task].design for task in own)
+    if (
+        len({frozenset(comparison.judge.raters) for comparison in measured}) == 1
+        and not measured[0].reference
+    ):
+        whom = measured[0].physicians
+    ranges: list[Text] = []
+    for label in dict.fromkeys(comparison.metric_label for comparison in measured):
+        alike = [comparison for comparison in measured if comparison.metric_label == label]
+        between = text(", against {} between them", numbers.spread(row.panel.value for row in alike))
+        agreement = text("{} with {} {}", label, whom, numbers.ranging(row.judge.value for row in alike))
+        ranges.append((agreement, between if any(row.verdict for row in alike) else ""))
+    agreement = joined(ranges, "; its ")
+    judge = next(iter(own.values())).name
+    details = [*outcomes(own, results), _concerns(own, results), accuracy_sentences(judge, results)]
+    if any(comparison.verdict for comparison in measured):
+        return text("{} is {}.", subject, verdicts(own, results)), [text("Its {}.", agreement), *details]
+    return text("For {}, {}.", subject, agreement) if agreement else text(
+        "{} has no verdict.", subject
+    ), details
 
 
-def of_judge(judge: str, results: Results) -> dict[str, Comparison]:
-    return {
-        task: one.comparisons[judge] for task, one in results.analyses.items() if judge in one.comparisons
-    }
-
-
-def _clauses(labels: Mapping[str, str], order: Iterable[str], results: Results, most: int | None) -> Text:
+def _clauses(labels: Mapping[str, str], order: Iterable[str], results: Results) -> Text:
+    """Passes are what a reader looks for, so more of them are named."""
     found = {label: [task for task in labels if labels[task] == label] for label in order}
-    said = (
-        text("{} on {}", label, wording.on_tasks(tasks, results, most))
+    clauses = (
+        (
+            label,
+            wording.where(tasks, results, _MOST_PASSES_NAMED if label in ("non-inferior", "met") else None),
+        )
         for label, tasks in found.items()
         if tasks
     )
-    return joined(said, ", ", ", and ")
+    return joined(clauses, ", ", ", and ")
 
 
-def summary(
-    judge: str, subject: Text, results: Results, most: int | None = None, past: bool = False
-) -> tuple[Text, Text]:
-    """Return what a judge is found to be over all tasks, and the lesser findings. `most` tasks are named."""
-    own = of_judge(judge, results)
-    be, have = ("was", "had") if past else ("is", "has")
-    has_verdict = any(one.verdict for one in own.values())
-    verdicts = {task: one.verdict or "without a verdict" for task, one in own.items()}
-    targets = {task: _TARGETS[one.target_verdict] for task, one in own.items() if one.target_verdict}
-    flagged = {task: wording.flag_words(one) for task, one in own.items() if one.bias_flagged}
-    failed = [task for task, one in own.items() if with_code(one.notes, "all-failed")]
-    agreement = joined(_ranges(own, results, past), ", ", "; its ")
-    if has_verdict:
-        first = text(
-            "{} {} {}. Its {}.", subject, be, _clauses(verdicts, _VERDICTS, results, most), agreement
-        )
-    else:
-        first = (
-            text("For {}, {}.", subject, agreement) if agreement else text("{} {} no verdict.", subject, have)
-        )
-    has_limit = any(not math.isnan(one.bias_limit) for one in own.values())
-    bias: Text = f"Its bias {be} within the limit." if has_limit else ""
-    if flagged:
-        bias = text(
-            "Its bias {} beyond the limit: it {} {}.",
-            be,
-            be,
-            _clauses(flagged, sorted(set(flagged.values())), results, most),
-        )
-    target = (
-        text("The target {} {}.", be, _clauses(targets, _TARGETS.values(), results, most)) if targets else ""
+def verdicts(own: Mapping[str, Comparison], results: Results) -> Text:
+    """Say "non-inferior on accuracy, and inferior on 3 criteria"."""
+    return _clauses(
+        {task: row.verdict or "without a verdict" for task, row in own.items()}, _VERDICTS, results
     )
-    failure = (
-        text("Every call to it failed on {}.", wording.on_tasks(failed, results, most)) if failed else ""
-    )
-    lesser = [_accuracy_ranges(judge, results, past), failure]
-    return joined([first, *_reasons(own, results, most), target, bias], " "), joined(lesser, " ")
 
 
-def _reasons(own: Mapping[str, Comparison], results: Results, most: int | None) -> Iterator[Text]:
-    """Say what other than agreement decided: for a few tasks in full, and for more by the condition's name."""
-    decided = {
-        task: one
-        for task, one in own.items()
-        if wording.is_withheld(one) or (one.verdict and not wording.rests_on_agreement(one))
+def outcomes(own: Mapping[str, Comparison], results: Results, past: bool = False) -> Iterator[Text]:
+    """Say where a judge met its target, and why a verdict is lacking."""
+    if targets := {task: _TARGETS[row.target_verdict] for task, row in own.items() if row.target_verdict}:
+        target = numbers.exact(next(row.target for row in own.values() if row.target is not None))
+        yield tensed(
+            past, "The target of {} [is|was] {}.", target, _clauses(targets, _TARGETS.values(), results)
+        )
+    lacking: dict[str, list[str]] = {}
+    for task, comparison in own.items():
+        if wording.is_withheld(comparison) or not comparison.judge.n_items:
+            lacking.setdefault(comparison.reason, []).append(task)
+    for reason, tasks in lacking.items():
+        yield tensed(past, "There [is|was] no verdict{}, because {}.", wording.where(tasks, results), reason)
+
+
+def accuracy_sentences(judge: str, results: Results, past: bool = False) -> Text:
+    own = {
+        task: found
+        for task, analysis in wording.by_task(results).items()
+        if (found := analysis.accuracy.get(judge))
     }
-    if len(decided) <= _MOST_REASONS:
-        yield from (text("On {}, {}.", task, one.reason) for task, one in decided.items())
-        return
-    tasks: dict[str, list[str]] = {}
-    for task, one in decided.items():
-        refusals = (note.code for note in with_code(one.notes, *REFUSALS, "other-scale"))
-        for code in dict.fromkeys(one.decided_by or refusals):
-            if code not in ("agreement", "bias"):  # which have sentences of their own
-                tasks.setdefault(code, []).append(task)
-    named = (text("{} on {}", code, wording.on_tasks(where, results, most)) for code, where in tasks.items())
-    yield text("Conditions not met: {}.", joined(named, "; ")) if tasks else ""
-
-
-def _ranges(own: Mapping[str, Comparison], results: Results, past: bool) -> Iterator[Text]:
-    measured = [one for one in own.values() if one.judge.n_items]
-    standard = wording.standard(results.analyses[task].design for task in own)
-    if len({frozenset(one.judge.raters) for one in measured}) == 1 and not measured[0].reference:
-        standard = measured[0].physicians
-    for label in dict.fromkeys(one.metric_label for one in measured):
-        alike = [one for one in measured if one.metric_label == label]
-        between = text(", against {} between them", numbers.spread(one.panel.value for one in alike))
-        agreement = text(
-            "{} with {} {}", label, standard, numbers.ranging((one.judge.value for one in alike), past)
+    if "" in own:
+        return joined([accuracy_sentence(own[""], results), threshold_sentence(own[""])], " ")
+    has_rates = any(found.counts for found in own.values())
+    measures = {"sensitivity": "sensitivity", "specificity": "specificity"} if has_rates else {"auc": "AUC"}
+    said = (
+        (
+            label,
+            " ",
+            wording.across(
+                {task: getattr(found, key) for task, found in own.items()}, past, percent=has_rates
+            ),
         )
-        yield (agreement, between if any(one.verdict for one in alike) else "")
-
-
-def _accuracy_ranges(judge: str, results: Results, past: bool) -> Text:
-    own = [one.accuracy[judge] for one in results.analyses.values() if judge in one.accuracy]
-    n_ties = sum(one.n_ties for one in own)
-    if not any(one.counts for one in own):
-        return text("Its AUC {}.", numbers.ranging((one.auc.value for one in own), past)) if own else ""
-    return text(
-        "Its sensitivity {}, and its specificity {}{}.",
-        numbers.ranging((one.sensitivity.value for one in own), past, percent=True),
-        numbers.ranging((one.specificity.value for one in own), past, percent=True),
-        f", without the {counted(n_ties, 'item')} on which the physicians were evenly split"
-        if n_ties
-        else "",
+        for key, label in measures.items()
     )
+    n_ties = sum(found.n_ties for found in own.values())
+    ties = text(" That omits the {} on which the physicians were evenly split.", counted(n_ties, "item"))
+    return text("Its {}.{}", joined(said, "; its "), ties if n_ties else "") if own else ""
 
 
-def _across_tasks(judge: str, results: Results) -> Finding:
-    own = of_judge(judge, results)
-    if not own:
-        return Finding(Badge("no verdict"), text("{} scored nothing that physicians scored.", Strong(judge)))
-    outcomes, qualified = set(map(wording.outcome, own.values())), cautions.of_judge(judge, results)
-    labels = {one.metric_label for one in own.values() if one.judge.n_items}
-    if len(outcomes) > 1:
-        badge = Badge("mixed", "bad" if outcomes & {"inferior", "target missed"} else "unsure")
-    elif outcomes == {None} and labels and not any(map(wording.is_withheld, own.values())):
-        figure = numbers.spread(one.judge.value for one in own.values())
-        badge = _figure_badge(labels.pop(), figure) if len(labels) == 1 else Badge("agreement")
-    else:
-        badge = wording.verdict_badge(outcomes.pop(), bool(qualified))
-    return Finding(
-        badge,
-        *summary(judge, _subject(judge, results), results),
-        qualified,
-        cautions.terminal_advice(own.values()),
-    )
+def accuracy_beside_verdicts(results: Results) -> Iterator[Paragraph]:
+    """A judge with no verdict, or with several, has its accuracy in its headline."""
+    for analysis in () if results.split_by else results.analyses.values():
+        for name in list(analysis.accuracy)[:_MOST_WITH_ACCURACY]:
+            if analysis.comparisons[name].verdict:
+                yield Paragraph((Strong(f"{name}. "), accuracy_sentences(name, results)))
+
+
+def panel_agreement(estimates: Mapping[str, tuple[str, Estimate]], past: bool = False) -> Text:
+    """State each task's estimate, which comes with the name of its metric."""
+    by_label: dict[str, dict[str, Estimate]] = {}
+    for task, (label, estimate) in estimates.items():
+        by_label.setdefault(label, {})[task] = estimate
+    said = ((label, " ", wording.across(own, past)) for label, own in by_label.items())
+    return text("Between physicians, {}.", joined(said, "; "))
+
+
+def panel_estimates(results: Results) -> dict[str, tuple[str, Estimate]]:
+    return {
+        task: (panel.metrics[panel.main].label, panel.coefficients[panel.main])
+        for task, analysis in wording.by_task(results).items()
+        if (panel := analysis.panel)
+    }
 
 
 def _panel_finding(results: Results) -> Finding:
-    found = {
-        task: (panel.metrics[panel.main].label, panel.coefficients[panel.main])
-        for task, one in results.analyses.items()
-        if (panel := one.panel)
-    }
-    if not found:
+    if not (found := panel_estimates(results)):
         return Finding(
             Badge("no pairs"), "No item has two physicians' scores, so there is no agreement to measure."
         )
-    if not results.split_by:
-        ((label, main),) = found.values()
-        return Finding(
-            _figure_badge(label, numbers.number(main.value, DIGITS)),
-            text("Between physicians, {} is {}.", label, numbers.cited(main, DIGITS)),
-            text("{}.", wording.size_phrase(main)),
-        )
-    clauses = []
-    for label in dict.fromkeys(label for label, _ in found.values()):
-        own = {task: one for task, (its, one) in found.items() if its == label}
-        figure = numbers.spread(one.value for one in own.values())
-        where = wording.on_tasks(list(own), results)
-        clauses.append(text("{} {} on {}", label, numbers.ranging(one.value for one in own.values()), where))
-    badge = _figure_badge(label, figure) if len(clauses) == 1 else Badge("panel")
-    return Finding(badge, text("Between physicians, {}.", joined(clauses, ", ", ", and ")))
+    labels, estimates = zip(*found.values(), strict=True)
+    size = "" if results.split_by else text("That rests on {}.", wording.size_phrase(estimates[0]))
+    return Finding(_estimate_badge(set(labels), estimates), panel_agreement(found), size)
 
 
-def _judges_finding(results: Results) -> Finding:
+def judges_finding(results: Results, past: bool = False) -> Finding:
     lacking = "These ratings have no physician's scores, so no judge can be compared with physicians."
+    if rubric := results.protocols.get("rubric"):
+        means = [numbers.Bounds.of(row) for _, row in rows_of(rubric.main.scores)]
+        score = numbers.ranging((mean.value for mean in means), past)
+        if len(means) == 1:
+            score = tensed(past, "[is|was] {}", numbers.cited_at(means[0], wording.ci(results)))
+        said = text("The mean rubric score {}, as graded by {}.", score, wording.names(rubric.main.graders))
+        others = " The supplement has the other judges' scores." if rubric.other_graders else ""
+        return Finding(_estimate_badge({"score"}, means), (said, others), lacking)
     pairs = [
-        one
+        estimate
         for analysis in results.analyses.values()
         for own in analysis.judge_pairs.estimates.values()
-        for one in own.values()
+        for estimate in own.values()
     ]
-    if rubric := results.protocols.get("rubric"):
-        rows = [row for _, row in rows_of(rubric.main.scores)]
-        figure = numbers.spread(row["value"] for row in rows)
-        mean = numbers.Bounds.of(rows[0])
-        digits = numbers.digits_for(mean)
-        cited = text(
-            "is {} ({} {})",
-            numbers.number(mean.value, digits),
-            wording.ci(results),
-            numbers.bounds(mean, digits),
-        )
-        score = (
-            cited
-            if len(rows) == 1 and not math.isnan(mean.low)
-            else numbers.ranging(row["value"] for row in rows)
-        )
-        said = text("The mean rubric score {}, as graded by {}.", score, wording.names(rubric.main.graders))
-        others = " The supplement has the other judges' scores." * bool(rubric.other_graders)
-        return Finding(_figure_badge("score", figure), (said, others), lacking)
-    if pairs:
-        label, figure = (
-            " or ".join(dict.fromkeys(one.name for one in pairs)),
-            numbers.spread(one.value for one in pairs),
-        )
-        said = text(
-            "Between judges, {} is {}.", label, numbers.cited(pairs[0]) if len(pairs) == 1 else figure
-        )
-        return Finding(_figure_badge(label, figure), said, f"{lacking} Judges can share errors.")
-    return Finding(Badge("judges only"), lacking)
+    if not pairs:
+        return Finding(Badge("judges only"), lacking)
+    label = " or ".join(dict.fromkeys(estimate.name for estimate in pairs))
+    shown = (
+        numbers.ranging((pair.value for pair in pairs), past)
+        if pairs[1:]
+        else wording.across({"": pairs[0]}, past)
+    )
+    said = text("Between judges, {} {}.", label, shown)
+    return Finding(_estimate_badge({label}, pairs), said, f"{lacking} Judges can share errors.")

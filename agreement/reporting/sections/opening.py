@@ -9,7 +9,7 @@ from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, joined, text
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.better_judge import better_judge
-from agreement.reporting.sections.findings import CLAIMS, CLAIMS_OF_ORDER, findings
+from agreement.reporting.sections.findings import findings
 from agreement.reporting.sections.protocols.vote_findings import vote_findings
 from agreement.study import REFUSALS, SETTINGS, Results
 
@@ -23,12 +23,11 @@ def opening(results: Results) -> list[Block]:
         *(() if results.comparisons else vote_findings(results)),
         *_tally(results),
         *findings(results),
-        *_named_cautions(results),
         *_better_judge(results),
     ]
     if rules := list(filter(None, [*_ground_rules(results), *_assumptions(results)])):
         blocks.append(doc.Paragraph(joined(rules, " "), "note"))
-    blocks.append(doc.Paragraph(panel_sentence(results), "note"))
+    blocks.append(doc.Paragraph(_panel_sentence(results), "note"))
     if results.guesses:
         blocks.append(doc.Paragraph(_guessed(results), "note"))
     if results.model_pending:
@@ -51,12 +50,6 @@ def _tally(results: Results) -> Iterator[doc.Paragraph]:
         yield doc.Paragraph(f"Verdicts on the {len(verdicts)} judges: {', '.join(counts)}.")
 
 
-def _named_cautions(results: Results) -> Iterator[doc.Paragraph]:
-    if not cautions.fit_the_first_screen(results):
-        legend = cautions.legend(code for one in results.comparisons for code in cautions.codes_of(one))
-        yield doc.Paragraph(f"{legend} Each is given in full in the supplement.", "warning")
-
-
 def _better_judge(results: Results) -> Iterator[doc.Paragraph]:
     """Where physicians give no yardstick, the judges are each other's."""
     if results.split_by or any(one.verdict for one in results.comparisons):
@@ -74,9 +67,6 @@ def _ground_rules(results: Results) -> Iterator[Text]:
         return
     judged = [one for one in measured if one.verdict]
     labels = dict.fromkeys(one.metric_label for one in measured)
-    if judged and results.split_by:
-        claims = CLAIMS_OF_ORDER if all(one.order_only for one in judged) else CLAIMS
-        yield f"A non-inferior judge {claims['non-inferior'].format(what=judged[0].orders, whom='physicians')}."
     yield text(
         "Agreement is {}{}{}.",
         "measured as " * any(label not in _GLOSSES for label in labels),
@@ -92,35 +82,46 @@ def _ground_rules(results: Results) -> Iterator[Text]:
         yield f"This is {look}; the verdicts hold over all looks together."
     if judged:
         yield text(
-            "A pass needs agreement within {}{}, and no defect in the judge or the panel.",
+            "A judge is non-inferior if any shortfall from the physicians' agreement with each other is shown to be "
+            "under {}{}, and neither it nor the panel shows a defect. It is inferior if it is shown to fail such a "
+            "condition, and otherwise inconclusive.",
             wording.margin_phrase(judged[0]),
-            ", a bias within the limit" if any(not math.isnan(one.bias_limit) for one in judged) else "",
+            ", its bias is within the limit" if any(not math.isnan(one.bias_limit) for one in judged) else "",
         )
     elif not all(map(wording.is_withheld, measured)):
         if any(one.panel for one in results.analyses.values()):
             yield "No judge scored an item that has two physicians' scores, so none is set beside their agreement."
         else:
             yield "No item has two physicians' scores, so nothing is claimed about how well they agree with each other."
-        if needs := [one for one in measured if one.items_to_grade_twice]:
-            most = max(needs, key=lambda one: one.items_to_grade_twice or 0)
+        tasks = wording.by_task(results).items()
+        needs = [
+            (one.items_to_grade_twice or 0, name) for name, task in tasks for one in task.comparisons.values()
+        ]
+        count, task = max(needs)
+        if count:
             yield text(
-                "For a verdict against them at {}, have two physicians grade about {}.",
-                wording.margin_phrase(most),
-                numbers.count(most.items_to_grade_twice or 0, "item"),
+                "For a verdict against them at {}, have two physicians grade about {}{}.",
+                wording.margin_phrase(measured[0]),
+                numbers.count(count, "item"),
+                f" on {task}, the {results.split_by} that needs the most" if task else "",
             )
         else:
             yield "For a verdict, have a second physician score some of the items that the judges scored."
     if any(not math.isnan(one.bias.value) for one in measured):
         whose = wording.whose_scores(one.design for one in results.analyses.values())
         items = wording.items_of_bias(measured, [one.design for one in results.analyses.values()])
-        yield f"Bias is the judge's score minus {whose}{items}."
+        yield f"Bias is the judge's mean score minus {whose}{items}."
+        if any(not math.isnan(one.bias_limit) for one in measured):
+            yield f"Its limit is {wording.bias_limit_rule(results)}."
+    if not cautions.fit_the_first_screen(results):
+        yield "The supplement gives the evidence for each concern."
     if decided := [one for one in measured if wording.outcome(one) and one.exploratory]:
         whose = (
             "The other judges'"
             if results.choices["primary"].declared
             else "No judge was named as primary, so all"
         )
-        together = ", and their intervals simultaneous" * (len({one.name for one in decided}) > 1)
+        together = ", and allow for the number of judges" if len({one.name for one in decided}) > 1 else ""
         yield f"{whose} verdicts are exploratory{together}."
     if results.split_by and any(map(wording.outcome, measured)):
         kinds = f"the {len(results.analyses)} {wording.kinds(results)}"
@@ -146,7 +147,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
             (" on ", wording.on_tasks(worse, results, 3)) if results.split_by else "",
         )
     if results.n_cases == results.n_items:
-        yield "Each item counts as an independent case."
+        yield "Items are taken as independent."
     if weight := next((one.weight for one in designs.values() if one.weight), None):
         yield text("Items count by their sampling weight ({}).", weight)
     corrections = [note for one in results.analyses.values() for note in one.corrections]
@@ -164,7 +165,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
         yield "Intervals speak of new physicians as well as new cases."
 
 
-def panel_sentence(results: Results) -> Text:
+def _panel_sentence(results: Results) -> Text:
     panel = ["physicians who are not all named"] if results.has_unnamed else results.panel
     groups = {"Panel:": panel, "Reference:": results.reference}
     groups |= {"Judges:": () if results.comparisons else results.judges}

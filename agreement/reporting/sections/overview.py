@@ -1,180 +1,155 @@
-"""The main text's one figure and one table, for each kind of study."""
+"""The main figure and the main table."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
 
 from agreement.comparison import Comparison
-from agreement.core import Estimate
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, joined, text
-from agreement.reporting.figures.forest import verdict_forest
-from agreement.reporting.figures.overview import estimates_forest, grid_figure, judges_forest
-from agreement.reporting.sections import wording
-from agreement.reporting.sections.analysis import comparison, panel
+from agreement.reporting.figures.forest import Mark, Row, forest_figures
+from agreement.reporting.sections import cautions, wording
+from agreement.reporting.sections.analysis import panel
 from agreement.reporting.sections.analysis.design import study_flow
+from agreement.reporting.sections.comparison_table import Groups, comparison_table
 from agreement.reporting.sections.protocols.vote_findings import leaderboard
-from agreement.study import Panel, Results
+from agreement.study import Results
 
-_MOST_ROWS = 34
-_MOST_COLUMNS = 6
-
-
-@dataclass(frozen=True)
-class _Grid:
-    """Criteria by judges, or judges by criteria if only that fits a page."""
-
-    corner: str
-    rows: list[str]
-    columns: list[str]
-    cells: Mapping[tuple[str, str], Comparison]
-    cut: str
-
-    @classmethod
-    def of(cls, results: Results) -> "_Grid":
-        cells = {
-            (task, judge): one
-            for task, analysis in results.analyses.items()
-            for judge, one in analysis.comparisons.items()
-            if one.judge.n_items
-        }
-        tasks, judges = list(results.analyses), list(results.judges)
-        if len(judges) > _MOST_COLUMNS >= len(tasks):
-            return cls(
-                "Judge", judges, tasks, {(judge, task): one for (task, judge), one in cells.items()}, ""
-            )
-        cut = f"Shown are the first {_MOST_COLUMNS} of {len(judges)} judges; the supplement has all."
-        shown = judges[:_MOST_COLUMNS]
-        cells = {key: one for key, one in cells.items() if key[1] in shown}
-        return cls(results.split_by.capitalize(), tasks, shown, cells, cut * (len(judges) > len(shown)))
+_OWN, _DIFFERENCE, _BIAS = "Agreement", "Difference", "Bias"
 
 
-def overview_figure(results: Results) -> list[Figure]:
-    measured, ci = [one for one in results.comparisons if one.judge.n_items], wording.ci(results)
+def _groups(results: Results) -> Groups:
+    """A row for each judge; or for each criterion, under its judge."""
+    if not results.split_by:
+        return {"": {comparison.name: comparison for comparison in results.comparisons}}
+    return {judge: own for judge in results.judges if (own := wording.of_judge(judge, results))}
+
+
+def overview_figures(results: Results) -> list[Figure]:
+    measured = [comparison for comparison in results.comparisons if comparison.judge.n_items]
     if not measured:
-        return leaderboard(results) or _panel_figure(results)
-    metric = wording.capitalised(wording.metric_names(measured))
-    standard = wording.standard(one.design for one in results.analyses.values())
-    if results.split_by:
-        grid = _Grid.of(results)
-        bias = " Beside each line is the bias, in bold where it is beyond its limit."
-        caption = f"Each judge's agreement with {standard}, with its {ci}."
-        caption += bias * any(not math.isnan(one.bias.value) for one in measured)
-        draw = partial(grid_figure, grid.rows, grid.columns, grid.cells, metric)
-        return [Figure("verdicts", joined([caption, grid.cut], " "), draw)] if grid.cells else []
-    (analysis,) = results.analyses.values()
-    judged = wording.judged(analysis)
-    shown = (judged or measured)[:_MOST_ROWS]
-    cut = f" Shown are the first {len(shown)} judges." * (len(judged or measured) > len(shown))
-    if not judged:
-        draw = partial(judges_forest, shown, metric, wording.direction(analysis.design))
-        together = ", on the left simultaneous" * any(
-            one.simultaneous and one.target_verdict for one in shown
+        return leaderboard(results) or _panel_figures(results)
+    metric, designs = wording.metric_names(measured), [task.design for task in results.analyses.values()]
+    judged = [comparison for comparison in measured if comparison.verdict]
+    alone = [comparison for comparison in measured if not comparison.verdict]
+    caption: list[Text] = []
+    if alone:
+        target = "; the shaded range meets the target" if any(row.target_verdict for row in alone) else ""
+        caption.append(f"Agreement: each judge's {metric} with {wording.standard(designs)}{target}.")
+    if judged:
+        said = "Difference: each judge's {} with a physician, against that between physicians; above 0 favours the "
+        said += (
+            "judge. Agreement is non-inferior if the whole line lies in the shaded range, which begins at {}."
         )
-        return [Figure("verdicts", f"Each judge against {standard}. Lines are {ci}s{together}.{cut}", draw)]
-    said = (
-        "Left: agreement with a single physician, on the same items. Right: the difference. Agreement is "
-        f"non-inferior if the whole line lies right of the dashed margin. Lines are {ci}s",
-        ", on the right simultaneous over the exploratory judges" * any(one.simultaneous for one in shown),
-        ".",
-        " Brackets name the conditions that decided a verdict."
-        if any(map(wording.decided_by, shown))
-        else "",
-        " A hollow mark has a caution, or an unmet target." if any(map(wording.is_qualified, shown)) else "",
-        cut,
+        caption.append(text(said, metric, numbers.exact(judged[0].checks["limit"]["agreement"])))
+    if any(not math.isnan(comparison.bias.value) for comparison in measured):
+        has_limit = any(not math.isnan(comparison.bias_limit) for comparison in measured)
+        limit = "; the dot must lie in the shaded range, which ends at the limit" if has_limit else ""
+        caption.append(f"Bias: the judge's mean score minus {wording.whose_scores(designs)}{limit}.")
+    caption += [f"Lines are {wording.ci(results)}s.", _adjustments(results)]
+    axis_labels = {
+        _OWN: wording.capitalised(metric),
+        _DIFFERENCE: f"Judge's advantage\n({metric})",
+        _BIAS: f"Mean difference\n({'proportion' if all(design.is_yes_no for design in designs) else 'points'})",
+    }
+    groups = {
+        heading: [_row(label, comparison, results) for label, comparison in group.items()]
+        for heading, group in _groups(results).items()
+    }
+    return forest_figures("verdicts", joined(caption, " "), axis_labels, groups)
+
+
+def _row(label: str, comparison: Comparison, results: Results) -> Row:
+    marks = {_BIAS: [Mark(comparison.bias, (-comparison.bias_limit, comparison.bias_limit))]}
+    if comparison.verdict:
+        marks[_DIFFERENCE] = [Mark(comparison.difference, (-comparison.margin, math.inf))]
+    elif comparison.target is None or not comparison.target_verdict:
+        marks[_OWN] = [Mark(comparison.judge)]
+    else:
+        details = (
+            task.judges[comparison.name]
+            for task in results.analyses.values()
+            if comparison.name in task.judges
+        )
+        is_rising = next(details).definition.higher_is_better
+        met = (comparison.target, math.inf) if is_rising else (-math.inf, comparison.target)
+        marks[_OWN] = [Mark(wording.own_figure(comparison)[0], met)]
+    outcome = wording.outcome(comparison)
+    badge = wording.verdict_badge(outcome, cautions.is_qualified(comparison, results))
+    return Row(label, marks, badge if outcome or wording.is_withheld(comparison) else None)
+
+
+def _adjustments(results: Results) -> str:
+    """Say which intervals are wider than plain ones."""
+    decided = [comparison for comparison in results.comparisons if wording.outcome(comparison)]
+    over = []
+    if len({row.name for row in decided if row.simultaneous and row.exploratory}) > 1:
+        over.append("the other judges" if results.choices["primary"].declared else "judges")
+    if results.split_by and results.choices["simultaneous"].value:
+        over.append(wording.kinds(results))
+    if any(row.look for row in decided):
+        over.append("planned analyses")
+    which = "of the differences" if any(row.verdict for row in decided) else "held against the target"
+    return (
+        f"The intervals {which} are adjusted for the number of {' and '.join(over)}."
+        if decided and over
+        else ""
     )
-    return [Figure("verdicts", said, partial(verdict_forest, shown, metric))]
 
 
-def _panels(results: Results) -> dict[str, Panel]:
-    return {name: one.panel for name, one in results.analyses.items() if one.panel}
-
-
-def _panel_figure(results: Results) -> list[Figure]:
-    estimates: dict[str, Estimate] = {}
-    labels: dict[str, None] = {}
-    for name, one in _panels(results).items():
-        if results.split_by:
-            estimates[name], labels[one.metrics[one.main].label] = one.coefficients[one.main], None
-        else:
-            keys = [
-                key
-                for key, metric in one.metrics.items()
-                if metric.kappa_like and one.coefficients[key].n_items
-            ]
-            estimates = {wording.capitalised(one.metrics[key].label): one.coefficients[key] for key in keys}
-    label = wording.capitalised(" or ".join(labels)) or "Agreement beyond chance"
+def _panel_figures(results: Results) -> list[Figure]:
+    """A row for each criterion, or if there is only one, for each coefficient."""
+    rows = []
+    for task, analysis in wording.by_task(results).items():
+        if found := analysis.panel:
+            comparable = [key for key, metric in found.metrics.items() if metric.kappa_like]
+            for key in [found.main] if task else comparable:
+                label = task or wording.capitalised(found.metrics[key].label)
+                rows += (
+                    [Row(label, {_OWN: [Mark(found.coefficients[key])]})]
+                    if found.coefficients[key].n_items
+                    else []
+                )
+    labels = dict.fromkeys(found.metrics[found.main].label for found in results.panels)
+    axis_label = wording.capitalised(" or ".join(labels)) if results.split_by else "Agreement beyond chance"
     caption = f"Agreement between physicians. Lines are {wording.ci(results)}s."
-    return [Figure("panel", caption, partial(estimates_forest, estimates, label))] if estimates else []
+    return forest_figures("panel", caption, {_OWN: axis_label}, {"": rows})
 
 
 def overview_section(results: Results) -> Section:
-    return Section("The ratings and their agreement", [Paragraph(study_flow(results)), *_table(results)])
+    blocks: list[Block] = [Paragraph(study_flow(results))]
+    if results.comparisons:
+        blocks.append(_verdicts_table(results))
+    elif results.panels:
+        blocks.append(
+            _panels_table(results)
+            if results.split_by
+            else panel.coefficients_table(results.panels[0], results)
+        )
+    return Section("The ratings and their agreement", blocks)
 
 
-def _table(results: Results) -> list[Block]:
-    analyses, ci = results.analyses, wording.ci(results)
-    if not results.split_by:
-        (analysis,) = analyses.values()
-        if analysis.comparisons:
-            return [comparison.verdicts_table(analysis, results)]
-        return [panel.coefficients_table(analysis.panel, results)] if analysis.panel else []
-    if not (shown := results.comparisons):
-        return [_panels_table(results)] if results.panels else []
-    designs = [one.design for one in analyses.values()]
-    about = f"{wording.capitalised(wording.metric_names(shown))} with {wording.standard(designs)}"
-    if len(results.judges) == 1:
-        rows = {task: one for task, analysis in analyses.items() for one in analysis.comparisons.values()}
-        caption = text("{}, and bias, of {} ({}).", about, results.judges[0], ci)
-        first, note = results.split_by.capitalize(), comparison.margin_note(shown)
-        return [comparison.comparisons_table(caption, first, {"": rows}, designs, note)]
-    grid = _Grid.of(results)
-    cells = [[row, *(_cell(grid.cells.get((row, column))) for column in grid.columns)] for row in grid.rows]
-    notes = [
-        "In square brackets: the same between physicians, on the same items."
-        * any(one.verdict for one in shown),
-        comparison.bias_note(shown, designs),
-        "* With a caution." * any(one.cautions for one in shown),
-        grid.cut,
-        "The supplement has the intervals.",
-    ]
-    return [Table(f"{about}, then bias.", [grid.corner, *grid.columns], cells, joined(notes, " "), "l")]
-
-
-def _cell(one: Comparison | None) -> Text:
-    if one is None:
-        return comparison.NONE
-    digits, outcome = numbers.shared_digits(one.judge, one.panel), wording.outcome(one)
-    bias = text(
-        "; {}{}",
-        numbers.number(one.bias.value, numbers.digits_for(one.bias), signed=True),
-        "†" * one.bias_flagged,
-    )
-    return (
-        numbers.number(one.judge.value, digits),
-        text(" [{}]", numbers.number(one.panel.value, digits)) if one.verdict else "",
-        "" if math.isnan(one.bias.value) else bias,
-        (" ", wording.verdict_badge(outcome, bool(one.cautions))) if outcome else "",
-        "*" * bool(one.cautions),
-    )
+def _verdicts_table(results: Results) -> Table:
+    shown = results.comparisons
+    whom = wording.standard(task.design for task in results.analyses.values())
+    bias = ", and bias" if any(not math.isnan(comparison.bias.value) for comparison in shown) else ""
+    caption = f"Agreement ({wording.metric_names(shown)}) with {whom}{bias}, with {wording.ci(results)}s."
+    note: list[Text] = [_adjustments(results)]
+    if judged := next((comparison for comparison in shown if comparison.verdict), None):
+        said = (
+            "Both agreements use the same items; a difference above 0 favours the judge. Verdicts are at {}."
+        )
+        note.insert(0, text(said, wording.margin_phrase(judged)))
+    corner = (results.split_by or "judge").capitalize()
+    return comparison_table(caption, corner, _groups(results), results, joined(note, " "))
 
 
 def _panels_table(results: Results) -> Table:
-    rows: list[list[Text]] = [
-        [
-            name,
-            wording.capitalised(one.metrics[one.main].label),
-            numbers.cell(one.coefficients[one.main], panel.DIGITS, percent=one.metrics[one.main].is_share),
-            numbers.count(one.coefficients[one.main].n_items),
-        ]
-        for name, one in _panels(results).items()
-    ]
+    rows: list[list[Text]] = []
+    for task, analysis in results.analyses.items():
+        if found := analysis.panel:
+            metric, estimate = found.metrics[found.main], found.coefficients[found.main]
+            cell = numbers.cell(estimate, percent=metric.is_share)
+            rows.append([task, wording.capitalised(metric.label), cell, numbers.count(estimate.n_items)])
     header = [results.split_by.capitalize(), "Measure", f"Estimate ({wording.ci(results)})", "Items"]
-    lacking = [name for name, one in results.analyses.items() if one.panel is None]
-    note = (
-        text("No item has two physicians' scores on {}.", wording.on_tasks(lacking, results))
-        if lacking
-        else ""
-    )
+    lacking = [task for task, analysis in results.analyses.items() if analysis.panel is None]
+    note = text("No item has two physicians' scores{}.", wording.where(lacking, results)) if lacking else ""
     return Table("Agreement between physicians.", header, rows, note, "llr")

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
 from agreement.comparison import Comparison
-from agreement.core import Estimate, Note, listed, with_code, without_code
+from agreement.core import Bounded, Estimate, Note, listed, with_code, without_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Bullets, Text, Tone, joined, text
 from agreement.study import REFUSALS, Design, Results, Task
@@ -17,14 +18,14 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(["inferior", "below", "target missed"], "bad"),
 }
 _TARGETS = {
-    "met": ("meets", "met"),
-    "missed": ("misses", "missed"),
-    "inconclusive": ("may or may not meet", "was not shown to meet or to miss"),
+    "met": "meets",
+    "missed": "misses",
+    "inconclusive": "may or may not meet",
 }
 BY_POSITION = "Items are numbered in the order of the ratings. The adjudication worksheet has their ids."
 _GRAVITY = ("good", "unsure", "bad")
 _MOST_PHYSICIANS = 30
-_FEW_TASKS = 8
+_FEW_TASKS, _MOST_LISTED = 8, 3
 
 
 def capitalised(words: str) -> str:
@@ -56,6 +57,61 @@ def on_tasks(tasks: Sequence[str], results: Results, most: int | None = None) ->
     if most is None:
         most = 3 if len(results.analyses) <= _FEW_TASKS else 0
     return names(tasks, most) if len(tasks) <= most else f"{len(tasks)} {kinds(results, len(tasks))}"
+
+
+def where(tasks: Sequence[str], results: Results, most: int | None = None) -> Text:
+    """Say " on accuracy and safety", or nothing in a study that is not split."""
+    return (" on ", on_tasks(tasks, results, most)) if results.split_by else ""
+
+
+def by_task(results: Results) -> dict[str, Task]:
+    """The one task of a study that is not split has the empty name."""
+    return {task.name: task for task in results.analyses.values()}
+
+
+def of_judge(judge: str, results: Results) -> dict[str, Comparison]:
+    return {
+        name: task.comparisons[judge] for name, task in by_task(results).items() if judge in task.comparisons
+    }
+
+
+def numbered(rater: str, results: Results) -> str:
+    """A manuscript gives physicians by number. Any other name stays."""
+    if rater not in results.panel:
+        return rater
+    return f"physician {results.panel.index(rater) + 1}" if len(results.panel) > 1 else "the physician"
+
+
+def tensed(past: bool, template: str, *parts: Text) -> Text:
+    """Fill a template in which each verb is written as ``[is|was]``. The drafts are in the past tense."""
+    return text(re.sub(r"\[(.*?)\|(.*?)\]", r"\2" if past else r"\1", template), *parts)
+
+
+def across(
+    estimates: Mapping[str, Bounded],
+    past: bool = False,
+    cite: Callable[[str], Text] | None = None,
+    link: str = "on",
+    **style: bool,
+) -> Text:
+    """State estimates with their intervals: each of a few, and the lowest and highest of more.
+
+    The keys name the tasks. `cite` takes a key, and is needed for anything but an `Estimate`.
+    """
+
+    def stated(name: str) -> Text:
+        cited = cite(name) if cite else numbers.cited(cast(Estimate, estimates[name]), **style)
+        return (cited, f" {link} {name}" if name else "")
+
+    known = [name for name, estimate in estimates.items() if not math.isnan(estimate.value)]
+    if not known:
+        return tensed(past, "[is|was] undefined")
+    lacking = [name for name in estimates if name not in known]
+    undefined = tensed(past, ", and [is|was] undefined {} {}", link, names(lacking, 3)) if lacking else ""
+    if len(known) <= _MOST_LISTED:
+        return tensed(past, "[is|was] {}{}", joined(map(stated, known), last=" and "), undefined)
+    known.sort(key=lambda name: estimates[name].value)
+    return tensed(past, "[ranges|ranged] from {} to {}{}", stated(known[0]), stated(known[-1]), undefined)
 
 
 def once_each(notes: Mapping[str, Sequence[Note]], results: Results) -> Iterator[Text]:
@@ -102,11 +158,6 @@ def outcome(comparison: Comparison) -> str | None:
     return max(outcomes, key=lambda said: _GRAVITY.index(_TONES.get(said, "unsure")), default=None)
 
 
-def is_qualified(comparison: Comparison) -> bool:
-    """Whether the verdict comes with a caution, or with a target that is not met."""
-    return bool(comparison.cautions) or comparison.target_verdict not in (None, "met")
-
-
 def is_withheld(comparison: Comparison) -> bool:
     """Whether a verdict was refused, because of how items were chosen or an undeclared scale."""
     is_refused = bool(comparison.agreement_verdict or with_code(comparison.notes, *REFUSALS))
@@ -118,9 +169,15 @@ def rests_on_agreement(comparison: Comparison) -> bool:
     return set(comparison.decided_by) <= {"agreement", "above-chance"}
 
 
-def decided_by(comparison: Comparison) -> str:
-    """Name the conditions that decided a verdict, for a table or a figure, unless that is agreement alone."""
-    return "" if comparison.decided_by == ("agreement",) else ", ".join(comparison.decided_by)
+def agreement_reason(comparison: Comparison) -> str:
+    """Say why the test on agreement was not passed."""
+    if math.isnan(comparison.difference.low):
+        return "no interval"
+    return (
+        "shortfall beyond the margin"
+        if comparison.agreement_verdict == "inferior"
+        else "interval crosses the margin"
+    )
 
 
 def target_reason(comparison: Comparison) -> str:
@@ -130,13 +187,11 @@ def target_reason(comparison: Comparison) -> str:
     return "" if is_plain else reason
 
 
-def target_phrase(comparison: Comparison, past: bool = False) -> Text:
+def target_phrase(comparison: Comparison) -> Text:
     """Say "meets the target of 0.70"."""
     if comparison.target is None or comparison.target_verdict is None:
         return ""
-    return text(
-        "{} the target of {}", _TARGETS[comparison.target_verdict][past], numbers.exact(comparison.target)
-    )
+    return text("{} the target of {}", _TARGETS[comparison.target_verdict], numbers.exact(comparison.target))
 
 
 def own_figure(comparison: Comparison) -> tuple[Estimate, int]:
@@ -174,24 +229,20 @@ def whose_scores(designs: Iterable[Design]) -> str:
     return "the physician's" if all(one.has_one_physician for one in designs) else "the physicians'"
 
 
-def flag_words(comparison: Comparison) -> str:
-    """Say "lenient", "strict" or "biased (it says unsafe more often)"."""
-    return f"biased (it {comparison.leaning})" if comparison.bias_flag == "biased" else comparison.bias_flag
-
-
 def metric_names(comparisons: Iterable[Comparison]) -> str:
     return " or ".join(dict.fromkeys(one.metric_label for one in comparisons))
 
 
-def p_value(comparison: Comparison, in_prose: bool = False) -> Text:
-    return numbers.p_value(comparison.p_value, (1 - comparison.difference.confidence_level) / 2, in_prose)
+def alpha(comparison: Comparison) -> float:
+    """The one-sided significance level."""
+    return (1 - comparison.difference.confidence_level) / 2
 
 
 def p_phrase(comparison: Comparison) -> Text:
     """Say "p = 0.031 for non-inferiority", or nothing if there is no interval."""
-    return (
-        "" if math.isnan(comparison.p_value) else text("p {} for non-inferiority", p_value(comparison, True))
-    )
+    if math.isnan(comparison.p_value):
+        return ""
+    return text("p {} for non-inferiority", numbers.p_value(comparison.p_value, alpha(comparison), True))
 
 
 def busiest(n_items: Mapping[str, int]) -> tuple[set[str], str]:
@@ -223,8 +274,10 @@ def gap_phrase(comparison: Comparison, simultaneous: bool) -> Text:
     )
 
 
-def size_phrase(estimate: Estimate) -> Text:
-    return text("{} in {}", numbers.count(estimate.n_items, "item"), numbers.count(estimate.n_cases, "case"))
+def size_phrase(sized: Estimate | Design | Results) -> Text:
+    """Say "100 items in 20 cases", or just "100 items" if each is a case."""
+    cases = (" in ", numbers.count(sized.n_cases, "case")) if sized.n_cases != sized.n_items else ""
+    return (numbers.count(sized.n_items, "item"), cases)
 
 
 def bias_digits(comparison: Comparison) -> int:
@@ -234,12 +287,30 @@ def bias_digits(comparison: Comparison) -> int:
     return numbers.digits_for(numbers.Bounds(size, size, size), numbers.digits_for(comparison.bias), limit)
 
 
-def bias_phrase(comparison: Comparison, design: Design, verb: str) -> Text:
-    """Say "Its bias is +0.60 points (95% CI +0.53 to +0.67)"."""
+def bias_subject(design: Design) -> str:
+    return (
+        f"Its bias in the proportion of items scored {design.top_level}" if design.is_yes_no else "Its bias"
+    )
+
+
+def bias_limit(comparison: Comparison) -> Text:
+    return numbers.number(comparison.checks["limit"]["bias"], bias_digits(comparison))
+
+
+def bias_limit_rule(results: Results) -> str:
+    if len(results.panel) < 2 and not results.has_unnamed:
+        return f"0.25 SD of {whose_scores(task.design for task in results.analyses.values())} scores"
+    return "the largest bias among the physicians, and at least 0.25 SD of their scores"
+
+
+def bias_cited(comparison: Comparison, design: Design, with_limit: bool = False) -> Text:
+    """Say "+0.60 points (95% CI +0.53 to +0.67; limit ±0.37)"."""
     bias, digits = comparison.bias, bias_digits(comparison)
-    value = numbers.number(bias.value, digits, signed=True)
-    unit = f"in the share of items scored {design.top_level}" if design.is_yes_no else "points"
-    return text("Its bias {} {} {} ({})", verb, value, unit, numbers.interval(bias, digits, signed=True))
+    limit = (
+        ("; limit ±", bias_limit(comparison)) if with_limit and not math.isnan(comparison.bias_limit) else ""
+    )
+    value, unit = numbers.number(bias.value, digits, signed=True), "" if design.is_yes_no else " points"
+    return text("{}{} ({}{})", value, unit, numbers.interval(bias, digits, signed=True), limit)
 
 
 def scale_phrase(design: Design, in_table: bool = False) -> str:
@@ -263,7 +334,7 @@ def scale_phrase(design: Design, in_table: bool = False) -> str:
 
 def bias_unit(design: Design) -> str:
     if design.is_yes_no:
-        return f"the difference in the share of items scored {design.top_level}"
+        return f"the difference in the proportion of items scored {design.top_level}"
     return "the mean difference in points"
 
 

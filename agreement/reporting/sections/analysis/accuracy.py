@@ -58,7 +58,7 @@ def _own_cutoff(results: Results, verb: str) -> str:
     return f" For {whose} it {verb} {_score(choice.value)} or more." if choice.declared else ""
 
 
-def accuracy_sentence(one: Accuracy) -> Text:
+def accuracy_sentence(one: Accuracy, results: Results) -> Text:
     """The figures that a reader looks for first."""
     rates = [
         text("{} was {}", rate.name, numbers.cited(rate, percent=True))
@@ -72,7 +72,7 @@ def accuracy_sentence(one: Accuracy) -> Text:
     )
     return text(
         "Against {}, with a score of {} as positive, {}.{}",
-        one.standard,
+        wording.numbered(one.standard, results),
         one.positive,
         joined(filter(None, [*rates, auc]), last=" and "),
         ties if one.n_ties else "",
@@ -167,7 +167,7 @@ def _methods(judges: Sequence[Accuracy], results: Results) -> Iterator[Text]:
     yield text(
         "With a score of {} as positive, accuracy against {} was described by {}the area under the ROC curve ({}).{}",
         first.positive,
-        first.standard,
+        wording.numbered(first.standard, results),
         rates if any(one.counts for one in judges) else "",
         references.HANLEY,
         _own_cutoff(results, "was"),

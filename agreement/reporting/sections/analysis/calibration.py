@@ -3,7 +3,7 @@
 from typing import Any
 
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.document import Block, Paragraph, Section, Table, Text, text
 from agreement.reporting.sections import cautions, wording
 from agreement.study import Results, Task
 
@@ -24,9 +24,8 @@ def calibration_section(analysis: Task, results: Results) -> Section | None:
         label = wording.capitalised(analysis.metric_label)
         rows = [_row(row, row[0] == judge) for row in calibration.versions.itertuples()]
         header = ["Version", "Items", f"{label} with a physician", "Change", "Bias", "Verdict"]
-        legend = cautions.legend(code for row in calibration.versions.itertuples() for code in _codes(row))
         caption = text("{} on held-out cases ({}).", judge, wording.ci(results))
-        blocks.append(Table(caption, header, rows, joined([_NOTE, legend], " "), "lrrrrl"))
+        blocks.append(Table(caption, header, rows, _NOTE, "lrrrrl"))
     method = "Recalibrated and tuned judges were compared with the original on held-out cases, by paired differences."
     return Section("Before and after calibration", blocks, [method]) if blocks else None
 

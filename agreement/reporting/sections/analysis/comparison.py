@@ -1,7 +1,7 @@
 """Each judge against the panel, in full."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 
 from agreement.comparison import Comparison
 from agreement.core import Note, with_code
@@ -10,20 +10,27 @@ from agreement.reporting.document import Block, Bullets, Paragraph, Section, Tab
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.analysis.better_judge import between_judges, between_judges_method
 from agreement.reporting.sections.analysis.checks import checks_table
+from agreement.reporting.sections.comparison_table import comparison_table
 from agreement.reporting.sections.protocols.tables import SAID_ELSEWHERE
 from agreement.study import Design, Results, Task
 
-NONE = "–"
-
 
 def comparison_section(analysis: Task, results: Results) -> Section | None:
-    """With one task, the table of verdicts is in the main text."""
     if not analysis.comparisons:
         return None
-    blocks: list[Block] = [verdicts_table(analysis, results)] if results.split_by else []
+    blocks: list[Block] = []
     shared = cautions.sharing(analysis.comparisons)
     if shared and not cautions.fit_the_first_screen(results):
         blocks.append(Bullets(list(cautions.listing(analysis.comparisons)), "warning"))
+    if tests := [
+        text("{} for {}", numbers.p_value(one.p_value, wording.alpha(one)), one.name)
+        for one in wording.judged(analysis)
+        if not math.isnan(one.p_value)
+    ]:
+        said_of = joined(tests, last=" and ")
+        blocks.append(
+            Paragraph(text("The one-sided p value for non-inferiority of agreement is {}.", said_of), "note")
+        )
     margins = [
         text("{} for {}", numbers.number(one.smallest_margin, 3), name)
         for name, one in analysis.judges.items()
@@ -63,136 +70,8 @@ def _without_the_lacking_baseline(one: Comparison) -> list[Note]:
     return [note for note in one.notes if note not in with_code(one.difference.notes, "undefined")]
 
 
-def _columns(
-    shown: Sequence[Comparison], designs: Sequence[Design]
-) -> dict[str, Callable[[Comparison], Text]]:
-    """Return the heading and the cell of each column that has something to say."""
-
-    def beside(side: str) -> Callable[[Comparison], Text]:
-        return lambda one: numbers.cell(getattr(one, side), wording.verdict_digits(one))
-
-    def agreement(one: Comparison) -> Text:
-        return beside("judge")(one) if one.verdict else numbers.cell(*wording.own_figure(one))
-
-    def bias(one: Comparison) -> Text:
-        return (
-            NONE
-            if math.isnan(one.bias.value)
-            else (numbers.cell(one.bias, wording.bias_digits(one), signed=True), "†" * one.bias_flagged)
-        )
-
-    def verdict(one: Comparison) -> Text:
-        badge = wording.verdict_badge(one.verdict, wording.is_qualified(one))
-        if deciding := wording.decided_by(one):
-            return (badge, f" ({deciding})")
-        return (badge, f" caution: {', '.join(cautions.codes_of(one))}" if one.cautions else "")
-
-    def target(one: Comparison) -> Text:
-        figure = (
-            (numbers.cell(*wording.own_figure(one)), " ") if one.verdict and one.overall != one.judge else ""
-        )
-        return (figure, wording.verdict_badge(wording.target_outcome(one), bool(one.cautions)))
-
-    has_verdict, has_reference = any(one.verdict for one in shown), all(one.standard for one in designs)
-    columns: list[tuple[str, Callable[[Comparison], Text], bool]] = [
-        ("Items", lambda one: numbers.count(one.judge.n_items), not has_verdict),
-        ("With the reference" if has_reference else "With a physician", agreement, True),
-        ("Between physicians", beside("panel"), has_verdict),
-        (
-            "Difference",
-            lambda one: numbers.cell(one.difference, wording.verdict_digits(one), signed=True),
-            has_verdict,
-        ),
-        ("Bias", bias, any(not math.isnan(one.bias.value) for one in shown)),
-        ("p", wording.p_value, has_verdict),
-        ("Verdict", verdict, has_verdict),
-        ("Target", target, any(one.target_verdict for one in shown)),
-        (
-            "Cautions",
-            lambda one: ", ".join(cautions.codes_of(one)) or "none",
-            not has_verdict and any(one.cautions for one in shown),
-        ),
-    ]
-    return {heading: cell for heading, cell, is_shown in columns if is_shown}
-
-
-def comparisons_table(
-    caption: Text,
-    first: str,
-    groups: Mapping[str, Mapping[str, Comparison]],
-    designs: Sequence[Design],
-    note: Text,
-) -> Table:
-    shown = [one for group in groups.values() for one in group.values()]
-    columns, rows = _columns(shown, designs), list[Sequence[Text]]()
-    is_mixed = len({one.metric_label for one in shown}) > 1
-    for group, comparisons in groups.items():
-        rows += [[group]] * bool(group)
-        rows += [
-            [(name, f" ({one.metric_label})" * is_mixed), *(cell(one) for cell in columns.values())]
-            for name, one in comparisons.items()
-        ]
-    notes = [
-        note,
-        "p is one-sided, for non-inferiority of agreement alone." * ("p" in columns),
-        bias_note(shown, designs),
-        "The target is held against all graded items, singly graded ones too."
-        * ("Target" in columns and "p" in columns),
-    ]
-    align = "".join("l" if heading in ("Verdict", "Target", "Cautions") else "r" for heading in columns)
-    return Table(caption, [first, *columns], rows, joined(notes, " "), f"l{align}")
-
-
-def bias_note(shown: Sequence[Comparison], designs: Sequence[Design]) -> str:
-    ordered = [one for one in designs if one.scale.has_order]
-    if all(math.isnan(one.bias.value) for one in shown):
-        return ""
-    units = {wording.bias_unit(one) for one in ordered}
-    directions = {wording.direction(one) for one in ordered}
-    unit = (
-        units.pop()
-        if len(units) == 1
-        else "the mean difference in points, or in the share of the higher of two scores"
-    )
-    above = f"; above 0 is {min(directions)}" if len(directions) == 1 else ""
-    if directions == {"lenient", "strict"}:
-        above = "; above 0 is lenient, or strict where a high score is worse"
-    whose = wording.whose_scores(designs)
-    flagged = " † Beyond the limit for bias." * any(one.bias_flagged for one in shown)
-    items = wording.items_of_bias(shown, designs)
-    return f"Bias is {unit}, the judge's less {whose}{items}{above}.{flagged}"
-
-
-def margin_note(shown: Sequence[Comparison]) -> Text:
-    judged = [one for one in shown if one.verdict]
-    note = [
-        text("Verdicts are at {}; a positive difference favours the judge.", wording.margin_phrase(judged[0]))
-        if judged
-        else "",
-        "Intervals behind exploratory verdicts are simultaneous"
-        + ", and p values adjusted alike." * bool(judged)
-        + "." * (not judged)
-        if any(one.simultaneous and one.exploratory and wording.outcome(one) for one in shown)
-        else "",
-        "Intervals and p values are repeated ones, which hold over all looks."
-        if any(one.look for one in shown)
-        else "",
-    ]
-    return joined(note, " ")
-
-
 def _single(design: Design) -> str:
     return "the reference" if design.standard else "a single physician"
-
-
-def verdicts_table(analysis: Task, results: Results) -> Table:
-    shown = list(analysis.comparisons.values())
-    bias = ", and bias" * any(not math.isnan(one.bias.value) for one in shown)
-    metric = wording.capitalised(wording.metric_names(shown))
-    caption = f"{metric} with {_single(analysis.design)}{bias} ({wording.ci(results)})."
-    return comparisons_table(
-        caption, "Judge", {"": analysis.comparisons}, [analysis.design], margin_note(shown)
-    )
 
 
 def _without_each(analysis: Task, results: Results) -> Iterator[Block]:
@@ -210,7 +89,7 @@ def _without_each(analysis: Task, results: Results) -> Iterator[Block]:
                     physician,
                     numbers.count(rest.difference.n_items),
                     numbers.cell(rest.difference, digits, signed=True),
-                    wording.verdict_badge(rest.verdict, wording.is_qualified(whole)),
+                    wording.verdict_badge(rest.verdict, cautions.is_qualified(whole, results)),
                 ]
             )
     is_cut = any(len(shown.get(one.name, ())) < one.panel.n_raters for one in wording.judged(analysis))
@@ -269,16 +148,7 @@ def _subgroups(analysis: Task, results: Results) -> Iterator[Block]:
         by = results.choices["by"].value
         caption = text("The same comparison by {} ({}).", by, wording.ci(results))
         note = "Exploratory: these intervals are not adjusted for the number of subgroups or judges."
-        if any(
-            math.isnan(one.difference.value if one.verdict else one.judge.value)
-            for own in groups.values()
-            for one in own.values()
-        ):
-            note += " Agreement is undefined where the raters gave one and the same score throughout."
-        yield comparisons_table(caption, wording.capitalised(by), groups, [analysis.design], note)
-        codes = (code for own in groups.values() for one in own.values() for code in cautions.codes_of(one))
-        if legend := cautions.legend(codes):
-            yield Paragraph(legend, "note")
+        yield comparison_table(caption, wording.capitalised(by), groups, results, note)
 
 
 def _cutoff(analysis: Task, results: Results) -> Iterator[Block]:

@@ -110,9 +110,8 @@ def study_flow(results: Results) -> Text:
 
 def flow_sentence(design: Design) -> Text:
     size = text(
-        "{}{} had {} on {}.",
-        numbers.count(design.n_items, "item"),
-        (" in ", numbers.count(design.n_cases, "case")) if design.n_cases != design.n_items else "",
+        "{} had {} on {}.",
+        wording.size_phrase(design),
         "votes" if design.is_vote else "scores",
         wording.scale_phrase(design),
     )

@@ -7,7 +7,7 @@ from functools import partial
 from agreement.core import with_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Figure, Paragraph, Table, Text, joined, text
-from agreement.reporting.figures.placement import outside_figure
+from agreement.reporting.figures.outside import outside_figure
 from agreement.reporting.figures.protocols import label_of
 from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
@@ -32,7 +32,7 @@ def range_name(model: Model) -> str:
     return f"{100 * model.confidence_level:g}% range"
 
 
-def outside_sentence(model: Model, design: Design, judges: Sequence[str]) -> Text:
+def _outside_sentence(model: Model, design: Design, judges: Sequence[str]) -> Text:
     if not (shares := shares_outside(model, judges)):
         return ""
     return text(
@@ -55,7 +55,7 @@ def item_blocks(task: str, model: Model, design: Design, judges: Sequence[str]) 
 
 
 def _shares(task: str, model: Model, design: Design, shares: Mapping[str, float]) -> Iterator[Block]:
-    yield Paragraph(outside_sentence(model, design, list(shares)))
+    yield Paragraph(_outside_sentence(model, design, list(shares)))
     caption = (
         f"The share of items on which a score lay outside the {range_name(model)} of another physician's. The shares "
         "describe these items, by their weights if they have any, and have no intervals. A judge's range rests on "

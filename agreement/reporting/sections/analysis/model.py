@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from agreement.bayes import SURE, Placement, Standing
 from agreement.core import without_code
 from agreement.reporting import document as doc
 from agreement.reporting import numbers
 from agreement.reporting.document import Block, Text, joined, text
-from agreement.reporting.figures.placement import placement_figure
 from agreement.reporting.sections import wording
 from agreement.reporting.sections.analysis.item_ranges import item_blocks
 from agreement.reporting.sections.analysis.model_methods import model_methods
-from agreement.study import Design, Model, Results, Task
+from agreement.reporting.sections.placement import UNUSABLE, placement_figures
+from agreement.study import Model, Results, Task
 
-_TITLE = "Bias and noise among the physicians"
+_TITLE = "The rater model"
 _MOST_MISFITS = 12
 _OWN_SCALE = "own scale"
-UNUSABLE = doc.Badge("unusable", "bad")
 
 
 def rows_of(table: pd.DataFrame) -> dict[Any, Any]:
@@ -42,18 +40,14 @@ def model_section(task: str, analysis: Task, results: Results) -> doc.Section | 
     judges = [name for name in results.judges if name in model.placements]
     blocks: list[Block] = [] if model.converged else [doc.Paragraph(str(model.diagnostics), "warning")]
     if model.population["usable"].all():
-        blocks.append(doc.Paragraph(range_sentence(model)))
+        blocks.append(doc.Paragraph(_range_sentence(model)))
         caption = (
-            f"Each rater in the rater model, with {credible}s. The band is where a new physician would be expected; "
-            "judges have no part in setting it."
-        )
-        blocks.append(
-            doc.Figure(
-                wording.figure_name("placement", task),
-                caption,
-                partial(placement_figure, model, judges, direction),
-            )
-        )
+            f"Physicians (squares) and judges (dots), with {credible}s. The shaded range is predicted for 95% of "
+            "physicians; judges have no part in setting it."
+        ) + (" With so few physicians, it depends mostly on the prior." if model.prior_dominated else "")
+        name = wording.figure_name("predicted-range", task)
+        figures = placement_figures(name, caption, {"": model}, results, with_range=True)
+        blocks += [replace(figure, fits_phone=False) for figure in figures]
     if judges:
         blocks.append(_placements(model, judges, credible, direction))
     blocks += [*_sensitivity(model, judges), *item_blocks(task, model, analysis.design, judges)]
@@ -68,7 +62,7 @@ def _unit(model: Model) -> str:
     return "points" if model.unit == "points" else "of the maximum"
 
 
-def range_sentence(model: Model) -> Text:
+def _range_sentence(model: Model) -> Text:
     population = rows_of(model.population)
     spread = text("a bias of {} {}", numbers.bounds(population["bias"], signed=True), _unit(model))
     if model.is_nominal:
@@ -84,60 +78,6 @@ def range_sentence(model: Model) -> Text:
             *ends,
         )
     return said
-
-
-def beyond(is_above: bool, direction: int) -> str:
-    """Say "more lenient than", or with no declared direction "above"."""
-    if not direction:
-        return "above" if is_above else "below"
-    return "more lenient than" if is_above == (direction > 0) else "stricter than"
-
-
-def _standing(seen: Standing, direction: int) -> Text:
-    """The predicted range is wide enough to hold a judge who is beyond every physician of the study."""
-    everyone = numbers.count(seen.n_physicians)
-    if 0 < seen.n_lower < seen.n_physicians:
-        return text(
-            "is above that of {} of the {} physicians observed", numbers.count(seen.n_lower), everyone
-        )
-    chance = seen.chance_above_all if seen.n_lower else seen.chance_below_all
-    return text(
-        "{} {} {} physicians observed (probability {})",
-        "is" if chance > SURE else "may be",
-        beyond(seen.n_lower > 0, direction),
-        "both" if seen.n_physicians == 2 else ("all ", everyone),
-        _chance(chance),
-    )
-
-
-def placement_sentence(one: Placement, model: Model, design: Design) -> Text:
-    if not one.usable:
-        return text("The rater model did not converge for {}, so its placement is unusable.", one.judge)
-    return joined([_figures(one, model, design), *(note.text for note in one.cautions)], " ")
-
-
-def _figures(one: Placement, model: Model, design: Design) -> Text:
-    ratio = numbers.cited(one.noise_ratio)
-    if model.is_nominal:
-        return text(
-            "The error rate of {} was {}, or {} times the average physician's.",
-            one.judge,
-            numbers.cited(one.noise),
-            ratio,
-        )
-    if math.isnan(one.bias.value):
-        said = "Once equated to the physicians' scale, the noise of {} was {} times the average physician's."
-        return text(said, one.judge, ratio)
-    bias = numbers.cited(one.bias, signed=True)
-    return text(
-        "The bias of {}{} was {}{}{}, and its noise was {} times the average physician's.",
-        one.judge,
-        f" towards {design.top_level!r}" if one.bias_towards or design.scale.words else "",
-        bias,
-        " of the maximum" * (model.unit != "points"),
-        (", which ", _standing(one.observed, design.direction)) if one.observed else "",
-        ratio,
-    )
 
 
 def _chance(share: float) -> Text:

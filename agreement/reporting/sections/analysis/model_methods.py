@@ -1,6 +1,7 @@
 """What the draft Methods say of the rater model. Every task gives the same sentences, so each is said once."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from agreement.core import with_code
 from agreement.reporting import references
@@ -10,27 +11,35 @@ from agreement.reporting.sections.analysis.item_ranges import range_name, shares
 from agreement.study import Model, Results
 
 
-def model_methods(results: Results) -> Iterator[Text]:
-    models = {task: one.model for task, one in results.analyses.items() if one.model}
+def _models(results: Results) -> dict[str, Model]:
+    return {task: one.model for task, one in results.analyses.items() if one.model}
 
-    def where(tasks: list[str]) -> Text:
-        return "" if len(tasks) == len(models) else (" on ", wording.on_tasks(tasks, results, 6))
+
+def _where(tasks: list[str], results: Results) -> Text:
+    return "" if len(tasks) == len(_models(results)) else (" on ", wording.on_tasks(tasks, results, 6))
+
+
+def main_methods(results: Results) -> Iterator[Text]:
+    models = _models(results)
+    for is_nominal in dict.fromkeys(one.is_nominal for one in models.values()):
+        yield text(
+            "Each rater's {}{} came from a Bayesian rater model ({}; {}), in which physicians alone defined the scale.",
+            "error rate" if is_nominal else "bias and noise (the size of its errors apart from bias)",
+            _where([task for task, one in models.items() if one.is_nominal == is_nominal], results),
+            references.DAWID if is_nominal else references.SAMEJIMA,
+            references.PYMC,
+        )
+
+
+def model_methods(results: Results) -> Iterator[Text]:
+    models, where = _models(results), partial(_where, results=results)
 
     def noted(code: str) -> list[str]:
         return [task for task, one in models.items() if with_code(one.notes, code)]
 
-    for is_nominal in dict.fromkeys(one.is_nominal for one in models.values()):
-        yield text(
-            "Each rater's {}{} came from a Bayesian rater model ({}; {}), in which physicians alone define the scale "
-            "and the population that judges are placed in.",
-            "error rate" if is_nominal else "bias and noise",
-            where([task for task, one in models.items() if one.is_nominal == is_nominal]),
-            references.DAWID if is_nominal else references.SAMEJIMA,
-            references.PYMC,
-        )
     for method in dict.fromkeys(one.method for one in models.values()):
         tasks = where([task for task, one in models.items() if one.method == method])
-        yield (("For the fit", tasks, ", we") if tasks else "We", f" used a {method[:1].lower()}{method[1:]}")
+        yield ("For the rater model", tasks, ", we", f" used a {method[:1].lower()}{method[1:]}")
     yield from _judges_fits(models)
     if tasks := noted("cluster"):
         yield text("The model allowed for clusters as well as cases{}.", where(tasks))

@@ -6,31 +6,38 @@ from typing import Any
 
 import pandas as pd
 
-from agreement.core import Note, Notes, listed, with_code
+from agreement.core import Note, Notes, counted, listed, with_code
 from agreement.protocols import SelfPreference, SystemScores
 from agreement.reporting import document as doc
-from agreement.reporting.document import Block, Text, text
+from agreement.reporting.document import Block, Text, joined, text
 from agreement.reporting.figures.protocols import draw_scores, label_of
-from agreement.reporting.numbers import Bounds, count
+from agreement.reporting.numbers import count
 from agreement.reporting.references import PPI
-from agreement.reporting.sections.protocols import tables
-from agreement.reporting.sections.protocols.tables import NONE, Row, bounded
+from agreement.reporting.sections import cautions, wording
+from agreement.reporting.sections.protocols import rankings, tables
+from agreement.reporting.sections.protocols.tables import NONE, Row, bounded, joint
+from agreement.reporting.sections.wording import tensed
+from agreement.study import Results
 
 _MOST_PAIRS = 45
 _MOST_DRAWN = 16
 _MOST_IN_PROSE = 8
+_ADJUSTMENTS = {
+    "selection-weights": "weighted by the inverse of the estimated grading rates",
+    "physician-adjusted": "adjusted for the physician",
+}
 FATES = {
     "holds": doc.Badge("holds", "good"),
     "undecided": doc.Badge("undecided"),
     "unclear": doc.Badge("unclear"),
     "reversed": doc.Badge("reversed", "bad"),
     "no longer shown": doc.Badge("lost", "unsure"),
-    "newly shown": doc.Badge("new", "unsure"),
+    "newly shown": doc.Badge("missed", "unsure"),
 }
 FATES_EXPLAINED = {
     "undecided": " Undecided: neither grading shows a difference.",
     "no longer shown": " Lost: only the raw judge shows the difference.",
-    "newly shown": " New: the raw judge misses the difference.",
+    "newly shown": " Missed: the raw judge misses the difference.",
     "unclear": " Unclear: the conclusions differ, but the judge is not shown to distort the difference.",
 }
 
@@ -39,7 +46,7 @@ def systems_section(by: str, graders: Mapping[str, SystemScores], ci: str) -> do
     """The leading judge in full, and a sentence for each of the others."""
     (judge, main), *others = graders.items()
     is_corrected = main.grader == "corrected"
-    blocks: list[Block] = [headline(judge, main, by), _scores_table(by, judge, main, ci)]
+    blocks: list[Block] = [_scores_table(by, judge, main, ci)]
     if is_corrected and main.scores.index.nlevels == 1 and len(main.scores) <= _MOST_DRAWN:
         caption = f"Mean score by {by} under each grader, with its {ci}."
         name = "scores-by-system" if by == "system" else "scores-by-condition"
@@ -63,6 +70,11 @@ def systems_section(by: str, graders: Mapping[str, SystemScores], ci: str) -> do
         blocks.append(
             doc.Bullets([(doc.Strong(f"{name}. "), one.conclusion) for name, one in others], "body")
         )
+    return doc.Section(f"Scores by {by}", blocks)
+
+
+def systems_methods(by: str, graders: Mapping[str, SystemScores]) -> list[Text]:
+    main = next(iter(graders.values()))
     units = "cases and clusters" if with_code(main.notes, "cluster") else "cases"
     methods: list[Text] = [
         f"Mean scores by {by}, and their differences, had Wilson-type t intervals from a jackknife over {units}."
@@ -85,7 +97,7 @@ def systems_section(by: str, graders: Mapping[str, SystemScores], ci: str) -> do
                 * bool(with_code(main.notes, "selection")),
             )
         )
-    return doc.Section(f"Scores by {by}", blocks, methods)
+    return methods
 
 
 def adjustment_methods(notes: Notes, by: str) -> list[Text]:
@@ -105,41 +117,97 @@ def adjustment_methods(notes: Notes, by: str) -> list[Text]:
     return methods
 
 
-def headline(judge: str, main: SystemScores, by: str) -> Block:
-    lead = doc.Strong(f"By {by}. " if main.grader == "physicians" else f"By {by}, with {judge}. ")
-    fates = set(main.differences.get("fate", ()))
-    if not fates or (main.ranking_survives is None and "unclear" not in fates):
-        return doc.Paragraph((lead, main.conclusion))
-    if main.differences["survives"].eq(False).any():
-        badge = doc.Badge("conclusions change", "unsure")
-    elif fates == {"undecided"}:
-        badge = doc.Badge("no difference shown")
-    elif "unclear" in fates:
-        badge = doc.Badge("none overturned")
-    else:
-        badge = doc.Badge(
-            "conclusions hold", "unsure" if any(one.is_warning for one in main.notes) else "good"
-        )
-    corrected = "Corrected scores are the judge's, less its error on the items that physicians graded."
-    return doc.Finding(badge, (lead, main.conclusion), corrected * main.correction_made)
+def _pairs(found: SystemScores) -> list[rankings.Pair]:
+    """The index holds the two groups, and then any task or criterion."""
+    return [
+        rankings.Pair(label_of(key[2:]), label_of(key[0]), label_of(key[1]), row, "judge", "")
+        for key, row in tables.rows_of(found.differences)
+        if "fate" in row
+    ]
 
 
-def warnings_of(main: SystemScores) -> Iterator[Text]:
+def _truth(found: SystemScores) -> str:
+    return "the corrected scores" if found.correction_made else "the physicians' scores"
+
+
+def _count(by: str, judge: str, found: SystemScores, past: bool) -> Text:
+    conclusions = found.differences["conclusion"].dropna() if len(found.differences) else pd.Series()
+    if not len(conclusions):
+        return found.conclusion
+    steps = [said for code, said in _ADJUSTMENTS.items() if with_code(found.notes, code)]
+    steps += ["corrected by the physicians' ratings"] if found.correction_made else []
+    return tensed(
+        past,
+        "By {}, {}{} [show|showed] a difference in {} of {}.",
+        by,
+        f"the scores of {judge}" if found.correction_made or found.grader == "judge" else _truth(found),
+        f", {' and '.join(steps)}," if steps else "",
+        f"{(conclusions != 'undecided').sum():,}",
+        counted(len(conclusions), "pairwise comparison"),
+    )
+
+
+def _conclusions(
+    by: str, graders: Mapping[str, SystemScores], results: Results, past: bool
+) -> tuple[Text, Text, Text]:
+    """Return the leading judge's conclusions with their changes, its doubtful ones, and the other judges' changes."""
+    (judge, main), *others = graders.items()
+    pairs, ci = _pairs(main), wording.ci(results)
+    if not any(isinstance(pair.row["fate"], str) for pair in pairs):
+        return _count(by, judge, main, past), "", ""
+    truth = _truth(main)
+    counts = [_count(by, judge, main, past), rankings.summary(judge, truth, pairs, past)]
+    return (
+        joined([*counts, rankings.changes(judge, truth, pairs, ci, past)], " "),
+        rankings.doubts(judge, truth, pairs, ci, past),
+        rankings.of_other_judges({name: (_truth(found), _pairs(found)) for name, found in others}, ci, past),
+    )
+
+
+def headlines(results: Results) -> Iterator[Block]:
+    for by, graders in results.protocols.get("systems", {}).items():
+        judge, main = next(iter(graders.items()))
+        summary, doubts, others = _conclusions(by, graders, results, past=False)
+        warnings = list(_warnings(main))
+        if any(isinstance(pair.row["fate"], str) for pair in _pairs(main)):
+            badge = rankings.badge(_pairs(main), bool(warnings or cautions.unfinished(judge, results)))
+            yield doc.Finding(badge, summary, doubts)
+        else:
+            yield doc.Paragraph(summary)
+        yield from (doc.Paragraph(warning, "warning") for warning in warnings)
+        yield from [doc.Paragraph(others)] if others else []
+
+
+def _warnings(main: SystemScores) -> Iterator[Text]:
     """What must travel with the headline: the first warning of each kind."""
     warnings = [note for note in main.notes if note.is_warning]
     for code in dict.fromkeys(note.code for note in warnings):
         first, *others = with_code(warnings, code)
-        more = f" The supplement has {len(others):,} more like this." * bool(others)
+        more = f" The supplement has {len(others):,} more like this." if others else ""
         yield (doc.Strong("Warning:"), " ", first.text, more)
 
 
-def means_sentence(main: SystemScores, by: str, ci: str) -> Text:
-    if main.scores.index.nlevels > 1 or len(main.scores) > _MOST_IN_PROSE:
-        return text("The supplement gives the mean scores by {}.", by)
-    whose = "corrected" if main.correction_made else "judge's" if main.grader == "judge" else "physicians'"
-    means = (text("{} for {}", bounded(row), label_of(key)) for key, row in tables.rows_of(main.scores))
-    how = ", adjusted for the physician," if with_code(main.notes, "physician-adjusted") else ""
-    return text("The {} mean score ({}){} was {}.", whose, ci, how, doc.joined(means, last=" and "))
+def draft_results(results: Results) -> Iterator[Text]:
+    for by, graders in results.protocols.get("systems", {}).items():
+        judge, main = next(iter(graders.items()))
+        means: Text = text("The supplement gives the mean scores by {}.", by)
+        if main.scores.index.nlevels == 1 and len(main.scores) <= _MOST_IN_PROSE:
+            whose = "physicians' mean score" if main.grader != "judge" else f"mean score by {judge}"
+            whose = (
+                f"mean score by {judge}, corrected by the physicians' ratings,"
+                if main.correction_made
+                else whose
+            )
+            stated = (
+                text("{} for {}", bounded(row), label_of(key)) for key, row in tables.rows_of(main.scores)
+            )
+            means = text(
+                "The {} was {} ({}s in parentheses).",
+                whose,
+                joined(stated, last=" and "),
+                wording.ci(results),
+            )
+        yield joined([means, *_conclusions(by, graders, results, past=True)], " ")
 
 
 def _graders(judge: str, correction_made: bool) -> dict[str, str]:
@@ -184,11 +252,6 @@ def differences_table(
     """Show the pairwise differences with their simultaneous intervals, beside the judge's own if there is one."""
     graders = (_graders(judge, correction_made) if judge else {"": "Difference"}) | _unadjusted(differences)
     ci = f"simultaneous {ci}" if differences["conclusion"].count() > 1 else ci
-
-    def joint(row: Row, name: str) -> Bounds:
-        return Bounds(
-            row[name or "value"], *(row[f"{name}_joint_{end}".lstrip("_")] for end in ("low", "high"))
-        )
 
     def gap(row: Row, name: str) -> Text:
         is_shown = row[f"{name}_conclusion".lstrip("_")] in ("first higher", "second higher")

@@ -25,6 +25,11 @@ def bounded(row: Row, name: str = "", digits: int = 2, **style: bool) -> Text:
     return shown(interval, signed_digits(interval, digits) if style.get("signed") else digits, **style)
 
 
+def joint(row: Row, name: str) -> Bounds:
+    """A difference with its simultaneous interval."""
+    return Bounds(row[name or "value"], *(row[f"{name}_joint_{end}".lstrip("_")] for end in ("low", "high")))
+
+
 def shown(interval: Bounds, digits: int, **style: bool) -> Text:
     return NONE if pd.isna(interval.value) else cell(interval, digits, **style)
 

@@ -6,17 +6,21 @@ from functools import partial
 
 import pandas as pd
 
-from agreement.core import Estimate
-from agreement.protocols import CHANGES, PreferenceScores
+from agreement.core import Estimate, counted
+from agreement.protocols import PreferenceScores
 from agreement.reporting import numbers
-from agreement.reporting.document import Badge, Block, Figure, Finding, Paragraph, Strong, Text, joined, text
+from agreement.reporting.document import Badge, Block, Figure, Finding, Paragraph, Text, joined, plain, text
 from agreement.reporting.figures.leaderboard import LOOKS, PANELS_ACROSS, leaderboard_figure
-from agreement.reporting.sections import wording
+from agreement.reporting.sections import cautions, wording
+from agreement.reporting.sections.protocols import rankings
+from agreement.reporting.sections.protocols.tables import rows_of
+from agreement.reporting.sections.wording import tensed
 from agreement.study import Results
 
 # One grader's leaderboards, by task.
 Boards = Mapping[str, PreferenceScores]
-_MOST_PANELS, _MOST_ROWS = 2 * PANELS_ACROSS, 30
+_MOST_PANELS, _MOST_ROWS, _MOST_PRINTED = 2 * PANELS_ACROSS, 30, 10
+_PHYSICIANS = "the physicians' votes"
 _HABITS = {
     "position_bias": ("the response shown first", "the response shown second"),
     "length_bias": ("the longer response", "the shorter response"),
@@ -33,114 +37,114 @@ def by_grader(results: Results) -> dict[str | None, Boards]:
     return {name: boards for name, boards in found.items() if boards}
 
 
-def vote_findings(results: Results) -> Iterator[Block]:
-    """The physicians and the leading judge in full, and a sentence for the other judges."""
+def _in_full(results: Results) -> dict[str | None, Boards]:
+    """The physicians and the leading judge."""
     graders = by_grader(results)
-    in_full = list(graders)[: 1 + (None in graders)]
-    yield from (headline(name, graders[name], results) for name in in_full)
-    if changed := [str(name) for name in graders if name not in in_full and _changes(graders[name])]:
-        yield Paragraph(text("The physicians' votes change a conclusion of {}.", wording.names(changed, 6)))
+    return dict(list(graders.items())[: 1 + (None in graders)])
+
+
+def vote_findings(results: Results) -> Iterator[Block]:
+    yield from (headline(name, boards, results) for name, boards in _in_full(results).items())
+    if others := _other_judges(results, past=False):
+        yield Paragraph(others)
+
+
+def draft_results(results: Results) -> Iterator[Text]:
+    yield from (_sentences(name, boards, results, past=True) for name, boards in _in_full(results).items())
+    yield _other_judges(results, past=True)
+
+
+def _other_judges(results: Results, past: bool) -> Text:
+    others = list(by_grader(results).items())[len(_in_full(results)) :]
+    judges = {str(name): (_PHYSICIANS, _pairs(boards, results)) for name, boards in others}
+    return rankings.of_other_judges(judges, wording.ci(results), past)
+
+
+def _pairs(boards: Boards, results: Results) -> list[rankings.Pair]:
+    return [
+        rankings.Pair(task if results.split_by else "", str(first), str(second), row, "", "physicians")
+        for task, board in boards.items()
+        for (first, second), row in rows_of(board.differences)
+        if isinstance(row.get("fate"), str)
+    ]
 
 
 def headline(judge: str | None, boards: Boards, results: Results) -> Finding:
-    whose = "the physicians' votes" if judge is None else text("the votes of {}", Strong(judge))
-    said = [text("By {}, {}.", whose, _ranking(boards, results)), _fates(boards), *_habits(boards, results)]
-    notes = {task: [note for note in one.notes if note.is_warning] for task, one in boards.items()}
-    return Finding(_badge(boards), joined(said, " "), cautions=list(wording.once_each(notes, results)))
+    notes = {task: [note for note in board.notes if note.is_warning] for task, board in boards.items()}
+    warnings = list(wording.once_each(notes, results))
+    badge = Badge("leaderboard" if any(board.n_shown for board in boards.values()) else "no difference shown")
+    if pairs := _pairs(boards, results):
+        badge = rankings.badge(pairs, bool(warnings or cautions.unfinished(str(judge), results)))
+    said = _sentences(judge, boards, results, past=False)
+    return Finding(badge, said, cautions=warnings, advice=list(_printed(boards, results)))
 
 
-def _changes(boards: Boards) -> dict[str, int]:
-    counts = {fate: sum(one.fates.get(fate, 0) for one in boards.values()) for fate in CHANGES}
-    return {fate: count for fate, count in counts.items() if count}
+def _printed(boards: Boards, results: Results) -> Iterator[str]:
+    """The leaderboard in the terminal, which has no figure."""
+    for task, board in list(boards.items())[:_MOST_PANELS]:
+        yield f"{task if results.split_by else 'Leaderboard'}: wins minus losses per vote ({wording.ci(results)})"
+        rows = rows_of(board.strengths[:_MOST_PRINTED])
+        width = max((len(str(system)) for (system,), _ in rows), default=0)
+        for (system,), row in rows:
+            wins = plain(numbers.cell(numbers.Bounds.of(row, "net_wins"), signed=True))
+            yield f"  {'-' if pd.isna(row['rank']) else int(row['rank']):>2}  {system!s:{width}}  {wins}"
 
 
-def _badge(boards: Boards) -> Badge:
-    fates = {fate for one in boards.values() for fate in one.fates}
-    if _changes(boards):
-        return Badge("conclusions change", "unsure")
-    if not any(one.n_shown for one in boards.values()):
-        return Badge("no difference shown")
-    if not fates:
-        return Badge("leaderboard")
-    is_whole = "unclear" not in fates and all(one.ranking_survives for one in boards.values())
-    return Badge("conclusions hold", "good") if is_whole else Badge("none overturned")
-
-
-def _ranking(boards: Boards, results: Results) -> Text:
-    if not (n_tested := sum(one.n_tested for one in boards.values())):
-        return "no difference between systems can be tested"
-    if not results.split_by:
-        (board,) = boards.values()
-        top, name = board.strengths.iloc[0], str(board.strengths.index[0])
-        wins = numbers.Bounds.of(top, "net_wins")
-        return text(
-            "{}; a difference is shown in {} of {} of systems",
-            text(
-                "{} is stronger than every other system (wins minus losses {}, {} {})",
-                name,
-                numbers.number(wins.value, signed=True),
-                wording.ci(results),
-                numbers.bounds(wins, signed=True),
-            )
-            if board.leader
-            else "no system is shown to be the strongest",
-            numbers.count(board.n_shown),
-            numbers.count(board.n_tested, "pair"),
+def _sentences(judge: str | None, boards: Boards, results: Results, past: bool) -> Text:
+    said = list(_ranking(_PHYSICIANS if judge is None else f"the votes of {judge}", boards, results, past))
+    if judge is not None and (pairs := _pairs(boards, results)):
+        said.append(rankings.summary(judge, _PHYSICIANS, pairs, past))
+        said += (
+            say(judge, _PHYSICIANS, pairs, wording.ci(results), past)
+            for say in (rankings.changes, rankings.doubts)
         )
-    leads: dict[str, list[str]] = {}
+    return joined([*said, *_habits(boards, results, past)], " ")
+
+
+def _ranking(whose: str, boards: Boards, results: Results, past: bool) -> Iterator[Text]:
+    if not (n_tested := sum(board.n_tested for board in boards.values())):
+        yield tensed(past, "By {}, no difference between systems [can|could] be tested.", whose)
+        return
+    leads: dict[str, dict[str, numbers.Bounds]] = {}
     for task, board in boards.items():
         if board.leader:
-            leads.setdefault(board.leader, []).append(task)
-    clauses = [
-        text(
-            "{} is stronger than every other system on {} (its share of wins minus losses {})",
-            name,
-            wording.on_tasks(tasks, results),
-            numbers.ranging((boards[task].strengths["net_wins"].iloc[0] for task in tasks), signed=True),
-        )
-        for name, tasks in leads.items()
-    ]
-    return text(
-        "{}; {} of the {} comparisons of two systems on one {} show a difference",
-        joined(clauses, ", ", ", and ") or "no system is shown to be the strongest",
-        f"{sum(one.n_shown for one in boards.values()):,}",
-        f"{n_tested:,}",
-        results.split_by,
+            wins = numbers.Bounds.of(board.strengths.iloc[0], "net_wins")
+            leads.setdefault(board.leader, {})[task if results.split_by else ""] = wins
+    if not leads:
+        yield tensed(past, "By {}, no system [is|was] shown to be the strongest.", whose)
+    for name, own in leads.items():
+        cited = {task: numbers.cited_at(wins, wording.ci(results), signed=True) for task, wins in own.items()}
+        said = "By {}, {} [is|was] stronger than every other system{}; its share of wins minus its share of losses {}."
+        stated = wording.across(own, past, cited.__getitem__)
+        yield tensed(past, said, whose, name, wording.where(list(own), results), stated)
+    n_shown, tested = (
+        sum(board.n_shown for board in boards.values()),
+        counted(n_tested, "pairwise comparison"),
     )
+    yield tensed(past, "A difference [is|was] shown in {} of {}.", f"{n_shown:,}", tested)
 
 
-def _fates(boards: Boards) -> Text:
-    if not any(one.fates for one in boards.values()):
-        return ""
-    if changes := _changes(boards):
-        listed = "; ".join(f"{count:,} {fate}" for fate, count in changes.items())
-        return f"The physicians' votes change some of these conclusions ({listed})."
-    if not any(one.n_shown for one in boards.values()):
-        return "There is no ranking to overturn."
-    confirmed = sum(one.fates.get("holds", 0) for one in boards.values())
-    return f"The physicians' votes confirm {confirmed:,} of these and overturn none."
-
-
-def _habits(boards: Boards, results: Results) -> Iterator[Text]:
+def _habits(boards: Boards, results: Results, past: bool) -> Iterator[Text]:
     """Name the leanings whose intervals exclude 0. The supplement has the rest."""
     tests: list[Callable[[Estimate], bool]] = [lambda one: one.low > 0, lambda one: one.high < 0]
-    leanings = []
+    subject = (
+        "The judge [favours|favoured]"
+        if any(one.judge for one in boards.values())
+        else "These votes [favour|favoured]"
+    )
     for name, sides in _HABITS.items():
-        known = {task: one for task, board in boards.items() if (one := getattr(board, name))}
-        unit = "in wins minus losses" if name == "own_preference" else "in logits"
+        known = {
+            task if results.split_by else "": found
+            for task, board in boards.items()
+            if (found := getattr(board, name))
+        }
+        unit = "wins minus losses" if name == "own_preference" else "log odds"
+        if name == "position_bias":
+            unit += " for the first"
         for side, test in zip(sides, tests, strict=True):
-            if tasks := [task for task, one in known.items() if test(one)]:
-                leanings.append(
-                    text("{} on {}", side, wording.on_tasks(tasks, results))
-                    if results.split_by
-                    else text("{}, by {} {}", side, numbers.cited(known[tasks[0]], signed=True), unit)
-                )
-    if leanings:
-        is_judge = any(one.judge for one in boards.values())
-        yield text(
-            "The judge favours {}." if is_judge else "These votes favour {}.",
-            joined(leanings, "; ", "; and "),
-        )
+            if own := {task: estimate for task, estimate in known.items() if test(estimate)}:
+                where, stated = wording.where(list(own), results), wording.across(own, past, signed=True)
+                yield tensed(past, subject + " {}{}; the effect, in {}, {}.", side, where, unit, stated)
     steady = [one.consistency for one in boards.values() if one.consistency]
     if steady := [one for one in steady if not math.isnan(one.value)]:
         share = numbers.spread((one.value for one in steady), percent=True)

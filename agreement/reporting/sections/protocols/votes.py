@@ -41,8 +41,12 @@ def votes_section(results: Results) -> Section:
             *tables.note_blocks([*dict.fromkeys(note for one in boards.values() for note in one.notes)]),
         ]
         blocks += [Section(f"By the votes of {judge or 'the physicians'}", own)] if len(graders) > 1 else own
-    every = [board for boards in graders.values() for board in boards.values()]
-    return Section("Leaderboard", blocks, list(_methods(every)))
+    return Section("Leaderboard", blocks)
+
+
+def votes_methods(results: Results) -> list[Text]:
+    every = [board for boards in by_grader(results).values() for board in boards.values()]
+    return list(_methods(every)) if every else []
 
 
 def _by_task(
