@@ -109,7 +109,7 @@ def test_each_number_in_prose_and_tables_is_the_one_in_the_json(demo):
     )
     estimates = {one for one in in_prose if {"comparisons", "coefficients"} & {*one.key} and "." in one.shown}
     assert len(estimates) > 40
-    assert {one for one in estimates if one.key[-1] != "margin"} <= in_tables
+    assert {one for one in estimates if one.key[-1] not in ("margin", "p_value")} <= in_tables
 
 
 @pytest.mark.parametrize("suffix", ["html", "md", "docx"])

@@ -47,8 +47,8 @@ def overview_figures(results: Results) -> list[Figure]:
     caption += [f"Lines are {wording.ci(results)}s.", _adjustments(results)]
     axis_labels = {
         _OWN: wording.capitalised(metric),
-        _DIFFERENCE: f"Judge's advantage\n({metric})",
-        _BIAS: f"Mean difference\n({'proportion' if all(design.is_yes_no for design in designs) else 'points'})",
+        _DIFFERENCE: wording.capitalised(metric),
+        _BIAS: "Proportion" if all(design.is_yes_no for design in designs) else "Points",
     }
     groups = {
         heading: [_row(label, comparison, results) for label, comparison in group.items()]
