@@ -1,7 +1,6 @@
-"""The rater model's speed: beside the textbook model, beside another version, and as the study grows.
+"""The rater model's speed: beside the textbook model, and as the study grows.
 
     python -m benchmarks.model_speed textbook [--draws 1000]
-    AGREEMENT_REFERENCE_DATA=FOLDER python -m benchmarks.model_speed version CHECKOUT
     python -m benchmarks.model_speed growth [--items-per-case 10] [--assign item]
 
 Times are CPU seconds with a warm compile cache. ESS is ArviZ's bulk ESS for the textbook model, over all but its
@@ -9,32 +8,14 @@ effects of items and cases; for the rater model it is the smallest of all that t
 """
 
 import argparse
-import os
 import resource
-import subprocess
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
 
 import agreement as ag
-
-# Run by each version in a process of its own, so it uses only what the first release had.
-SMALL_FITS = """
-import os, time
-import agreement as ag
-from agreement.study.demo import demo_ratings
-real = os.environ["AGREEMENT_REFERENCE_DATA"] + "/clinician-uncertainty/ratings.csv"
-studies = [demo_ratings(), ag.read_ratings(real, role="kind", scale="0..1")]
-ag.fit_rater_model(studies[1], draws=10, progress=False)
-for ratings in studies:
-    start = time.process_time()
-    fit = ag.fit_rater_model(ratings, progress=False)
-    print(time.process_time() - start, fit.diagnostics.min_ess, int(fit.diagnostics.ok))
-"""
 
 
 def simulate(n_items=5250, items_per_case=10, physicians=11, assign="item"):
@@ -94,21 +75,6 @@ def beside_the_textbook(draws):
     )
 
 
-def beside_a_version(checkout):
-    def run(folder):
-        environment = os.environ | {"PYTHONPATH": str(folder)}
-        printed = subprocess.check_output([sys.executable, "-c", SMALL_FITS], cwd=folder, env=environment)
-        return np.array(printed.split(), dtype=float).reshape(-1, 3)
-
-    print("| study | other: CPU s, ESS | this: CPU s, ESS | both converged | ratio |\n" + "|---" * 5 + "|")
-    both = run(Path(checkout).resolve()), run(Path(__file__).parents[1])
-    for name, other, this in zip(["demo", "clinician uncertainty"], *both, strict=True):
-        print(
-            f"| {name} | {other[0]:.0f}, {other[1]:,.0f} | {this[0]:.1f}, {this[1]:,.0f} "
-            f"| {bool(other[2] and this[2])} | {other[0] / this[0]:.1f} |"
-        )
-
-
 def cost(*design):
     fit, seconds = timed_fit(simulate(*design))
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, str(fit.diagnostics)
@@ -127,7 +93,6 @@ def main():
     commands = parser.add_subparsers(required=True)
     for name, run, argument, options in [
         ("textbook", beside_the_textbook, "--draws", {"type": int, "default": 1000}),
-        ("version", beside_a_version, "checkout", {}),
         ("growth", growth, "--items-per-case", {"type": int, "default": 10}),
     ]:
         command = commands.add_parser(name)

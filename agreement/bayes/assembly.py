@@ -14,7 +14,7 @@ from agreement.bayes.items import item_record, item_table, range_notes, share_ou
 from agreement.bayes.run_noise import run_noise_draws
 from agreement.bayes.sampling import CHAINS
 from agreement.bayes.stages import Stage
-from agreement.bayes.study import Study
+from agreement.bayes.study import Study, default_priors
 from agreement.core import Floats, listed
 from agreement.matrix import scale_to_json
 
@@ -53,7 +53,7 @@ def assemble(
         [stage.run.diagnostics for stage in stages], study.raters if failed[0] else unusable
     )
     approximated = tuple(
-        judge for judge, one in zip(study.judges, stages[1:], strict=True) if one.is_approximate
+        judge for judge, stage in zip(study.judges, stages[1:], strict=True) if stage.is_approximate
     )
     diagnostics = replace(diagnostics, approximated=approximated)
     checks = [stage.checks.rows(stage.run.replicates, confidence_level) for stage in stages]
@@ -65,6 +65,7 @@ def assemble(
         "unit": study.unit,
         "confidence_level": confidence_level,
         "seed": seed,
+        "priors": _changed_priors(study),
         "fingerprints": study.fingerprints,
         "judge_scales": {name: scale_to_json(scale) for name, scale in study.judge_scales.items()},
         "method": "".join(_method(study, approximated, posterior.sizes["draw"], seed)),
@@ -103,7 +104,13 @@ def _method(study: Study, approximated: Sequence[str], n_draws: int, seed: int) 
             else listed(approximated, len(approximated))
         )
         yield f"{who} then fitted against the physicians' posterior by adaptive importance sampling, "
+    for name, scale in _changed_priors(study).items():
+        yield f"with a half-normal prior of scale {scale:g} on {name}, "
     yield "with equal-tailed credible intervals."
+
+
+def _changed_priors(study: Study) -> dict[str, float]:
+    return {name: scale for name, scale in study.priors.items() if scale != default_priors(study.scale)[name]}
 
 
 def _draws(study: Study, stages: Sequence[Stage], seed: int) -> tuple[xr.Dataset, xr.Dataset]:
@@ -111,7 +118,7 @@ def _draws(study: Study, stages: Sequence[Stage], seed: int) -> tuple[xr.Dataset
     n_draws = panel["noise"].shape[1]
     posterior: dict[str, Any] = {}
     working: dict[str, Any] = {}
-    absent = _NEED_CASES * (not study.case.any()) + _NEED_CLUSTERS * (not study.has_clusters)
+    absent = (() if study.case.any() else _NEED_CASES) + (() if study.has_clusters else _NEED_CLUSTERS)
     for name in [name for name in _BY_RATER if name in panel]:
         values = np.concatenate([panel.pop(name), *(draws.pop(name)[:, :, None] for draws in judges)], axis=2)
         posterior[name] = (("chain", "draw", "rater", *_BY_RATER[name]), values)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from agreement.bayes.graded import MOST_FREE_LEVELS
 from agreement.bayes.patterns import distinct_rows, runs_of
-from agreement.bayes.study import Study
+from agreement.bayes.study import MOST_FREE_LEVELS, Study
 from agreement.core import Floats, Ints
 
 PANEL = "panel"
@@ -51,7 +50,7 @@ class Checks:
             ]
         self._n_pairs = np.r_[len(self._pair), np.bincount(self._pair)[self._shown]]
         self._weight, self._pair_weight = (
-            study.weight[study.item[one]] for one in (self._scores, self._first)
+            study.weight[study.item[scores]] for scores in (self._scores, self._first)
         )
         self._pair_totals = self._by_pair(self._pair_weight)
 
@@ -74,11 +73,11 @@ class Checks:
         tail = (1 - confidence_level) / 2
         low = np.quantile(replicates, tail, axis=0, method="lower")
         high = np.quantile(replicates, 1 - tail, axis=0, method="higher")
-        figures = np.c_[observed, replicates.mean(axis=0), low, high].tolist()
+        summaries = np.c_[observed, replicates.mean(axis=0), low, high].tolist()
         keys = [(name, label) for name in self._names for label in self._bin_labels]
-        pairs = zip(self._pair_names, figures[len(keys) :], self._n_pairs.tolist(), strict=True)
+        pairs = zip(self._pair_names, summaries[len(keys) :], self._n_pairs.tolist(), strict=True)
         return (
-            [[*key, *row] for key, row in zip(keys, figures, strict=False)],
+            [[*key, *row] for key, row in zip(keys, summaries, strict=False)],
             [[*key, *row, count] for key, row, count in pairs],
         )
 

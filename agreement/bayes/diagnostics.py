@@ -49,14 +49,14 @@ class Diagnostics:
         return () if self.ok else (Note("unconverged", str(self)),)
 
     def __str__(self) -> str:
-        figures = (
+        checks = (
             f"largest R-hat {self.max_rhat:.3f}, smallest effective sample size {self.min_ess:,.0f}, "
             f"{counted(self.divergences, 'divergence')}"
         )
         if self.ok:
-            return f"The sampler converged{' at the second attempt' if self.retried else ''} ({figures})."
+            return f"The sampler converged{' at the second attempt' if self.retried else ''} ({checks})."
         return (
-            f"The sampler did not converge, even with safer settings ({figures}). "
+            f"The sampler did not converge, even with safer settings ({checks}). "
             f"The results for {listed(self.unusable)} are unusable."
         )
 

@@ -1,10 +1,12 @@
 """Fitting the rater model."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 
 from agreement.bayes.diagnostics import import_arviz
 from agreement.bayes.rater_fit import RaterFit
 from agreement.bayes.study import prepare
+from agreement.bayes.trace import FitInputs
 from agreement.core import Progress, ProgressBar, RatingsError, Rng, seed_from
 from agreement.matrix import RaterMatrix
 
@@ -19,6 +21,7 @@ def fit_rater_model(
     confidence_level: float = 0.95,
     draws: int = 1000,
     exact: bool = False,
+    priors: Mapping[str, float] | None = None,
     progress: bool | Progress | None = None,
     rng: Rng = None,
 ) -> RaterFit:
@@ -31,7 +34,7 @@ def fit_rater_model(
 
     The physicians are fitted alone, and then each judge against their posterior. So no judge changes the
     results of a physician or of another judge. Where that approximation fails its own checks, and with
-    unordered labels or a `cluster`, the physicians are fitted again together with the judge. A run that fails
+    unordered labels, the physicians are fitted again together with the judge. A run that fails
     its convergence checks is made once more with safer settings; if it fails again, its results are marked
     unusable.
 
@@ -50,6 +53,9 @@ def fit_rater_model(
         For each of four chains.
     exact : bool
         Fit every judge together with the physicians. It takes several times as long.
+    priors : dict, optional
+        Other scales for the half-normal priors of the model's SDs, such as ``{"bias_sd": 1.0}``. Their names are
+        ``fit.model.coords["source"]``.
     progress : bool or callable, optional
         By default a bar is shown on a terminal only. A function is called with a label and the share done,
         possibly from another thread.
@@ -76,8 +82,8 @@ def fit_rater_model(
         raise RatingsError(f"confidence_level={confidence_level!r} is not a level", "Give one such as 0.95.")
     if not isinstance(draws, int) or draws < _FEWEST_DRAWS:
         raise RatingsError(f"draws={draws!r} is too few", f"Give a whole number from {_FEWEST_DRAWS} up.")
-    seed = seed_from(rng)
-    study = prepare(ratings, bias_by=bias_by, pool=pool)
+    study = prepare(ratings, bias_by=bias_by, pool=pool, priors=priors)
+    inputs = FitInputs(study, draws, exact, confidence_level, seed_from(rng))
 
     with nullcontext(progress) if callable(progress) else ProgressBar(progress) as report:
         report("Compiling the rater model", 0.0)
@@ -85,6 +91,6 @@ def fit_rater_model(
         from agreement.bayes.assembly import assemble
         from agreement.bayes.stages import fit_stages
 
-        stages, ranges = fit_stages(study, draws, exact, confidence_level, seed, report)
+        stages, ranges = fit_stages(inputs, report)
         report("Fitted the rater model", 1.0)
-    return RaterFit(assemble(study, stages, ranges, confidence_level, seed))
+    return RaterFit(assemble(study, stages, ranges, confidence_level, inputs.seed), inputs)

@@ -43,9 +43,8 @@ def range_notes(study: Study, ranges: "ItemRanges") -> Notes:
         f"On {n_whole:,} of {study.n_items:,} items the range of another physician's score spans all that physicians "
         "gave, so the share of a judge's scores outside it says little."
     )
-    return (Note("wide-ranges", text),) * (
-        n_whole > study.n_items / 2 and len(study.judge_scales) < len(study.judges)
-    )
+    is_wide = n_whole > study.n_items / 2 and len(study.judge_scales) < len(study.judges)
+    return (Note("wide-ranges", text),) if is_wide else ()
 
 
 def item_table(record: xr.Dataset, judge: int, scale: Scale) -> pd.DataFrame:

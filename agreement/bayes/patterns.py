@@ -14,13 +14,19 @@ class Patterns:
     """The distinct sets of rows that items have, sorted. A row is whatever the caller tells scores apart by.
 
     Pattern ``p`` has the rows ``rows[start[p]:start[p + 1]]``. An item with repeated runs has one pattern for
-    each run, and they share its weight. ``of_item[run]`` is each item's pattern in that run.
+    each run, and they share its weight. ``of_item[run]`` is each item's pattern in that run,
+    and ``item_weight[run]`` is the weight that it gives it.
     """
 
     rows: Ints
     start: Ints
     weight: Floats
     of_item: Ints
+    item_weight: Floats
+
+    def by_item(self, log_likelihood: Floats) -> Floats:
+        """Return each item's term of the whole log likelihood, given each pattern's unweighted one."""
+        return np.asarray((self.item_weight * log_likelihood[self.of_item]).sum(axis=0))
 
 
 def find_patterns(study: Study, row_of_score: Ints) -> Patterns:
@@ -45,6 +51,7 @@ def find_patterns(study: Study, row_of_score: Ints) -> Patterns:
         start=np.cumsum([0, *map(len, distinct)]),
         weight=np.bincount(of_item.ravel(), share.ravel()).astype(float),
         of_item=of_item,
+        item_weight=share,
     )
 
 

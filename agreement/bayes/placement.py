@@ -55,7 +55,8 @@ class Standing:
         side, chance = ("above", self.chance_above_all) if self.n_lower else ("below", self.chance_below_all)
         sure = "over 0.99" if chance > 0.99 else rounded(chance, 2)
         everyone = "both" if self.n_physicians == 2 else f"all {self.n_physicians}"
-        return f"{'possibly ' * (chance <= SURE)}{side} that of {everyone} physicians observed (probability {sure})"
+        side = side if chance > SURE else f"possibly {side}"
+        return f"{side} that of {everyone} physicians observed (probability {sure})"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,7 +89,7 @@ class Placement(Result):
     held_out_share_outside : float or None
         The same for a physician's score, against the range from the item's other physicians.
     cautions : tuple of Note
-        What a reader of this judge's figures must know. They are part of `cite`.
+        What a reader of this judge's estimates must know. They are part of `cite`.
     unit : str
     notes : tuple of Note
     """
@@ -114,9 +115,9 @@ class Placement(Result):
         """Return the placement as a sentence for a manuscript."""
         if not self.usable:
             return f"The rater model did not converge, so its placement of {self.judge} is unusable."
-        return " ".join([self._figures(digits), *(note.text for note in self.cautions)])
+        return " ".join([self._sentence(digits), *(note.text for note in self.cautions)])
 
-    def _figures(self, digits: int) -> str:
+    def _sentence(self, digits: int) -> str:
         ratio = f"{rounded(self.noise_ratio.value, digits)} times"
         ratio_interval = describe_interval(self.noise_ratio, digits)
         if self.unit == "error rate":
@@ -177,6 +178,6 @@ def placement_cautions(judge: str, n_scored: int, n_items: int, equated_slope: F
         )
         cautions.append(Note("partial-judge", text))
     if equated_slope is not None and np.median(equated_slope) < 0:
-        text = f"The scores of {judge} fall as the physicians' rise, and its figures are for them reversed."
+        text = f"The scores of {judge} fall as the physicians' rise, and its estimates are for them reversed."
         cautions.append(warning("reversed-judge", text, "Check that its scale is meant to run that way."))
     return tuple(cautions)

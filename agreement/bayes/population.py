@@ -12,7 +12,6 @@ from scipy.special import ndtr, ndtri
 
 from agreement.core import Floats, Note, Notes, counted
 
-BIAS_SPREAD_PRIOR = 0.5
 BIAS_GRID = np.array([-5, -2.5, -1.4, -0.7, -0.3, 0, 0.3, 0.7, 1.4, 2.5, 5])
 LOG_NOISE_GRID = np.array([-2, -1, -0.4, 0, 0.4, 1, 2])
 FEWEST_PHYSICIANS = 5
@@ -77,8 +76,8 @@ class Population:
         latent = interpolate(needed, self.bias_table, BIAS_GRID)
         return np.asarray(100 * ndtr(latent / self.bias_sd - self.bias_centre).mean(axis=1))
 
-    def under_prior(self, factor: float) -> "Population":
-        """Return the population had the prior scale of the physicians' spread been `factor` times as large.
+    def under_prior(self, scale: float, factor: float) -> "Population":
+        """Return the population had the prior scale of the physicians' spread been `factor` times `scale`.
 
         The spread touches the scores only through the physicians' biases. So draws are resampled by the ratio
         of the two priors of those biases, and each gets a new spread from its exact conditional.
@@ -86,7 +85,7 @@ class Population:
         rng = np.random.default_rng([self.seed, 3])
         grid = np.geomspace(1e-4, 10, 400)
         log_fit = -(self.degrees_of_freedom - 1) * np.log(grid) - self.sum_of_squares[:, None] / (2 * grid**2)
-        default, other = (log_fit - (grid / (BIAS_SPREAD_PRIOR * scale)) ** 2 / 2 for scale in (1, factor))
+        default, other = (log_fit - (grid / (scale * times)) ** 2 / 2 for times in (1, factor))
         default, other = (
             np.exp(log - np.maximum(default, other).max(axis=1, keepdims=True)) for log in (default, other)
         )

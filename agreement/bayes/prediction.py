@@ -37,16 +37,19 @@ def as_numbers(scores: Any, scale: Scale, are_shares: bool) -> tuple[pd.Index, F
     return scores.index if isinstance(scores, pd.Series) else pd.Index(given, name="score"), numbers
 
 
-def ladder_of(stage: Mapping[str, Any], max_score: float | None) -> dict[str, Any]:
+def cutpoints_of(stage: Mapping[str, Any], max_score: float | None) -> dict[str, Any]:
     """Return a rater's use of the scale on items with this maximum, by default the largest."""
-    ladders = {ladder["max_score"]: ladder for ladder in stage["ladders"]}
-    if max_score is not None and max_score not in ladders:
-        known = listed(f"{maximum:g}" for maximum in ladders if maximum is not None)
+    cutpoint_sets = {cutpoint_set["max_score"]: cutpoint_set for cutpoint_set in stage["ladders"]}
+    if max_score is not None and max_score not in cutpoint_sets:
+        known = listed(f"{maximum:g}" for maximum in cutpoint_sets if maximum is not None)
         raise RatingsError(
             f"max_score={max_score!r} is not one of this fit's differing maxima",
             f"Give one of {known}." if known else "Leave it out.",
         )
-    return {"knots": stage["knots"], **(stage["ladders"][-1] if max_score is None else ladders[max_score])}
+    return {
+        "knots": stage["knots"],
+        **(stage["ladders"][-1] if max_score is None else cutpoint_sets[max_score]),
+    }
 
 
 def predict_graded(
@@ -63,10 +66,11 @@ def predict_graded(
     def column(name: str) -> Floats:
         return flat(draws, name)[::every, None, None]
 
-    def edges(name: str, ladder: Mapping[str, Any]) -> Floats:
-        cutpoints, n_knots = flat(draws, name)[::every], len(ladder["knots"])
+    def edges(name: str, cutpoint_set: Mapping[str, Any]) -> Floats:
+        cutpoints, n_knots = flat(draws, name)[::every], len(cutpoint_set["knots"])
         inner: list[Any] = [
-            np.interp(ladder["edges"], range(n_knots), row[:n_knots]) if n_knots else [] for row in cutpoints
+            np.interp(cutpoint_set["edges"], range(n_knots), row[:n_knots]) if n_knots else []
+            for row in cutpoints
         ]
         return np.pad(np.array(inner), ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))[:, None, :]
 

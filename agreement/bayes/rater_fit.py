@@ -15,7 +15,8 @@ from agreement.bayes.diagnostics import Diagnostics, import_arviz
 from agreement.bayes.items import item_table
 from agreement.bayes.placement import Placement, Standing, placement_cautions
 from agreement.bayes.population import FEWEST_PHYSICIANS, Population, flat, population_notes, share_within
-from agreement.bayes.study import Unit
+from agreement.bayes.study import Unit, default_priors
+from agreement.bayes.trace import FitInputs
 from agreement.core import (
     BLUE,
     Estimate,
@@ -67,14 +68,14 @@ class RaterFit(Result):
         With ``ok``, ``max_rhat``, ``min_ess``, ``divergences``, ``retried``, ``unusable`` and ``approximated``.
     """
 
-    def __init__(self, record: xr.DataTree) -> None:
-        self._record = record
+    def __init__(self, record: xr.DataTree, inputs: FitInputs | None = None) -> None:
+        self._record, self._inputs = record, inputs
         self._about = about = json.loads(record.attrs["description"])
         self._posterior = record["posterior"].to_dataset()
         self._draws = self._posterior.merge(record["working"].to_dataset(), compat="override", join="exact")
         self._scale = scale_from_json(about["scale"])
         self._judge_scales = {
-            name: scale_from_json(one) for name, one in about.get("judge_scales", {}).items()
+            name: scale_from_json(scale) for name, scale in about.get("judge_scales", {}).items()
         }
         self.panel: tuple[str, ...] = tuple(about["panel"])
         self.judges: tuple[str, ...] = tuple(about["judges"])
@@ -104,16 +105,33 @@ class RaterFit(Result):
     def trace(self) -> Any:
         """The draws, for ArviZ: an InferenceData before ArviZ 1, a DataTree from then on.
 
-        An approximated judge's draws repeat, in random order, so ArviZ overstates their effective sample size.
-        `diagnostics` does not.
+        Beside ``posterior`` and ``sample_stats`` it has, unless the fit was loaded from a file:
+
+        - ``observed_data`` and ``posterior_predictive``: each ``score``, with its rater and item. Scores are simulated
+          for new items in the same cases.
+        - ``log_likelihood``: that of all the physicians' scores of each item, whose quality is integrated out. So
+          ``arviz.loo`` leaves out one item, and keeps the rest of its case.
+
+        The last two are computed when first read, which takes about as long as the fit did.
         """
         arviz = import_arviz()
         groups = {
             name: self._record[name].to_dataset().copy(deep=True) for name in ("posterior", "sample_stats")
         }
         groups["posterior"].attrs["diagnostics"] = str(self.diagnostics)
+        groups |= self._inputs.pointwise_groups(self._posterior) if self._inputs else {}
         tree = xr.DataTree.from_dict(groups)
         return arviz.from_datatree(tree) if hasattr(arviz, "from_datatree") else tree
+
+    @property
+    def model(self) -> Any:
+        """The PyMC model of the physicians' scores, whose posterior the fit sampled. Judges are fitted against it."""
+        if self._inputs is None:
+            raise RatingsError("a saved fit holds no scores, so it has no model", "Fit the ratings again.")
+        from agreement.bayes.sampling import pymc_model
+        from agreement.bayes.stages import problem_of
+
+        return pymc_model(problem_of(self._inputs.study.with_only(None)))
 
     @in_json
     def bias(self) -> pd.DataFrame:
@@ -212,9 +230,12 @@ class RaterFit(Result):
 
     def prior_sensitivity(self) -> pd.DataFrame:
         """Return the physicians' range and each judge's ``within`` under three priors on their spread."""
-        rows = {}
+        rows, scale = (
+            {},
+            (default_priors(self._scale) | self._about.get("priors", {})).get("bias_sd", math.nan),
+        )
         for name, factor in [] if self.is_nominal else [("half", 0.5), ("default", 1), ("double", 2)]:
-            population = self._population if factor == 1 else self._population.under_prior(factor)
+            population = self._population if factor == 1 else self._population.under_prior(scale, factor)
             low, high = np.quantile(population.new_physicians()[0], [0.025, 0.975])
             biases = (flat(self._draws.sel(rater=judge), "bias") for judge in self.judges)
             rows[name] = [low, high, *(share_within(population.percentile(bias)) for bias in biases)]
@@ -251,7 +272,7 @@ class RaterFit(Result):
             has_levels = not are_shares and len(scale.levels) <= _MOST_PREDICTED_LEVELS
             levels = dict(zip(map(str, scale.levels), scale.values, strict=True)) if has_levels else {}
             stages = self._about["stages"][0], self._stage(judge)
-            panel, own = (prediction.ladder_of(stage, max_score) for stage in stages)
+            panel, own = (prediction.cutpoints_of(stage, max_score) for stage in stages)
             table = prediction.predict_graded(draws, panel, own, numbers, levels, self.confidence_level)
             if are_shares:
                 table["max_score"] = panel["max_score"]
@@ -260,7 +281,7 @@ class RaterFit(Result):
     def group_bias(self) -> pd.DataFrame:
         """Return each judge's bias in each ``bias_by`` group, and its ``contrast`` with the other items.
 
-        ``n_items`` counts those that the judge scored. A group with none has no figures, and is in no contrast.
+        ``n_items`` counts those that the judge scored. A group with none has no estimates, and is in no contrast.
         """
         if "group_bias" not in self._posterior:
             raise RatingsError(
@@ -318,10 +339,10 @@ class RaterFit(Result):
         table = self._by_rater(name)
         table.loc[~table["usable"], _BOUNDS] = math.nan
         labels = [
-            f"{rater}{' (judge)' * (rater in self.judges)}{' (unusable)' * (not usable)}"
+            f"{rater}{' (judge)' if rater in self.judges else ''}{'' if usable else ' (unusable)'}"
             for rater, usable in table["usable"].items()
         ]
-        caveat = ", prior-dominated" * self.prior_dominated
+        caveat = ", prior-dominated" if self.prior_dominated else ""
         what = "Noise" if self.is_nominal else self._bias_name
         label = f"{what}, {self.unit} (shaded: 95% range of a new physician{caveat})"
         ax = plot_intervals(table.set_axis(labels), label, ax)
@@ -414,7 +435,7 @@ class RaterFit(Result):
             n_items=self._stage(judge)["n_items"],
             n_cases=self._stage(judge)["n_cases"],
             n_raters=len(self.panel) + 1,
-            notes=(*undefined * math.isnan(value), *notes),
+            notes=(*undefined, *notes) if math.isnan(value) else notes,
             standard_error=float(draws.std()),
             raters=(*self.panel, judge),
             interval="CrI",

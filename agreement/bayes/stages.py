@@ -24,6 +24,7 @@ from agreement.bayes.sampling import (
     sample_until_sound,
 )
 from agreement.bayes.study import Study
+from agreement.bayes.trace import FitInputs
 from agreement.core import Progress
 
 # Draws of the physicians from which the items' quality is summarised.
@@ -62,22 +63,44 @@ class _Pace:
         return advance
 
 
-def fit_stages(
-    study: Study, draws: int, exact: bool, confidence_level: float, seed: int, progress: Progress
-) -> tuple[list[Stage], ItemRanges | None]:
+class _Pointwise:
+    """A problem whose draws also give its raters' simulated scores and, for the panel, each item's log likelihood."""
+
+    def __init__(self, problem: Any, study: Study) -> None:
+        self._problem, self._is_panel = problem, not study.judges
+        self._own = self._is_panel | (study.rater == len(study.panel))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._problem, name)
+
+    def summarise(self, state: Any, rng: np.random.Generator) -> dict[str, Any]:
+        # A spawned generator leaves the other draws as they were in the fit.
+        more = {"score": self._problem.replicate(state, rng.spawn(1)[0])[self._own].astype(np.float32)}
+        more |= {"log_likelihood": self._problem.item_log_likelihood(state)} if self._is_panel else {}
+        return dict(self._problem.summarise(state, rng) | more)
+
+
+def problem_of(study: Study) -> GradedProblem | NominalProblem:
+    return NominalProblem(study) if study.is_nominal else GradedProblem(study)
+
+
+def fit_stages(inputs: FitInputs, progress: Progress) -> tuple[list[Stage], ItemRanges | None]:
     """Fit the physicians and each judge. Ordered scores also get each item's range."""
-    may_approximate = not (exact or study.is_nominal or study.has_clusters)
+    study = inputs.study
+    may_approximate = not (inputs.exact or study.is_nominal)
     pace = _Pace(progress, [_COST_OF_NUTS] + [1 if may_approximate else _COST_OF_NUTS] * len(study.judges))
     panel, ranges, posterior = _fit_panel(
-        study.with_only(None), draws, confidence_level, seed, pace.of(0, "Sampling the physicians")
+        replace(inputs, study=study.with_only(None)), pace.of(0, "Sampling the physicians")
     )
 
     def fit_judge(position: int) -> Stage:
         judge = study.judges[position]
         # A judge's seed comes from its name, so that its results do not depend on which others are there.
-        own_seed, advance = zlib.crc32(f"{seed} {judge}".encode()), pace.of(1 + position, f"Sampling {judge}")
+        own = replace(
+            inputs, study=study.with_only(judge), seed=zlib.crc32(f"{inputs.seed} {judge}".encode())
+        )
         return _fit_judge(
-            study.with_only(judge), posterior if may_approximate else None, draws, own_seed, advance
+            own, posterior if may_approximate else None, pace.of(1 + position, f"Sampling {judge}")
         )
 
     # An exact run spreads its own chains over the cores.
@@ -90,37 +113,41 @@ def fit_stages(
         threads.shutdown(cancel_futures=True)
 
 
-def _fit_panel(
-    study: Study, draws: int, confidence_level: float, seed: int, advance: Advance
-) -> tuple[Stage, ItemRanges | None, PanelPosterior | None]:
-    problem = NominalProblem(study) if study.is_nominal else GradedProblem(study)
-    checks = Checks(study)
-    settings = replace(_settings(study, problem, draws), n_kept=0 if study.is_nominal else _PANEL_DRAWS)
-    run = sample_until_sound(problem, checks.statistics, settings, seed, advance)
-    stage = Stage(run, checks, _described(study, problem))
+def _fit_panel(inputs: FitInputs, advance: Advance) -> tuple[Stage, ItemRanges | None, PanelPosterior | None]:
+    problem, seed = problem_of(inputs.study), inputs.seed
+    stage = _by_nuts(inputs, problem, advance, n_kept=0 if inputs.study.is_nominal else _PANEL_DRAWS)
     if isinstance(problem, NominalProblem):
         return stage, None, None
-    qualities = problem.draw_qualities(run.parameters, np.random.default_rng([seed, 8]))
-    ranges = item_ranges(problem, run.parameters, qualities, confidence_level, seed)
-    noise = run.kept("noise").mean(axis=1)
-    return stage, ranges, PanelPosterior.of(problem, run.parameters, qualities, noise, seed)
+    parameters, noise = stage.run.parameters, stage.run.kept("noise").mean(axis=1)
+    qualities = problem.draw_qualities(parameters, np.random.default_rng([seed, 8]))
+    ranges = item_ranges(problem, parameters, qualities, inputs.confidence_level, seed)
+    return stage, ranges, PanelPosterior.of(problem, parameters, qualities, noise, seed)
 
 
-def _fit_judge(
-    study: Study, posterior: PanelPosterior | None, draws: int, seed: int, advance: Advance
-) -> Stage:
-    problem = NominalProblem(study) if study.is_nominal else GradedProblem(study)
-    checks, description = Checks(study), _described(study, problem)
+def _fit_judge(inputs: FitInputs, posterior: PanelPosterior | None, advance: Advance) -> Stage:
+    study, problem = inputs.study, problem_of(inputs.study)
     if posterior is not None and isinstance(problem, GradedProblem):
         # In a large study the physicians' run is so slow that more precision for a judge costs little beside it.
-        effort = math.ceil(draws / (1000 if len(study.score) < FEW_SCORES else 500))
-        run = importance_sample(
-            ConditionalProblem(problem, posterior), checks.statistics, draws, effort, seed, advance
-        )
-        if run is not None:
-            return Stage(run, checks, description, is_approximate=True)
-    settings = _settings(study, problem, draws)
-    return Stage(sample_until_sound(problem, checks.statistics, settings, seed, advance), checks, description)
+        effort = math.ceil(inputs.draws / (1000 if len(study.score) < FEW_SCORES else 500))
+        conditional, checks = _recorded(ConditionalProblem(problem, posterior), inputs), Checks(study)
+        if run := importance_sample(
+            conditional, checks.statistics, inputs.draws, effort, inputs.seed, advance
+        ):
+            return Stage(run, checks, _described(study, problem), is_approximate=True)
+    return _by_nuts(inputs, problem, advance)
+
+
+def _by_nuts(inputs: FitInputs, problem: Problem, advance: Advance, n_kept: int = 0) -> Stage:
+    checks, settings = (
+        Checks(inputs.study),
+        replace(_settings(inputs.study, problem, inputs.draws), n_kept=n_kept),
+    )
+    run = sample_until_sound(_recorded(problem, inputs), checks.statistics, settings, inputs.seed, advance)
+    return Stage(run, checks, _described(inputs.study, problem))
+
+
+def _recorded(problem: Any, inputs: FitInputs) -> Any:
+    return _Pointwise(problem, inputs.study) if inputs.pointwise else problem
 
 
 def _settings(study: Study, problem: Problem, draws: int) -> Settings:
@@ -128,7 +155,7 @@ def _settings(study: Study, problem: Problem, draws: int) -> Settings:
     has_funnel = len(study.panel) < _ENOUGH_PHYSICIANS or study.pool.any() or study.has_clusters
     is_loose = study.is_nominal or problem.is_coarse or problem.error_spread is not None
     is_plain = not (has_funnel or is_loose or study.judges)
-    return Settings.usual(draws, len(study.score), len(problem.start["scaled_effects"]), is_plain)
+    return Settings.usual(draws, len(study.score), len(problem.effects.source), is_plain)
 
 
 def _described(study: Study, problem: Problem) -> dict[str, Any]:

@@ -4,12 +4,25 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Note,
+    Notes,
+    RatingsError,
+    counted,
+    listed,
+    suggestion,
+    warning,
+    with_code,
+)
 from agreement.inference import selection_of, take_sample
 from agreement.matrix import (
     Parts,
@@ -32,6 +45,30 @@ from agreement.matrix import (
 Unit = Literal["points", "share of the maximum", "error rate"]
 # A judge that scored a smaller share of the items is placed partly by extrapolation.
 NEARLY_ALL = 0.9
+# Up to this many distinct scores, each has cutpoints of its own.
+MOST_FREE_LEVELS = 25
+_GRADED_PRIORS = {
+    "bias_sd": 0.5,
+    "log_noise_sd": 0.4,
+    "case_sd": 1.0,
+    "stratum_sd": 1.0,
+    "judge_by_stratum_sd": 0.5,
+    "cluster_sd": 1.0,
+    "physician_by_case_sd": 0.3,
+    "judge_by_case_sd": 0.3,
+    "physician_by_cluster_sd": 0.3,
+    "judge_by_cluster_sd": 0.3,
+}
+_NOMINAL_PRIORS = {
+    "skill_sd": 0.7,
+    "rater_effect_sd": 0.7,
+    "case_sd": 1.0,
+    "physician_by_case_sd": 0.5,
+    "judge_by_case_sd": 0.5,
+    "cluster_sd": 1.0,
+    "physician_by_cluster_sd": 0.5,
+    "judge_by_cluster_sd": 0.5,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +96,9 @@ class Study:
     scale: Scale
     judge_scales: Mapping[str, Scale]  # of the judges that are not on `scale`
     n_cases: int
+    priors: Mapping[
+        str, float
+    ]  # the scale of each SD's half-normal prior, in the order of the model's sources
     fingerprints: dict[str, str]
     notes: Notes
 
@@ -119,7 +159,13 @@ class Study:
         )
 
 
-def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = False) -> Study:
+def prepare(
+    ratings: RaterMatrix,
+    *,
+    bias_by: str | None = None,
+    pool: bool = False,
+    priors: Mapping[str, float] | None = None,
+) -> Study:
     """Check that the ratings can be modelled, and keep what the model uses."""
     parts = require_scores(parts_of(ratings), "the rater model")
     require_named(parts, parts.raters, "the rater model")
@@ -177,9 +223,29 @@ def prepare(ratings: RaterMatrix, *, bias_by: str | None = None, pool: bool = Fa
         scale=scale,
         judge_scales=parts.judge_scales,
         n_cases=n_cases,
+        priors=_prior_scales(scale, priors or {}),
         fingerprints=fingerprints,
         notes=(*notes, *_design_notes(parts, pools), *_score_notes(parts, scale, maxima is not None)),
     )
+
+
+def default_priors(scale: Scale) -> dict[str, float]:
+    return _GRADED_PRIORS if scale.has_order else _NOMINAL_PRIORS
+
+
+def _prior_scales(rating_scale: Scale, given: Mapping[str, float]) -> dict[str, float]:
+    defaults = default_priors(rating_scale)
+    for name, scale in given.items():
+        if name not in defaults:
+            raise RatingsError(
+                f"priors has {name!r}, which is no SD of this model", suggestion(name, list(defaults))
+            )
+        if not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
+            raise RatingsError(
+                f"priors gives {name} the scale {scale!r}",
+                f"Give a number above 0. The default is {defaults[name]}.",
+            )
+    return {name: float(given.get(name, scale)) for name, scale in defaults.items()}
 
 
 def _item_ids(parts: Parts) -> pd.Index:
@@ -258,7 +324,7 @@ def _fingerprints(parts: Parts, maxima: Floats | None, weight: Floats) -> dict[s
         unit = parts.rating_unit[own]
         columns = items[unit], cases[unit], shares[own].tolist(), *(column[unit] for column in design)
         rows: list[object] = [*sorted(zip(*columns, strict=True))]
-        rows += ["on its own scale"] * (name in parts.judge_scales)
+        rows += ["on its own scale"] if name in parts.judge_scales else []
         hashes[name] = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
     return hashes
 

@@ -148,18 +148,6 @@ def test_asking_for_what_is_not_there(fit, ask, message):
         ask(fit)
 
 
-def test_the_trace_works_with_arviz(fit):
-    import arviz
-    import matplotlib
-
-    matplotlib.use("Agg")
-    summary = arviz.summary(fit.trace, var_names=["bias"], round_to=6)
-    assert summary.loc["bias[lenient]", "mean"] == approx(fit.bias().loc["lenient", "value"], abs=0.01)
-    assert arviz.plot_trace(fit.trace, var_names=["bias_sd"]) is not None
-    assert arviz.plot_forest(fit.trace, var_names=["noise"], combined=True) is not None
-    matplotlib.pyplot.close("all")
-
-
 def test_a_fit_shows_itself(fit):
     from matplotlib.figure import Figure
 

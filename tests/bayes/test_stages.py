@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
+import agreement as ag
 from agreement.bayes.graded import conditional
 from agreement.bayes.sampling import importance_sample
 from tests.bayes.helpers import quick_fit, small_study
@@ -18,6 +19,25 @@ def test_the_approximation_gives_the_joint_fits_placement(fit, study):
     for name in ("bias", "noise", "noise_ratio"):
         quick, exact = (getattr(one.placement("lenient"), name) for one in (fit, joint))
         assert quick.value == approx(exact.value, abs=0.5 * exact.standard_error)
+        assert quick.standard_error == approx(exact.standard_error, rel=0.3)
+
+
+@pytest.mark.parametrize(("n_cases", "n_clusters"), [(24, 5), (5, 24)])
+def test_so_it_does_with_crossed_clusters(n_cases, n_clusters):
+    ratings = ag.simulate_panel(
+        n_cases=n_cases,
+        items_per_case=120 // n_cases,
+        n_clusters=n_clusters,
+        rater_case_sd=0.4,
+        rater_cluster_sd=0.4,
+        judges={"judge": ag.SimulatedRater(bias=0.3)},
+    ).ratings
+    fit, joint = (quick_fit(ratings, draws=200, exact=exact) for exact in (False, True))
+    assert fit.diagnostics.approximated == ("judge",)
+    for name in ("bias", "noise"):
+        quick, exact = (getattr(each.placement("judge"), name) for each in (fit, joint))
+        # With so few items and such large effects, the judge's scores would move the physicians' posterior a little.
+        assert quick.value == approx(exact.value, abs=exact.standard_error)
         assert quick.standard_error == approx(exact.standard_error, rel=0.3)
 
 

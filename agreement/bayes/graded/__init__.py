@@ -5,4 +5,3 @@ from .conditional import PanelPosterior as PanelPosterior
 from .item_ranges import ItemRanges as ItemRanges
 from .item_ranges import item_ranges as item_ranges
 from .problem import GradedProblem as GradedProblem
-from .ruler import MOST_FREE_LEVELS as MOST_FREE_LEVELS

@@ -19,9 +19,9 @@ from agreement.bayes.graded.likelihood import (
 )
 from agreement.bayes.graded.points import Judge, Panel
 from agreement.bayes.graded.problem import GradedProblem
-from agreement.bayes.graded.quality import Quality, Standardiser, summarise_quality
+from agreement.bayes.graded.quality import Quality, Standardiser, Units, summarise_quality
 from agreement.bayes.patterns import runs_of
-from agreement.bayes.sampling import bound_density
+from agreement.bayes.sampling import Effects, density_of
 from agreement.core import Floats
 
 # Draws of nearly the same fidelity stand in for one another.
@@ -55,19 +55,23 @@ class PanelPosterior:
 
 @dataclass(frozen=True)
 class State:
-    """The judge's parameters, and a draw of each case's summed effect."""
+    """The judge's parameters, and each unit's effect: its perceived part of quality plus the judge's view."""
 
     fidelity_score: float
     slope: float
-    shift: Floats
+    level: Floats  # by stratum
+    spread: Floats  # by source
     line: Line
-    case_effect: Floats
+    integrated: Floats
+    sampled: Floats
 
 
 class ConditionalProblem:
     """One judge's posterior over a few unknowns: the panel's fidelity as a normal score, and its own parameters.
 
-    Their priors are those of the joint model, whose PyMC graph is evaluated with the panel's part held still.
+    With clusters, the summed effects of the cases or of the clusters, whichever are fewer, are unknowns too.
+
+    Their priors are those of the joint model, evaluated with the panel's part held still.
     """
 
     def __init__(self, joint: GradedProblem, posterior: PanelPosterior) -> None:
@@ -77,18 +81,19 @@ class ConditionalProblem:
         self._judged = item = study.item[self._by_judge]
         first, n_runs = runs_of(study)
         n_runs = n_runs[self._by_judge[first]]
-        order = np.argsort(study.case[item], kind="stable")
-        ruler = layout.rulers[-1]
+        unit, n_levels = quality.integrated.of_item[item], len(quality.sampled.sd)
+        order = np.argsort(unit, kind="stable")
+        thresholds = layout.threshold_sets[-1]
         self._scores = Scores(
-            case_start=np.searchsorted(study.case[item[order]], np.arange(len(quality.case_sd) + 1)),
+            case_start=np.searchsorted(unit[order], np.arange(len(quality.integrated.sd) + 1)),
             item=item[order],
             weight=(np.repeat(1 / n_runs, n_runs) * study.weight[item])[order],
-            edges=np.c_[ruler.lower, ruler.upper][order],
-            item_stratum=layout.item_stratum,
+            edges=np.c_[thresholds.lower, thresholds.upper][order],
+            item_level=layout.item_stratum * n_levels + quality.sampled.of_item,
             item_mean=quality.mean,
             item_sd=quality.sd,
             item_shape=quality.shape,
-            case_sd=quality.case_sd,
+            case_sd=quality.integrated.sd,
         )
         # An item's runs lie side by side.
         scored, first_run = np.unique(item[order], return_index=True)
@@ -100,50 +105,65 @@ class ConditionalProblem:
     def _bind_priors(self) -> None:
         joint, reliability = self._joint, self._posterior.reliability
         own = joint.layout.source == sources.JUDGE_BY_STRATUM
-        data = {
-            name: values[own] if name in joint.BY_EFFECT else values for name, values in joint.data.items()
-        }
-        start = joint.start | {
-            "reliability_logit": np.log(reliability / (1 - reliability)),
-            "panel_sticks": np.empty(0),
-            "scaled_effects": np.zeros(own.sum()),
-        }
-        self._prior = prior = bound_density(
-            joint.build_model, data | {"panel_stick_mean": np.empty(0)}, start, lambda x: (0.0, 0 * x)
+        shifts = Effects._make(
+            [*(values[own] for values in joint.effects[:-1]), joint.effects.score_variance]
         )
+        self._prior = prior = density_of(joint, shifts, likelihood=lambda parameters: (0.0, 0 * parameters))
+        prior.start[prior.places["reliability_logit"]] = np.log(reliability / (1 - reliability))
         self._shifts = joint.shifts_per_contrast()
-        self._has_cases = bool(joint.study.case.any())
-        has_shrunk_shifts = bool((data["fixed_spread"] == 0).any())
-        spreads = [sources.JUDGE_BY_CASE] * self._has_cases + [sources.JUDGE_BY_STRATUM] * has_shrunk_shifts
+        spreads = [sources.JUDGE_BY_CASE] if joint.study.case.any() else []
+        spreads += [sources.JUDGE_BY_CLUSTER] if joint.study.has_clusters else []
+        spreads += [] if shifts.fixed_spread.all() else [sources.JUDGE_BY_STRATUM]
+        self._is_present = np.isin(np.arange(len(joint.study.priors)), spreads)
         self._logged = prior.places["spread"].start + np.array(spreads, dtype=np.intp)
         self._plain = np.r_[
             tuple(
                 prior.places[name] for name in ("judge_correlation_atanh", "judge_sticks", "scaled_effects")
             )
         ]
-        self.start: Floats = np.r_[0, prior.start[self._plain], np.log(prior.start[self._logged])]
+        sampled = np.zeros(len(self._posterior.quality.sampled.sd) - 1)
+        self.start: Floats = np.r_[0, prior.start[self._plain], np.log(prior.start[self._logged]), sampled]
 
     def log_density(self, point: Floats, rng: np.random.Generator) -> tuple[float, State]:
         quality, full = self._posterior.quality, self._prior.start.copy()
-        logs = point[1 + len(self._plain) :]
-        full[self._plain], full[self._logged] = point[1 : 1 + len(self._plain)], np.exp(logs)
+        first = 1 + len(self._plain)
+        logs, scaled = point[first : first + len(self._logged)], point[first + len(self._logged) :]
+        full[self._plain], full[self._logged] = point[1:first], np.exp(logs)
         parameters = self._prior.parameters(full)
         log_prior = self._prior.value_and_gradient(full)[0] + logs.sum() - point[0] ** 2 / 2
 
         fidelity = np.tanh(np.arctanh(quality.fidelity) + quality.fidelity_error * point[0])
         slope, first_contrast = parameters[JUDGE_SLOPE], len(parameters) - self._shifts.shape[1]
-        shift = self._shifts @ parameters[first_contrast:]
+        level = self._shifts @ parameters[first_contrast:] + slope * self._level
+        spread = parameters[FIRST_SPREAD:N_SCALARS] * self._is_present
         line = Line(
             per_mean=float(slope * self._spread * fidelity / quality.fidelity),
             per_rest=float(slope * self._spread * np.sqrt((1 - fidelity**2) / (1 - quality.fidelity**2))),
             error=float(np.hypot(parameters[JUDGE_NOISE], LEAST_NOISE)),
-            by_case_sd=float(parameters[FIRST_SPREAD + sources.JUDGE_BY_CASE] * self._has_cases),
-            level=shift + slope * self._level,
-            cutpoints=parameters[N_SCALARS:first_contrast].copy(),
+            by_case_sd=float(spread[quality.integrated.view]),
+            level=level,
+            cutpoints=parameters[N_SCALARS + len(self._joint.start["panel_sticks"]) : first_contrast].copy(),
         )
-        case_effect = rng.random(len(quality.case_sd))
-        value = log_prior + log_likelihood(self._scores, line, case_effect)
-        return value, State(point[0], slope, shift, line, case_effect)
+        sampled = np.zeros(len(scaled) + 1)
+        if len(scaled):
+            sampled[1:], own_prior = self._sampled_effects(scaled, line, spread[quality.sampled.view])
+            # The scores cannot tell the effects' mean from a shift of all cutpoints, so these are measured from it.
+            log_prior, level = log_prior + own_prior, level - sampled[1:].mean()
+            line = line._replace(level=np.add.outer(level, sampled).ravel())
+        integrated = rng.random(len(quality.integrated.sd))
+        value = log_prior + log_likelihood(self._scores, line, integrated)
+        return value, State(point[0], slope, level, spread, line, integrated, sampled)
+
+    def _sampled_effects(self, scaled: Floats, line: Line, view_sd: float) -> tuple[Floats, float]:
+        """Return the summed effects and their log prior. Their differences are unknowns in rough posterior SDs."""
+        quality = self._posterior.quality
+        sd = np.hypot(view_sd, line.per_rest * quality.sampled.sd[1:])
+        information = (
+            self._scores.weight.sum() / len(sd) / (line.error**2 + (line.per_rest * quality.sd.mean()) ** 2)
+        )
+        narrowing = 1 / np.sqrt(1 + information * np.mean(sd**2))
+        standard = scaled.mean() + narrowing * (scaled - scaled.mean())
+        return sd * standard, (len(sd) - 1) * np.log(narrowing) - standard @ standard / 2
 
     def is_sound(self, points: Floats) -> bool:
         """Whether the judge's scores leave the physicians' posterior much as it was, which the method assumes."""
@@ -160,34 +180,46 @@ class ConditionalProblem:
         posterior, perceived = self._posterior, np.empty(len(self._by_judge))
         draw, _, judge = self._complete(state, rng)
         quality, perceived[~self._by_judge] = posterior.problem.perceive(posterior.parameters[draw], rng)
-        centre = judge.slope * quality + judge.shift[self._scores.item_stratum]
+        centre = judge.slope * quality + judge.shift[self._joint.layout.item_stratum]
         errors = judge.error / LOGISTIC_SD * rng.logistic(size=len(self._judged))
-        perceived[self._by_judge] = centre[self._judged] + judge.by_case + errors
+        perceived[self._by_judge] = centre[self._judged] + judge.by_case + judge.by_cluster + errors
         points = self._joint.points
         return points.scores(perceived, points.cuts(posterior.panels[draw].cutpoints, judge.cutpoints))
 
     def _complete(self, state: State, rng: np.random.Generator) -> tuple[int, Floats, Judge]:
         """Choose a draw of the panel, and draw each item's quality given the judge's scores too."""
-        known, line, case = self._posterior.quality, state.line, self._joint.study.case
+        known, line, study = self._posterior.quality, state.line, self._joint.study
         rank = np.clip(ndtr(state.fidelity_score) + rng.uniform(-_RANK_JITTER, _RANK_JITTER), 0, 1 - 1e-9)
         draw = int(known.by_fidelity[int(rank * len(known.by_fidelity))])
 
-        # The summed effect of a case is split between its quality and the judge's view of it.
-        variance = line.by_case_sd**2 + (line.per_rest * known.case_sd) ** 2 + 1e-300
-        shared = state.case_effect * line.per_rest * known.case_sd**2 / variance
-        shared += known.case_sd * line.by_case_sd / np.sqrt(variance) * rng.standard_normal(len(variance))
-        by_case = state.case_effect - line.per_rest * shared
-        uniforms = rng.random((3, len(case)))
+        shared, views = np.zeros(study.n_items), {}
+        for units, total in [(known.integrated, state.integrated), (known.sampled, state.sampled)]:
+            part = _part_of_quality(units, total, line.per_rest, state.spread[units.view], rng)
+            shared += part[units.of_item]
+            views[units.view] = (total - line.per_rest * part)[units.of_item[self._judged]]
+        uniforms, effect = rng.random((3, study.n_items)), state.integrated[known.integrated.of_item]
         item_score = self._first_run + (uniforms[2] * self._n_runs).astype(np.intp)
         own = draw_own_parts(
-            self._scores, line, item_score, state.case_effect[case], uniforms, rng.standard_normal(len(case))
+            self._scores, line, item_score, effect, uniforms, rng.standard_normal(study.n_items)
         )
-        seen = (line.per_mean * known.mean + line.per_rest * (shared[case] + own)) / state.slope
+        seen = (line.per_mean * known.mean + line.per_rest * (shared + own)) / state.slope
 
         # The panel's draw has its own origin and unit, so the judge's line is moved to them.
         standard, level, spread = self._posterior.standardise(seen)
         slope = state.slope * spread / known.spread[draw]
-        shift = line.level + state.slope * level - slope * known.level[draw]
-        quality = known.level[draw][self._scores.item_stratum] + known.spread[draw] * standard
-        judge = Judge(slope, shift, line.error, line.cutpoints, line.by_case_sd, by_case[case[self._judged]])
+        shift = state.level + state.slope * level - slope * known.level[draw]
+        quality = known.level[draw][self._joint.layout.item_stratum] + known.spread[draw] * standard
+        sd, case, cluster = state.spread * self._joint.reach, sources.JUDGE_BY_CASE, sources.JUDGE_BY_CLUSTER
+        judge = Judge(
+            slope, shift, line.error, line.cutpoints, sd[case], views[case], sd[cluster], views[cluster]
+        )
         return draw, quality, judge
+
+
+def _part_of_quality(
+    units: Units, total: Floats, per_rest: float, view_sd: float, rng: np.random.Generator
+) -> Floats:
+    """Draw each unit's part of quality, given its sum with the judge's view."""
+    variance = view_sd**2 + (per_rest * units.sd) ** 2 + 1e-300
+    mean, sd = total * per_rest * units.sd**2 / variance, units.sd * view_sd / np.sqrt(variance)
+    return np.asarray(mean + sd * rng.standard_normal(len(total)))

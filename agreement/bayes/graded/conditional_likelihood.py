@@ -3,7 +3,7 @@
 An item's standardised quality is its posterior mean, plus a normal part that its case shares, plus a part of its
 own. The own part may be skewed: it is a mixture of narrow bumps at fixed nodes, whose width is added to the
 judge's error. The case's part and the judge-by-case effect enter only as their sum, which is integrated out on an
-even grid.
+even grid. Where clusters outnumber cases, they take the cases' place here.
 """
 
 import math
@@ -34,7 +34,7 @@ class Scores(NamedTuple):
     item: Ints
     weight: Floats
     edges: Floats  # columns: lower and upper position among the cutpoints
-    item_stratum: Ints
+    item_level: Ints  # its place in the line's `level`
     item_mean: Floats
     item_sd: Floats
     item_shape: Floats  # each node's chance
@@ -48,7 +48,7 @@ class Line(NamedTuple):
     per_rest: float  # for a unit of the rest of its quality
     error: float
     by_case_sd: float
-    level: Floats  # by stratum
+    level: Floats  # by stratum and sampled unit
     cutpoints: Floats
 
 
@@ -94,7 +94,7 @@ def log_likelihood(scores: Scores, line: Line, uniforms: Floats) -> float:
             width = line.per_rest * item_sd[item]
             sharpness = 1 / (_SCALE_PER_SD * math.sqrt(line.error**2 + (BUMP_SD * width) ** 2))
             lower, upper = _cut_at(cutpoints, edges[score, 0]), _cut_at(cutpoints, edges[score, 1])
-            start = line.per_mean * scores.item_mean[item] + line.level[scores.item_stratum[item]]
+            start = line.per_mean * scores.item_mean[item] + line.level[scores.item_level[item]]
             start += width * FIRST_NODE - half * step * sd
             past_lower = math.exp(min((start - lower) * sharpness, _LOG_HUGE))
             past_upper = math.exp(min((start - upper) * sharpness, _LOG_HUGE))
@@ -144,7 +144,7 @@ def draw_own_parts(
         sharpness = 1 / (_SCALE_PER_SD * math.sqrt(line.error**2 + (BUMP_SD * width) ** 2))
         past_lower, past_upper, per_node = _HUGE, 0.0, 1.0
         if score >= 0:
-            start = line.per_mean * scores.item_mean[item] + line.level[scores.item_stratum[item]]
+            start = line.per_mean * scores.item_mean[item] + line.level[scores.item_level[item]]
             start += width * FIRST_NODE + item_effect[item]
             lower, upper = (
                 _cut_at(line.cutpoints, scores.edges[score, 0]),

@@ -51,12 +51,12 @@ def item_ranges(
     scale, all_cuts = np.array(scales), np.array(cuts)
 
     ends = np.empty((2, study.n_items))
-    for index, ladder in enumerate(problem.layout.rulers[0].ladders):
-        members = np.flatnonzero(problem.layout.item_ladder == index)
+    for index, cutpoint_set in enumerate(problem.layout.threshold_sets[0].cutpoint_sets):
+        members = np.flatnonzero(problem.layout.item_maximum == index)
         for items in np.array_split(members, len(members) // _ITEMS_AT_ONCE + 1):
-            predictive = all_cuts[:, index, : len(ladder.edges)], qualities[:, items], scale
-            rungs = [_end(*predictive, tail, inward=1), _end(*predictive, 1 - tail, inward=-1)]
-            ends[:, items] = ladder.values[np.sort(rungs, axis=0)]
+            predictive = all_cuts[:, index, : len(cutpoint_set.edges)], qualities[:, items], scale
+            levels = [_end(*predictive, tail, inward=1), _end(*predictive, 1 - tail, inward=-1)]
+            ends[:, items] = cutpoint_set.values[np.sort(levels, axis=0)]
     if study.max_score is not None:
         ends = (ends * study.max_score).round(10)
 
@@ -66,11 +66,11 @@ def item_ranges(
 
 
 def _end(cuts: Floats, quality: Floats, scale: Floats, chance: float, inward: int) -> Ints:
-    """Return each item's rung at this quantile, or the next inward if under half of it lies inside."""
+    """Return each item's level at this quantile, or the next inward if under half of it lies inside."""
     edges = np.pad(cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
 
-    def below(rung: Ints) -> Floats:
-        return np.asarray(expit((edges[:, rung] - quality) / scale[:, None]).mean(axis=0))
+    def below(level: Ints) -> Floats:
+        return np.asarray(expit((edges[:, level] - quality) / scale[:, None]).mean(axis=0))
 
     low, high = np.zeros(quality.shape[1], dtype=np.intp), np.full(quality.shape[1], cuts.shape[1])
     while (open_ := low < high).any():
@@ -87,12 +87,12 @@ def _held_out_share(problem: GradedProblem, draws: Sequence[Draw], new_scale: Fl
     The item's quality is integrated anew without the score. What the score did to the other parameters is undone by
     importance weights (Vehtari et al. 2016).
     """
-    study, ruler = problem.study, problem.layout.rulers[0]
+    study, thresholds = problem.study, problem.layout.threshold_sets[0]
     first, _ = runs_of(study)
     n_raters = np.bincount(study.item[first])
     shared = first[n_raters[study.item[first]] > 1]
     bounds = np.searchsorted(study.item[shared], np.arange(0, study.n_items + _ITEMS_AT_ONCE, _ITEMS_AT_ONCE))
-    places = np.c_[ruler.lower, ruler.upper]
+    places = np.c_[thresholds.lower, thresholds.upper]
     # Columns: the weights' sum, then the chances of a score below this one, and of one at most this.
     sums = np.zeros((len(study.item), 3))
     for draw, scale in zip(draws, new_scale, strict=True):

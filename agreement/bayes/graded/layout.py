@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreement.bayes.graded.likelihood import Design
-from agreement.bayes.graded.ruler import MOST_FREE_LEVELS, Ruler, make_ruler
+from agreement.bayes.graded.likelihood import N_SCALARS, Design
+from agreement.bayes.graded.thresholds import Thresholds, make_thresholds
 from agreement.bayes.patterns import Patterns, distinct_rows, find_patterns, runs_of, views_of
-from agreement.bayes.study import NEARLY_ALL, Study
+from agreement.bayes.study import MOST_FREE_LEVELS, NEARLY_ALL, Study
 from agreement.core import Bools, Floats, Ints
 
 # Sources of variation, in the order of the model's `spread`.
@@ -20,6 +20,7 @@ _ITEMS_PER_BLOCK = 64
 # Narrow bands make a peakier integrand, which needs a finer grid.
 _STEP, _FINE_STEP = 1.5, 1.2
 _MOST_POSSIBLE = 11
+_MAIN_EFFECT_SD = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +32,10 @@ class Layout:
 
     design: Design
     patterns: Patterns
-    rulers: tuple[Ruler, ...]  # the panel's, then the judge's
+    threshold_sets: tuple[Thresholds, ...]  # the panel's, then the judge's
     strata: Ints  # columns: pool, group
     item_stratum: Ints
-    item_ladder: Ints
+    item_maximum: Ints  # its number among the distinct maxima
     first_effect: Ints  # by source
     score_rater: Ints  # as the kernel numbers them
     score_cell: Ints
@@ -50,21 +51,25 @@ def lay_out(study: Study) -> Layout:
     _, n_runs = runs_of(study)
     score_weight = np.repeat(1 / n_runs, n_runs)
     maximum = np.ones(study.n_items) if study.max_score is None else study.max_score
-    maxima, item_ladder = np.unique(maximum, return_inverse=True)
+    maxima, item_maximum = np.unique(maximum, return_inverse=True)
 
-    rulers: list[Ruler] = []
+    threshold_sets: list[Thresholds] = []
     edges = np.empty((len(study.score), 2))
     for whose in [~by_judge, by_judge][: 1 + len(study.judges)]:
-        if rulers and study.judge_scales:  # the items' maxima are not this judge's
-            ruler = make_ruler(study.score[whose], np.ones(whose.sum()), np.ones(1))
-            ruler = replace(ruler, ladders=ruler.ladders * len(maxima))
+        if threshold_sets and study.judge_scales:  # the items' maxima are not this judge's
+            thresholds = make_thresholds(study.score[whose], np.ones(whose.sum()), np.ones(1))
+            thresholds = replace(thresholds, cutpoint_sets=thresholds.cutpoint_sets * len(maxima))
         else:
             own = np.flatnonzero(whose)
-            laid_out = np.r_[own, _possible_scores(study)] if rulers else own
-            ruler = make_ruler(study.score[laid_out], maximum[study.item[laid_out]], maxima)
-            ruler = replace(ruler, lower=ruler.lower[: len(own)], upper=ruler.upper[: len(own)])
-        edges[whose] = np.c_[ruler.lower, ruler.upper] + sum(len(earlier.knots) for earlier in rulers)
-        rulers.append(ruler)
+            laid_out = np.r_[own, _possible_scores(study)] if threshold_sets else own
+            thresholds = make_thresholds(study.score[laid_out], maximum[study.item[laid_out]], maxima)
+            thresholds = replace(
+                thresholds, lower=thresholds.lower[: len(own)], upper=thresholds.upper[: len(own)]
+            )
+        edges[whose] = np.c_[thresholds.lower, thresholds.upper] + sum(
+            len(earlier.knots) for earlier in threshold_sets
+        )
+        threshold_sets.append(thresholds)
     edge_values, edge_code = np.unique(edges, return_inverse=True)
     is_lone = _lone_scores(study)
     with_lone, lone_rank = np.unique(study.rater[is_lone], return_inverse=True)
@@ -119,9 +124,9 @@ def lay_out(study: Study) -> Layout:
 
     design = Design(
         n_physicians=len(physician),
-        n_cuts=sum(len(ruler.knots) for ruler in rulers),
+        n_cuts=sum(len(thresholds.knots) for thresholds in threshold_sets),
         most_raters=round(np.bincount(study.item, score_weight * ~by_judge).max()),
-        grid_step=_FINE_STEP if len(rulers[0].ladders[-1].values) > MOST_FREE_LEVELS else _STEP,
+        grid_step=_FINE_STEP if len(threshold_sets[0].cutpoint_sets[-1].values) > MOST_FREE_LEVELS else _STEP,
         segments=segments,
         physicians=np.c_[
             rank_by_pool[physician], first[LOG_NOISE] + physician, np.arange(len(physician)) >= n_physicians
@@ -141,16 +146,54 @@ def lay_out(study: Study) -> Layout:
     return Layout(
         design=design,
         patterns=patterns,
-        rulers=tuple(rulers),
+        threshold_sets=tuple(threshold_sets),
         strata=strata,
         item_stratum=item_stratum,
-        item_ladder=item_ladder,
+        item_maximum=item_maximum,
         first_effect=first,
         score_rater=score_rater,
         score_cell=score_cell,
         source=source[is_free],
         n_scores=n_scores[:-1][is_free],
     )
+
+
+class MainEffects:
+    """A rotation of the strata's contrasts, after which the first few are the groups' main effects.
+
+    Those are not shrunk as the differences between pools are.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        group = layout.strata[:, 1]
+        n_strata, n_main = len(group), int(group.max())
+        blocks = [np.flatnonzero(layout.source == source) for source in (STRATUM, JUDGE_BY_STRATUM)]
+        # One entry for each free effect: its prior SD, or 0 where that is estimated.
+        self.fixed_spread = np.zeros(len(layout.source))
+        self.n_scores = layout.n_scores.copy()
+        self._blocks = []
+        for block in blocks:
+            self.fixed_spread[block[:n_main]] = _MAIN_EFFECT_SD * np.sqrt(n_strata / (n_main + 1))
+        if 0 < n_main < n_strata - 1:
+            # The transpose of the map from contrasts to effects in `unpack`.
+            member = (group[:, None] == np.arange(n_main)).astype(float)
+            shared = member[:-1].sum(axis=0) / (n_strata + np.sqrt(n_strata)) + member[-1] / np.sqrt(n_strata)
+            self._rotation = np.linalg.qr(member[:-1] - shared, mode="complete")[0]
+            self._blocks = [N_SCALARS + layout.design.n_cuts + block for block in blocks]
+            for block in blocks:
+                self.n_scores[block] = (self._rotation**2).T @ layout.n_scores[block]
+
+    def to_kernel(self, parameters: Floats) -> Floats:
+        return self._rotated(parameters, back=False)
+
+    def from_kernel(self, gradient: Floats) -> Floats:
+        return self._rotated(gradient, back=True)
+
+    def _rotated(self, vector: Floats, back: bool) -> Floats:
+        rotated = vector.copy() if self._blocks else vector
+        for block in self._blocks:
+            rotated[block] = (self._rotation.T if back else self._rotation) @ vector[block]
+        return rotated
 
 
 def _lone_scores(study: Study) -> Bools:

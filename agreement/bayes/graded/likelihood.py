@@ -156,7 +156,7 @@ def log_likelihood(
     """Return the log likelihood and its gradient.
 
     If there are `uniforms`, those from ``item_start[p]`` to ``item_start[p + 1]`` are replaced by draws of
-    ``e`` from pattern p's posterior, and the gradient is not valid.
+    ``e`` from pattern p's posterior, and each pattern's log likelihood takes the place of the gradient.
     """
     effects, loading, scale, offset = unpack(parameters, design)
     nodes, prior = grid_for(loading, scale, design)
@@ -175,7 +175,7 @@ def log_likelihood(
         cell_odds[cell] = math.exp(offset[cell] / scale[cells[cell, 0]])
 
     # P(band) = F(upper) (1 - F(lower)) (1 - exp(-width)): no cancellation, in a tail or in a narrow band.
-    total = 0.0
+    total, log_width, by_pattern = 0.0, np.zeros(n_bands), np.zeros(len(design.pattern_weight))
     edge, edge_odds, edge_gradient = np.empty((n_bands, 2)), np.empty((n_bands, 2)), np.zeros((n_bands, 2))
     for band in range(n_bands):
         for side in range(2):
@@ -183,7 +183,8 @@ def log_likelihood(
             edge_odds[band, side] = math.exp(-edge[band, side])
         width = edge[band, 1] - edge[band, 0]
         if width < 40:
-            total += design.band_weight[band] * math.log(-math.expm1(-width))
+            log_width[band] = math.log(-math.expm1(-width))
+            total += design.band_weight[band] * log_width[band]
             edge_gradient[band, 1] = design.band_weight[band] / math.expm1(width)
             edge_gradient[band, 0] = -edge_gradient[band, 1]
 
@@ -208,10 +209,10 @@ def log_likelihood(
 
     def add_pair(first_row: int, pattern: int) -> float:
         """Do all for an item with two scores in one loop, which is quicker than the tables below."""
-        one = first_row + pattern_rows[pattern_start[pattern]]
-        two = first_row + pattern_rows[pattern_start[pattern + 1] - 1]
-        (rater_1, lower_1, upper_1), (rater_2, lower_2, upper_2) = odds_of(one), odds_of(two)
-        if one == two:  # no second score: the whole line is its band
+        row_1 = first_row + pattern_rows[pattern_start[pattern]]
+        row_2 = first_row + pattern_rows[pattern_start[pattern + 1] - 1]
+        (rater_1, lower_1, upper_1), (rater_2, lower_2, upper_2) = odds_of(row_1), odds_of(row_2)
+        if row_1 == row_2:  # no second score: the whole line is its band
             lower_2, upper_2 = math.inf, 0.0
         marginal = low_1 = high_1 = moment_1 = low_2 = high_2 = moment_2 = 0.0
         for node in range(n_nodes):
@@ -224,8 +225,8 @@ def log_likelihood(
             moment_1 += both * nodes[node] * (below_1 - above_1)
             moment_2 += both * nodes[node] * (below_2 - above_2)
         share = design.pattern_weight[pattern] / marginal
-        add_gradient(one, share * low_1, share * high_1, share * moment_1)
-        add_gradient(two, share * low_2, share * high_2, share * moment_2)
+        add_gradient(row_1, share * low_1, share * high_1, share * moment_1)
+        add_gradient(row_2, share * low_2, share * high_2, share * moment_2)
         return float(design.pattern_weight[pattern] * math.log(marginal))
 
     for block in range(len(blocks) - 1):
@@ -246,7 +247,6 @@ def log_likelihood(
             start, stop = pattern_start[pattern], pattern_start[pattern + 1]
             weight = design.pattern_weight[pattern]
             row = pattern_rows[start]
-            marginal = 0.0
             for node in range(n_nodes):
                 joint[node] = prior[node] * inside[row, node]
             for entry in range(start + 1, stop):
@@ -257,14 +257,17 @@ def log_likelihood(
                     marginal = 0.0
                     for node in range(n_nodes):
                         marginal += joint[node]
-                    total += weight * math.log(marginal)
+                    by_pattern[pattern] += math.log(marginal)
                     for node in range(n_nodes):
                         joint[node] /= marginal
             marginal = 0.0
             for node in range(n_nodes):
                 marginal += joint[node]
-            total += weight * math.log(marginal)
+            by_pattern[pattern] += math.log(marginal)
+            total += weight * by_pattern[pattern]
             if len(uniforms):
+                for entry in range(start, stop):
+                    by_pattern[pattern] += log_width[rows[first_row + pattern_rows[entry], 1]]
                 for item in range(item_start[pattern], item_start[pattern + 1]):
                     node, left = 0, uniforms[item] * marginal - joint[0]
                     while left > 0 and node < n_nodes - 1:
@@ -285,6 +288,9 @@ def log_likelihood(
                 too_high += mass[row, node] * above[row, node]
                 moment += mass[row, node] * (below[row, node] - above[row, node]) * nodes[node]
             add_gradient(first_row + row, too_low, too_high, moment)
+
+    if len(uniforms):
+        return total, by_pattern
 
     # So far the derivatives are by values divided by the scale, so the scale's own follows from them.
     gradient, effect_gradient = np.zeros(len(parameters)), np.zeros(len(effects))

@@ -20,10 +20,10 @@ def _fill_moments(
     for place in range(len(centre)):
         odds[place] = math.exp(-min(max(centre[place] / scale, -700.0), 700.0))
         mean[place], square[place] = values[0], values[0] ** 2
-    for rung in range(len(cuts)):
-        if math.isinf(cuts[rung]):
+    for level in range(len(cuts)):
+        if math.isinf(cuts[level]):
             break
-        barrier, lower, upper = math.exp(cuts[rung] / scale), values[rung], values[rung + 1]
+        barrier, lower, upper = math.exp(cuts[level] / scale), values[level], values[level + 1]
         for place in range(len(centre)):
             passed = 1 / (1 + barrier * odds[place])
             mean[place] += (upper - lower) * passed
@@ -52,19 +52,19 @@ def deviation_sums(
     members : (item,) array
         The items, sorted by kind.
     kinds : (kind, 6) array
-        The bounds of its members, the bounds of the physicians who are its panel, its ladder and its stratum.
+        The bounds of its members and of the physicians who are its panel, its maximum's number and its stratum.
     raters : (rater, 4) array
-        Slope, offset, error SD and ruler. Those after the physicians are set against every kind's panel.
+        Slope, offset, error SD and whose thresholds apply. Those after the physicians are set against every kind's panel.
     shift : (stratum,) array
         Added to the offset of those after the physicians.
-    cuts, values : (ruler, ladder, rung) arrays
+    cuts, values : (side, maximum, level) arrays
         Padded with infinite cuts.
     """
     sums = np.zeros((len(kinds), len(raters), 3))
     mean, square = np.empty((len(raters), _BINS)), np.empty((len(raters), _BINS))
     centre, expected = np.empty(_BINS), np.empty(len(quality))
     for kind in range(len(kinds)):
-        first_item, last_item, first, last, ladder, stratum = kinds[kind]
+        first_item, last_item, first, last, maximum, stratum = kinds[kind]
         low, high = math.inf, -math.inf
         for item in members[first_item:last_item]:
             low, high = min(low, quality[item]), max(high, quality[item])
@@ -79,12 +79,12 @@ def deviation_sums(
         for rater in range(first, len(raters)):
             if last <= rater < n_physicians:
                 continue
-            scale, ruler = raters[rater, 2] / LOGISTIC_SD, int(raters[rater, 3])
+            scale, side = raters[rater, 2] / LOGISTIC_SD, int(raters[rater, 3])
             offset = raters[rater, 1] + (shift[stratum] if rater >= n_physicians else 0.0)
             for place in range(_BINS):
                 centre[place] = raters[rater, 0] * (low + place * step) + offset
             _fill_moments(
-                centre, scale, cuts[ruler, ladder], values[ruler, ladder], mean[rater], square[rater]
+                centre, scale, cuts[side, maximum], values[side, maximum], mean[rater], square[rater]
             )
             if rater < last:
                 for place in range(_BINS):
@@ -114,13 +114,13 @@ def score_moments(
 ) -> tuple[Floats, Floats]:
     """Return each score's expected value and expected square, from the centre of what its rater perceives.
 
-    A row of `batches` has the bounds of some scores, and the rater, ruler and ladder that they share.
+    A row of `batches` has the bounds of some scores, and the rater, side and maximum that they share.
     """
     mean, square = np.empty(len(centre)), np.empty(len(centre))
     for batch in range(len(batches)):
-        first, last, rater, ruler, ladder = batches[batch]
+        first, last, rater, side, maximum = batches[batch]
         own = slice(first, last)
         _fill_moments(
-            centre[own], scale[rater], cuts[ruler, ladder], values[ruler, ladder], mean[own], square[own]
+            centre[own], scale[rater], cuts[side, maximum], values[side, maximum], mean[own], square[own]
         )
     return mean, square

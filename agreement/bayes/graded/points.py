@@ -15,7 +15,7 @@ from agreement.core import Floats
 
 # The residuals leave at least this share of a modelled variance.
 _LEAST_SHARE = 0.05
-_PANEL_RULER, _JUDGE_RULER = 0, 1
+_PANEL_SIDE, _JUDGE_SIDE = 0, 1
 
 
 class Panel(NamedTuple):
@@ -37,8 +37,8 @@ class Judge(NamedTuple):
     cutpoints: Floats
     by_case_sd: float
     by_case: Floats  # one entry for each of its scores
-    by_cluster_sd: float = 0.0
-    by_cluster: Floats | float = 0.0
+    by_cluster_sd: float
+    by_cluster: Floats
 
     @property
     def total_error(self) -> float:
@@ -50,7 +50,7 @@ class Points:
 
     def __init__(self, study: Study, layout: Layout) -> None:
         self._study, self._layout = study, layout
-        kinds, item_kind = distinct_rows(layout.item_stratum, layout.item_ladder)
+        kinds, item_kind = distinct_rows(layout.item_stratum, layout.item_maximum)
         self._members = np.argsort(item_kind, kind="stable")
         item_bounds = np.r_[0, np.cumsum(np.bincount(item_kind))]
         pool, self._kind_group = layout.strata[kinds[:, 0]].T
@@ -68,7 +68,7 @@ class Points:
         self._judged = study.item[self._by_judge]
         self._panel_residuals = Residuals(study, layout, of_judge=False)
         self._judge_residuals = Residuals(study, layout, of_judge=True)
-        self._stack_ladders()
+        self._stack_cutpoint_sets()
 
     def of_panel(
         self, quality: Floats, panel: Panel, centre: Floats, error: Floats, rng: np.random.Generator
@@ -121,7 +121,7 @@ class Points:
         if self._study.judge_scales:
             return line | self._equated(quality, panel, line, cuts, rng)
 
-        others = np.array([[judge.slope, 0, judge.total_error, _JUDGE_RULER]])
+        others = np.array([[judge.slope, 0, judge.total_error, _JUDGE_SIDE]])
         sums, expected = self._sums(quality, panel, others, judge.shift, cuts, rng)
         total = sums[:, -1].sum(axis=0)
         bias, square = total[:2] / total[2]
@@ -142,7 +142,7 @@ class Points:
         return summary
 
     def cuts(self, *cutpoints: Floats) -> Floats:
-        """Return the latent edges between scores, by ruler and ladder, from each ruler's cutpoints."""
+        """Return the latent edges between scores, by side (panel, judge) and maximum, from each side's cutpoints."""
         knots = np.concatenate(cutpoints)
         used = slice(len(cutpoints))
         return np.asarray(np.interp(self._edges[used], np.arange(len(knots)), knots) + self._padding[used])
@@ -150,10 +150,10 @@ class Points:
     def scores(self, perceived: Floats, cuts: Floats) -> Floats:
         """Turn what was perceived into a score, for each of the study's scores."""
         score = np.empty(len(perceived))
-        ladder_of_score = self._layout.item_ladder[self._study.item]
-        for ruler, ladder in np.ndindex(cuts.shape[:2]):
-            these = (ladder_of_score == ladder) & (self._by_judge == ruler)
-            score[these] = self._values[ruler, ladder, np.searchsorted(cuts[ruler, ladder], perceived[these])]
+        maximum_of_score = self._layout.item_maximum[self._study.item]
+        for side, maximum in np.ndindex(cuts.shape[:2]):
+            these = (maximum_of_score == maximum) & (self._by_judge == side)
+            score[these] = self._values[side, maximum, np.searchsorted(cuts[side, maximum], perceived[these])]
         return score
 
     def _equated(
@@ -165,7 +165,7 @@ class Points:
             signal * line["quality_sd"], error
         )
         offset = line["quality_mean"] * (1 - stretch * signal)
-        others = np.array([[stretch * signal, offset, stretch * error, _PANEL_RULER]])
+        others = np.array([[stretch * signal, offset, stretch * error, _PANEL_SIDE]])
         total = self._sums(quality, panel, others, np.zeros(len(self._layout.strata)), cuts, rng)[0][
             :, -1
         ].sum(0)
@@ -200,15 +200,19 @@ class Points:
         typical = variance[self._rank] @ self._n_scored / self._n_scored.sum()
         return bias, np.sqrt(variance * max(1 + excess_square / max(typical, 1e-12), _LEAST_SHARE))
 
-    def _stack_ladders(self) -> None:
-        rulers = self._layout.rulers
-        most = max(len(ladder.edges) for ruler in rulers for ladder in ruler.ladders)
-        shape = (len(rulers), len(rulers[0].ladders))
+    def _stack_cutpoint_sets(self) -> None:
+        threshold_sets = self._layout.threshold_sets
+        most = max(
+            len(cutpoint_set.edges)
+            for thresholds in threshold_sets
+            for cutpoint_set in thresholds.cutpoint_sets
+        )
+        shape = (len(threshold_sets), len(threshold_sets[0].cutpoint_sets))
         self._edges, self._padding = np.zeros((*shape, most)), np.full((*shape, most), np.inf)
         self._values = np.zeros((*shape, most + 1))
         for which, index in np.ndindex(shape):
-            ladder = rulers[which].ladders[index]
-            rungs = len(ladder.edges)
-            self._edges[which, index, :rungs] = ladder.edges + which * len(rulers[0].knots)
-            self._padding[which, index, :rungs] = 0
-            self._values[which, index, : rungs + 1] = ladder.values
+            cutpoint_set = threshold_sets[which].cutpoint_sets[index]
+            n_edges = len(cutpoint_set.edges)
+            self._edges[which, index, :n_edges] = cutpoint_set.edges + which * len(threshold_sets[0].knots)
+            self._padding[which, index, :n_edges] = 0
+            self._values[which, index, : n_edges + 1] = cutpoint_set.values

@@ -1,48 +1,75 @@
-"""The PyMC model of ordered scores. docs/methods/rater-model.md states it in full."""
+"""The priors of the model of ordered scores, and what they transform to. docs/methods/rater-model.md has it in full."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 
-from agreement.bayes.graded.likelihood import LEAST_NOISE
-from agreement.bayes.sampling import Kernel, Likelihood, random_effects, signed_spreads
+from agreement.bayes.graded.likelihood import (
+    BY_CASE_SD,
+    FIRST_SPREAD,
+    JUDGE_NOISE,
+    JUDGE_SLOPE,
+    LEAST_NOISE,
+    LOADING,
+    N_SCALARS,
+    NOISE,
+)
+from agreement.bayes.jit import kernel
+from agreement.bayes.sampling import Effects, normal, random_effect_priors
+from agreement.core import Floats
 
 # Makes a logistic quantile close to a normal one.
-LOGIT_PER_SD = 1.7
+_LOGIT_PER_SD = 1.7
+# The first two free variables give two parameters each, so the others come this much later among the parameters.
+_RELIABILITY, _CORRELATION, _LATER = 0, 1, 2
 
 
-def graded_model(data: Mapping[str, Any], likelihood: Kernel) -> Any:
-    """Build the model of ordered scores from the physicians and at most one judge."""
-    with pm.Model(check_bounds=False) as model:
-        known = {name: pm.Data(name, values) for name, values in data.items()}
-
-        # The latent unit is the SD of what the rater, or a typical physician, perceives within a case.
-        reliability = pm.Normal("reliability_logit", 1.0, 2.0)
-        loading, noise = pt.sqrt(pt.sigmoid(reliability)), pt.sqrt(pt.sigmoid(-reliability))
-        correlation = pm.Normal("judge_correlation_atanh", 0.8, 0.8)
-        judge_slope, judge_noise = pt.tanh(correlation) / loading, 1 / pt.cosh(correlation)
-        spread = signed_spreads(known)
-        # Precise raters pin their own effects down more tightly.
-        error = pt.sqrt(noise**2 + LEAST_NOISE**2 + (known["share_in_error"] * spread**2).sum())
-        sharpness = 1 / (known["blur"] + error * (known["blur_by_noise"] + error * known["blur_by_variance"]))
-        effects = random_effects(
-            known, spread, known["n_scores"] * sharpness[known["source"]], known["fixed_spread"]
-        )
-
-        parameters = [
-            pt.stack([loading, noise, judge_slope, judge_noise]),
-            spread,
-            _cutpoints("panel_sticks", known["panel_stick_mean"]),
-            _cutpoints("judge_sticks", known["judge_stick_mean"]),
-            effects,
-        ]
-        pm.Potential("scores", Likelihood(likelihood)(pt.concatenate(parameters))[0])
+def graded_priors(scales: Mapping[str, float], effects: Effects, n_panel_cuts: int, n_judge_cuts: int) -> Any:
+    """Return a PyMC model with the priors for the physicians and at most one judge."""
+    with pm.Model() as model:
+        normal("reliability_logit", 1, 2)
+        normal("judge_correlation_atanh", 0.8, 0.8)
+        # These means break the whole into equal parts.
+        normal("panel_sticks", -np.log(np.arange(n_panel_cuts, 0, -1)), 2.5)
+        normal("judge_sticks", -np.log(np.arange(n_judge_cuts, 0, -1)), 2.5)
+        random_effect_priors(scales, effects)
     return model
 
 
-def _cutpoints(name: str, mean: Any) -> Any:
-    """Stick-breaking keeps cutpoints in order, and leaves their parameters nearly independent."""
-    sticks = pm.Normal(name, mean, 2.5)
-    return pt.log(pt.expm1(pt.cumsum(pt.softplus(sticks)))) / LOGIT_PER_SD
+@kernel
+def constrain(point: Floats, n_panel_cuts: int, lone_share: float) -> tuple[Floats, Floats]:
+    """Return the likelihood's scalars and cutpoints, then the physicians' typical error SD; and their Jacobian.
+
+    The latent unit is the SD of what the judge, or a typical physician, perceives within a case.
+    """
+    values, jacobian = np.empty(len(point) + _LATER + 1), np.zeros((len(point) + _LATER + 1, len(point)))
+    values[LOADING] = loading = 1 / math.sqrt(1 + math.exp(-point[_RELIABILITY]))
+    values[NOISE] = noise = 1 / math.sqrt(1 + math.exp(point[_RELIABILITY]))
+    values[JUDGE_SLOPE] = math.tanh(point[_CORRELATION]) / loading
+    values[JUDGE_NOISE] = 1 / math.cosh(point[_CORRELATION])
+    jacobian[LOADING, _RELIABILITY] = loading * noise**2 / 2
+    jacobian[NOISE, _RELIABILITY] = -noise * loading**2 / 2
+    jacobian[JUDGE_SLOPE, _RELIABILITY] = -values[JUDGE_SLOPE] * noise**2 / 2
+    jacobian[JUDGE_SLOPE, _CORRELATION] = values[JUDGE_NOISE] ** 2 / loading
+    jacobian[JUDGE_NOISE, _CORRELATION] = -values[JUDGE_NOISE] * math.tanh(point[_CORRELATION])
+    for index in range(FIRST_SPREAD, N_SCALARS):
+        values[index], jacobian[index, index - _LATER] = point[index - _LATER], 1
+
+    # Stick-breaking keeps cutpoints in order, and leaves their parameters nearly independent.
+    first, total = N_SCALARS - _LATER, 0.0
+    for stick in range(first, len(point)):
+        if stick == N_SCALARS - _LATER + n_panel_cuts:
+            first, total = stick, 0.0
+        total += math.log1p(math.exp(point[stick]))
+        values[stick + _LATER] = math.log(math.expm1(total)) / _LOGIT_PER_SD
+        rise = -1 / math.expm1(-total) / _LOGIT_PER_SD
+        for earlier in range(first, stick + 1):
+            jacobian[stick + _LATER, earlier] = rise / (1 + math.exp(-point[earlier]))
+
+    values[-1] = math.sqrt(noise**2 + LEAST_NOISE**2 + lone_share * values[BY_CASE_SD] ** 2)
+    jacobian[-1, _RELIABILITY] = noise * jacobian[NOISE, _RELIABILITY] / values[-1]
+    jacobian[-1, BY_CASE_SD - _LATER] = lone_share * values[BY_CASE_SD] / values[-1]
+    return values, jacobian

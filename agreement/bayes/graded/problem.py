@@ -1,12 +1,12 @@
 """One posterior for ordered scores: what the sampler needs, and what each draw means in score points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agreement.bayes.graded import layout as sources
-from agreement.bayes.graded.layout import lay_out
+from agreement.bayes.graded.layout import MainEffects, lay_out
 from agreement.bayes.graded.likelihood import (
     FIRST_SPREAD,
     JUDGE_SLOPE,
@@ -19,23 +19,19 @@ from agreement.bayes.graded.likelihood import (
     log_likelihood,
     unpack,
 )
-from agreement.bayes.graded.main_effects import MainEffects
 from agreement.bayes.graded.points import Judge, Panel, Points
-from agreement.bayes.graded.priors import graded_model
-from agreement.bayes.population import BIAS_SPREAD_PRIOR
-from agreement.bayes.sampling import MANY_EFFECTS
+from agreement.bayes.graded.priors import constrain, graded_priors
+from agreement.bayes.sampling import MANY_EFFECTS, Effects
 from agreement.bayes.study import Study
 from agreement.core import Floats
 
-# Scales of the half-normal priors, by source.
-_SPREAD_PRIOR = np.array([BIAS_SPREAD_PRIOR, 0.4, 1.0, 1.0, 0.5, 1.0, 0.3, 0.3, 0.3, 0.3])
 # The rough variance with which one score measures an effect, for the sources where it does not follow the
 # physicians' noise. It shapes the sampler's coordinates, not the posterior.
-_BLUR = np.array([0.0, 2.0, 3.0, 3.0, 1.0, 3.0, 0.0, 1.0, 0.0, 1.0])
+_VARIANCE = np.array([0.0, 2.0, 3.0, 3.0, 1.0, 3.0, 0.0, 1.0, 0.0, 1.0])
 # A yes or no measures little, however sharp the rater.
-_BINARY_BLUR = 2.0
+_BINARY_VARIANCE = 2.0
 # Rater-by-case effects hold their SD back unless this is close. With thousands, it doubles the slowest ESS.
-_BY_CASE_BLUR = 0.55
+_BY_CASE_VARIANCE = 0.55
 _NO_DRAWS, _NO_ITEMS = np.empty(0), np.empty(0, dtype=np.int64)
 
 
@@ -54,39 +50,35 @@ class Draw(NamedTuple):
 class GradedProblem:
     """The physicians and at most one judge, on a binary, ordinal or continuous scale."""
 
-    build_model = staticmethod(graded_model)
-    # The data with one entry for each free effect.
-    BY_EFFECT = ("source", "fixed_spread", "n_scores", "unshrunk")
-
     def __init__(self, study: Study) -> None:
         self.study, self.layout = study, lay_out(study)
         layout, design = self.layout, self.layout.design
-        sticks = [_start_sticks(ruler.lower, len(ruler.knots)) for ruler in layout.rulers] + [np.empty(0)]
+        sticks = [
+            _start_sticks(thresholds.lower, len(thresholds.knots)) for thresholds in layout.threshold_sets
+        ] + [np.empty(0)]
         self.main_effects = MainEffects(layout)
-        n_levels = len(layout.rulers[0].ladders[-1].values)
-        follows_noise = (_BLUR == 0).astype(float)
-        follows_noise[sources.PHYSICIAN_BY_CASE] = _BY_CASE_BLUR
+        n_levels = len(layout.threshold_sets[0].cutpoint_sets[-1].values)
+        follows_noise = (_VARIANCE == 0).astype(float)
+        follows_noise[sources.PHYSICIAN_BY_CASE] = _BY_CASE_VARIANCE
         is_lone = np.r_[design.physicians[:, 2], 0][layout.score_rater][study.rater < len(study.panel)]
-        self.data: dict[str, Any] = {
-            "panel_stick_mean": _even_sticks(len(sticks[0])),
-            "judge_stick_mean": _even_sticks(len(sticks[1])),
-            "spread_prior": _SPREAD_PRIOR,
-            "source": layout.source,
-            "fixed_spread": self.main_effects.fixed_spread,
-            "n_scores": self.main_effects.n_scores,
-            "unshrunk": np.zeros(len(layout.source)),
-            "blur": np.where(_BLUR == 0, _BINARY_BLUR * (n_levels == 2), _BLUR),
-            "blur_by_noise": follows_noise * 5 / n_levels,
-            "blur_by_variance": follows_noise * 3.0,
-            "share_in_error": is_lone.mean() * (np.arange(len(_BLUR)) == sources.PHYSICIAN_BY_CASE),
-        }
+        self._lone_share, self._n_cuts = float(is_lone.mean()), (len(sticks[0]), len(sticks[1]))
+        self.effects = Effects(
+            source=layout.source,
+            fixed_spread=self.main_effects.fixed_spread,
+            n_scores=self.main_effects.n_scores,
+            unshrunk=np.zeros(len(layout.source)),
+            # Precise raters pin their own effects down more tightly.
+            score_variance=np.c_[
+                np.where(_VARIANCE == 0, _BINARY_VARIANCE * (n_levels == 2), _VARIANCE),
+                np.outer(follows_noise, [5 / n_levels, 3]),
+            ],
+        )
         self.start: dict[str, Any] = {
             "reliability_logit": 0.7,
             "judge_correlation_atanh": 0.8,
-            "spread": _SPREAD_PRIOR * 0.7,
+            "spread": 0.7 * np.array(list(study.priors.values())),
             "panel_sticks": sticks[0],
             "judge_sticks": sticks[1],
-            "scaled_effects": np.zeros(len(layout.source)),
         }
         self.is_coarse = n_levels == 2
         has_ridge = is_lone.sum() >= min(MANY_EFFECTS, len(is_lone) / 2)
@@ -94,6 +86,19 @@ class GradedProblem:
         self.work = len(design.rows) + len(design.pattern_rows)
         self.points = Points(study, layout)
         self._index_items()
+
+    def priors(self) -> Any:
+        return graded_priors(self.study.priors, self.effects, *self._n_cuts)
+
+    def constrain(self, point: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        values, jacobian = constrain(point, self._n_cuts[0], self._lone_share)
+        return values, jacobian.T.dot
+
+    def item_log_likelihood(self, parameters: Floats) -> Floats:
+        arguments = self.layout.design, np.zeros(self.study.n_items), self._item_start[0]
+        return self.layout.patterns.by_item(
+            log_likelihood(self.main_effects.to_kernel(parameters), *arguments)[1]
+        )
 
     def likelihood(self, parameters: Floats) -> tuple[float, Floats]:
         parameters = self.main_effects.to_kernel(parameters)
@@ -104,13 +109,13 @@ class GradedProblem:
         design, n_physicians = self.layout.design, len(self.study.panel)
         parameters = self.main_effects.to_kernel(parameters)
         effects, loading, scale, offset = unpack(parameters, design)
-        spread, error = np.abs(parameters[FIRST_SPREAD:N_SCALARS]) * self._reach, scale * LOGISTIC_SD
+        spread, error = np.abs(parameters[FIRST_SPREAD:N_SCALARS]) * self.reach, scale * LOGISTIC_SD
         panel = Panel(
             bias=effects[design.physicians[:n_physicians, 0]],
             error=error[:n_physicians],
             typical_error=parameters[NOISE],
             by_unit_sd=np.hypot(spread[sources.PHYSICIAN_BY_CASE], spread[sources.PHYSICIAN_BY_CLUSTER]),
-            cutpoints=parameters[N_SCALARS : N_SCALARS + len(self.layout.rulers[0].knots)],
+            cutpoints=parameters[N_SCALARS : N_SCALARS + len(self.layout.threshold_sets[0].knots)],
         )
         return Draw(parameters, panel, spread, effects, loading, error, offset)
 
@@ -164,8 +169,10 @@ class GradedProblem:
     def replicate(self, parameters: Floats, rng: np.random.Generator) -> Floats:
         """Simulate the study again from one draw, with new items in the same cases."""
         cutpoints = parameters[N_SCALARS : N_SCALARS + self.layout.design.n_cuts]
-        by_ruler = np.split(cutpoints, [len(self.layout.rulers[0].knots)])[: len(self.layout.rulers)]
-        return self.points.scores(self.perceive(parameters, rng)[1], self.points.cuts(*by_ruler))
+        by_side = np.split(cutpoints, [len(self.layout.threshold_sets[0].knots)])[
+            : len(self.layout.threshold_sets)
+        ]
+        return self.points.scores(self.perceive(parameters, rng)[1], self.points.cuts(*by_side))
 
     def shifts_per_contrast(self) -> Floats:
         """Return the matrix that takes the free judge-by-stratum effects to the judge's shift in each stratum."""
@@ -177,13 +184,17 @@ class GradedProblem:
 
     def description(self) -> dict[str, Any]:
         """Return the last rater's use of the scale, which predictions need."""
-        ruler = self.layout.rulers[-1]
+        thresholds = self.layout.threshold_sets[-1]
         maxima = [None] if self.study.max_score is None else np.unique(self.study.max_score).tolist()
-        ladders = [
-            {"max_score": maximum, "values": ladder.values.tolist(), "edges": ladder.edges.tolist()}
-            for maximum, ladder in zip(maxima, ruler.ladders, strict=True)
+        cutpoint_sets = [
+            {
+                "max_score": maximum,
+                "values": cutpoint_set.values.tolist(),
+                "edges": cutpoint_set.edges.tolist(),
+            }
+            for maximum, cutpoint_set in zip(maxima, thresholds.cutpoint_sets, strict=True)
         ]
-        return {"knots": ruler.knots.tolist(), "ladders": ladders}
+        return {"knots": thresholds.knots.tolist(), "ladders": cutpoint_sets}
 
     def _judge(self, draw: Draw) -> Judge:
         first = self.layout.first_effect[sources.JUDGE_BY_STRATUM]
@@ -212,17 +223,12 @@ class GradedProblem:
         self._item_start = [np.r_[0, np.cumsum(np.bincount(run, minlength=n_patterns))] for run in of_item]
 
         # An SD is reported over all items, some of which may be in no cluster.
-        self._reach = np.sign(np.bincount(layout.source, minlength=len(_SPREAD_PRIOR))).astype(float)
-        self._reach[sources.PHYSICIAN_BY_CASE] = study.case.any()  # lone scores have the SD, but no effects
+        self.reach = np.sign(np.bincount(layout.source, minlength=len(study.priors))).astype(float)
+        self.reach[sources.PHYSICIAN_BY_CASE] = study.case.any()  # lone scores have the SD, but no effects
         in_clusters = np.average(study.cluster >= 0, weights=study.weight)
-        self._reach[[sources.CLUSTER, sources.PHYSICIAN_BY_CLUSTER, sources.JUDGE_BY_CLUSTER]] *= (
+        self.reach[[sources.CLUSTER, sources.PHYSICIAN_BY_CLUSTER, sources.JUDGE_BY_CLUSTER]] *= (
             in_clusters**0.5
         )
-
-
-def _even_sticks(n_knots: int) -> Floats:
-    """Return the stick logits that break the whole into equal parts."""
-    return np.asarray(-np.log(np.arange(n_knots, 0, -1.0)))
 
 
 def _start_sticks(lower: Floats, n_knots: int) -> Floats:

@@ -1,14 +1,17 @@
 """What the physicians' posterior says of each item's quality, in the form that a judge is fitted against."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agreement.bayes.graded.conditional_likelihood import BUMP_SD, FIRST_NODE, N_NODES, NODE_STEP
+from agreement.bayes.graded.layout import JUDGE_BY_CASE, JUDGE_BY_CLUSTER
+from agreement.bayes.patterns import distinct_rows
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
 
-# A case's part may take at most this share of the variance of any of its items.
+# A case's or cluster's part may take at most this share of the variance of any of its items.
 _MOST_SHARED = 0.6
 _LEAST_VARIANCE = 1e-8
 
@@ -28,6 +31,14 @@ class Standardiser:
         return centred / spread, level, spread
 
 
+class Units(NamedTuple):
+    """The cases or the clusters, whose items share a part of their quality's posterior."""
+
+    of_item: Ints
+    sd: Floats
+    view: int  # the source of the judge's effects on them
+
+
 @dataclass(frozen=True, kw_only=True)
 class Quality:
     """The posterior of the standardised qualities.
@@ -40,8 +51,9 @@ class Quality:
     mean: Floats
     sd: Floats
     shape: Floats
-    # One entry a case.
-    case_sd: Floats
+    # The effects of the more numerous are integrated out. Those of the others are sampled, and their unit 0 is none.
+    integrated: Units
+    sampled: Units
     # One entry a draw.
     level: Floats
     spread: Floats
@@ -69,30 +81,53 @@ def summarise_quality(
     by_chance = np.array([standardise(draw)[0] @ direction for draw in shuffled])
     total, chance = (np.arctanh(np.clip(each, -0.999999, 0.999999)).var() for each in (fidelity, by_chance))
 
-    size = np.bincount(study.case)
-    variance, between = np.full(len(mean), _LEAST_VARIANCE), np.zeros(len(size))
     for draw, own in zip(draws, fidelity, strict=True):
         draw[:] = (draw - mean * own / typical) * np.sqrt(
             max(1 - typical**2, 0) / max(1 - own**2, _LEAST_VARIANCE)
         )
-        variance += draw**2 / len(draws)
-        between += np.bincount(study.case, draw) ** 2 / len(draws)
-    least = np.full(len(size), np.inf)
-    np.minimum.at(least, study.case, variance)
-    covariance = (between - np.bincount(study.case, variance)) / np.maximum(size * (size - 1), 1)
-    shared = np.clip(covariance, 0, _MOST_SHARED * least) * (len(size) > 1)
-
+    variance = _mean_squares(draws, np.arange(len(mean))) + _LEAST_VARIANCE
+    integrated, sampled = _shared_parts(draws, variance, study)
     return Quality(
         mean=mean,
-        sd=np.sqrt(variance - shared[study.case]),
+        sd=np.sqrt(variance - sum(units.sd[units.of_item] ** 2 for units in (integrated, sampled))),
         shape=_shapes(draws, np.sqrt(variance)),
-        case_sd=np.sqrt(shared),
+        integrated=integrated,
+        sampled=sampled,
         level=np.array(levels),
         spread=np.array(spreads),
         by_fidelity=np.argsort(fidelity),
         fidelity=min(typical, 0.999999),
         fidelity_error=float(np.sqrt(max(total - chance, 0))),
     )
+
+
+def _mean_squares(deviations: Floats, unit: Ints) -> Floats:
+    """Return the mean square, over the draws, of each unit's summed deviations."""
+    return np.asarray(sum(np.bincount(unit, deviation) ** 2 for deviation in deviations) / len(deviations))
+
+
+def _shared_parts(deviations: Floats, variance: Floats, study: Study) -> tuple[Units, Units]:
+    """Return the integrated and the sampled units, each with the mean covariance of its items that is its own."""
+    many, few, views = study.case, study.cluster + 1, (JUDGE_BY_CASE, JUDGE_BY_CLUSTER)
+    if few.all() and study.cluster.max() > study.case.max():
+        many, few, views = study.cluster, study.case + study.case.any(), views[::-1]
+    cells, cell = distinct_rows(many, few)
+    cell_size, cell_squares = np.bincount(cell), _mean_squares(deviations, cell)
+
+    def clipped(products: Any, n_pairs: Any, unit: Ints, room: Floats) -> Floats:
+        least = np.full(len(products), room.max())
+        np.minimum.at(least, unit, room)
+        return np.asarray(np.clip(products / np.maximum(n_pairs, 1), 0, _MOST_SHARED * least))
+
+    # Two items that share just one of the few units show its part. It is then taken from the pairs that share both.
+    products = _mean_squares(deviations, few) - np.bincount(cells[:, 1], cell_squares)
+    of_few = clipped(products, np.bincount(few) ** 2 - np.bincount(cells[:, 1], cell_size**2), few, variance)
+    of_few[0], size = 0, np.bincount(many)
+    products = _mean_squares(deviations, many) - np.bincount(
+        many, variance + of_few[few] * (cell_size[cell] - 1)
+    )
+    of_many = clipped(products * many.any(), size * (size - 1), many, variance - of_few[few])
+    return Units(many, np.sqrt(of_many), views[0]), Units(few, np.sqrt(of_few), views[1])
 
 
 def _shapes(deviations: Floats, sd: Floats) -> Floats:

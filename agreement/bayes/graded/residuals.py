@@ -22,7 +22,7 @@ class Residuals:
 
     def __init__(self, study: Study, layout: Layout, of_judge: bool) -> None:
         own = np.flatnonzero((study.rater == len(study.panel)) == of_judge)
-        kinds, kind = distinct_rows(layout.score_rater[own], layout.item_ladder[study.item[own]])
+        kinds, kind = distinct_rows(layout.score_rater[own], layout.item_maximum[study.item[own]])
         self._order, bounds = np.argsort(kind, kind="stable"), np.r_[0, np.cumsum(np.bincount(kind))]
         self._batches = np.c_[
             bounds[:-1], bounds[1:], kinds[:, 0], np.full(len(kinds), of_judge), kinds[:, 1]
@@ -42,7 +42,7 @@ class Residuals:
         self,
         centre: Floats,
         error: Floats,
-        ladders: tuple[Floats, Floats],
+        cutpoint_sets: tuple[Floats, Floats],
         panel: Floats,
         rng: np.random.Generator,
     ) -> tuple[float, float]:
@@ -52,7 +52,7 @@ class Residuals:
         """
         if not self._can_tell:
             return 0.0, 0.0
-        mean, square = score_moments(centre[self._order], self._batches, error / LOGISTIC_SD, *ladders)
+        mean, square = score_moments(centre[self._order], self._batches, error / LOGISTIC_SD, *cutpoint_sets)
         in_mean = self._score - mean
         in_square = self._score**2 - square - 2 * panel[self._item] * in_mean
         weight = (
@@ -69,7 +69,9 @@ def _unit_weights(excess: Floats, rng: np.random.Generator) -> Floats:
     interval, the worst unit counts twice in half the draws.
     """
     squares = (excess - excess.mean()) ** 2 + 1e-30
-    freedom = 2 * squares.sum() ** 2 / (squares @ squares)
-    weights = rng.standard_gamma(max(rng.chisquare(freedom) / freedom, _LEAST_CONCENTRATION), len(excess))
+    degrees_of_freedom = 2 * squares.sum() ** 2 / (squares @ squares)
+    weights = rng.standard_gamma(
+        max(rng.chisquare(degrees_of_freedom) / degrees_of_freedom, _LEAST_CONCENTRATION), len(excess)
+    )
     weights[excess.argmax()] += rng.standard_exponential() * rng.integers(2)
     return weights

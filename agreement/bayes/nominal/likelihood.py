@@ -23,8 +23,8 @@ class Design(NamedTuple):
 @kernel
 def log_likelihood(
     class_logit: Floats, label_logit: Floats, skill: Floats, design: Design
-) -> tuple[float, Floats, Floats, Floats]:
-    """Return the log likelihood and its gradients.
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return each pattern's log likelihood, and the gradients of their weighted sum.
 
     `class_logit` is (context, class) and `label_logit` is (rater, class, label). A cell's `skill` is added to
     the logit of the right label.
@@ -49,7 +49,7 @@ def log_likelihood(
         for true in range(n_classes):
             context_total[context] += math.exp(class_logit[context, true])
 
-    value = 0.0
+    by_pattern = np.empty(len(design.pattern_weight))
     class_gradient, label_gradient = np.zeros(class_logit.shape), np.zeros(label_logit.shape)
     skill_gradient, mass, joint = np.zeros(len(skill)), np.zeros(right.shape), np.empty(n_classes)
     context_weight = np.zeros(len(class_logit))
@@ -71,7 +71,7 @@ def log_likelihood(
         for true in range(n_classes):
             joint[true] = math.exp(joint[true] - largest)
             marginal += joint[true]
-        value += weight * (largest + math.log(marginal / context_total[context]))
+        by_pattern[pattern] = largest + math.log(marginal / context_total[context])
         context_weight[context] += weight
         for true in range(n_classes):
             joint[true] *= weight / marginal
@@ -101,4 +101,4 @@ def log_likelihood(
         for true in range(n_classes):
             share = math.exp(class_logit[context, true]) / context_total[context]
             class_gradient[context, true] -= context_weight[context] * share
-    return value, class_gradient, label_gradient, skill_gradient
+    return by_pattern, class_gradient, label_gradient, skill_gradient

@@ -1,44 +1,25 @@
 """One posterior for unordered labels: its PyMC model, what the sampler needs, and what each draw means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from scipy import sparse
+from scipy.special import expit
 
 from agreement.bayes.nominal.likelihood import Design, log_likelihood
 from agreement.bayes.patterns import distinct_rows, find_patterns, views_of
-from agreement.bayes.sampling import Kernel, Likelihood, random_effects, signed_spreads
+from agreement.bayes.sampling import Effects, normal, random_effect_priors
 from agreement.bayes.study import Study
 from agreement.core import Floats, Ints
 
-# Sources of variation, with the scales of their half-normal priors.
-SKILL, HABIT, CASE, PHYSICIAN_BY_CASE, JUDGE_BY_CASE = range(5)
+# Sources of variation, in the order of the study's priors.
+SKILL, RATER_EFFECT, CASE, PHYSICIAN_BY_CASE, JUDGE_BY_CASE = range(5)
 CLUSTER, PHYSICIAN_BY_CLUSTER, JUDGE_BY_CLUSTER = range(5, 8)
-_SPREAD_PRIOR = np.array([0.7, 0.7, 1.0, 0.5, 0.5, 1.0, 0.5, 0.5])
-_INFORMATION_PER_SCORE = 0.08
+_SCORE_VARIANCE = 12.5
 # Three-point Gauss-Hermite rule, for expectations over a rater-by-case effect.
 _NODES, _WEIGHTS = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1, 4, 1]) / 6
-
-
-def nominal_model(data: Mapping[str, Any], likelihood: Kernel) -> Any:
-    """Build the Dawid-Skene model of unordered labels from the physicians and at most one judge."""
-    with pm.Model(check_bounds=False) as model:
-        known = {name: pm.Data(name, values) for name, values in data.items()}
-
-        prevalence_logit = pm.Normal("prevalence_logit", known["zero_by_class"], 1.0)
-        # The typical physician gives the true label more often than any other, which is what names the
-        # classes.
-        panel_error_logit = -pt.softplus(pm.Normal("panel_error", known["panel_error_mean"], 1.5))
-        judge_error_logit = pm.Normal("judge_error_logit", known["judge_error_mean"], 2.0)
-        spread = signed_spreads(known)
-        effects = random_effects(known, spread, known["information"])
-
-        parameters = [spread, prevalence_logit, panel_error_logit, judge_error_logit, effects]
-        pm.Potential("labels", Likelihood(likelihood)(pt.concatenate(parameters))[0])
-    return model
 
 
 class NominalProblem:
@@ -46,8 +27,6 @@ class NominalProblem:
 
     The kernel's inputs are sums of parameters, so one sparse matrix makes them all.
     """
-
-    build_model = staticmethod(nominal_model)
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -65,7 +44,7 @@ class NominalProblem:
         rows, score_row = distinct_rows(
             self._item_context[study.item], self._score_cell, label_of_level[level]
         )
-        patterns = find_patterns(study, score_row)
+        self._patterns = patterns = find_patterns(study, score_row)
         self.design = Design(
             cell_rater=cells[:, 0].copy(),
             rows=rows[:, 1:].copy(),
@@ -99,14 +78,20 @@ class NominalProblem:
         fixed = [class_logit.T, panel_wrong.T, label_logit[n_physicians:, self._wrong].reshape(-1, 1)]
         random: list[tuple[Sequence[Ints] | Ints, Any, Any]] = [
             (label_logit[:n_physicians, ~self._wrong], SKILL, n_scores),
-            (panel_wrong.reshape(-1, 1), HABIT, np.repeat(n_scores / n_classes**2, panel_wrong.shape[1])),
+            (
+                panel_wrong.reshape(-1, 1),
+                RATER_EFFECT,
+                np.repeat(n_scores / n_classes**2, panel_wrong.shape[1]),
+            ),
         ]
         if (case := distinct_rows(*contexts[:, :2].T)[1]).any():
-            random += [(_gathered(one, case), CASE, np.bincount(case, context_size)) for one in class_logit.T]
+            random += [
+                (_gathered(logit, case), CASE, np.bincount(case, context_size)) for logit in class_logit.T
+            ]
         if study.has_clusters:
             cluster = contexts[:, 2]
             size = np.bincount(cluster + 1, context_size)[1:]
-            random += [(_gathered(one, cluster), CLUSTER, size) for one in class_logit.T]
+            random += [(_gathered(logit, cluster), CLUSTER, size) for logit in class_logit.T]
         cell_size = np.bincount(self._score_cell, study.weight[study.item])
         for unit, is_used, first_source in [
             (cells[:, 1], study.case.any(), PHYSICIAN_BY_CASE),
@@ -117,7 +102,7 @@ class NominalProblem:
                 source = first_source + (viewer == n_physicians)
                 random.append((_gathered(skill, view), source, np.bincount(view + 1, cell_size)[1:]))
         tables = [
-            np.empty((len(_SPREAD_PRIOR), 0), dtype=np.intp),
+            np.empty((len(study.priors), 0), dtype=np.intp),
             *fixed,
             *(table for table, _, _ in random),
         ]
@@ -128,49 +113,62 @@ class NominalProblem:
         )
         self._link = self._adjoint.T.tocsr()
 
+        source = np.concatenate([np.broadcast_to(source, len(table)) for table, source, _ in random])
+        self.effects = Effects(
+            source=source,
+            fixed_spread=np.zeros(len(source)),
+            n_scores=np.concatenate([count for _, _, count in random]),
+            unshrunk=np.zeros(len(source)),
+            score_variance=np.tile([_SCORE_VARIANCE, 0, 0], (len(study.priors), 1)),
+        )
         # The prior expects about 70% of labels to be right.
-        error_logit = np.log(0.3 / 0.7 / (n_labels - 1))
-        self.data: dict[str, Any] = {
-            "zero_by_class": np.zeros(n_classes),
-            "panel_error_mean": np.full(len(fixed[1]), -error_logit),
-            "judge_error_mean": np.full(len(fixed[2]), error_logit),
-            "spread_prior": _SPREAD_PRIOR,
-            "source": np.concatenate([np.broadcast_to(source, len(table)) for table, source, _ in random]),
-            "unshrunk": np.zeros(sum(len(table) for table, _, _ in random)),
-            "information": _INFORMATION_PER_SCORE * np.concatenate([count for _, _, count in random]),
-        }
+        self._error_logit = np.log(0.3 / 0.7 / (n_labels - 1))
         self.start: dict[str, Any] = {
-            "prevalence_logit": self.data["zero_by_class"],
-            "panel_error": self.data["panel_error_mean"] + 1,
-            "judge_error_logit": self.data["judge_error_mean"],
-            "spread": 0.7 * _SPREAD_PRIOR,
-            "scaled_effects": np.zeros(len(self.data["source"])),
+            "spread": 0.7 * np.array(list(study.priors.values())),
+            "prevalence_logit": np.zeros(n_classes),
+            "panel_error": np.full(len(fixed[1]), 1 - self._error_logit),
+            "judge_error_logit": np.full(len(fixed[2]), self._error_logit),
         }
+        self._typical = len(study.priors) + n_classes + np.arange(len(fixed[1]))
 
-    def _split(self, inputs: Any) -> list[Any]:
-        return [
-            inputs[self._bounds[k] : self._bounds[k + 1]].reshape(shape)
-            for k, shape in enumerate(self._shapes)
-        ]
+    def priors(self) -> Any:
+        with pm.Model() as model:
+            normal("prevalence_logit", np.zeros(len(self._classes)), 1)
+            normal("panel_error", np.full(len(self._typical), -self._error_logit), 1.5)
+            normal("judge_error_logit", self.start["judge_error_logit"], 2)
+            random_effect_priors(self.study.priors, self.effects)
+        return model
+
+    def constrain(self, point: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The typical physician gives the true label more often than any other, which is what names the classes."""
+        values, slope, error = np.concatenate([point, [0.0]]), np.ones(len(point)), point[self._typical]
+        values[self._typical], slope[self._typical] = -np.logaddexp(0, error), -expit(error)
+        return values, lambda gradient: gradient[:-1] * slope
+
+    def _split(self, inputs: Any) -> tuple[Any, Any, Any]:
+        """Return the class logits, the label logits and the cells' skills."""
+        (_, first, second, _), shapes = self._bounds, self._shapes
+        return inputs[:first].reshape(shapes[0]), inputs[first:second].reshape(shapes[1]), inputs[second:]
 
     def likelihood(self, parameters: Floats) -> tuple[float, Floats]:
-        class_logit, label_logit, skill = self._split(self._link @ parameters)
-        value, *gradients = log_likelihood(class_logit, label_logit, skill, self.design)
-        return value, self._adjoint @ np.concatenate([gradient.ravel() for gradient in gradients])
+        by_pattern, *gradients = log_likelihood(*self._split(self._link @ parameters), self.design)
+        gradient = self._adjoint @ np.concatenate([gradient.ravel() for gradient in gradients])
+        return float(by_pattern @ self.design.pattern_weight), gradient
+
+    def item_log_likelihood(self, parameters: Floats) -> Floats:
+        return self._patterns.by_item(log_likelihood(*self._split(self._link @ parameters), self.design)[0])
 
     def summarise(self, parameters: Floats, rng: np.random.Generator) -> dict[str, Any]:
         """Turn one draw into the quantities that the trace keeps."""
         study, n_physicians, n_classes = self.study, len(self.study.panel), len(self._classes)
         class_logit, label_logit, _ = self._split(self._link @ parameters)
-        spread = np.abs(parameters[: len(_SPREAD_PRIOR)])
+        spread = np.abs(parameters[: len(study.priors)])
         spread[CASE:CLUSTER] *= study.case.any()
         spread[CLUSTER:] *= self._in_clusters**0.5
         prevalence = self._context_size @ _softmax(class_logit) / self._context_size.sum()
 
         new_physician = rng.normal(0, spread[SKILL]) * ~self._wrong
-        first = len(spread) + n_classes
-        typical = parameters[first : first + len(self.data["panel_error_mean"])]
-        new_physician[self._wrong] = rng.normal(typical, spread[HABIT])
+        new_physician[self._wrong] = rng.normal(parameters[self._typical], spread[RATER_EFFECT])
         by_unit = np.hypot(spread[PHYSICIAN_BY_CASE:CLUSTER], spread[PHYSICIAN_BY_CLUSTER:])
         by_rater = np.repeat(by_unit, [1 + n_physicians, len(study.judges)])
         boost = np.multiply.outer(np.outer(by_rater, _NODES), ~self._wrong)

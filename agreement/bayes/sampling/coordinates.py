@@ -6,8 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from agreement.bayes.sampling.compiled import Density
-from agreement.bayes.sampling.problem import Problem, density_of
+from agreement.bayes.sampling.density import Density, Problem, density_of
 from agreement.core import Floats
 
 MANY_EFFECTS = 1_000
@@ -41,9 +40,11 @@ def _centred(problem: Problem) -> Density:
     start = mode.copy()
     start[effects] = 0
     last = slice(len(plain.parameters(mode)) - n_effects, None)
-    shrinkage = density_of(problem, unshrunk=np.ones(n_effects)).parameters(start)[last]
+    shrinkage = density_of(problem, problem.effects._replace(unshrunk=np.ones(n_effects))).parameters(start)[
+        last
+    ]
     unshrunk = plain.parameters(mode)[last] / np.maximum(shrinkage, 1e-6)
-    return replace(density_of(problem, unshrunk=unshrunk), start=start)
+    return replace(density_of(problem, problem.effects._replace(unshrunk=unshrunk)), start=start)
 
 
 def _by_whole_error(density: Density, place: int) -> Density:

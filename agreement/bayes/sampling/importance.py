@@ -89,7 +89,9 @@ def importance_sample(
         if done % 100 == 0:
             advance(0.5 + 0.5 * done / distinct)
     replicates = [statistics(problem.replicate(evaluated[index][1], rng)) for index in chosen[:N_REPLICATES]]
-    places = rng.permutation(np.arange(total) % distinct).reshape(CHAINS, n_draws)
+    # The copies of a point lie side by side, so that ArviZ takes them for autocorrelation and discounts them.
+    by_point = np.argsort(rng.permutation(len(points))[chosen], kind="stable")
+    places = by_point[np.arange(total) * distinct // total].reshape(CHAINS, n_draws)
     counts = np.bincount(chosen)
     return Run(
         {name: np.array(values)[places] for name, values in draws.items()},

@@ -16,9 +16,8 @@ import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from agreement.bayes.diagnostics import LEAST_ESS, MOST_RHAT, Diagnostics
-from agreement.bayes.sampling.compiled import Density
 from agreement.bayes.sampling.coordinates import MANY_EFFECTS, easy_density
-from agreement.bayes.sampling.problem import Problem
+from agreement.bayes.sampling.density import Density, Problem
 from agreement.bayes.sampling.runs import CHAINS, N_REPLICATES, Advance, Run, Statistics
 from agreement.core import Floats
 
@@ -127,19 +126,28 @@ def sample(
     log_numbers = itertools.count()
     n_steps = settings.chains * (settings.tune + settings.draws * settings.thin)
 
+    def guarded(work: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
+        """An exception in a chain's thread would be a Rust panic. So it is kept, and the chain idles on a normal."""
+
+        def call(point: Floats) -> Any:
+            try:
+                return work(point)
+            except Exception as error:
+                errors[1:] = [error]  # the first stays first
+                return -(point @ point) / 2, -point
+
+        return call
+
     def recorder(*_: int) -> Callable[[Floats], dict[str, Floats]]:
         # Else Python builds and frees a state for this Rust thread at every gradient, a fifth of a small fit.
         ctypes.pythonapi.PyGILState_Ensure()
         # nutpie does not say which chain a recorder serves, so each writes its own number into the trace.
         number = next(log_numbers)
         logs[number] = _ChainLog(problem, density, statistics, settings)
-        label = {"log": np.array([float(number)])}
+        label, add = {"log": np.array([float(number)])}, guarded(logs[number].add)
 
         def record(point: Floats) -> dict[str, Floats]:
-            try:
-                logs[number].add(point)
-            except Exception as error:
-                errors.append(error)
+            add(point)
             return label
 
         return record
@@ -155,7 +163,7 @@ def sample(
 
     model = from_pyfunc(
         len(density.start),
-        lambda: density.value_and_gradient,
+        lambda: guarded(density.value_and_gradient),
         recorder,
         [np.dtype("float64")],
         [(1,)],

@@ -15,6 +15,7 @@ from agreement.core import Floats
 
 CHAINS = 4
 N_REPLICATES = 400
+_UNCHECKED = ("score", "log_likelihood")
 
 # The check statistics of some scores, and a function told the share of a run that is done.
 Statistics = Callable[[Floats], Floats]
@@ -26,7 +27,7 @@ class Run:
     """Draws by name, each (chain, draw, ...), and the check statistics of simulated studies, one to a row.
 
     `parameters` are the likelihood's, at every `keep_every`th draw. `weights_ess` is finite for draws that were
-    resampled by importance, whose repeats ArviZ cannot see.
+    resampled by importance, which form no chains.
     """
 
     draws: dict[str, Floats]
@@ -40,8 +41,10 @@ class Run:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        checks = diagnose(self.draws, self.divergences)
-        return replace(checks, retried=self.retried, min_ess=min(checks.min_ess, self.weights_ess))
+        if math.isfinite(self.weights_ess):
+            return Diagnostics(max_rhat=1, min_ess=self.weights_ess, divergences=0)
+        checked = {name: values for name, values in self.draws.items() if name not in _UNCHECKED}
+        return replace(diagnose(checked, self.divergences), retried=self.retried)
 
     def kept(self, name: str) -> Floats:
         """Return the draws that go with `parameters`."""

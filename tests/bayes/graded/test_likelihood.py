@@ -11,25 +11,24 @@ import agreement as ag
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.graded import likelihood as graded_kernel
 from agreement.bayes.graded.layout import PHYSICIAN_BY_CASE
-from agreement.bayes.sampling import nuts
-from agreement.bayes.sampling.problem import density_of
+from agreement.bayes.sampling import density_of, nuts
 from agreement.bayes.study import prepare
 from tests.bayes.problems import STUDIES, problem_at_a_random_point, simulated
 
 
 def full_model_log_likelihood(problem, parameters, n_nodes=2001):
-    """Give each item its own latent quality, and integrate it out on a very fine grid."""
+    """Give each item its own latent quality, and integrate it out on a very fine grid. Return each item's."""
     study, layout = problem.study, problem.layout
     _, loading, scale, offset = graded_kernel.unpack(
         problem.main_effects.to_kernel(parameters), layout.design
     )
     cutpoints = parameters[graded_kernel.N_SCALARS :]
     edges = np.empty((2, len(study.score)))
-    for ruler, whose in zip(
-        layout.rulers, [study.rater < len(study.panel), study.rater == len(study.panel)], strict=False
+    for thresholds, whose in zip(
+        layout.threshold_sets, [study.rater < len(study.panel), study.rater == len(study.panel)], strict=False
     ):
-        own, cutpoints = np.split(cutpoints, [len(ruler.knots)])
-        places = np.array([ruler.lower, ruler.upper])
+        own, cutpoints = np.split(cutpoints, [len(thresholds.knots)])
+        places = np.array([thresholds.lower, thresholds.upper])
         edges[:, whose] = np.where(np.isinf(places), places, np.interp(places, range(len(own)), own))
     quality, step = np.linspace(-7, 7, n_nodes, retstep=True)
     rater = np.where(study.rater < len(study.panel), study.rater, -1)
@@ -40,7 +39,7 @@ def full_model_log_likelihood(problem, parameters, n_nodes=2001):
     lower, upper = (edges[..., None] - perceived) / np.hypot(scale[rater], view)[:, None]
     by_item = np.zeros((study.n_items, n_nodes))
     np.add.at(by_item, study.item, log_expit(upper) + log_expit(-lower) + np.log(-np.expm1(lower - upper)))
-    return logsumexp(by_item + norm.logpdf(quality) + np.log(step), axis=1).sum()
+    return logsumexp(by_item + norm.logpdf(quality) + np.log(step), axis=1)
 
 
 @pytest.mark.parametrize("name", [name for name in STUDIES if not name.startswith(("nominal", "runs"))])
@@ -48,7 +47,8 @@ def test_the_kernel_equals_the_full_model(name):
     problem, density, point = problem_at_a_random_point(name)
     parameters = density.parameters(point)
     expected = full_model_log_likelihood(problem, parameters, n_nodes=1001)
-    assert problem.likelihood(parameters)[0] == approx(expected, abs=1e-3 * problem.study.n_items)
+    assert problem.likelihood(parameters)[0] == approx(expected.sum(), abs=1e-3 * problem.study.n_items)
+    assert problem.item_log_likelihood(parameters) == approx(expected, abs=5e-3)
 
 
 @pytest.mark.parametrize("scale", ["0..5", "interval 0..100"])
@@ -66,7 +66,8 @@ def test_the_posterior_is_the_full_models_when_raters_agree_almost_perfectly(sca
     assert np.median(run.draws["noise"]) < 0.1
     # These are the log importance weights from one posterior to the other.
     gaps = [
-        full_model_log_likelihood(problem, draw, 4001) - problem.likelihood(draw)[0] for draw in kept[::10]
+        full_model_log_likelihood(problem, draw, 4001).sum() - problem.likelihood(draw)[0]
+        for draw in kept[::10]
     ]
     assert np.abs(gaps).max() < 0.02
 

@@ -1,7 +1,9 @@
 """Seeds, progress, stopping and second attempts."""
 
+import itertools
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -101,7 +103,7 @@ def test_one_judges_failure_leaves_the_others_usable(monkeypatch):
         "diagnose",
         lambda *_: runs.Diagnostics(max_rhat=1, min_ess=999, divergences=next(verdicts)),
     )
-    fit = quick_fit(small_study(judges=("bad", "good")), draws=300)
+    fit = quick_fit(small_study(judges=("bad", "good")), exact=True)
     assert not fit.diagnostics.ok
     assert fit.bias()["usable"].tolist() == [True, True, True, False, True]
     assert "prior-dominated" in fit.placement("good").cite()
@@ -132,10 +134,16 @@ def test_a_run_that_is_given_up_stops_quietly(capfd):
     assert "panic" not in capfd.readouterr().err
 
 
-def test_an_error_in_a_chain_arrives_as_itself(monkeypatch):
-    def run_out(*_):
-        raise MemoryError("no room for a draw")
+@pytest.mark.parametrize(("method", "after"), [("summarise", 0), ("likelihood", 0), ("likelihood", 500)])
+def test_an_error_in_a_chain_arrives_as_itself(monkeypatch, capfd, method, after):
+    calls, work, caller = itertools.count(), getattr(GradedProblem, method), threading.get_ident()
 
-    monkeypatch.setattr(GradedProblem, "summarise", run_out)
+    def run_out(*arguments):
+        if threading.get_ident() != caller and next(calls) >= after:
+            raise MemoryError("no room for a draw")
+        return work(*arguments)
+
+    monkeypatch.setattr(GradedProblem, method, run_out)
     with pytest.raises(MemoryError, match="no room for a draw"):
         quick_fit(small_study())
+    assert capfd.readouterr().err == ""

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agreement.bayes.study import MOST_FREE_LEVELS
 from agreement.core import Floats
 
-MOST_FREE_LEVELS = 25
 _MOST_KNOTS = 11
 _SCORES_PER_KNOT = 40
 _STEPS_PER_SEGMENT = 10
@@ -20,7 +20,7 @@ _USUAL_STEPS, _MOST = (1.0, 0.5, 0.25), 0.8
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Cutpoints:
     """The scores open to one kind of item, and the edges between them, as positions among the knots."""
 
     values: Floats
@@ -28,27 +28,27 @@ class Ladder:
 
 
 @dataclass(frozen=True)
-class Ruler:
-    """One use of the scale: the panel's, or a judge's.
+class Thresholds:
+    """The thresholds of one use of the scale: the panel's, or a judge's.
 
     `lower` and `upper` are each score's edges as positions among the knots: 2.5 is halfway from knot 2 to
-    knot 3, and an open end is infinite. `ladders` has one entry for each distinct maximum.
+    knot 3, and an open end is infinite. `cutpoint_sets` has one entry for each distinct maximum.
     """
 
     knots: Floats
     lower: Floats
     upper: Floats
-    ladders: tuple[Ladder, ...]
+    cutpoint_sets: tuple[Cutpoints, ...]
 
 
-def make_ruler(score: Floats, item_maximum: Floats, maxima: Floats) -> Ruler:
+def make_thresholds(score: Floats, item_maximum: Floats, maxima: Floats) -> Thresholds:
     """Lay out the scores. With no maxima of their own, `item_maximum` and `maxima` are all 1."""
     levels = np.unique(score)
     share = score / item_maximum
     if np.ptp(share) == 0:
-        return _free_ruler(share, len(maxima))
+        return _free_thresholds(share, len(maxima))
     if len(maxima) == 1 and len(levels) <= MOST_FREE_LEVELS:
-        return _free_ruler(share, 1)
+        return _free_thresholds(share, 1)
 
     finest = float(max(np.diff(levels).min(initial=np.inf if len(levels) > 1 else 1), 1e-4 * np.ptp(levels)))
     stepped = len(maxima) > 1 and len(levels) <= 4 * MOST_FREE_LEVELS
@@ -63,15 +63,15 @@ def make_ruler(score: Floats, item_maximum: Floats, maxima: Floats) -> Ruler:
     n_knots = int(np.clip(len(score) // _SCORES_PER_KNOT + 2, 3, _MOST_KNOTS))
     knots = np.unique(np.quantile(edges, np.linspace(0, 1, n_knots), method="nearest").round(12))
 
-    ladders = []
+    cutpoint_sets = []
     for maximum, step in zip(maxima, steps, strict=True):
         if step > finest or (stepped and _on_a_grid(levels)):
             first = step * np.floor(levels[0] / step) if step > finest else levels[0]
             grid = first + step * np.arange(round((maxima.max() - first) / step) + 1)
-            ladders.append(_stepped_ladder(grid / maximum, share, knots))
+            cutpoint_sets.append(_stepped_cutpoints(grid / maximum, share, knots))
         else:
-            ladders.append(_smooth_ladder(share, knots))
-    return Ruler(knots, position(lower, knots), position(upper, knots), tuple(ladders))
+            cutpoint_sets.append(_smooth_cutpoints(share, knots))
+    return Thresholds(knots, position(lower, knots), position(upper, knots), tuple(cutpoint_sets))
 
 
 def position(edges: Floats, knots: Floats) -> Floats:
@@ -81,11 +81,11 @@ def position(edges: Floats, knots: Floats) -> Floats:
     return np.where(np.isfinite(edges), np.interp(edges, knots, np.arange(len(knots))), edges)
 
 
-def _free_ruler(share: Floats, n_ladders: int) -> Ruler:
+def _free_thresholds(share: Floats, n_maxima: int) -> Thresholds:
     levels, level = np.unique(share, return_inverse=True)
     edges = np.r_[-np.inf, np.arange(len(levels) - 1), np.inf]
     knots = (levels[:-1] + levels[1:]) / 2
-    return Ruler(knots, edges[level], edges[level + 1], (Ladder(levels, edges[1:-1]),) * n_ladders)
+    return Thresholds(knots, edges[level], edges[level + 1], (Cutpoints(levels, edges[1:-1]),) * n_maxima)
 
 
 def _step(score: Floats, finest: float) -> float:
@@ -103,12 +103,12 @@ def _on_a_grid(levels: Floats) -> bool:
     return bool(steps[-1] <= 400 and np.allclose(steps, steps.round()))
 
 
-def _stepped_ladder(values: Floats, share: Floats, knots: Floats) -> Ladder:
+def _stepped_cutpoints(values: Floats, share: Floats, knots: Floats) -> Cutpoints:
     values = np.unique(np.clip(values, share.min(), share.max()))
-    return Ladder(values, position((values[:-1] + values[1:]) / 2, knots))
+    return Cutpoints(values, position((values[:-1] + values[1:]) / 2, knots))
 
 
-def _smooth_ladder(share: Floats, knots: Floats) -> Ladder:
+def _smooth_cutpoints(share: Floats, knots: Floats) -> Cutpoints:
     edges = np.linspace(0, len(knots) - 1, _STEPS_PER_SEGMENT * (len(knots) - 1) + 1)
     inner = np.interp((edges[:-1] + edges[1:]) / 2, np.arange(len(knots)), knots)
-    return Ladder(np.r_[share.min(), inner, share.max()], edges)
+    return Cutpoints(np.r_[share.min(), inner, share.max()], edges)
