@@ -80,7 +80,7 @@ def test_the_prior_check_matches_the_exact_posterior():
     spread = np.linspace(0.01, 6, 5000)
     for factor in (0.5, 2):
         density = spread**-2 * np.exp(-squares / (2 * spread**2) - (spread / (0.5 * factor)) ** 2 / 2)
-        assert population.under_prior(factor).bias_sd.mean() == approx(
+        assert population.under_prior(0.5, factor).bias_sd.mean() == approx(
             np.average(spread, weights=density), rel=0.05
         )
 

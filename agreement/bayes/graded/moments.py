@@ -54,11 +54,11 @@ def deviation_sums(
     kinds : (kind, 6) array
         The bounds of its members and of the physicians who are its panel, its maximum's number and its stratum.
     raters : (rater, 4) array
-        Slope, offset, error SD and whose thresholds apply. Those after the physicians are set against every kind's panel.
+        Slope, offset, error SD and side. Those after the physicians are set against every kind's panel.
     shift : (stratum,) array
         Added to the offset of those after the physicians.
     cuts, values : (side, maximum, level) arrays
-        Padded with infinite cuts.
+        The sides are the panel and the judge. Padded with infinite cuts.
     """
     sums = np.zeros((len(kinds), len(raters), 3))
     mean, square = np.empty((len(raters), _BINS)), np.empty((len(raters), _BINS))

@@ -90,6 +90,7 @@ def density_of(
     def parameters(point: Floats) -> Floats:
         return _transform(point, problem.constrain(point[: bounds[-2]])[0], _NO_GRADIENT, *constants)[0]
 
+    @np.errstate(all="ignore")  # a path may leave the finite numbers, which NUTS counts as a divergence
     def value_and_gradient(point: Floats) -> tuple[float, Floats]:
         constrained, pull_back = problem.constrain(point[: bounds[-2]])
         value, upstream = likelihood(_transform(point, constrained, _NO_GRADIENT, *constants)[0])
