@@ -173,6 +173,8 @@ def _room_for(block: Block) -> int:
 
 def _numbers(part: Any, key: doc.Key = ()) -> Iterator[doc.Number]:
     """Give each number of the JSON results as the report would show it by default."""
+    if isinstance(part, dict) and part.get("converged") is False:
+        return  # only the usable numbers of such a fit, which the report shows, can be cited
     if isinstance(part, dict | list):
         for step, inner in part.items() if isinstance(part, dict) else enumerate(part):
             yield from _numbers(inner, (*key, str(step)))
