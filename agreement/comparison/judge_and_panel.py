@@ -119,7 +119,9 @@ class JudgeAndPanel(PairedEstimates):
             beats_chance=self.beats_chance,
             bias_flagged=bool(with_code(cautions, "biased")),
             fragile=bool(with_code(cautions, "fragile")),
-            _deferred=_Deferred(replace(self)),
+            _deferred=_Deferred(
+                replace(self), any(check.is_of_calibration for check in decision.of_the_judge)
+            ),
             same_physicians=self.options.generalize == "cases"
             and not has_unnamed(self.sample.parts, self.sample.raters),
             exploratory=self.n_exploratory > 0,
@@ -162,6 +164,7 @@ class _Deferred(Deferred):
     """Each method works on a copy of the pairing, since what that caches could not be pickled with the result."""
 
     pair: JudgeAndPanel
+    is_miscalibrated: bool
 
     def without_each(self) -> Grouped[Comparison]:
         rests = replace(self.pair).without_each()
@@ -192,7 +195,7 @@ class _Deferred(Deferred):
 
     def passes_if_recalibrated(self) -> bool:
         pair = replace(self.pair)
-        if not any(check.is_of_calibration for check in pair._decision.of_the_judge):
+        if not self.is_miscalibrated:
             return False
         try:
             mapped = replace(pair, sample=with_judge_recalibrated(pair.sample, pair.options.seed))

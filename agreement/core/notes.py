@@ -88,7 +88,7 @@ def codes(*, severity: Severity | None = None, shown: Place | None = None) -> tu
 
 
 def meaning(code: str) -> str:
-    """Return what a code means, as a clause."""
+    """Return what a code means. For a caution that is a noun phrase, which suits a cell and a sentence in any tense."""
     return CATALOGUE[code].meaning if code in CATALOGUE else code
 
 

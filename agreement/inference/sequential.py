@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # loads optimize only for a study in rounds
 from scipy.special import ndtr, ndtri
 
 from agreement.core import Estimate, Floats
@@ -59,7 +59,11 @@ def _boundary(means: Floats, mass: Floats, spread: float, allowed: float) -> flo
     def excess(z: float) -> float:
         return float(mass @ ndtr((means - z) / spread) - allowed)
 
-    return _HIGHEST_Z if excess(_HIGHEST_Z) >= 0 else float(brentq(excess, -1, _HIGHEST_Z, xtol=1e-7))
+    return (
+        _HIGHEST_Z
+        if excess(_HIGHEST_Z) >= 0
+        else float(scipy.optimize.brentq(excess, -1, _HIGHEST_Z, xtol=1e-7))
+    )
 
 
 def nominal_level(look: Look | None, level: float) -> float:
@@ -91,4 +95,4 @@ def repeated_p_value(look: Look | None, p_value: float) -> float:
         return max(p_value, 0.5)
     if excess(math.log(p_value)) <= 0:
         return p_value
-    return math.exp(brentq(excess, math.log(p_value), math.log(0.5), xtol=1e-5))
+    return math.exp(scipy.optimize.brentq(excess, math.log(p_value), math.log(0.5), xtol=1e-5))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agreement.comparison import Comparison
-from agreement.core import Note
+from agreement.core import Note, meaning
 from agreement.reporting.document import Badge, Finding, Section, Strong, Table, Text, joined, text
 from agreement.reporting.sections import wording
 from agreement.study import Results
@@ -13,24 +13,7 @@ from agreement.study import Results
 _MOST_ON_THE_FIRST_SCREEN = 8
 # Their advice names a flag, so only the terminal shows it.
 ADVISE_A_FLAG = ("other-scale",)
-# Noun phrases, which suit a table's cell and a sentence in any tense. The keys are conditions and cautions.
-OF_THE_STUDY = {
-    "weak-panel": "weak agreement between physicians",
-    "identical-raters": "raters so alike that they may not be independent",
-    "outlying-physician": "one physician at odds with the rest",
-    "few-cases": "few cases",
-}
-_PHRASES = OF_THE_STUDY | {
-    "above-chance": "agreement not shown to exceed chance",
-    "other-scale": "signs of another scale",
-    "collapsed": "one score for most items",
-    "case-only": "no distinction between responses to one case",
-    "misses-extremes": "too few extreme or rare scores",
-    "biased": "bias beyond the limit",
-    "bias-by-criterion": "bias on single criteria",
-    "label-rate": "a label's rate unlike the physicians'",
-    "fragile": "missing scores that could change the result",
-}
+OF_THE_STUDY = ("weak-panel", "identical-raters", "outlying-physician", "few-cases")
 _CAUTION_OF = {"bias": "biased", "failed-calls": "fragile"}
 
 
@@ -42,7 +25,7 @@ def codes_of(comparison: Comparison) -> list[str]:
 
 def phrase(code: str, comparison: Comparison | None = None) -> str:
     if code != "biased" or comparison is None:
-        return _PHRASES.get(code, code)
+        return meaning("chance" if code == "above-chance" else code)
     is_high = comparison.bias.value > 0
     # Only the estimate is beyond the limit, unless the condition failed.
     perhaps = "" if comparison.checks["outcome"].get("bias") == "failed" else "possibly "
