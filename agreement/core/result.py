@@ -307,5 +307,6 @@ class NotedTable(Result):
     def __contains__(self, column: Hashable) -> bool:
         return column in self._table
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return self._table.to_numpy(dtype, copy=bool(copy))
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        # pandas.DataFrame(result) would otherwise take the values and lose their labels.
+        raise TypeError(f"a {type(self).__name__} is not an array or a DataFrame: use .to_frame()")

@@ -104,6 +104,8 @@ def test_system_scores_are_indexed_as_their_table():
     assert scores.loc["a", "value"] == scores["value"]["a"] == scores.value.iloc[0] == table.loc["a", "value"]
     assert (len(scores), list(scores), "low" in scores) == (len(table), list(table), True)
     assert (scores.to_csv(), scores.to_dict("list")["low"]) == (table.to_csv(), list(table["low"]))
+    with pytest.raises(TypeError, match="to_frame"):
+        pd.DataFrame(scores)
     scores["width"] = scores["high"] - scores["low"]
     assert "width" in scores
     assert "width" not in example("system_scores_corrected")
