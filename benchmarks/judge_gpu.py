@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import agreement as ag
-from agreement.judges.backends import Hardware, LocalBackend, pick_device
+from agreement.judges import RunOptions
+from agreement.judges.backends import LocalBackend, pick_device
 from benchmarks import tuning
 from benchmarks.judge_local import rubric_calls
 from support.tiny import SMALL_MODEL
@@ -33,7 +34,7 @@ def same_scores(device: str) -> bool:
     definition = ag.JudgeDefinition.load("r-idea", model=SMALL_MODEL, scoring="likelihood")
     calls = rubric_calls(definition, N_COMPARED)
     on_cpu, on_device = (
-        probabilities(LocalBackend(definition, Hardware(name), size), calls)
+        probabilities(LocalBackend(definition, RunOptions(device=name, batch_size=size)).open(), calls)
         for name, size in [("cpu", 2), (device, N_COMPARED)]
     )
     gap, same = np.abs(on_cpu - on_device).max(), (on_cpu.argmax(axis=1) == on_device.argmax(axis=1)).sum()
@@ -46,7 +47,7 @@ def throughput(device: str, count: int) -> bool:
     for scoring in ("likelihood", "generate"):
         definition = ag.JudgeDefinition.load("r-idea", model=SMALL_MODEL, scoring=scoring, max_tokens=16)
         backend, calls = (
-            LocalBackend(definition, Hardware(device), 32),
+            LocalBackend(definition, RunOptions(device=device, batch_size=32)).open(),
             rubric_calls(definition, count),
         )
         began = time.perf_counter()

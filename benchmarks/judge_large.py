@@ -18,8 +18,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
 import agreement as ag
-from agreement.judges import build_calls
-from agreement.judges.backends import Hardware, LocalBackend
+from agreement.judges import RunOptions, build_calls
+from agreement.judges.backends import LocalBackend
 from agreement.matrix import read_log
 from benchmarks.judge_local import rubric_calls
 from support.scripted import outcomes
@@ -89,7 +89,7 @@ def throughput(model: Path, _: Path) -> bool:
         settings = {"scoring": scoring, "temperature": temperature, "max_tokens": 16}
         definition = ag.JudgeDefinition.load("r-idea", model=model, **settings)
         backend, calls = (
-            LocalBackend(definition, Hardware("cuda"), 32),
+            LocalBackend(definition, RunOptions(device="cuda", batch_size=32)).open(),
             rubric_calls(definition, count),
         )
         began = time.perf_counter()
@@ -107,7 +107,7 @@ def scoring_in_little_memory(model: Path, _: Path) -> bool:
     """With 2 GiB to spare, the batch must shrink, and only the one huge prompt may fail."""
     lengths = {**{f"r{n}": 2000 + n for n in range(16)}, "huge": 40000}
     rows = [{"item": item, "response": long_text(item, length)} for item, length in lengths.items()]
-    backend = LocalBackend(plain_judge(model), Hardware("cuda"), 32)
+    backend = LocalBackend(plain_judge(model), RunOptions(device="cuda", batch_size=32)).open()
     before = torch.cuda.memory_stats()["num_ooms"]
     with only_free(2 * GIB):
         replies = {call.item: reply for call, reply in backend.answer(build_calls(rows, plain_judge(model)))}

@@ -8,8 +8,8 @@ import sys
 import time
 
 import agreement as ag
-from agreement.judges import build_calls
-from agreement.judges.backends import ChatTokenizer, Hardware, LocalBackend, shared_prefix
+from agreement.judges import RunOptions, build_calls
+from agreement.judges.backends import ChatTokenizer, LocalBackend, shared_prefix
 from support.tiny import SMALL_MODEL, simulated_task
 
 TARGET = 3
@@ -30,7 +30,7 @@ def main() -> int:
     torch.set_num_threads(1)
     definition = ag.JudgeDefinition.load("r-idea", model=SMALL_MODEL, scoring="likelihood")
     calls = rubric_calls(definition, N_RESPONSES)
-    backend = LocalBackend(definition, Hardware("cpu"), 8)
+    backend = LocalBackend(definition, RunOptions(device="cpu", batch_size=8)).open()
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
     model = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
 

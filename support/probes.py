@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import agreement as ag
-from agreement.judges.backends import Reply
+from agreement.judges.backends import Backend, Reply
 from support.scripted import JUDGE
 
 # How a judge with each bias reads a response. None knows of the edits, only of the text.
@@ -56,16 +56,16 @@ def scripted_judge(rng, *biases, size=0.5, noise=0.5):
 def probe_in_process(rows, grade, out, judge=None, **options):
     """Run all of `probe_judge` but the HTTP calls."""
 
-    class Scripted:
-        description, settings = "script", None
+    class Scripted(Backend):
+        description = "script"
 
-        def close(self):
-            pass
+        def destination(self):
+            return []
 
         def answer(self, calls):
             yield from ((call, Reply(grade(call.messages[-1]["content"]))) for call in calls)
 
-    with mock.patch("agreement.judges.runner.open_backend", return_value=Scripted()):
+    with mock.patch("agreement.judges.runner.choose_backend", Scripted):
         definition = ag.JudgeDefinition(**JUDGE | (judge or {}))
         return ag.probe_judge(rows, definition, out, url="http://localhost/v1", progress=False, **options)
 

@@ -37,13 +37,14 @@ Per = Annotated[
     str | None, option("One score per 'response' (default) or 'criterion', or a vote per 'pair'.", _JUDGE)
 ]
 Name = Annotated[str | None, option("The judge's name as a rater.", _JUDGE)]
-Device = Annotated[str | None, option("cuda, mps or cpu. By default the first that is there.", _LOCAL)]
+Device = Annotated[str | None, option("cuda, mps or cpu. By default the first that is available.", _LOCAL)]
 Dtype = Annotated[
     str | None, option("bfloat16, float16 or float32. By default what suits the device.", _LOCAL)
 ]
 LoadIn4bit = Annotated[bool, switch("--load-in-4bit", "Quantise the weights with bitsandbytes.", _LOCAL)]
 MaxTokens = Annotated[
-    int | None, option(f"The longest reply. By default 512, or {_THINKING_TOKENS} with thinking.", _SAMPLING)
+    int | None,
+    option(f"The most output tokens. By default 512, or {_THINKING_TOKENS} with thinking.", _SAMPLING),
 ]
 ReasoningEffort = Annotated[
     str | None, option("For a reasoning model: such as none, low or high.", _SAMPLING)
@@ -63,7 +64,7 @@ ApiKeyCommand = Annotated[
 ServedModel = Annotated[
     str | None, option("The server's name for the model or adapter, if it differs.", _SERVER)
 ]
-Concurrency = Annotated[int, option("Calls in flight.", _SERVER)]
+Concurrency = Annotated[int, option("Concurrent requests.", _SERVER)]
 Timeout = Annotated[float, option("Seconds to wait for a reply.", _SERVER)]
 SameJudge = Annotated[
     bool, switch("--same-judge", "Resume a run that was scored through another address.", _SERVER)
@@ -110,7 +111,7 @@ class JudgeFlags:
     ] = None
     retry_failed: Annotated[bool, switch("--retry-failed", "Repeat calls with no score.")] = False
     price: Annotated[
-        str | None, option("Of a million input and a million output tokens.", _COST, "IN,OUT")
+        str | None, option("The price per million input and output tokens.", _COST, "IN,OUT")
     ] = None
     overwrite: Overwrite = False
     dry_run: Annotated[bool, switch("--dry-run", "Show what would be sent, and the number of calls.")] = False
@@ -167,7 +168,7 @@ def judge(
     limit: Annotated[
         int | None, option("Score a random pilot of N responses, and project the whole run.", _COST, "N")
     ] = None,
-    sample_seed: Annotated[int, option("Chooses the pilot.", _COST, min=0)] = 0,
+    sample_seed: Annotated[int, option("The seed of the pilot's sample.", _COST, min=0)] = 0,
     export_batch: Annotated[
         Path | None,
         option("Call no server: write the requests that are left as a batch file.", _COST, "FILE"),

@@ -19,7 +19,7 @@ def probe(
     n: Annotated[int, option("How many responses to sample.", _PROBE)] = 100,
     edits: Annotated[Path | None, option("A TOML file of your own edits.", _PROBE)] = None,
     only: Annotated[list[str] | None, option("Make only this edit. Repeatable.", _PROBE, "NAME")] = None,
-    sample_seed: Annotated[int, option("Chooses the sample.", _PROBE, min=0)] = 0,
+    sample_seed: Annotated[int, option("The seed of the sample.", _PROBE, min=0)] = 0,
 ) -> None:
     """Test a judge for bias: grade responses again with padding, formatting, a claimed author and other edits."""
     from agreement.judges import preview, run_calls

@@ -35,7 +35,7 @@ from agreement.cli.judge import (
 )
 from agreement.cli.terminal import say
 
-_LESSONS, _TRAINING, _GEPA = "What to learn from", "Training", "GEPA"
+_DATA, _TRAINING, _GEPA = "Training data", "Training", "GEPA"
 
 
 def tune(
@@ -57,16 +57,18 @@ def tune(
     few_shot: Annotated[int | None, option("Train nothing: put this many examples in the prompt.")] = None,
     where: Annotated[
         list[str] | None,
-        option("Only items with this attribute. Repeatable.", _LESSONS, metavar="NAME=VALUE"),
+        option("Only items with this attribute. Repeatable.", _DATA, metavar="NAME=VALUE"),
     ] = None,
-    split: Annotated[str, option("The seed of the split by case, or a saved split.json.", _LESSONS)] = "0",
+    split: Annotated[str, option("The seed of the split by case, or a saved split.json.", _DATA)] = "0",
     seed: Annotated[int, option("Seeds the training and the examples, not the split.", _TRAINING)] = 0,
     epochs: Annotated[int, option("Passes over the examples.", _TRAINING)] = 3,
-    learning_rate: Annotated[float, option("The peak rate.", _TRAINING)] = 2e-4,
-    batch_size: Annotated[int, option("Examples a step on each GPU.", _TRAINING)] = 4,
-    max_length: Annotated[int, option("An example of more tokens is refused.", _TRAINING)] = 4096,
+    learning_rate: Annotated[float, option("The peak learning rate.", _TRAINING)] = 2e-4,
+    batch_size: Annotated[int, option("Examples per step on each GPU.", _TRAINING)] = 4,
+    max_length: Annotated[
+        int, option("The most tokens in an example. A longer one is refused.", _TRAINING)
+    ] = 4096,
     gradient_accumulation: Annotated[
-        int | None, option("Compute a batch in this many parts. By default the fewest that fit.", _TRAINING)
+        int | None, option("Accumulation steps per batch. By default the fewest that fit.", _TRAINING)
     ] = None,
     device: Device = None,
     dtype: Dtype = None,
@@ -113,7 +115,7 @@ def tune(
     if is_main_process():
         for line in (f"Panel: {listed(ratings.panel)}.", *ratings.notes):
             say(line)
-    taught = tune_judge(
+    tuned = tune_judge(
         ratings,
         responses,
         base,
@@ -146,8 +148,8 @@ def tune(
     if is_main_process() and not dry_run:
         for note in tuning_notes(out):
             say(note)
-        if taught.adapter:
-            say(f"To serve it: vllm serve {shlex.quote(taught.model)} {lora_flags(taught)}")
+        if tuned.adapter:
+            say(f"To serve it: vllm serve {shlex.quote(tuned.model)} {lora_flags(tuned)}")
         where_it_runs = " --url URL" if gepa else " --load-in-4bit" if load_in_4bit else ""
         say(
             f"Next: agreement judge {responses} --definition {out / DEFINITION_FILE}{where_it_runs} --out RUN.jsonl"

@@ -1,19 +1,19 @@
 """Running and tuning LLM judges."""
 
-from .backends import RunOptions as RunOptions
 from .backends import lora_flags as lora_flags
 from .definition import DefinitionLike as DefinitionLike
 from .definition import JudgeDefinition as JudgeDefinition
 from .definition import as_definition as as_definition
 from .definition import changed as changed
-from .dry_run import preview as preview
-from .preconditions import check_at_least as check_at_least
-from .preconditions import input_paths as input_paths
+from .options import RunOptions as RunOptions
+from .options import check_at_least as check_at_least
+from .options import input_paths as input_paths
 from .prompts import Call as Call
 from .prompts import build_calls as build_calls
 from .run_summary import Price as Price
 from .runner import pilot_calls as pilot_calls
 from .runner import plan_calls as plan_calls
+from .runner import preview as preview
 from .runner import run_calls as run_calls
 from .runner import run_judge as run_judge
 from .runner import selected as selected

@@ -172,7 +172,7 @@ def _units(response: Mapping[str, Any], definition: JudgeDefinition) -> Iterator
     for criterion in criteria:
         yield fields | criterion
         if definition.per == "pair":
-            yield {_OTHER_SIDE.sub(_other_side, key): one for key, one in fields.items()} | criterion
+            yield {_OTHER_SIDE.sub(_other_side, key): value for key, value in fields.items()} | criterion
 
 
 def _other_side(side: re.Match[str]) -> str:
@@ -217,7 +217,9 @@ def _blank(value: object) -> bool:
 def _call(fields: Mapping[str, Any], definition: JudgeDefinition, examples: Messages) -> Call:
     scale = _scale(fields, definition)
     if definition.scoring != "generate" and not scale.levels:
-        raise RatingsError(f"the scale {scale} has no levels to weigh", 'Write levels: "0..10 by 0.5".')
+        raise RatingsError(
+            f"the scale {scale} has no levels for a likelihood", 'Write levels: "0..10 by 0.5".'
+        )
     if definition.scoring == "expected" and (scale.kind != "ordinal" or scale.has_words):
         raise RatingsError(f"the scale {scale} has no mean", 'Set scoring = "likelihood".')
     shown = {key: _as_data(value) for key, value in fields.items()}

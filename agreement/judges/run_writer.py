@@ -7,27 +7,39 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import filelock
+import numpy as np
 
-from agreement.core import RatingsError, check_writable, counted, listed
-from agreement.judges.backends import Backend, RunOptions, neutral_fields
+from agreement.core import Floats, RatingsError, check_writable, counted, listed
+from agreement.judges.backends import CALL_FAILED, NOT_FINITE, Backend, BatchFiles, Reply, neutral_fields
 from agreement.judges.definition import JudgeDefinition, changed, definition_hash, judge_hash
+from agreement.judges.options import RunOptions
+from agreement.judges.parsing import CUT_OFF, has_reasoning, parse_reply
 from agreement.judges.prompts import Call
-from agreement.matrix import Header, Outcome, RunLog, Start, encode_line, read_log
+from agreement.matrix import (
+    SHOWN,
+    Header,
+    Outcome,
+    RunLog,
+    Start,
+    encode_line,
+    id_text,
+    read_log,
+    response_hash,
+)
 
 _SYNC_SECONDS = 10.0
-_BATCH = "batch files"
 _NEW_FILE = "Write to a new file with --out"
 
 
-def now() -> str:
+def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
+def write_lock(path: Path) -> Iterator[None]:
     """Hold a lock that the system frees if the process dies."""
     target = path.resolve()
     if not target.parent.is_dir():
@@ -49,51 +61,29 @@ def sole_writer(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def earlier_run(
+def _resumed(
     path: Path,
     definition: JudgeDefinition,
     calls: Sequence[Call],
     server: str | None,
     options: RunOptions,
-    inputs: Sequence[Path] = (),
+    inputs: Sequence[Path],
 ) -> RunLog:
-    """Read what the file already holds, and refuse it unless these calls continue the same run.
-
-    With `overwrite`, a file that cannot be continued is started again. `server` is None for this process.
-    """
     log = None
     try:
         log = read_log(path) if path.exists() else RunLog(path)
-        if log.header is None or not log.outcomes:
-            return RunLog(path)
-        _check_same_run(log, log.header, definition, calls)
-        if not options.same_judge:
-            _check_same_server(log, server)
+        if log.header and log.outcomes:
+            _check_same_run(log, log.header, definition, calls)
+            if not options.same_judge:
+                _check_same_server(log, server)
+            return log
     except RatingsError as error:
-        if log is None:  # a run file is this function's own output, even once an analysis has read it
+        if log is None:  # a run file is the writer's own output, even once an analysis has read it
             check_writable([path], inputs=inputs, overwrite=True)
         if not options.overwrite:
             fault = error.faults[0]
             raise RatingsError(fault.problem, f"{fault.fix} --overwrite discards what it holds.") from error
-        return RunLog(path)
-    return log
-
-
-def recorded_server(options: RunOptions, *, is_batch: bool = False) -> str | None:
-    """Say where the calls go, as the run file records it."""
-    if (address := options.address) is None:
-        return _BATCH if is_batch else None
-    return str(options.key(address).redacted(address.without_secrets))
-
-
-def fields_left_out(log: RunLog, definition: JudgeDefinition) -> set[str]:
-    """Return the request fields that this run goes without, so that all its scores have the same settings."""
-    # Version 1 left these to the server.
-    unsent = neutral_fields(definition) if log.header and log.header.version == 1 else ()
-    outcomes = [
-        outcome for outcome in log.outcomes.values() if outcome.score is not None
-    ] or log.outcomes.values()
-    return {*unsent, *(name for outcome in outcomes for name in outcome.left_out or ())}
+    return RunLog(path)
 
 
 def _check_same_server(log: RunLog, server: str | None) -> None:
@@ -102,14 +92,14 @@ def _check_same_server(log: RunLog, server: str | None) -> None:
     is_unrecorded = start.backend == "server" and start.server is None  # as in version 1
     if (server is not None) if is_unrecorded else (server == start.server):
         return
-    if server == _BATCH and start.server:
+    if server == BatchFiles.server and start.server:
         raise RatingsError(
             f"{log.path} was scored through {start.server}, and the batch names no server",
             "Give the same --url; nothing is sent to it. For the same judge elsewhere, add --same-judge.",
         )
     before = start.server or ("a server" if start.backend == "server" else "this machine")
     raise RatingsError(
-        f"{log.path} was scored through {before}, and would now go on through {server or 'this machine'}",
+        f"{log.path} was scored through {before}, and would now continue through {server or 'this machine'}",
         "If it is the same judge, add --same-judge (same_judge=True). If not, give another --out.",
     )
 
@@ -153,42 +143,55 @@ def _check_same_run(log: RunLog, header: Header, definition: JudgeDefinition, ca
 
 
 class RunWriter:
-    """Appends outcomes. The file is touched only once there is one, so a false start leaves nothing."""
+    """Reads what a run file holds, refuses it unless `calls` continue the same run, and appends their replies.
+
+    The file is touched only once there is a reply, so a false start leaves nothing. With `overwrite`, a file that
+    cannot be continued is then started again.
+    """
 
     def __init__(
         self,
-        log: RunLog,
+        path: Path,
         definition: JudgeDefinition,
-        backend: Backend,
-        server: str | None,
         calls: Sequence[Call],
+        backend: Backend,
+        options: RunOptions,
+        inputs: Sequence[Path] = (),
         shard: tuple[int, int] = (1, 1),
     ) -> None:
-        self._log = log
-        self._start = Start(
-            date=now(),
-            calls=len(log.outcomes.keys() | {call.key for call in calls}),
-            shard=shard,
-            backend=backend.description,
-            server=server,
-            settings=backend.settings,
-            package=version("judge-agreement"),
-        )
-        hashes = definition_hash(definition), judge_hash(definition)
-        self._header = Header(
-            name=definition.rater,
-            date=self._start.date,
-            definition_hash=hashes[0],
-            judge_hash=None if hashes[1] == hashes[0] else hashes[1],
-            definition=definition.model_dump(mode="json"),
-            probe=any(call.probe for call in calls) or None,
-        )
-        self._served = next((done.served_model for done in log.outcomes.values() if done.served_model), None)
-        self._first_scored = next((done for done in log.outcomes.values() if done.score is not None), None)
+        self._definition, self._calls, self._backend, self._shard = definition, calls, backend, shard
+        self._retry_failed = options.retry_failed
+        self.log = _resumed(path, definition, calls, backend.server, options, inputs)
+        backend.left_out = self.left_out
+        earlier = self.log.outcomes.values()
+        self._served = next((done.served_model for done in earlier if done.served_model), None)
+        self._first_scored = next((done for done in earlier if done.score is not None), None)
         self._file: BinaryIO | None = None
         self._synced = time.monotonic()
 
-    def append(self, outcome: Outcome) -> None:
+    @property
+    def left_out(self) -> frozenset[str]:
+        """The request fields that this run goes without, so that all its scores have the same settings."""
+        header, outcomes = self.log.header, self.log.outcomes.values()
+        # Version 1 left these to the server.
+        unsent = neutral_fields(self._definition) if header and header.version == 1 else ()
+        scored = [outcome for outcome in outcomes if outcome.score is not None]
+        return frozenset(
+            [*unsent, *(name for outcome in scored or outcomes for name in outcome.left_out or ())]
+        )
+
+    def pending(self, calls: Sequence[Call]) -> list[Call]:
+        """Return the calls that the file does not yet answer. A batch also repeats those that got no reply."""
+        is_batch = isinstance(self._backend, BatchFiles)
+        return [
+            call
+            for call in calls
+            if (done := self.log.outcomes.get(call.key)) is None
+            or (done.score is None and (self._retry_failed or (is_batch and done.reason == CALL_FAILED)))
+        ]
+
+    def append(self, call: Call, reply: Reply) -> Outcome:
+        outcome = _outcome(call, reply, self._definition)
         self._served = self._served or outcome.served_model
         if outcome.served_model not in (None, self._served):
             raise RatingsError(
@@ -197,10 +200,7 @@ class RunWriter:
             )
         if outcome.score is not None:
             self._first_scored = self._first_scored or outcome
-            if (
-                len({"temperature" in (scored.left_out or ()) for scored in (self._first_scored, outcome)})
-                > 1
-            ):
+            if "temperature" in {*(self._first_scored.left_out or ())} ^ {*(outcome.left_out or ())}:
                 raise RatingsError(
                     "the server has begun to reject the temperature that this run was scored with",
                     f"{_NEW_FILE}.",
@@ -209,11 +209,11 @@ class RunWriter:
             self._write(encode_line(outcome))
         except OSError as error:
             raise RatingsError(
-                f"cannot write {self._log.path}: {error.strerror}",
+                f"cannot write {self.log.path}: {error.strerror}",
                 "Fix that; the same command then resumes.",
             ) from error
-        self._log.header = self._log.header or self._header
-        self._log.add(outcome)
+        self.log.add(outcome)
+        return outcome
 
     def _write(self, line: bytes) -> None:
         if self._file is None:
@@ -225,18 +225,91 @@ class RunWriter:
             self._synced = time.monotonic()
 
     def _open(self) -> BinaryIO:
-        file = self._log.path.open("a+b")
-        file.truncate(self._log.whole_bytes)
-        if self._log.header is None:
-            file.write(encode_line(self._header))
+        file = self.log.path.open("a+b")
+        file.truncate(self.log.whole_bytes)
+        if self.log.header is None:
+            whole, judge = definition_hash(self._definition), judge_hash(self._definition)
+            self.log.header = Header(
+                name=self._definition.rater,
+                date=_now(),
+                definition_hash=whole,
+                judge_hash=None if judge == whole else judge,
+                definition=self._definition.model_dump(mode="json"),
+                probe=any(call.probe for call in self._calls) or None,
+            )
+            file.write(encode_line(self.log.header))
         else:
             file.seek(-1, os.SEEK_END)
             if file.read(1) != b"\n":
                 file.write(b"\n")
-        file.write(encode_line(self._start))
+        start = Start(
+            date=_now(),
+            calls=len(self.log.outcomes.keys() | {call.key for call in self._calls}),
+            shard=self._shard,
+            backend=self._backend.description,
+            server=self._backend.server,
+            settings=self._backend.settings,
+            package=version("judge-agreement"),
+        )
+        file.write(encode_line(start))
         return file
 
     def close(self) -> None:
         if self._file is not None:
             os.fsync(self._file.fileno())
             self._file.close()
+
+
+def _outcome(call: Call, reply: Reply, definition: JudgeDefinition) -> Outcome:
+    result: dict[str, Any]
+    if reply.reason:
+        limit = f"max_tokens is {definition.max_tokens}" if reply.reason == CUT_OFF else None
+        result = {"reason": reply.reason, "detail": reply.detail or limit}
+    elif reply.log_likelihoods is not None:
+        result = _from_likelihoods(np.array(reply.log_likelihoods), call, definition)
+    else:
+        result = vars(parse_reply(reply.text or "", call.scale, "\n".join(call.texts)))
+    fields = call.fields
+    about: dict[str, Any] = {key: id_text(fields[key]) for key in ("case", "task", "system") if key in fields}
+    if definition.per == "pair":
+        about |= {"pair": [fields[key] for key in SHOWN], "pair_characters": list(map(len, call.texts))}
+    else:
+        about["response_characters"] = len(call.texts[0])
+        about["response_hash"] = response_hash(call.texts[0])
+    return Outcome(
+        item=call.item,
+        criterion=call.criterion,
+        run=call.run,
+        **result,
+        reply=reply.text,
+        reasoning=reply.reasoning,
+        thought=has_reasoning(reply.text or "") or None,
+        prompt_tokens=reply.prompt_tokens,
+        completion_tokens=reply.completion_tokens,
+        served_model=reply.served_model or None,
+        left_out=list(reply.left_out) or None,
+        **about,
+        max_score=fields.get("max_score") if definition.per == "response" else None,
+        escaped=call.escaped or None,
+        probe=call.probe,
+        input_hash=call.input_hash,
+        date=_now(),
+    )
+
+
+def _from_likelihoods(log_likelihoods: Floats, call: Call, definition: JudgeDefinition) -> dict[str, Any]:
+    """Renormalise over the levels, and keep the mass that renormalising would hide."""
+    if not np.isfinite(log_likelihoods.max()):
+        return {"reason": CALL_FAILED, "detail": NOT_FINITE}
+    log_mass = np.logaddexp.reduce(log_likelihoods)
+    shares, scale = np.exp(log_likelihoods - log_mass), call.scale
+    has_mean = scale.kind == "ordinal" and not scale.has_words
+    expected = round(float(shares @ scale.values), 6) if has_mean else None
+    return {
+        "score": expected if definition.scoring == "expected" else scale.levels[int(shares.argmax())],
+        "expected": expected,
+        "mass": float(f"{np.exp(log_mass):.6g}"),
+        "probabilities": {
+            str(level): round(float(share), 6) for level, share in zip(scale.levels, shares, strict=True)
+        },
+    }

@@ -1,5 +1,6 @@
 """Running a judge over responses, into a run file."""
 
+import json
 import os
 import re
 import sys
@@ -12,21 +13,19 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from agreement.core import ProgressBar, RatingsError, Rng, counted, listed, seed_from, suggestion, write_files
-from agreement.judges.backends import CALL_FAILED, TOO_LONG, Backend, RunOptions, check_scoring, open_backend
-from agreement.judges.batch_files import Batch
+from agreement.judges.backends import CALL_FAILED, TOO_LONG, Backend, BatchFiles, choose_backend
 from agreement.judges.definition import DefinitionLike, JudgeDefinition, as_definition, digest
-from agreement.judges.outcomes import outcome_of
-from agreement.judges.preconditions import check_at_least, input_paths
+from agreement.judges.options import RunOptions, check_at_least, input_paths
 from agreement.judges.prompts import Call, build_calls
 from agreement.judges.run_summary import Price, RunSummary, advice
-from agreement.judges.run_writer import RunWriter, earlier_run, fields_left_out, recorded_server, sole_writer
-from agreement.matrix import Outcome, RunLog, failure_counts, id_text, labels, matching
+from agreement.judges.run_writer import RunWriter, write_lock
+from agreement.matrix import Outcome, failure_counts, id_text, labels, matching
 from agreement.readers import read_response_pairs, read_responses
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
 # A run stops if this share of its first replies gives no score.
-_FIRST_REPLIES, _HOPELESS_SHARE = 20, 0.9
+_FIRST_REPLIES, _FAILED_SHARE = 20, 0.9
 
 
 def run_judge(
@@ -167,60 +166,83 @@ def run_calls(
     import_batch: Sequence[Path] = (),
 ) -> RunSummary:
     """Make the calls, or those of the pilot, that the run file does not yet answer. Or exchange batch files."""
-    is_batch = bool(export_batch or import_batch)
-    check_scoring(definition, is_local=options.url is None and not is_batch)
-    server, inputs = recorded_server(options, is_batch=is_batch), [*inputs, *import_batch]
+    batch = BatchFiles(definition, options) if export_batch or import_batch else None
+    backend, inputs = batch or choose_backend(definition, options), [*inputs, *import_batch]
     wanted, lines, seconds = pilot or calls, [], 0.0
-
-    def score(some: Sequence[Call], backend: Backend) -> float:
-        with closing(RunWriter(log, definition, backend, server, calls, _shard(shard))) as writer:
-            return _score(some, backend, definition, writer, None if is_batch else log, options.progress)
-
-    with sole_writer(path):
-        log = earlier_run(path, definition, calls, server, options, inputs)
-        pending = pending_calls(wanted, log, options.retry_failed)
-        if pending and not is_batch:
-            with closing(open_backend(definition, options, fields_left_out(log, definition))) as backend:
-                seconds = score(pending, backend)
-        if import_batch:
-            batch = Batch(definition, options.address, fields_left_out(log, definition))
+    with (
+        write_lock(path),
+        closing(RunWriter(path, definition, calls, backend, options, inputs, _shard(shard))) as writer,
+    ):
+        log, pending = writer.log, writer.pending(wanted)
+        if pending and not batch:
+            with closing(backend.open()):
+                seconds = _score(pending, backend, writer, options.progress)
+        if batch and import_batch:
             answered, counts = batch.read(import_batch, calls, log)
-            score(answered, batch)
-            n_failed = sum(log.outcomes[call.key].score is None for call in answered)
+            n_failed = sum(writer.append(*pair).score is None for pair in batch.answer(answered))
             lines.append(
                 f"Imported {counted(len(answered), 'reply', 'replies')}: {len(answered) - n_failed:,} scored, "
                 f"{n_failed:,} failed. Skipped {counts['foreign']:,} foreign and {counts['repeated']:,} repeated; "
-                f"{len(pending_calls(wanted, log, False)):,} missing."
+                f"{sum(call.key not in log.outcomes for call in wanted):,} missing."
             )
-        if export_batch:
-            lines += _export(wanted, definition, log, options, export_batch, inputs)
+        if batch and export_batch:
+            lines += _export(writer.pending(wanted), batch, writer, options, export_batch, inputs)
     outcomes = list(log.outcomes.values())
     if outcomes and not export_batch and all(outcome.score is None for outcome in outcomes):
-        fix = "Export again: any field that the server rejected is then left out. " if is_batch else ""
+        fix = "Export again: any field that the server rejected is then left out. " if batch else ""
         raise _no_scores("every call failed", outcomes, path, fix)
     return RunSummary(log, calls, len(pending), seconds, pilot is not None, lines)
 
 
 def _export(
     calls: Sequence[Call],
-    definition: JudgeDefinition,
-    log: RunLog,
+    batch: BatchFiles,
+    writer: RunWriter,
     options: RunOptions,
     path: Path,
     inputs: Sequence[Path],
 ) -> Iterator[str]:
-    if path.resolve() == log.path.resolve():
+    if path.resolve() == writer.log.path.resolve():
         raise RatingsError(f"{path} is the run file", "Give --export-batch another name.")
-    if not (left := pending_calls(calls, log, options.retry_failed, is_export=True)):
+    if not calls:
         yield "No request is left, so no batch file was written."
         return
-    batch = Batch(definition, options.address, fields_left_out(log, definition))
-    files = batch.files(left, path)
-    write_files(files, inputs=[*inputs, log.path], overwrite=options.overwrite)
+    batch.left_out = writer.left_out  # an import may just have added to them
+    files = batch.files(calls, path)
+    write_files(files, inputs=[*inputs, writer.log.path], overwrite=options.overwrite)
     reader = "OpenAI's API" if batch.for_openai else "a server such as vLLM or llama.cpp"
     other = "" if options.url else " For another, give its --url; nothing is sent to it."
-    yield f"Wrote {counted(len(left), 'request')} to {listed(files)}, with the fields for {reader}.{other}"
+    yield f"Wrote {counted(len(calls), 'request')} to {listed(files)}, with the fields for {reader}.{other}"
     yield "Next: run the batch, then the same command with --import-batch OUTPUT in place of --export-batch."
+
+
+def preview(
+    calls: Sequence[Call],
+    definition: JudgeDefinition,
+    options: RunOptions,
+    out: Path | None,
+    is_batch: bool = False,
+) -> str:
+    """Describe the first call in full and, for a probe, one response after each edit. Count the rest."""
+    backend = BatchFiles(definition, options) if is_batch else choose_backend(definition, options)
+    writer = RunWriter(out, definition, calls, backend, options) if out else None
+    lines = [f"--- {message['role']} ---\n{message['content']}" for message in calls[0].messages]
+    examples = {call.probe.edit: call for call in reversed(calls) if call.probe and call.probe.edit}
+    lines += [
+        f"--- in its place, edited: {call.item} ---\n{call.fields['response']}"
+        for call in reversed(examples.values())
+    ]
+    if backend.server:
+        fields = json.dumps({"model": definition.model, **backend.settings}, indent=2, ensure_ascii=False)
+        lines.append(f"--- sent with each prompt ---\n{fields}")
+    lines += ["---", *backend.destination()]
+    responses = counted(
+        len({call.fields["item"] for call in calls}), "pair" if definition.per == "pair" else "response"
+    )
+    lines.append(f"{counted(len(calls), 'call')} to {definition.model} for {responses}.")
+    if writer and writer.log.outcomes:
+        lines.append(f"{out} leaves {counted(len(writer.pending(calls)), 'call')} to make.")
+    return "\n".join([*lines, "Nothing was sent or written."])
 
 
 def pilot_calls(calls: Sequence[Call], limit: int | None, rng: Rng) -> list[Call] | None:
@@ -247,7 +269,7 @@ def plan_calls(
     calls = build_calls(selected(read(responses), where), definition, repeats)
     if own := [call for call in calls if zlib.crc32(call.item.encode()) % total == number - 1]:
         return own
-    raise RatingsError(f"no item falls to shard {shard}", "Use fewer shards.")
+    raise RatingsError(f"shard {shard} has no items", "Use fewer shards.")
 
 
 def selected(responses: list[dict[str, Any]], where: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -260,19 +282,6 @@ def selected(responses: list[dict[str, Any]], where: Mapping[str, Any]) -> list[
     return responses
 
 
-def pending_calls(
-    calls: Sequence[Call], log: RunLog, retry_failed: bool, *, is_export: bool = False
-) -> list[Call]:
-    """Return the calls that the file does not yet answer. A batch also repeats those that got no reply."""
-
-    def is_pending(outcome: Outcome | None) -> bool:
-        if outcome is None:
-            return True
-        return outcome.score is None and (retry_failed or (is_export and outcome.reason == CALL_FAILED))
-
-    return [call for call in calls if is_pending(log.outcomes.get(call.key))]
-
-
 def _shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d+)/(\d+)", str(text).strip())
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -280,36 +289,30 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _score(
-    calls: Sequence[Call],
-    backend: Backend,
-    definition: JudgeDefinition,
-    writer: RunWriter,
-    watched: RunLog | None,
-    shown: bool,
-) -> float:
-    """Record each reply, and return the seconds taken. Stop early if the `watched` run is hopeless."""
+def _score(calls: Sequence[Call], backend: Backend, writer: RunWriter, shown: bool) -> float:
+    """Record each reply, and return the seconds taken. Stop early if nearly all of the first replies fail."""
     failed, began = 0, time.perf_counter()
     first: list[Outcome] = []
     with ProgressBar(shown) as progress, closing(backend.answer(calls)) as replies:
         progress("Scoring", 0)
         for done, (call, reply) in enumerate(replies, 1):
-            outcome = outcome_of(call, reply, definition)
-            writer.append(outcome)
+            outcome = writer.append(call, reply)
             failed += outcome.score is None
             count = f"{done:,}/{len(calls):,} calls, {done / (time.perf_counter() - began):,.2f}/s"
             progress("Scoring", done / len(calls), f"{count}, {failed:,} failed")
-            if watched and len(first) < _FIRST_REPLIES and outcome.reason != TOO_LONG:
+            if len(first) < _FIRST_REPLIES and outcome.reason != TOO_LONG:
                 first.append(outcome)
                 # The whole file must be as bad, or retrying a good run's few failures would stop.
                 is_due = len(first) == _FIRST_REPLIES and len(calls) - done >= _FIRST_REPLIES
-                if is_due and _is_hopeless(first) and _is_hopeless(list(watched.outcomes.values())):
-                    raise _no_scores(f"stopped after {done:,} of {len(calls):,} calls", first, watched.path)
+                if is_due and _mostly_failed(first) and _mostly_failed(list(writer.log.outcomes.values())):
+                    raise _no_scores(
+                        f"stopped after {done:,} of {len(calls):,} calls", first, writer.log.path
+                    )
     return time.perf_counter() - began
 
 
-def _is_hopeless(outcomes: Sequence[Outcome]) -> bool:
-    return sum(outcome.score is None for outcome in outcomes) >= _HOPELESS_SHARE * len(outcomes)
+def _mostly_failed(outcomes: Sequence[Outcome]) -> bool:
+    return sum(outcome.score is None for outcome in outcomes) >= _FAILED_SHARE * len(outcomes)
 
 
 def _no_scores(problem: str, outcomes: Sequence[Outcome], path: Path, fix: str = "") -> RatingsError:

@@ -130,14 +130,14 @@ def _sample(
     """Rank by a hash of the id, so that the order of the rows plays no part."""
     seen = set(judge.training_cases)
     usable = [
-        one for one in responses if one["response"].strip() and str(one.get("case", one["item"])) not in seen
+        row for row in responses if row["response"].strip() and str(row.get("case", row["item"])) not in seen
     ]
     if len(usable) < 2:
         raise RatingsError(
             "a probe needs two responses with text, outside any cases that the judge was tuned on",
             "Give more.",
         )
-    return sorted(usable, key=lambda one: hashlib.sha256(ascii((seed, one["item"])).encode()).digest())[:n]
+    return sorted(usable, key=lambda row: hashlib.sha256(ascii((seed, row["item"])).encode()).digest())[:n]
 
 
 def _edited(sample: list[dict[str, Any]], name: str, edit: Edit) -> list[dict[str, Any]]:

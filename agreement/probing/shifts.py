@@ -131,7 +131,8 @@ class Probe(Result):
     def cite(self) -> str:
         """Say which edits are flagged."""
         found = f"Flagged: {listed(self.flagged)}." if self.flagged else "No edit is flagged."
-        found += f" Not tested, for lack of scores: {listed(self.untested)}." * bool(self.untested)
+        if self.untested:
+            found += f" Not tested, for lack of scores: {listed(self.untested)}."
         return f"{self.judge} on {self.n_responses:,} responses, with shifts in {self.unit}. {found}"
 
     def _shown_table(self) -> pd.DataFrame:
@@ -140,7 +141,9 @@ class Probe(Result):
                 "n": shift.mean.n_items,
                 "mean shift": f"{rounded(shift.mean.value)} ({describe_interval(shift.mean)})",
                 "changed": "" if math.isnan(shift.share_changed) else f"{shift.share_changed:.0%}",
-                "finding": "" if shift is self.repeat else "FLAG: " * shift.flagged + shift.finding,
+                "finding": ""
+                if shift is self.repeat
+                else ("FLAG: " if shift.flagged else "") + shift.finding,
             }
             for _, shift in self.rows
         ]
@@ -166,7 +169,10 @@ def probe_of(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome]
         scores["points"], scale, unit = scores["share"], Scale.interval(0, 1), "shares of each scale's range"
     plain, edited = scores[scores["edit"].isna()], scores.dropna(subset="edit")
     expected = {
-        one.probe.edit: one.probe.expect for log in logs for one in log.outcomes.values() if one.probe
+        outcome.probe.edit: outcome.probe.expect
+        for log in logs
+        for outcome in log.outcomes.values()
+        if outcome.probe
     }
     expected.pop(None, None)
     n_invariant = max(list(expected.values()).count("same"), 1)
@@ -175,7 +181,7 @@ def probe_of(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome]
         str(name): _shift(edited[edited["edit"] == name], plain, expect, scale, options, n_invariant)
         # Calls finish in any order, and the table's must not depend on it.
         for name, expect in sorted(
-            expected.items(), key=lambda one: (place.get(str(one[0]), len(place)), str(one[0]))
+            expected.items(), key=lambda pair: (place.get(str(pair[0]), len(place)), str(pair[0]))
         )
     }
     first, second = (plain[plain["run"] == run] for run in (1, 2))
@@ -199,11 +205,11 @@ def probe_of(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome]
 
 def _scores(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     table = pd.DataFrame(
-        vars(one.probe)
-        | {"unit": (one.probe.item, one.criterion), "run": one.run, "score": one.score}
-        | {"case": one.case or one.probe.item, "has_case": bool(one.case)}
-        for one in outcomes
-        if one.probe
+        vars(outcome.probe)
+        | {"unit": (outcome.probe.item, outcome.criterion), "run": outcome.run, "score": outcome.score}
+        | {"case": outcome.case or outcome.probe.item, "has_case": bool(outcome.case)}
+        for outcome in outcomes
+        if outcome.probe
     )
     table["unit"] = pd.factorize(table["unit"])[0]
     for text, rows in table.groupby("scale"):

@@ -183,7 +183,7 @@ def test_a_batch_counts_each_kind_of_reply_and_the_next_holds_what_is_left(comma
 
 @pytest.mark.parametrize(("limit", "most"), [("_MOST_REQUESTS", 4), ("_MOST_BYTES", 2000)])
 def test_a_batch_is_split_at_the_limits(out, tmp_path, monkeypatch, limit, most):
-    monkeypatch.setattr(f"agreement.judges.batch_files.{limit}", most)
+    monkeypatch.setattr(f"agreement.judges.backends.batch_files.{limit}", most)
     batch(out, 10, export_batch=tmp_path / "b.jsonl")
     files = [tmp_path / name for name in ("b.jsonl", "b-2.jsonl", "b-3.jsonl")]
     assert [number(request) for file in files for request in requests_in(file)] == list(range(10))

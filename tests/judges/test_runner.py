@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import agreement as ag
+from agreement.judges import RunOptions, build_calls, preview
+from agreement.judges.backends import Backend, Reply
 from agreement.judges.definition import definition_hash
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from support.commands import AGREEMENT, write_jsonl
@@ -230,3 +232,23 @@ def test_overwrite_resumes_where_it_can_and_else_starts_again(server, out):
     server.run(out, 3, overwrite=True)
     assert len(server.requests) == 3
     assert len(server.run(out, 1, {"rubric": "Another."}, overwrite=True)) == 1
+
+
+def test_a_new_back_end_needs_only_its_class_and_its_choice(monkeypatch, out):
+    class Echo(Backend):
+        description, server = "echo", "echo://here"
+
+        def destination(self):
+            return [f"To {self.server}."]
+
+        def answer(self, calls):
+            yield from ((call, Reply(f"Score: {call.item[1:]}")) for call in calls)
+
+    monkeypatch.setattr("agreement.judges.runner.choose_backend", Echo)
+    judge = ag.JudgeDefinition(**JUDGE)
+    ag.run_judge(responses(2), judge, out, url=Echo.server, progress=False)
+    plan = preview(build_calls(responses(5), judge), judge, RunOptions(url=Echo.server), out)
+    assert "To echo://here." in plan
+    assert "leaves 3 calls" in plan
+    ag.run_judge(responses(5), judge, out, url=Echo.server, progress=False)
+    assert {item: found.score for item, found in outcomes(out).items()} == {f"r{n}": n for n in range(5)}

@@ -1,32 +1,35 @@
 """What answers a judge's calls: a model in this process, or a server. torch and openai load on first use."""
 
+from agreement.judges.definition import JudgeDefinition
+from agreement.judges.options import RunOptions
+
 from .address import Address as Address
+from .batch_files import BatchFiles as BatchFiles
 from .batching import left_padded as left_padded
 from .batching import positions as positions
 from .batching import shared_prefix as shared_prefix
-from .cut_prompts import proven_cut as proven_cut
 from .interface import CALL_FAILED as CALL_FAILED
 from .interface import NOT_FINITE as NOT_FINITE
 from .interface import TOO_LONG as TOO_LONG
 from .interface import Backend as Backend
 from .interface import Reply as Reply
+from .loading import GIB as GIB
 from .loading import Hardware as Hardware
 from .loading import empty_model as empty_model
+from .loading import free_memory as free_memory
 from .loading import load_model as load_model
 from .loading import needing_memory as needing_memory
 from .loading import pick_device as pick_device
+from .loading import weight_bytes as weight_bytes
 from .local import LocalBackend as LocalBackend
-from .memory import GIB as GIB
-from .memory import free_memory as free_memory
-from .memory import weight_bytes as weight_bytes
-from .options import RunOptions as RunOptions
-from .options import check_scoring as check_scoring
-from .options import open_backend as open_backend
 from .requests import neutral_fields as neutral_fields
-from .requests import rejected_fields as rejected_fields
-from .requests import request_fields as request_fields
 from .served_adapter import lora_flags as lora_flags
-from .server_replies import check_served_model as check_served_model
-from .server_replies import classify as classify
-from .server_replies import read_completion as read_completion
+from .server import ServerBackend
 from .tokenizer import ChatTokenizer as ChatTokenizer
+
+
+def choose_backend(definition: JudgeDefinition, options: RunOptions) -> Backend:
+    """Choose what makes the calls. A new back end is a subclass of `Backend`, and a test of `options` here."""
+    if options.url is None:
+        return LocalBackend(definition, options)
+    return ServerBackend(definition, options)

@@ -11,7 +11,7 @@ _SMALLEST_GROUP = 4
 def shared_length(first: Tokens, second: Tokens) -> int:
     """Count the tokens that two sequences start with alike."""
     pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))
+    return next((index for index, (left, right) in pairs if left != right), min(len(first), len(second)))
 
 
 def shared_prefix(sequences: Sequence[list[int]]) -> list[int]:

@@ -73,7 +73,9 @@ def _size(messages: Messages) -> int:
 
 
 def _largest_example(messages: Messages) -> int:
-    return max((_size((one,)) + _TURN_TOKENS for one in messages[:-1] if one["role"] != "system"), default=0)
+    return max(
+        (_size((turn,)) + _TURN_TOKENS for turn in messages[:-1] if turn["role"] != "system"), default=0
+    )
 
 
 def _lengthened(messages: Messages) -> Messages:

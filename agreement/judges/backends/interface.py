@@ -1,9 +1,12 @@
 """What the runner asks of a local model or a server."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Self
 
+from agreement.judges.definition import JudgeDefinition
+from agreement.judges.options import RunOptions
 from agreement.judges.prompts import Call
 
 CALL_FAILED, TOO_LONG = "call failed", "prompt too long"
@@ -25,16 +28,34 @@ class Reply:
     left_out: Sequence[str] = ()
 
 
-class Backend(Protocol):
+class Backend(ABC):
+    """Answers a judge's calls. Making one only checks the settings, so that a dry run loads and sends nothing."""
+
+    # The run file records these two. `server` is the address without its secrets, or None for this process.
     description: str
+    server: str | None = None
+    # Request fields that the server has rejected, also in earlier parts of the run.
+    left_out: frozenset[str] = frozenset()
+
+    def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
+        self._definition, self._options = definition, options
 
     @property
     def settings(self) -> dict[str, Any]:
         """What each call is asked with, beside its prompt."""
-        ...
+        return {"max_tokens": self._definition.max_tokens}
 
-    def close(self) -> None: ...
+    @abstractmethod
+    def destination(self) -> list[str]:
+        """Say where the prompts would go, and with which key."""
 
+    def open(self) -> Self:
+        """Load the model, or make a client."""
+        return self
+
+    @abstractmethod
     def answer(self, calls: Sequence[Call]) -> Generator[tuple[Call, Reply], None, None]:
         """Yield each call with its reply, in any order. Raise RatingsError where no call can succeed."""
-        ...
+
+    def close(self) -> None:  # noqa: B027
+        """Free what `open` took."""

@@ -20,7 +20,7 @@ _PLAIN_ATTENTION = ("llama", "mistral", "qwen2", "qwen3", "qwen3_moe")
 
 
 class LevelScorer:
-    """Weighs the levels after a batch of prompts."""
+    """Computes each level's likelihood after a batch of prompts."""
 
     def __init__(self, model: Any, tokenizer: ChatTokenizer) -> None:
         import torch

@@ -1,5 +1,6 @@
-"""Loading a model and its adapter onto a device."""
+"""Loading a model and its adapter onto a device, and the memory that this takes."""
 
+import gc
 import os
 import re
 import warnings
@@ -11,8 +12,11 @@ from typing import Any
 
 from agreement.core import RatingsError
 from agreement.judges.definition import JudgeDefinition, folder_digest
-from agreement.judges.preconditions import require_extra
+from agreement.judges.options import RunOptions, require_extra
 
+GIB = 2**30
+# NF4, with a quantised scale for each block of 64 weights.
+_BYTES_IN_4BIT = 0.516
 _DTYPES = ("bfloat16", "float16", "float32")
 # On a CPU and on MPS, torch raises a plain RuntimeError, so only its words tell.
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory", re.IGNORECASE)
@@ -92,12 +96,12 @@ class Hardware:
     in_4bit: bool = False
 
     @classmethod
-    def choose(cls, device: str | None, dtype: str | None, in_4bit: bool) -> "Hardware":
-        if dtype not in (None, *_DTYPES):
-            raise RatingsError(f"there is no dtype {dtype!r}", f"Choose from: {', '.join(_DTYPES)}.")
-        if in_4bit:
+    def choose(cls, options: RunOptions) -> "Hardware":
+        if options.dtype not in (None, *_DTYPES):
+            raise RatingsError(f"there is no dtype {options.dtype!r}", f"Choose from: {', '.join(_DTYPES)}.")
+        if options.load_in_4bit:
             require_extra("4bit", "4-bit loading")
-        return cls(pick_device(device), dtype, in_4bit)
+        return cls(pick_device(options.device), options.dtype, options.load_in_4bit)
 
     def torch_dtype(self, config: Any) -> Any:
         import torch
@@ -190,3 +194,31 @@ def _pinned(name: str, file: str, revision: str | None) -> str:
 
     snapshot = Path(cached_file(name, file, revision=revision, local_files_only=True)).parent
     return f"{name}@{snapshot.name[:12]}"
+
+
+def free_memory(device: str, *, all_cards: bool = False) -> int:
+    """In a launch of several processes this is the whole memory, so that they all make the same plan."""
+    import psutil
+    import torch
+
+    is_alone = os.environ.get("WORLD_SIZE", "1") == "1"
+    if device == "cuda":
+        gc.collect()
+        torch.cuda.empty_cache()  # what an earlier model left behind is free too
+        cards = range(torch.cuda.device_count()) if all_cards else [int(os.environ.get("LOCAL_RANK", 0))]
+        return sum(torch.cuda.mem_get_info(card)[0 if is_alone else 1] for card in cards)
+    if device == "mps":
+        return int(torch.mps.recommended_max_memory())
+    return int(psutil.virtual_memory().available if is_alone else psutil.virtual_memory().total)
+
+
+def weight_bytes(model: Any, itemsize: int, in_4bit: bool) -> float:
+    """bitsandbytes quantises linear layers alone: not the embeddings, the output layer or fused experts."""
+    import torch
+
+    output = model.get_output_embeddings()
+    linear = (
+        layer for layer in model.modules() if isinstance(layer, torch.nn.Linear) and layer is not output
+    )
+    quantised = sum(layer.weight.numel() for layer in linear) if in_4bit else 0
+    return float((model.num_parameters() - quantised) * itemsize + quantised * _BYTES_IN_4BIT)

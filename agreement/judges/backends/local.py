@@ -6,22 +6,26 @@ import zlib
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
+from agreement.core import RatingsError
 from agreement.judges.backends.batching import left_padded, prefix_groups
-from agreement.judges.backends.interface import CALL_FAILED, NOT_FINITE, TOO_LONG, Reply
+from agreement.judges.backends.interface import CALL_FAILED, NOT_FINITE, TOO_LONG, Backend, Reply
 from agreement.judges.backends.likelihood import LevelScorer
 from agreement.judges.backends.loading import (
+    GIB,
     Hardware,
     empty_model,
+    free_memory,
     is_offloaded,
     is_out_of_memory,
     load_model,
+    weight_bytes,
     weights_name,
 )
-from agreement.judges.backends.memory import GIB, free_memory, weight_bytes
 from agreement.judges.backends.tokenizer import ChatTokenizer
 from agreement.judges.definition import JudgeDefinition
+from agreement.judges.options import RunOptions, require_extra
 from agreement.judges.parsing import CUT_OFF
 from agreement.judges.prompts import Call
 from agreement.matrix import Scale
@@ -32,11 +36,22 @@ _WINDOW = 2048
 _Job = tuple[Call, list[int]]
 
 
-class LocalBackend:
+class LocalBackend(Backend):
     """Batches prompts by shared start and by length, and halves the batch when memory runs out."""
 
-    def __init__(self, definition: JudgeDefinition, hardware: Hardware, batch_size: int) -> None:
-        self._definition, self._batch_size = definition, batch_size
+    def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
+        super().__init__(definition, options)
+        if definition.request.keys() - {"reasoning_effort"}:
+            raise RatingsError(
+                "the definition's request settings are for a server", "Give --url, or remove them."
+            )
+
+    def destination(self) -> list[str]:
+        return ["Without --url the model runs on this machine, and no text leaves it."]
+
+    def open(self) -> Self:
+        require_extra("local", "without --url the model runs on this machine, which")
+        definition, hardware = self._definition, Hardware.choose(self._options)
         self._tokenizer = ChatTokenizer(definition)
         if definition.scoring != "generate":
             self._tokenizer.check_answers_directly()
@@ -52,13 +67,7 @@ class LocalBackend:
                 "Scoring will be many times slower.",
                 stacklevel=3,
             )
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {"max_tokens": self._definition.max_tokens}
-
-    def close(self) -> None:
-        pass
+        return self
 
     def answer(self, calls: Sequence[Call]) -> Generator[tuple[Call, Reply], None, None]:
         by_scale: dict[Scale | None, list[Call]] = defaultdict(list)
@@ -89,7 +98,7 @@ class LocalBackend:
 
     def _in_batches(self, jobs: list[_Job]) -> Iterator[tuple[Call, Reply]]:
         jobs = sorted(jobs, key=lambda job: len(job[1]), reverse=True)
-        size = self._batch_size
+        size = self._options.batch_size
         while jobs:
             batch = jobs[:size]
             replies = self._unless_out_of_memory(batch)
@@ -98,7 +107,7 @@ class LocalBackend:
                 continue
             if replies is None:
                 # One prompt that cannot fit says nothing about the shorter ones.
-                replies, size = [Reply(reason=CALL_FAILED, detail="out of memory")], self._batch_size
+                replies, size = [Reply(reason=CALL_FAILED, detail="out of memory")], self._options.batch_size
             for (call, prompt), reply in zip(batch, replies, strict=True):
                 yield call, replace(reply, prompt_tokens=len(prompt), served_model=self._served)
             jobs = jobs[len(batch) :]

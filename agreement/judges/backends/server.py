@@ -8,17 +8,16 @@ import queue
 import random
 import threading
 import time
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 from agreement.core import RatingsError
 from agreement.judges.backends.address import COMPLETIONS, Address
 from agreement.judges.backends.cut_prompts import CutCheck
 from agreement.judges.backends.interface import CALL_FAILED, Reply
-from agreement.judges.backends.keys import ApiKey
-from agreement.judges.backends.requests import rejected_fields, request_fields
+from agreement.judges.backends.requests import ChatCompletions
 from agreement.judges.backends.served_adapter import check_adapter_has_effect, served_adapter
 from agreement.judges.backends.server_replies import (
     LONGEST_WAIT,
@@ -28,6 +27,7 @@ from agreement.judges.backends.server_replies import (
     read_completion,
 )
 from agreement.judges.definition import JudgeDefinition
+from agreement.judges.options import RunOptions, require_extra
 from agreement.judges.prompts import Call, Messages
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
@@ -38,36 +38,37 @@ _PLAIN_HEADERS = ("accept", "content-type", "user-agent")
 _RESUME = "The same command resumes the run; add --retry-failed to repeat the failed calls."
 
 
-class ServerBackend:
+class ServerBackend(ChatCompletions):
     """Keeps at most `concurrency` calls in flight, and starts one only when the last reply is recorded."""
 
     description = "server"
 
-    def __init__(
-        self,
-        definition: JudgeDefinition,
-        address: Address,
-        key: ApiKey,
-        left_out: Collection[str],
-        *,
-        concurrency: int,
-        timeout: float,
-        retries: int,
-    ) -> None:
-        self._definition, self._concurrency, self._retries = definition, concurrency, retries
-        self._address, self._key, self._client = address, key, address.client(timeout)
+    def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
+        self._address = Address.parse(options.url or "")
+        super().__init__(definition, options, self._address)
         self._cut_check = CutCheck()
         self._n_completed = 0
         self._stopped = threading.Event()
         self._not_before = 0.0
         self._answered = False
-        self._left_out = frozenset(left_out)
         self._accepted: set[str] = set()
-        self._model = None if definition.adapter else definition.model
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self._fields(1, self._left_out)
+    def destination(self) -> list[str]:
+        lines = [f"To {self._key.redacted(self._address.shown)}, with {self._key.source}."]
+        if adapter := self._definition.adapter:
+            lines.append(
+                f"The server's list of models is read first, and model becomes its name for {adapter}. "
+                "The first prompt also goes to the base model, to check that the adapter has an effect."
+            )
+        return [
+            *lines,
+            "A few long prompts are sent once more, with filler words, to check that the server reads all of them.",
+        ]
+
+    def open(self) -> Self:
+        require_extra("judge", "a judge on a server")
+        self._client = self._address.client(self._options.timeout)
+        return self
 
     def close(self) -> None:
         self._stopped.set()
@@ -85,7 +86,7 @@ class ServerBackend:
         waiting, failures = iter(calls), 0
         self._model = self._model or self._adapter_name(calls[0].messages)
         for received in range(len(calls)):
-            for call in islice(waiting, 1 if received else self._concurrency):
+            for call in islice(waiting, 1 if received else self._options.concurrency):
                 # Daemons, so that an interrupt or a permanent error need not wait for slow replies.
                 threading.Thread(target=work, args=(call,), daemon=True).start()
             call, reply = done.get()
@@ -96,12 +97,9 @@ class ServerBackend:
             if failures >= _FAILURES_IN_A_ROW:
                 raise RatingsError(f"{failures} calls in a row failed: {reply.detail}", _RESUME)
 
-    def _fields(self, run: int, left_out: Collection[str]) -> dict[str, Any]:
-        return request_fields(self._definition, run, left_out, for_openai=self._address.is_openai)
-
     def _ask(self, call: Call) -> Reply:
         reply = self._complete(call.messages, call.run)
-        check_served_model(reply, str(self._model), self._definition, self._address)
+        check_served_model(reply, self._model, self._definition, self._address)
         if reply.prompt_tokens and (
             fault := self._cut_check.fault(
                 call.messages, reply.prompt_tokens, lambda messages: self._complete(messages, call.run)
@@ -113,21 +111,19 @@ class ServerBackend:
     def _complete(self, messages: Messages, run: int) -> Reply:
         attempt, n_completed = 0, self._n_completed
         while self._wait():
-            left_out = self._left_out
-            body = {"model": self._model, "messages": list(messages), **self._fields(run, left_out)}
+            left_out = self.left_out
+            body = self._body(messages, run, left_out)
             result = self._send(COMPLETIONS, body)
             if not isinstance(result, Problem):
                 if reply := read_completion(result, self._definition.max_tokens):
                     self._n_completed += 1
                     self._accepted.update(body)
                     return replace(reply, left_out=sorted(left_out))
-                result = Problem("passing", f"the reply is no chat completion: {str(result)[:200]}")
+                result = Problem("transient", f"the reply is no chat completion: {str(result)[:200]}")
             # A field that other calls got through with is not at fault, even if the error quotes it.
             untried = {name: value for name, value in body.items() if name not in self._accepted}
-            if result.kind == "rejected" and (
-                fields := rejected_fields(self._definition, untried, result.message)
-            ):
-                self._left_out |= fields
+            if result.kind == "rejected" and (fields := self._rejected_fields(untried, result.message)):
+                self.left_out |= fields
                 continue
             if result.kind == "bad key" or (result.kind == "forbidden" and not self._n_completed):
                 raise RatingsError(f"the server refuses the run: {result.message}", self._key.fix)
@@ -137,7 +133,7 @@ class ServerBackend:
                 return Reply(reason=result.reason, detail=result.message)
             # Waiting its turn as told, while other calls get through, costs a call none of its tries.
             is_queued = result.is_rate_limit and bool(result.retry_after) and self._n_completed > n_completed
-            if attempt == self._retries and not (is_queued and attempt):
+            if attempt == self._options.retries and not (is_queued and attempt):
                 if result.kind == "unreachable" and not self._answered:
                     raise RatingsError(f"cannot reach the server: {result.message}", result.fix)
                 return Reply(reason=CALL_FAILED, detail=f"{result.message} (tried {attempt + 1} times)")
@@ -210,8 +206,8 @@ class ServerBackend:
             message = self._key.redacted(str(error.__cause__ or error))
             if isinstance(error, openai.APITimeoutError):
                 message = "connecting timed out" if connecting else "timed out"
-            return Problem("unreachable" if connecting else "passing", message)
+            return Problem("unreachable" if connecting else "transient", message)
         except ValueError:
-            return Problem("passing", "the reply is not JSON")
+            return Problem("transient", "the reply is not JSON")
         self._answered = True
         return self._key.redacted(result)

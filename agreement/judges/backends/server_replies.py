@@ -44,11 +44,11 @@ _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
 class Problem:
     """A request that failed.
 
-    `kind` is "passing" or "unreachable" (try again), "permanent" or "bad key" (stop the run), "forbidden"
+    `kind` is "transient" or "unreachable" (try again), "permanent" or "bad key" (stop the run), "forbidden"
     (the key or this one prompt), "rejected" (this request is bad) or "unscorable" (no score, for `reason`).
     """
 
-    kind: Literal["passing", "unreachable", "permanent", "bad key", "forbidden", "rejected", "unscorable"]
+    kind: Literal["transient", "unreachable", "permanent", "bad key", "forbidden", "rejected", "unscorable"]
     message: str
     fix: str = _ADDRESS_FIX
     retry_after: float | None = None
@@ -69,7 +69,7 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> Problem:
         return Problem("permanent", message, "Add credit; the same command then resumes the run.")
     if status in (408, 409, 425, 429) or (status >= 500 and not _TOO_LONG.search(body)):
         return Problem(
-            "passing", message, retry_after=_retry_after(headers, body), is_rate_limit=status == 429
+            "transient", message, retry_after=_retry_after(headers, body), is_rate_limit=status == 429
         )
     if status == 413 or _TOO_LONG.search(body):
         return Problem("unscorable", message, reason=TOO_LONG)

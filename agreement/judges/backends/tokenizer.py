@@ -9,8 +9,8 @@ from agreement.core import RatingsError
 from agreement.judges.backends.loading import loading
 from agreement.judges.backends.requests import TEMPLATE_DATE, template_variables
 from agreement.judges.definition import JudgeDefinition
+from agreement.judges.parsing import ends_in_reasoning
 from agreement.judges.prompts import Messages, answer_text, break_up
-from agreement.judges.reasoning import ends_in_reasoning
 
 _TAIL_CHARACTERS = 32
 # transformers passes no function to a template, so its calls for today's date are replaced in its text.

@@ -10,7 +10,7 @@ from typing import Any
 
 from agreement.core import RatingsError, check_writable, listed, write_files
 from agreement.judges.definition import ADAPTER_ORIGIN
-from agreement.judges.run_writer import sole_writer
+from agreement.judges.run_writer import write_lock
 from agreement.judges.tuning.split import Split
 
 DEFINITION_FILE, RECORD_FILE, SPLIT_FILE = "judge.toml", "tuning.json", "split.json"
@@ -29,8 +29,8 @@ def tuning_notes(folder: Path) -> list[str]:
 
 
 @contextmanager
-def claimed(
-    folder: Path, record: dict[str, Any], sides: Split, inputs: Sequence[Path], overwrite: bool
+def locked_folder(
+    folder: Path, record: dict[str, Any], split: Split, inputs: Sequence[Path], overwrite: bool
 ) -> Iterator[None]:
     """Lock the folder and write down what is being done, unless it holds something else."""
     for path in (path for path in inputs if path.exists()):
@@ -49,12 +49,12 @@ def claimed(
             _check_same_tuning(folder, record)
         yield
         return
-    with sole_writer(folder / RECORD_FILE):
+    with write_lock(folder / RECORD_FILE):
         outputs = [
             folder / DEFINITION_FILE,
             *(folder / "adapter" / name for name in (*ADAPTER_FILES, ADAPTER_ORIGIN)),
         ]
-        contents = {folder / SPLIT_FILE: _as_json(sides.model_dump()), folder / RECORD_FILE: _as_json(record)}
+        contents = {folder / SPLIT_FILE: _as_json(split.model_dump()), folder / RECORD_FILE: _as_json(record)}
         # A tuning may be given its own split.json again.
         new = {
             path: data

@@ -11,13 +11,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from agreement.core import ProgressBar, RatingsError, counted
-from agreement.judges.backends import CALL_FAILED, RunOptions, open_backend
+from agreement.judges.backends import CALL_FAILED, choose_backend
 from agreement.judges.definition import JudgeDefinition, changed, digest
-from agreement.judges.outcomes import outcome_of
-from agreement.judges.parsing import CUT_OFF
+from agreement.judges.options import RunOptions
+from agreement.judges.parsing import CUT_OFF, final_answer
 from agreement.judges.prompts import DEFAULT_TEMPLATES, Call, reworded
-from agreement.judges.reasoning import final_answer
-from agreement.judges.run_writer import RunWriter, earlier_run, fields_left_out, recorded_server
+from agreement.judges.run_writer import RunWriter
 from agreement.judges.tuning.training_scores import TrainingScore, balanced
 from agreement.matrix import Outcome, failure_counts
 
@@ -44,13 +43,10 @@ class _CachedCalls:
     def __init__(
         self, path: Path, definition: JudgeDefinition, options: RunOptions, stack: ExitStack
     ) -> None:
-        server = recorded_server(options)
-        self._definition, self.log = definition, earlier_run(path, definition, (), server, options)
-        self._backend = open_backend(definition, options, fields_left_out(self.log, definition))
-        stack.callback(self._backend.close)
-        self._writer = stack.enter_context(
-            closing(RunWriter(self.log, definition, self._backend, server, ()))
-        )
+        self._backend = choose_backend(definition, options)
+        self._writer = stack.enter_context(closing(RunWriter(path, definition, (), self._backend, options)))
+        stack.enter_context(closing(self._backend.open()))
+        self.log = self._writer.log
         self._to_retry = {
             key for key, done in self.log.outcomes.items() if done.reason in (CUT_OFF, CALL_FAILED)
         }
@@ -64,7 +60,7 @@ class _CachedCalls:
         }
         self._to_retry -= new.keys()
         for call, reply in self._backend.answer(list(new.values())) if new else ():
-            self._writer.append(outcome_of(call, reply, self._definition))
+            self._writer.append(call, reply)
         return [self.log.outcomes[call.key] for call in named]
 
 
@@ -216,4 +212,4 @@ def _closeness(scored: TrainingScore, outcome: Outcome) -> float:
     """1 for the physician's score, falling to 0 at the other end of the scale. No score, or another label, is 0."""
     if outcome.score is None or scored.call.scale.kind == "nominal":
         return float(outcome.score == scored.score)
-    return 1 - abs(replace(scored, score=outcome.score).height - scored.height)
+    return 1 - abs(replace(scored, score=outcome.score).share - scored.share)

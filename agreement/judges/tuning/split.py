@@ -1,4 +1,4 @@
-"""The one split of cases into those that a judge may learn from and those that prove it."""
+"""The split of cases into training and held-out cases."""
 
 import json
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Split(BaseModel):
 def split_cases(ratings: RaterMatrix, seed: int) -> Split:
     """Give 20% of each task's cases to training, or 2 where it has fewer than 10.
 
-    Only cases that the panel scored count, and a task with under 4 gives none. A case's turn follows from the
+    Only cases that the panel scored count, and a task with under 4 gives none. A case's rank follows from the
     seed and its id, not from the order of the rows or from a library's random numbers.
 
     Examples
@@ -46,8 +46,8 @@ def split_cases(ratings: RaterMatrix, seed: int) -> Split:
         if len(cases) < fewest:
             continue
         wanted = max(_FEWEST_TRAINING, round(_TRAINING_SHARE * len(cases)))
-        in_turn = sorted(cases - training, key=lambda case: digest([seed, case]))
-        training.update(in_turn[: max(0, wanted - len(cases & training))])
+        shuffled = sorted(cases - training, key=lambda case: digest([seed, case]))
+        training.update(shuffled[: max(0, wanted - len(cases & training))])
     held_out = set().union(*by_task.values()) - training
     return Split(seed=seed, training_cases=tuple(sorted(training)), held_out_cases=tuple(sorted(held_out)))
 

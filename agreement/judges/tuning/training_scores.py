@@ -1,6 +1,6 @@
 """What a judge learns from: the panel's scores of the training cases, each with the judge's own prompt."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from agreement.core import Fault, Note, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.prompts import Call, build_calls
+from agreement.judges.prompts import Call, build_calls, prompt_fields
 from agreement.judges.tuning.split import Split
 from agreement.matrix import Level, RaterMatrix, id_text, on_scale
 
@@ -26,7 +26,7 @@ class TrainingScore:
     score: Level
 
     @property
-    def height(self) -> float:
+    def share(self) -> float:
         """The score from 0 at the bottom of its scale to 1 at the top."""
         scale = self.call.scale
         value = scale.levels.index(self.score) if scale.has_words else float(self.score)
@@ -98,9 +98,9 @@ def _check_cases(ratings: RaterMatrix, responses: Sequence[Mapping[str, Any]], s
     for response in responses:
         if response.get("case") not in (None, "") and response["item"] in sides:
             sides_by_case[response["case"]].add(sides[response["item"]])
-    if torn := [case for case, found in sides_by_case.items() if len(found) > 1]:
+    if on_both_sides := [case for case, found in sides_by_case.items() if len(found) > 1]:
         raise RatingsError(
-            f"the ratings name no cases, so {listed(torn, 3)} would be both learnt and held out",
+            f"the ratings name no cases, so {listed(on_both_sides, 3)} would be both learnt and held out",
             "Read the ratings with --case.",
         )
 
@@ -154,10 +154,50 @@ def balanced(scores: Sequence[TrainingScore], seed: int) -> list[TrainingScore]:
     bins = defaultdict(list)
     for scored in scores:
         nominal = scored.call.scale.kind == "nominal"
-        bins[scored.score if nominal else min(int(scored.height * _BINS + 1e-9), _BINS - 1)].append(scored)
+        bins[scored.score if nominal else min(int(scored.share * _BINS + 1e-9), _BINS - 1)].append(scored)
     rng, largest = np.random.default_rng(seed), max(map(len, bins.values()))
     return [
         members[index]
         for members in bins.values()
         for index in np.resize(rng.permutation(len(members)), min(largest, _MOST_COPIES * len(members)))
     ]
+
+
+def few_shot_examples(
+    scores: Sequence[TrainingScore], definition: JudgeDefinition, count: int, seed: int
+) -> list[dict[str, Any]]:
+    """Choose examples spread evenly over the scores that occur.
+
+    Among equally near ones, those on which the panel agrees come first, then those of a case not yet shown.
+    """
+    by_prompt = defaultdict(list)
+    for scored in scores:
+        by_prompt[scored.call.key].append(scored)
+    if count > len(by_prompt):
+        raise RatingsError(
+            f"{count} examples were asked for, and the training cases hold {len(by_prompt)}", "Ask for fewer."
+        )
+    rng = np.random.default_rng(seed)
+    disputed = {key for key, group in by_prompt.items() if len({scored.score for scored in group}) > 1}
+    left = [scores[index] for index in rng.permutation(len(scores))]
+    shares = [scored.share for scored in scores]
+    targets = np.linspace(min(shares), max(shares), count)
+    chosen: list[TrainingScore] = []
+    for target in sorted(targets, key=lambda target: -abs(target - targets.mean())):  # the ends choose first
+        shown = Counter(scored.case for scored in chosen)
+        ranks = [
+            (round(abs(other.share - target), 9), other.call.key in disputed, shown[other.case])
+            for other in left
+        ]
+        chosen.append(left[ranks.index(min(ranks))])
+        left = [scored for scored in left if scored.call.key != chosen[-1].call.key]
+    # Shuffled, so that the last example is not always the same end of the scale.
+    return [_example(chosen[index], definition) for index in rng.permutation(count)]
+
+
+def _example(scored: TrainingScore, definition: JudgeDefinition) -> dict[str, Any]:
+    """Keep only the fields that the prompt needs, since the example is written into the definition."""
+    needed = prompt_fields(definition) | {"item", "max_score", "scale"}
+    needed -= {name for name in ("rubric", "scale") if getattr(definition, name)}
+    fields = {key: value for key, value in scored.call.fields.items() if key in needed}
+    return {**fields, "case": scored.case, "score": scored.score}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agreement.core import RatingsError, Rng, counted, listed, seed_from
-from agreement.judges.backends import ChatTokenizer, RunOptions, check_scoring
+from agreement.judges.backends import ChatTokenizer, Hardware, choose_backend
 from agreement.judges.definition import (
     ADAPTER_ORIGIN,
     DefinitionLike,
@@ -18,20 +18,18 @@ from agreement.judges.definition import (
     definition_hash,
     digest,
 )
-from agreement.judges.dry_run import destination
-from agreement.judges.preconditions import check_at_least, input_paths, require_extra
-from agreement.judges.tuning.few_shot import few_shot_examples
+from agreement.judges.options import RunOptions, check_at_least, input_paths, require_extra
 from agreement.judges.tuning.folder import (
     DEFINITION_FILE,
     add_note,
-    claimed,
     is_main_process,
+    locked_folder,
     remove_checkpoints,
 )
 from agreement.judges.tuning.gepa_search import GepaSearch
 from agreement.judges.tuning.lora import Recipe, encode_examples, plan_memory, train_adapter
 from agreement.judges.tuning.split import load_split, split_cases
-from agreement.judges.tuning.training_scores import balanced, gather_scores
+from agreement.judges.tuning.training_scores import balanced, few_shot_examples, gather_scores
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.readers import read_responses
 
@@ -121,8 +119,8 @@ def tune_judge(
     >>> responses = [{"item": item, "response": f"The text of {item}."} for item in ratings.items]
     >>> judge = JudgeDefinition(model="Qwen/Qwen3-8B", rubric="5 is flawless.")
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     taught = tune_judge(ratings, responses, judge, folder, few_shot=3)
-    >>> taught.rater, len(taught.examples), len(taught.training_cases)
+    ...     tuned = tune_judge(ratings, responses, judge, folder, few_shot=3)
+    >>> tuned.rater, len(tuned.examples), len(tuned.training_cases)
     ('Qwen3-8B-3-shot', 3, 2)
     """
     folder, seed = Path(out), seed_from(rng)
@@ -147,74 +145,82 @@ def tune_judge(
     base = _with_scale(as_definition(definition), ratings.select(**where or {}), texts)
     inputs += input_paths(base.model, base.adapter)
     if isinstance(split, str | os.PathLike):
-        sides = load_split(Path(split), ratings)
+        case_split = load_split(Path(split), ratings)
     else:
-        sides = split_cases(ratings, seed_from(split))
-    if seen := sorted(set(base.training_cases) & set(sides.held_out_cases)):
+        case_split = split_cases(ratings, seed_from(split))
+    if seen := sorted(set(base.training_cases) & set(case_split.held_out_cases)):
         raise RatingsError(
             f"the judge has already learnt from cases that this split holds out: {listed(seen, 5)}",
             "Give --split the split.json that it was made with.",
         )
-    scores, notes = gather_scores(ratings, texts, base, sides, where or {})
+    scores, notes = gather_scores(ratings, texts, base, case_split, where or {})
     method = "gepa" if gepa else "tuned" if few_shot is None else f"{few_shot}-shot"
-    taught = changed(
+    judge = changed(
         base,
         name=name or f"{base.rater}-{method}" + (f"-seed{seed}" if seed else ""),
-        training_cases=sorted({*base.training_cases, *sides.training_cases}),
+        training_cases=sorted({*base.training_cases, *case_split.training_cases}),
         tuning_seed=seed,
     )
-    drawn = f"{counted(len(scores), 'panel score')} of {len(sides.training_cases):,} training cases"
+    drawn = f"{counted(len(scores), 'panel score')} of {len(case_split.training_cases):,} training cases"
     record: dict[str, Any] = {
         "version": 1,
         "judge": definition_hash(base),
-        "data": digest([sides.training_cases, [(scored.call.input_hash, scored.score) for scored in scores]]),
-        "notes": [f"Drew on {drawn}; {counted(len(sides.held_out_cases), 'case')} held out.", *notes],
+        "data": digest(
+            [case_split.training_cases, [(scored.call.input_hash, scored.score) for scored in scores]]
+        ),
+        "notes": [f"Drew on {drawn}; {counted(len(case_split.held_out_cases), 'case')} held out.", *notes],
     }
 
-    def only_show(*plan: str) -> JudgeDefinition:
+    def print_plan(*plan: str) -> JudgeDefinition:
         print(*record["notes"], *plan, "Nothing was sent or written.", sep="\n")
         return base
 
     if few_shot is not None:
         check_at_least(2, few_shot=few_shot)
-        taught = changed(taught, examples=[*base.examples, *few_shot_examples(scores, base, few_shot, seed)])
+        judge = changed(judge, examples=[*base.examples, *few_shot_examples(scores, base, few_shot, seed)])
         if dry_run:
-            return only_show()
-        with claimed(folder, record | {"few_shot": few_shot, "seed": seed}, sides, inputs, overwrite):
-            taught.save(folder / DEFINITION_FILE, overwrite=overwrite)
-        return taught
+            return print_plan()
+        with locked_folder(
+            folder, record | {"few_shot": few_shot, "seed": seed}, case_split, inputs, overwrite
+        ):
+            judge.save(folder / DEFINITION_FILE, overwrite=overwrite)
+        return judge
     if gepa:
         check_at_least(1, budget=budget)
-        check_scoring(taught, is_local=False)
-        search = GepaSearch(scores, taught, budget, reflection_model, seed)
+        backend = choose_backend(judge, options)
+        search = GepaSearch(scores, judge, budget, reflection_model, seed)
         if dry_run:
-            return only_show(search.plan, *destination(taught, options))
+            return print_plan(search.plan, *backend.destination())
         require_extra("gepa", "--gepa")
-        with claimed(folder, record | {"gepa": True, "seed": seed}, sides, inputs, overwrite):
-            taught, outcome = search.run(folder, options)
-            taught.save(folder / DEFINITION_FILE, overwrite=overwrite)
+        with locked_folder(folder, record | {"gepa": True, "seed": seed}, case_split, inputs, overwrite):
+            judge, outcome = search.run(folder, options)
+            judge.save(folder / DEFINITION_FILE, overwrite=overwrite)
             add_note(folder, outcome)
-        return taught
-    if taught.adapter:
+        return judge
+    if judge.adapter:
         raise RatingsError("the judge already has an adapter", "Tune the base model: remove the adapter.")
-    if taught.thinking:
+    if judge.thinking:
         raise RatingsError("the panel's scores hold no thinking to learn from", "Set thinking = false.")
     require_extra("local", "training an adapter")
-    taught = changed(taught, served_model=None, request={})
+    judge = changed(judge, served_model=None, request={})
     recipe, hardware, tokenizer = (
         Recipe(epochs, learning_rate, batch_size, seed),
-        options.hardware,
-        ChatTokenizer(taught),
+        Hardware.choose(options),
+        ChatTokenizer(judge),
     )
     tokenizer.check_answers_directly()
     examples = encode_examples(balanced(scores, seed), tokenizer, max_length)
     record["notes"].append(f"Balancing low, middle and high scores made {counted(len(examples), 'example')}.")
-    parts, plan = plan_memory(taught, hardware, examples, batch_size, gradient_accumulation)
+    parts, plan = plan_memory(judge, hardware, examples, batch_size, gradient_accumulation)
     if dry_run:
-        return only_show(*plan)
-    tuned = changed(taught, adapter=str((folder / "adapter").resolve()))
-    with claimed(
-        folder, record | asdict(recipe) | {"load_in_4bit": load_in_4bit or None}, sides, inputs, overwrite
+        return print_plan(*plan)
+    tuned = changed(judge, adapter=str((folder / "adapter").resolve()))
+    with locked_folder(
+        folder,
+        record | asdict(recipe) | {"load_in_4bit": load_in_4bit or None},
+        case_split,
+        inputs,
+        overwrite,
     ):
         # Only the main process has cleared the folder of another tuning by now, so several always train.
         is_alone = os.environ.get("WORLD_SIZE", "1") == "1"
@@ -222,9 +228,9 @@ def tune_judge(
         if not (finished and (is_alone or not overwrite)):
             if progress and is_main_process():
                 print(*plan, sep="\n", file=sys.stderr)
-            train_adapter(examples, tokenizer.end, taught, recipe, folder, hardware, parts, progress)
+            train_adapter(examples, tokenizer.end, judge, recipe, folder, hardware, parts, progress)
         if is_main_process():
-            origin = taught.model_dump(include={"model", "training_cases", "tuning_seed"})
+            origin = judge.model_dump(include={"model", "training_cases", "tuning_seed"})
             JudgeDefinition(**origin).save(folder / "adapter" / ADAPTER_ORIGIN, overwrite=overwrite)
             tuned.save(folder / DEFINITION_FILE, overwrite=overwrite)
             remove_checkpoints(folder)

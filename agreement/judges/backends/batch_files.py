@@ -2,24 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agreement.core import RatingsError, counted, protect_input
-from agreement.judges.backends import (
-    CALL_FAILED,
-    Address,
-    Reply,
-    check_served_model,
-    classify,
-    proven_cut,
-    read_completion,
-    rejected_fields,
-    request_fields,
-)
+from agreement.judges.backends.address import Address
+from agreement.judges.backends.cut_prompts import proven_cut
+from agreement.judges.backends.interface import CALL_FAILED, Reply
+from agreement.judges.backends.requests import ChatCompletions
+from agreement.judges.backends.server_replies import check_served_model, classify, read_completion
 from agreement.judges.definition import JudgeDefinition, digest, judge_hash
+from agreement.judges.options import RunOptions
 from agreement.judges.prompts import Call
 from agreement.matrix import Outcome, RunLog
 
@@ -27,41 +22,36 @@ from agreement.matrix import Outcome, RunLog
 _MOST_REQUESTS, _MOST_BYTES = 50_000, 200_000_000
 
 
-class Batch:
+class BatchFiles(ChatCompletions):
     """Writes a run's requests as batch files, and is the back end that reads the replies to them."""
 
-    description = "batch files"
+    description = server = "batch files"
 
-    def __init__(
-        self, definition: JudgeDefinition, address: Address | None, left_out: Collection[str]
-    ) -> None:
-        if definition.adapter and not definition.served_model:
+    def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
+        self._address = None if options.url is None else Address.parse(options.url)
+        super().__init__(definition, options, self._address)
+        self._model = self._model or definition.served_model or ""
+        if not self._model:
             raise RatingsError(
                 "a batch cannot look the adapter up among the server's models",
                 "Give the server's name for it with --served-model.",
             )
-        self._definition, self._address, self._left_out = definition, address, set(left_out)
-        self._model = definition.served_model or "" if definition.adapter else definition.model
-        # OpenAI's names for models have no slash, and Hugging Face's do.
-        self.for_openai = address.is_openai if address else "/" not in definition.model
         self._judge = judge_hash(definition)
         self._replies: dict[str, Reply] = {}
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self._fields(1)
+    def destination(self) -> list[str]:
+        return ["Through batch files: no server is called."]
 
     def files(self, calls: Sequence[Call], path: Path) -> dict[Path, bytes]:
         """Return the requests as `path` and, past the limits on one file, as NAME-2, NAME-3 and so on."""
         parts: list[list[bytes]] = [[]]
         size = 0
         for call in calls:
-            body = {"model": self._model, "messages": call.messages, **self._fields(call.run)}
             request = {
                 "custom_id": self._id(call),
                 "method": "POST",
                 "url": "/v1/chat/completions",
-                "body": body,
+                "body": self._body(call.messages, call.run, self.left_out),
             }
             line = json.dumps(request, separators=(",", ":")).encode() + b"\n"
             if len(line) > _MOST_BYTES:
@@ -103,15 +93,9 @@ class Batch:
     def answer(self, calls: Sequence[Call]) -> Generator[tuple[Call, Reply], None, None]:
         return ((call, self._replies[self._id(call)]) for call in calls)
 
-    def close(self) -> None:
-        pass
-
     def _id(self, call: Call) -> str:
         """Tie a reply to its judge and prompt, without sending the item's id, which may name a patient."""
         return digest([self._judge, call.key, call.input_hash])
-
-    def _fields(self, run: int) -> dict[str, Any]:
-        return request_fields(self._definition, run, self._left_out, for_openai=self.for_openai)
 
     def _reply(self, call: Call, line: dict[str, Any]) -> Reply:
         response = line["response"] if isinstance(line.get("response"), dict) else {}
@@ -120,12 +104,12 @@ class Batch:
             check_served_model(reply, self._model, self._definition, self._address)
             if fault := proven_cut(call.messages, reply.prompt_tokens):
                 reply = replace(reply, reason=fault[0], detail=fault[1])
-            return replace(reply, left_out=sorted(self._left_out))
+            return replace(reply, left_out=sorted(self.left_out))
         # An expired or cancelled request has an error and no status.
         problem = classify(status if isinstance(status, int) and status != 200 else 500, json.dumps(body), {})
-        left_out = self._left_out
+        left_out = self.left_out
         if problem.kind == "rejected":
-            left_out = left_out | rejected_fields(self._definition, self._fields(call.run), problem.message)
+            left_out |= self._rejected_fields(self._fields(call.run, left_out), problem.message)
         return Reply(reason=problem.reason, detail=problem.message, left_out=sorted(left_out))
 
 
