@@ -1,18 +1,24 @@
-"""Every open question about the files in one error, with a preview and a draft of the keywords."""
+"""Questions and their answers: every open question in one error, with a preview and a draft of the keywords."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agreement.core import Fault, RatingsError, counted, listed
-from agreement.matrix import RaterMatrix, parts_of
-from agreement.readers.answers import with_answer
-from agreement.readers.findings import Findings, Question
+from agreement.core import Answer, Fault, Guess, RatingsError, counted, listed
+from agreement.matrix import RaterMatrix, as_list, parts_of
+from agreement.readers.findings import Findings
+from agreement.readers.keywords import LAYOUT_KEYWORDS
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 12
 _LONGEST_DRAFT = 600
+# Each of these says where the scores are, so a new one replaces the others.
+_SCORES = ("score", "raters", "criteria", "items", "columns", "categories", "counts")
+_ONE_COLUMN_OR_MANY = {"raters": "rater", "criteria": "criterion", "items": "item"}
+_GROWING = ("missing", "totals", "ignore", "judges", "reference")
 
 
 class OpenQuestions(RatingsError):
@@ -59,39 +65,44 @@ def read_or_ask(
     try:
         return read(keywords, findings)
     except RatingsError as error:
-        draft = _with_first_answers(keywords, error.faults)
-        if draft is None:
+        faults = dict.fromkeys([*findings.faults, *error.faults])
+        if not (assumed := _assumable(faults)):
             raise
-        faults = dict.fromkeys(error.faults)
-    summary = ""
-    # A pipe cannot be read again.
-    for _ in range(_MOST_ROUNDS if all(path.is_file() or path.is_dir() for path in paths) else 0):
+    draft, summary = reduce(with_answer, assumed.values(), keywords), ""
+    for _ in range(_MOST_ROUNDS if can_read_again(paths) else 0):
         try:
             summary = summary_of(read(draft, Findings(findings.skip_bad_rows)))
             break
         except RatingsError as error:
             # Any other fault may come from a wrong assumption.
-            new = [fault for fault in error.faults if _can_assume(fault) and fault not in faults]
-        faults |= dict.fromkeys(new)
-        if (further := _with_first_answers(draft, new)) is None:
-            break
-        draft = further
-    raise OpenQuestions(map(Question.of, faults), draft, summary, paths)
+            if not (assumed := _assumable(fault for fault in error.faults if fault not in faults)):
+                break
+        faults |= dict.fromkeys(assumed)
+        draft = reduce(with_answer, assumed.values(), draft)
+    raise OpenQuestions(faults, draft, summary, paths)
 
 
-def _can_assume(fault: Fault) -> bool:
-    """Which of two scores to drop is never assumed."""
-    return bool(fault.answers) and "duplicates" not in fault.answers[0].keywords
+def can_read_again(paths: Sequence[Path]) -> bool:
+    """A pipe can be read only once."""
+    return all(path.is_file() or path.is_dir() for path in paths)
 
 
-def _with_first_answers(keywords: Mapping[str, Any], faults: Sequence[Fault]) -> dict[str, Any] | None:
-    """Return None if there is nothing to assume."""
-    draft = None
-    for answer in {
-        repr(fault.answers[0]): fault.answers[0] for fault in faults if _can_assume(fault)
-    }.values():
-        draft = with_answer(keywords if draft is None else draft, answer.keywords)
-    return draft
+def _assumable(faults: Iterable[Fault]) -> dict[Fault, Mapping[str, Any]]:
+    """Return each question's first answer. Which of two scores to drop is never assumed."""
+    first = {fault: fault.answers[0].keywords for fault in faults if fault.answers}
+    return {fault: answer for fault, answer in first.items() if "duplicates" not in answer}
+
+
+def scoped(faults: Iterable[Fault], file: str, sheet: str = "") -> list[Fault]:
+    """Make the answers change the layout of only this file or sheet."""
+
+    def narrowed(answer: Answer) -> Answer:
+        own = {key: value for key, value in answer.keywords.items() if key in LAYOUT_KEYWORDS}
+        rest = {key: value for key, value in answer.keywords.items() if key not in own}
+        scope = {"files": file, "sheet": sheet} if sheet else {"files": file}
+        return Answer(answer.reply, rest | {"tables": [scope | own]}) if own and file else answer
+
+    return [replace(fault, answers=tuple(map(narrowed, fault.answers))) for fault in faults]
 
 
 def summary_of(ratings: RaterMatrix) -> str:
@@ -109,3 +120,44 @@ def summary_of(ratings: RaterMatrix) -> str:
     if len(parts.runs):
         sizes.append(counted(len(parts.runs), "run"))
     return f"{' x '.join(sizes)}: {counted(int(counts.sum()), 'score')} ({listed(raters, 6)})"
+
+
+def merged(keywords: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over the keywords. Mappings merge, and None removes a keyword."""
+    replaced = set(_SCORES) if any(changes.get(key) for key in _SCORES) else set()
+    for many, single in _ONE_COLUMN_OR_MANY.items():
+        replaced |= {single} if changes.get(many) else {many} if changes.get(single) else set()
+    result = {key: value for key, value in keywords.items() if key not in replaced}
+    for key, value in changes.items():
+        before = result.get(key)
+        result[key] = (
+            {**before, **value} if isinstance(before, Mapping) and isinstance(value, Mapping) else value
+        )
+    return {key: value for key, value in result.items() if value is not None}
+
+
+def with_answer(keywords: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the reading keywords with an answer's added. Lists of codes, ignored columns and judges grow."""
+    changes = dict(changes)
+    for key in _GROWING:
+        if changes.get(key) and keywords.get(key):
+            changes[key] = list(dict.fromkeys([*as_list(keywords[key]), *as_list(changes[key])]))
+    if changes.get("tables"):
+        entries = {_covered(entry): entry for entry in keywords.get("tables") or ()}
+        for entry in changes["tables"]:
+            entries[_covered(entry)] = with_answer(entries.get(_covered(entry), {}), entry)
+        changes["tables"] = list(entries.values())
+    return merged(keywords, changes)
+
+
+def _covered(entry: Mapping[str, Any]) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(map(str, as_list(entry.get(key, ())))) for key in ("files", "sheet"))
+
+
+def declaring(guesses: Iterable[Guess], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Add each guess's keyword to those that were given."""
+    keywords = reduce(with_answer, ({guess.keyword: guess.value} for guess in guesses), dict(given))
+    # Columns are renamed before they are looked for.
+    for key in {"raters", "criteria"} & set(keywords):
+        keywords[key] = [keywords.get("rename", {}).get(name, name) for name in as_list(keywords[key])]
+    return keywords

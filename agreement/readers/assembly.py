@@ -26,7 +26,7 @@ from agreement.readers.scores import (
     Form,
     a_criterion_for_each_label,
     own_scales,
-    read_scores_apart,
+    read_scores,
     score_texts,
     with_directions,
     with_failed_calls,
@@ -76,11 +76,13 @@ def assemble(rows: LongRows, options: Options, findings: Findings) -> Parts:
     if pair:
         rows, options = with_vote_words(rows, pair, roles, options, findings)
     else:
-        _ask(rows, role_headers, options, findings)
-    findings.stop_to_ask()
-    maximum = row_maxima(rows, rows.units[0], findings) if "max_score" in rows.fields else None
+        ask_about_items(rows, role_headers, findings)
+        ask_about_scores(rows)
+        ask_about_labels(rows, options)
+        ask_about_cases(rows, options)
+    maximum = row_maxima(rows, findings) if "max_score" in rows.fields else None
     own = own_scales(rows, options, findings)
-    scores = read_scores_apart(rows, maximum, own, options, findings)
+    scores = read_scores(rows, maximum, own, options, findings)
     rows = rows.with_fields(reason=scores.reason)
     all_items = rows.fields["item"].size
 
@@ -121,24 +123,13 @@ def assemble(rows: LongRows, options: Options, findings: Findings) -> Parts:
     parts = with_directions(with_own_scales(parts, own, findings), rows.tables, options, findings)
     parts = with_read_order(parts, rows, options, findings)
     parts = with_weights(parts, rows, options, findings)
-    cluster = cluster_of(parts, rows, options, findings)
+    parts = replace(parts, cluster=cluster_of(parts, rows, options, findings))
     findings.stop_if_faulty()
-    parts = replace(parts, cluster=cluster)
     _warn_of_too_little(parts, findings)
     if has_pairs:
         parts = as_votes(parts, pair, rows, options, findings)
     notes, guesses = tuple(dict.fromkeys([*findings.notes, *parts.notes])), tuple(findings.guesses)
     return replace(parts, notes=notes, guesses=guesses, source=source)
-
-
-def _ask(rows: LongRows, role_headers: list[str], options: Options, findings: Findings) -> None:
-    """Each of these rests on the answers to those before it."""
-    before = len(findings.faults)
-    ask_about_items(rows, role_headers, findings)
-    for ask in (ask_about_scores, ask_about_labels, ask_about_cases):
-        ask(rows, options, findings)
-        if len(findings.faults) > before:
-            return
 
 
 def _warn_of_too_little(parts: Parts, findings: Findings) -> None:
@@ -186,7 +177,7 @@ def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRow
     }
     for key, wanted in (("rater", options.named_raters), ("criterion", options.spreads.get("criterion"))):
         if wanted and key in spelled:
-            spelled[key] = as_named(spelled[key], wanted, findings)
+            spelled[key] = as_named(spelled[key], wanted, key, findings)
     return kept.with_fields(**spelled)
 
 

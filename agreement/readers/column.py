@@ -17,7 +17,6 @@ from agreement.core import Bools, Ints, Labels
 from agreement.matrix import compact
 
 Texts: TypeAlias = Any  # a pyarrow array of strings
-
 BLANK = -1
 ID_JOINER = ":"
 # How R and databases write a blank.
@@ -263,3 +262,17 @@ def by_group(column: Column, group: Ints, size: int) -> tuple[Ints, Ints]:
             return code.astype(np.intp), np.zeros(0, dtype=np.intp)
     code[group[filled][::-1]] = codes[filled][::-1]
     return code.astype(np.intp), np.flatnonzero(filled & (code[group] != codes))
+
+
+def varies(column: Column, group: Ints) -> bool:
+    """Tell whether any group has several values."""
+    return len(by_group(column, group, int(group.max(initial=0)) + 2)[1]) > 0
+
+
+def overwritten(column: Column, rows: Bools, text: str) -> Column:
+    """Put one text, or "" for a blank, in the marked rows."""
+    return (
+        replace(chosen(rows, constant(text, len(column)), column), order=column.order)
+        if rows.any()
+        else column
+    )

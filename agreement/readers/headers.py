@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
-from agreement.core import Answer, Fault, RatingsError, listed, suggestion
+from agreement.core import Fault, RatingsError, listed, suggestion
+from agreement.readers.findings import Findings, question
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import Options
 from agreement.readers.table import Table
@@ -47,6 +49,7 @@ _RATER_WORD = (
 _RATER = re.compile(rf"(^|[^a-z])({_RATER_WORD})([^a-z]|$)|^[a-z]$|^[rjpgd][ _-]?\d+$")
 _DESCRIBES = re.compile(
     r"(^|[^a-z])(id|idx|index|row|no|nr|number|order|age|years?|date|time|timestamp|duration|seconds|minutes|length"
+    r"|secs?|ms"
     r"|words|tokens|count|weight|difficulty|batch|comments?|notes?|remarks?|rationale|explanation|confidence"
     r"|certainty|experience|pgy|flag|flagged"
     r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
@@ -73,6 +76,7 @@ _FAILURE = re.compile(
     r"pars(e|ab|ing)|^(api.)?(error|err|invalid|exception|timeout|no.(response|answer|output))$"
 )
 _CASE = re.compile(r"(patient|vignette|scenario|encounter|mrn|question|prompt)(|id|no|number)")
+_Value = TypeVar("_Value")
 
 
 def folded(text: str) -> str:
@@ -164,8 +168,10 @@ def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
     ]
 
 
-def all_matching(wanted: Iterable[str], names: Sequence[str]) -> set[str]:
-    return {found for one in wanted for found in matching_names(one, names)}
+def all_matching(wanted: Iterable[str], names: Iterable[str]) -> set[str]:
+    """Find the names that any of `wanted` matches."""
+    names = list(names)
+    return {found for name in expanded(wanted, names) for found in matching_names(name, names)}
 
 
 def expanded(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
@@ -230,8 +236,8 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
         found = next(filter(None, _plausible(table, key, ranks, chosen)), [])
         if len(found) > 1:
             problem = f"which column is the {key}: {' or '.join(map(repr, found))}?"
-            answers = tuple(Answer(name, {key: name}) for name in found)
-            faults.append(Fault(problem, f"Name it with {flag(key)}.", table.origin, answers=answers))
+            answers = {name: {key: name} for name in found}
+            faults.append(question(key, problem, f"Name it with {flag(key)}.", answers, table.origin))
         if found:
             chosen[key] = found[:1]
             taken.add(found[0])
@@ -261,3 +267,15 @@ def flag(keyword: str) -> str:
     """Name an option for readers of both Python and the command line."""
     typed = "judge" if keyword == "judges" else keyword.replace("_", "-")
     return option_name(keyword) + for_programs(f" (--{typed})")
+
+
+def by_name(
+    keyword: str, given: Mapping[str, _Value], names: Sequence[str], what: str, findings: Findings
+) -> Iterator[tuple[list[str], _Value]]:
+    """Yield the criteria or raters that each entry of a keyword names, with its value. Exact names come last."""
+    for wanted, value in sorted(given.items(), key=lambda entry: ("*" not in entry[0], entry[0] != "*")):
+        if matches := matching_names(wanted, names):
+            yield matches, value
+        else:
+            fix = suggestion(wanted, names) if any(names) else "There are none, so give one value."
+            findings.fault(f"{flag(keyword)} is given for {wanted!r}, which is no {what}", fix)

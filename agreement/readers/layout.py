@@ -46,6 +46,10 @@ class Layout:
     def wide(self) -> list[str]:
         return list(self.fields)
 
+    @property
+    def names_raters(self) -> bool:
+        return bool("rater" in self.chosen or self.slots or self.labels("rater"))
+
     def labels(self, key: str) -> list[str]:
         """Return the raters, criteria or items that the headers name."""
         return list(dict.fromkeys(fields[key] for fields in self.fields.values() if key in fields))

@@ -7,10 +7,10 @@ from typing import Any
 
 from agreement.core import Fault, RatingsError, listed, suggestion
 from agreement.matrix import as_list
-from agreement.readers.answers import merged
+from agreement.readers.asking import merged, scoped
 from agreement.readers.findings import Findings
 from agreement.readers.formats import recognised, side_by_side
-from agreement.readers.headers import bare, expanded, matching_names
+from agreement.readers.headers import matching_names
 from agreement.readers.keywords import LAYOUT_KEYWORDS, ReadingOptions
 from agreement.readers.layout import Loaded
 from agreement.readers.options import FIELDS, SPREADS, Options, checked_options
@@ -34,7 +34,11 @@ def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings)
         try:
             tables: dict[str, Loaded] = {}
             for given in [*of_rest, *of_sheets]:
-                options = _with_sheets(checked_options(ReadingOptions(**given)))
+                options = checked_options(ReadingOptions(**given))
+                # To use the sheet's name as a column is to ask for all the sheets.
+                options = (
+                    replace(options, sheet=options.sheet or ("*",)) if options.uses("sheet") else options
+                )
                 for number, table in enumerate(_tables_of(path, paths, options, findings)):
                     tables[table.sheet or str(number)] = with_format(table, given)
             # A sheet that was read by itself has its file's name, which it must not share with the others.
@@ -45,7 +49,7 @@ def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings)
                 for table, options in tables.values()
             )
         except RatingsError as error:
-            faults += findings.scoped(error.faults, path.name if own or paths[1:] else "")
+            faults += scoped(error.faults, path.name if own or paths[1:] else "")
     findings.tables = [table for table, _ in loaded]
     if faults:
         raise findings.error(*faults)
@@ -106,12 +110,6 @@ def _named(name: object, paths: Sequence[Path]) -> list[Path]:
             f"tables names {str(name)!r}, which is not among the files", f"They are {listed(paths)}."
         )
     return found
-
-
-def _with_sheets(options: Options) -> Options:
-    """To use the sheet's name as a column is to ask for all the sheets."""
-    named = expanded([*options.named_columns, *options.split, *options.where], [])
-    return replace(options, sheet=("*",)) if "sheet" in map(bare, named) and not options.sheet else options
 
 
 def _tables_of(path: Path, paths: Sequence[Path], options: Options, findings: Findings) -> list[Table]:

@@ -56,13 +56,9 @@ class Options(ReadingOptions):
 
     @property
     def scales(self) -> list[Scale]:
-        return (
-            list(self.scale.values())
-            if isinstance(self.scale, Mapping)
-            else [self.scale]
-            if self.scale
-            else []
-        )
+        if isinstance(self.scale, Mapping):
+            return list(self.scale.values())
+        return [self.scale] if self.scale else []
 
     @property
     def score_columns(self) -> list[str]:
@@ -76,6 +72,10 @@ class Options(ReadingOptions):
     def used_columns(self) -> list[str]:
         """The columns that have a job, or that rows are chosen or split by."""
         return [*self.named_columns, *self.where, *self.split]
+
+    def uses(self, header: str) -> bool:
+        """Tell whether a keyword names this column, such as ``file`` or ``sheet``."""
+        return header in {name.strip().casefold() for names in self.used_columns for name in names.split(",")}
 
     @property
     def named_raters(self) -> list[str]:

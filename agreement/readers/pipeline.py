@@ -6,6 +6,7 @@ from dataclasses import replace
 from agreement.core import Fault, RatingsError, listed, suggestion
 from agreement.matrix import Parts
 from agreement.readers.applying import apply
+from agreement.readers.asking import scoped
 from agreement.readers.assembly import assemble
 from agreement.readers.declarations import prepared
 from agreement.readers.findings import Findings
@@ -18,7 +19,7 @@ from agreement.readers.proposal import (
     propose,
     record_guesses,
     with_shared_raters,
-    with_sheet_names,
+    with_sheets_as_criteria,
 )
 from agreement.readers.questions import ask_about_files, ask_about_table
 
@@ -26,36 +27,31 @@ from agreement.readers.questions import ask_about_files, ask_about_table
 def read_tables(loaded: Sequence[Loaded], shared: Options, findings: Findings) -> Parts:
     """`shared` holds the keywords of the whole study."""
     headers = [header for table, _ in loaded for header in table.columns]
-    loaded = with_shared_raters(with_sheet_names(prepared(loaded, findings), findings))
-    pieces, asked = [], list[list[Fault]]()
+    loaded = with_shared_raters(prepared(loaded, findings))
+    pieces, asked = [], list[Sequence[Fault]]()
     for (table, options), rater in zip(loaded, own_raters(loaded), strict=True):
-        before = len(findings.faults)
         try:
-            table, layout = propose(table, options, rater, findings)
-            pieces.append(rows := apply(table, layout, findings))
-            ask_about_table(rows, options, findings)
+            pieces.append(apply(*propose(table, options, rater, findings), findings))
+            ask_about_table(pieces[-1], options, findings)
+            asked.append(())
         except RatingsError as error:
-            findings.faults += error.faults
-            findings.must_stop = True
-        asked.append(list(dict.fromkeys(findings.faults[before:])))
-        del findings.faults[before:]
-    findings.faults += _scoped(asked, loaded, shared, findings)
-    findings.stop_to_ask()
+            asked.append(error.faults)
+    if any(asked):
+        raise RatingsError(dict.fromkeys([*findings.faults, *_scoped(asked, loaded, shared)]))
+    pieces = with_sheets_as_criteria(pieces, loaded, findings)
     rows = end_to_end(_with_new_names(pieces, loaded, headers, findings))
     for table, options in loaded:
-        for key in OPTIONAL:
-            if key not in rows.fields:  # no table had the column that the user named
-                named_columns(table, options.jobs.get(key, ()))
+        # If no table had a column that the user named, this raises the error.
+        named_columns(
+            table, [name for key in OPTIONAL if key not in rows.fields for name in options.jobs.get(key, ())]
+        )
     record_guesses(rows, any(options.header_rows for _, options in loaded), findings)
-    ask_about_files(rows, findings)
-    findings.stop_to_ask()
+    ask_about_files(rows)
     columns = {key: names for _, options in reversed(loaded) for key, names in options.jobs.items()}
     return assemble(rows, replace(shared, jobs=columns, spreads=loaded[0].options.spreads), findings)
 
 
-def _scoped(
-    asked: list[list[Fault]], loaded: Sequence[Loaded], shared: Options, findings: Findings
-) -> list[Fault]:
+def _scoped(asked: list[Sequence[Fault]], loaded: Sequence[Loaded], shared: Options) -> list[Fault]:
     """An answer holds for all tables if all ask alike, and else for the table that asked."""
     answers = [[fault.answers[:1] for fault in faults] for faults in asked]
     if not shared.tables and all(own == answers[0] for own in answers):
@@ -64,7 +60,7 @@ def _scoped(
     return [
         fault
         for faults, (table, _) in zip(asked, loaded, strict=True)
-        for fault in findings.scoped(faults, table.file, table.sheet if files.count(table.file) > 1 else "")
+        for fault in scoped(faults, table.file, table.sheet if files.count(table.file) > 1 else "")
     ]
 
 

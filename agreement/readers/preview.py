@@ -8,9 +8,8 @@ from typing import Any
 
 from agreement.core import Fault, Guess, RatingsError
 from agreement.matrix import RaterMatrix, as_list, parts_of
-from agreement.readers.answers import declaring
-from agreement.readers.asking import OpenQuestions, summary_of
-from agreement.readers.findings import Findings, Question
+from agreement.readers.asking import OpenQuestions, can_read_again, declaring, summary_of
+from agreement.readers.findings import Findings
 from agreement.readers.layout import UNNAMED_RATER, HeaderFields, Layout
 from agreement.readers.option_names import labelled
 from agreement.readers.options import FIELDS, PLURAL, SPREADS
@@ -63,7 +62,7 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
         except OpenQuestions as error:
             faults, draft, summary = error.faults, error.draft, error.summary
         except RatingsError as error:
-            faults = tuple(map(Question.of, error.faults))
+            faults = error.faults
     tables = tuple(_first_rows(table, findings.layouts.get(table.origin)) for table in findings.tables)
     columns = {key: as_list(keywords[key]) for key in (*FIELDS, *SPREADS) if keywords.get(key)}
     for key in {key for table in tables for key in table.columns}:
@@ -78,7 +77,7 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
     return Preview(
         ratings=ratings,
         faults=faults,
-        can_skip=bool(faults and findings.row_faults) and not findings.skip_bad_rows and not findings.faults,
+        can_skip=bool(faults) and not findings.skip_bad_rows and set(faults) <= set(findings.row_faults),
         tables=tuple(_with_columns(table, columns, table.origin in findings.layouts) for table in tables),
         columns=columns,
         roles=roles,
@@ -93,7 +92,6 @@ def _first_rows(table: Table, layout: Layout | None) -> FirstRows:
     plain = {
         word: layout.wide for key, word in PLURAL.items() if layout.wide and layout.labels(key) == layout.wide
     }
-    names_raters = "rater" in layout.chosen or layout.labels("rater") or layout.slots
     return FirstRows(
         origin=table.origin,
         n_rows=len(table),
@@ -102,7 +100,7 @@ def _first_rows(table: Table, layout: Layout | None) -> FirstRows:
         sheet=table.sheet,
         columns={**layout.chosen, **plain},
         fields=layout.fields,
-        rater="" if names_raters or layout.rater == UNNAMED_RATER else layout.rater,
+        rater="" if layout.names_raters or layout.rater == UNNAMED_RATER else layout.rater,
     )
 
 
@@ -125,8 +123,7 @@ def confirmed(
         return None
 
     keywords, left = given, ratings.guesses
-    # A pipe cannot be read again.
-    if not left or not all(path.is_file() or path.is_dir() for path in paths):
+    if not left or not can_read_again(paths):
         return declaring(left, given) if left else given, ()
     if (rest := left_to_guess(declaring(left, given))) is not None:
         return declaring(left, given), rest

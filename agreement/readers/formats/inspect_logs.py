@@ -7,7 +7,7 @@ from typing import Any
 from agreement.core import RatingsError, counted, listed
 from agreement.readers.column import cell_text, joined
 from agreement.readers.findings import Findings
-from agreement.readers.headers import all_matching, expanded
+from agreement.readers.headers import all_matching
 from agreement.readers.options import Options
 from agreement.readers.sources import Records, object_in, objects_in, text_of
 from agreement.readers.table import Format, Table
@@ -36,7 +36,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         )
     scorers = list(dict.fromkeys(scorer for scorer, _ in asked))
     others = [name for role in ("panel", "reference") for name in options.roles.get(role, ())]
-    people = all_matching(expanded(others, scorers), scorers)
+    people = all_matching(others, scorers)
     has_criteria = any(criterion for _, criterion in asked)
     has_epochs = any(text_of(sample, "epoch") not in ("", "1") for sample in samples)
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from agreement.core import Answer, Fault, Guess, RatingsError, counted, listed
-from agreement.readers.column import by_group, cell_text, trimmed
-from agreement.readers.findings import Findings
-from agreement.readers.headers import all_matching, chosen_columns, expanded, flag
+from agreement.core import Fault, Guess, RatingsError, counted, listed
+from agreement.readers.column import cell_text, trimmed, varies
+from agreement.readers.findings import Findings, ask
+from agreement.readers.headers import all_matching, chosen_columns, flag
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import OPTIONAL, Options
 from agreement.readers.sources import Records, object_in, objects_in, text_of
@@ -37,7 +37,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     cancelled, left_out = [], Counter[str]()
     wanted = [*options.jobs.get("score", ()), *options.spreads.get("criterion", ())]
     controls = list({_control(one) for task in records.objects for *_, one in _results(task)})
-    named = all_matching(expanded(wanted, controls), controls)
+    named = all_matching(wanted, controls)
     for index, task in enumerate(records.objects):
         data = object_in(task.get("data"))
         about = {
@@ -171,8 +171,8 @@ def _note_export(records: Records, left_out: Counter[str], findings: Findings) -
 def flat_ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Read CSV or JSON-MIN, where each control's column stands among the task's data."""
     keys = list(dict.fromkeys(key for record in records.objects for key in record))
-    named = all_matching(expanded(options.used_columns, keys), keys)
-    wanted = all_matching(expanded([*options.jobs.get("score", ()), *options.score_columns], keys), keys)
+    named = all_matching(options.used_columns, keys)
+    wanted = all_matching([*options.jobs.get("score", ()), *options.score_columns], keys)
     rows, with_results = [], set()
     for index, record in enumerate(records.objects):
         row = _without(record, *(key for key in _BOOKKEEPING[1:] if key not in named))
@@ -202,9 +202,8 @@ def flat_ratings(records: Records, options: Options, findings: Findings) -> Tabl
 
 def _holds_choices(table: Table, name: str) -> bool:
     """A single choice is written as plain text. Unlike the task's data it varies, and unlike a comment it recurs."""
-    task, column = table.columns["id"], table.columns[name]
-    varies = len(by_group(column, task.codes + 1, task.size + 1)[1]) > 0
-    return varies and column.size <= column.filled.sum() / 2
+    column = table.columns[name]
+    return varies(column, table.columns["id"].codes) and column.size <= column.filled.sum() / 2
 
 
 def _score(choices: list[str], rater: str, place: str, options: Options, findings: Findings) -> str:
@@ -233,12 +232,12 @@ def require_distinct_projects(tables: list[Table], options: Options) -> None:
         )
         if users := sorted({user for user, _ in first & second if user.isdigit()}):
             how = for_programs("give rater='' (--rater '') to ")
-            raise RatingsError.question(
+            ask(
+                "same-users",
                 f"user {listed(users)} scored the same items in {one.origin} and in {other.origin}",
                 f"If each file is another person's, {how}name the raters after the files. "
                 "If both come from one project, read only the later one.",
-                "",
-                [Answer("Each file is another person's", {"rater": ""})],
+                {"Each file is another person's": {"rater": ""}},
             )
 
 

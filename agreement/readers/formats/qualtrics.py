@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.core import RatingsError, counted, listed
 from agreement.readers.findings import Findings
-from agreement.readers.headers import all_matching, bare, expanded, flag
+from agreement.readers.headers import all_matching, bare, flag
 from agreement.readers.options import Options
 from agreement.readers.patterns import field_names, pattern_fields
 from agreement.readers.table import Format, Table
@@ -69,7 +69,7 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     questions = [
         name for name in headers if not _METADATA.fullmatch(bare(name)) and not _PAGE_DETAILS.search(name)
     ]
-    used = all_matching(expanded([*options.used_columns, *options.ignore], headers), headers)
+    used = all_matching([*options.used_columns, *options.ignore], headers)
     # A pattern of score columns, such as "*", reaches only the questions.
     used -= all_matching([name for name in options.score_columns if "*" in name], headers) - set(questions)
     used.update(name for name in questions if pattern_fields(options.columns, name) is not None)

@@ -37,7 +37,7 @@ def recognises(table: Table) -> bool:
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
     """Give each repeat of a form its record's fields, and make one column of each group of checkboxes."""
     findings.note("format", f"Read as a {NAME} export.")
-    asked_for = all_matching([*options.used_columns, *options.ignore], list(table.columns))
+    asked_for = all_matching([*options.used_columns, *options.ignore], table.columns)
     asked_for.update(
         name for name in table.columns if _CHECKBOX.fullmatch(name) and pattern_fields(options.columns, name)
     )
@@ -107,7 +107,7 @@ def _with_base_fields(
     if repeats.all() or not repeats.any():
         return table
     on_base = [name for name, column in table.columns.items() if not column.filled[repeats].any()]
-    wide = all_matching(options.score_columns, list(table.columns))
+    wide = all_matching(options.score_columns, table.columns)
     scores = wide or chosen_columns(table, options).get("score", [])
     if scores and set(scores) <= set(on_base):
         findings.note(

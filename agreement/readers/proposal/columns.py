@@ -1,59 +1,31 @@
 """The job of each column of one table."""
 
-import os
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Answer, RatingsError, listed
+from agreement.core import Guess, listed
 from agreement.matrix import Scale
 from agreement.readers.column import from_cells, joined
-from agreement.readers.findings import Findings, Question, wrong_file
-from agreement.readers.headers import all_matching, bare, chosen_columns, expanded, flag, named_columns
-from agreement.readers.layout import UNNAMED_RATER, HeaderFields, Layout, Loaded
+from agreement.readers.findings import Findings, ask, wrong_file
+from agreement.readers.headers import all_matching, bare, chosen_columns, flag, named_columns, usual_keyword
+from agreement.readers.layout import UNNAMED_RATER, HeaderFields, Layout
+from agreement.readers.long_rows import LongRows
 from agreement.readers.options import FIELDS, KEYS, OPTIONAL, PLURAL, Options
-from agreement.readers.patterns import field_names, pattern_fields
+from agreement.readers.patterns import field_names
 from agreement.readers.proposal.header_levels import level_fields
-from agreement.readers.proposal.keys import require_keys
-from agreement.readers.proposal.repeated_questions import repeat_fields, with_numbered_copies
-from agreement.readers.proposal.scores import guess_scores, judges_beside
-from agreement.readers.proposal.slots import slot_fields
-from agreement.readers.proposal.votes import guess_votes, settle_pair
+from agreement.readers.proposal.headers import (
+    pattern_columns,
+    repeat_fields,
+    slot_fields,
+    with_numbered_copies,
+)
+from agreement.readers.proposal.keys import require_keys, settle_pair
+from agreement.readers.proposal.scores import guess_scores, guess_votes, judges_beside
 from agreement.readers.scores import score_texts
 from agreement.readers.table import UNNAMED, Table
 from agreement.readers.tables import guess_score_columns
-
-
-def with_shared_raters(loaded: Sequence[Loaded]) -> list[Loaded]:
-    """Share out raters= among the tables, if each of those raters has a column in just one."""
-    wanted = {options.spreads.get("rater") for _, options in loaded}
-    if len(loaded) > 1 and len(wanted) == 1 and (patterns := wanted.pop()):
-        names = expanded(patterns, [name for table, _ in loaded for name in table.columns])
-        held = [
-            tuple(name for name in names if all_matching([name], list(table.columns))) for table, _ in loaded
-        ]
-        if sorted(name for own in held for name in own) == sorted(names):
-            return [
-                Loaded(table, replace(options, spreads={"rater": own} if own else {}))
-                for (table, options), own in zip(loaded, held, strict=True)
-            ]
-    return list(loaded)
-
-
-def own_raters(loaded: Sequence[Loaded]) -> list[str]:
-    """Name a rater after each of several files or sheets, without the ending that all share: "ann_ratings" is "ann"."""
-    names = [table.name for table, _ in loaded]
-    if len(names) == 1:
-        return [""]
-    if len(set(names)) < len(names):
-        return [table.origin for table, _ in loaded]
-    ending = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
-    cut = re.search(r"[ _.-].*", ending)
-    short = [name.removesuffix(cut[0]) if cut else name for name in names]
-    return short if all(short) else names
 
 
 def propose(table: Table, options: Options, rater: str, findings: Findings) -> tuple[Table, Layout]:
@@ -69,13 +41,9 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
     in_headers = {key for said in fields.values() for key in said} | ({"rater"} if slots else set())
     if options.columns:
         in_headers = set(field_names(options.columns))
+    taken = {*fields, *slots.values()}
     rest = replace(
-        table,
-        columns={
-            name: column for name, column in table.columns.items() if name not in {*fields, *slots.values()}
-        }
-        if fields
-        else table.columns,
+        table, columns={name: column for name, column in table.columns.items() if name not in taken}
     )
     search = options
     if fields or options.columns or options.categories:
@@ -107,7 +75,7 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
         numbers_rows = require_keys(table, chosen, taken, in_headers, rater, options, needs_rater=not is_vote)
     finally:  # a question about one column leaves the others' jobs standing
         layout = Layout(chosen=chosen, fields=fields, slots=slots, rater=rater)
-        findings.settle(table, layout)
+        findings.layouts[table.origin] = layout
     _refuse_copies(
         table, [*fields, *(name for names in chosen.values() for name in names)], in_headers, options
     )
@@ -153,7 +121,7 @@ def _wide_fields(
     taken = [name for names in chosen.values() for name in names]
     taken += [name for name in table.columns if name.startswith(UNNAMED)]
     if options.columns:
-        return _matched_fields(table, [name for name in table.columns if name not in taken], options.columns)
+        return pattern_columns(table, [name for name in table.columns if name not in taken], options.columns)
     if options.categories:
         return {name: {} for name in named_columns(table, options.categories, taken)}
     if options.spreads:
@@ -167,50 +135,6 @@ def _wide_fields(
         chosen["score"] = wide
         return {}
     return {name: {key: name} if key else {} for name in wide}
-
-
-def _matched_fields(table: Table, headers: list[str], patterns: Sequence[str]) -> HeaderFields:
-    """The labels of a stacked header are joined by "/" or ".", or each fill one field."""
-    fields = {}
-    for header in headers:
-        path = table.paths.get(header, ())
-        for pattern in patterns:
-            by_level = [re.sub(r"(?<=[}*])[ _./](?=[{*])", "\n", pattern)]
-            found = (
-                pattern_fields(by_level, "\n".join(path))
-                if by_level[0].count("\n") == len(path) - 1 > 0
-                else None
-            )
-            for text in ["/".join(path), ".".join(path), header] if path else [header]:
-                found = pattern_fields(pattern, text) if found is None else found
-            if found is not None:
-                fields[header] = found
-                break
-    if not fields:
-        raise RatingsError(
-            f"no column fits {listed(patterns)}",
-            f"The pattern in {flag('columns')} must fit a whole header, such as {listed(headers, 6)}.",
-            table.origin,
-        )
-    _require_one_grid(table, fields)
-    return fields
-
-
-def _require_one_grid(table: Table, fields: HeaderFields) -> None:
-    """A header such as note_no or free_text fits {rater}_{criterion} too, and shares no part with the others."""
-    uses = Counter(part for said in fields.values() for part in said.items())
-    stray = [
-        name
-        for name, said in fields.items()
-        if len(said) > 1 and all(uses[part] == 1 for part in said.items())
-    ]
-    if stray and len(stray) < len(fields):
-        answers = [Answer("No, leave out such columns", {"ignore": stray})]
-        if (first := next(iter(table.columns))) in stray:
-            answers.insert(0, Answer(f"{first} names the items", {"item": first}))
-        fix = f"Give it another job, leave it out with {flag('ignore')}, or make the pattern narrower."
-        problem = f"does {listed(stray)} hold scores? It fits the pattern, and shares no field with the other headers"
-        raise RatingsError(Question(problem, fix, table.origin, answers=tuple(answers), code="stray-column"))
 
 
 def _sole_rater(
@@ -247,30 +171,52 @@ def _guessed(
 def _described(layout: Layout) -> list[str]:
     said = [f"{key} = {' + '.join(layout.chosen[key])}" for key in FIELDS if key in layout.chosen]
     said += [f"{PLURAL.get(key, key)} = {listed(labels)}" for key in KEYS if (labels := layout.labels(key))]
-    if layout.rater and not layout.anonymous and "rater" not in layout.chosen and not layout.labels("rater"):
+    if layout.rater and not layout.anonymous and not layout.names_raters:
         said.append("rater = the name of the file or sheet")
     return [*said, "item = the row's number"] if layout.numbers_rows else said
 
 
 def _refuse_copies(table: Table, used: list[str], in_headers: set[str], options: Options) -> None:
-    twice = sorted(set(table.copies.values()).intersection(used))
-    if (
-        twice
-        and not {"item", "criterion"} <= in_headers
-        and not ("item" in in_headers and "score" in options.jobs)
-    ):
-        fix = (
+    are_numbered = "item" in in_headers and ("criterion" in in_headers or "score" in options.jobs)
+    if (twice := sorted(set(table.copies.values()).intersection(used))) and not are_numbered:
+        ask(
+            "copies",
+            f"more than one column is headed {listed(map(repr, twice))}",
             f"Rename or remove one. If each copy is another item or rater, give the header and a * as "
             f"{flag('items')} or {flag('raters')}; "
-            f"for several questions about each item, name them with {flag('criteria')}."
+            f"for several questions about each item, name them with {flag('criteria')}.",
+            {f"Each copy is another {key}": {PLURAL[key]: [f"{twice[0]}*"]} for key in ("item", "rater")},
+            table.origin,
         )
-        answers = tuple(
-            Answer(f"Each copy is another {key}", {PLURAL[key]: [f"{twice[0]}*"]})
-            for key in ("item", "rater")
-        )
-        raise RatingsError(
-            Question(
-                f"more than one column is headed {name!r}", fix, table.origin, answers=answers, code="copies"
+
+
+def record_guesses(rows: LongRows, has_header_rows: bool, findings: Findings) -> None:
+    """A column headed by its keyword is no guess. Where files differ, renaming it to that declares it."""
+    layouts = rows.layouts
+    for key in FIELDS:
+        found = {tuple(one.chosen.get(key, ())) for one in layouts} - ({()} if key in OPTIONAL else set())
+        for layout in layouts:
+            if key not in layout.guessed:
+                continue
+            # Several columns name the question of a vote, if they were declared to name its case.
+            header, *more = names = layout.chosen[key]
+            claim = f"the {key} is the {'columns' if more else 'column'} {listed(names)}"
+            evidence = "a usual name" if usual_keyword(header) == key else "no other column fits"
+            if more or len(found) == 1:
+                findings.guess(Guess(claim, evidence, key, names if more else header))
+            else:
+                findings.guess(Guess(claim, evidence, "rename", {header: key}))
+    if any("row" in one.guessed for one in layouts):
+        findings.guess(Guess("each row is an item", "no column names the items", "item", ""))
+    for key, word in PLURAL.items():
+        labels = (label for layout in layouts if word in layout.guessed for label in layout.labels(key))
+        if names := list(dict.fromkeys(labels)):
+            findings.guess(
+                Guess(f"the {word} are the columns {listed(names)}", "they hold scores", word, names)
             )
-            for name in twice
-        )
+    # One keyword serves all files, so it can declare only header rows that they share.
+    header_rows = {table.header_rows for table in rows.tables} - {()}
+    if len(header_rows) == 1 and (shared := header_rows.pop()) != (1,) and not has_header_rows:
+        evidence = "labels stand over labels" if len(shared) > 1 else "the first row that names the columns"
+        claim = f"the header is in {'rows' if len(shared) > 1 else 'row'} {listed(shared)}"
+        findings.guess(Guess(claim, evidence, "header_rows", ",".join(map(str, shared))))

@@ -1,20 +1,22 @@
 """What the score columns of a table stand for, where no keyword or usual name says."""
 
 import re
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
 import numpy as np
 
-from agreement.core import Answer, RatingsError, listed
-from agreement.readers.findings import Question
-from agreement.readers.headers import all_matching, bare, expanded, flag, looks_like_rater
+from agreement.core import RatingsError, listed
+from agreement.readers.findings import ask
+from agreement.readers.headers import all_matching, bare, flag, looks_like_rater
 from agreement.readers.layout import HeaderFields
 from agreement.readers.options import PLURAL, Options
 from agreement.readers.proposal.keys import likely_raters
-from agreement.readers.proposal.votes import vote_answers
 from agreement.readers.questions import grid_answers
-from agreement.readers.scores import score_texts
+from agreement.readers.scores import Form, score_texts
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns
+from agreement.readers.votes import holds_votes, sided_headers
 
 
 def guess_scores(
@@ -28,33 +30,32 @@ def guess_scores(
         for name in free
         if table.columns[name].size and table.columns[name].matches(r"^\[[^{]*\]$").all()
     ]
-    if options.anonymous and len(lists) == 1:
-        return "score", lists
     if options.anonymous and lists:
-        raise _what_are(table, chosen, lists)
+        return ("score", lists) if len(lists) == 1 else _ask_what_they_are(table, chosen, lists)
     # A judge on its own scale is unlike the other columns, and says nothing of them.
-    own = sorted(all_matching(options.judge_scale, list(table.columns)))
+    own = sorted(all_matching(options.judge_scale, table.columns))
     wide = guess_score_columns(table, {**chosen, "judge_scale": own}, options) + own
     if not wide:
-        few = [name for name in free if 1 < table.columns[name].size <= 20]
-        question = Question(
+        few = [name for name in free if 1 < table.columns[name].size <= 20 and name not in lists]
+        ask(
+            "score",
             f"no column of scores was found among {listed(table.columns)}",
             f"Name it with {flag('score')}, or name one column for each rater with {flag('raters')}."
             + (f" If a cell lists unidentified raters' scores, set {flag('anonymous')}." if lists else ""),
-            table.origin,
-            answers=(
-                *(
-                    Answer(f"{name} lists several raters' scores", {"score": name, "anonymous": True})
+            {
+                **{
+                    f"{name} lists several raters' scores": {"score": name, "anonymous": True}
                     for name in lists
-                ),
-                *(Answer(name, {"score": name}) for name in few[::-1][:12] if name not in lists),
-            ),
-            code="score",
+                },
+                **{name: {"score": name} for name in few[::-1][:12]},
+            },
+            table.origin,
         )
-        raise RatingsError(question)
     with_role = set(map(bare, options.named_raters))
     plain = [name for name in wide if not looks_like_rater(name) and bare(name) not in with_role]
     has_items = "item" in chosen or "case" in chosen
+    if _systems_among(table, plain):
+        _ask_what_they_are(table, chosen, wide)
     if "rater" not in chosen and len(plain) < len(wide) and (len(wide) > 1 or (has_items and not rater)):
         return "rater", wide
     # Beside a rater column, a column such as "gpt" is more likely another rater than a criterion.
@@ -69,41 +70,7 @@ def guess_scores(
             return "criterion", wide
         if "rater" in chosen and not has_items and table.columns[chosen["rater"][0]].size == len(table):
             return "item", wide
-    raise _what_are(table, chosen, wide)
-
-
-def _what_are(table: Table, chosen: dict[str, list[str]], wide: list[str]) -> RatingsError:
-    free = [name for name in table.columns if name not in wide]
-    # Rows that repeat an id or a person are single ratings, so the columns are no raters.
-    ids = [table.columns[name] for name in chosen.get("item", ())]
-    is_long = (
-        "rater" in chosen
-        or bool(likely_raters(table, free))
-        or any(column.size < len(table) for column in ids)
-    )
-    keys = ["criterion", "rater", "item"] if is_long else list(PLURAL)
-    answers = [Answer(f"Each is one {key}", {PLURAL[key]: wide}) for key in keys if key not in chosen]
-    answers += [Answer(f"Only {name} holds the scores", {"score": name}) for name in wide[:6]]
-    fix = (
-        f"Name them with {flag('raters')} if each is a rater, {flag('criteria')} if each is a criterion "
-        f"or {flag('items')} if each is an item; or name the one score column with {flag('score')}."
-    )
-    if grid := grid_answers(wide, "columns"):
-        answers, fix = (
-            [*grid, *answers],
-            f"{fix} If each header holds several fields, give {flag('columns')}.",
-        )
-    if _sum_alike(table, wide):
-        answers.insert(0, Answer("Each counts the raters who chose that category", {"categories": wide}))
-        fix += f" If they count the raters who chose each category, name them with {flag('categories')}."
-    if votes := vote_answers(table, wide):
-        answers = [*votes, *answers]
-        fix += f" If the scores are votes between two systems, name their columns with {flag('pair')}."
-    return RatingsError(
-        Question(
-            f"what are the columns {listed(wide)}?", fix, table.origin, answers=tuple(answers), code="columns"
-        )
-    )
+    return _ask_what_they_are(table, chosen, wide)
 
 
 def _sum_alike(table: Table, wide: list[str]) -> bool:
@@ -124,5 +91,58 @@ def judges_beside(
         for name in table.columns
         if name not in fields and not any(name in names for names in chosen.values())
     ]
-    named = all_matching(expanded(options.named_raters, free), free)
+    named = all_matching(options.named_raters, free)
     return {name: {"rater": name} for name in free if name in named}
+
+
+def guess_votes(table: Table, chosen: dict[str, list[str]], options: Options) -> tuple[str, list[str]]:
+    taken = {name for names in chosen.values() for name in names}
+    free = [name for name in table.columns if name not in taken]
+    found = [name for name in free if holds_votes(table, name, chosen["pair"], options.scale)]
+    is_rater = [looks_like_rater(name) and "rater" not in chosen for name in found]
+    if len(found) == 1 and not is_rater[0]:
+        return "score", found
+    if found and all(is_rater):
+        return "rater", found
+    raise RatingsError(
+        f"which of the columns {listed(found or free or table.columns)} hold votes?",
+        f"Name the one with {flag('score')}, each rater's with {flag('raters')} or each criterion's with "
+        f"{flag('criteria')}.",
+        table.origin,
+    )
+
+
+def _systems_among(table: Table, names: list[str]) -> list[str]:
+    """Find two columns such as model_a and model_b that hold words, and hardly ever the same word in one row."""
+    for pair in sided_headers(names):
+        first, second = (table.columns[name] for name in pair)
+        if (score_texts(first).form == Form.WORD).any() and np.mean(first.cells() == second.cells()) < 0.1:
+            return list(pair)
+    return []
+
+
+def _ask_what_they_are(table: Table, chosen: dict[str, list[str]], wide: list[str]) -> NoReturn:
+    others = [name for name in table.columns if name not in wide]
+    answers: dict[str, Mapping[str, Any]] = {}
+    fix = (
+        f"Name them with {flag('raters')} if each is a rater, {flag('criteria')} if each is a criterion "
+        f"or {flag('items')} if each is an item; or name the one score column with {flag('score')}."
+    )
+    if pair := _systems_among(table, wide):
+        answers["They name the systems that were voted on"] = {"pair": pair}
+        fix += (
+            f" If {listed(others)} holds votes between two systems, name their columns with {flag('pair')}."
+        )
+    if _sum_alike(table, wide):
+        answers["Each counts the raters who chose that category"] = {"categories": wide}
+        fix += f" If they count the raters who chose each category, name them with {flag('categories')}."
+    if grid := grid_answers(wide):
+        answers |= grid
+        fix += f" If each header holds several fields, give {flag('columns')}."
+    # Rows that repeat an id or a person are single ratings, so the columns are no raters.
+    repeats_ids = any(table.columns[name].size < len(table) for name in chosen.get("item", ()))
+    is_long = "rater" in chosen or likely_raters(table, others) or repeats_ids
+    keys = ["criterion", "rater", "item"] if is_long else list(PLURAL)
+    answers |= {f"Each is one {key}": {PLURAL[key]: wide} for key in keys if key not in chosen}
+    answers |= {f"Only {name} holds the scores": {"score": name} for name in wide[:6]}
+    ask("columns", f"what are the columns {listed(wide)}?", fix, answers, table.origin)

@@ -1,29 +1,20 @@
-"""What the names of a workbook's sheets stand for, where they are not the raters."""
+"""What the names of files and sheets stand for: raters, or criteria."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from agreement.core import Answer, Guess, RatingsError, listed
+from agreement.core import Guess, listed
 from agreement.readers.column import constant, joined
-from agreement.readers.findings import Findings, Question
-from agreement.readers.headers import (
-    all_matching,
-    bare,
-    chosen_columns,
-    expanded,
-    flag,
-    looks_like_rater,
-    named_columns,
-)
+from agreement.readers.findings import Answers, Findings, ask
+from agreement.readers.headers import all_matching, expanded, flag, looks_like_rater
 from agreement.readers.layout import Loaded
-from agreement.readers.options import OPTIONAL, Options
+from agreement.readers.long_rows import LongRows
+from agreement.readers.options import KEYS
 from agreement.readers.table import Table
-from agreement.readers.tables import guess_score_columns
 
-SHEET = "sheet"
 _OCCASION = re.compile(
     r"\d|(^|[^a-z])(copy|backup|old|new|raw|clean|draft|pilot|final|first|second|before|after|pre|post|(re)?test"
     r"|round|session|january|february|march|april|may|june|july|august|september|october|november|december)"
@@ -32,130 +23,117 @@ _OCCASION = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """A first look at a sheet's layout."""
-
-    table: Table
-    options: Options
-    chosen: Mapping[str, list[str]]
-    wide: list[str]
-    has_rater_columns: bool
-
-    @property
-    def names_raters(self) -> bool:
-        return "rater" in self.chosen or self.has_rater_columns
-
-    def ratings(self) -> set[tuple[str, ...]]:
-        """Return who scores what, unless the sheet has criteria of its own."""
-        has_item_columns = "rater" in self.chosen and not {"item", "case"} & set(self.chosen)
-        by_column = self.has_rater_columns or has_item_columns
-        if "criterion" in self.chosen or (len(self.wide) > 1 and not by_column):
-            return set()
-        keys = [name for key in ("item", "case", "rater", "run") for name in self.chosen.get(key, ())]
-        rows = joined([self.table.columns[name] for name in keys or list(self.table.columns)[:1]]).texts()
-        book = "" if self.names_raters else self.table.workbook
-        return {(book, row, bare(name)) for row in rows for name in (self.wide if by_column else [""])}
+def with_shared_raters(loaded: Sequence[Loaded]) -> list[Loaded]:
+    """Share out raters= among the tables, if each of those raters has a column in just one."""
+    wanted = {options.spreads.get("rater") for _, options in loaded}
+    if len(loaded) > 1 and len(wanted) == 1 and (patterns := wanted.pop()):
+        names = expanded(patterns, [name for table, _ in loaded for name in table.columns])
+        held = [tuple(name for name in names if all_matching([name], table.columns)) for table, _ in loaded]
+        if sorted(name for own in held for name in own) == sorted(names):
+            return [
+                Loaded(table, replace(options, spreads={"rater": own} if own else {}))
+                for (table, options), own in zip(loaded, held, strict=True)
+            ]
+    return list(loaded)
 
 
-def with_sheet_names(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
-    """Make each sheet's name the criterion if it is one, and each workbook's name the rater where that follows."""
-    in_books = [Loaded(table, options) for table, options in loaded if table.sheet]
-    is_named = any(SHEET in table.columns and _names_sheet(options) for table, options in in_books)
-    is_named |= any(SHEET in options.split for _, options in in_books)
-    books = {table.workbook for table, _ in in_books}
-    if not is_named and len(books) == len(in_books):
-        return list(loaded)
-    sheets = _looked_at(in_books)
-    are_criteria = not is_named and _are_criteria(sheets, findings)
-
-    def settled(sheet: Sheet) -> Loaded:
-        table, options = sheet.table, sheet.options
-        if sheet.has_rater_columns and len(sheet.wide) == 1 and not options.names_scores:
-            options = replace(options, spreads={"rater": tuple(sheet.wide)})
-        if (
-            (is_named or are_criteria)
-            and not sheet.names_raters
-            and not options.anonymous
-            and not options.columns
-        ):
-            table = _with_column(table, "rater", table.workbook)
-        return Loaded(_with_column(table, "criterion", table.sheet) if are_criteria else table, options)
-
-    in_order = map(settled, sheets)
-    return [next(in_order) if entry.table.sheet else entry for entry in loaded]
+def own_raters(loaded: Sequence[Loaded]) -> list[str]:
+    """Name a rater after each of several files or sheets, without the ending that all share: "ann_ratings" is "ann"."""
+    if len(loaded) == 1:
+        return [loaded[0].table.workbook if _names_sheet(loaded) else ""]
+    names = [table.name for table, _ in loaded]
+    if _names_sheet(loaded) or _books_share_sheets([table for table, _ in loaded]):
+        return [table.workbook or table.name for table, _ in loaded]
+    if len(set(names)) < len(names):
+        return [table.origin for table, _ in loaded]
+    ending = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
+    cut = re.search(r"[ _.-].*", ending)
+    short = [name.removesuffix(cut[0]) if cut else name for name in names]
+    return short if all(short) else names
 
 
-def _names_sheet(options: Options) -> bool:
-    return SHEET in map(bare, expanded(options.named_columns, []))
+def _names_sheet(loaded: Sequence[Loaded]) -> bool:
+    return any(table.sheet and replace(options, where={}).uses("sheet") for table, options in loaded)
 
 
-def _with_column(table: Table, header: str, text: str) -> Table:
-    return replace(table, columns={**table.columns, header: constant(text, len(table))})
+def _books_share_sheets(tables: Sequence[Table]) -> bool:
+    sheets = [table for table in tables if table.sheet]
+    return len({table.workbook for table in sheets}) < len(sheets) > len({table.sheet for table in sheets})
 
 
-def _looked_at(loaded: list[Loaded]) -> list[Sheet]:
-    sheets = []
-    for table, options in loaded:
-        chosen, wide = {}, []
-        with suppress(RatingsError):  # reading the layout reports it
-            chosen = chosen_columns(table, options, optional=OPTIONAL)
-            wide = named_columns(table, options.score_columns)
-            if not wide and "score" not in chosen:
-                wide = guess_score_columns(table, chosen, options)
-        named = all_matching(expanded(options.named_raters, wide), wide)
-        has_raters = (
-            "rater" not in chosen and len(wide) > 1 and (bool(named) or any(map(looks_like_rater, wide)))
-        )
-        sheets.append(Sheet(table, options, chosen, wide, has_raters))
-    # A criterion that only one of the raters scored has a lone column.
-    raters = {name for sheet in sheets if sheet.has_rater_columns for name in sheet.wide}
-    return [replace(one, has_rater_columns=True) if raters & set(one.wide) else one for one in sheets]
-
-
-def _are_criteria(sheets: list[Sheet], findings: Findings) -> bool:
+def with_sheets_as_criteria(
+    pieces: list[LongRows], loaded: Sequence[Loaded], findings: Findings
+) -> list[LongRows]:
     """Sheets are criteria if the same raters score the same items on each."""
-    titles, options = list(dict.fromkeys(sheet.table.sheet for sheet in sheets)), sheets[0].options
-    if options.duplicates != "error" or any(
-        sheet.options.columns or sheet.options.anonymous for sheet in sheets
-    ):
-        return False
-    # In a lone workbook, a sheet that names no rater is a rater.
-    compared = [sheet for sheet in sheets if sheet.names_raters or len(titles) < len(sheets)]
-    seen = Counter(rating for sheet in compared for rating in sheet.ratings())
-    has_criteria = "criterion" in {*options.jobs, *options.spreads}
-    are_alike = max(seen.values(), default=0) > 1 and not has_criteria
-    if not are_alike and (len(titles) == len(sheets) or all(sheet.names_raters for sheet in sheets)):
-        return False
-    odd = [title for title in titles if _OCCASION.search(title) or looks_like_rater(title)]
-    if odd or not are_alike:
-        item = next(
-            (sheet.chosen[key] for key in ("item", "case") for sheet in sheets if key in sheet.chosen), []
+    tables, options = [table for table, _ in loaded if table.sheet], loaded[0].options
+    if len({table.workbook for table in tables}) == len(tables) or _names_sheet(loaded):
+        return pieces
+    raters = {name for rows in pieces for name in rows.layouts[0].labels("rater")}
+    pieces = [_with_lone_rater(rows, raters) for rows in pieces]
+    sheets = [rows for rows in pieces if rows.tables[0].sheet]
+    by_workbook = _books_share_sheets(tables) and not all(rows.layouts[0].names_raters for rows in sheets)
+    if not by_workbook and (options.duplicates != "error" or options.columns or options.anonymous):
+        return pieces
+    seen = Counter(
+        rating
+        for rows in sheets
+        if "criterion" not in {*rows.fields, *options.jobs}
+        for rating in joined([rows.fields[key] for key in KEYS if key in rows.fields]).texts()
+    )
+    are_alike = max(seen.values(), default=0) > 1
+    if not are_alike and not by_workbook:
+        return pieces
+    titles = list(dict.fromkeys(table.sheet for table in tables))
+    if not are_alike or any(_OCCASION.search(title) or looks_like_rater(title) for title in titles):
+        _ask_about_sheets(titles, sheets[0].layouts[0].chosen.get("item", []), are_alike)
+    evidence = "the same raters score the same items on each"
+    findings.guess(Guess(f"each sheet is a criterion: {listed(titles)}", evidence, "criterion", "sheet"))
+    return [
+        replace(rows, headers={**rows.headers, "criterion": "sheet"}).with_fields(
+            criterion=constant(title, len(rows))
         )
-        answers = [
-            Answer(
-                "Each is one system's responses",
-                {"item": [*(item or list(sheets[0].table.columns)[:1]), SHEET]},
-            ),
-            Answer("Each is one repeat", {"run": SHEET}),
-            Answer("Each is one rater", {"rater": SHEET}),
-            *([Answer("Each is one criterion", {"criterion": SHEET})] if are_alike else []),
-            *(Answer(f"Read only {title}", {"sheet": [title]}) for title in titles),
-        ]
-        if any(_OCCASION.search(title) and not looks_like_rater(title) for title in titles):
-            answers.insert(0, answers.pop(1))
-        sign = (
-            f"The same items are scored on each, but {odd[0]!r} is not named like a criterion"
+        if (title := rows.tables[0].sheet)
+        else rows
+        for rows in pieces
+    ]
+
+
+def _with_lone_rater(rows: LongRows, raters: set[str]) -> LongRows:
+    """A criterion that only one of the raters scored has a lone column, headed by that rater."""
+    layout = rows.layouts[0]
+    if (
+        layout.names_raters
+        or "score" not in layout.guessed
+        or (name := layout.chosen["score"][0]) not in raters
+    ):
+        return rows
+    layout = replace(layout, guessed=tuple(key for key in layout.guessed if key != "score"))
+    return replace(rows, layouts=[layout]).with_fields(rater=constant(name, len(rows)))
+
+
+def _ask_about_sheets(titles: list[str], item: list[str], are_alike: bool) -> None:
+    repeats: Answers = {"Each is one repeat": {"run": "sheet"}}
+    ask(
+        "sheets",
+        f"what are the sheets {listed(titles)}? "
+        + (
+            "The same items are scored on each, but not all are named like criteria"
             if are_alike
             else "Several workbooks have them"
-        )
-        fix = (
-            f"Give {SHEET!r} as {flag('criterion')} if each is a criterion, {flag('run')} if each is a repeat, "
-            f"{flag('rater')} if each is a rater or a part of {flag('item')} if each is a system; "
-            f"or read just one with {flag('sheet')}."
-        )
-        problem = f"what are the sheets {listed(titles)}? {sign}"
-        raise RatingsError(Question(problem, fix, answers=tuple(answers), code="sheets"))
-    evidence = "the same raters score the same items on each"
-    findings.guess(Guess(f"each sheet is a criterion: {listed(titles)}", evidence, "criterion", SHEET))
-    return True
+        ),
+        f"Give 'sheet' as {flag('criterion')} if each is a criterion, {flag('run')} if each is a repeat, "
+        f"{flag('rater')} if each is a rater or a part of {flag('item')} if each is a system; "
+        f"or read just one with {flag('sheet')}.",
+        {
+            **(
+                repeats
+                if any(_OCCASION.search(title) and not looks_like_rater(title) for title in titles)
+                else {}
+            ),
+            "Each is one system's responses": {"item": [*item, "sheet"]},
+            **repeats,
+            "Each is one rater": {"rater": "sheet"},
+            **({"Each is one criterion": {"criterion": "sheet"}} if are_alike else {}),
+            **{f"Read only {title}": {"sheet": [title]} for title in titles},
+        },
+    )

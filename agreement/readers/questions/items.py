@@ -1,90 +1,111 @@
-"""An item is one response, and all its raters saw the same thing."""
+"""The items: which rows count, whether all raters of an item saw one response, and what groups the items."""
 
 import re
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from agreement.core import Answer, Bools, Guess, Ints, counted, listed
-from agreement.readers.column import Column, by_group, combined, stacked
-from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, flag
+from agreement.core import Bools, Ints, counted, listed
+from agreement.readers.column import Column, by_group, combined, stacked, varies
+from agreement.readers.findings import YES, Answers, Findings, ask
+from agreement.readers.headers import all_matching, bare, flag, last_name, looks_like_case
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
+from agreement.readers.options import Options
+from agreement.readers.scores import yes_or_no
 from agreement.readers.votes import sided_headers
 
 _SAYS_WHICH_RESPONSE = re.compile(
     r"(system|(response|subject|target)?model|arm|condition|participant|author)(id|name)?"
     r"|(response|answer|output)(id|text)"
 )
+_JOINTS = ("__", "::", "|", ":", "/", "_", "-", " ")
+_MOST_PARTS = 50
+_STATUS = re.compile(r".*(status|state)")
+_UNFINISHED = re.compile(
+    r"draft|discarded|rejected|pending|incomplete|unfinished|inprogress|started|superseded|skipped|cancell?ed"
+    r"|deleted|invalid|withdrawn|void|excluded|test|practice"
+)
+# The value that a row to keep has in such a column.
+_FLAGS = dict.fromkeys(("valid", "submitted", "finished", "complete", "completed", "include", "latest"), 1)
+_FLAGS |= dict.fromkeys(("superseded", "deleted", "draft", "discarded", "exclude", "excluded", "invalid"), 0)
+_FREQUENCY = ("freq", "frequency", "count", "counts", "n", "nitems", "ncases")
+_INDEPENDENT = {"No, the items are independent": {"case": ""}}
 
 
 def ask_about_items(rows: LongRows, not_these: list[str], findings: Findings) -> None:
     """`not_these` are columns known to describe the rater."""
     others = {name: column for name, column in rows.others.items() if name not in not_these}
-    header = rows.headers.get("item", "item")
-    for first, second in sorted(sided_headers(list(others)), key=lambda pair: _are_numbers(others[pair[0]])):
-        if count := _times_swapped(others[first], others[second], rows.fields["score"], rows.units[0]):
-            return findings.doubt(
-                "pair",
-                Guess("all raters of an item saw its two responses in one order", "", "item", header),
-                f"{first!r} and {second!r} change places in {counted(count, 'row')}, so that one answer "
-                "stands for different responses",
-                f"If the scores are preferences between them, name both columns with {flag('pair')}"
-                f"{for_programs(f', as in --pair {first},{second}')}. Or add both to "
-                f"{flag('item')}, which compares only the raters who saw the same order.",
-                [Answer("No, the scores are preferences between the two", {"pair": [first, second]})],
-            )
-    _warn_of_votes(others, rows.fields["score"], findings)
+    header, item = rows.headers.get("item", "item"), rows.fields["item"]
+    _ask_about_pairs(rows, others, header, findings)
     if not any("item" in layout.guessed for layout in rows.layouts):
-        return None
+        return
+    claim = f"is it right that each {header!r} is one item?"
     for name, column in others.items():
         if _SAYS_WHICH_RESPONSE.fullmatch(bare(name)) and (
             count := _items_split(rows, column, rows.units[0])
         ):
             example = for_programs(f", as in --item '{header}' --item '{name}'")
-            return findings.doubt(
+            ask(
                 "item",
-                Guess(f"each {header!r} is one item", "", "item", header),
-                f"In {counted(count, 'item')}, raters scored more than one {name!r}",
+                f"{claim} In {counted(count, 'item')}, raters scored more than one {name!r}",
                 f"Name both columns with {flag('item')}{example}. "
                 f"If {name!r} is about the rater, name {header!r} alone.",
-                [Answer(f"No, each {name} is another item", {"item": [header, name]})],
+                {f"No, each {name} is another item": {"item": [header, name]}, YES: {"item": header}},
             )
-    return _ask_about_row_ids(rows, others, header, findings)
-
-
-def _ask_about_row_ids(rows: LongRows, others: dict[str, Column], header: str, findings: Findings) -> None:
-    """An id that is new in every row numbers the ratings, if raters meet on the values of another column."""
-    rater, item = rows.fields["rater"], rows.fields["item"]
-    if rater.size < 2 or item.size < len(rows):
-        return
+    # An id that is new in every row numbers the ratings, if raters meet on the values of another column.
     keys = [rows.fields[key].codes for key in ("rater", "criterion", "run") if key in rows.fields]
-    shared = {name: column for name, column in others.items() if 1 < column.size < len(rows)}
-    if found := [
-        name for name, column in shared.items() if len(combined(column.codes, *keys)[1]) == len(rows)
-    ]:
-        findings.doubt(
+    if (
+        rows.fields["rater"].size > 1
+        and item.size == len(rows)
+        and (
+            found := [
+                name
+                for name, column in others.items()
+                if 1 < column.size < len(rows) and len(combined(column.codes, *keys)[1]) == len(rows)
+            ]
+        )
+    ):
+        ask(
             "item",
-            Guess(f"each {header!r} is one item", "", "item", header),
-            f"No two raters share one, and they do share {listed(map(repr, found))}",
+            f"{claim} No two raters share one, and they do share {listed(map(repr, found))}",
             f"Name the items' column with {flag('item')}.",
-            [Answer(f"No, each {name} is an item", {"item": name}) for name in found[:6]],
+            {f"No, each {name} is an item": {"item": name} for name in found[:6]} | {YES: {"item": header}},
         )
 
 
-def _warn_of_votes(others: dict[str, Column], score: Column, findings: Findings) -> None:
-    """With the systems in the item, no pair is seen to change places, and each order is an item apart."""
-    if score.size > 3 or {bare(text) for text in score.texts()} - {"tie"} != {"a", "b"}:
-        return
-    for first, second in sided_headers(list(others)):
-        if set(others[first].texts()) & set(others[second].texts()) and not _are_numbers(others[first]):
+def _ask_about_pairs(rows: LongRows, others: dict[str, Column], header: str, findings: Findings) -> None:
+    score = rows.fields["score"]
+    are_votes = score.size <= 3 and set(map(bare, score.texts())) - {"tie"} == {"a", "b"}
+    for first, second in sorted(sided_headers(list(others)), key=lambda pair: _are_numbers(others[pair[0]])):
+        if count := _times_swapped(others[first], others[second], score, rows.units[0]):
+            ask(
+                "pair",
+                f"is it right that all raters of an item saw its two responses in one order? {first!r} and "
+                f"{second!r} change places in {counted(count, 'row')}, so that one answer stands for "
+                "different responses",
+                f"If the scores are preferences between them, name both columns with {flag('pair')}"
+                f"{for_programs(f', as in --pair {first},{second}')}. Or add both to "
+                f"{flag('item')}, which compares only the raters who saw the same order.",
+                {
+                    "No, the scores are preferences between the two": {"pair": [first, second]},
+                    YES: {"item": [header, first, second]},
+                },
+            )
+        # With the systems in the item, no pair is seen to change places, and each order is an item apart.
+        if (
+            are_votes
+            and set(others[first].texts()) & set(others[second].texts())
+            and not _are_numbers(others[first])
+        ):
             findings.warn(
                 "votes-as-labels",
                 f"The scores look like votes between {first!r} and {second!r}, and were read as plain labels.",
                 f"Name both columns with {flag('pair')}, so that a pair is one item in either order.",
             )
-            return
 
 
 def _times_swapped(first: Column, second: Column, score: Column, unit: Ints) -> int:
@@ -111,7 +132,7 @@ def _items_split(rows: LongRows, column: Column, unit: Ints) -> int:
     differing = by_group(column, unit, int(unit.max()) + 1)[1]
     if not len(differing) or _names_the_rating(rows, column):
         return 0
-    if len(by_group(column, rater.codes, rater.size)[1]):
+    if varies(column, rater.codes):
         return len(np.unique(unit[differing]))
     cell, first = combined(unit, column.codes)
     shared = (pd.Series(rater.codes).groupby(cell).nunique().to_numpy() > 1) & column.filled[first]
@@ -124,3 +145,129 @@ def _names_the_rating(rows: LongRows, column: Column) -> bool:
     cell, first = combined(rows.fields["item"].codes[filled], column.codes[filled])
     rater = rows.fields["rater"].codes[filled]
     return bool((rater == rater[first][cell]).all()) and column.size > len(first) / 2
+
+
+def ask_about_cases(rows: LongRows, options: Options) -> None:
+    if (
+        "case" in options.jobs
+        or "pair" in rows.fields
+        or any(table.format.columns or table.format.is_view for table in rows.tables)
+    ):
+        return
+    item, cluster = rows.fields["item"], set(map(bare, options.jobs.get("cluster", ())))
+    if "case" not in rows.fields and (
+        found := [
+            name
+            for name, column in rows.others.items()
+            if looks_like_case(name)
+            and bare(name) not in cluster
+            and 1 < column.size < item.size
+            and not varies(column, item.codes)
+        ]
+    ):
+        ask(
+            "case",
+            f"is each {found[0]!r} a case? The {item.size:,} items have {rows.others[found[0]].size:,} of them, "
+            "and intervals must allow for items that share one",
+            f"If so, name it with {flag('case')}." + for_programs(" If not, give '' there."),
+            {f"Yes, each {name} is a case": {"case": name} for name in found} | _INDEPENDENT,
+        )
+    headers, is_open = rows.layouts[0].chosen.get("item", []), not {"case", "criterion"} <= set(rows.fields)
+    if "item" not in options.jobs and len(headers) == 1 and item.size >= 10 and is_open:
+        _ask_about_id_parts(rows, headers[0])
+
+
+def _ask_about_id_parts(rows: LongRows, header: str) -> None:
+    """Ids such as img3__border cross many first parts with a few second ones, or the other way round."""
+    item, case = rows.fields["item"], rows.fields.get("case")
+    first_ids = item.values[:20].to_pylist()
+    joints = [
+        joint
+        for joint in _JOINTS
+        if all(joint in text for text in first_ids)
+        # Beside a column of cases, numbers in an id only tell a case's responses apart.
+        and (case is None or joint == "__" or all(text.rpartition(joint)[2].isalpha() for text in first_ids))
+        and pc.all(pc.match_substring(item.values, joint)).as_py()
+    ]
+    for joint, at_last in product(joints, (False, True)):
+        parts = pc.split_pattern(item.values, joint, max_splits=1, reverse=at_last)
+        halves = [pc.list_element(parts, side).unique() for side in (0, 1)]
+        few, many = sorted(map(len, halves))
+        is_grid = 1 < few <= _MOST_PARTS and many >= 5 and item.size >= max(0.8 * few * many, 1.5 * many)
+        if is_grid and (case is None or joint == "__" or many > case.size):
+            # Letters or digits cannot hold a joint, so they make the last one count.
+            kind = "" if not at_last else ":d" if pc.all(pc.utf8_is_digit(halves[1])).as_py() else ":l"
+            first, second = ("few", "many") if len(halves[0]) < many else ("many", "few")
+            ask(
+                "id-parts",
+                f"what are the parts {listed(min(halves, key=len).to_pylist(), 4)} of the ids in {header!r}? "
+                f"They recur across {many:,} other parts, so they may be criteria, or responses to one case",
+                f"Give the pattern of the ids with {flag('split')}, or name their column with {flag('item')}.",
+                _readings(rows, header, f"{{{first}}}{joint}{{{second}{kind}}}"),
+            )
+
+
+def _readings(rows: LongRows, header: str, pattern: str) -> Answers:
+    def split(many: str, few: str) -> dict[str, Any]:
+        return {"split": {header: pattern.replace("many", many).replace("few", few)}}
+
+    criteria = {} if "criterion" in rows.fields else {"They are criteria": split("item", "criterion")}
+    first = criteria if "__" in pattern else {}
+    if "case" in rows.fields:
+        return {**first, "Each id is one item": {"item": header}, **criteria}
+    responses = split("case", "id_part" if "system" in rows.others else "system") | {"item": header}
+    return {**first, "They are responses to one case": responses, **criteria, **_INDEPENDENT}
+
+
+def ask_about_rows(rows: LongRows, options: Options) -> None:
+    """Ask about a column that says how much each row counts: a status, or a frequency."""
+    table, layout = rows.tables[0], rows.layouts[0]
+    if table.format.name or table.format.is_view:
+        return
+    names = [
+        name
+        for name in [*rows.others, *(() if options.names_scores else layout.wide)]
+        if name in table.columns
+    ]
+    for name in names:
+        column = table.columns[name]
+        if (kept := _finished_values(name, column.values[:11].to_pylist())) and not all_matching(
+            options.where, [name]
+        ):
+            ask(
+                "status",
+                f"do all the rows count? The column {name!r} holds {listed(column.texts())}",
+                f"Keep some with {flag('where')}, or all by naming the column in {flag('ignore')}.",
+                {
+                    f"Only where it is {listed(kept)}": {"where": {name: kept if kept[1:] else kept[0]}},
+                    "All rows count": {"ignore": [name]},
+                },
+                table.origin,
+            )
+        if bare(name) not in _FREQUENCY or "frequency" in options.jobs or not layout.labels("rater"):
+            continue
+        # In a table of frequencies, no combination of scores has two rows.
+        scores = [table.columns[header].codes for header in layout.wide if header != name]
+        if scores and len(combined(*scores)[1]) == len(table) and column.matches(r"^\d+$").all():
+            ask(
+                "frequency",
+                f"does {name!r} say how many items each row stands for?",
+                f"If so, name it with {flag('frequency')}; if not, with {flag('ignore')}.",
+                {"Yes": {"frequency": name}, "No, each row is one item": {"ignore": [name]}},
+                table.origin,
+            )
+
+
+def _finished_values(header: str, values: list[str]) -> list[str]:
+    """Return the values that mark finished rows, if the column is a status and has others too."""
+    name, kept = bare(last_name(header)).removeprefix("is"), []
+    if name in _FLAGS:
+        truth = [int(value) if value in ("0", "1") else yes_or_no(value) for value in values]
+        kept = [
+            value
+            for value, said in zip(values, truth, strict=True)
+            if said == _FLAGS[name] and None not in truth
+        ]
+    elif _STATUS.fullmatch(name) and len(values) <= 10:
+        kept = [value for value in values if not _UNFINISHED.fullmatch(bare(value))]
+    return kept if len(kept) < len(values) else []

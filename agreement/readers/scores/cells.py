@@ -11,26 +11,6 @@ from agreement.core import Floats, Ints, Labels
 from agreement.readers.column import Column
 from agreement.readers.headers import folded
 
-
-class Form(IntEnum):
-    NUMBER = 0  # 4, 4.0
-    COMMA = 1  # 4,5
-    GROUPED = 2  # 1,234: a decimal comma or a thousands separator
-    FRACTION = 3  # 4/5
-    LABELLED = 4  # 4 - Good
-    YES_NO = 5
-    WORD = 6
-    MISSING = 7
-    ABSTAINED = 8
-    FAILED = 9
-    DATE = 10
-    BROKEN = 11  # a spreadsheet error, or two numbers
-    FORMULA = 12
-    PERCENT = 13  # 80%
-
-
-NUMERIC = (Form.NUMBER, Form.COMMA, Form.GROUPED, Form.FRACTION, Form.LABELLED, Form.PERCENT)
-REASONS = {Form.ABSTAINED: "abstained", Form.FAILED: "call failed"}
 PLAIN_NUMBER = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
 MISSING_WORDS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "none", "\\n", "missing", "blank", "(blank)"}
@@ -65,6 +45,27 @@ _NUMBER_FIRST = re.compile(
 )
 _NUMBER_LAST = re.compile(rf"(?P<label>[^\W\d][^()]*?) ?\((?P<number>{_DECIMAL})\)")
 _LONGEST_PARSED = 500
+
+
+class Form(IntEnum):
+    NUMBER = 0  # 4, 4.0
+    COMMA = 1  # 4,5
+    GROUPED = 2  # 1,234: a decimal comma or a thousands separator
+    FRACTION = 3  # 4/5
+    LABELLED = 4  # 4 - Good
+    YES_NO = 5
+    WORD = 6
+    MISSING = 7
+    ABSTAINED = 8
+    FAILED = 9
+    DATE = 10
+    BROKEN = 11  # a spreadsheet error, or two numbers
+    FORMULA = 12
+    PERCENT = 13  # 80%
+
+
+NUMERIC = (Form.NUMBER, Form.COMMA, Form.GROUPED, Form.FRACTION, Form.LABELLED, Form.PERCENT)
+REASONS = {Form.ABSTAINED: "abstained", Form.FAILED: "call failed"}
 
 
 @dataclass(frozen=True)
@@ -138,3 +139,6 @@ def _parse(original: str) -> tuple[Form, float, float, str]:
 
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
+
+
+NO_SCORE = (Form.MISSING, Form.ABSTAINED, Form.FAILED)

@@ -11,7 +11,7 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import folded
 from agreement.readers.limits import MOST_CELLS, require_at_most
 from agreement.readers.long_rows import LongRows
-from agreement.readers.scores.cells import Form, score_texts
+from agreement.readers.scores.cells import NO_SCORE, score_texts
 
 _MOST_LABELS = 1000
 
@@ -40,7 +40,7 @@ def a_criterion_for_each_label(rows: LongRows, separator: str, findings: Finding
     score = rows.fields["score"]
     texts = score_texts(score)
     is_none = np.array([folded(text) == "none" for text in texts.text], dtype=bool)
-    answered = ~np.isin(texts.form, (Form.MISSING, Form.ABSTAINED, Form.FAILED)) | is_none
+    answered = ~np.isin(texts.form, NO_SCORE) | is_none
     held = [
         _labels(text, separator) if ok else frozenset() for text, ok in zip(texts.text, answered, strict=True)
     ]

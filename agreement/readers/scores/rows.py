@@ -1,25 +1,27 @@
 """Scores for every row: each criterion's scale, the reasons for missing scores, and the bad cells."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Answer, Bools, Fault, Floats, Guess, Ints, counted, listed, suggestion
+from agreement.core import Bools, Fault, Floats, Guess, Ints, counted, listed
 from agreement.matrix import Scale
-from agreement.readers.column import BLANK, Column, constant, from_cells, stacked
-from agreement.readers.findings import Findings, Question
-from agreement.readers.headers import flag, looks_like_failure, matching_names
+from agreement.readers.column import Column, constant, overwritten
+from agreement.readers.findings import YES, Answers, Findings, ask, question
+from agreement.readers.headers import flag, looks_like_failure
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.scores.cells import REASONS, Form, ScoreTexts, score_texts
-from agreement.readers.scores.codes import USUAL_CODES
+from agreement.readers.scores.declared_scale import declared_scales
 from agreement.readers.scores.inferred_scale import scale_guess
+from agreement.readers.scores.missing import USUAL_CODES
 from agreement.readers.scores.multi_label import likely_separator
 from agreement.readers.scores.values import read_values
 
@@ -45,22 +47,31 @@ class Scores:
     scales: Mapping[str, Scale]
 
 
-def read_scores(rows: LongRows, maximum: Floats | None, options: Options, findings: Findings) -> Scores:
-    """Read every score cell. `maximum` is each row's highest possible score, NaN where none is stated."""
-    column, criterion = rows.fields["score"], rows.fields.get("criterion")
-    names = [""] if criterion is None else list(criterion.texts())
-    declared = _declared_scales(rows, names, options, findings)
-    texts = score_texts(column)
-    top = np.full(len(names), np.nan)
-    if maximum is not None:
-        np.fmax.at(top, np.zeros(len(rows), dtype=int) if criterion is None else criterion.codes, maximum)
+def read_scores(
+    rows: LongRows, maximum: Floats | None, own: Mapping[str, Scale], options: Options, findings: Findings
+) -> Scores:
+    """Read every score cell. `maximum` is each row's highest possible score, NaN where none is stated.
 
-    value = np.empty(len(rows))
-    form = np.full(len(rows), Form.MISSING, dtype=np.int8)
-    problem = np.full(len(rows), -1, dtype=np.int32)
-    problems: list[tuple[str, str]] = []
-    scales: dict[str, Scale] = {}
-    for members, where in _read_alike(column, criterion, declared, top):
+    A judge with a scale in `own` is read on that, and has no say in the criteria's scales.
+    """
+    column, criterion, rater = rows.fields["score"], rows.fields.get("criterion"), rows.fields["rater"]
+    names = [""] if criterion is None else list(criterion.texts())
+    declared = [*declared_scales(rows, names, options, findings), *own.values()]
+    # Each row's place in `declared`.
+    owner = of_criterion = np.zeros(len(rows), dtype=np.int8) if criterion is None else criterion.codes
+    if own:
+        judge = pd.Index(list(own)).get_indexer(pd.Index(rater.texts()))[rater.codes]
+        owner = np.where(judge < 0, owner, len(names) + judge)
+        maximum = None if maximum is None else np.where(judge < 0, maximum, np.nan)
+        # A criterion that only such a judge scored has no other scale to go by.
+        for code in np.setdiff1d(of_criterion, owner):
+            declared[code] = declared[code] or declared[owner[np.argmax(of_criterion == code)]]
+    texts, top = score_texts(column), np.full(len(declared), np.nan)
+    if maximum is not None:
+        np.fmax.at(top, owner, maximum)
+    value, form, problem = np.empty(len(rows)), np.empty(len(rows), np.int8), np.full(len(rows), -1, np.int32)
+    problems, scales = list[tuple[str, str]](), dict[str, Scale]()
+    for members, where in _read_alike(column, owner, declared, top):
         codes = column.codes[where].astype(np.intp)
         counts = np.bincount(codes + 1, minlength=column.size + 1)[1:]
         used = np.flatnonzero(counts)
@@ -71,16 +82,21 @@ def read_scores(rows: LongRows, maximum: Floats | None, options: Options, findin
             numbered = np.where(read.problem < 0, -1, read.problem + len(problems))
             problem[where] = _by_code(numbered, used, column.size, -1)[codes]
             problems += read.problems
-        scales |= dict.fromkeys((names[member] for member in members), read.scale)
-
+        scales |= {names[member]: read.scale for member in members if member < len(names)}
     bad = problem >= 0
-    inferred = {name: scales[name] for name, one in zip(names, declared, strict=True) if one is None}
-    _try_scales(rows, inferred, value, options, findings)
+    inferred = {name: scales[name] for name, scale in zip(names, declared, strict=False) if scale is None}
+    _ask_about_scales(
+        rater,
+        owner,
+        {code: scales[name] for code, name in enumerate(names) if name in inferred},
+        value,
+        options,
+    )
     fixes = np.array([*(fix for _, fix in problems), ""], dtype=object)
     for fix in dict.fromkeys(fixes[:-1]):
         marked = np.flatnonzero((fixes == fix)[problem])
         answers = _code_answers(column.take(marked))
-        findings.bad_rows(marked, lambda row, own=answers: _fault(rows, row, *problems[problem[row]], own))  # type: ignore[misc]
+        findings.bad_rows(marked, partial(_fault, rows, lambda row: problems[problem[row]], answers))
     if maximum is not None:
         bad |= _over_maximum(rows, texts, value, maximum, findings)
     _note_scales(inferred, len(inferred) == len(names) and not options.scale, findings)
@@ -96,61 +112,15 @@ def _by_code(entries: NDArray[Any], codes: Ints, size: int, blank: float) -> NDA
     return table
 
 
-def _declared_scales(
-    rows: LongRows, names: list[str], options: Options, findings: Findings
-) -> list[Scale | None]:
-    """What the user declared comes first, then the format, then an ordered Categorical."""
-    if isinstance(options.scale, Scale):
-        return [options.scale] * len(names)
-    scales: dict[str, Scale | None] = dict.fromkeys(names, _categorical_scale(rows.fields["score"], findings))
-    implied = [table.format.scale for table in rows.tables if table.format.scale is not None]
-    for one in implied:
-        scales |= dict.fromkeys(names, one) if isinstance(one, Scale) else one
-    if any(one != implied[0] for one in implied):
-        scales |= _unsettled(implied, names)
-    for wanted, scale in sorted((options.scale or {}).items(), key=lambda entry: "*" not in entry[0]):
-        matches = [wanted] if wanted in scales else matching_names(wanted, names)
-        if not matches and names == [""]:
-            findings.fault(f"a scale is given for {wanted!r}, but there are no criteria", "Give one scale.")
-        elif not matches:
-            findings.fault(
-                f"a scale is given for {wanted!r}, which is no criterion", suggestion(wanted, names)
-            )
-        scales |= dict.fromkeys(matches, scale)
-    return [scales[name] for name in names]
-
-
-def _unsettled(implied: list[Scale | Mapping[str, Scale]], names: list[str]) -> dict[str, None]:
-    """Where files imply different scales for a criterion, it is inferred from them all."""
-    return {
-        name: None
-        for name in names
-        if len({one if isinstance(one, Scale) else one.get(name) for one in implied} - {None}) > 1
-    }
-
-
-def _categorical_scale(column: Column, findings: Findings) -> Scale | None:
-    if len(column.order) < 2:
-        return None
-    texts = score_texts(from_cells(column.order))
-    rising = (texts.form == Form.NUMBER).all() and (np.diff(texts.number) > 0).all()
-    if (texts.form == Form.NUMBER).all() and not rising:
-        return None
-    scale = Scale.ordinal(texts.number.tolist() if rising else column.order)
-    findings.note("categorical-scale", f"The scale {scale} comes from the ordered categories.")
-    return scale
-
-
 def _read_alike(
-    column: Column, criterion: Column | None, declared: list[Scale | None], top: Floats
-) -> Iterator[tuple[list[int], Ints | slice]]:
+    column: Column, owner: Ints, declared: list[Scale | None], top: Floats
+) -> Iterable[tuple[list[int], Ints | slice]]:
     """Group the criteria that read alike, with their rows: a rubric may have tens of thousands."""
-    if criterion is None or (declared[0] is not None and all(one is declared[0] for one in declared)):
-        yield list(range(len(declared))), slice(None)
-        return
-    pairs = np.sort(pd.unique(criterion.codes.astype(np.int64) * (column.size + 1) + column.codes + 1))
-    owner, code = np.divmod(pairs, column.size + 1)
-    starts = np.searchsorted(owner, np.arange(len(declared) + 1))
+    if len(declared) == 1 or (declared[0] is not None and all(scale is declared[0] for scale in declared)):
+        return [(list(range(len(declared))), slice(None))]
+    pairs = np.sort(pd.unique(owner.astype(np.int64) * (column.size + 1) + column.codes + 1))
+    owners, code = np.divmod(pairs, column.size + 1)
+    starts = np.searchsorted(owners, np.arange(len(declared) + 1))
     groups = defaultdict(list)
     for index, scale in enumerate(declared):
         seen = None if scale else code[starts[index] : starts[index + 1]].tobytes()
@@ -158,28 +128,63 @@ def _read_alike(
     group = np.empty(len(declared), dtype=np.int32)
     for number, members in enumerate(groups.values()):
         group[members] = number
-    row_group = group[criterion.codes]
-    where = np.split(np.argsort(row_group, kind="stable"), np.cumsum(np.bincount(row_group))[:-1])
-    yield from zip(groups.values(), where, strict=True)
+    sizes = np.bincount(row_group := group[owner], minlength=len(groups))
+    return zip(
+        groups.values(), np.split(np.argsort(row_group, kind="stable"), np.cumsum(sizes)[:-1]), strict=True
+    )
 
 
-def _code_answers(refused: Column) -> tuple[Answer, ...]:
+def _fault(rows: LongRows, describe: Callable[[int], tuple[str, str]], answers: Answers, row: int) -> Fault:
+    score, item, rater = (rows.fields[key].cell(row) for key in ("score", "item", "rater"))
+    shown = score if len(score) <= _LONGEST_SHOWN else score[:_LONGEST_SHOWN] + "..."
+    problem, fix = describe(row)
+    problem = f"the score {shown!r} of {rater} for item {item[:_LONGEST_SHOWN]} {problem}"
+    return (
+        question("missing-code", problem, fix, answers, rows.place(row))
+        if answers
+        else Fault(problem, fix, rows.place(row))
+    )
+
+
+def _code_answers(refused: Column) -> Answers:
     """Offer a usual code, or a word for a failed call, as one that means no score."""
     texts = score_texts(refused)
     is_usual = np.isin(np.abs(texts.number), USUAL_CODES) | (texts.number == -1)
     codes = [
         text for text, usual in zip(texts.text, is_usual, strict=True) if usual or looks_like_failure(text)
     ]
-    return (Answer(f"{listed(codes, 4)} means no score", {"missing": codes}),) if codes else ()
+    return {f"{listed(codes, 4)} means no score": {"missing": codes}} if codes else {}
 
 
-def _fault(rows: LongRows, row: int, problem: str, fix: str, answers: tuple[Answer, ...] = ()) -> Fault:
-    score, item, rater = (rows.fields[key].cell(row) for key in ("score", "item", "rater"))
-    shown = score if len(score) <= _LONGEST_SHOWN else score[:_LONGEST_SHOWN] + "..."
-    problem = f"the score {shown!r} of {rater} for item {item[:_LONGEST_SHOWN]} {problem}"
-    if answers:
-        return Question(problem, fix, rows.place(row), answers=answers, code="missing-code")
-    return Fault(problem, fix, rows.place(row))
+def _ask_about_scales(
+    rater: Column, owner: Ints, inferred: Mapping[int, Scale], value: Floats, options: Options
+) -> None:
+    """Ask about levels that may be lists of labels, and about a -1 that most raters never give."""
+    for scale in dict.fromkeys(inferred.values()):
+        if (
+            scale.has_words
+            and options.multi_label is None
+            and (found := likely_separator(list(map(str, scale.levels))))
+        ):
+            ask(
+                "multi-label",
+                f"is it right that each cell holds one label? {found[1][:_LONGEST_SHOWN]!r} seems to list several",
+                f"If not, give {flag('multi_label')} {found[0]!r}, and each label is a criterion."
+                + for_programs(" If so, give ''."),
+                {"No, cells list several labels": {"multi_label": found[0]}, YES: {"multi_label": ""}},
+            )
+        if (scale.low, scale.high) != (-1, 1):
+            continue
+        on_it = np.isfinite(value) & np.isin(owner, [code for code in inferred if inferred[code] == scale])
+        users = rater.take(on_it & (value == -1))
+        if 3 <= len(users) == (value[on_it] < 0).sum() and users.size <= rater.take(on_it).size / 2:
+            ask(
+                "missing-code",
+                f"is it right that the scale is {scale}? Only {listed(users.texts())} ever gave -1, "
+                f"{len(users):,} times",
+                f"If it is a code for no score, name it with {flag('missing')}. If not, declare {flag('scale')}.",
+                {"No, -1 means no score": {"missing": ["-1"]}, YES: {"scale": str(scale)}},
+            )
 
 
 def _over_maximum(
@@ -200,62 +205,24 @@ def _over_maximum(
         )
     bad: Bools = (over & ~tolerated) | other_base
 
-    def describe(row: int) -> Fault:
+    def describe(row: int) -> tuple[str, str]:
         problem = f"is {'above' if over[row] else 'not out of'} the item's maximum of {maximum[row]:g}"
-        return _fault(rows, row, problem, "Correct the score or the maximum.")
+        return problem, "Correct the score or the maximum."
 
-    findings.bad_rows(np.flatnonzero(bad), describe)
+    findings.bad_rows(np.flatnonzero(bad), partial(_fault, rows, describe, {}))
     return bad
 
 
 def _reasons(rows: LongRows, form: Ints, missing: Bools) -> Column:
     """A reason column speaks first, then the words in the score cell."""
-    if not missing.any():
-        return constant("", len(rows))
-    given = rows.fields["reason"] if "reason" in rows.fields else constant("", len(rows))
-    both = stacked([given, from_cells(REASONS.values())])
-    codes = both.codes[: len(rows)].copy()
-    for special, code in zip(REASONS, both.codes[len(rows) :], strict=True):
-        codes[(form == special) & (codes == BLANK)] = code
-    return Column(np.where(missing, codes, BLANK), both.values).take(slice(None))
-
-
-def _try_scales(
-    rows: LongRows, inferred: Mapping[str, Scale], value: Floats, options: Options, findings: Findings
-) -> None:
-    """Ask about levels that may be lists of labels, and about a -1 that most raters never give."""
-    criterion, rater = rows.fields.get("criterion"), rows.fields["rater"]
-    for scale in set(inferred.values()):
-        if scale.has_words and options.multi_label is None:
-            if found := likely_separator(list(map(str, scale.levels))):
-                findings.doubt(
-                    "multi-label",
-                    Guess("each cell holds one label", "", "multi_label", ""),
-                    f"{found[1][:_LONGEST_SHOWN]!r} seems to list several",
-                    f"If so, give {flag('multi_label')} {found[0]!r}, and each label is a criterion."
-                    + for_programs(" If not, give ''."),
-                    [Answer("No, cells list several labels", {"multi_label": found[0]})],
-                )
-        elif (scale.low, scale.high) == (-1, 1):
-            on_it = np.isfinite(value)
-            if criterion is not None:
-                on_it &= criterion.rows_with(
-                    np.array([inferred.get(name) == scale for name in criterion.texts()])
-                )
-            users = rater.take(on_it & (value == -1))
-            if (
-                len(users) >= 3
-                and users.size <= rater.take(on_it).size / 2
-                and (value[on_it] < 0).sum() == len(users)
-            ):
-                findings.doubt(
-                    "missing-code",
-                    Guess(f"the scale is {scale}", "", "scale", str(scale)),
-                    f"Only {listed(users.texts())} ever gave -1, {len(users):,} times",
-                    f"If it is a code for no score, name it with {flag('missing')}. If not, declare {flag('scale')}.",
-                    [Answer("No, -1 means no score", {"missing": ["-1"]})],
-                )
-    findings.stop_to_ask()
+    reason = (
+        overwritten(rows.fields["reason"], ~missing, "")
+        if "reason" in rows.fields
+        else constant("", len(rows))
+    )
+    for special, text in REASONS.items():
+        reason = overwritten(reason, missing & (form == special) & ~reason.filled, text)
+    return reason
 
 
 def _note_scales(inferred: Mapping[str, Scale], are_all: bool, findings: Findings) -> None:

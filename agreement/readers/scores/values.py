@@ -9,11 +9,10 @@ import numpy as np
 from agreement.core import Bools, Floats, Ints, RatingsError, listed
 from agreement.matrix import Scale, nearest_level, on_scale
 from agreement.readers.headers import flag, folded
-from agreement.readers.scores.cells import NUMERIC, Form, ScoreTexts, yes_or_no
-from agreement.readers.scores.codes import islands
+from agreement.readers.scores.cells import NO_SCORE, NUMERIC, Form, ScoreTexts, yes_or_no
 from agreement.readers.scores.inferred_scale import numeric_scale, strays
+from agreement.readers.scores.missing import islands
 
-_NO_SCORE = (Form.MISSING, Form.ABSTAINED, Form.FAILED)
 _DATE_SERIALS = (36526, 55000)  # the years 2000 to 2050, as a spreadsheet counts days
 _MOST_LABELS = 1000
 # Beyond this a float cannot tell whole numbers apart, and squares of squares soon overflow.
@@ -48,9 +47,8 @@ def read_values(texts: ScoreTexts, counts: Ints, scale: Scale | None, top: float
         return _on_words(texts, scale) if scale.has_words else _on_numbers(texts, counts, scale, top)
     words, numbers = texts.form == Form.WORD, np.isin(texts.form, NUMERIC)
     yes_no = texts.form == Form.YES_NO
-    if any(
-        re.fullmatch(r"\d?\++|\+/?-|±", text) for text in texts.text[words]
-    ):  # beside a plus, a minus is a level
+    # Beside a plus, a minus is a level.
+    if any(re.fullmatch(r"\d?\++|\+/?-|±", text) for text in texts.text[words]):
         words = words | np.array([set(label_key(text)) == {"-"} for text in texts.text])
     if words.any() and counts[words | yes_no].sum() > counts[numbers].sum():
         return _infer_words(texts, counts, words | yes_no)
@@ -80,8 +78,10 @@ def _infer_words(texts: ScoreTexts, counts: Ints, words: Bools) -> ScoreValues:
         rare = words & (counts * 10 <= counts[common]) & (counts <= 3)
         rare[rare] = [_is_typo(label_key(text), label_key(texts.text[common])) for text in texts.text[rare]]
         result.refuse(rare, f"may be {texts.text[common]!r} misspelt", f"Correct it, or {_declare()}.")
-    if result.problems:  # what was refused is no level, even when its rows are skipped
-        return _without_unused_levels(result)
+    used = np.unique(result.value[np.isfinite(result.value)])
+    if result.problems and len(used) > 1:  # what was refused is no level, even when its rows are skipped
+        result.scale = Scale.nominal([result.scale.levels[int(index)] for index in used])
+        result.value = np.where(np.isfinite(result.value), np.searchsorted(used, result.value), np.nan)
     return result
 
 
@@ -97,14 +97,6 @@ def _is_typo(rare: str, common: str) -> bool:
         {word, *(word[:i] + word[i + 1 :] for i in range(len(word)))} for word in (rare[:50], common[:50])
     ]
     return bool(shortened[0] & shortened[1]) and (rare[0] == common[0] or len(rare) < len(common))
-
-
-def _without_unused_levels(result: ScoreValues) -> ScoreValues:
-    used = np.unique(result.value[np.isfinite(result.value)])
-    if len(used) > 1:
-        result.scale = Scale.nominal([result.scale.levels[int(index)] for index in used])
-        result.value = np.where(np.isfinite(result.value), np.searchsorted(used, result.value), np.nan)
-    return result
 
 
 def _on_words(texts: ScoreTexts, scale: Scale) -> ScoreValues:
@@ -125,7 +117,7 @@ def _on_words(texts: ScoreTexts, scale: Scale) -> ScoreValues:
             found = position_of_answer.get(int(texts.number[index]))
             result.form[index] = Form.WORD
         result.value[index] = np.nan if found is None else found
-    unread = np.isnan(result.value) & ~np.isin(result.form, _NO_SCORE)
+    unread = np.isnan(result.value) & ~np.isin(result.form, NO_SCORE)
     result.refuse(unread & (texts.form == Form.DATE), *_DATE)
     result.refuse(unread, f"is not one of {listed(levels)}", f"Correct it, or {_declare()} to include it.")
     return result

@@ -18,8 +18,7 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import is_usual
 from agreement.readers.limits import MOST_CELLS, require_at_most, require_size
 from agreement.readers.options import Options
-from agreement.readers.sources.grid import tidied
-from agreement.readers.sources.header_rows import TOP_ROWS, find_header
+from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
 from agreement.readers.table import Table
 
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the comma loses, since it may be a decimal mark

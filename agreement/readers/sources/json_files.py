@@ -12,7 +12,7 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, is_usual, looks_like_rater
 from agreement.readers.limits import MOST_NESTING, require_at_most
 from agreement.readers.options import Options
-from agreement.readers.sources.records import Records, lists_objects, lists_ratings, which_list
+from agreement.readers.sources.records import Records, ask_which_list, lists_objects, lists_ratings
 from agreement.readers.table import Format
 
 
@@ -129,7 +129,7 @@ def _in_document(document: Any, empty: Records, options: Options, findings: Find
             document = document[lists[0]]
         elif len(lists) > 1 and not has_fields:
             lists.sort(key=lambda key: (lists_ratings(document[key]), len(document[key])), reverse=True)
-            raise which_list(lists, empty.origin)
+            ask_which_list(lists, empty.origin)
         elif all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
             document = [list(document), *map(list, zip(*values, strict=True))]
         elif all(isinstance(value, dict) for value in values):

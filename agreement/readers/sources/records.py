@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agreement.core import Answer, RatingsError, listed, suggestion
+from agreement.core import RatingsError, listed, suggestion
 from agreement.readers.column import cell_text, from_cells, stripped
-from agreement.readers.findings import wrong_file
+from agreement.readers.findings import ask, wrong_file
 from agreement.readers.headers import (
     bare,
     expanded,
@@ -183,14 +183,7 @@ def require_declared_list(records: Records, options: Options) -> None:
         for key, value in first.items()
     )
     if lists and not has_scores:
-        raise which_list(lists, records.origin)
-
-
-def which_list(lists: list[str], origin: str) -> RatingsError:
-    answers = [Answer(f"The entries of {key}", {"records": key}) for key in lists]
-    return RatingsError.question(
-        f"which list holds the ratings: {listed(lists)}?", f"Name it with {flag('records')}.", origin, answers
-    )
+        ask_which_list(lists, records.origin)
 
 
 def lists_ratings(value: Any) -> bool:
@@ -249,3 +242,14 @@ def number_in(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if math.isfinite(number) and not isinstance(value, bool) else None
+
+
+def ask_which_list(lists: list[str], origin: str) -> None:
+    answers = {f"The entries of {key}": {"records": key} for key in lists}
+    ask(
+        "records",
+        f"which list holds the ratings: {listed(lists)}?",
+        f"Name it with {flag('records')}.",
+        answers,
+        origin,
+    )

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agreement.core import Answer, Bools, Guess, RatingsError, Stored, counted, listed, suggestion
+from agreement.core import Bools, Guess, RatingsError, Stored, counted, listed, suggestion
 from agreement.readers.column import from_cells, trimmed
-from agreement.readers.findings import Findings, wrong_file
+from agreement.readers.findings import Findings, ask, wrong_file
 from agreement.readers.headers import (
     all_matching,
     bare,
@@ -27,15 +27,13 @@ from agreement.readers.headers import (
 )
 from agreement.readers.limits import MOST_BYTES, require_at_most, require_size
 from agreement.readers.options import OPTIONAL, Options
-from agreement.readers.sources.grid import tidied
-from agreement.readers.sources.header_rows import TOP_ROWS, find_header
+from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
 from agreement.readers.sources.sheet_markup import Markup, inspect_workbook
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns
 
 # A grader's workbook. A later layout gets another name, so the sheet's name is the format's version.
 GRADING_SHEET, ABOUT_SHEET = f"Grading v{Stored.GRADING.version}", "About"
-
 _NOT_A_RATER = re.compile(
     r"^(sheet|tabelle|feuil|hoja|blad|foglio)|(^|[^a-z])(copy|backup|old|new|raw|clean|draft|template|example"
     r"|pilot|round|part|summary|final|v\d+)([^a-z]|$)|\(\d+\)$|^[\d\W]+$",
@@ -231,11 +229,12 @@ def _sheets_with_ratings(grids: dict[str, _Sheet], origin: str, options: Options
     )
     if len(headers) == 1 or one_each:
         return list(headers)
-    every = Answer("All of these", {"sheet": list(headers or grids)})
-    single = [Answer(f"Only {title}", {"sheet": [title]}) for title in headers or grids]
-    raise RatingsError.question(
+    every = {"All of these": {"sheet": list(headers or grids)}}
+    single = {f"Only {title}": {"sheet": [title]} for title in headers or grids}
+    return ask(
+        "which-sheets",
         f"which sheets hold the ratings: {listed(headers or grids)}?",
         f"Name them with {flag('sheet')}, or give '*' for all, as when each rater or criterion has a sheet.",
+        every | single if len(set(headers.values())) == 1 else single | every,
         origin,
-        [every, *single] if len(set(headers.values())) == 1 else [*single, every],
     )

@@ -14,7 +14,7 @@ import pandas as pd
 from agreement.core import RatingsError, counted, listed
 from agreement.readers.column import Column, cell_text, from_cells
 from agreement.readers.findings import Findings, wrong_file
-from agreement.readers.headers import all_matching, bare, expanded, usual_keyword
+from agreement.readers.headers import all_matching, bare, usual_keyword
 from agreement.readers.limits import require_size
 from agreement.readers.options import Options
 from agreement.readers.scores import Form, score_texts
@@ -108,7 +108,7 @@ def _naming_columns(labels: Mapping[str, Mapping[str, str]], options: Options) -
         and list(labels.values()).count(labels[header]) == 1
     }
     scores = [*options.score_columns, *options.named_raters]
-    return (usual - all_matching(expanded(scores, headers), headers)) | all_matching(named, headers)
+    return (usual - all_matching(scores, headers)) | all_matching(named, headers)
 
 
 def _renumbered(labels: Mapping[str, str], codes: Iterable[str]) -> dict[str, str]:

@@ -1,12 +1,11 @@
 """A table's layout to one rating a row, with its ids, roles, repeats and attributes."""
 
-from .anonymous import numbered as numbered
-from .anonymous import with_anonymous_panel as with_anonymous_panel
 from .attributes import item_cases as item_cases
-from .attributes import n_groups as n_groups
 from .attributes import row_maxima as row_maxima
 from .attributes import unit_attributes as unit_attributes
-from .cluster import cluster_of as cluster_of
+from .design import cluster_of as cluster_of
+from .design import with_read_order as with_read_order
+from .design import with_weights as with_weights
 from .ids import as_ids as as_ids
 from .ids import as_named as as_named
 from .ids import one_spelling as one_spelling
@@ -14,10 +13,10 @@ from .ids import warn_of_lone_raters as warn_of_lone_raters
 from .ids import warn_of_similar_raters as warn_of_similar_raters
 from .ids import warn_of_similar_values as warn_of_similar_values
 from .ids import warn_of_twin_items as warn_of_twin_items
-from .read_order import with_read_order as with_read_order
 from .repeats import settle_duplicates as settle_duplicates
 from .repeats import with_runs as with_runs
 from .roles import assign_roles as assign_roles
+from .roles import numbered as numbered
+from .roles import with_anonymous_panel as with_anonymous_panel
 from .score_columns import guess_score_columns as guess_score_columns
 from .score_columns import holds_scores as holds_scores
-from .weights import with_weights as with_weights

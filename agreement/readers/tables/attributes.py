@@ -4,11 +4,9 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from agreement.core import Bools, Fault, Floats, Ints, listed
-from agreement.matrix import Parts
 from agreement.readers.column import Column, by_group
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, flag, is_usual
@@ -33,7 +31,7 @@ def item_cases(rows: LongRows, scored: Bools, findings: Findings) -> Column:
     """Return each row's case. It may be blank in some of an item's rows, as in a judge's file."""
     item, case = rows.fields["item"], rows.fields["case"]
     code, others = by_group(case, item.codes, item.size)
-    for row in others[np.unique(item.codes[others], return_index=True)[1]][:20]:
+    for row in _examples(others, item.codes):
         findings.fault(
             f"item {item.cell(row)} is in the case {case.cell(row)!r} here and in "
             f"{case.texts()[code[item.codes[row]]]!r} earlier",
@@ -50,28 +48,44 @@ def item_cases(rows: LongRows, scored: Bools, findings: Findings) -> Column:
     return filled.take(slice(None))
 
 
-def row_maxima(rows: LongRows, unit: Ints, findings: Findings) -> Floats:
+def row_maxima(rows: LongRows, findings: Findings) -> Floats:
     """Return the maximum of each row's unit, NaN where none is stated."""
-    column = rows.fields["max_score"]
-    texts = score_texts(column)
-    good = (
-        ((texts.form == Form.NUMBER) | (texts.form == Form.COMMA)) & (texts.number > 0) & (texts.number < 1e9)
-    )
-    for row in np.flatnonzero(column.rows_with(~good & (texts.form != Form.MISSING)))[:20]:
-        problem = f"the maximum {column.cell(row)!r} is not a positive number"
-        fix = "Correct it, or if the column holds something else, do not take it for the maximum."
-        findings.fault(problem, fix, rows.place(row, rows.headers.get("max_score")))
-    numbers = column.renamed([repr(float(x)) if ok else "" for x, ok in zip(texts.number, good, strict=True)])
-    code, others = by_group(numbers, unit, int(unit.max()) + 1)
-    maxima = np.append(numbers.texts().astype(float), np.nan)[code][unit]
-    for row in others[:20]:
+    header, unit = rows.headers.get("max_score", "max_score"), rows.units[0]
+    return item_numbers("maximum", header, rows.fields["max_score"], unit, rows, findings)[unit]
+
+
+def item_numbers(
+    what: str, header: str, column: Column, group: Ints, rows: LongRows, findings: Findings
+) -> Floats:
+    """Return the one "maximum" or "weight" of each group of rows, NaN where it has none."""
+    texts, item = score_texts(column), rows.fields["item"]
+    in_range = texts.number >= 0 if what == "weight" else (texts.number > 0) & (texts.number < 1e9)
+    good = np.isin(texts.form, (Form.NUMBER, Form.COMMA)) & in_range
+    for row in _examples(np.flatnonzero(column.rows_with(~good & (texts.form != Form.MISSING))), group):
         findings.fault(
-            f"item {rows.fields['item'].cell(row)} has the maximum {column.cell(row)} here and "
-            f"{maxima[row]:g} earlier",
-            "Give each item one maximum.",
-            rows.place(row),
+            f"the {what} {column.cell(row)[:60]!r} of item {item.cell(row)} in {header!r} is "
+            + ("no finite number of 0 or more" if what == "weight" else "not a positive number"),
+            f"Correct it, or if the column holds something else, do not take it for the {what}.",
+            rows.place(row, header),
         )
-    return maxima
+    numbers = column.renamed(
+        [repr(float(number)) if ok else "" for number, ok in zip(texts.number, good, strict=True)]
+    )
+    code, others = by_group(numbers, group, int(group.max()) + 1)
+    values: Floats = np.append(numbers.texts().astype(float), np.nan)[code]
+    for row in _examples(others, group):
+        findings.fault(
+            f"item {item.cell(row)} has the {what} {column.cell(row)} here and "
+            f"{values[group[row]]:.15g} earlier in {header!r}",
+            f"Give each item one {what}.",
+            rows.place(row, header),
+        )
+    return values
+
+
+def _examples(rows: Ints, group: Ints) -> Ints:
+    """Take one row from each of the first few groups."""
+    return rows[np.unique(group[rows], return_index=True)[1]][:20]
 
 
 def unit_attributes(
@@ -133,7 +147,3 @@ def _numbers(column: Column) -> Floats | None:
         return None
     texts = score_texts(column)
     return None if (texts.form == Form.GROUPED).any() else texts.number
-
-
-def n_groups(parts: Parts, attribute: str) -> int:
-    return pd.Series(parts.attributes[attribute]).replace("", None).nunique()

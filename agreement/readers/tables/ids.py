@@ -77,39 +77,34 @@ def one_spelling(column: Column, what: str, findings: Findings, *, is_guess: boo
         keys = pc.replace_substring_regex(pc.utf8_normalize(keys, "NFKC"), r"\s+", " ")
     if len(keys.unique()) == column.size:
         return column
-    texts, counts, key = column.texts(), column.counts(), keys.to_pylist()
-    best = {key[index]: texts[index] for index in np.argsort(-counts, kind="stable")[::-1]}
-    changed = [index for index, text in enumerate(texts) if best[key[index]] != text]
-    findings.note(
-        "respelled",
-        f"In {counted(int(counts[changed].sum()), 'row')} the {what} was spelled another way: "
-        f"{listed((f'{texts[index]!r} is {best[key[index]]!r}' for index in changed), 5)}.",
-    )
-    if is_guess:
-        _record_matches({texts[index]: best[key[index]] for index in changed}, findings)
-    return column.renamed([best[one] for one in key])
+    texts, key = column.texts(), keys.to_pylist()
+    best = {key[index]: texts[index] for index in np.argsort(-column.counts(), kind="stable")[::-1]}
+    return _respelled(column, [best[name] for name in key], what, findings, is_guess)
 
 
-def as_named(column: Column, wanted: Iterable[str], findings: Findings) -> Column:
+def as_named(column: Column, wanted: Iterable[str], what: str, findings: Findings) -> Column:
     """Spell names as the user did, so that the name that read a judge also finds it later."""
     names = list(column.texts())
-    spelling = {}
-    for name in expanded(wanted, names):
-        if "*" not in name and len(found := matching_names(name, names)) == 1 and found != [name]:
-            spelling[found[0]] = name
-    if not spelling:
-        return column
-    findings.note(
-        "spelled-as-named",
-        f"Spelled as named: {listed(f'{old!r} is {new!r}' for old, new in spelling.items())}.",
+    spelling = {
+        found[0]: name
+        for name in expanded(wanted, names)
+        if "*" not in name and len(found := matching_names(name, names)) == 1 and found != [name]
+    }
+    return (
+        _respelled(column, [spelling.get(name, name) for name in names], what, findings, True)
+        if spelling
+        else column
     )
-    _record_matches(spelling, findings)
-    return column.renamed([spelling.get(name, name) for name in names])
 
 
-def _record_matches(spelling: dict[str, str], findings: Findings) -> None:
-    claim = listed((f"{old!r} is {new!r}" for old, new in spelling.items()), 5)
-    findings.guess(Guess(claim, "the same but for case, spaces or punctuation", "rename", spelling))
+def _respelled(column: Column, texts: list[str], what: str, findings: Findings, is_guess: bool) -> Column:
+    spelling = {old: new for old, new in zip(column.texts(), texts, strict=True) if old != new}
+    shown = listed((f"{old!r} is {new!r}" for old, new in spelling.items()), 5)
+    n_rows = int(column.counts()[column.texts() != texts].sum())
+    findings.note("respelled", f"In {counted(n_rows, 'row')} the {what} was spelled another way: {shown}.")
+    if is_guess:
+        findings.guess(Guess(shown, "the same but for case, spaces or punctuation", "rename", spelling))
+    return column.renamed(texts)
 
 
 def warn_of_similar_values(column: Column, what: str, findings: Findings) -> None:

@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Answer, Bools, Fault, Floats, Guess, Ints, counted
-from agreement.readers.column import NOT_AVAILABLE, Column, by_group, combined, from_cells, stacked
-from agreement.readers.findings import Findings
+from agreement.core import Bools, Fault, Floats, Guess, Ints, counted
+from agreement.readers.column import NOT_AVAILABLE, Column, combined, from_cells, stacked, varies
+from agreement.readers.findings import Answers, Findings, question
 from agreement.readers.headers import flag
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
 
-_POLICIES = (
-    Answer("Keep the first score", {"duplicates": "first"}),
-    Answer("Keep the last score", {"duplicates": "last"}),
-    Answer("Keep all, as repeats", {"duplicates": "runs"}),
-)
+_POLICIES = {
+    "Keep the first score": {"duplicates": "first"},
+    "Keep the last score": {"duplicates": "last"},
+    "Keep all, as repeats": {"duplicates": "runs"},
+}
 
 
 def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
@@ -32,7 +32,7 @@ def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
     if not run.size:
         return replace(rows, fields=fields, headers=headers)
     is_guess = any("run" in layout.guessed for layout in rows.layouts)
-    if is_guess and run.filled.all() and not len(by_group(run, item.codes, item.size)[1]):
+    if is_guess and run.filled.all() and not varies(run, item.codes):
         findings.guesses = [guess for guess in findings.guesses if guess.keyword != "run"]
         findings.guess(Guess(f"the column {header} is no run", "it never varies within an item", "run", ""))
         findings.note(
@@ -98,13 +98,11 @@ def settle_duplicates(
         item, rater, score = (rows.fields[key] for key in ("item", "rater", "score"))
         earlier = int(first[cell[row]])
         on = f" on {rows.fields['criterion'].cell(row)[:60]}" if "criterion" in rows.fields else ""
-        return Fault(
+        problem = (
             f"{rater.cell(row)} scored item {item.cell(row)[:60]}{on} twice: "
-            f"{score.cell(row)[:60]!r} here and {score.cell(earlier)[:60]!r} in {rows.place(earlier)}",
-            fix,
-            rows.place(row),
-            answers=answers,
+            f"{score.cell(row)[:60]!r} here and {score.cell(earlier)[:60]!r} in {rows.place(earlier)}"
         )
+        return question("duplicates", problem, fix, answers, rows.place(row))
 
     # When skipping, a plain copy leaves the first standing. Of two different scores, neither is kept.
     disputed = np.zeros(len(first), dtype=bool)
@@ -125,7 +123,7 @@ def _any_repeat(keys: list[Column]) -> bool:
     return bool((cell[1:] == cell[:-1]).any())
 
 
-def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> tuple[str, tuple[Answer, ...]]:
+def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> tuple[str, Answers]:
     """Point to a column that tells the repeats apart, if there is one."""
     candidates = {
         **({rows.headers["case"]: rows.fields["case"]} if "case" in rows.headers else {}),
@@ -138,11 +136,11 @@ def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> tuple[str,
             return (
                 f"The column {header!r} tells them apart: add it to {flag('item')}, or name it with "
                 f"{flag('criterion')} or {flag('run')}."
-            ), (
-                Answer(f"Each {header} is another item", {"item": item}),
-                Answer(f"Each {header} is a criterion", {"criterion": header}),
-                Answer(f"Each {header} is a repeat", {"run": header}),
-            )
+            ), {
+                f"Each {header} is another item": {"item": item},
+                f"Each {header} is a criterion": {"criterion": header},
+                f"Each {header} is a repeat": {"run": header},
+            }
     policy = f'choose {flag("duplicates")} "first", "last" or "runs"'
     layout = rows.layouts[rows.table[np.argmax(later)]]
     if "order" in rows.fields and "rater" not in layout.chosen and not layout.wide:

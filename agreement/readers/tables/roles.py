@@ -1,20 +1,15 @@
-"""Who is on the panel, who is a judge, and whose scores are the reference."""
+"""Who is on the panel, who is a judge, whose scores are the reference, and whose ratings have no name."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
-from agreement.core import Answer, Guess, listed, suggestion
-from agreement.readers.column import Column, by_group
-from agreement.readers.findings import Findings
-from agreement.readers.headers import (
-    all_matching,
-    bare,
-    expanded,
-    flag,
-    is_model_name,
-    matching_names,
-)
+from agreement.core import Bools, Guess, counted, listed, suggestion
+from agreement.readers.column import Column, by_group, chosen, combined, from_cells, varies
+from agreement.readers.findings import Findings, question
+from agreement.readers.headers import all_matching, bare, expanded, flag, is_model_name, matching_names
+from agreement.readers.layout import UNNAMED_RATER
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import ROLE_KEYWORDS, Options
@@ -95,11 +90,10 @@ def assign_roles(
     )
     roles |= dict.fromkeys(models, "judge")
     findings.without_role = frozenset(unstated)
-    for header in columns:
-        if "role" not in options.jobs and bare(header) != "role":
-            evidence = "it tells humans from LLMs"
-            findings.guess(Guess(f"roles are in the column {header}", evidence, "role", header))
-            break
+    if guessed := [header for header in columns if "role" not in options.jobs and bare(header) != "role"]:
+        findings.guess(
+            Guess(f"roles are in the column {guessed[0]}", "it tells humans from LLMs", "role", guessed[0])
+        )
     for role, evidence in (
         ("panel", "no other role is given"),
         ("judge", "named like an LLM" if models else "the header of their column"),
@@ -158,20 +152,13 @@ def _role_columns(rows: LongRows, options: Options) -> dict[str, Column]:
     found = {rows.headers["role"]: rows.fields["role"]} if "role" in rows.fields else {}
     rater = rows.fields["rater"]
     for header, column in rows.others.items():
-        if not 0 < column.size <= 20:
-            continue
-        meanings = set(_meanings(header, column))
-        usual = bare(header) in _USUAL_HEADERS or bare(header) in _FLAG_HEADERS
-        known = None not in meanings
-        if not (
-            (usual and (known or "judge" in meanings))
-            or ("judge" in meanings and bool(meanings & {"human", "panel"}))
-        ):
-            continue
+        meanings = set(_meanings(header, column)) if 0 < column.size <= 20 else {None}
+        is_usual_name = bare(header) in _USUAL_HEADERS or bare(header) in _FLAG_HEADERS
+        has_roles = is_usual_name and (None not in meanings or "judge" in meanings)
         # "human" or "LLM" may also say who wrote the response. Then it follows the item, not the rater.
-        item = rows.fields["item"]
-        follows_rater = not len(by_group(column, rater.codes, rater.size)[1])
-        if follows_rater or (usual and len(by_group(column, item.codes, item.size)[1])):
+        if (has_roles or ("judge" in meanings and meanings & {"human", "panel"})) and (
+            not varies(column, rater.codes) or (is_usual_name and varies(column, rows.fields["item"].codes))
+        ):
             found[header] = column
     return found
 
@@ -201,19 +188,54 @@ def _check_against_columns(
     rater: str, role: str, is_settled: bool, said: Mapping[str, tuple[str, str]], findings: Findings
 ) -> None:
     for header, (meaning, word) in said.items():
-        ignore = [Answer(f"Ignore the column {header}", {"role": ""})]
-        if meaning == "unknown":
-            if role == "panel" and not is_settled:
-                findings.fault(
-                    f"what role is {word!r}, which {rater!r} has in the column {header!r}?",
-                    f"Write panel, judge or reference (or human or LLM) there, or name the rater with "
-                    f"{flag('panel')}, {flag('judges')} or {flag('reference')}.",
-                    answers=ignore,
-                )
-        elif role not in _ALLOWED[meaning]:
-            would_be = {"panel": "on the panel", "judge": "a judge", "reference": "the reference"}[role]
-            findings.fault(
-                f"{rater!r} would be {would_be}, but the column {header!r} says {word!r}",
-                f"Name it with {flag(_KEYWORD[_ALLOWED[meaning][0]])}, or name no roles at all.",
-                answers=ignore,
+        if meaning == "unknown" and role == "panel" and not is_settled:
+            problem = f"what role is {word!r}, which {rater!r} has in the column {header!r}?"
+            fix = (
+                "Write panel, judge or reference (or human or LLM) there, or name the rater with "
+                f"{flag('panel')}, {flag('judges')} or {flag('reference')}."
             )
+        elif meaning != "unknown" and role not in _ALLOWED[meaning]:
+            would_be = {"panel": "on the panel", "judge": "a judge", "reference": "the reference"}[role]
+            problem = f"{rater!r} would be {would_be}, but the column {header!r} says {word!r}"
+            fix = f"Name it with {flag(_KEYWORD[_ALLOWED[meaning][0]])}, or name no roles at all."
+        else:
+            continue
+        findings.faults.append(question("role", problem, fix, {f"Ignore the column {header}": {"role": ""}}))
+
+
+def numbered(rows: LongRows, nameless: Bools, findings: Findings) -> tuple[LongRows, tuple[str, ...]]:
+    """Number the marked ratings within each item. Return the rows, and all the raters that are such numbers."""
+    stated = [name for table in rows.tables for name in table.format.unnamed]
+    if not nameless.any():
+        return rows, tuple(stated)
+    unit, _ = combined(
+        *(rows.fields[key].codes for key in ("item", "criterion", "run") if key in rows.fields)
+    )
+    number = np.maximum(pd.Series(nameless).groupby(unit).cumsum().to_numpy() - 1, 0)
+    names = [f"{UNNAMED_RATER} {index + 1}" for index in range(number.max() + 1)]
+    findings.note(
+        "unnamed-raters",
+        f"No rater is named for {counted(int(nameless.sum()), 'rating')}. Those of one item are taken to be by "
+        "different, interchangeable physicians. So there is no estimate by physician, no check for an outlying one "
+        "and no interval for new raters.",
+    )
+    rater = chosen(nameless, from_cells(names).take(number), rows.fields["rater"])
+    return rows.with_fields(rater=rater), (*stated, *names)
+
+
+def with_anonymous_panel(
+    rows: LongRows, roles: Mapping[str, str], findings: Findings
+) -> tuple[LongRows, dict[str, str], tuple[str, ...]]:
+    """Number the panel's ratings in the tables declared anonymous. Judges and references keep their names."""
+    rater = rows.fields["rater"]
+    nameless = np.zeros(len(rows), dtype=bool)
+    if any(is_anonymous := [layout.anonymous for layout in rows.layouts]):
+        on_panel = rater.rows_with(np.array([roles[name] == "panel" for name in rater.texts()]))
+        nameless = on_panel & np.array(is_anonymous)[rows.table]
+        keep = ~nameless | rows.fields["score"].filled
+        rows, nameless = rows.take(keep), nameless[keep]
+    rows, unnamed = numbered(rows, nameless, findings)
+    if nameless.any():
+        roles = {name: roles.get(name, "panel") for name in rows.fields["rater"].texts()}
+        findings.guesses = [guess for guess in findings.guesses if guess.keyword != "panel"]
+    return rows, dict(roles), unnamed

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from agreement.core import Answer, RatingsError, listed
+from agreement.core import listed
 from agreement.readers.column import Column
+from agreement.readers.findings import ask
 from agreement.readers.headers import (
     all_matching,
     bare,
@@ -19,7 +20,7 @@ from agreement.readers.headers import (
     looks_like_rater,
     name_pattern,
 )
-from agreement.readers.options import Options
+from agreement.readers.options import PLURAL, Options
 from agreement.readers.scores import NUMERIC, Form, score_texts, without_codes
 from agreement.readers.table import UNNAMED, Table
 
@@ -31,7 +32,7 @@ _ABOUT_A_RATER = re.compile("name|version|model|reason|response|text|prompt|type
 def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: Options) -> list[str]:
     """Return the columns that hold scores. If they do not look alike, ask."""
     taken = {name for names in chosen.values() for name in names}
-    taken |= {name for name in all_matching(options.where, list(table.columns)) if not looks_like_rater(name)}
+    taken |= {name for name in all_matching(options.where, table.columns) if not looks_like_rater(name)}
     has_items = "item" in chosen
     levels = _declared_levels(options)
     criteria = options.scale if isinstance(options.scale, Mapping) else ()
@@ -74,7 +75,7 @@ def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: 
         ]
         found = [name for name in free if name in found or name in worded]
     if options.scale is None and not set(found) <= raters:
-        _require_alike(table, [name for name in found if bare(name) not in named], options)
+        _require_alike(table, [name for name in found if bare(name) not in named], "rater" in chosen, options)
     return found
 
 
@@ -83,10 +84,8 @@ def holds_scores(column: Column, options: Options) -> bool:
 
 
 def _declared_levels(options: Options) -> set[str]:
-    scales = options.scale.values() if isinstance(options.scale, Mapping) else [options.scale]
-    return {folded(str(level)) for scale in scales if scale for level in scale.levels} | set(
-        map(folded, [*options.recode, *options.recode.values()])
-    )
+    levels = [str(level) for scale in options.scales for level in scale.levels]
+    return set(map(folded, [*levels, *options.recode, *options.recode.values()]))
 
 
 def _describes(name: str) -> bool:
@@ -128,23 +127,25 @@ def _sharing_labels(free: dict[str, Column], raters: set[str], separator: str | 
     return [name for name in words if words[name] & used]
 
 
-def _require_alike(table: Table, names: list[str], options: Options) -> None:
+def _require_alike(table: Table, names: list[str], has_rater: bool, options: Options) -> None:
     """A column of ages or word counts must not pass for a rater."""
-    tops = {}
-    for name in names:
-        numbers = score_texts(without_codes(table.columns[name], options.missing)).number
-        if np.isfinite(numbers).any():
-            tops[name] = float(np.nanmedian(np.abs(numbers)))
-    if tops and max(tops.values()) > 4 * max(min(tops.values()), 2):
-        odd = max(tops, key=lambda name: tops[name])
+    numbers = {
+        name: score_texts(without_codes(table.columns[name], options.missing)).number for name in names
+    }
+    sizes = {
+        name: float(np.nanmedian(np.abs(own))) for name, own in numbers.items() if np.isfinite(own).any()
+    }
+    if sizes and max(sizes.values()) > 4 * max(min(sizes.values()), 2):
+        odd = max(sizes, key=lambda name: sizes[name])
         groups = {f"All but {odd}": [name for name in names if name != odd], "All": names}
-        raise RatingsError.question(
+        ask(
+            "unlike-columns",
             f"which of the columns {listed(names)} hold scores? The numbers in {odd!r} are unlike the others",
             f"Name them with {flag('raters')} or {flag('criteria')}.",
-            table.origin,
-            (
-                Answer(f"{which}, and each is one {one}", {keyword: group})
+            {
+                f"{which}, and each is one {key}": {PLURAL[key]: group}
                 for which, group in groups.items()
-                for one, keyword in (("rater", "raters"), ("criterion", "criteria"))
-            ),
+                for key in (("criterion",) if has_rater else ("rater", "criterion"))
+            },
+            table.origin,
         )

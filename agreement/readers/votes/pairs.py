@@ -1,4 +1,4 @@
-"""From rows that name their systems as shown, to items that are a question with an unordered pair."""
+"""Pairs of systems: finding their columns, and making each item a question with an unordered pair."""
 
 import re
 from dataclasses import replace
@@ -9,23 +9,28 @@ from agreement.core import Fault, RatingsError
 from agreement.matrix import (
     Pair,
     Parts,
+    Scale,
     length_attribute,
     pair_items,
+    read_votes,
     scores_as_votes,
     unit_column,
     with_winning_end,
 )
-from agreement.readers.column import by_group, chosen, combined, constant, from_cells, joined
+from agreement.readers.column import chosen, combined, constant, from_cells, joined, varies
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, flag
+from agreement.readers.headers import bare, flag, folded
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
-from agreement.readers.votes.columns import sided_headers
+from agreement.readers.table import Table
 
 _LENGTH = re.compile(r"length|(^|[^a-z])(len|words?|chars?|characters?|tokens?)([^a-z]|$)", re.IGNORECASE)
 _NOT_THE_RESPONSE = re.compile(r"prompt|input|question|query|context|max|limit", re.IGNORECASE)
 # The attribute that holds a response's question until its scores are paired.
 _QUESTION = "question of the pair"
+_SIDES = (("a", "b"), ("1", "2"), ("left", "right"), ("first", "second"))
+_QUESTION = re.compile(r"(question|query|prompt|instruction)(id|no|number)|qid")
+_QUESTION_TEXT = ("question", "query", "prompt")
 
 
 def with_pair_items(rows: LongRows, findings: Findings) -> tuple[LongRows, Pair | None]:
@@ -87,7 +92,7 @@ def _with_two_systems(rows: LongRows, headers: list[str], findings: Findings) ->
 def _by_response(rows: LongRows, header: str) -> LongRows:
     """The question is the item if several systems answer that, and otherwise the case."""
     item, system = rows.fields["item"], rows.others[header]
-    if len(by_group(system, item.codes, item.size)[1]):
+    if varies(system, item.codes):
         rows = replace(rows, others={**rows.others, _QUESTION: replace(item, kind="text")})
         return rows.with_fields(item=joined([item, system]))
     return rows
@@ -134,3 +139,37 @@ def _from_scores(parts: Parts, rows: LongRows, options: Options, findings: Findi
     attributes = dict(parts.attributes)
     question = attributes.pop(_QUESTION) if _QUESTION in attributes else unit_column(parts, "case")
     return scores_as_votes(replace(parts, attributes=attributes), system, question, length_attribute(parts))
+
+
+def sided_headers(headers: list[str]) -> list[tuple[str, str]]:
+    """Match model_a with model_b, and slot_a_provider with slot_b_provider."""
+    by_key = {bare(name): name for name in headers}
+    found = [
+        (name, by_key[other])
+        for key, name in by_key.items()
+        for one, two in _SIDES
+        for other in (
+            key.removesuffix(one) + two,
+            two + key.removeprefix(one),
+            bare(re.sub(rf"(?<=[ _.-]){one}(?=[ _.-])", two, folded(name))),
+        )
+        if other in by_key and other != key and len(other) - len(two) == len(key) - len(one)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def holds_votes(table: Table, header: str, pair: list[str], scale: object = None) -> bool:
+    """Tell whether most of a column's cells are votes. Given the user's own codes, all must be."""
+    rows = np.flatnonzero(table.columns[header].filled)[:200]
+    texts, first, second = (table.columns[name].take(rows).cells() for name in (header, *pair))
+    blank = np.full(len(rows), "", dtype=object)
+    is_vote = ~np.isnan(read_votes(texts, blank, blank, pair).lean) | (texts == first) | (texts == second)
+    if isinstance(scale, Scale) and len(rows):
+        is_vote |= np.isin(texts, [str(level) for level in scale.levels]).all()
+    return 2 * int(is_vote.sum()) > len(rows)
+
+
+def question_column(headers: list[str]) -> list[str]:
+    """Return the header that has a usual name for the question, if there is one."""
+    ids = [name for name in headers if _QUESTION.fullmatch(bare(name))]
+    return (ids or [name for name in headers if bare(name) in _QUESTION_TEXT])[:1]

@@ -12,7 +12,7 @@ from agreement.readers.headers import bare
 from agreement.readers.responses import RESPONSE_KEYS, read_responses, response_records
 from agreement.readers.sources import Records
 from agreement.readers.tables import as_ids
-from agreement.readers.votes.columns import question_column, sided_headers
+from agreement.readers.votes.pairs import question_column, sided_headers
 
 _TEXTS = ("response_a", "response_b")
 Record = dict[str, Any]

@@ -28,7 +28,7 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import flag
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
-from agreement.readers.scores import Form, score_texts
+from agreement.readers.scores import NO_SCORE, score_texts
 
 _LEANS = {2: [1, -1], 3: [1, 0, -1], 5: [2, 1, 0, -1, -2]}
 
@@ -47,7 +47,7 @@ def with_vote_words(
     votes = _by_declared_scale(
         read_votes(score.cells(), first, second, pair.systems, are_sides), rows, options
     )
-    is_absent = np.isin(score_texts(score).form, (Form.MISSING, Form.ABSTAINED, Form.FAILED))
+    is_absent = np.isin(score_texts(score).form, NO_SCORE)
     unknown = np.isnan(votes.lean) & score.rows_with(~is_absent)
     fix = f"{VOTE_WORDS} List other codes with {flag('scale')}, from the vote most for a to that most for b."
     findings.bad_rows(

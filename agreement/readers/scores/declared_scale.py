@@ -1,17 +1,19 @@
-"""Which way a scale points: the label that is the finding, and whether a high score is good or bad."""
+"""What was declared of the scales: their levels, a judge's own, the positive label, and which end is better."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import listed, suggestion
-from agreement.matrix import Parts, Scale, ends_in_positive
+from agreement.core import listed
+from agreement.matrix import Parts, Scale, ends_in_positive, is_own_scale
+from agreement.readers.column import Column, from_cells
 from agreement.readers.findings import Findings
-from agreement.readers.headers import flag, folded, matching_names
+from agreement.readers.headers import by_name, flag, folded
 from agreement.readers.keywords import Higher
+from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
-from agreement.readers.scores.cells import yes_or_no
+from agreement.readers.scores.cells import Form, score_texts, yes_or_no
 from agreement.readers.table import Table
 
 _OPPOSITE: dict[Higher, Higher] = {"better": "worse", "worse": "better"}
@@ -38,20 +40,15 @@ def _with_positives(
 ) -> tuple[Parts, set[str]]:
     """Make the positive label the higher level. Also return the criteria whose order that reversed."""
     scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
-    position = {name: _position(scales[name], label) for name, label in stated.items() if name in scales}
-    if any(scale.kind == "nominal" for scale in set(parts.scales)):
-        position = {
-            name: 0
-            for name, scale in scales.items()
-            if scale.kind == "nominal" and not scale.has_positive and ends_in_positive(scale.levels[::-1])
-        } | position
-    for wanted, label in sorted(declared.items(), key=lambda entry: ("*" not in entry[0], entry[0] != "*")):
-        matches = matching_names(wanted, list(scales))
+    position: dict[str, int | None] = {
+        name: 0
+        for name, scale in scales.items()
+        if scale.kind == "nominal" and not scale.has_positive and ends_in_positive(scale.levels[::-1])
+    }
+    position |= {name: _position(scales[name], label) for name, label in stated.items() if name in scales}
+    for matches, label in by_name("positive", declared, list(scales), "criterion", findings):
         found = {name: place for name in matches if (place := _position(scales[name], label)) is not None}
-        if not matches:
-            fix = suggestion(wanted, scales) if len(parts.criteria) else "There are none, so give one label."
-            findings.fault(f"{flag('positive')} is given for {wanted!r}, which is no criterion", fix)
-        elif not found:
+        if not found:
             labels = listed(dict.fromkeys(label for name in matches for label in scales[name].labels))
             findings.fault(
                 f"{flag('positive')} is {label!r}, but the scores are {labels}",
@@ -111,13 +108,9 @@ def _with_higher(
         for name, scale in scales.items()
     }
     found = {name: stated.get(name, stated.get("*")) for name in names if ordered[name]}
-    for wanted, higher in sorted(declared.items(), key=lambda entry: ("*" not in entry[0], entry[0] != "*")):
-        matches = matching_names(wanted, names)
-        if not matches:
-            fix = suggestion(wanted, names) if len(parts.criteria) else "There are none, so give one value."
-            findings.fault(f"{flag('higher')} is given for {wanted!r}, which is no criterion", fix)
+    for matches, higher in by_name("higher", declared, names, "criterion", findings):
         unordered = [name for name in matches if not ordered[name]]
-        if unordered and unordered == matches:
+        if unordered == matches:
             findings.fault(
                 f"{flag('higher')} is {higher!r}, but the labels {listed(scales[unordered[0]].levels)} have no order",
                 f"List them lowest first with {flag('scale')}, as in 'safe<unsafe'.",
@@ -135,3 +128,62 @@ def _with_higher(
         parts,
         scales=tuple(replace(one, higher=found.get(name) or one.higher) for name, one in scales.items()),
     )
+
+
+def own_scales(rows: LongRows, options: Options, findings: Findings) -> dict[str, Scale]:
+    """Return the scales by rater. What the user declared comes before what the table states."""
+    raters = list(rows.fields["rater"].texts())
+    scales = {
+        name: scale
+        for table in rows.tables
+        for name, scale in table.format.judge_scales.items()
+        if name in raters
+    }
+    for matches, scale in by_name("judge_scale", options.judge_scale, raters, "rater", findings):
+        scales |= dict.fromkeys(matches, scale)
+    if options.judge_scale and findings.faults:  # or each of that judge's scores would be a fault too
+        raise findings.error()
+    return scales
+
+
+def with_own_scales(parts: Parts, own: Mapping[str, Scale], findings: Findings) -> Parts:
+    roles = {name: role for name, role in zip(parts.raters, parts.roles, strict=True) if name in own}
+    kept = {
+        name: own[name] for name, role in roles.items() if role == "judge" and is_own_scale(parts, own[name])
+    }
+    for name, role in roles.items():
+        if role != "judge":
+            findings.fault(
+                f"{name!r} has a scale of its own, and is no judge",
+                f"Name it with {flag('judges')}, or leave it out of {flag('judge_scale')}.",
+            )
+        elif name not in kept:
+            findings.note("same-scale", f"The scale given for {name} is the panel's, so it changes nothing.")
+    return replace(parts, judge_scales=kept)
+
+
+def _categorical_scale(column: Column, findings: Findings) -> Scale | None:
+    texts = score_texts(from_cells(column.order))
+    are_numbers = (texts.form == Form.NUMBER).all()
+    if len(column.order) < 2 or (are_numbers and (np.diff(texts.number) <= 0).any()):
+        return None
+    scale = Scale.ordinal(texts.number.tolist() if are_numbers else column.order)
+    findings.note("categorical-scale", f"The scale {scale} comes from the ordered categories.")
+    return scale
+
+
+def declared_scales(
+    rows: LongRows, names: list[str], options: Options, findings: Findings
+) -> list[Scale | None]:
+    """What the user declared comes first, then the format, then an ordered Categorical."""
+    if isinstance(options.scale, Scale):
+        return [options.scale] * len(names)
+    scales: dict[str, Scale | None] = dict.fromkeys(names, _categorical_scale(rows.fields["score"], findings))
+    implied = [table.format.scale for table in rows.tables if table.format.scale is not None]
+    for name in names if implied else ():
+        # Where files imply different scales for a criterion, it is inferred from them all.
+        if found := {scale if isinstance(scale, Scale) else scale.get(name) for scale in implied} - {None}:
+            scales[name] = found.pop() if len(found) == 1 else None
+    for matches, scale in by_name("scale", options.scale or {}, names, "criterion", findings):
+        scales |= dict.fromkeys(matches, scale)
+    return list(scales.values())

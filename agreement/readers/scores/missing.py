@@ -1,19 +1,23 @@
-"""Codes that stand for no score: those that were declared, and those that the scores give away."""
+"""Cells that hold no score: codes that were declared or that the scores give away, and abstentions."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints, counted
-from agreement.readers.column import Column, from_cells
+from agreement.core import Bools, Fault, Floats, Ints, counted, listed
+from agreement.readers.column import Column, from_cells, overwritten
 from agreement.readers.findings import Findings
-from agreement.readers.headers import folded
-from agreement.readers.scores.cells import Form, score_texts
+from agreement.readers.headers import flag, folded
+from agreement.readers.long_rows import LongRows
+from agreement.readers.option_names import for_programs
+from agreement.readers.scores.cells import REASONS, Form, score_texts
 
 USUAL_CODES = (8, 9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
 _ENOUGH = 20
 # A level that should hold this many scores is seldom empty by chance, even though an item's scores go together.
 _EXPECTED = 6
+# The field that marks the cells which held a word that `missing` lists.
+_CODED = "coded"
 
 
 def is_code(column: Column, codes: Sequence[str]) -> Bools:
@@ -71,3 +75,58 @@ def _follows_a_gap(code: float, numbers: Floats, counts: Ints) -> bool:
     # On a scale with one peak, a level holds at least about the geometric mean of its neighbours.
     neighbours = counts[(numbers > below[-1] - 1) & (numbers < code)].sum() * counts[numbers >= code].sum()
     return bool(np.sqrt(neighbours) >= _EXPECTED)
+
+
+def without_absent_scores(rows: LongRows, findings: Findings) -> LongRows:
+    score = rows.fields["score"]
+    if lists := {layout.missing for layout in rows.layouts} - {()}:
+        is_coded = np.zeros(len(rows), dtype=bool)
+        for codes in lists:
+            in_table = np.array([layout.missing == codes for layout in rows.layouts])[rows.table]
+            is_coded |= in_table & score.rows_with(is_code(score, codes))
+        coded = score.take(is_coded)
+        findings.note(
+            "missing-codes",
+            f"{counted(len(coded), 'score')} with a code for missing {'was' if len(coded) == 1 else 'were'} "
+            "treated as blank.",
+            quoted=listed(map(repr, coded.texts())) or listed(code for codes in lists for code in codes),
+        )
+        is_word = is_coded & score.rows_with(score_texts(score).form == Form.WORD)
+        rows = rows.with_fields(**{_CODED: from_cells(["", "yes"]).take(is_word.astype(np.intp))})
+        score = overwritten(score, is_coded, "")
+    if "abstained" in rows.fields:
+        flagged = _abstentions(rows, findings)
+        findings.note(
+            "abstentions",
+            f"The column {rows.headers['abstained']} flags {counted(int(flagged.sum()), 'abstention')}. "
+            f"Left out the {counted(int((flagged & score.filled).sum()), 'score')} beside them.",
+        )
+        score = overwritten(score, flagged, REASONS[Form.ABSTAINED])
+    return rows.with_fields(score=score)
+
+
+def _abstentions(rows: LongRows, findings: Findings) -> Bools:
+    column = rows.fields["abstained"]
+    texts = score_texts(column)
+    yes = (texts.number == 1) | (texts.form == Form.ABSTAINED) | column.matches("(?i)^(x|checked)$")
+    no = (texts.number == 0) | (texts.form == Form.MISSING) | column.matches("(?i)^unchecked$")
+    none = for_programs(", or '' for none")
+    fix = f"Write yes or no there, or name another column with {flag('abstained')}{none}."
+    findings.bad_rows(
+        np.flatnonzero(column.rows_with(~yes & ~no)),
+        lambda row: Fault(
+            f"{column.cell(row)[:60]!r} does not say whether the rater abstained", fix, rows.place(row)
+        ),
+    )
+    return column.rows_with(yes)
+
+
+def with_failed_calls(rows: LongRows, roles: Mapping[str, str]) -> LongRows:
+    """A word that a judge gave in place of a score, and that ``missing`` lists, is a failed call."""
+    if _CODED not in rows.fields:
+        return rows
+    rater = rows.fields["rater"]
+    failed = rows.fields[_CODED].filled & rater.rows_with(
+        np.array([roles[name] == "judge" for name in rater.texts()])
+    )
+    return rows.with_fields(score=overwritten(rows.fields["score"], failed, REASONS[Form.FAILED]))

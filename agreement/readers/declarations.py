@@ -1,13 +1,15 @@
-"""``rename``, ``split``, ``where`` and ``ignore``, and the columns ``file`` and ``sheet``."""
+"""The keywords that change a table's rows and columns, before the columns are given their jobs."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from agreement.core import Bools, Fault, RatingsError, counted, listed, suggestion
-from agreement.readers.column import Column, constant
+from agreement.core import Bools, Fault, Guess, RatingsError, counted, listed, suggestion
+from agreement.readers.column import Column, constant, from_cells
 from agreement.readers.findings import Findings
 from agreement.readers.headers import (
     all_matching,
@@ -15,39 +17,17 @@ from agreement.readers.headers import (
     expanded,
     flag,
     folded,
+    is_usual,
     matching_names,
     usual_keyword,
 )
+from agreement.readers.json_cells import without_json
 from agreement.readers.layout import Loaded
 from agreement.readers.options import FIELDS, KEYS, Options
 from agreement.readers.patterns import field_names, pattern_fields
-from agreement.readers.table import Table
+from agreement.readers.table import Format, Table
 
-FILE, SHEET = "file", "sheet"
-
-
-def with_declared_rows(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
-    """A column that several tables' keywords name need be in only one of them."""
-    kept, headers = [], dict[str, None]()
-    for table, options in loaded:
-        table = _renamed(_with_names(table, options), options)
-        options = replace(options, split=_by_header(options.split, table))
-        headers |= dict.fromkeys(table.columns)
-        table, options = _split(table, options)
-        headers |= dict.fromkeys(table.columns)
-        kept.append(Loaded(table, replace(options, where=_by_header(options.where, table))))
-    named = {
-        name: keyword
-        for _, options in kept
-        for keyword in ("split", "where", "ignore")
-        for name in expanded(getattr(options, keyword), list(headers))
-    }
-    if unknown := [name for name in named if not matching_names(name, list(headers))]:
-        raise RatingsError(
-            Fault(f"there is no column {name!r}, named in {flag(named[name])}", suggestion(name, headers))
-            for name in unknown
-        )
-    return [Loaded(_without_ignored(table, options), options) for table, options in _where(kept, findings)]
+_MARGINS = ("total", "totals", "sum", "all")
 
 
 def _by_header(given: Mapping[str, list[str]], table: Table) -> dict[str, list[str]]:
@@ -60,27 +40,12 @@ def _by_header(given: Mapping[str, list[str]], table: Table) -> dict[str, list[s
     return {header(name): values for name, values in given.items()}
 
 
-def _with_names(table: Table, options: Options) -> Table:
-    """Add the name of the file or sheet as a column, if a keyword asks for it and the table has no such column."""
-    wanted = set(map(bare, expanded([*options.named_columns, *options.split, *options.where], [])))
-    wanted -= set(map(bare, table.columns))
-    names = {FILE: table.workbook or table.name, SHEET: table.sheet}
-    added = {
-        key: constant(name, len(table))
-        for key, name in names.items()
-        if key in wanted and name and table.file
-    }
-    return replace(table, columns={**table.columns, **added})
-
-
 def _renamed(table: Table, options: Options) -> Table:
     headers = list(table.columns)
     new = {found: name for old, name in options.rename.items() for found in matching_names(old, headers)}
     columns = {new.get(header, header): column for header, column in table.columns.items()}
     if len(columns) < len(headers):
-        twice = next(
-            name for name in columns if sum(new.get(header, header) == name for header in headers) > 1
-        )
+        [(twice, _)] = Counter(new.get(header, header) for header in headers).most_common(1)
         raise RatingsError(
             f"{flag('rename')} would head two columns {twice!r}", "Rename the other too.", table.origin
         )
@@ -159,15 +124,104 @@ def _holding(column: Column, values: Sequence[str]) -> Bools:
     return np.array([*marked, "" in exact])[column.codes]
 
 
+def prepared(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
+    """Apply ``rename``, ``split``, ``where``, ``ignore`` and ``counts``. A column need be in only one of the tables."""
+    kept, headers = [], dict[str, None]()
+    findings.tables = [without_json(table, options, findings) for table, options in loaded]
+    for opened, (_, given) in zip(findings.tables, loaded, strict=True):
+        renamed = _renamed(_with_names(opened, given), given)
+        table, options = _split(renamed, replace(given, split=_by_header(given.split, renamed)))
+        headers |= dict.fromkeys([*renamed.columns, *table.columns])
+        kept.append(Loaded(table, replace(options, where=_by_header(options.where, table))))
+    if unknown := {
+        Fault(f"there is no column {name!r}, named in {flag(keyword)}", suggestion(name, headers)): None
+        for _, options in kept
+        for keyword in ("split", "where", "ignore")
+        for name in expanded(getattr(options, keyword), list(headers))
+        if not matching_names(name, list(headers))
+    }:
+        raise RatingsError(unknown)
+    kept = [Loaded(_without_ignored(table, options), options) for table, options in _where(kept, findings)]
+    findings.tables = [table for table, _ in kept]
+    if len(kept) == 1 and _looks_like_counts(*kept[0]):
+        findings.guess(Guess("the table counts pairs of scores", "its side repeats its top", "counts", True))
+    elif not any(options.counts for _, options in kept):
+        return kept
+    return [_as_frequencies(kept, findings)]
+
+
+def _with_names(table: Table, options: Options) -> Table:
+    """Add the name of the file or sheet as a column, if a keyword asks for it and the table has no such column."""
+    added = {
+        key: constant(name, len(table))
+        for key, name in (("file", table.workbook or table.name), ("sheet", table.sheet))
+        if name and table.file and options.uses(key) and key not in map(bare, table.columns)
+    }
+    return replace(table, columns={**table.columns, **added})
+
+
 def _without_ignored(table: Table, options: Options) -> Table:
-    headers = list(table.columns)
-    ignored = all_matching(expanded(options.ignore, headers), headers)
-    if not ignored:
-        return table
-    if len(ignored) == len(headers):
+    ignored = all_matching(options.ignore, table.columns)
+    if len(ignored) == len(table.columns):
         raise RatingsError(f"{flag('ignore')} leaves no column", "Name fewer.", table.origin)
     return replace(
         table,
         columns={name: column for name, column in table.columns.items() if name not in ignored},
         copies={name: first for name, first in table.copies.items() if name not in ignored},
+    )
+
+
+def _looks_like_counts(table: Table, options: Options) -> bool:
+    """Tell whether the first column repeats the other columns' headers."""
+    corner, *headers = table.columns
+    if (
+        options.names_scores
+        or options.jobs
+        or options.counts
+        or not 2 <= len(table) <= len(table.columns) <= 102
+        or is_usual(corner)
+    ):
+        return False
+    return len(_levels(headers)) > 1 and _levels(headers) == _levels(table.columns[corner].cells())
+
+
+def _levels(labels: Iterable[str]) -> set[str]:
+    return {re.sub(r"\.0+$", "", folded(label)) for label in labels} - set(_MARGINS)
+
+
+def _as_frequencies(loaded: Sequence[Loaded], findings: Findings) -> Loaded:
+    """Give each cell of a count table a row, with its frequency and the scores of the raters "rows" and "columns"."""
+    table, options = loaded[0]
+    corner, *headers = table.columns
+    if len(loaded) > 1 or not headers or options.jobs:
+        raise RatingsError(
+            "a count table stands alone, with one rater's scores down its side and the other's on top",
+            "Give one such table, and name no columns.",
+        )
+    labels = table.columns[corner].cells()
+    across = [name for name in headers if _levels([name])]
+    down = [row for row, label in enumerate(labels) if _levels([label])]
+    if not all(labels[down]) or not _levels(labels) & _levels(across):
+        raise RatingsError(
+            f"the rows ({listed(labels)}) and columns ({listed(across)}) do not name the same scores",
+            "Put one rater's scores in the first column and the other's in the header.",
+            table.origin,
+        )
+    margins = "" if (len(down), across) == (len(table), headers) else " Its totals were left out."
+    findings.note("count-table", f"A count table, with the raters rows and columns.{margins}")
+    cells = list(product(down, across))
+    columns = {
+        "rows": from_cells(labels[row] for row, _ in cells),
+        "columns": from_cells(name for _, name in cells),
+        "count": from_cells(table.columns[name].cell(row) or "0" for row, name in cells),
+    }
+    known = Format(name="count table", columns={"item": "each count", "rater": "rows, columns"})
+    return Loaded(
+        replace(table, columns=columns, rows=[table.rows[row] for row, _ in cells], copies={}, format=known),
+        replace(
+            options,
+            counts=False,
+            jobs={"frequency": ("count",), "item": ()},
+            spreads={"rater": ("rows", "columns")},
+        ),
     )

@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from agreement.core import Answer, RatingsError, listed
+from agreement.core import listed
 from agreement.readers.column import cell_text
-from agreement.readers.findings import Findings
+from agreement.readers.findings import Findings, ask
 from agreement.readers.headers import (
     all_matching,
-    expanded,
     flag,
     folded,
     looks_like_machine,
@@ -31,13 +30,13 @@ def without_json(table: Table, options: Options, findings: Findings) -> Table:
     paths = [*named, *options.named_columns, *options.columns, *options.split, *options.where]
     has_scores = bool(options.jobs.get("score")) or "score" in map(usual_keyword, table.columns)
     columns, opened = dict(table.columns), {}
-    for header, column in table.columns.items():
+    for header, column in () if table.format.columns else table.columns.items():
         sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
         if (first := next((one for one in sample if isinstance(one, dict | list) and one), None)) is None:
             continue
         if options.anonymous and isinstance(first, list) and not isinstance(first[0], dict):
             continue
-        is_named = bool(all_matching(expanded(named, [header]), [header]))
+        is_named = bool(all_matching(named, [header]))
         has_path = any(folded(header) + "." in folded(name) for name in paths)
         is_score = usual_keyword(header) == "score" and not options.jobs.get("score")
         if not (is_named or has_path or is_score or (not has_scores and _seems_scores(header, first))):
@@ -79,11 +78,12 @@ def _require_roles(numbered: list[str], table: Table, options: Options) -> None:
     if models and not (options.roles or options.spreads or options.columns):
         patterns = ",".join(f"{name}*" for name in models)
         example = for_programs(f", as in --judge '{patterns}'")
-        raise RatingsError.question(
+        ask(
+            "llm-on-panel",
             f"who are the judges? {listed(numbered)} lists several scores, beside {listed(models)}",
             f"Name them with {flag('judges')}{example}.",
+            {listed(models): {"judges": [f"{name}*" for name in models]}},
             table.origin,
-            [Answer(listed(models), {"judges": [f"{name}*" for name in models]})],
         )
 
 
