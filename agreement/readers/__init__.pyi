@@ -1,7 +1,6 @@
-from .answers import declaring as declaring
-from .answers import with_answer as with_answer
 from .asking import OpenQuestions as OpenQuestions
-from .criteria import read_criteria as read_criteria
+from .asking import declaring as declaring
+from .asking import with_answer as with_answer
 from .findings import Question as Question
 from .joining import concat as concat
 from .keywords import LAYOUT_KEYWORDS as LAYOUT_KEYWORDS
@@ -20,6 +19,8 @@ from .preview import confirmed as confirmed
 from .preview import preview_of as preview_of
 from .ratings import rater_matrix as rater_matrix
 from .ratings import read_ratings as read_ratings
+from .responses import read_criteria as read_criteria
+from .responses import read_response_pairs as read_response_pairs
 from .responses import read_responses as read_responses
 from .samples import Drawn as Drawn
 from .samples import Key as Key
@@ -34,4 +35,3 @@ from .sources import Paths as Paths
 from .sources import is_run_file as is_run_file
 from .sources import paths_of as paths_of
 from .sources import sheets_of as sheets_of
-from .votes.responses import read_response_pairs as read_response_pairs

@@ -115,31 +115,15 @@ def checked_options(keywords: ReadingOptions) -> Options:
                 f"both {long} and {wide} are given",
                 f"Use {long} where one column holds the {word}, and {wide} where each has its own column.",
             )
-    if (policy := given.get("duplicates", "error")) not in get_args(Duplicates):
-        raise RatingsError(f"duplicates={policy!r} is unknown", suggestion(policy, get_args(Duplicates)))
-    if isinstance(scale := keywords.scale, Mapping):
-        given["scale"] = {_text(name): Scale.parse(one) for name, one in scale.items()}
-    elif scale is not None:
-        given["scale"] = Scale.parse(scale)
-    given["missing"] = _names([code for text in _names(given.get("missing", ())) for code in _codes(text)])
-    if not isinstance(rename := given.get("rename", {}), Mapping) or not all(map(_names, rename.values())):
+    if keywords.duplicates not in get_args(Duplicates):
         raise RatingsError(
-            f"rename={rename!r} gives no new names", 'Write {"old": "new"}, or --rename old=new.'
+            f"duplicates={keywords.duplicates!r} is unknown",
+            suggestion(keywords.duplicates, get_args(Duplicates)),
         )
-    given["rename"] = {_text(old): _text(new) for old, new in rename.items()}
     if not isinstance(given.get("multi_label", ""), str):
-        raise RatingsError(f"multi_label={keywords.multi_label!r} is no mark", "Give one such as ';'.")
-    given["higher"] = _directions(given.get("higher", {}))
-    positive = given.get("positive", {})
-    given["positive"] = {
-        _text(name): _text(label)
-        for name, label in (positive if isinstance(positive, Mapping) else {"*": positive}).items()
-    }
-    given["judge_scale"] = _judge_scales(given.get("judge_scale", {}))
-    for key in ("split", "where"):
-        given[key] = {name: list(map(_text, as_list(value))) for name, value in _mapping(key, given).items()}
-    given["recode"] = {old: _text(new) for old, new in _mapping("recode", given).items()}
-    given.update(lists)
+        raise RatingsError(f"multi_label={keywords.multi_label!r} is no separator", "Give one such as ';'.")
+    given |= lists | _mappings(given)
+    given["missing"] = _names([code for text in _names(given.get("missing", ())) for code in _codes(text)])
     field_names(chain(*given["split"].values()))  # refuses a pattern that cannot be read
     for pattern in lists.get("columns", ()):
         if not (held := field_names([pattern])) or set(held) & set(FIELDS) - {*KEYS, "read_order"}:
@@ -154,28 +138,41 @@ def _text(value: object) -> str:
     return trimmed(cell_text(value))
 
 
-def _mapping(keyword: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    if not isinstance(value := given.get(keyword, {}), Mapping):
-        form = _DECLARED[keyword].metadata["metavar"]
-        raise RatingsError(f"{keyword}={value!r} is no mapping", f"Write a dict, or --{keyword} {form}.")
-    return {_text(key): entry for key, entry in value.items()}
+def _mappings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Check the keywords that go by name. A lone ``higher`` or ``positive`` is for every criterion."""
 
+    def entries(keyword: str) -> list[tuple[str, Any]]:
+        value = given.get(keyword, {})
+        if isinstance(value, Mapping) and (keyword == "recode" or all(map(_text, value))):
+            return [(_text(name), entry) for name, entry in value.items()]
+        if keyword in ("higher", "positive"):
+            return [("*", value)]
+        form = f"--{keyword.replace('_', '-')} {_DECLARED[keyword].metadata['metavar']}"
+        raise RatingsError(f"{keyword}={value!r} is no mapping from names", f"Write a dict, or {form}.")
 
-def _directions(given: object) -> dict[str, Higher]:
-    by_criterion: Mapping[object, Any] = given if isinstance(given, Mapping) else {"*": given}
-    for word in by_criterion.values():
-        if word not in get_args(Higher):
-            raise RatingsError(f"higher={word!r} is unknown", 'Write "better" or "worse".')
-    return {_text(name): word for name, word in by_criterion.items()}
-
-
-def _judge_scales(given: object) -> dict[str, Scale]:
-    if not isinstance(given, Mapping) or not all(map(_names, given)):
+    if unknown := [word for _, word in entries("higher") if word not in get_args(Higher)]:
+        raise RatingsError(f"higher={unknown[0]!r} is unknown", 'Write "better" or "worse".')
+    if not all(_text(new) for _, new in entries("rename")):
         raise RatingsError(
-            f"judge_scale={given!r} names no judge",
-            """Write {"metric": "interval 0..1"}, or --judge-scale metric='interval 0..1'.""",
+            f"rename={given['rename']!r} gives no new names", 'Write {"old": "new"}, or --rename old=new.'
         )
-    return {_text(name): judge_scale(name, scale) for name, scale in given.items()}
+    scale = given.get("scale")
+    return {
+        **{
+            key: {name: _text(value) for name, value in entries(key)}
+            for key in ("rename", "recode", "higher", "positive")
+        },
+        **{
+            key: {name: list(map(_text, as_list(value))) for name, value in entries(key)}
+            for key in ("split", "where")
+        },
+        "judge_scale": {name: judge_scale(name, value) for name, value in entries("judge_scale")},
+        "scale": {_text(name): Scale.parse(value) for name, value in scale.items()}
+        if isinstance(scale, Mapping)
+        else None
+        if scale is None
+        else Scale.parse(scale),
+    }
 
 
 def _codes(text: str) -> list[str]:

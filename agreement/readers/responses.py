@@ -1,15 +1,17 @@
-"""The responses that a judge is to grade, under the ids that the ratings give them."""
+"""What a judge is given: responses or pairs of them, under the ids that the ratings give them, and criteria."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agreement.core import Fault, RatingsError, listed
-from agreement.matrix import as_list
-from agreement.readers.column import cell_text
+from agreement.matrix import SHOWN, as_list, labels, pair_items
+from agreement.readers.column import cell_text, trimmed
 from agreement.readers.findings import Findings
 from agreement.readers.formats import first_record, grand_rounds, healthbench
 from agreement.readers.headers import bare, chosen_columns
@@ -28,8 +30,11 @@ from agreement.readers.sources import (
 )
 from agreement.readers.table import Table
 from agreement.readers.tables import as_ids
+from agreement.readers.votes.pairs import question_column, sided_headers
 
-RESPONSE_KEYS = ("response", "completion", "output", "answer")
+_TEXTS = ("response_a", "response_b")
+Record = dict[str, Any]
+_RESPONSE_KEYS = ("response", "completion", "output", "answer")
 
 
 def read_responses(
@@ -44,13 +49,9 @@ def read_responses(
     findings = Findings()
     responses: list[dict[str, Any]] = []
     places: dict[str, str] = {}
-    for content in _contents(path_or_table, findings):
-        records = content if isinstance(content, Records) else records_of(content)
-        if not records.objects:
-            continue
-        known = next(
-            (one for one in (grand_rounds, healthbench) if one.has_responses(first_record(content))), None
-        )
+    for records in _records(path_or_table, findings):
+        first = first_record(records)
+        known = next((module for module in (grand_rounds, healthbench) if module.has_responses(first)), None)
         found = known.responses(records) if known else _plain(records, findings)
         for index, response in enumerate(found):
             place = records.place(index) if len(found) == len(records.objects) else records.origin
@@ -67,37 +68,13 @@ def read_responses(
     return responses
 
 
-def response_records(given: Any, findings: Findings) -> list[Records]:
-    return [one if isinstance(one, Records) else records_of(one) for one in _contents(given, findings)]
-
-
-def _contents(given: Any, findings: Findings) -> list[Table | Records]:
-    if isinstance(given, pd.DataFrame):
-        frame = given.reset_index(drop=given.index.name is None or given.index.name in given.columns)
-        objects = [{str(k): _plain_value(v) for k, v in row.items()} for row in frame.to_dict("records")]
-        return [Records(objects=objects, rows=list(given.index), row_word="index")] if objects else []
-    if hasattr(given, "to_pandas"):
-        return [table_of(given, Options())]
-    entries: list[Any] = [given] if isinstance(given, Mapping) else as_list(given)
-    if entries and all(isinstance(entry, str | os.PathLike) for entry in entries):
-        paths = paths_of(entries)
-        return [one for path in paths for one in contents(path, path.name, stem(path), Options(), findings)]
-    if not all(isinstance(entry, Mapping) for entry in entries):
-        raise RatingsError(
-            f"cannot read responses from a {type(given).__name__}",
-            "Give a path, a DataFrame or a list of dicts.",
-        )
-    objects = [{str(key): value for key, value in entry.items()} for entry in entries]
-    return [Records(objects=objects, rows=range(1, len(objects) + 1))] if objects else []
-
-
 def _plain_value(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else None if cell_text(value) == "" else value
 
 
-def _plain(records: Records, findings: Findings) -> list[dict[str, Any]]:
-    keys = list(dict.fromkeys(key for record in records.objects for key in record))
-    response = next((key for name in RESPONSE_KEYS for key in keys if bare(key) == name), None)
+def _plain(records: Records, findings: Findings) -> list[Record]:
+    keys = records.keys()
+    response = next((key for name in _RESPONSE_KEYS for key in keys if bare(key) == name), None)
     others = records.table([(0, dict.fromkeys(key for key in keys if key != response))])
     unused = dict.fromkeys(("rater", "score", "criterion", "run", "reason", "max_score"), ())
     chosen = chosen_columns(others, Options(jobs=unused))
@@ -110,23 +87,164 @@ def _plain(records: Records, findings: Findings) -> list[dict[str, Any]]:
             )
             for name in lacking
         )
-    # Ids go through the same cleaning as the ratings' ids, so that the two meet.
     id_keys = {
         name: next(key for key in keys if bare(key) == bare(headers[0])) for name, headers in chosen.items()
     }
-    rows = [
-        (i, {name: record.get(key) for name, key in id_keys.items()})
-        for i, record in enumerate(records.objects)
-    ]
-    table = records.table(rows)
-    ids = {name: as_ids(table, name, findings).cells() for name in id_keys}
-    result = []
-    for index, record in enumerate(records.objects):
-        fields = {**record, **{name: cells[index] for name, cells in ids.items()}}
-        fields["response"] = cell_text(record.get(response or ""))
+    responses = _with_ids(records, id_keys, findings)
+    for fields in responses:
+        fields["response"] = cell_text(fields.get(response or ""))
         if "criteria" in fields:
             fields["criteria"] = nested(fields["criteria"])
         if isinstance(top := fields.get("max_score"), str) and number_in(top) is not None:
             fields["max_score"] = number_in(top)
-        result.append(fields)
-    return result
+    return responses
+
+
+def read_response_pairs(given: Any) -> list[Record]:
+    """Return one dict for each pair, with its `item` id, `case`, and `system_a` to `response_b`.
+
+    A row holds both responses to a question; or one, and is then paired with the others of its case.
+    """
+    findings = Findings()
+    files = _records(given, findings)
+    if files and all(_sides(records, _RESPONSE_KEYS) for records in files):
+        rows = [row for records in files for row in _of_two(records, findings)]
+        findings.stop_if_faulty()
+    else:
+        rows = _within_cases(read_responses(given))
+    pairs: dict[str, Record] = {}
+    items = pair_items(*(labels(row[key] for row in rows) for key in ("item", *SHOWN)))
+    for item, row in zip(items, rows, strict=True):
+        if _answers(pairs.setdefault(item, {"case": row["item"], **row, "item": item})) != _answers(row):
+            raise RatingsError(
+                f"item {item} stands twice, with other responses", "Give each question its own id."
+            )
+    return list(pairs.values())
+
+
+def _answers(row: Record) -> dict[str, str]:
+    return {row[system]: row[text] for system, text in zip(SHOWN, _TEXTS, strict=True)}
+
+
+def _sides(records: Records, words: tuple[str, ...]) -> tuple[str, ...]:
+    """Find the two fields that are named by one of these words and a side."""
+    found = sided_headers(records.keys())
+    return next((pair for word in words for pair in found if bare(pair[0]) in (f"{word}a", f"{word}1")), ())
+
+
+def _of_two(records: Records, findings: Findings) -> list[Record]:
+    keys, systems = records.keys(), _sides(records, ("system", "model"))
+    case = [key for key in keys if bare(key) in ("case", "caseid")][:1]
+    item = [key for key in keys if bare(key) in ("item", "itemid")][:1] or question_column(keys) or case
+    if not systems or not item:
+        lacking = "item" if systems else "system_a and system_b"
+        raise RatingsError(
+            f"there is no {lacking} among {listed(keys)}", "Add or rename the fields.", records.origin
+        )
+    rows = _with_ids(records, {"item": item[0], "case": (case or item)[0]}, findings)
+    texts = _sides(records, _RESPONSE_KEYS)
+    for index, row in enumerate(rows):
+        row |= {name: trimmed(cell_text(row.get(key))) for name, key in zip(SHOWN, systems, strict=True)}
+        row |= {name: cell_text(row.get(key)) for name, key in zip(_TEXTS, texts, strict=True)}
+        if not row["item"] or len({row[key] for key in SHOWN} - {""}) < 2:
+            findings.fault(
+                "this pair needs an item and two different systems", "Correct it.", records.place(index)
+            )
+    return rows
+
+
+def _within_cases(responses: list[Record]) -> list[Record]:
+    cases: dict[str, dict[str, Record]] = defaultdict(dict)
+    for response in responses:
+        case, system = (trimmed(cell_text(response.get(key))) for key in ("case", "system"))
+        if not case or not system or cases[case].setdefault(system, response) is not response:
+            raise RatingsError(
+                f"item {response['item']} cannot be paired: each response needs a case, and a system of its own there",
+                "Add them, or give one row a pair, with item, system_a, system_b, response_a and response_b.",
+            )
+    if lone := [case for case, answers in cases.items() if len(answers) < 2]:
+        raise RatingsError(
+            f"there is only one response to {listed(lone, 5)}", "Add another, or leave those out."
+        )
+    return [
+        {key: value for key, value in one.items() if other.get(key) == value and key != "response"}
+        | {"item": case, "case": case}
+        | dict(zip((*SHOWN, *_TEXTS), (first, second, one["response"], other["response"]), strict=True))
+        for case, answers in cases.items()
+        for (first, one), (second, other) in combinations(answers.items(), 2)
+    ]
+
+
+def read_criteria(path: str | os.PathLike[str]) -> dict[str, str]:
+    """Return each criterion's text by its id: from the columns criterion and text, id and criterion, or criterion."""
+    findings = Findings()
+    criteria: dict[str, str] = {}
+    for records in _records(path, findings):
+        headers = {bare(header): header for header in records.keys()}  # noqa: SIM118
+        names = [name for name in ("id", "criterion", "text") if name in headers]
+        # Another column may hold the wording, and the judge would then see only a name.
+        if (
+            "criterion" not in names
+            or (len(names) == 1 and len(headers) > 1)
+            or {"item", "case"} & headers.keys()
+        ):
+            raise RatingsError(
+                f"{records.origin} has the columns {listed(headers.values())}",
+                "Give the columns criterion (its name in the ratings) and text. Criteria that differ by item or "
+                "case belong in the responses' field criteria.",
+            )
+        for index, record in enumerate(records.objects):
+            name, text = (cell_text(record.get(headers[column])).strip() for column in (names[0], names[-1]))
+            if bool(name) != bool(text):
+                findings.fault(
+                    "this criterion lacks its name or its text", "Fill in both.", records.place(index)
+                )
+            elif name in criteria:
+                findings.fault(
+                    f"the criterion {name!r} is repeated", "Give each one row.", records.place(index)
+                )
+            elif name:
+                criteria[name] = text
+    findings.stop_if_faulty()
+    if not criteria:
+        raise RatingsError(f"{path} holds no criterion", "Give one row for each.")
+    return criteria
+
+
+def _records(given: Any, findings: Findings) -> list[Records]:
+    entries: list[Any] = (
+        [given] if isinstance(given, Mapping) or hasattr(given, "columns") else as_list(given)
+    )
+    if isinstance(given, pd.DataFrame):
+        frame = given.reset_index(drop=given.index.name is None or given.index.name in given.columns)
+        objects = [{str(k): _plain_value(v) for k, v in row.items()} for row in frame.to_dict("records")]
+        found: list[Table | Records] = [Records(objects=objects, rows=list(given.index), row_word="index")]
+    elif hasattr(given, "to_pandas"):
+        found = [table_of(given, Options())]
+    elif all(isinstance(entry, Mapping) for entry in entries):
+        objects = [{str(key): value for key, value in entry.items()} for entry in entries]
+        found = [Records(objects=objects, rows=range(1, len(objects) + 1))]
+    elif all(isinstance(entry, str | os.PathLike) for entry in entries):
+        found = [
+            content
+            for path in paths_of(entries)
+            for content in contents(path, path.name, stem(path), Options(), findings)
+        ]
+    else:
+        raise RatingsError(
+            f"cannot read responses from a {type(given).__name__}",
+            "Give a path, a DataFrame or a list of dicts.",
+        )
+    return [records_of(content) for content in found if len(content)]
+
+
+def _with_ids(records: Records, keys: Mapping[str, str], findings: Findings) -> list[Record]:
+    """Add the ids in these keys, cleaned as the ratings' ids are, so that the two meet."""
+    table = records.table(
+        [
+            (index, {name: record.get(key) for name, key in keys.items()})
+            for index, record in enumerate(records.objects)
+        ]
+    )
+    ids = {name: as_ids(table, name, findings).cells() for name in keys}
+    return [record | {name: ids[name][index] for name in ids} for index, record in enumerate(records.objects)]

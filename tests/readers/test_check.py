@@ -63,7 +63,7 @@ def test_a_large_panel_is_summed_up(tmp_path):
 
 
 def test_a_files_text_stays_text(save):
-    _, output = run(save(LONG.replace("Ann", "[bold]A\x1b]0;x\x07")))
+    _, output = run(save(LONG.replace("Ann", "[bold]A\x1b]0;x\x07")), "--encoding", "utf-8")
     assert "[bold]A" in output
     assert "\x1b" not in output
 

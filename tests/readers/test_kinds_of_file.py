@@ -233,7 +233,7 @@ def records_under_a_key():
         for i, own in enumerate(SCORES[0].T)
     ]
     files = {"a.json": {"name": "simulated", "scales": [{"low": 1, "high": 5}], "rows": rows}}
-    return Kind(files, {"records": "rows", "anonymous": True}, "other", of_panel(), alpha(SCORES[0]))
+    return Kind(files, {"records": "rows", "anonymous": True}, "records", of_panel(), alpha(SCORES[0]))
 
 
 def survey_in_long_form():

@@ -142,7 +142,4 @@ def test_a_study_reads_back(layout, seed, tmp_path):
         proposed = ag.read_ratings(tmp_path)
     except OpenQuestions:
         return
-    # A column that varies as a score does may be one more criterion, which changes no other's numbers.
-    assert set(proposed.criteria) - set(clean.criteria) <= {"Overall"}
-    proposed = proposed.select(criterion=clean.criteria)
     assert facts(proposed) == facts(clean)

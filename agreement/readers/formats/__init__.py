@@ -32,12 +32,8 @@ def _as_table(content: Table | Records, options: Options, findings: Findings) ->
     first = first_record(content)
     for module in (grand_rounds, healthbench, inspect_logs, label_studio):
         if module.recognises(first):
-            records = content if isinstance(content, Records) else records_of(content)
-            table: Table = module.ratings(records, options, findings)
+            table: Table = module.ratings(records_of(content), options, findings)
             return table
-    if label_studio.is_flat(first):
-        records = content if isinstance(content, Records) else records_of(content)
-        return label_studio.flat_ratings(records, options, findings)
     if isinstance(content, Records):
         require_declared_list(content, options)
     table = content if isinstance(content, Table) else plain_table(content)

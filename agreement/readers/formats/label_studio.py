@@ -23,16 +23,18 @@ _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_
 
 
 def recognises(first: Mapping[str, Any]) -> bool:
-    return isinstance(first.get("data"), dict) and isinstance(first.get("annotations"), list)
+    return _is_nested(first) or {"id", "annotator", "annotation_id", "lead_time"} <= set(first)
 
 
-def is_flat(first: Mapping[str, Any]) -> bool:
-    """CSV and JSON-MIN have a row for each annotation."""
-    return {"id", "annotator", "annotation_id", "lead_time"} <= set(first)
+def _is_nested(record: Mapping[str, Any]) -> bool:
+    """JSON has a record for each task. CSV and JSON-MIN have a row for each annotation."""
+    return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
 
 
 def ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Give each choice, rating or number a row. A prediction's own `score` is only a confidence."""
+    if not any(map(_is_nested, records.objects[:50])):
+        return _flat_ratings(records, options, findings)
     rows: list[tuple[int, dict[str, Any]]] = []
     cancelled, left_out = [], Counter[str]()
     wanted = [*options.jobs.get("score", ()), *options.spreads.get("criterion", ())]
@@ -168,9 +170,9 @@ def _note_export(records: Records, left_out: Counter[str], findings: Findings) -
         )
 
 
-def flat_ratings(records: Records, options: Options, findings: Findings) -> Table:
+def _flat_ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Read CSV or JSON-MIN, where each control's column stands among the task's data."""
-    keys = list(dict.fromkeys(key for record in records.objects for key in record))
+    keys = records.keys()
     named = all_matching(options.used_columns, keys)
     wanted = all_matching([*options.jobs.get("score", ()), *options.score_columns], keys)
     rows, with_results = [], set()

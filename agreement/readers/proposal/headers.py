@@ -50,7 +50,7 @@ def with_numbered_copies(table: Table, options: Options, findings: Findings) -> 
         return table
     patterns = [one for key in ("item", "rater") for one in options.spreads.get(key, ()) if "*" in one]
     by_pattern = all_matching(patterns, groups)
-    columns, copies, renamed = dict(table.columns), dict(table.copies), {}
+    columns, copies, renamed = dict(table.columns), dict(table.copies), dict[str, str]()
     for question, names in groups.items():
         filled = [name for name in names if columns[name].size] or names[:1]
         if empty := [columns.pop(name) for name in names if name not in filled]:

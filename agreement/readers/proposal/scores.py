@@ -143,6 +143,7 @@ def _ask_what_they_are(table: Table, chosen: dict[str, list[str]], wide: list[st
     repeats_ids = any(table.columns[name].size < len(table) for name in chosen.get("item", ()))
     is_long = "rater" in chosen or likely_raters(table, others) or repeats_ids
     keys = ["criterion", "rater", "item"] if is_long else list(PLURAL)
-    answers |= {f"Each is one {key}": {PLURAL[key]: wide} for key in keys if key not in chosen}
+    taken = {"item" if key == "case" else key for key in chosen}
+    answers |= {f"Each is one {key}": {PLURAL[key]: wide} for key in keys if key not in taken}
     answers |= {f"Only {name} holds the scores": {"score": name} for name in wide[:6]}
     ask("columns", f"what are the columns {listed(wide)}?", fix, answers, table.origin)

@@ -264,9 +264,7 @@ def _note_cells(
             quoted=listed(map(repr, typed.texts())),
         )
     if reason.size:
-        reasons = (
-            f"{count:,} {text[:_LONGEST_SHOWN]}"
-            for text, count in zip(reason.texts(), reason.counts(), strict=True)
-        )
+        counts = sorted(zip(reason.counts(), reason.texts(), strict=True), reverse=True)
+        reasons = (f"{count:,} {text[:_LONGEST_SHOWN]}" for count, text in counts)
         text = f"Missing with a reason, {counted(int(reason.filled.sum()), 'score')}."
         findings.note("missing-scores", text, quoted=listed(reasons, 6))

@@ -15,10 +15,11 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agreement.core import RatingsError, protect_input
+from agreement.core import Guess, RatingsError, protect_input
 from agreement.matrix import as_list
 from agreement.readers.column import trimmed
 from agreement.readers.findings import Findings, wrong_file
+from agreement.readers.headers import flag
 from agreement.readers.limits import (
     MOST_BYTES,
     MOST_CELLS,
@@ -29,7 +30,6 @@ from agreement.readers.limits import (
 )
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
-from agreement.readers.sources.decoding import as_utf8
 from agreement.readers.sources.delimited import read_delimited
 from agreement.readers.sources.json_files import read_json
 from agreement.readers.sources.records import Records
@@ -38,11 +38,15 @@ from agreement.readers.sources.statistical import PROGRAMS, read_statistical
 from agreement.readers.table import Table, from_frame
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUFFIXES = (*PROGRAMS, *_SHEETS, ".csv", ".tsv", ".parquet", ".json", ".jsonl", ".eval", ".gz")
 _BATCH_ROWS = 16_384
 _RUN_FILE = b'{"type":"judge-agreement run"'
+# A few accents fit all the Latin code pages alike, so of those only the Western one is offered.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
 
 
 def paths_of(given: Paths) -> list[Path]:
@@ -88,17 +92,18 @@ def opening(path: Path) -> Iterator[None]:
 
 
 def is_saved_matrix(path: Path) -> bool:
-    if not path.is_file():  # a pipe can be read only once
-        return False
-    with opening(path), path.open("rb") as file:
-        return file.read(4) == b"\x89HDF"
+    return _starts_with(path, b"\x89HDF")
 
 
 def is_run_file(path: Path) -> bool:
-    if not path.is_file():
+    return _starts_with(path, _RUN_FILE)
+
+
+def _starts_with(path: Path, start: bytes) -> bool:
+    if not path.is_file():  # a pipe can be read only once
         return False
     with opening(path), path.open("rb") as file:
-        return file.read(len(_RUN_FILE)) == _RUN_FILE
+        return file.read(len(start)) == start
 
 
 def stem(path: Path) -> str:
@@ -124,8 +129,10 @@ def contents(
         if raw.startswith(b"PAR1"):
             return [_read_parquet(raw, origin, name)]
         require_at_most(raw.count(b"\n") or raw.count(b"\r"), MOST_ROWS, "lines", origin)
-        text = as_utf8(raw, origin, options.encoding, findings)
+        text = _as_utf8(raw, origin, options.encoding, findings)
         del raw
+        if bytes(256) in text:
+            raise wrong_file(origin, "is damaged: a stretch of it is only NUL bytes")
         start = text[:4096].lstrip()
         if start.startswith(_RUN_FILE):
             raise RatingsError(
@@ -150,6 +157,33 @@ def _is_json(start: bytes, suffix: str) -> bool:
     if suffix in (".json", ".jsonl", ".ndjson"):
         return body.startswith((b"{", b"[")) or b'":' in body
     return bool(re.match(rb'\{\s*"|\[\s*[{\[]', body))
+
+
+def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) -> bytes:
+    """Return the text as UTF-8, in which Arrow parses it."""
+    import chardet
+
+    encoding = (
+        declared
+        or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS, compat_names=False)[
+            "encoding"
+        ]
+    )
+    if encoding is None:
+        raise RatingsError(
+            f"{origin} is neither text nor a format that can be read",
+            "Give CSV, Excel, Parquet, JSON or JSONL.",
+        )
+    try:
+        text = raw.decode(encoding).lstrip("\ufeff").encode()
+    except (ValueError, LookupError) as error:
+        fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
+        raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
+    if not declared and not encoding.startswith(("utf", "ascii")):
+        advice = f"If names look wrong, set {flag('encoding')}."
+        findings.note("guessed-encoding", f"{origin} is not UTF-8 and was read as {encoding}.", advice)
+        findings.guess(Guess(f"{origin} is in {encoding}", "it is not UTF-8", "encoding", encoding))
+    return text.rstrip(b"\0\x1a")  # padding, and the end-of-file mark of DOS
 
 
 def _unzipped(raw: bytes, origin: str) -> bytes:

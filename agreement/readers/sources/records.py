@@ -37,6 +37,9 @@ class Records(Source):
     objects: Sequence[dict[str, Any]]
     row_word: str = "record"
 
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(key for record in self.objects for key in record))
+
     def table(self, ratings: Sequence[tuple[int, Mapping[str, Any]]], known: Format | None = None) -> Table:
         """Make a table of rows, each given with the index of the record that it came from."""
         keys = list(dict.fromkeys(key for _, row in ratings for key in row))
@@ -59,8 +62,10 @@ class Records(Source):
         )
 
 
-def records_of(table: Table) -> Records:
+def records_of(table: Table | Records) -> Records:
     """View a table's rows as objects of text, without their blank cells."""
+    if isinstance(table, Records):
+        return table
     cells = zip(*(column.cells() for column in table.columns.values()), strict=True)
     objects = [{key: cell for key, cell in zip(table.columns, row, strict=True) if cell} for row in cells]
     return Records(

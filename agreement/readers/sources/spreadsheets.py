@@ -49,11 +49,9 @@ class _Sheet(NamedTuple):
 
 def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings: Findings) -> list[Table]:
     """Read the sheets that the user named, or else those that hold ratings."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    with _as_damaged(origin):
-        raw, markup = inspect_workbook(raw, origin)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+    with _workbook(raw, origin) as (book, markup):
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         titles = _named_sheets([sheet.name for sheet in sheets], visible, origin, options) or visible
@@ -93,20 +91,18 @@ def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings
 
 def sheets_of(path: Path) -> dict[str, list[list[Any]]]:
     """Return the cells of every sheet, as they stand."""
-    from python_calamine import CalamineWorkbook
-
     require_at_most(path.stat().st_size, MOST_BYTES, "bytes", path.name)
-    raw = path.read_bytes()
-    with _as_damaged(path.name):
-        raw, markup = inspect_workbook(raw, path.name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+    with _workbook(path.read_bytes(), path.name) as (book, markup):
         return {title: _sheet(book, title, markup).rows for title in book.sheet_names}
 
 
 @contextmanager
-def _as_damaged(origin: str) -> Iterator[None]:
+def _workbook(raw: bytes, origin: str) -> Iterator[tuple[Any, dict[str, Markup]]]:
+    from python_calamine import CalamineWorkbook
+
     try:
-        yield
+        raw, markup = inspect_workbook(raw, origin)
+        yield CalamineWorkbook.from_filelike(io.BytesIO(raw)), markup
     except (RatingsError, KeyboardInterrupt, MemoryError, SystemExit):
         raise
     except BaseException as error:  # a panic in the Rust parser is no Exception

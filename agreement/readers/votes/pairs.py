@@ -29,7 +29,7 @@ _NOT_THE_RESPONSE = re.compile(r"prompt|input|question|query|context|max|limit",
 # The attribute that holds a response's question until its scores are paired.
 _QUESTION = "question of the pair"
 _SIDES = (("a", "b"), ("1", "2"), ("left", "right"), ("first", "second"))
-_QUESTION = re.compile(r"(question|query|prompt|instruction)(id|no|number)|qid")
+_QUESTION_ID = re.compile(r"(question|query|prompt|instruction)(id|no|number)|qid")
 _QUESTION_TEXT = ("question", "query", "prompt")
 
 
@@ -171,5 +171,5 @@ def holds_votes(table: Table, header: str, pair: list[str], scale: object = None
 
 def question_column(headers: list[str]) -> list[str]:
     """Return the header that has a usual name for the question, if there is one."""
-    ids = [name for name in headers if _QUESTION.fullmatch(bare(name))]
+    ids = [name for name in headers if _QUESTION_ID.fullmatch(bare(name))]
     return (ids or [name for name in headers if bare(name) in _QUESTION_TEXT])[:1]

@@ -108,3 +108,25 @@ def test_personal_details_are_kept_with_a_warning():
 def test_a_forms_raters_go_by_their_names(read):
     text = "Timestamp,Your name,Case 1,Case 2\n2025/03/01 10:00,Ann,1,2\n2025/03/02 11:00,Raj,2,2\n"
     assert read(text, items="Case*").raters == ("Ann", "Raj")
+
+
+@pytest.mark.parametrize("words", [None, dict(enumerate("uvwxyz"))])
+def test_a_column_that_follows_no_rater_is_a_question(words):
+    table = WIDE.rename(columns={"rater1": "Ann", "rater2": "Raj"})
+    table["Tenure"] = np.random.default_rng(6).integers(1, 6, len(table))
+    table = table.replace(words) if words else table
+    assert asked(ag.rater_matrix, table).draft == {"raters": ["Ann", "Raj", "gpt"]}
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [("tenure", np.random.default_rng(7).integers(1, 6, 3 * len(WIDE))), ("overall", as_long(WIDE)["score"])],
+)
+def test_a_bystander_does_not_become_a_criterion(header, values):
+    table = as_long(WIDE, "tone").assign(**{header: values})
+    assert asked(ag.rater_matrix, table).draft == {"criteria": ["tone"]}
+
+
+def test_a_judge_is_a_person_only_among_other_judges(read):
+    assert asked(read, "item,grader_1,grader_2,judge_score\n1,1,2,2\n").draft == {"judges": ["judge_score"]}
+    assert read("item,judge1,judge2\n1,1,2\n").panel == ("judge1", "judge2")

@@ -42,7 +42,7 @@ def test_an_id_that_numbers_the_rows_is_not_the_item(read):
         ("item,dr_a,dr_b,pulse\n1,1,2,80\n2,1,2,95\n", "'pulse' are unlike the others"),
         (
             "item,dr1_tone,dr1_harm,dr2_tone,dr2_harm\n1,1,2,1,2\n2,1,2,1,1\n",
-            "several criteria for each rater",
+            "cross two lists",
         ),
         (
             "item,grader,human_score,llm_score\n1,A,1,2\n1,B,1,2\n",
