@@ -110,7 +110,7 @@ def test_a_forms_raters_go_by_their_names(read):
     assert read(text, items="Case*").raters == ("Ann", "Raj")
 
 
-@pytest.mark.parametrize("words", [None, dict(enumerate("uvwxyz"))])
+@pytest.mark.parametrize("words", [None, dict(enumerate(["", "low", "low", "mid", "high", "high"]))])
 def test_a_column_that_follows_no_rater_is_a_question(words):
     table = WIDE.rename(columns={"rater1": "Ann", "rater2": "Raj"})
     table["Tenure"] = np.random.default_rng(6).integers(1, 6, len(table))
