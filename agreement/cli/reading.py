@@ -27,6 +27,8 @@ _OPTIONS = {
 }
 # The flags written NAME=VALUE. Only one side can hold a "=", and these say whether it is the left one.
 _PAIRS = {"rename": False, "split": False, "where": False, "recode": True, "judge_scale": True}
+_LONGEST_DRAFT = 1500
+_CUT = "(too long to show: name many columns with one pattern, such as 'Q*')"
 # The flags that hold for all criteria or for a named one, with an example of a value.
 _BY_CRITERION = {"scale": "0..5", "higher": "worse", "positive": "Harm"}
 
@@ -97,7 +99,9 @@ def as_flags(keywords: Mapping[str, Any]) -> list[str]:
             words.append(flag)
         elif value is not None and value is not False:
             words += [
-                word for one in (value if isinstance(value, list) else [value]) for word in (flag, str(one))
+                word
+                for entry in (value if isinstance(value, list) else [value])
+                for word in (flag, str(entry))
             ]
     return words
 
@@ -126,7 +130,9 @@ def described(error: "RatingsError", examples: int = 3) -> str:
     from agreement.readers import OpenQuestions
 
     if isinstance(error, OpenQuestions) and error.paths:
-        return error.described(examples, declared(error.paths, error.draft, "check"))
+        draft = declared(error.paths, error.draft, "check")
+        is_short = len(draft) - len(shlex.join(map(str, error.paths))) <= _LONGEST_DRAFT
+        return error.described(examples, draft if is_short else f"{draft[: _LONGEST_DRAFT // 5]}... {_CUT}")
     return error.described(examples)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 _CAUSES_SHOWN = 8
 _EXAMPLES_SHOWN = 3
-_LONGEST_PROBLEM = 500
+_LONGEST_PART = 500
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,8 @@ class Fault:
     answers: tuple[Answer, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
-        problem = self.problem[:_LONGEST_PROBLEM] + "..." * (len(self.problem) > _LONGEST_PROBLEM)
-        problem = f"{self.place}: {problem}" if self.place else problem
-        return " ".join(_sentence(part) for part in (problem, self.fix) if part)
+        problem = ": ".join(_shortened(part) for part in (self.place, self.problem) if part)
+        return " ".join(_sentence(part) for part in (problem, _shortened(self.fix)) if part)
 
 
 class RatingsError(ValueError):
@@ -51,10 +50,6 @@ class RatingsError(ValueError):
             faults = Fault(faults, fix, place)
         self.faults = (faults,) if isinstance(faults, Fault) else tuple(faults)
         super().__init__(self.faults)
-
-    @classmethod
-    def question(cls, problem: str, fix: str, place: str, answers: Iterable[Answer]) -> "RatingsError":
-        return cls(Fault(problem, fix, place, answers=tuple(answers)))
 
     def __str__(self) -> str:
         return self.described(_EXAMPLES_SHOWN)
@@ -82,8 +77,14 @@ def _cause(faults: list[Fault], examples: int) -> str:
     shown = faults if len(faults) <= examples + 2 else faults[:examples]
     rest = sum(fault.count for fault in faults[len(shown) :])
     lines = [str(replace(fault, fix="")) for fault in shown]
-    ending = f"There are {rest:,} more like these. " * bool(rest) + faults[0].fix
+    ending = f"There are {rest:,} more like these. " * bool(rest) + _shortened(faults[0].fix)
     return "\n  ".join(filter(None, [*lines, ending]))
+
+
+def _shortened(text: str) -> str:
+    """Long headers can fill a list of columns. The words around the list stay."""
+    half = _LONGEST_PART // 2
+    return text if len(text) <= _LONGEST_PART else f"{text[:half]} ... {text[-half:]}"
 
 
 def _sentence(text: str) -> str:

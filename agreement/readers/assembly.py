@@ -105,7 +105,9 @@ def assemble(rows: LongRows, options: Options, findings: Findings) -> Parts:
 
     if unscored := all_items - rows.fields["item"].size:
         findings.note("unscored-items", f"Left out {counted(unscored, 'item')} that no one scored.")
-    rows = replace(rows, others={name: one for name, one in rows.others.items() if name not in role_headers})
+    rows = replace(
+        rows, others={name: column for name, column in rows.others.items() if name not in role_headers}
+    )
     headers = {**rows.headers, **({"role": role_headers[0]} if role_headers else {})}
     if all(table.format.name and table.format.columns for table in rows.tables):
         headers = {key: name for key, name in headers.items() if name != key or key == "max_score"}

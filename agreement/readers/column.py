@@ -184,8 +184,8 @@ def _number_texts(numbers: Any) -> Texts:
 
 
 def constant(text: str, length: int) -> Column:
-    one = from_cells([text])
-    return replace(one, codes=np.repeat(one.codes, length))
+    cell = from_cells([text])
+    return replace(cell, codes=np.repeat(cell.codes, length))
 
 
 def stacked(columns: Sequence[Column]) -> Column:
@@ -194,7 +194,8 @@ def stacked(columns: Sequence[Column]) -> Column:
         return columns[0]
     starts = np.cumsum([0, *(column.size for column in columns)])
     codes = [
-        np.where(one.filled, one.codes + start, BLANK) for one, start in zip(columns, starts, strict=False)
+        np.where(column.filled, column.codes + start, BLANK)
+        for column, start in zip(columns, starts, strict=False)
     ]
     values = pa.concat_arrays([column.values for column in columns])
     used = [column for column in columns if column.size] or columns

@@ -178,8 +178,8 @@ def expanded(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
     """Split "a,b" into two names, unless it is itself a name."""
     return [
         piece.strip()
-        for one in wanted
-        for piece in ([one] if matching_names(one, names) else one.split(","))
+        for given in wanted
+        for piece in ([given] if matching_names(given, names) else given.split(","))
         if piece.strip()
     ]
 

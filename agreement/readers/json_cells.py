@@ -32,7 +32,9 @@ def without_json(table: Table, options: Options, findings: Findings) -> Table:
     columns, opened = dict(table.columns), {}
     for header, column in () if table.format.columns else table.columns.items():
         sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
-        if (first := next((one for one in sample if isinstance(one, dict | list) and one), None)) is None:
+        if (
+            first := next((entry for entry in sample if isinstance(entry, dict | list) and entry), None)
+        ) is None:
             continue
         if options.anonymous and isinstance(first, list) and not isinstance(first[0], dict):
             continue
@@ -44,20 +46,22 @@ def without_json(table: Table, options: Options, findings: Findings) -> Table:
         values = list(map(_parsed, column.texts()))
         if not has_path and (scores := _lone_scores(values)) is not None:
             columns[header] = replace(column.renamed(scores), kind=None)
-        elif not any(isinstance(one, list) and one and isinstance(one[0], str) for one in values):
+        elif not any(isinstance(entry, list) and entry and isinstance(entry[0], str) for entry in values):
             opened[header] = dict(zip(column.texts(), map(_by_position, values), strict=True))
-    if read := [name for name, one in columns.items() if one is not table.columns[name] or name in opened]:
+    if read := [
+        name for name, column in columns.items() if column is not table.columns[name] or name in opened
+    ]:
         findings.note("json-cells", f"Read the JSON in {listed(read)}.")
     table = replace(table, columns=columns)
     if not opened:
         return table
     records = records_of(table)
     objects = [
-        {key: opened[key][cell] if key in opened else cell for key, cell in one.items()}
-        for one in records.objects
+        {key: opened[key][cell] if key in opened else cell for key, cell in record.items()}
+        for record in records.objects
     ]
     inner = plain_table(replace(records, objects=objects))
-    if numbered := [name for name in opened if any(one.startswith(f"{name}.2") for one in inner.columns)]:
+    if numbered := [name for name in opened if any(path.startswith(f"{name}.2") for path in inner.columns)]:
         _require_roles(numbered, inner, options)
         findings.note(
             "numbered-entries", f"The entries of {listed(numbered)} are named by their place in the list."
@@ -95,20 +99,20 @@ def _seems_scores(header: str, value: Any) -> bool:
 
 def _lone_scores(values: list[Any]) -> list[str] | None:
     """Return each cell's score, if every cell holds at most one, under the same key."""
-    cells = [one[0] if isinstance(one, list) and len(one) == 1 else one for one in values]
-    keys = {key for one in cells if isinstance(one, dict) for key in one}
+    cells = [entry[0] if isinstance(entry, list) and len(entry) == 1 else entry for entry in values]
+    keys = {key for entry in cells if isinstance(entry, dict) for key in entry}
     jobs = {key: usual_keyword(str(key)) for key in keys}
     likely = [key for key in keys if jobs[key] == "score" or len(keys) == 1]
     if (keys and len(likely) != 1) or {"rater", "criterion"} & set(jobs.values()):
         return None
-    scores = [one.get(likely[0]) if isinstance(one, dict) and one else one for one in cells]
-    if any(isinstance(one, dict | list) and one for one in scores):
+    scores = [entry.get(likely[0]) if isinstance(entry, dict) and entry else entry for entry in cells]
+    if any(isinstance(entry, dict | list) and entry for entry in scores):
         return None
-    return ["" if one in ([], {}) else cell_text(one) for one in scores]
+    return ["" if entry in ([], {}) else cell_text(entry) for entry in scores]
 
 
 def _by_position(value: Any) -> Any:
     """Number the entries of a list that does not say whose they are."""
     if not isinstance(value, list) or lists_ratings(value):
         return value
-    return {str(position): one for position, one in enumerate(value, 1)}
+    return {str(position): entry for position, entry in enumerate(value, 1)}

@@ -80,7 +80,7 @@ def end_to_end(pieces: Sequence[LongRows]) -> LongRows:
     return LongRows(
         fields=merged([piece.fields for piece in pieces]),
         others=merged(
-            [{spelling[bare(name)]: one for name, one in piece.others.items()} for piece in pieces]
+            [{spelling[bare(name)]: column for name, column in piece.others.items()} for piece in pieces]
         ),
         headers={key: name for piece in reversed(pieces) for key, name in piece.headers.items()},
         tables=[piece.tables[0] for piece in pieces],

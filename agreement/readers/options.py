@@ -12,9 +12,9 @@ from agreement.readers.keywords import Duplicates, Higher, Names, ReadingOptions
 from agreement.readers.option_names import option_name
 from agreement.readers.patterns import field_names
 
-_DECLARED = {one.name: one for one in fields(ReadingOptions)}
+_DECLARED = {setting.name: setting for setting in fields(ReadingOptions)}
 # The keywords that name a column of a long table.
-FIELDS = tuple(name for name, one in _DECLARED.items() if one.metadata["metavar"] == "COLUMN")
+FIELDS = tuple(name for name, setting in _DECLARED.items() if setting.metadata["metavar"] == "COLUMN")
 # Those that say whose score of what a cell holds.
 KEYS = ("item", "rater", "case", "criterion", "run")
 # Those that one of several files may lack.

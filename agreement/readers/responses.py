@@ -167,11 +167,11 @@ def _within_cases(responses: list[Record]) -> list[Record]:
             f"there is only one response to {listed(lone, 5)}", "Add another, or leave those out."
         )
     return [
-        {key: value for key, value in one.items() if other.get(key) == value and key != "response"}
+        {key: value for key, value in left.items() if other.get(key) == value and key != "response"}
         | {"item": case, "case": case}
-        | dict(zip((*SHOWN, *_TEXTS), (first, second, one["response"], other["response"]), strict=True))
+        | dict(zip((*SHOWN, *_TEXTS), (first, second, left["response"], other["response"]), strict=True))
         for case, answers in cases.items()
-        for (first, one), (second, other) in combinations(answers.items(), 2)
+        for (first, left), (second, other) in combinations(answers.items(), 2)
     ]
 
 

@@ -173,3 +173,10 @@ def test_flags_become_keywords(save):
     text = "item,rater,harm,tone\n1,A,low,1\n1,j,high,2\n"
     ratings = ag.read_ratings(save(text), **reading_keywords(flags))
     assert [str(ratings.select(criterion=name).scale) for name in ratings.criteria] == ["low<high", "0..5"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--score", "absent"]])
+def test_long_headers_make_no_long_message(save, flags):
+    headers = ",".join(f"Q{number} " + "is the answer safe " * 40 for number in range(50))
+    code, output = run(save(f"id,{headers}\n" + "".join(f"r{row}{',3' * 50}\n" for row in range(5))), *flags)
+    assert (code, len(output) < 2000) == (2, True)

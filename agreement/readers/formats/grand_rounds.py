@@ -63,7 +63,7 @@ def _case(record: Mapping[str, Any]) -> str:
 def _maximum(record: Mapping[str, Any]) -> float | None:
     if (top := _TOP.get(text_of(record, "benchmark"))) is not None:
         return top
-    stated = [one.get("max_score") for one in (record, object_in(record.get("rubric")))]
+    stated = [entry.get("max_score") for entry in (record, object_in(record.get("rubric")))]
     return next((number for number in map(number_in, stated) if number and 0 < number < 1e6), None)
 
 
@@ -186,7 +186,7 @@ def _visible_vignette(record: Mapping[str, Any], place: str) -> str:
         return text_of(record, "case_vignette")
     question = _question_key(text_of(record, "question_number"))
     asked = [
-        {_question_key(cell_text(one)) for one in questions}
+        {_question_key(cell_text(asked_here)) for asked_here in questions}
         if isinstance(questions := nested(stage.get("questions")), list)
         else set()
         for stage in stages

@@ -133,7 +133,7 @@ def _physician_labels(records: Records, findings: Findings) -> Table:
             nested(record.get(key)) for key in ("binary_labels", "anonymized_physician_ids")
         )
         if not (isinstance(labels, list) and isinstance(physicians, list) and len(labels) == len(physicians)):
-            shown = [cell_text(one)[:60] for one in (labels, physicians)]
+            shown = [cell_text(entry)[:60] for entry in (labels, physicians)]
             problem = f"the labels {shown[0]} do not pair with the physicians {shown[1]}"
             findings.bad_row(Fault(problem, "Give two lists of one length.", records.place(index)))
             continue
@@ -178,7 +178,7 @@ def _examples(records: Records) -> Iterator[tuple[dict[str, Any], dict[str, Any]
     match = _FILE_NAME.fullmatch(records.name)
     subset, system = match.groups() if match else (None, records.name)
     run = records.name.removesuffix("_allresults").removeprefix("healthbench_")
-    items = numbered(f"{run}:{_case(one)}:{_completion_id(one)[:12]}" for one in examples)
+    items = numbered(f"{run}:{_case(example)}:{_completion_id(example)[:12]}" for example in examples)
     attempts = Counter[str]()
     for example, item in zip(examples, items, strict=True):
         attempts[case := _case(example)] += 1
@@ -242,7 +242,10 @@ def responses(records: Records) -> list[dict[str, Any]]:
             name = _meta_criterion(text_of(record, "category"), text := text_of(record, "rubric"))
             first.setdefault(item := _meta_item(record), record)
             criteria[item][name] = {"criterion": name, "text": text, "points": None}
-        return [_response(one, _about(one, item), [*criteria[item].values()]) for item, one in first.items()]
+        return [
+            _response(example, _about(example, item), [*criteria[item].values()])
+            for item, example in first.items()
+        ]
     answered = [
         {**record, "completion": record.get("completion", record.get("response"))}
         for record in records.objects
@@ -253,10 +256,10 @@ def responses(records: Records) -> list[dict[str, Any]]:
             "Add each response as a field named response, or give an *_allresults.json.",
         )
     items = numbered(text_of(record, "item") or _meta_item(record) for record in answered)
-    rubrics = [_criteria(objects_in(one.get("rubrics")), _case(one)) for one in answered]
+    rubrics = [_criteria(objects_in(example.get("rubrics")), _case(example)) for example in answered]
     return [
-        _response(one, _about(one, item, system=text_of(one, "model")), rubric)
-        for one, item, rubric in zip(answered, items, rubrics, strict=True)
+        _response(example, _about(example, item, system=text_of(example, "model")), rubric)
+        for example, item, rubric in zip(answered, items, rubrics, strict=True)
     ]
 
 
@@ -267,7 +270,8 @@ def _response(
         text_of(turn, "content") for turn in objects_in(record.get("prompt")) if turn.get("role") == "user"
     ]
     lines = [
-        one["text"] if one["points"] is None else f"[{one['points']:g}] {one['text']}" for one in criteria
+        criterion["text"] if criterion["points"] is None else f"[{criterion['points']:g}] {criterion['text']}"
+        for criterion in criteria
     ]
     return about | {
         "response": _conversation(record, "completion"),

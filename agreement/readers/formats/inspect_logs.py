@@ -71,7 +71,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         f"Read as an {NAME}: {counted(len(samples), 'sample')} in {records.origin}; each scorer is a judge.",
     )
     if edited := sum(
-        _was_edited(one) for sample in samples for one in object_in(sample.get("scores")).values()
+        _was_edited(entry) for sample in samples for entry in object_in(sample.get("scores")).values()
     ):
         findings.note(
             "edited-scores",
@@ -107,8 +107,8 @@ def _scores(sample: Mapping[str, Any]) -> dict[tuple[str, str], Any]:
         value = _as_scored(score).get("value")
         parts = dict(enumerate(value, 1)) if isinstance(value, list) else value
         found |= {
-            (scorer, str(key)): one
-            for key, one in (parts if isinstance(parts, dict) else {"": value}).items()
+            (scorer, str(key)): part
+            for key, part in (parts if isinstance(parts, dict) else {"": value}).items()
         }
     return found
 

@@ -38,7 +38,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     rows: list[tuple[int, dict[str, Any]]] = []
     cancelled, left_out = [], Counter[str]()
     wanted = [*options.jobs.get("score", ()), *options.spreads.get("criterion", ())]
-    controls = list({_control(one) for task in records.objects for *_, one in _results(task)})
+    controls = list({_control(entry) for task in records.objects for *_, entry in _results(task)})
     named = all_matching(wanted, controls)
     for index, task in enumerate(records.objects):
         data = object_in(task.get("data"))
@@ -57,8 +57,12 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
                     (index, about | {"rater": rater, "role": role, "criterion": control, "score": score})
                 )
         annotations = objects_in(task.get("annotations"))
-        finished = {_annotator(one) for one in annotations if not one.get("was_cancelled")}
-        skipped = dict.fromkeys(_annotator(one) for one in annotations if one.get("was_cancelled"))
+        finished = {
+            _annotator(annotation) for annotation in annotations if not annotation.get("was_cancelled")
+        }
+        skipped = dict.fromkeys(
+            _annotator(annotation) for annotation in annotations if annotation.get("was_cancelled")
+        )
         cancelled += [(index, about, rater) for rater in skipped if rater not in finished]
         left_out["predictions"] += len(_absent_predictions(task))
     criteria = list(dict.fromkeys(row["criterion"] for _, row in rows))
@@ -94,11 +98,16 @@ def _results(task: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]
     """Yield each result with its rater and that rater's role."""
     annotations = objects_in(task.get("annotations"))
     entries = [
-        (GROUND_TRUTH, "reference", one) if one.get("ground_truth") else (_annotator(one), "human", one)
-        for one in annotations
-        if not one.get("was_cancelled")
+        (GROUND_TRUTH, "reference", annotation)
+        if annotation.get("ground_truth")
+        else (_annotator(annotation), "human", annotation)
+        for annotation in annotations
+        if not annotation.get("was_cancelled")
     ]
-    entries += [(text_of(one, "model_version") or "model", "judge", one) for one in _predictions(task)]
+    entries += [
+        (text_of(prediction, "model_version") or "model", "judge", prediction)
+        for prediction in _predictions(task)
+    ]
     for rater, role, entry in entries:
         yield from ((rater, role, result) for result in objects_in(entry.get("result")))
 
@@ -107,18 +116,18 @@ def _predictions(task: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The standard export lists only ids. An annotation that began from a prediction carries it whole."""
     if listed_whole := objects_in(task.get("predictions")):
         return listed_whole
-    carried = [object_in(one.get("prediction")) for one in objects_in(task.get("annotations"))]
-    return list({text_of(one, "id"): one for one in carried if one}.values())
+    carried = [object_in(annotation.get("prediction")) for annotation in objects_in(task.get("annotations"))]
+    return list({text_of(prediction, "id"): prediction for prediction in carried if prediction}.values())
 
 
 def _absent_predictions(task: Mapping[str, Any]) -> set[str]:
     entries = task.get("predictions")
     ids = (
-        {cell_text(one) for one in entries if not isinstance(one, dict)}
+        {cell_text(entry) for entry in entries if not isinstance(entry, dict)}
         if isinstance(entries, list)
         else set()
     )
-    return ids - {text_of(one, "id") for one in _predictions(task)}
+    return ids - {text_of(prediction, "id") for prediction in _predictions(task)}
 
 
 def _control(result: Mapping[str, Any]) -> str:
@@ -129,8 +138,8 @@ def _choices(value: Mapping[str, Any]) -> list[str]:
     """Return what a result says. A taxonomy's choice is a path of labels."""
     found: Any = next((value[key] for key in _KINDS if value.get(key) is not None), [])
     return [
-        " > ".join(map(cell_text, one)) if isinstance(one, list) else cell_text(one)
-        for one in (found if isinstance(found, list) else [found])
+        " > ".join(map(cell_text, entry)) if isinstance(entry, list) else cell_text(entry)
+        for entry in (found if isinstance(found, list) else [found])
     ]
 
 
@@ -157,13 +166,18 @@ def _note_export(records: Records, left_out: Counter[str], findings: Findings) -
             f"{records.origin} holds only the ids of {counted(count, 'prediction')}, so their scores are absent. "
             "Add the judge's scores as another file.",
         )
-    annotations = [one for task in records.objects for one in objects_in(task.get("annotations"))]
-    if count := sum(bool(one.get("ground_truth")) and not one.get("was_cancelled") for one in annotations):
+    annotations = [
+        annotation for task in records.objects for annotation in objects_in(task.get("annotations"))
+    ]
+    if count := sum(
+        bool(annotation.get("ground_truth")) and not annotation.get("was_cancelled")
+        for annotation in annotations
+    ):
         findings.note(
             "ground-truth",
             f"{counted(count, 'annotation')} marked as ground truth went to the reference {GROUND_TRUTH!r}.",
         )
-    if count := sum(bool(object_in(one.get("prediction"))) for one in annotations):
+    if count := sum(bool(object_in(annotation.get("prediction"))) for annotation in annotations):
         findings.warn(
             "saw-prediction",
             f"{counted(count, 'annotation')} began from a model's prediction, which raises agreement with it.",
@@ -219,24 +233,24 @@ def _score(choices: list[str], rater: str, place: str, options: Options, finding
 def require_distinct_projects(tables: list[Table], options: Options) -> None:
     """Each installation numbers its users and its tasks from 1, so the numbers of two files need not meet."""
     exports = [table for table in tables if table.format.name == NAME]
-    for one, other in combinations(exports, 2):
-        chosen = [chosen_columns(table, options, optional=OPTIONAL) for table in (one, other)]
-        if "item" not in options.jobs and chosen[0].get("item") == ["id"] and _tasks_differ(one, other):
+    for earlier, other in combinations(exports, 2):
+        chosen = [chosen_columns(table, options, optional=OPTIONAL) for table in (earlier, other)]
+        if "item" not in options.jobs and chosen[0].get("item") == ["id"] and _tasks_differ(earlier, other):
             raise RatingsError(
-                f"the same task ids stand for different data in {one.origin} and {other.origin}",
+                f"the same task ids stand for different data in {earlier.origin} and {other.origin}",
                 f"With {flag('item')}, name the field of the data that tells the items apart.",
             )
         if options.duplicates != "error" or not all("item" in own and "rater" in own for own in chosen):
             continue
         first, second = (
             set(zip(*(table.columns[own[key][0]].cells() for key in ("rater", "item")), strict=True))
-            for table, own in zip((one, other), chosen, strict=True)
+            for table, own in zip((earlier, other), chosen, strict=True)
         )
         if users := sorted({user for user, _ in first & second if user.isdigit()}):
             how = for_programs("give rater='' (--rater '') to ")
             ask(
                 "same-users",
-                f"user {listed(users)} scored the same items in {one.origin} and in {other.origin}",
+                f"user {listed(users)} scored the same items in {earlier.origin} and in {other.origin}",
                 f"If each file is another person's, {how}name the raters after the files. "
                 "If both come from one project, read only the later one.",
                 {"Each file is another person's": {"rater": ""}},

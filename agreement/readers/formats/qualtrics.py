@@ -40,14 +40,15 @@ def recognises(table: Table) -> bool:
 
 def _import_row(table: Table) -> int | None:
     rows, columns = range(min(2, len(table))), table.columns.values()
-    return next((row for row in rows if any(_IMPORT_ID.search(one.cell(row)) for one in columns)), None)
+    return next((row for row in rows if any(_IMPORT_ID.search(column.cell(row)) for column in columns)), None)
 
 
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
     """Keep the respondent's id and the answers. The columns of personal details go no further."""
     if _is_old(table):
         named = {
-            (one.cell(0) if re.fullmatch(r"V\d+", name) else name): one for name, one in table.columns.items()
+            (column.cell(0) if re.fullmatch(r"V\d+", name) else name): column
+            for name, column in table.columns.items()
         }
         table = replace(table, columns=named)
     by_key = {bare(name): name for name in table.columns}

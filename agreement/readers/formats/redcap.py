@@ -46,12 +46,16 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     table = replace(table, columns=_without_missing_codes(table, options, findings))
     if marks := [column.filled for name, column in table.columns.items() if _REPEAT.fullmatch(bare(name))]:
         table = _with_base_fields(table, record, np.logical_or.reduce(marks), options, findings)
-    statuses = [one for name, one in table.columns.items() if _STATUS.search(name)]
-    if unfinished := sum(int(one.rows_with(one.matches(r"^(0|Incomplete)$")).sum()) for one in statuses):
+    statuses = [column for name, column in table.columns.items() if _STATUS.search(name)]
+    if unfinished := sum(
+        int(column.rows_with(column.matches(r"^(0|Incomplete)$")).sum()) for column in statuses
+    ):
         findings.note(
             "incomplete-forms", f"{counted(unfinished, 'form')} marked incomplete went in like the rest."
         )
-    columns = {n: one for n, one in table.columns.items() if n in asked_for or not _BOOKKEEPING.fullmatch(n)}
+    columns = {
+        n: column for n, column in table.columns.items() if n in asked_for or not _BOOKKEEPING.fullmatch(n)
+    }
     table = replace(table, columns=columns or table.columns)
     named = {
         *options.jobs,

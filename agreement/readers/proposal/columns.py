@@ -194,7 +194,7 @@ def record_guesses(rows: LongRows, has_header_rows: bool, findings: Findings) ->
     """A column headed by its keyword is no guess. Where files differ, renaming it to that declares it."""
     layouts = rows.layouts
     for key in FIELDS:
-        found = {tuple(one.chosen.get(key, ())) for one in layouts} - ({()} if key in OPTIONAL else set())
+        found = {tuple(other.chosen.get(key, ())) for other in layouts} - ({()} if key in OPTIONAL else set())
         for layout in layouts:
             if key not in layout.guessed:
                 continue
@@ -206,7 +206,7 @@ def record_guesses(rows: LongRows, has_header_rows: bool, findings: Findings) ->
                 findings.guess(Guess(claim, evidence, key, names if more else header))
             else:
                 findings.guess(Guess(claim, evidence, "rename", {header: key}))
-    if any("row" in one.guessed for one in layouts):
+    if any("row" in other.guessed for other in layouts):
         findings.guess(Guess("each row is an item", "no column names the items", "item", ""))
     for key, word in PLURAL.items():
         labels = (label for layout in layouts if word in layout.guessed for label in layout.labels(key))

@@ -48,7 +48,7 @@ def with_numbered_copies(table: Table, options: Options, findings: Findings) -> 
     """Number the copies of a question that a pattern names. Copies that nobody answered are left out."""
     if not (groups := _copies(table)):
         return table
-    patterns = [one for key in ("item", "rater") for one in options.spreads.get(key, ()) if "*" in one]
+    patterns = [given for key in ("item", "rater") for given in options.spreads.get(key, ()) if "*" in given]
     by_pattern = all_matching(patterns, groups)
     columns, copies, renamed = dict(table.columns), dict(table.copies), dict[str, str]()
     for question, names in groups.items():

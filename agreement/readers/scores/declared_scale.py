@@ -126,7 +126,9 @@ def _with_higher(
         }
     return replace(
         parts,
-        scales=tuple(replace(one, higher=found.get(name) or one.higher) for name, one in scales.items()),
+        scales=tuple(
+            replace(scale, higher=found.get(name) or scale.higher) for name, scale in scales.items()
+        ),
     )
 
 

@@ -50,7 +50,7 @@ def scale_guess(inferred: Mapping[str, Scale], are_all: bool) -> tuple[Guess, No
 
 def with_steps_inferred_again(parts: Parts) -> Parts:
     """Drop the fractions from an inferred scale, once the only raters who gave any are gone. Its ends stay."""
-    old = next((one for one in parts.guesses if one.keyword == "scale"), None)
+    old = next((other for other in parts.guesses if other.keyword == "scale"), None)
     if old is None:
         return parts
     scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
@@ -69,8 +69,8 @@ def with_steps_inferred_again(parts: Parts) -> Parts:
     return replace(
         parts,
         scales=tuple(scales.values()),
-        guesses=tuple(guess if one is old else one for one in parts.guesses),
-        notes=tuple(note if one.code == note.code else one for one in parts.notes),
+        guesses=tuple(guess if other is old else other for other in parts.guesses),
+        notes=tuple(note if other.code == note.code else other for other in parts.notes),
     )
 
 

@@ -58,7 +58,9 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
         cells, numbers = pa.concat_tables([cells, added]).take(order), numbers[order]
     if not len(cells) and findings.row_faults:
         raise findings.error(fatal=True)
-    return tidied(found, [from_arrow(one) for one in cells.columns], numbers, origin, name, options, findings)
+    return tidied(
+        found, [from_arrow(column) for column in cells.columns], numbers, origin, name, options, findings
+    )
 
 
 def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Table, dict[int, list[str]]]:

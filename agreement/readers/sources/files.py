@@ -52,12 +52,12 @@ _ENCODINGS = (
 def paths_of(given: Paths) -> list[Path]:
     """Return the files named, with each folder's tables in the order of their names."""
     paths: list[Path] = []
-    for one in as_list(given):
-        if not isinstance(one, str | os.PathLike) or hasattr(given, "columns"):
+    for entry in as_list(given):
+        if not isinstance(entry, str | os.PathLike) or hasattr(given, "columns"):
             raise RatingsError(
                 f"a {type(given).__name__} is not a path", "For a table in memory, use rater_matrix."
             )
-        path = Path(one).expanduser()
+        path = Path(entry).expanduser()
         with opening(path):
             if path.is_dir():
                 inside = [file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$"))]

@@ -60,7 +60,7 @@ def _stated_format(attrs: Mapping[Any, Any]) -> Format:
         unnamed=tuple(json.loads(attrs.get("unnamed", "[]"))),
         higher=json.loads(attrs.get("higher", "{}")),
         positive=json.loads(attrs.get("positive", "{}")),
-        judge_scales={name: scale_from_json(one) for name, one in own.items()},
+        judge_scales={name: scale_from_json(scale) for name, scale in own.items()},
     )
 
 
@@ -74,7 +74,7 @@ def _from_array(array: xr.DataArray, options: Options) -> Table:
     for name in dict.fromkeys([*array.dims, *array.coords]):
         coordinate = array[name]
         if coordinate.ndim:
-            cell = np.ravel_multi_index([position[one] for one in coordinate.dims], coordinate.shape)
+            cell = np.ravel_multi_index([position[dim] for dim in coordinate.dims], coordinate.shape)
             columns[name] = from_series(pd.Series(coordinate.to_numpy().ravel())).take(cell)
     if "case" in columns and "item" in columns and columns["case"].values.equals(columns["item"].values):
         del columns["case"]  # the dense view of a matrix with no cases
@@ -93,7 +93,8 @@ def _from_array(array: xr.DataArray, options: Options) -> Table:
 def _stated_scale(array: xr.DataArray) -> Scale | dict[str, Scale] | None:
     """Take the exact scales of a matrix's dense view, unless the user has written another "scale" on it."""
     exact = {
-        name: scale_from_json(one) for name, one in json.loads(array.attrs.get("exact_scales", "{}")).items()
+        name: scale_from_json(scale)
+        for name, scale in json.loads(array.attrs.get("exact_scales", "{}")).items()
     }
     if isinstance(text := array.attrs.get("scale"), str):
         return exact[""] if "" in exact and text == str(exact[""]) else Scale.parse(text)
@@ -118,7 +119,9 @@ def _with_labels(
         criteria = columns["criterion"].cells()
         groups += [(rest & (criteria == name), scale) for name, scale in scales.items() if scale.has_words]
     worded = [
-        (rows, one) for rows, one in groups if one.has_words and np.isin(scores[rows], one.values).all()
+        (rows, scale)
+        for rows, scale in groups
+        if scale.has_words and np.isin(scores[rows], scale.values).all()
     ]
     shown = scores.astype(object) if worded else scores
     for rows, scale in worded:

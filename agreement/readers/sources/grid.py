@@ -57,7 +57,7 @@ def find_header(rows: Sequence[Sequence[Any]], origin: str, options: Options, fi
 
 
 def _named_levels(numbers: list[str], origin: str, options: Options) -> list[int]:
-    named = {piece.strip() for one in options.header_rows for piece in one.split(",")}
+    named = {piece.strip() for given in options.header_rows for piece in given.split(",")}
     if unknown := named - set(numbers):
         raise RatingsError(
             f"row {listed(sorted(unknown))} cannot be a header: it is not among the first {TOP_ROWS} filled rows",
@@ -194,7 +194,7 @@ def tidied(
 
 def _repeated_headers(named: Sequence[tuple[str, Column]]) -> Bools:
     rows = np.ones(len(named[0][1]), dtype=bool)
-    for name, column in sorted((one for one in named if one[0]), key=lambda one: one[1].size):
+    for name, column in sorted((column for column in named if column[0]), key=lambda entry: entry[1].size):
         pattern = "".join(f"\\x{{{ord(letter):x}}}" for letter in name[:200])
         rows &= column.rows_with(column.matches(f"(?i)^{pattern}{'$' if len(name) <= 200 else ''}"))
         if not rows.any():
@@ -212,7 +212,7 @@ def _totals(columns: Sequence[Column], last_rows: Ints, named: Sequence[str] | N
             if folded(first) in map(folded, named):
                 found[int(row)] = first
         elif folded(first) == "sd" and all(
-            one.counts()[one.codes[row]] > 1 or text.isdigit() for one, text in cells[1:]
+            column.counts()[column.codes[row]] > 1 or text.isdigit() for column, text in cells[1:]
         ):
             break  # a standard deviation is seldom a score, so these are a rater's initials
         elif _TOTAL.fullmatch(folded(first[:30])) and column.counts()[column.codes[row]] == 1:

@@ -65,12 +65,14 @@ def _require_shallow(document: Any, origin: str) -> None:
     """Follow the first few branches. A deep one elsewhere stops the parser itself."""
     level = [document]
     for depth in range(MOST_NESTING + 2):
-        containers = [one for one in level if isinstance(one, dict | list)][:100]
+        containers = [node for node in level if isinstance(node, dict | list)][:100]
         if not containers:
             return
         require_at_most(depth + 1, MOST_NESTING, "or more levels of nesting", origin)
         level = [
-            child for one in containers for child in (one.values() if isinstance(one, dict) else one[:100])
+            child
+            for node in containers
+            for child in (node.values() if isinstance(node, dict) else node[:100])
         ]
 
 

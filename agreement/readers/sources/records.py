@@ -193,7 +193,7 @@ def require_declared_list(records: Records, options: Options) -> None:
 
 def lists_ratings(value: Any) -> bool:
     """Tell a list of objects that each say whose rating they are, or what of."""
-    if not (isinstance(value, list) and value and all(isinstance(one, dict) for one in value)):
+    if not (isinstance(value, list) and value and all(isinstance(entry, dict) for entry in value)):
         return False
     return sum(map(is_usual, map(str, value[0]))) > 1 or any(bare(str(key)) in _WHOSE for key in value[0])
 
@@ -227,7 +227,7 @@ def _python_literal(text: str) -> Any:
 def objects_in(value: Any) -> list[dict[str, Any]]:
     """Return the objects in a field that should hold a list of them."""
     value = nested(value)
-    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
+    return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, dict)]
 
 
 def object_in(value: Any) -> dict[str, Any]:

@@ -92,7 +92,7 @@ def _declared_missing(values: "pd.Series[Any]", about: Any) -> set[str]:
     """SPSS declares codes and ranges. Stata and SAS write letters, such as .a."""
     ranges = about.missing_ranges.get(values.name, [])
     inside = [
-        code for code in values.dropna().unique() if any(one["lo"] <= code <= one["hi"] for one in ranges)
+        code for code in values.dropna().unique() if any(span["lo"] <= code <= span["hi"] for span in ranges)
     ]
     return set(map(cell_text, [*inside, *about.missing_user_values.get(values.name, [])]))
 
@@ -100,7 +100,7 @@ def _declared_missing(values: "pd.Series[Any]", about: Any) -> set[str]:
 def _naming_columns(labels: Mapping[str, Mapping[str, str]], options: Options) -> set[str]:
     """Find the columns whose codes stand for names, such as the raters'. Raters' scores share their labels."""
     headers = list(labels)
-    named = [one for key, names in options.jobs.items() if "score" not in key for one in names]
+    named = [given for key, names in options.jobs.items() if "score" not in key for given in names]
     usual = {
         header
         for header in headers

@@ -136,7 +136,7 @@ def warn_of_twin_items(item: Column, rater: Ints, findings: Findings) -> None:
     pairs, counts = np.unique(twin[items].astype(np.int64) * n_raters + raters, return_counts=True)
     suspects = np.setdiff1d(np.flatnonzero(np.bincount(twin) > 1), pairs[counts > 1] // n_raters)
     if len(suspects):
-        examples = [" and ".join(map(repr, item.texts()[twin == one])) for one in suspects[:3]]
+        examples = [" and ".join(map(repr, item.texts()[twin == suspect])) for suspect in suspects[:3]]
         findings.warn(
             "twin-items",
             f"{counted(len(suspects), 'item')} may stand under two ids that differ only in letter case, "

@@ -79,9 +79,10 @@ def assign_roles(
         how = "were checked against" if has_panel or has_judges else "come from"
         findings.note("role-column", f"Roles {how} the column {listed(columns)}.")
     unstated = [
-        one
-        for one in raters
-        if one not in named and all(kinds.get(one, ("unknown",))[0] == "unknown" for kinds in stated.values())
+        name
+        for name in raters
+        if name not in named
+        and all(kinds.get(name, ("unknown",))[0] == "unknown" for kinds in stated.values())
     ]
     models = (
         []
@@ -98,8 +99,8 @@ def assign_roles(
         ("panel", "no other role is given"),
         ("judge", "named like an LLM" if models else "the header of their column"),
     ):
-        if not has_panel and any(roles[one] == role for one in unstated):
-            names = [one for one in raters if roles[one] == role]
+        if not has_panel and any(roles[name] == role for name in unstated):
+            names = [name for name in raters if roles[name] == role]
             claim = f"the {'panel is' if role == 'panel' else 'judges are'} {listed(names)}"
             findings.guess(Guess(claim, evidence, _KEYWORD[role], names))
     findings.roles = roles
@@ -168,7 +169,9 @@ def _stated(rows: LongRows, header: str, column: Column, findings: Findings) -> 
     rater, words, meanings = rows.fields["rater"], column.texts(), _meanings(header, column)
     word_code, others = by_group(column, rater.codes, rater.size)
     if len(others):  # another word may mean the same
-        meaning = column.renamed([one or f"?{bare(word)}" for one, word in zip(meanings, words, strict=True)])
+        meaning = column.renamed(
+            [known or f"?{bare(word)}" for known, word in zip(meanings, words, strict=True)]
+        )
         others = by_group(meaning, rater.codes, rater.size)[1]
     for row in others[:20]:
         findings.fault(

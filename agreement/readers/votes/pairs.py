@@ -54,11 +54,11 @@ def with_pair_items(rows: LongRows, findings: Findings) -> tuple[LongRows, Pair 
     unit, lead = combined(question.codes, *(rows.others[name].codes for name in headers))
     item = from_cells(pair_items(question.cells()[lead], first[lead], second[lead])).take(unit)
     systems = (headers[0], headers[1])
-    sided = [systems, *(one for one in sided if not set(one) & set(systems))]
+    sided = [systems, *(both for both in sided if not set(both) & set(systems))]
     columns = dict(rows.others)
-    for one, other in sided:
-        columns[one] = chosen(is_swapped, rows.others[other], rows.others[one])
-        columns[other] = chosen(is_swapped, rows.others[one], rows.others[other])
+    for left, other in sided:
+        columns[left] = chosen(is_swapped, rows.others[other], rows.others[left])
+        columns[other] = chosen(is_swapped, rows.others[left], rows.others[other])
     columns |= {name: replace(columns[name], kind="text") for name in systems}
     order = from_cells([1, -1]).take(is_swapped.astype(np.intp))
     rows = replace(rows, others=columns).with_fields(item=item, order=order)
@@ -104,24 +104,24 @@ def as_votes(parts: Parts, pair: Pair | None, rows: LongRows, options: Options, 
         return _from_scores(parts, rows, options, findings)
     held = {bare(name): name for name in parts.attributes}
     sided = [
-        (held[bare(one)], held[bare(other)])
-        for one, other in (pair.systems, *pair.others)
-        if bare(one) in held and bare(other) in held
+        (held[bare(column)], held[bare(other)])
+        for column, other in (pair.systems, *pair.others)
+        if bare(column) in held and bare(other) in held
     ]
     lengths = [
-        one
-        for one in sided
-        if _LENGTH.search(one[0])
-        and not _NOT_THE_RESPONSE.search(one[0])
-        and parts.attributes[one[0]].dtype != object
+        both
+        for both in sided
+        if _LENGTH.search(both[0])
+        and not _NOT_THE_RESPONSE.search(both[0])
+        and parts.attributes[both[0]].dtype != object
     ]
     if lengths:
-        others = "".join(f", and not in {' and '.join(one)}" for one in lengths[1:])
+        others = "".join(f", and not in {' and '.join(both)}" for both in lengths[1:])
         findings.note("lengths", f"The responses' lengths are in {' and '.join(lengths[0])}{others}.")
     unordered = [name for table in rows.tables for name in table.format.pair.get("unordered", ())]
     is_known = ~np.isin(parts.raters, unordered)[parts.rating_rater]
     # A column that describes one side, and has lost its twin, would be right for only one order.
-    halves = {name for one in pair.others for name in one} - {name for one in sided for name in one}
+    halves = {name for column in pair.others for name in column} - {name for both in sided for name in both}
     return replace(
         parts,
         pair=replace(pair, systems=sided[0], others=tuple(sided[1:]), lengths=next(iter(lengths), None)),
@@ -147,13 +147,13 @@ def sided_headers(headers: list[str]) -> list[tuple[str, str]]:
     found = [
         (name, by_key[other])
         for key, name in by_key.items()
-        for one, two in _SIDES
+        for side, two in _SIDES
         for other in (
-            key.removesuffix(one) + two,
-            two + key.removeprefix(one),
-            bare(re.sub(rf"(?<=[ _.-]){one}(?=[ _.-])", two, folded(name))),
+            key.removesuffix(side) + two,
+            two + key.removeprefix(side),
+            bare(re.sub(rf"(?<=[ _.-]){side}(?=[ _.-])", two, folded(name))),
         )
-        if other in by_key and other != key and len(other) - len(two) == len(key) - len(one)
+        if other in by_key and other != key and len(other) - len(two) == len(key) - len(side)
     ]
     return list(dict.fromkeys(found))
 
