@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import warnings
+from collections import defaultdict
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -21,7 +22,7 @@ import agreement as ag
 from agreement.core import write_file
 from agreement.reporting.document import Number, Table, plain, spans, texts_of
 from agreement.reporting.formats import word
-from agreement.reporting.formats.latex import macro_name
+from agreement.reporting.formats.latex import macro_name, to_latex
 from agreement.reporting.formats.latex_text import escaped
 from agreement.study.demo import demo_ratings
 from tests.reporting.studies import AWKWARD, awkward, simulated
@@ -290,3 +291,19 @@ def test_results_keep_every_entry_of_version_1():
     results = ag.report(simulated({"judge": ag.SimulatedRater()}, physicians=2, n_cases=3)).to_dict()
     assert (results["format"], results["version"]) == (sample["format"], 1)
     assert set(paths_in(sample)) <= set(paths_in(results))
+
+
+def test_numbers_that_the_report_does_not_show_have_macros_while_tex_has_room(monkeypatch):
+    document = ag.report(simulated())._renderer.document
+    results = {"a": {"deep": [0.00123, None]}, "count": 1200, "share": 0.456, "flag": True, "word": "x"}
+
+    def macros(results):
+        file = to_latex(document, results, defaultdict(str), "numbers.tex")[1]
+        return dict(re.findall(r"^\\defineresult\{(.*?)\}\{(.*)\}$", file, re.M))
+
+    shown, shallow = macros({}), {"count": "1,200", "share": "0.46"}
+    assert macros(results) == shown | shallow | {"a/deep/0": "0.0012", "a/deep/1": "undefined"}
+    monkeypatch.setattr(
+        "agreement.reporting.formats.latex._MOST_NAME_CHARACTERS", sum(map(len, shown | shallow))
+    )
+    assert macros(results) == shown | shallow

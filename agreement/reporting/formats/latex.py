@@ -12,6 +12,8 @@ from agreement.reporting.formats.latex_text import UNICODE_MACRO, escaped
 from agreement.reporting.formats.tables import column_kinds, fit_columns, interval_split
 
 _PAGE_LETTERS = 112
+# pdfTeX has room for 5.8 million characters of macros' names, and a manuscript's packages need some.
+_MOST_NAME_CHARACTERS = 3_500_000
 _MOST_UNBROKEN_ROWS = 14
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[T1]{fontenc}
@@ -202,8 +204,10 @@ def to_latex(
         f"\\clearpage{{\\LARGE\\bfseries {doc.SUPPLEMENT}\\par}}",
         *writer.blocks(document.sections, 0),
     ]
-    for number in _numbers(results):
-        writer.macros.setdefault(macro_name(number.key), _typeset(number))
+    room = _MOST_NAME_CHARACTERS - sum(map(len, writer.macros))
+    for number in sorted(_numbers(results), key=lambda number: len(number.key)):
+        if (name := macro_name(number.key)) not in writer.macros and (room := room - len(name)) >= 0:
+            writer.macros[name] = _typeset(number)
     entries = [
         f"\\bibitem[{one.surnames}({one.year})]{{{one.key}}} {escaped(str(one))}"
         for one in document.references
