@@ -121,7 +121,7 @@ DIRECT_WRITES = {
     "app/routes.py": "a private temporary folder",
     "app/workspace.py": "a private temporary folder",
     "cli/web_app.py": "a private temporary folder",
-    "study/side_by_side.py": "a private temporary folder",
+    "study/parallel.py": "a private temporary folder",
     "judges/run_writer.py": "appends to a run file that was checked",
     "judges/tuning/lora.py": "peft writes the adapter, in a folder that was checked",
 }
@@ -210,7 +210,7 @@ def writes_directly(call):
         modes = [node.value for node in given if isinstance(node, ast.Constant)]
         return any(set(str(mode)) & set("wax+") for mode in modes)
     if name in ("to_csv", "to_json", "to_excel", "to_parquet"):
-        return bool(call.args)
+        return isinstance(call.func, ast.Attribute) and bool(call.args)  # pandas' methods, given a path
     return name in ("write_text", "write_bytes", "atomic_path", "save_pretrained", "copyfile", "copytree")
 
 
