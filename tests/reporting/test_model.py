@@ -117,7 +117,6 @@ def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
     items, main = fit.item_placement("wild"), text_of(report, PLACEMENT)
     share = np.average(items["outside"].astype(float), weights=1.0 + items.index.str.endswith("1"))
     assert f"of items; a judge's lay outside on {share:.1%} for wild." in text_of(report, "The rater model")
-    assert f"{share:.1%}" in (tmp_path / "report-figures" / "outside.svg").read_text(encoding="utf-8")
     rows = table_of(report, "The items on which").rows[1:]
     listed = [ratings.items[int(plain(row[0]).removeprefix("#")) - 1] for row in rows]
     beyond = np.maximum(items["low"] - items["score"], items["score"] - items["high"])

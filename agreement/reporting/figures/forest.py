@@ -51,7 +51,11 @@ def tidy(axes: Any) -> None:
 
 
 def forest_figures(
-    name: str, caption: Text, axis_labels: Mapping[str, str], groups: Mapping[str, Sequence[Row]]
+    name: str,
+    caption: Text,
+    axis_labels: Mapping[str, str],
+    groups: Mapping[str, Sequence[Row]],
+    with_zero: bool = True,
 ) -> list[Figure]:
     """Return a figure for each page of rows, all on the same axes. A panel with nothing to show is left out."""
     pages: list[list[Row]] = [[]]
@@ -63,7 +67,7 @@ def forest_figures(
             pages[-1] += block
     every_row = [row for page in pages for row in page]
     panels = [
-        Panel(title, label, _limits(marks))
+        Panel(title, label, _limits(marks, with_zero))
         for title, label in axis_labels.items()
         if (marks := [mark for _, _, mark in _marks(every_row, title)])
     ]
@@ -87,10 +91,9 @@ def _marks(rows: Iterable[Row], title: str) -> list[tuple[int, Row, Mark]]:
     ]
 
 
-def _limits(marks: Sequence[Mark]) -> tuple[float, float]:
-    ends = np.array(
-        [[0, *mark.band, mark.estimate.value, mark.estimate.low, mark.estimate.high] for mark in marks]
-    )
+def _limits(marks: Sequence[Mark], with_zero: bool) -> tuple[float, float]:
+    spans = [[*mark.band, mark.estimate.value, mark.estimate.low, mark.estimate.high] for mark in marks]
+    ends = np.append(spans, 0 if with_zero else math.nan)
     low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
     padding = 0.07 * (high - low) or 0.1
     return low - padding, high + padding
@@ -110,7 +113,7 @@ def _draw(panels: Sequence[Panel], rows: Sequence[Row]) -> Drawing:
             axes, {y: mark.band for y, _, mark in marks if not math.isnan(mark.band[0])}, panel.limits
         )
         axes.axvline(0, color=GREY, lw=0.6, zorder=1)
-        axes.set(title=panel.title, xlabel=panel.axis_label, xlim=panel.limits)
+        axes.set(title=short(panel.title, 48 // len(panels)), xlabel=panel.axis_label, xlim=panel.limits)
         axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))
         axes.tick_params(labeltop=len(rows) > _MOST_ROWS / 3)
         tidy(axes)

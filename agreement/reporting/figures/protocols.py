@@ -1,6 +1,5 @@
 """The figures of the benchmark protocols."""
 
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,35 +12,12 @@ from agreement.reporting.figures.style import BLUE, GREEN, GREY, ORANGE, RED, Dr
 from agreement.reporting.numbers import Bounds
 
 
-def _bounds(table: pd.DataFrame, name: str = "") -> list[Bounds]:
-    return [Bounds.of(row, name) for row in table.to_dict("records")]
+def _bounds(table: pd.DataFrame) -> list[Bounds]:
+    return [Bounds.of(row) for row in table.to_dict("records")]
 
 
 def label_of(key: Any) -> str:
     return ", ".join(map(id_text, key_of(key)))
-
-
-def _rows(table: pd.DataFrame, height: float) -> tuple[Drawing, Any]:
-    figure = new_figure(0.9 + height * len(table))
-    axes = figure.subplots()
-    label_rows(axes, [short(label_of(key)) for key in table.index])
-    axes.tick_params(axis="y", length=0)
-    return figure, axes
-
-
-def draw_scores(scores: pd.DataFrame, judge: str, correction_made: bool) -> Drawing:
-    figure, axes = _rows(scores, 0.5)
-    series = [
-        ("judge", ORANGE, "^", f"Raw judge: {short(judge)}"),
-        ("physicians", GREY, "s", "Physicians alone" if correction_made else "Physicians"),
-        *[("", BLUE, "o", "Corrected")] * correction_made,
-    ]
-    for position, (name, colour, marker, label) in enumerate(series):
-        offset = 0.22 * (position - (len(series) - 1) / 2)
-        draw_intervals(axes, zip(count(offset), _bounds(scores, name)), colour, marker, label=label)
-    axes.set_xlabel("Mean score")
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    return figure
 
 
 def draw_worst_at_k(worst: pd.DataFrame) -> Drawing:
@@ -62,7 +38,10 @@ def draw_worst_at_k(worst: pd.DataFrame) -> Drawing:
 
 
 def draw_macro_f1(result: MetaEvaluation) -> Drawing:
-    figure, axes = _rows(result.table, 0.42)
+    figure = new_figure(0.9 + 0.42 * len(result.table))
+    axes = figure.subplots()
+    label_rows(axes, [short(label_of(key)) for key in result.table.index])
+    axes.tick_params(axis="y", length=0)
     ranked = result.physicians[result.physicians["ranked"].astype(bool)]
     row = result.table.index.get_indexer(ranked.index.get_level_values(0))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(row))

@@ -18,7 +18,7 @@ from agreement.reporting.formats.tables import badge_split, column_kinds, fit_co
 from agreement.reporting.outline import with_reference_list
 
 _WIDTH_MM, _BADGE_MM = 170, 41
-_PAGE_LETTERS = 104
+_PAGE_LETTERS = 118
 _MOST_UNBROKEN_ROWS = 14
 _INK, _SOFT = "1F2933", "566170"
 _TONES = {"good": "00573F", "bad": "8C3200", "unsure": "674700", "plain": _INK}

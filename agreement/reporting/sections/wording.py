@@ -176,7 +176,7 @@ def agreement_reason(comparison: Comparison) -> str:
     return (
         "shortfall beyond the margin"
         if comparison.agreement_verdict == "inferior"
-        else "interval crosses the margin"
+        else "CI crosses the margin"
     )
 
 

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 
 from agreement.core import with_code
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Figure, Paragraph, Table, Text, joined, text
-from agreement.reporting.figures.outside import outside_figure
+from agreement.reporting.document import Block, Paragraph, Table, Text, joined, text
 from agreement.reporting.figures.protocols import label_of
 from agreement.reporting.figures.style import short
-from agreement.reporting.sections import wording
 from agreement.study import Design, Model
 
 _MOST_ROWS, _FEWEST_EACH = 30, 5
@@ -23,47 +20,30 @@ def shares_outside(model: Model, judges: Sequence[str]) -> dict[str, float]:
     return {one.judge: one.share_outside for one in placed if one.usable and one.share_outside is not None}
 
 
-def held_out_share(model: Model, judge: str) -> float:
-    share = model.placements[judge].held_out_share_outside
-    return math.nan if share is None else share
-
-
 def range_name(model: Model) -> str:
     return f"{100 * model.confidence_level:g}% range"
 
 
-def _outside_sentence(model: Model, design: Design, judges: Sequence[str]) -> Text:
-    if not (shares := shares_outside(model, judges)):
-        return ""
-    return text(
-        "On each item, the model gives a {} for another physician's score{}. A held-out physician's score lay "
-        "outside the range from the item's other physicians on {} of items; a judge's lay outside on {}.",
-        range_name(model),
-        "; its ends are levels of the scale, so it tends to cover more than that" * bool(design.scale.levels),
-        numbers.number(held_out_share(model, next(iter(shares))), 3, percent=True),
-        joined(
-            (text("{} for {}", numbers.number(one, 3, percent=True), name) for name, one in shares.items()),
-            last=" and ",
-        ),
-    )
-
-
-def item_blocks(task: str, model: Model, design: Design, judges: Sequence[str]) -> Iterator[Block]:
+def item_blocks(model: Model, design: Design, judges: Sequence[str]) -> Iterator[Block]:
     if shares := shares_outside(model, judges):
-        yield from _shares(task, model, design, shares)
+        held_out = model.placements[next(iter(shares))].held_out_share_outside
+        outside = (
+            text("{} for {}", numbers.number(share, 3, percent=True), name) for name, share in shares.items()
+        )
+        yield Paragraph(
+            text(
+                "On each item, the model gives a {} for another physician's score{}. A held-out physician's score lay "
+                "outside the range from the item's other physicians on {} of items; a judge's lay outside on {}. A "
+                "judge's range rests on all of an item's physicians, so it tends to be narrower.",
+                range_name(model),
+                "; its ends are levels of the scale, so it tends to cover more than that"
+                if design.scale.levels
+                else "",
+                numbers.number(math.nan if held_out is None else held_out, 3, percent=True),
+                joined(outside, last=" and "),
+            )
+        )
     yield from _furthest(model, design, judges)
-
-
-def _shares(task: str, model: Model, design: Design, shares: Mapping[str, float]) -> Iterator[Block]:
-    yield Paragraph(_outside_sentence(model, design, list(shares)))
-    caption = (
-        f"The share of items on which a score lay outside the {range_name(model)} of another physician's. The shares "
-        "describe these items, by their weights if they have any, and have no intervals. A judge's range rests on "
-        "all of an item's physicians; a held-out physician's rests on the others, so it needs two on the item and "
-        "tends to be wider."
-    )
-    held_out = held_out_share(model, next(iter(shares)))
-    yield Figure(wording.figure_name("outside", task), caption, partial(outside_figure, shares, held_out))
 
 
 def _furthest(model: Model, design: Design, judges: Sequence[str]) -> Iterator[Table]:

@@ -50,7 +50,7 @@ def model_section(task: str, analysis: Task, results: Results) -> doc.Section | 
         blocks += [replace(figure, fits_phone=False) for figure in figures]
     if judges:
         blocks.append(_placements(model, judges, credible, direction))
-    blocks += [*_sensitivity(model, judges), *item_blocks(task, model, analysis.design, judges)]
+    blocks += [*_sensitivity(model, judges), *item_blocks(model, analysis.design, judges)]
     blocks += _extras(model, credible)
     cautions = [note for name in judges for note in model.placements[name].cautions]
     if notes := without_code([*cautions, *model.notes], "unconverged"):

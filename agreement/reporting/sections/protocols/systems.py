@@ -1,7 +1,6 @@
 """System scores under each grader, and the judges' preference for their own models."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,8 +9,9 @@ from agreement.core import Note, Notes, counted, listed, with_code
 from agreement.protocols import SelfPreference, SystemScores
 from agreement.reporting import document as doc
 from agreement.reporting.document import Block, Text, joined, text
-from agreement.reporting.figures.protocols import draw_scores, label_of
-from agreement.reporting.numbers import count
+from agreement.reporting.figures import forest
+from agreement.reporting.figures.protocols import label_of
+from agreement.reporting.numbers import Bounds, count
 from agreement.reporting.references import PPI
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.protocols import rankings, tables
@@ -50,9 +50,15 @@ def systems_section(by: str, graders: Mapping[str, SystemScores], ci: str) -> do
     if is_corrected and main.scores.index.nlevels == 1 and len(main.scores) <= _MOST_DRAWN:
         caption = f"Mean score by {by} under each grader, with its {ci}."
         name = "scores-by-system" if by == "system" else "scores-by-condition"
-        blocks.append(
-            doc.Figure(name, caption, partial(draw_scores, main.scores, judge, main.correction_made))
-        )
+        titles = _graders(judge, main.correction_made)
+        groups = {
+            label_of(key): [
+                forest.Row(title, {"": [forest.Mark(Bounds.of(row, grader))]}, None, grader == "physicians")
+                for grader, title in titles.items()
+            ]
+            for key, row in tables.rows_of(main.scores)
+        }
+        blocks += forest.forest_figures(name, caption, {"": "Mean score"}, groups, with_zero=False)
     if len(main.differences):
         blocks.append(
             differences_table(main.differences, ci, judge if is_corrected else "", main.correction_made)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from agreement.core import Estimate, counted
 from agreement.protocols import PreferenceScores
 from agreement.reporting import numbers
 from agreement.reporting.document import Badge, Block, Figure, Finding, Paragraph, Text, joined, plain, text
-from agreement.reporting.figures.leaderboard import LOOKS, PANELS_ACROSS, leaderboard_figure
+from agreement.reporting.figures.forest import Mark, Row, forest_figures
 from agreement.reporting.sections import cautions, wording
 from agreement.reporting.sections.protocols import rankings
 from agreement.reporting.sections.protocols.tables import rows_of
@@ -19,12 +18,25 @@ from agreement.study import Results
 
 # One grader's leaderboards, by task.
 Boards = Mapping[str, PreferenceScores]
-_MOST_PANELS, _MOST_ROWS, _MOST_PRINTED = 2 * PANELS_ACROSS, 30, 10
+_MOST_GRADERS_DRAWN, _MOST_TASKS_PRINTED, _MOST_PRINTED = 3, 6, 10
 _PHYSICIANS = "the physicians' votes"
+# What a positive and a negative estimate favour, and what it measures.
 _HABITS = {
-    "position_bias": ("the response shown first", "the response shown second"),
-    "length_bias": ("the longer response", "the shorter response"),
-    "own_preference": ("its own model", "others over its own model"),
+    "position_bias": (
+        "the response shown first",
+        "the response shown second",
+        "the log odds in favour of the first",
+    ),
+    "length_bias": (
+        "the longer response",
+        "the shorter response",
+        "the log odds in favour of one twice as long",
+    ),
+    "own_preference": (
+        "its own model",
+        "others over its own model",
+        "that model's gain in wins minus losses",
+    ),
 }
 
 
@@ -81,7 +93,7 @@ def headline(judge: str | None, boards: Boards, results: Results) -> Finding:
 
 def _printed(boards: Boards, results: Results) -> Iterator[str]:
     """The leaderboard in the terminal, which has no figure."""
-    for task, board in list(boards.items())[:_MOST_PANELS]:
+    for task, board in list(boards.items())[:_MOST_TASKS_PRINTED]:
         yield f"{task if results.split_by else 'Leaderboard'}: wins minus losses per vote ({wording.ci(results)})"
         rows = rows_of(board.strengths[:_MOST_PRINTED])
         width = max((len(str(system)) for (system,), _ in rows), default=0)
@@ -132,19 +144,16 @@ def _habits(boards: Boards, results: Results, past: bool) -> Iterator[Text]:
         if any(one.judge for one in boards.values())
         else "These votes [favour|favoured]"
     )
-    for name, sides in _HABITS.items():
+    for name, (*sides, measure) in _HABITS.items():
         known = {
             task if results.split_by else "": found
             for task, board in boards.items()
             if (found := getattr(board, name))
         }
-        unit = "wins minus losses" if name == "own_preference" else "log odds"
-        if name == "position_bias":
-            unit += " for the first"
         for side, test in zip(sides, tests, strict=True):
             if own := {task: estimate for task, estimate in known.items() if test(estimate)}:
                 where, stated = wording.where(list(own), results), wording.across(own, past, signed=True)
-                yield tensed(past, subject + " {}{}; the effect, in {}, {}.", side, where, unit, stated)
+                yield tensed(past, subject + " {}{}; {} {}.", side, where, measure, stated)
     steady = [one.consistency for one in boards.values() if one.consistency]
     if steady := [one for one in steady if not math.isnan(one.value)]:
         share = numbers.spread((one.value for one in steady), percent=True)
@@ -153,32 +162,20 @@ def _habits(boards: Boards, results: Results, past: bool) -> Iterator[Text]:
 
 
 def leaderboard(results: Results) -> list[Figure]:
-    everyone = by_grader(results)
-    graders = {"Physicians" if name is None else name: boards for name, boards in everyone.items()}
-    names = list(graders)[: len(LOOKS)]
-    every_task = [task for task in results.analyses if any(task in graders[name] for name in names)]
-    tasks = {
-        task: {name: graders[name][task].strengths for name in names if task in graders[name]}
-        for task in every_task[:_MOST_PANELS]
-    }
-    if not tasks:
-        return []
-    values = pd.concat([next(iter(tables.values()))["value"].astype(float) for tables in tasks.values()])
-    ranked = values.groupby(level=0).mean().sort_values(ascending=False, kind="stable").index
-    others = (system for tables in tasks.values() for table in tables.values() for system in table.index)
-    systems = list(dict.fromkeys([*ranked, *others]))
-    shown = systems[: _MOST_ROWS // math.ceil(len(tasks) / PANELS_ACROSS)]
-    cut = [
-        f"the strongest {len(shown)} of {len(systems)} systems" * (len(shown) < len(systems)),
-        f"the first {len(names)} of {len(graders)} graders" * (len(names) < len(graders)),
-        f"the first {len(tasks)} {wording.kinds(results)}" if len(tasks) < len(every_task) else "",
-    ]
-    whose = "the physicians'" if list(everyone) == [None] else "each grader's"
-    caption = text(
-        "Each system's Bradley-Terry strength by {} votes. Strengths sum to 0, and a lead of 1 wins 73% of votes, with "
-        "ties as halves. Lines are {}s.{}",
-        whose,
-        wording.ci(results),
-        text(" Shown are {}; the tables have all.", joined(cut, last=" and ")) if any(cut) else "",
+    """A panel for each grader, and a row for each system, in the first grader's order."""
+    graders = {"Physicians" if name is None else name: boards for name, boards in by_grader(results).items()}
+    drawn = dict.fromkeys(list(graders)[:_MOST_GRADERS_DRAWN], "Strength")
+    marks: dict[str, dict[str, dict[str, list[Mark]]]] = {}
+    for grader in drawn:
+        for task, board in graders[grader].items():
+            for (system,), row in rows_of(board.strengths):
+                own = marks.setdefault(results.analyses[task].name, {}).setdefault(str(system), {})
+                own[grader] = [Mark(numbers.Bounds.of(row))]
+    caption = (
+        "Each system's strength by the votes, on the log odds scale of a Bradley-Terry model. Strengths sum to 0, and "
+        f"a system that leads another by 1 wins 73% of their votes, with ties as halves. "
+        f"Lines are {wording.ci(results)}s.",
+        " The tables have the other judges." if len(graders) > len(drawn) else "",
     )
-    return [Figure("leaderboard", caption, partial(leaderboard_figure, tasks, names, shown))]
+    groups = {task: [Row(system, own) for system, own in systems.items()] for task, systems in marks.items()}
+    return forest_figures("leaderboard", caption, drawn, groups)
