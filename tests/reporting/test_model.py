@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,8 @@ from pytest import approx
 
 import agreement as ag
 from agreement.bayes import RaterFit
-from agreement.bayes.population import population_notes
 from agreement.reporting.document import Figure, plain
-from agreement.reporting.sections.placement import PLACEMENT, placement_section
+from agreement.reporting.sections.placement import PLACEMENT
 from agreement.study.analyses import model
 from tests.reporting.studies import Rater, simulated, table, two_tasks
 from tests.reporting.test_cautions import blocks, table_of, text_of
@@ -95,13 +93,10 @@ def test_a_judge_beyond_every_physician_is_said_to_be(ratings, fit):
         assert said in text_of(ag.report(directed, fit=fit), PLACEMENT)
 
 
-def test_two_physicians_give_one_line_and_no_figure(ratings, fit):
-    results = ag.report(ratings, fit=fit)._results
-    task = results.analyses["all"]
-    model_of_two = replace(task.model, notes=population_notes(2, is_nominal=False))
-    section = placement_section(replace(results, analyses={"all": replace(task, model=model_of_two)}))
-    (line,) = section.blocks
-    assert plain(line.text).startswith("With only two physicians, there is no variability")
+def test_two_physicians_give_one_line_and_no_figure():
+    ratings = simulated({"j": Rater()}, physicians=2, n_cases=60, items_per_case=1, scale="0..2")
+    _, line = text_of(ag.report(ratings, fit=True, rng=1), PLACEMENT).splitlines()
+    assert line.startswith("With only two physicians, there is no variability")
 
 
 def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
