@@ -299,9 +299,6 @@ def run_notes(logs: Sequence[RunLog], header: Header, outcomes: Sequence[Outcome
     if thought and not header.definition.get("thinking"):
         text = f"{header.name} thought before {thought:,} of its replies, though thinking was not asked for."
         notes.append(Note("unasked-thinking", text))
-    if len(served := _served(outcomes)) > 1:
-        text = f"{header.name} was answered by more than one model: {listed(served)}."
-        notes.append(Note("several-models", text))
     return tuple(notes)
 
 
@@ -321,6 +318,11 @@ def _merged(logs: Sequence[RunLog]) -> list[Outcome]:
         raise RatingsError(
             f"{listed(log.path for log in logs)} come from different judge definitions",
             "Only the shards of one run merge. Give each other judge its own name, and add it separately.",
+        )
+    if len(served := _served([outcome for log in logs for outcome in log.outcomes.values()])) > 1:
+        raise RatingsError(
+            f"{listed(log.path for log in logs)} were answered by different models: {listed(served)}",
+            "Run each shard against the same model, or add each as a judge of its own.",
         )
     merged: dict[CallKey, Outcome] = {}
     for log in logs:

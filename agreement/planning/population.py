@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from agreement.core import Labels, RatingsError, counted, listed, suggestion
 from agreement.matrix import (
@@ -18,6 +19,7 @@ from agreement.matrix import (
     any_judge_column,
     changed_responses,
     group_runs,
+    labels,
     length_attribute,
     parts_of,
     read_log,
@@ -34,6 +36,7 @@ _ANALYSED = (
     *("task", "system", "theme", "category", "axis", "points", "certainty"),
     *("subset", "question_number", "aliquot"),
 )
+_LONGEST_NAME = 80
 # It holds the items until the judges have joined.
 _STAND_IN = "(no one)"
 
@@ -108,7 +111,9 @@ def key_population(
         unit_item=needed.unit_item,
         unit_criterion=needed.unit_criterion,
         max_score=needed.max_score,
-        attributes={name: values for name, values in needed.attributes.items() if name in wanted},
+        attributes={
+            name: _without_prose(name, values) for name, values in needed.attributes.items() if name in wanted
+        },
         cluster=needed.cluster,
         items=needed.items,
         item_case=needed.item_case,
@@ -126,6 +131,14 @@ def key_population(
         },
         source={"simulated": parts.source["simulated"]} if parts.source.get("simulated") else {},
     )
+
+
+def _without_prose(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """A column called system or task may hold prompts. Numbers keep its groups apart."""
+    code, distinct = pd.factorize(values, use_na_sentinel=False)
+    if all(len(str(value)) <= _LONGEST_NAME for value in distinct):
+        return values
+    return labels([f"{name} #{number}" if value else "" for number, value in enumerate(distinct, 1)])[code]
 
 
 def require_scored_texts(runs: Runs, responses: Responses) -> None:

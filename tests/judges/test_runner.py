@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import threading
 import time
@@ -155,6 +156,15 @@ def test_shards_part_the_items_and_merge_on_reading(server, tmp_path):
     assert not read_run(paths).notes
     assert ["unfinished" in read_run(given).provenance for given in (paths, paths[::2])] == [False, True]
     assert (partial := read_run(paths[::2])).notes == (noted(partial, "absent-shards", "m", 1, 3, 2),)
+
+
+def test_shards_that_different_models_answered_do_not_merge(server, tmp_path):
+    paths = [tmp_path / f"{number}.jsonl" for number in (1, 2)]
+    for number, path in enumerate(paths, 1):
+        server.run(path, responses(10), shard=f"{number}/2")
+    paths[1].write_text(re.sub(r'("served_model": ?")', r"\1newer-", paths[1].read_text()))
+    with pytest.raises(ag.RatingsError, match="different models"):
+        read_run(paths)
 
 
 def test_files_of_different_runs_do_not_merge(server, tmp_path):

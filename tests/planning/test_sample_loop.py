@@ -285,7 +285,10 @@ def test_a_killed_run_leaves_nothing_that_blocks_another(table, tmp_path, files_
 def test_the_key_holds_only_what_reading_back_needs(tmp_path, judges):
     table = pd.DataFrame({"item": [f"r{index}" for index in range(12)], "system": ["A", "B"] * 6})
     table = table.assign(
-        site=["north", "south", "east"] * 4, response="PRIVATE text", mrn="PRIVATE-" + table["item"]
+        site=["north", "south", "east"] * 4,
+        task="A PRIVATE prompt. " * 5,
+        response="PRIVATE text",
+        mrn="PRIVATE-" + table["item"],
     )
     scores = {"DrPRIVATE": [1, 2, 3, 4] * 3, **dict.fromkeys(judges, [2, 2, 3, 5] * 3)}
     long = pd.concat([table.assign(rater=name, score=values) for name, values in scores.items()])
