@@ -84,7 +84,9 @@ class Classical:
 def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share: None) -> Classical:
     """Analyse each task or criterion. Every verdict is here, for none depends on the rater model."""
     given = with_ensemble(inputs.ratings, plan.ensemble)
-    in_the_key = parts_of(given).source.get("plan", {})
+    in_the_key = dict(parts_of(given).source.get("plan", {}))
+    if in_the_key.get("primary") not in set(given.judges) - set(plan.leave_out or ()):
+        in_the_key.pop("primary", None)
     plan = replace(plan, **{name: value for name, value in in_the_key.items() if getattr(plan, name) is None})
     as_read = with_looks(parts_of(given), plan.looks)
     # Faults in the plan are worded with the user's own names.

@@ -95,6 +95,7 @@ def test_three_rounds_with_a_grader_who_stops_early(tmp_path):
     report = ag.report(ratings).to_dict()
     assert report["choices"]["margin"]["value"] == 0.08
     assert report["analyses"]["all"]["comparisons"]["gpt"]["difference"]["low"] == found.difference.low
+    assert ag.report(ratings, leave_out=["gpt"]).to_dict()["choices"]["primary"]["value"] is None
     with pytest.raises(ag.RatingsError, match="differs from the plan"):
         ag.compare_judge(ratings, "gpt", looks=[320])
 
