@@ -56,8 +56,12 @@ def _reworded(part: Any, reword: Rewording) -> Any:
 
 def _drawn(draw: Callable[[], Drawing], reword: Rewording) -> Drawing:
     from matplotlib.text import Text
+    from matplotlib.ticker import FuncFormatter
 
     drawing = draw()
+    for axes in drawing.axes:  # a row's label is set afresh from its formatter at each drawing
+        if isinstance(formatter := axes.yaxis.get_major_formatter(), FuncFormatter):
+            axes.yaxis.set_major_formatter(lambda *tick, label=formatter: reword(label(*tick)))
     for label in drawing.findobj(Text):
         label.set_text(reword(label.get_text()))
     return drawing

@@ -164,6 +164,14 @@ def test_a_changed_conclusion_names_the_systems_with_both_estimates(judges_lead,
     )
 
 
+def test_the_rows_of_a_figure_take_the_studys_word_for_physicians(tmp_path):
+    rows = table(judges={"j": Rater()})
+    rows["system"] = np.where(pd.factorize(rows["item"])[0] % 2, "x", "y")
+    ag.report(ag.rater_matrix(rows, scale="0..5"), panel_name="nurses").save(tmp_path / "r.md")
+    drawn = (tmp_path / "r-figures" / "scores-by-system.svg").read_text(encoding="utf-8")
+    assert ("Nurses" in drawn, "Physicians" in drawn) == (True, False)
+
+
 @pytest.mark.parametrize("is_finished", [True, False])
 def test_an_unfinished_judge_and_its_jury_have_no_green_cell(is_finished):
     ratings = simulated({"a": Rater(noise=0.4), "b": Rater(noise=0.4)}, n_cases=100)

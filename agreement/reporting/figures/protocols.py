@@ -45,7 +45,7 @@ def draw_macro_f1(result: MetaEvaluation) -> Drawing:
     ranked = result.physicians[result.physicians["ranked"].astype(bool)]
     row = result.table.index.get_indexer(ranked.index.get_level_values(0))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(row))
-    look = {"color": GREY, "alpha": 0.45, "markersize": 3, "mew": 0}
+    look: dict[str, Any] = {"color": GREY, "alpha": 0.45, "markersize": 3, "mew": 0}
     axes.plot(ranked["value"], row + jitter, "o", label="A physician", **look)
     floor = result.table["floor"]
     axes.plot(floor, range(len(floor)), "|", color=BLUE, markersize=18, mew=1.8, label="Physicians' floor")

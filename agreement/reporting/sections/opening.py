@@ -62,17 +62,18 @@ def _better_judge(results: Results) -> Iterator[doc.Paragraph]:
 def _ground_rules(results: Results) -> Iterator[Text]:
     """Say what the figures and verdicts mean, and which of their terms were defaults."""
     measured = [one for one in results.comparisons if one.judge.n_items]
+    labels = dict.fromkeys(one.metric_label for one in measured)
+    if labels := labels or dict.fromkeys(panel.metrics[panel.main].label for panel in results.panels):
+        yield text(
+            "Agreement is {}{}{}.",
+            "measured as " if labels.keys() - _GLOSSES else "",
+            joined((_GLOSSES.get(label, label) for label in labels), last=" or "),
+            "" if labels.keys() - _GLOSSES else ": 0 is chance and 1 is perfect",
+        )
     if not measured:
-        yield "There is no judge in these ratings, and so no verdict." * (not results.judges)
+        yield "" if results.judges else "There is no judge in these ratings, and so no verdict."
         return
     judged = [one for one in measured if one.verdict]
-    labels = dict.fromkeys(one.metric_label for one in measured)
-    yield text(
-        "Agreement is {}{}{}.",
-        "measured as " * any(label not in _GLOSSES for label in labels),
-        joined((_GLOSSES.get(label, label) for label in labels), last=" or "),
-        ": 0 is chance and 1 is perfect" * all(label in _GLOSSES for label in labels),
-    )
     yield "A correlation ignores bias." * any(one.order_only for one in measured)
     if coarsened := dict.fromkeys(one.name for one in measured if with_code(one.notes, "coarsened")):
         yield text(
