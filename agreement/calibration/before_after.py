@@ -161,7 +161,9 @@ def _row(
 ) -> tuple[pd.DataFrame, Notes]:
     merged, units = _as_runs(parts, seeds), kept & shared
     result = JudgeAndPanel.of(merged, seeds[0], units, question, options).comparison
-    each = [JudgeAndPanel.of(parts, seed, units, question, options).judge.value for seed in seeds]
+    each = [result.judge.value]
+    if len(seeds) > 1:
+        each = [JudgeAndPanel.of(parts, seed, units, question, options).judge.value for seed in seeds]
     row = replace(result, notes=result.difference.notes).to_frame().drop(columns=["name", "exploratory"])
     if (kept & ~shared).any():  # a verdict must count the items on which this version failed
         whole = JudgeAndPanel.of(merged, seeds[0], kept, question, options).comparison

@@ -39,12 +39,12 @@ def cross_fitted(
     """
     mapped = np.full(len(parts.score), np.nan)
     for stratum, one in pairs.items():
-        fold, judged = folds[stratum], np.flatnonzero(one.judged)
-        own_fold = fold[parts.unit_case[parts.rating_unit[judged]]]
-        for held_out in set(own_fold) - {without}:
-            rows = judged[own_fold == held_out]
+        fold = folds[stratum]
+        own_fold = fold[parts.unit_case[parts.rating_unit[one.rows]]]
+        for held_out in set(own_fold.tolist()) - {without}:
+            inside = own_fold == held_out
             curve = one.curve((fold != held_out) & (fold != without))
-            mapped[rows] = curve(parts.score[rows], one.maxima[rows])
+            mapped[one.rows[inside]] = curve(parts.score[one.rows[inside]], one.maxima[inside])
     return mapped
 
 
@@ -92,12 +92,15 @@ def _refits(parts: Parts, provenance: Mapping[str, Any], sample: Sample, own: In
     """Map these ratings of the sample without each fold, if the matrix still holds all that made their map."""
     if (source := provenance.get("recalibrated_from")) is None:
         return None
-    try:
-        pairs = pairs_by_stratum(parts, source)
-    except RatingsError:  # the original judge, or too many cases, were selected away
-        return None
+    if (key := ("pairs", source)) not in parts.cache:
+        try:
+            parts.cache[key] = pairs_by_stratum(parts, source)
+        except RatingsError:  # the original judge, or too many cases, were selected away
+            return None
+    pairs = parts.cache[key]
     folds = deal_folds(parts, pairs, provenance["recalibration_seed"])
     rows = _ratings_of(parts, source, sample, own)
+    pairs = {stratum: one for stratum, one in pairs.items() if np.isin(one.rows, rows).any()}
     if (rows < 0).any() or not np.allclose(cross_fitted(parts, pairs, folds)[rows], sample.points[own]):
         return None
     return np.stack(

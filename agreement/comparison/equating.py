@@ -57,23 +57,25 @@ class Pairs:
         unit, n_units = parts.rating_unit, len(parts.unit_item)
         scored = ~np.isnan(parts.score) & units[unit]
         by_judge = parts.rating_rater == rater_indices(parts, [judge])[0]
-        self.judged: Bools = scored & by_judge
-        sides = self.judged, scored & ~by_judge & np.isin(parts.rating_rater, standard_raters(parts))
+        judged = scored & by_judge
+        sides = judged, scored & ~by_judge & np.isin(parts.rating_rater, standard_raters(parts))
         counts = [np.bincount(unit[side], minlength=n_units) for side in sides]
         sampled = np.ones(n_units) if (weights := unit_weights(parts, units)) is None else weights
         both = (counts[0] > 0) & (counts[1] > 0) & (sampled > 0) & ~tuned_units(parts, judge)
         self.cases = np.unique(parts.unit_case[both])
         maxima, _ = known_maxima(parts, scored, self.scale)
-        if maxima is not None and (blank := self.judged & np.isnan(maxima[unit])).any():
+        if maxima is not None and (blank := judged & np.isnan(maxima[unit])).any():
             items = listed(parts.items[parts.unit_item[unit[blank]]], 5)
             raise RatingsError(
                 f"{items} have no maximum, and other items do", "Fill in max_score, or leave them out."
             )
-        self.maxima = np.full(len(unit), np.inf) if maxima is None else maxima[unit]
-        self._in_shares = maxima is not None and bool(np.ptp(self.maxima[self.judged]))
+        top = np.full(len(unit), np.inf) if maxima is None else maxima[unit]
+        # The judge's ratings in the matrix, and their maxima.
+        self.rows, self.maxima = np.flatnonzero(judged), top[judged]
+        self._in_shares = maxima is not None and bool(np.ptp(self.maxima))
         self._judge_scale = parts.judge_scales.get(judge)
         is_share = self._in_shares & ~(by_judge & (self._judge_scale is not None))
-        value = np.where(is_share, parts.score / self.maxima, parts.score)
+        value = np.where(is_share, parts.score / top, parts.score)
         self._sides = []
         for side, count in zip(sides, counts, strict=True):
             rows = side & both[unit]

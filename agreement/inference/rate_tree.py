@@ -4,8 +4,9 @@ Every candidate split is a 2 x 2 table of chosen against not chosen. Its Mantel-
 a Rao-Scott design effect, and a node's splits are tested together by Simes's rule (Hothorn, Hornik and Zeileis 2006).
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from scipy import sparse
@@ -80,23 +81,25 @@ class _Split:
 
 def independence_p(rows: Rows, covariates: Sequence[Covariate], block: Ints) -> float:
     """Test that, within blocks, being chosen is independent of the covariates."""
-    return _simes(list(_splits(rows, covariates, np.arange(len(block)), block)))
+    return _simes(_splits(rows, covariates, np.arange(len(block)), block))
 
 
 def grow(rows: Rows, covariates: Sequence[Covariate], node: Stratum | None = None) -> list[Stratum]:
     """Split the rows for as long as their rates differ."""
     node = node or Stratum(np.arange(len(rows.chosen)))
     inside = rows.at(node.index)
-    splits = list(_splits(inside, covariates, node.index, np.zeros(len(node.index), dtype=np.intp)))
+    splits = _splits(inside, covariates, node.index, np.zeros_like(node.index))
     if (p_value := _simes(splits)) > _SPLIT_LEVEL and node.path:
         return [node]
-    for split in sorted(splits, key=lambda split: -split.statistic):
+    # Of splits that differ only by rounding error, the earlier covariate's is taken.
+    significant = (split for split in splits if split.p_value <= _SPLIT_LEVEL)
+    for split in sorted(significant, key=lambda split: -round(split.statistic, 7)):
         sides = _sides(inside, split.side, np.isnan(split.covariate.values[node.index]))
         is_thin = any(
             inside.weight @ (side & inside.chosen) < min(_FEWEST_CHOSEN, float(inside.weight @ side))
             for side in sides
         )
-        if split.p_value <= _SPLIT_LEVEL and (not is_thin or max(p_value, split.p_value) < _STRONG_LEVEL):
+        if not is_thin or max(p_value, split.p_value) < _STRONG_LEVEL:
             children = (Stratum(node.index[side], (*node.path, split.covariate)) for side in sides)
             return [leaf for child in children for leaf in grow(rows, covariates, child)]
     return [node]
@@ -118,10 +121,14 @@ def _simes(splits: Sequence[_Split]) -> float:
     return float(np.min(ordered * len(ordered) / np.arange(1, len(ordered) + 1), initial=1.0))
 
 
-def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints) -> Iterator[_Split]:
+def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints) -> list[_Split]:
     if rows.chosen.all() or not rows.chosen.any():
-        return
-    totals = [_summing(level) for level in (numbered(block)[0], *rows.nesting)]
+        return []
+    distinct = {len(groups): group for group, groups in map(numbered, rows.nesting)}
+    block, by_level = numbered(block)[0], list(map(_summing, distinct.values()))
+    # Covariates that are known on the same rows share the rows' residuals and design effects.
+    tests: dict[bytes, _Test] = {}
+    splits = []
     for covariate in covariates:
         values = covariate.values[index]
         known = ~np.isnan(values)
@@ -129,60 +136,58 @@ def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Int
         if len(levels) < 2 or (not covariate.ordered and len(levels) > MOST_LABELS):
             continue
         if covariate.ordered:
-            cuts = (
-                levels
-                if len(levels) < 12
-                else np.unique(np.quantile(values[known], _DECILES, method="lower"))
-            )
-            sides = values[:, None] <= np.unique(np.minimum(cuts, levels[-2]))
+            cuts = levels[:-1]
+            if len(levels) >= 12:
+                cuts = np.unique(np.minimum(np.quantile(values[known], _DECILES, method="lower"), cuts[-1]))
+            sides = values <= cuts[:, None]
         else:
-            sides = values[:, None] == (levels if len(levels) > 2 else levels[:1])
-        statistics = _chi_squared(replace(rows, weight=rows.weight * known), sides, totals[0], totals[1:])
-        for side, statistic, p_value in zip(sides.T, statistics, chdtrc(1, statistics), strict=True):
-            yield _Split(float(p_value), float(statistic), covariate, side)
+            sides = values == (levels if len(levels) > 2 else levels[:1])[:, None]
+        if (key := known.tobytes()) not in tests:
+            tests[key] = _Test(rows.chosen, rows.weight * known, block, by_level)
+        statistics = tests[key].chi_squared(sides)
+        splits += map(_Split, chdtrc(1, statistics).tolist(), statistics.tolist(), repeat(covariate), sides)
+    return splits
 
 
 def _summing(group: Ints) -> sparse.csc_array:
     """Return the matrix that sums rows by group."""
-    group, groups = numbered(group)
-    return sparse.csc_array(
-        (np.ones(len(group)), group, np.arange(len(group) + 1)), (len(groups), len(group))
-    )
+    shape = group.max() + 1, len(group)
+    return sparse.csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), shape)
 
 
-def _chi_squared(
-    rows: Rows, sides: Bools, by_block: sparse.csc_array, by_level: Sequence[sparse.csc_array]
-) -> Floats:
-    """Return a statistic on one degree of freedom for each column of `sides`."""
-    weight, block = rows.weight, by_block.indices
-    size = np.maximum(by_block @ weight, 1e-12)
-    rate = ((by_block @ (weight * rows.chosen)) / size)[block]
-    centred = sides - ((by_block @ (weight[:, None] * sides)) / size[:, None])[block]
-    spread = rate * (1 - rate) * (size / np.maximum(size - 1, 1))[block]
-    residual = weight * (rows.chosen - rate)
-    excess, squares = residual @ centred, centred * centred
-    independent = (weight * spread) @ squares + 1e-12
-    variance = independent + _clustering(residual, weight * np.sqrt(spread), centred, by_level)
-    # A chi-squared tail is too thin where a label is rare, so take the Poisson one with the same skewness.
-    skew = np.sign(excess) * ((weight * spread * (1 - 2 * rate)) @ (squares * centred)) / independent
-    tilt = np.maximum(skew * np.abs(excess) / independent, 1e-4)
-    return np.asarray(excess**2 / variance * 2 * ((1 + tilt) * np.log1p(tilt) - tilt) / tilt**2)
+class _Test:
+    """The Mantel-Haenszel test of some rows, for any split of them."""
 
+    def __init__(
+        self, chosen: Bools, weight: Floats, block: Ints, by_level: Sequence[sparse.csc_array]
+    ) -> None:
+        self.weight, self.block, self.by_level = weight, block, by_level
+        self.size = size = np.maximum(sum_by(block, weight), 1e-12)
+        self.rate = sum_by(block, weight * chosen) / size
+        self.spread = self.rate * (1 - self.rate) * size / np.maximum(size - 1, 1)
+        self.residual = weight * (chosen - self.rate[block])
+        self.deviation = weight * np.sqrt(self.spread)[block]
+        # The correlation of choices within items, and within cases.
+        together, possible = self._cross_products(np.column_stack([self.residual, self.deviation])).T
+        self.correlation = np.clip(together / np.where(possible > 1e-9, possible, np.inf), 0, 1)
 
-def _clustering(
-    residual: Floats, deviation: Floats, centred: Floats, by_level: Sequence[sparse.csc_array]
-) -> Floats:
-    """Return the variance that the correlation of choices within items, and within cases, adds."""
-    added = np.zeros(centred.shape[1])
-    distinct = list({level.shape[0]: level for level in by_level}.values())
-    if len(distinct) > 1:
-        columns = np.column_stack([residual, deviation, deviation[:, None] * centred])
-        for together, possible, *products in np.diff(
-            [((level @ columns) ** 2).sum(axis=0) for level in distinct], axis=0
-        ):
-            if possible > 1e-9:
-                added += np.clip(together / possible, 0, 1) * np.array(products)
-    return np.asarray(np.maximum(added, 0))
+    def _cross_products(self, columns: Floats) -> Floats:
+        """Sum the products of rows that each level of nesting joins, and the one below it does not."""
+        sums = (level @ columns for level in self.by_level)
+        return np.diff([np.einsum("ij,ij->j", total, total) for total in sums], axis=0)
+
+    def chi_squared(self, sides: Bools) -> Floats:
+        """Return a statistic on one degree of freedom for each row of `sides`."""
+        share = np.array([sum_by(self.block, self.weight * side) for side in sides]) / self.size
+        excess, squares = sides @ self.residual, share * (1 - share) * self.size * self.spread
+        variance = independent = squares.sum(axis=1) + 1e-12
+        if self.correlation.any():
+            centred = self.deviation * (sides - share.take(self.block, axis=1))
+            variance = independent + np.maximum(self.correlation @ self._cross_products(centred.T), 0)
+        # A chi-squared tail is too thin where a label is rare, so take the Poisson one with the same skewness.
+        skew = (squares * (1 - 2 * share)) @ (1 - 2 * self.rate) / independent
+        tilt = np.maximum(skew * excess / independent, 1e-4)
+        return np.asarray(excess**2 / variance * 2 * ((1 + tilt) * np.log1p(tilt) - tilt) / tilt**2)
 
 
 def rates(rows: Rows, strata: Sequence[Stratum]) -> tuple[Ints, Floats, Floats]:

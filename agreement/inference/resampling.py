@@ -64,9 +64,11 @@ def jackknife_together(statistics: Sequence[Statistic], seed: int) -> list[Jackk
 
 
 def _without_each(statistic: Statistic, rows: Matrix) -> Floats:
-    total = statistic.total
-    batches = _batches(rows.shape[0], _width(statistic))
-    return np.concatenate([statistic.at(total - _dense(rows[batch])) for batch in batches])
+    # Slicing a sparse matrix is slow, so it is done for several costly replicates at a time.
+    rests = (statistic.total - _dense(rows[batch]) for batch in _batches(*rows.shape))
+    return np.concatenate(
+        [statistic.at(rest[batch]) for rest in rests for batch in _batches(len(rest), _width(statistic))]
+    )
 
 
 def bootstrap(statistic: Statistic, n_resamples: int, seed: int) -> Floats:

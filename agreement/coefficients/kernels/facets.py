@@ -1,5 +1,6 @@
 """The variances of cases, clusters, items and raters together, as statistics that the engine can resample."""
 
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from agreement.coefficients.kernels.mixed_model import Fit, MixedModel, indicators
+from agreement.coefficients.kernels.mixed_model import Fit, MixedModel
 from agreement.core import Bools, Floats, Ints, sum_by
 from agreement.inference import Sample, Statistic
 
@@ -39,11 +40,8 @@ class Facets:
             levels["cluster"] = sample.unit_cluster[unit]
         levels["rater-by-case"] = case.astype(np.int64) * len(sample.raters) + rater
         levels = {name: _renumbered(codes) for name, codes in levels.items()}
-        self.levels = {
-            name: levels[name]
-            for name, kept in zip(levels, _identified(list(levels.values())), strict=True)
-            if kept
-        }
+        identified = _Patterns(list(levels.values())).identified(np.ones(len(unit), dtype=bool))
+        self.levels = dict(itertools.compress(levels.items(), identified))
         self._score = mean
         self._fits: dict[bytes, Floats] = {}
 
@@ -71,6 +69,10 @@ class Facets:
         return MixedModel(self._score, self.levels["item"], effects[:n_local], effects[n_local:], block)
 
     @cached_property
+    def _patterns(self) -> "_Patterns":
+        return _Patterns(list(self.levels.values()))
+
+    @cached_property
     def whole(self) -> Fit | None:
         """None if the items' variance cannot be estimated, or the fit does not settle."""
         if "item" not in self.levels:
@@ -84,7 +86,7 @@ class Facets:
         if (key := np.packbits(kept).tobytes()) not in self._fits:
             fit = self.whole
             if fit and not kept.all():
-                holds = kept.any() and all(_identified([codes[kept] for codes in self.levels.values()]))
+                holds = kept.any() and all(self._patterns.identified(kept))
                 fit = self._model.fit(kept, fit.ratios, _REPLICATE_TOLERANCE) if holds else None
             found = np.full(len(self._names), np.nan) if fit is None else fit.variances
             found[-1] += self._run_variance[kept].sum() / max(kept.sum(), 1)  # so that it describes one run
@@ -110,12 +112,11 @@ class Facets:
 
     def statistic(self, sample: Sample, of: Callable[[Variances], float], is_share: bool) -> Statistic:
         """A function of the variances. `sample` may lack raters, and its cases may be other groups of units."""
-        cell = np.searchsorted(self._keys, self._key(sample))
+        case = np.full(len(self._keys), -1)
+        case[np.searchsorted(self._keys, self._key(sample))] = sample.case
 
         def without_deleted(in_case: Floats) -> Variances:
-            kept = np.zeros(len(self._keys), dtype=bool)
-            kept[cell[in_case[sample.case] > 0]] = True
-            return self._variances(kept)
+            return self._variances((in_case > 0)[case] & (case >= 0))
 
         def influence(value: float) -> tuple[float, float]:
             now = without_deleted(np.ones(sample.n_cases))
@@ -139,22 +140,35 @@ def _renumbered(codes: Ints) -> Ints:
     return np.unique(codes, return_inverse=True)[1] - int(codes.min() < 0)
 
 
-def _identified(effects: list[Ints]) -> list[bool]:
-    """Whether each effect's pattern of covariance is new, beside the mean's, the residual's and the earlier ones'."""
-    n = len(effects[0])
-    columns = [indicators(levels) for levels in effects]
-    design = sparse.csr_array(sparse.hstack(columns, format="csr"))
-    effect = np.repeat(np.arange(len(effects)), [one.shape[1] for one in columns])
-    counts, member = design.sum(axis=0), np.eye(len(effects))[effect]
-    # Inner products of the patterns ZZ', once the mean is taken out of each Z.
-    alike, squares = design @ (member * counts[:, None]), counts**2 @ member
-    products = member.T @ ((design.T @ design).power(2) @ member)
-    products += np.outer(squares, squares) / n**2 - 2 * alike.T @ alike / n
-    with_residual = counts @ member - squares / n
-    rest = products - np.outer(with_residual, with_residual) / max(n - 1, 1)
-    found = []
-    for index, square in enumerate(squares):
-        found.append(bool(rest[index, index] > 1e-10 * square))
-        if found[-1]:
-            rest = rest - np.outer(rest[index], rest[index]) / rest[index, index]
-    return found
+class _Patterns:
+    """The effects' patterns of covariance, ZZ', on any subset of the ratings."""
+
+    def __init__(self, effects: list[Ints]) -> None:
+        self._pairs = np.triu_indices(len(effects))
+        crossed = [
+            _renumbered(np.where(np.minimum(first, second) < 0, -1, first * (second.max() + 1) + second))
+            for first, second in itertools.combinations_with_replacement(effects, 2)
+        ]
+        # Level -1 is moved to 0, and is not counted.
+        self._effects, self._crossed = np.add(effects, 1), np.add(crossed, 1)
+
+    def identified(self, kept: Bools) -> list[bool]:
+        """Whether each effect's pattern is new, beside the mean's, the residual's and the earlier ones'."""
+        n, weight = int(kept.sum()), kept.astype(float)
+        # How many ratings share each one's level.
+        alike = (
+            np.array([sum_by(codes, weight)[codes] for codes in self._effects]) * (self._effects > 0) * kept
+        )
+        squares, products = alike.sum(axis=1), np.zeros((len(alike), len(alike)))
+        # Inner products of the patterns, once the mean is taken out of each Z.
+        tables = (sum_by(codes, weight)[1:] for codes in self._crossed)
+        products[self._pairs] = products.T[self._pairs] = [table @ table for table in tables]
+        products += np.outer(squares, squares) / n**2 - 2 * alike @ alike.T / n
+        with_residual = np.count_nonzero(alike, axis=1) - squares / n
+        rest = products - np.outer(with_residual, with_residual) / max(n - 1, 1)
+        found = []
+        for index, square in enumerate(squares):
+            found.append(bool(rest[index, index] > 1e-10 * square))
+            if found[-1]:
+                rest = rest - np.outer(rest[index], rest[index]) / rest[index, index]
+        return found

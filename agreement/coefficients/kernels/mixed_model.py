@@ -5,21 +5,24 @@ dense system. Steps use the average information (Gilmour, Thompson and Cullis 19
 ratio to the error's, which is profiled out.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy  # loads optimize only when a model is fitted
 from scipy import sparse
 
-from agreement.core import Bools, Floats, Ints, sum_by
+from agreement.core import Bools, Floats, Ints
 
 # Scores have a variance of 1 here. These keep the systems invertible where a variance is 0.
 _LEAST_RATIO, _LEAST_ERROR = 1e-7, 1e-7
 _MOST_ROUNDS = 200
+# With more columns than this, sparse products are quicker and far smaller.
+_WIDEST_DENSE = 48
 
 
-def indicators(levels: Ints) -> sparse.csr_array:
+def _indicators(levels: Ints) -> sparse.csr_array:
     """A column for each level. A rating at level -1 has none."""
     rows = np.flatnonzero(levels >= 0)
     return sparse.csr_array((np.ones(len(rows)), (rows, levels[rows])), (len(levels), levels.max() + 1))
@@ -43,7 +46,7 @@ class Fit:
 @dataclass(frozen=True)
 class _Point:
     fit: Fit
-    deviance: float
+    deviance: Callable[[], float]
     gradient: Floats
     information: Floats
 
@@ -54,19 +57,33 @@ class MixedModel:
     def __init__(
         self, score: Floats, item: Ints, local: Sequence[Ints], shared: Sequence[Ints], block: Ints
     ) -> None:
-        self.score, self.item = score, item
-        columns = [indicators(levels) for levels in (*local, *shared, np.zeros_like(item))]
-        self.design = sparse.csr_array(sparse.hstack(columns, format="csr"))
-        self.effect = np.repeat(np.arange(len(columns)), [one.shape[1] for one in columns])
-        self.n_local = int((self.effect < len(local)).sum())
+        self.score, self.item, self.by_item = score, item, _indicators(item).T.tocsr()
+        columns = [_indicators(levels) for levels in (*local, *shared, np.zeros_like(item))]
+        effect = np.repeat(np.arange(len(columns)), [one.shape[1] for one in columns])
+        rows, column = sparse.hstack(columns).nonzero()
+        is_local, n_local = effect[column] < len(local), int((effect < len(local)).sum())
 
-        rows, column = self.design[:, : self.n_local].nonzero()
-        self.block = np.zeros(self.n_local, dtype=np.intp)
-        self.block[column] = np.unique(block[rows], return_inverse=True)[1]
-        sizes, order = np.bincount(self.block), np.argsort(self.block, kind="stable")
-        self.slot = np.empty_like(order)
-        self.slot[order] = np.arange(self.n_local) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        # Local columns are laid out block by block, and padded to one width with columns that no rating has.
+        of_column = np.zeros(n_local, dtype=np.intp)
+        of_column[column[is_local]] = np.unique(block[rows[is_local]], return_inverse=True)[1]
+        sizes, order = np.bincount(of_column), np.argsort(of_column, kind="stable")
         self.shape = len(sizes), int(sizes.max(initial=0))
+        self.n_local = math.prod(self.shape)
+        position = np.arange(len(effect)) + self.n_local - n_local
+        position[order] = np.flatnonzero(np.arange(self.shape[1]) < sizes[:, None])
+        self.effect = np.full(position[-1] + 1, len(columns))
+        self.effect[position] = effect
+        self.member = np.eye(len(columns) + 1, len(columns) - 1)[self.effect]
+        ones, column = np.ones(len(rows)), position[column]
+        self.design = sparse.csr_array((ones, (rows, column)))
+        self.by_column = self.design.T
+        # The design's totals for each item, and the map from the ratings kept to its entries.
+        entries, entry = np.unique(item[rows] * len(self.effect) + column, return_inverse=True)
+        self.totals = sparse.csr_array((np.ones(len(entries)), np.divmod(entries, len(self.effect))))
+        self.to_totals = sparse.csr_array((ones, (entry, rows)))
+        # Each column's place, once all the blocks are laid over each other.
+        self.width = self.shape[1] + len(effect) - n_local
+        self.slot = np.r_[np.tile(np.arange(self.shape[1]), len(sizes)), self.shape[1] : self.width]
 
     def fit(self, kept: Bools, start: Floats, tolerance: float) -> Fit | None:
         """Fit the marked ratings. The last step is the first that would lower the deviance by under `tolerance`."""
@@ -77,89 +94,84 @@ class MixedModel:
             if -point.gradient @ step < tolerance:
                 return likelihood.after(point, step)
             for share in 0.5 ** np.arange(20):
-                if (tried := likelihood.at(point.fit.ratios + share * step)).deviance < point.deviance:
+                if (tried := likelihood.at(point.fit.ratios + share * step)).deviance() < point.deviance():
                     break
             else:  # only rounding error is left
                 return point.fit
             point = tried
         return None
 
-    def in_blocks(self, matrix: sparse.csr_array) -> Floats:
-        """Return the local part of a matrix as a stack of blocks, padded with zeros."""
-        entries = matrix[: self.n_local, : self.n_local].tocoo()
-        blocks = np.zeros((*self.shape, self.shape[1]))
-        blocks[self.block[entries.row], self.slot[entries.row], self.slot[entries.col]] = entries.data
-        return blocks
+    def products(self, rows: sparse.csr_array, weight: Floats) -> tuple[Floats, Floats]:
+        """Return X'WX as its stack of local blocks, and its shared columns. Each row of X lies in one block."""
+        weighted = rows.data * np.repeat(weight, np.diff(rows.indptr))
+        folded = sparse.csr_array((weighted, self.slot[rows.indices], rows.indptr), (len(weight), self.width))
+        dense = rows.T @ folded.toarray() if self.width <= _WIDEST_DENSE else (rows.T @ folded).toarray()
+        size = self.shape[1]
+        return dense[: self.n_local, :size].reshape(*self.shape, size), dense[:, size:]
 
     def times(self, blocks: Floats, columns: Floats) -> Floats:
-        padded = np.zeros((*self.shape, columns.shape[1]))
-        padded[self.block, self.slot] = columns
-        return np.asarray((blocks @ padded)[self.block, self.slot])
+        """Multiply the local rows of some columns by a stack of blocks."""
+        width = columns.shape[1]
+        return (blocks @ columns[: self.n_local].reshape(*self.shape, width)).reshape(self.n_local, width)
 
 
 class _Likelihood:
     """The restricted likelihood of some of a model's ratings."""
 
     def __init__(self, model: MixedModel, kept: Bools) -> None:
-        self.model, self.score, self.item = model, model.score[kept], model.item[kept]
-        self.design, self.items = model.design[np.flatnonzero(kept)], indicators(self.item)
-        self.sizes = np.bincount(self.item)
-        self.totals = sparse.csr_array(self.items.T @ self.design)
-        self.by_column = sparse.csr_array(self.totals.T)
-        self.products = sparse.csr_array(self.design.T @ self.design)
-        self.df = len(self.score) - 1
-
-    def _over_items(self, weight: Floats) -> sparse.csr_array:
-        weighted = self.by_column.copy()
-        weighted.data *= weight[weighted.indices]
-        return sparse.csr_array(weighted @ self.totals)
+        self.model, self.kept = model, kept.astype(float)
+        self.sizes = model.by_item @ self.kept
+        self.totals = model.totals.copy()
+        self.totals.data = model.to_totals @ self.kept
+        self.products = model.products(model.design, self.kept)
+        self.df = int(kept.sum()) - 1
 
     def at(self, ratios: Floats) -> _Point:
-        model, n_local = self.model, self.model.n_local
+        model, n_local, kept = self.model, self.model.n_local, self.kept[:, None]
         shrink = 1 / (1 + self.sizes * ratios[0])
-        penalty = np.append(1 / ratios[1:], 0)[model.effect]
-        system = self.products - self._over_items(ratios[0] * shrink)
-
-        blocks, diagonal = model.in_blocks(system), np.arange(model.shape[1])
-        on_diagonal = np.ones(model.shape)
-        on_diagonal[model.block, model.slot] = penalty[:n_local]
-        blocks[:, diagonal, diagonal] += on_diagonal
-        inverse_blocks, border = np.linalg.inv(blocks), system[:, n_local:].toarray()
+        penalty = np.append(1 / ratios[1:], [0, 1])[model.effect]
+        blocks, border = map(np.subtract, self.products, model.products(self.totals, ratios[0] * shrink))
+        diagonal = np.arange(model.shape[1])
+        blocks[:, diagonal, diagonal] += penalty[:n_local].reshape(model.shape)
+        inverse_blocks = np.linalg.inv(blocks)
         # The system's inverse is that of the blocks, plus reach @ inverse_core @ reach.T.
-        reach = np.vstack([-model.times(inverse_blocks, border[:n_local]), np.eye(border.shape[1])])
+        reach = np.vstack([-model.times(inverse_blocks, border), np.eye(border.shape[1])])
         core = border.T @ reach + np.diag(penalty[n_local:])
         weighted = reach @ np.linalg.inv(core)
 
         def without_items(columns: Floats) -> Floats:
-            return np.asarray(columns - ((ratios[0] * shrink)[:, None] * (self.items.T @ columns))[self.item])
+            means = (ratios[0] * shrink)[:, None] * (model.by_item @ (kept * columns))
+            return np.asarray(kept * (columns - means.take(model.item, axis=0)))
 
         def project(columns: Floats) -> Floats:
-            right = self.design.T @ without_items(columns)
+            right = model.by_column @ without_items(columns)
             effects = weighted @ (reach.T @ right)
-            effects[:n_local] += model.times(inverse_blocks, right[:n_local])
-            return without_items(columns - self.design @ effects)
+            effects[:n_local] += model.times(inverse_blocks, right)
+            return without_items(columns - model.design @ effects)
 
-        inverse_diagonal = (weighted * reach).sum(axis=1)
-        inverse_diagonal[:n_local] += inverse_blocks[model.block, model.slot, model.slot]
-        slope = self._over_items(shrink**2)
-        explained = (inverse_blocks * model.in_blocks(slope)).sum() + (weighted * (slope @ reach)).sum()
+        inverse_diagonal = np.einsum("ij,ij->i", weighted, reach)
+        inverse_diagonal[:n_local] += inverse_blocks[:, diagonal, diagonal].ravel()
+        local, shared = model.products(self.totals, shrink**2)
+        explained = np.vdot(inverse_blocks, local) + np.vdot(weighted, shared)
+        explained += np.vdot(weighted[:n_local], model.times(local, reach) + shared[:n_local])
         traces = np.append(
-            self.sizes @ shrink - explained,
-            sum_by(model.effect, penalty * (1 - penalty * inverse_diagonal))[:-1],
+            self.sizes @ shrink - explained, (penalty * (1 - penalty * inverse_diagonal)) @ model.member
         )
 
-        residual = project(self.score[:, None])[:, 0]
-        squares = float(self.score @ residual) + _LEAST_ERROR * self.df
-        by_effect = (model.effect[:, None] == np.arange(len(ratios) - 1)) * (self.design.T @ residual)[
-            :, None
-        ]
-        working = np.column_stack([sum_by(self.item, residual)[self.item], self.design @ by_effect])
+        residual = project(model.score[:, None])[:, 0]
+        squares = float(model.score @ residual) + _LEAST_ERROR * self.df
+        by_effect = model.design @ (model.member * (model.by_column @ residual)[:, None])
+        working = np.column_stack([(model.by_item @ residual)[model.item], by_effect])
         pull, error = working.T @ residual, squares / self.df
-        determinants = np.linalg.slogdet(blocks)[1].sum() + np.linalg.slogdet(core)[1]
-        determinants -= np.log(shrink).sum() + np.log(penalty[:-1]).sum()
+
+        def deviance() -> float:
+            determinants = np.linalg.slogdet(blocks)[1].sum() + np.linalg.slogdet(core)[1]
+            determinants -= np.log(shrink).sum() + np.log(penalty[:-1]).sum()
+            return float(determinants + self.df * np.log(squares))
+
         return _Point(
             Fit(ratios, error, traces),
-            deviance=determinants + self.df * np.log(squares),
+            deviance=deviance,
             gradient=traces - pull / error,
             information=(working.T @ project(working) - np.outer(pull, pull) / squares) / error,
         )
