@@ -177,11 +177,12 @@ def _odd_scores(
     rows: LongRows, panel: list[str], asked: list[str], plain: list[str], known: Mapping[str, str]
 ) -> dict[str, str]:
     """Find the columns that follow no other, use other numbers than the rest, or never go their own way."""
-    rows = rows.take(rows.row < _MOST_ITEMS)
+    if not len(rows := rows.take((rows.row < _MOST_ITEMS) & rows.fields["item"].filled)):
+        return {}
     values, are_labels = _values(rows)
-    table = np.full((int(rows.units[0].max()) + 2, rows.fields["rater"].size), np.nan)
+    table = np.full((len(rows.units[1]), rows.fields["rater"].size), np.nan)
     table[rows.units[0], rows.fields["rater"].codes] = values
-    scores = pd.DataFrame(table[:-1], columns=rows.fields["rater"].texts())
+    scores = pd.DataFrame(table, columns=rows.fields["rater"].texts())
     closest = scores.corr(min_periods=_FEWEST_PAIRS).mask(np.eye(scores.shape[1], dtype=bool)).max()
     doubts = {
         name: "It follows the other raters no better than chance"

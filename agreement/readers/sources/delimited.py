@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -35,7 +34,7 @@ def read_delimited(text: bytes, origin: str, name: str, options: Options, findin
     if text[-8:].rstrip().endswith(b"```"):  # pasted with its code fence, whose opening passes for a title
         text = text.rstrip()[:-3]
     delimiter = stated[1].decode() if stated else _delimiter(text[:_SAMPLE_BYTES])
-    top = _top_rows(text[:_SAMPLE_BYTES].decode(errors="ignore"), delimiter)
+    top = _top_rows(text[:_SAMPLE_BYTES], delimiter)
     found = find_header(top, origin, options, findings)
     header, last = found.names(), found.rows[-1]
     cells, ragged = _parsed(text, delimiter, len(header), origin)
@@ -74,7 +73,7 @@ def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Ta
     ragged: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:
-        ragged[row.number] = next(_rows(row.text, delimiter), [])
+        ragged[row.number] = next(iter(_top_rows(row.text.encode(), delimiter, 1)), [])
         return "skip"
 
     names = [str(index) for index in range(width)]
@@ -92,13 +91,10 @@ def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Ta
     return pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, as_text), ragged
 
 
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+def _top_rows(text: bytes, delimiter: str, count: int = _SAMPLE_ROWS) -> list[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ")
-
-
-def _top_rows(sample: str, delimiter: str, count: int = _SAMPLE_ROWS) -> list[list[str]]:
-    return list(islice(_rows(sample, delimiter), count))
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", errors="ignore", newline="")
+    return list(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), count))
 
 
 def _delimiter(start: bytes) -> str:
@@ -108,14 +104,13 @@ def _delimiter(start: bytes) -> str:
     """
     if b'"' in start:  # whatever the delimiter, the lines of a quoted cell are no rows
         start = _quoted_cell("".join(_DELIMITERS)).sub(_on_one_line, start, _SAMPLE_CELLS)
-    sample = start.decode(errors="ignore")
 
     def merit(delimiter: str) -> tuple[int, int]:
-        rows = [row for row in _top_rows(sample, delimiter, TOP_ROWS) if len(row) > 1]
+        rows = [row for row in _top_rows(start, delimiter, TOP_ROWS) if len(row) > 1]
         known = max((sum(is_usual(cell) for cell in row[:100]) for row in rows[:12]), default=0)
         return known if known > 1 else 0, max(Counter(map(len, rows)).values(), default=0)
 
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
+    present = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in start]
     return max(present, key=merit) if len(present) > 1 else next(iter(present), ",")
 
 

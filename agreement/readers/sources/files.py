@@ -47,6 +47,8 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
 )
+# chardet looks at so many bytes. A file that is ASCII up to there is read as UTF-8, which includes it.
+_DETECTED_BYTES = 2**22
 
 
 def paths_of(given: Paths) -> list[Path]:
@@ -131,7 +133,7 @@ def contents(
         require_at_most(raw.count(b"\n") or raw.count(b"\r"), MOST_ROWS, "lines", origin)
         text = _as_utf8(raw, origin, options.encoding, findings)
         del raw
-        if bytes(256) in text:
+        if b"\0" in text and bytes(256) in text:  # the first search is far faster
             raise wrong_file(origin, "is damaged: a stretch of it is only NUL bytes")
         start = text[:4096].lstrip()
         if start.startswith(_RUN_FILE):
@@ -165,7 +167,7 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
 
     encoding = (
         declared
-        or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS, compat_names=False)[
+        or chardet.detect(raw, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False)[
             "encoding"
         ]
     )
@@ -174,16 +176,19 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
             f"{origin} is neither text nor a format that can be read",
             "Give CSV, Excel, Parquet, JSON or JSONL.",
         )
+    if not declared:
+        encoding = encoding.replace("ascii", "utf-8")
     try:
-        text = raw.decode(encoding).lstrip("\ufeff").encode()
+        text = raw.decode(encoding)
+        raw = raw if encoding == "utf-8" else text.encode()
     except (ValueError, LookupError) as error:
         fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
         raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
-    if not declared and not encoding.startswith(("utf", "ascii")):
+    if not declared and not encoding.startswith("utf"):
         advice = f"If names look wrong, set {flag('encoding')}."
         findings.note("guessed-encoding", f"{origin} is not UTF-8 and was read as {encoding}.", advice)
         findings.guess(Guess(f"{origin} is in {encoding}", "it is not UTF-8", "encoding", encoding))
-    return text.rstrip(b"\0\x1a")  # padding, and the end-of-file mark of DOS
+    return raw.removeprefix("\ufeff".encode()).rstrip(b"\0\x1a")  # padding, and the end-of-file mark of DOS
 
 
 def _unzipped(raw: bytes, origin: str) -> bytes:
