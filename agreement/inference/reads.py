@@ -94,13 +94,23 @@ class History:
 
     def _extremes(self, whose: str, where: str, scores: Sequence[Floats], scale: Scale) -> list[Covariate]:
         """Any of several scores may have raised the flag, or the gap between them."""
-        if len(scores) < 2:
-            return []
-        lowest, highest = np.min(scores, axis=0), np.max(scores, axis=0)
-        found = [Covariate(f"the range of {whose}{where}", _distance(lowest, highest, scale), True)]
-        if scale.has_order and not scale.is_vote:
-            found.append(self._covariate("the lowest", f" of {whose}{where}", lowest, scale))
-            found.append(self._covariate("the highest", f" of {whose}{where}", highest, scale))
+        found: list[Covariate] = []
+        # Scores that cover only some of the items must not hide a choice made on the others.
+        coverage = [np.count_nonzero(~np.isnan(score)) for score in scores]
+        complete = [
+            score for score, size in zip(scores, coverage, strict=True) if size >= 0.9 * max(coverage)
+        ]
+        partial_ones = [
+            score for score, size in zip(scores, coverage, strict=True) if size < 0.9 * max(coverage)
+        ]
+        for group in [complete, *([*complete, score] for score in partial_ones)]:
+            if len(group) < 2:
+                continue
+            lowest, highest = np.min(group, axis=0), np.max(group, axis=0)
+            found.append(Covariate(f"the range of {whose}{where}", _distance(lowest, highest, scale), True))
+            if scale.has_order and not scale.is_vote:
+                found.append(self._covariate("the lowest", f" of {whose}{where}", lowest, scale))
+                found.append(self._covariate("the highest", f" of {whose}{where}", highest, scale))
         return found
 
     def of_whole_cases(self, rows: Rows) -> list[Covariate]:
@@ -182,11 +192,11 @@ class History:
         return np.where((cells[place] == wanted) & (unit >= 0), scores[place], np.nan)
 
     def _runs(self, unit: Ints, judge: int) -> list[Floats]:
-        """Return a judge's scores in each run that covers nearly all its units. A partial one came after the choice."""
+        """Return a judge's scores in each run, beginning with the first that covers nearly all its units."""
         whole = self._whole
         own = np.flatnonzero(whole.rating_rater == judge)
         sizes, found = np.bincount(whole.rating_run[own]), []
-        for run in np.flatnonzero(sizes >= 0.9 * sizes.max())[:_MOST_RUNS]:
+        for run in np.argsort(sizes < 0.9 * sizes.max(), kind="stable")[:_MOST_RUNS]:
             ratings, by_unit = own[whole.rating_run[own] == run], np.full(len(whole.unit_item) + 1, np.nan)
             by_unit[whole.rating_unit[ratings]] = self._comparable[ratings]
             found.append(by_unit[unit])

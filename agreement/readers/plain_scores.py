@@ -121,7 +121,14 @@ def _paired(sequences: Mapping[Hashable, Any]) -> pd.DataFrame:
             f"the Series' indexes differ and repeat labels ({listed(dict.fromkeys(repeated), 5)})",
             "Give each item a label of its own. To pair by position, give each as .to_numpy().",
         )
-    return pd.concat(series, axis="columns", sort=False).set_axis(list(series), axis="columns")
+    table = pd.concat(series, axis="columns", sort=False).set_axis(list(series), axis="columns")
+    is_numbered = any(index.equals(pd.RangeIndex(len(index))) for index in indexes)
+    if is_numbered and len(set(map(len, indexes))) == 1 and len(table) > len(indexes[0]):
+        raise RatingsError(
+            "the Series are equally long, and one is numbered from 0 while another has other labels",
+            "To pair by position, give each as .to_numpy(). To pair by label, give pandas.concat([a, b], axis=1).",
+        )
+    return table
 
 
 def _with_cases(table: Any, case: Any) -> Any:
@@ -149,6 +156,7 @@ def _wide_keywords(table: pd.DataFrame, raters: Any, taken: Sequence[Hashable]) 
         raters = as_list(raters)
         others = [column for column in free if column not in raters and not describes(str(column))]
         return {"raters": raters, "panel": raters, "ignore": others}
+    _require_no_counts(table[free])
     if doubtful := [
         column for column in free if jobs[column] == "item" or _is_unlike_scores(table[free], column)
     ]:
@@ -157,6 +165,21 @@ def _wide_keywords(table: pd.DataFrame, raters: Any, taken: Sequence[Hashable]) 
             f"Name the raters with raters=, from {free}.",
         )
     return {"raters": free, "panel": free}
+
+
+def _require_no_counts(table: pd.DataFrame) -> None:
+    """A cross-tabulation has the same labels on both axes, and counts of raters have the same total in each row."""
+    if table.select_dtypes("number").shape != table.shape or not table.ge(0).all(axis=None):
+        return
+    if table.index.equals(table.columns) and not isinstance(table.index, pd.RangeIndex):
+        fix = "Give the two raters' scores, or read it with agreement.rater_matrix(table, counts=True)."
+    elif len(table) > _FEW_ITEMS and table.sum(axis=1).nunique() == 1 and table.nunique().max() > 1:
+        fix = "If its columns are categories, read it with agreement.rater_matrix(table, categories=...)."
+    else:
+        return
+    raise RatingsError(
+        "this table seems to hold counts, not scores", f"{fix} Or else name the raters with raters=."
+    )
 
 
 def _is_long(table: pd.DataFrame, jobs: Mapping[Any, str | None]) -> bool:

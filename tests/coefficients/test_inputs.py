@@ -158,3 +158,17 @@ def test_each_option_is_typed_and_in_the_help():
     assert all(f"\n{name} : " in function.__doc__ for name in names for function in COEFFICIENTS)
     with pytest.raises(TypeError, match=r"qwk\(\) .* 'cases'. Did you mean 'case'"):
         ag.qwk(A, B, cases=CASES)
+
+
+def test_counts_and_misaligned_series_are_not_taken_for_scores():
+    first, second = np.random.default_rng(0).integers(1, 4, (2, 40))
+    by_category = pd.DataFrame(
+        [np.bincount(pair, minlength=4)[1:] for pair in zip(first, second, strict=True)]
+    )
+    for given in [
+        [pd.crosstab(first, second)],
+        [by_category],
+        [pd.Series(first), pd.Series(second, range(1, 41))],
+    ]:
+        with pytest.raises(ag.RatingsError, match=r"counts|to_numpy"):
+            ag.cohen_kappa(*given)

@@ -230,3 +230,13 @@ def test_the_inferred_first_reads_do_not_depend_on_the_order_of_rows():
         for rows in (table, table.sample(frac=1, random_state=0))
     )
     assert first == approx(second, abs=0.005)
+
+
+def test_a_run_on_most_items_may_have_decided_their_grading():
+    study = THREE.draw(0)
+    first, second = study.judge, np.where(study.drawn(0.8), study.judges[:, 1], N)
+    physician = np.where(study.drawn(np.where(np.abs(first - second) > 0, 0.9, 0.1)), study.first, N)
+    ratings = ag.rater_matrix(long_table(physician, a=[first, second]), judges=["a"])
+    assert ag.compare_judge(ratings, "a").judge.value == approx(
+        cohen_kappa_score(study.first, first), abs=0.03
+    )
