@@ -57,10 +57,7 @@ def probe_in_process(rows, grade, out, judge=None, **options):
     """Run all of `probe_judge` but the HTTP calls."""
 
     class Scripted(Backend):
-        description = "script"
-
-        def destination(self):
-            return []
+        description, server = "script", None
 
         def answer(self, calls):
             yield from ((call, Reply(grade(call.messages[-1]["content"]))) for call in calls)

@@ -10,7 +10,7 @@ import pytest
 
 import agreement as ag
 from agreement.judges import RunOptions, build_calls, preview
-from agreement.judges.backends import Backend, Reply
+from agreement.judges.backends import Backend, Reply, choose_backend
 from agreement.judges.definition import definition_hash
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from support.commands import AGREEMENT, write_jsonl
@@ -242,6 +242,33 @@ def test_overwrite_resumes_where_it_can_and_else_starts_again(server, out):
     server.run(out, 3, overwrite=True)
     assert len(server.requests) == 3
     assert len(server.run(out, 1, {"rubric": "Another."}, overwrite=True)) == 1
+
+
+def test_a_back_end_with_no_url_is_remote_unless_it_says_that_it_is_local(monkeypatch, out):
+    class Hosted(Backend):
+        def answer(self, calls):
+            yield from ((call, Reply("Score: 1")) for call in calls)
+
+    class InProcess(Hosted):
+        description, server = "cpu", None
+
+    judge = ag.JudgeDefinition(**JUDGE)
+    calls = build_calls(responses(2), judge)
+    assert choose_backend(judge, RunOptions()).server is None
+
+    monkeypatch.setattr("agreement.judges.runner.choose_backend", InProcess)
+    ag.run_judge(responses(2), judge, out, progress=False)
+    assert "max_tokens" not in preview(calls, judge, RunOptions(), None)
+
+    monkeypatch.setattr("agreement.judges.runner.choose_backend", Hosted)
+    plan = preview(calls, judge, RunOptions(), None)
+    assert "Hosted" in plan
+    assert "max_tokens" in plan
+    assert "this machine" not in plan
+    with pytest.raises(ag.RatingsError, match="Hosted"):
+        ag.run_judge(responses(3), judge, out, progress=False)
+    ag.run_judge(responses(3), judge, out, overwrite=True, progress=False)
+    assert "Hosted" in read_log(out).start.server
 
 
 def test_a_new_back_end_needs_only_its_class_and_its_choice(monkeypatch, out):

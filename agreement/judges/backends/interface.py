@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from agreement.judges.definition import JudgeDefinition
@@ -31,23 +32,27 @@ class Reply:
 class Backend(ABC):
     """Answers a judge's calls. Making one only checks the settings, so that a dry run loads and sends nothing."""
 
-    # The run file records these two. `server` is the address without its secrets, or None for this process.
-    description: str
-    server: str | None = None
+    # The run file records this and `server`.
+    description: str = "server"
     # Request fields that the server has rejected, also in earlier parts of the run.
     left_out: frozenset[str] = frozenset()
 
     def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
         self._definition, self._options = definition, options
 
+    @cached_property
+    def server(self) -> str | None:
+        """The address without its secrets. Only a back end that sets it to None is taken to be local."""
+        return f"the server of {type(self).__name__}"
+
     @property
     def settings(self) -> dict[str, Any]:
         """What each call is asked with, beside its prompt."""
         return {"max_tokens": self._definition.max_tokens}
 
-    @abstractmethod
     def destination(self) -> list[str]:
         """Say where the prompts would go, and with which key."""
+        return [f"To {self.server or 'a model on this machine'}."]
 
     def open(self) -> Self:
         """Load the model, or make a client."""

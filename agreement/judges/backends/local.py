@@ -39,6 +39,8 @@ _Job = tuple[Call, list[int]]
 class LocalBackend(Backend):
     """Batches prompts by shared start and by length, and halves the batch when memory runs out."""
 
+    server = None
+
     def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
         super().__init__(definition, options)
         if definition.request.keys() - {"reasoning_effort"}:

@@ -41,8 +41,6 @@ _RESUME = "The same command resumes the run; add --retry-failed to repeat the fa
 class ServerBackend(ChatCompletions):
     """Keeps at most `concurrency` calls in flight, and starts one only when the last reply is recorded."""
 
-    description = "server"
-
     def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
         self._address = Address.parse(options.url or "")
         super().__init__(definition, options, self._address)
