@@ -47,7 +47,8 @@ _ORDERS = {
 class Check:
     """One condition of a verdict: what was measured, its limit and the outcome.
 
-    `reason` is a clause that can follow the verdict, and `caution` gives the evidence and what to do.
+    `reason` is a clause that can follow the verdict, and `caution` gives the evidence and what to do. The last three
+    fields are filled in from the condition's decorator, in `conditions/table.py`.
     """
 
     code: str
@@ -58,6 +59,9 @@ class Check:
     caution: Note | None = None
     low: float = math.nan
     high: float = math.nan
+    measures: str = ""
+    requirement: str = ""
+    panel_fault: str = ""
 
     @property
     def is_of_calibration(self) -> bool:

@@ -14,6 +14,8 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from agreement.comparison import Check
+from agreement.comparison.conditions import table as conditions
 from agreement.study import ANALYSES, SETTINGS, Analysis, Plan
 from agreement.study.analysis import Context, Feature, TaskContext, run_analyses
 from tests.reporting.studies import simulated, table
@@ -55,6 +57,25 @@ def test_the_manuals_analysis_takes_four_files_and_reaches_the_api_json_report_a
     assert "We estimated the share of items on which a judge's score lay outside" in report
     assert f"| noisy | {expected:.2f} ({found['low']:.2f} to {found['high']:.2f}) | 80 | 20 |" in rest
     assert declined["not_run"]["outside_range"] in rest
+
+
+def test_a_new_condition_reaches_the_verdict_the_table_and_the_draft_methods(monkeypatch, tmp_path):
+    monkeypatch.setattr(conditions, "_OF_THE_JUDGE", dict(conditions._OF_THE_JUDGE))
+    monkeypatch.setattr(conditions, "_OF_THE_PANEL", list(conditions._OF_THE_PANEL))
+    conditions.of_the_judge("be punctual", "mean delay")(
+        lambda pair: Check("late", 3, 1, "failed", "it is late")
+    )
+    conditions.of_the_panel("fatigue", "hours worked")(lambda pair, decision: Check("tired", 1, 8, "passed"))
+
+    report = ag.report(simulated())
+    report.save(tmp_path / "report.md")
+    page = (tmp_path / "report.md").read_text(encoding="utf-8")
+    methods = page.partition("### Methods")[2].partition("### Results")[0]
+    assert "late" in report.to_dict()["analyses"]["all"]["comparisons"]["good"]["decided_by"]
+    assert "be punctual" in methods
+    assert "fatigue" in methods
+    assert "| late | mean delay |" in page
+    assert "| tired | hours worked |" in page
 
 
 def with_a_judge_on_its_own_scale():

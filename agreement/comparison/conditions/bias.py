@@ -73,7 +73,9 @@ def panel_sd(panel: Sample) -> float:
     return math.sqrt(np.average(deviation**2, weights=panel.share))
 
 
-@of_the_judge()
+@of_the_judge(
+    "have an estimated bias within the limit", "mean difference in score; the limit holds either way"
+)
 def mean_bias(pair: PairedEstimates) -> Check | None:
     """The bias is within the largest among the physicians, or 0.25 SD of their scores if that is more."""
     bias, panel = pair.bias, panel_of(pair.compared)
@@ -104,7 +106,10 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
     return Check.of("bias", bias, limit, outcome, reason, caution)
 
 
-@of_the_judge()
+@of_the_judge(
+    "have a root mean square bias over the pooled criteria within its limit",
+    "root mean square of the biases on the pooled criteria",
+)
 def bias_by_criterion(pair: PairedEstimates) -> Check | None:
     """Over pooled criteria opposite biases cancel, so their root mean square is held to the physicians' too."""
     if not pair.compared.is_stratified or math.isnan(pair.bias.value):
@@ -160,7 +165,10 @@ def _rms_bias(sample: Sample, judge: bool) -> Statistic:
     )
 
 
-@of_the_judge()
+@of_the_judge(
+    "give each rare or unordered label about as often as physicians",
+    "rate of a label, over the physicians' rate",
+)
 def label_rate(pair: PairedEstimates) -> Check | None:
     """The judge gives a rare or unordered label about as often as the panel, or as some physician does."""
     compared, pairs = pair.compared, pair.with_singles

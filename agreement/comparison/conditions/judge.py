@@ -88,7 +88,9 @@ def _score_text(sample: Sample, value: float) -> str:
     return f"{value:.0%} of the maximum" if sample.in_shares else score_text(sample.scale, value)
 
 
-@of_the_judge()
+@of_the_judge(
+    "not give one score to nearly every item", "use of scores other than its commonest, over the physicians'"
+)
 def collapsed(pair: PairedEstimates) -> Check | None:
     """The judge gives one score to 70% of items or more, and other scores under half as often as physicians do."""
     pairs = pair.with_singles
@@ -108,7 +110,7 @@ def collapsed(pair: PairedEstimates) -> Check | None:
     return Check("collapsed", others.ratio, 0.5, outcome, "it nearly always gives one score", caution)
 
 
-@of_the_judge()
+@of_the_judge("use the ends of the scale", "use of the lowest or highest scores, over the physicians'")
 def misses_extremes(pair: PairedEstimates) -> Check | None:
     """At one end, or on a rare label, the judge has under a third of the physicians' share, and is shown to be low."""
     pairs = pair.with_singles
@@ -212,7 +214,7 @@ def _ends(pairs: Sample) -> Iterator[tuple[int, list[tuple[str, Bools]]]]:
         yield sign, [(name, sign * value <= limit) for name, limit in zip(names, limits, strict=True)][::-1]
 
 
-@of_the_judge(any_scale=True)
+@of_the_judge("tell apart the responses to one case", "agreement within cases", any_scale=True)
 def case_only(pair: PairedEstimates) -> Check | None:
     """Within cases the judge has under a third of the physicians' agreement, though over all items it has more."""
     compared = pair.compared

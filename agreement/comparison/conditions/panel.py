@@ -31,7 +31,7 @@ _AT_ODDS = 0.15
 _FEWEST_SHARED = 20
 
 
-@of_the_panel
+@of_the_panel("weak agreement between physicians", "agreement between physicians")
 def weak(pair: PairedEstimates, decision: Decision) -> Check:
     usual, verdict = pair.chance_corrected, decision.given_the_panel
     panel = usual.panel
@@ -57,7 +57,7 @@ def weak(pair: PairedEstimates, decision: Decision) -> Check:
     )
 
 
-@of_the_panel
+@of_the_panel("near-identical raters", "whether two raters are near copies")
 def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
     sample = panel_of(pair.compared) if pair.sample.own_scales else pair.compared
@@ -121,7 +121,7 @@ def _together(sample: Sample, group: Ints) -> sparse.coo_array:
     return sparse.coo_array((counts.data[upper], (counts.row[upper], counts.col[upper])), counts.shape)
 
 
-@of_the_panel
+@of_the_panel("one outlying physician", "whether one physician decides the verdict")
 def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | None:
     """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
     compared = pair.compared

@@ -1,7 +1,7 @@
 """The table of conditions, and the verdict that follows from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,23 +29,41 @@ _TARGET_VERDICTS: dict[str, TargetVerdict] = {
 }
 
 
-def of_the_judge(any_scale: bool = False) -> Callable[[_OfTheJudge], _OfTheJudge]:
+def of_the_judge(
+    requirement: str, measures: str, any_scale: bool = False
+) -> Callable[[_OfTheJudge], _OfTheJudge]:
     """Register a condition of the verdict and of the target. It returns None where it does not apply.
 
-    With `any_scale`, it also takes a judge on a scale of its own.
+    In the draft Methods, `requirement` follows "To pass, a judge also had to". In the table of conditions, `measures`
+    describes the value. With `any_scale`, it also takes a judge on a scale of its own.
     """
 
     def register(condition: _OfTheJudge) -> _OfTheJudge:
-        _OF_THE_JUDGE[condition] = any_scale
+        def described(pair: PairedEstimates) -> Check | None:
+            check = condition(pair)
+            return check and replace(check, requirement=requirement, measures=measures)
+
+        _OF_THE_JUDGE[described] = any_scale
         return condition
 
     return register
 
 
-def of_the_panel(condition: _OfThePanel) -> _OfThePanel:
-    """Register a condition that makes inconclusive any verdict that its fault could have produced."""
-    _OF_THE_PANEL.append(condition)
-    return condition
+def of_the_panel(fault: str, measures: str) -> Callable[[_OfThePanel], _OfThePanel]:
+    """Register a condition that makes inconclusive any verdict that its fault could have produced.
+
+    `fault` is a noun phrase for the draft Methods, and `measures` describes the value in the table of conditions.
+    """
+
+    def register(condition: _OfThePanel) -> _OfThePanel:
+        def described(pair: PairedEstimates, decision: Decision) -> Check | None:
+            check = condition(pair, decision)
+            return check and replace(check, panel_fault=fault, measures=measures)
+
+        _OF_THE_PANEL.append(described)
+        return condition
+
+    return register
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,6 @@ from agreement.reporting.sections.protocols.systems import systems_methods
 from agreement.reporting.sections.protocols.votes import votes_methods
 from agreement.study import Noun, Results
 
-_OF_THE_JUDGE = {
-    "bias": "have an estimated bias within the limit",
-    "label-rate": "give each rare or unordered label about as often as physicians",
-    "collapsed": "not give one score to nearly every item",
-    "case-only": "tell apart the responses to one case",
-    "misses-extremes": "use the ends of the scale",
-}
 _MOST_NAMED = 6
 _MOST_WORDS_SHARING = 70
 # The metrics whose chance term is that of the raters who met. The panel's own ICC has none.
@@ -291,19 +284,16 @@ def _comparison(results: Results) -> Iterator[Text]:
 
 def _conditions(measured: Sequence[Comparison]) -> Iterator[Text]:
     """Name the conditions that were tested beside agreement."""
-    tested = {check.code for comparison in measured for check in comparison.conditions}
-    if of_the_judge := [said for code, said in _OF_THE_JUDGE.items() if code in tested]:
+    tested = [check for comparison in measured for check in comparison.conditions]
+    if requirements := dict.fromkeys(check.requirement for check in tested if check.requirement):
         yield text(
             "To pass, a judge also had to {}; one that was shown to fail such a condition failed overall.",
-            joined(of_the_judge, ", ", ", and "),
+            joined(requirements, ", ", ", and "),
         )
-    if tested & {"failed-calls", "target-failed-calls"}:
+    if any(check.code in ("failed-calls", "target-failed-calls") for check in tested):
         yield "A pass had to survive replacing the judge's missing scores with guesses."
-    if "weak-panel" in tested:
-        yield (
-            "A verdict was inconclusive if weak agreement between physicians, one outlying physician or near-identical "
-            "raters could have produced it."
-        )
+    if faults := dict.fromkeys(check.panel_fault for check in tested if check.panel_fault):
+        yield text("A verdict was inconclusive if {} could have produced it.", joined(faults, last=" or "))
 
 
 def _verdict_rule(judged: Sequence[Comparison], results: Results) -> Iterator[Text]:

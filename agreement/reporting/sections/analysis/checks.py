@@ -9,18 +9,11 @@ from agreement.reporting.document import Badge, Block, Table, Text, Tone
 from agreement.reporting.sections import wording
 from agreement.study import Results, Task
 
+# Any other condition describes itself.
 _MEASURED = {
     "agreement": "difference from the physicians' agreement",
     "above-chance": "the judge's chance-corrected agreement",
     "failed-calls": "the difference, with guesses for missing scores",
-    "bias": "mean difference in score; the limit holds either way",
-    "label-rate": "rate of a label, over the physicians' rate",
-    "collapsed": "use of scores other than its commonest, over the physicians'",
-    "case-only": "agreement within cases",
-    "misses-extremes": "use of the lowest or highest scores, over the physicians'",
-    "weak-panel": "agreement between physicians",
-    "outlying-physician": "whether one physician decides the verdict",
-    "identical-raters": "whether two raters are near copies",
     "target": "agreement on all graded items",
     "target-failed-calls": "the same, with guesses for missing scores",
 }
@@ -33,7 +26,9 @@ def checks_table(analysis: Task, results: Results) -> Iterator[Block]:
     for name, comparison in analysis.comparisons.items():
         if wording.outcome(comparison):
             rows += [[name]] if len(analysis.comparisons) > 1 else []
-            rows += [_row(check) for check in comparison.checks.itertuples()]
+            rows += map(
+                _row, comparison.checks.itertuples(), (check.measures for check in comparison.conditions)
+            )
     if rows:
         yield Table(
             f"The conditions of each verdict ({wording.ci(results)}).",
@@ -45,12 +40,12 @@ def checks_table(analysis: Task, results: Results) -> Iterator[Block]:
         )
 
 
-def _row(check: Any) -> list[Text]:
+def _row(check: Any, measures: str) -> list[Text]:
     digits = numbers.digits_for(check, apart_from=check.limit)
     estimate = numbers.number(check.value, digits) if math.isnan(check.low) else numbers.cell(check, digits)
     return [
         check.Index,
-        _MEASURED.get(check.Index, ""),
+        measures or _MEASURED[check.Index],
         _NONE if math.isnan(check.value) else estimate,
         _NONE if math.isnan(check.limit) else numbers.number(check.limit, digits),
         Badge(check.outcome, _TONES[check.outcome]),
