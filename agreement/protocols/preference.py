@@ -21,6 +21,7 @@ from agreement.inference import (
     contrast,
     group_means,
     means_method,
+    outside_the_sample,
 )
 from agreement.matrix import (
     Parts,
@@ -39,6 +40,7 @@ from agreement.protocols.scales import on_one_scale
 from agreement.protocols.tables import distinct, indexed
 from agreement.protocols.totals import is_rubric, rubric_totals
 
+_MOST_CASES_KEPT = 2_000_000
 _CLAIMS = {
     "favours": "favours its own model",
     "disfavours": "is harder on its own model",
@@ -162,19 +164,18 @@ def self_preference(
     written = np.zeros((len(judges), sample.n_units), dtype=bool)
     for index, systems in enumerate(own.values()):
         written[index] = matching(unit_column(parts, by), systems, by)[sample.unit_index]
+    scores = _Judges(sample, len(judges))
     models = [_model_of(parts, name) for name in parts.raters[judges]]
     rows, joint = {}, Options(confidence_level=joint_level(options.confidence_level, len(own)))
     for index, (judge, systems) in enumerate(own.items()):
         peers = [peer for peer, model in enumerate(models) if model != models[index]]
         names = [f"{id_text(judge)}'s own model", "the other models"]
         groups = dict(zip(names, [written[index], ~written[index]], strict=True))
-        row, effects = _preference(sample, index, peers, written, groups, options.confidence_level)
+        row, effects = _preference(scores, index, peers, written, groups, options.confidence_level)
         row |= _adjusted(every_read.only([index, *range(len(judges), len(raters))]), written[index], joint)
         notes += effects.notes(by) if effects else ()
         rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
-        sides = group_means(
-            sample, as_judged(sample.keep(sample.rater == index)), [written[index], ~written[index]]
-        )
+        sides = scores.means(index, False, [written[index], ~written[index]])
         notes += cluster_notes(parts.cluster, by, dict(zip(names, sides, strict=True)))
     if len(judges) > 1:
         text = (
@@ -232,8 +233,27 @@ def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]
     return bounds.columns("adjusted") | {"claim": claim}
 
 
+class _Judges:
+    """The first raters of a sample. Pairs of judges often need the same mean, so the latest are kept."""
+
+    def __init__(self, sample: Sample, count: int) -> None:
+        self.sample, self.outside = sample, outside_the_sample(sample)
+        self.each = [sample.keep(sample.rater == judge) for judge in range(count)]
+        self.scored = [judge.raters_per_unit > 0 for judge in self.each]
+        self._means: dict[tuple[int, bool, bytes], Mean] = {}
+
+    def means(self, judge: int, weighted: bool, groups: Sequence[Bools]) -> list[Mean]:
+        keys = [(judge, weighted, np.packbits(group).tobytes()) for group in groups]
+        if len(self._means) * self.sample.n_cases > _MOST_CASES_KEPT:
+            self._means.clear()
+        if new := {key: group for key, group in zip(keys, groups, strict=True) if key not in self._means}:
+            scores = self.each[judge] if weighted else as_judged(self.each[judge])
+            self._means.update(zip(new, group_means(self.sample, scores, list(new.values())), strict=True))
+        return [self._means[key] for key in keys]
+
+
 def _preference(
-    sample: Sample,
+    judges: _Judges,
     judge: int,
     peers: Sequence[int],
     written: Bools,
@@ -241,9 +261,8 @@ def _preference(
     level: float,
 ) -> tuple[dict[str, Any], PhysicianEffects | None]:
     """`written` has a row for each judge, marking the units of its own model."""
-    own, panel = sample.keep(sample.rater == judge), sample.keep(sample.rater >= len(written))
-    inside = written[judge]
-    judged = own.raters_per_unit > 0
+    sample, own, judged, inside = judges.sample, judges.each[judge], judges.scored[judge], written[judge]
+    panel = sample.keep(sample.rater >= len(written))
     shared = judged & (panel.raters_per_unit > 0)
     sides = [shared & inside, shared & ~inside, shared]
     sampled = own if shared.any() else as_judged(own)  # which may have no item with a weight
@@ -256,18 +275,13 @@ def _preference(
 
     leads: list[list[Mean]] = []
     for peer in peers:
-        other = sample.keep(sample.rater == peer)
         # On its own model's items, a peer's partiality would pass for this judge's.
-        both = judged & (other.raters_per_unit > 0) & (inside | ~written[peer])
+        both = judged & judges.scored[peer] & (inside | ~written[peer])
         if (both & inside).any():
-            sides = [both & inside, both & ~inside]
             # Both count the items alike if they share some outside the sample.
-            like = as_judged(own.keep_units(both))
-            pair = (
-                replace(one, sampling_weight=like.sampling_weight, unknown=like.unknown)
-                for one in (own, other)
-            )
-            leads.append([mean for one in pair for mean in group_means(sample, one, sides)])
+            weighted = not (both & judges.outside).any()
+            sides = [both & inside, both & ~inside]
+            leads.append([mean for one in (judge, peer) for mean in judges.means(one, weighted, sides)])
     with_rest = [lead for lead in leads if lead[1].labelled.any()]
     for name, used, signs in [
         ("against_peers", with_rest, [1, -1, -1, 1]),
