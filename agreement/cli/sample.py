@@ -103,7 +103,7 @@ def sample(
     inputs = [*paths_of(files), *(paths_of(responses) if responses else [])]
     destination = Destination(out, names, inputs, overwrite)
     if next_:
-        earlier, graded = _read_back(out, planned, margin, by)
+        earlier, graded = _read_back(out, planned, margin, by, last)
         if _is_finished(graded, out):
             return
         key, paths, notes = next_round(ratings, destination, material, earlier, graded, last=last, n=n)
@@ -159,10 +159,11 @@ def _require_one_design(
 
 
 def _read_back(
-    folder: Path, looks: list[int] | None, margin: float | None, by: str | None
+    folder: Path, looks: list[int] | None, margin: float | None, by: str | None, last: bool
 ) -> tuple["Key", "RaterMatrix"]:
     """Return the latest key, and the scores so far. Flags may repeat its plan, and may not change it."""
     from agreement.core import RatingsError
+    from agreement.matrix import look_of, parts_of
     from agreement.readers import is_key, latest_key, paths_of, read_ratings
 
     keys = list(filter(is_key, paths_of(folder))) if folder.is_dir() else []
@@ -178,7 +179,13 @@ def _read_back(
                 f"{flag} is {given}, and the key has {planned or 'none'}",
                 "Leave it out: a plan cannot change once grading has begun.",
             )
-    return key, read_ratings(folder)
+    graded = read_ratings(folder)
+    if rounds.is_last and not last and (look := look_of(parts_of(graded))) and not look.is_final:
+        raise RatingsError(
+            f"the last round is not complete: {look.items[-1]:,} of {rounds.target:,} items have two graders' scores",
+            "Wait for the rest. If they will not come, add --last to draw others in their place.",
+        )
+    return key, graded
 
 
 def _is_finished(graded: "RaterMatrix", folder: Path) -> bool:

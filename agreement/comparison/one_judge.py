@@ -57,9 +57,9 @@ def compare_judge(
     target : float, optional
         A value that the judge's own agreement should reach. One physician an item, or a reference, is enough.
     looks : list of int, optional
-        For grading in rounds: the planned total of graded items at each analysis, such as ``[150, 300, 450, 600]``.
+        In rounds: the planned total of doubly graded items at each analysis, such as ``[150, 300, 450, 600]``.
         The intervals then hold over all looks together, by alpha spending. The ratings count as the look nearest
-        to their size. A sample's key brings its own plan.
+        to their size. A sample's key brings its own looks and margin.
     weights, level, tolerance : optional
         Passed to the metric that takes them.
     **options

@@ -51,7 +51,10 @@ class PairedEstimates:
     @classmethod
     def of(cls, parts: Parts, judge: str, units: Bools | None, question: Question, options: Options) -> Self:
         """Pair a judge with the panel on these units, less the cases that it was tuned on."""
-        return cls(pairing.judge_sample(parts, [judge], units, options, any_scale=True), question, options)
+        sample = pairing.judge_sample(parts, [judge], units, options, any_scale=True)
+        if (plan := parts.source.get("plan")) and question.metric_for(sample).kappa_like:
+            question = question.at_planned_margin(plan["margin"])
+        return cls(sample, question, options)
 
     @cached_property
     def metric(self) -> Metric:

@@ -1,7 +1,7 @@
 """What a judge is asked to match, and by how much it may fall short."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from agreement.coefficients import Metric, Weights, find_metric
@@ -47,6 +47,17 @@ class Question:
                 "Give a value that it can reach, such as 0.7.",
             )
         return metric
+
+    def at_planned_margin(self, planned: float | None) -> "Question":
+        """Take the margin that a sample's key recorded, which is None for the default."""
+        if self.margin is None:
+            return replace(self, margin=planned)
+        if self.margin != (recorded := DEFAULT_MARGIN if planned is None else planned):
+            raise RatingsError(
+                f"margin={self.margin!r} differs from the plan in the sample's key: {recorded:g}",
+                "Leave it out: a plan cannot change once grading has begun.",
+            )
+        return self
 
     def margin_for(self, metric: Metric, needed: bool = True) -> float:
         if self.margin is None and not metric.kappa_like:

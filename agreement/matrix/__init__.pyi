@@ -6,6 +6,7 @@ from .looks import MOST_LOOKS as MOST_LOOKS
 from .looks import Look as Look
 from .looks import at_look as at_look
 from .looks import checked_looks as checked_looks
+from .looks import graded_items as graded_items
 from .looks import look_of as look_of
 from .looks import with_looks as with_looks
 from .lookup import as_list as as_list

@@ -11,6 +11,7 @@ from agreement.core import RatingsError, listed
 from agreement.matrix.parts import Parts
 
 MOST_LOOKS = 20
+_MOST_OVERRUN = 1.1
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,11 @@ def at_look(parts: Parts, look: Look) -> Parts:
 
 
 def with_looks(parts: Parts, looks: Iterable[int] | None) -> Parts:
-    """Place the ratings in a plan. They are the planned look that is nearest to their number of graded items."""
+    """Place the ratings in a plan. They are the planned look that is nearest to their number of graded items.
+
+    Those are the items that two physicians graded, if there are any. No look is final short of the planned maximum,
+    since the rest may still come and be looked at.
+    """
     if looks is None:
         return parts
     planned = checked_looks(looks)
@@ -79,7 +84,19 @@ def with_looks(parts: Parts, looks: Iterable[int] | None) -> Parts:
                 "Leave it out: a plan cannot change once grading has begun.",
             )
         return parts
-    graders = parts.roles == ("panel" if "panel" in parts.roles else "reference")
-    n_graded = max(len(np.unique(parts.unit_item[parts.rating_unit[graders[parts.rating_rater]]])), 1)
+    n_graded = max(len(graded_items(parts, 2)) or len(graded_items(parts, 1)), 1)
+    if n_graded > _MOST_OVERRUN * planned[-1]:
+        raise RatingsError(
+            f"{n_graded:,} items are graded, far more than the last look's {planned[-1]:,}, which leaves no alpha",
+            "Report the verdict of that look. If it was never read, end looks= with the actual total.",
+        )
     index = int(np.abs(np.array(planned) - n_graded).argmin())
-    return at_look(parts, Look(planned, (*planned[:index], n_graded), index == len(planned) - 1))
+    return at_look(parts, Look(planned, (*planned[:index], n_graded), n_graded >= planned[-1]))
+
+
+def graded_items(parts: Parts, fewest: int) -> list[str]:
+    """Return the items that so many physicians answered, be it with "cannot judge". A reference counts if alone."""
+    by_grader = (parts.roles == ("panel" if "panel" in parts.roles else "reference"))[parts.rating_rater]
+    cells = np.unique(parts.rating_unit[by_grader] * len(parts.raters) + parts.rating_rater[by_grader])
+    units = np.flatnonzero(np.bincount(cells // len(parts.raters)) >= fewest)
+    return list(parts.items[np.unique(parts.unit_item[units])])

@@ -7,12 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from agreement.core import Labels, Note, RatingsError, counted, listed
-from agreement.matrix import STRATUM, Parts, RaterMatrix, checked_looks, parts_of, require_scores
+from agreement.matrix import (
+    STRATUM,
+    Parts,
+    RaterMatrix,
+    checked_looks,
+    graded_items,
+    parts_of,
+    require_scores,
+)
 from agreement.planning.assignment import assign_several
 from agreement.planning.drawing import Draw, draw_items, stratify, within
 from agreement.planning.handout import Destination, Handout, Material, file_names, write_out
 from agreement.planning.rates import READS, sampling_rates
-from agreement.readers import Key, Rounds, graded_twice
+from agreement.readers import Key, Rounds
 
 
 def first_round(
@@ -62,7 +70,7 @@ def next_round(
     n: int | None = None,
 ) -> Handout:
     """Draw up to the next look, and so make up for what did not come back. `n` sizes an unplanned last round."""
-    parts, rounds, back = parts_of(ratings), key.rounds, graded_twice(parts_of(graded))
+    parts, rounds, back = parts_of(ratings), key.rounds, graded_items(parts_of(graded), 2)
     assert rounds is not None
     if len(back) <= max(rounds.totals, default=0):
         raise RatingsError(
@@ -83,6 +91,11 @@ def next_round(
         )
     later = (look for look in rounds.looks if look > max(rounds.target, len(back)))
     target = len(back) + n if n else rounds.target if rounds.is_last else next(later)
+    if target > rounds.looks[-1]:
+        raise RatingsError(
+            f"--n {n} would bring the study to {target:,} items, and its plan ends at {rounds.looks[-1]:,}",
+            f"Give at most {rounds.looks[-1] - len(back):,}.",
+        )
     most = len(back) + len(parts.items) - len(key.sample)
     if most == len(back):
         raise RatingsError("every item has been drawn", "Have the rest of the workbooks filled in.")

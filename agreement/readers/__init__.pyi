@@ -25,7 +25,6 @@ from .responses import read_responses as read_responses
 from .samples import Drawn as Drawn
 from .samples import Key as Key
 from .samples import Rounds as Rounds
-from .samples import graded_twice as graded_twice
 from .samples import is_key as is_key
 from .samples import latest_key as latest_key
 from .scores import with_steps_inferred_again as with_steps_inferred_again

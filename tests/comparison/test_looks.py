@@ -34,8 +34,8 @@ def test_intervals_are_the_ordinary_ones_at_rpacts_boundary(n_items, critical):
         (120, (120,), False),
         (270, (150, 270), False),
         (320, (150, 320), False),
-        (570, (150, 300, 450, 570), True),
-        (700, (150, 300, 450, 700), True),
+        (570, (150, 300, 450, 570), False),
+        (640, (150, 300, 450, 640), True),
     ],
 )
 def test_ratings_are_the_nearest_look(n_items, items, is_final):
@@ -120,3 +120,15 @@ def test_in_rounds_the_items_needed_reach_a_look():
 def test_one_planned_look_is_the_ordinary_analysis():
     ratings = World(n_items=60).draw(0).ratings()
     assert ag.compare_judge(ratings, "judge", looks=[60]).cite() == ag.compare_judge(ratings, "judge").cite()
+
+
+def test_a_look_counts_the_items_that_two_physicians_graded():
+    study = World(n_items=600).draw(0)
+    look = ag.compare_judge(study.ratings(True, np.arange(600) < 150), "judge", looks=LOOKS).look
+    assert (look.items, look.is_final) == ((150,), False)
+    assert ag.compare_judge(study.ratings(True, False), "judge", looks=LOOKS, target=0.6).look.is_final
+
+
+def test_grading_on_after_the_last_look_is_refused():
+    with pytest.raises(ag.RatingsError, match="700 items"):
+        ag.compare_judge(World(n_items=700).draw(0).ratings(), "judge", looks=LOOKS)

@@ -88,10 +88,19 @@ def test_three_rounds_with_a_grader_who_stops_early(tmp_path):
     for row in ratings.to_frame().query("rater != 'gpt'").itertuples():
         assert row.score == study.drawn.panel[int(row.item), GRADERS.index(row.rater)]
 
-    found = ag.compare_judge(ratings, "gpt", margin=0.08)
+    found = ag.compare_judge(ratings, "gpt")
     truth = ag.compare_judge(study.drawn.ratings(), "judge")
     assert found.difference.low < truth.difference.value < found.difference.high
-    assert found.verdict == "non-inferior"
+    assert (found.verdict, found.margin) == ("non-inferior", 0.08)
+    ratings.save(tmp_path / "saved.nc")
+    assert ag.compare_judges(ag.read_ratings(tmp_path / "saved.nc"))["gpt"].cite() == found.cite()
+    for analysis in (ag.compare_judges, ag.report):
+        with pytest.raises(ag.RatingsError, match="differs from the plan"):
+            analysis(ratings, margin=0.2)
+    assert ag.compare_judge(ratings, "gpt", metric="percent_agreement", margin=0.2).margin == 0.2
+    with pytest.raises(ag.RatingsError, match="settles") as refusal:
+        ag.read_ratings(study.folder, scale="1..7")
+    assert "to_frame" not in str(refusal.value)
     report = ag.report(ratings).to_dict()
     assert report["choices"]["margin"]["value"] == 0.08
     assert report["analyses"]["all"]["comparisons"]["gpt"]["difference"]["low"] == found.difference.low
@@ -112,12 +121,15 @@ def test_a_poor_judge_ends_the_study_in_the_first_round(tmp_path):
 def test_an_unplanned_last_round_spends_what_is_left(tmp_path):
     study = Study(tmp_path, "20,200,400", "--margin", 0.02, graders=GRADERS[:2])
     study.fill(1)
+    assert "at most 380" in study.refusal("--next", "--last", "--n", 381)
     study.next("--last", "--n", 30)
     assert study.look.items == (20,)
-    study.fill(2, Ann=10)
-    assert (study.look.items, study.look.is_final) == ((20, 30), False)
     study.fill(2, Ann=28)
-    assert (study.look.items, study.look.is_final) == ((20, 48), True)
+    assert (study.look.items, study.look.is_final) == ((20, 48), False)
+    assert "48 of 50" in study.refusal("--next")
+    study.next("--last")
+    study.fill(3)
+    assert (study.look.items, study.look.is_final) == ((20, 48, 50), True)
     assert "finished" in study.next()
 
 

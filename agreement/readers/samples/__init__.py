@@ -1,6 +1,5 @@
 """A drawn sample's key, and the workbooks that graders fill in."""
 
-from .filled import graded_twice as graded_twice
 from .filled import read_sample as read_sample
 from .key import Drawn as Drawn
 from .key import Key as Key

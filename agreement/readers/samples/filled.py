@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Floats, Ints, RatingsError, Stored, counted, listed
-from agreement.matrix import NO_REASON, Parts, at_look, labels, subset
+from agreement.matrix import NO_REASON, Parts, at_look, graded_items, labels, subset
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, expanded, flag
 from agreement.readers.layout import Loaded
@@ -28,7 +28,7 @@ _OPEN = ("missing", "skip_bad_rows", "duplicates", "reference", "higher", "posit
 def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     keys = list(filter(is_key, paths))
     key = latest_key(keys)
-    _require_open(options, key.population)
+    _require_open(options, key)
     findings, units = Findings(options.skip_bad_rows), _units(key)
     tables = filled_tables([path for path in paths if path not in keys], key, units, findings)
     if not tables:
@@ -64,17 +64,12 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     if (rounds := key.rounds) is None:
         return parts
     plan = {"primary": rounds.judge, "margin": rounds.margin, "looks": list(rounds.looks)}
-    return at_look(replace(parts, source={**source, "plan": plan}), rounds.look(len(graded_twice(parts))))
+    return at_look(replace(parts, source={**source, "plan": plan}), rounds.look(len(graded_items(parts, 2))))
 
 
-def graded_twice(parts: Parts) -> list[str]:
-    """Return the items that two graders answered, be it with "cannot judge". The size of a look counts these."""
-    n_reads = np.bincount(parts.rating_unit[(parts.roles == "panel")[parts.rating_rater]])
-    return list(parts.items[np.unique(parts.unit_item[np.flatnonzero(n_reads > 1)])])
-
-
-def _require_open(options: Options, population: Parts) -> None:
+def _require_open(options: Options, key: Key) -> None:
     """Keywords may repeat what the key settles, and may not change it."""
+    population = key.population
     judges = list(population.raters[population.roles == "judge"])
     repeats = {
         "judges": all(
@@ -86,9 +81,11 @@ def _require_open(options: Options, population: Parts) -> None:
         "duplicates": options.duplicates != "runs",
     }
     if others := [name for name in options.given() if not repeats.get(name, name in _OPEN)]:
+        # A table holds no plan, so an interim look would be analysed as if it were the only one.
+        way_round = "" if key.rounds else " To change it, pass the matrix's .to_frame() to rater_matrix."
         raise RatingsError(
             f"a sample's key settles how it is read, which {listed(map(flag, others))} cannot change",
-            "Leave that out." + for_programs(" To change it, pass the matrix's .to_frame() to rater_matrix."),
+            "Leave that out." + for_programs(way_round),
         )
     for name in options.jobs.get("cluster", ()):
         if name not in population.attributes:

@@ -59,9 +59,8 @@ class Rounds:
         return len(self.names) + 1
 
     def look(self, n_graded: int) -> Look:
-        """The last round is the final look once half of it is back. Until then, alpha is left for the rest."""
-        halfway = (max(self.totals, default=0) + self.target) / 2
-        is_final = n_graded >= (min(halfway, self.looks[-1]) if self.is_last else self.looks[-1])
+        """No look is final until the last round is complete, since the rest may still come and be looked at."""
+        is_final = n_graded >= (self.target if self.is_last else self.looks[-1])
         earlier = [total for total in self.totals if total < n_graded]
         return Look(tuple(self.looks), (*earlier, max(n_graded, 1)), is_final)
 
