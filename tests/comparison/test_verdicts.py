@@ -171,6 +171,15 @@ def test_a_guest_physician_does_not_set_the_bias_limit():
     )
 
 
+def test_more_guests_do_not_make_a_guest_a_regular():
+    study = World(600, scale="0..10", judges=judge(0.5, 0.2), biases=(0,) * 4).draw(0)
+    table = study.ratings().to_frame()[["item", "rater", "score"]]
+    guests = table.query("rater == 'judge'").head(76).assign(rater=["guest"] * 60 + [*"abcdefgh"] * 2)
+    guests["score"] = (guests["score"] + 1).clip(upper=10)
+    result = ag.compare_judge(ag.rater_matrix(pd.concat([table, guests]), judges=["judge"]), "judge")
+    assert result.verdict == "inferior"
+
+
 def test_failed_calls_count_though_physicians_were_not_given_those_items():
     table = replace(POINTS, n_items=1000).draw(0).ratings().to_frame().assign(reason="")
     failed = table["item"].astype(int) < 300

@@ -11,7 +11,7 @@ from agreement.comparison.conditions.table import of_the_judge
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Floats, Note, describe_interval, rounded, sum_by
+from agreement.core import Bools, Floats, Note, describe_interval, rounded, sum_by
 from agreement.inference import ZERO, CaseSums, Sample, Statistic, numbered, ratio, ratio_of_sums, score_text
 from agreement.matrix import has_unnamed
 
@@ -59,10 +59,16 @@ def physician_effects(panel: Sample, values: Floats) -> Floats:
     return sum_by(raters, effects * between / (between + noise + ZERO), len(panel.raters))
 
 
-def _of_regular_physicians(panel: Sample, values: Floats) -> Floats:
-    """Return the effects that set a limit: not those of guests, with under a third of an equal share of the reads."""
+def _is_regular(panel: Sample) -> Bools:
+    """Mark the physicians who set a limit: those with a third or more of an equal share of the reads among them."""
     load = sum_by(panel.rater, panel.share, len(panel.raters))
-    return np.where(3 * load * np.count_nonzero(load) >= load.sum(), physician_effects(panel, values), 0.0)
+    busiest = np.sort(load)[::-1]
+    is_enough = 3 * busiest * np.arange(1, len(load) + 1) >= np.cumsum(busiest)
+    return np.asarray(load >= busiest[is_enough][-1])
+
+
+def _of_regular_physicians(panel: Sample, values: Floats) -> Floats:
+    return np.where(_is_regular(panel), physician_effects(panel, values), 0.0)
 
 
 def panel_sd(panel: Sample) -> float:
@@ -118,10 +124,11 @@ def bias_by_criterion(pair: PairedEstimates) -> Check | None:
     if math.isnan(size.value):
         return None
     panel = panel_of(pair.compared)
+    regulars = panel.keep(_is_regular(panel)[panel.rater]).paired()
     limit = max(
         _LEAST_LIMIT_SD * panel_sd(panel),
         float(np.abs(_of_regular_physicians(panel, panel.points)).max()),
-        float(np.nan_to_num(_rms_bias(panel, judge=False).value)) if pair.has_baseline else 0.0,
+        float(np.nan_to_num(_rms_bias(regulars, judge=False).value)) if len(regulars.unit) else 0.0,
     )
     if size.value <= limit:
         return Check.of("bias-by-criterion", size, limit, "passed")
