@@ -176,11 +176,10 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
             f"{origin} is neither text nor a format that can be read",
             "Give CSV, Excel, Parquet, JSON or JSONL.",
         )
-    if not declared:
-        encoding = encoding.replace("ascii", "utf-8")
+    encoding = declared or encoding.replace("ascii", "utf-8")
     try:
-        text = raw.decode(encoding)
-        raw = raw if encoding == "utf-8" else text.encode()
+        if encoding != "utf-8" or not raw.isascii():  # or converting would only copy it twice
+            raw = raw.decode(encoding).encode()
     except (ValueError, LookupError) as error:
         fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
         raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
