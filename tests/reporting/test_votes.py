@@ -164,3 +164,17 @@ def test_the_worked_study_runs_on_its_published_file(reference_data, tmp_path):
     rows = [row for row in table_of(report, "Each system's strength").rows if len(row) > 1]
     assert len(rows) == 20
     assert all(f"| {' | '.join(map(plain, row))} |" in committed for row in rows)
+
+
+def test_a_difference_that_only_the_physicians_votes_show_is_stated_in_their_order():
+    rows = pd.concat(votes(seed, 12, position=0.8).assign(criterion=f"axis {seed}") for seed in (1, 2))
+    report = ag.report(read(rows), pool=True)
+    pairs = report.to_dict()["protocols"]["votes"]["all"]["judge"]["differences"]
+    missed = [
+        (first, second) if row["physicians"] > 0 else (second, first)
+        for first, others in pairs.items()
+        for second, row in others.items()
+        if row["conclusion"] == "undecided" and row["fate"] == "unclear"
+    ]
+    assert missed
+    assert all(f"{higher} above {lower}" in text_of(report, "Results") for higher, lower in missed)

@@ -29,11 +29,8 @@ class Pair:
 
     def order(self, grader: str) -> tuple[str, str]:
         """The higher system, and then the lower."""
-        return (
-            (self.first, self.second)
-            if self.conclusion(grader) == "first higher"
-            else (self.second, self.first)
-        )
+        is_first = tables.joint(self.row, grader).value > 0
+        return (self.first, self.second) if is_first else (self.second, self.first)
 
     def cited(self, grader: str, ci: str) -> Text:
         gap = tables.joint(self.row, grader)
