@@ -161,3 +161,14 @@ def test_a_judge_that_scored_only_singly_graded_items_has_its_bias_on_those():
     said = repr(ag.report(wide(rows, scale="1..5")))
     assert "No judge scored an item that has two" in " ".join(said.split())
     assert "on the doubly graded items" not in " ".join(said.split())
+
+
+def test_pooling_does_not_hide_a_preference_for_the_judges_own_model_on_one_criterion():
+    rows = table(judges={"gpt": Rater(noise=0.3)}, n_cases=40, items_per_case=2, rng=1)
+    rows["system"] = np.where(rows["item"].str[-1].astype(int) % 2, "gpt", "other")
+    is_own = (rows["rater"] == "gpt") & (rows["system"] == "gpt")
+    favoured = rows.assign(criterion="accuracy", score=(rows["score"] + 2 * is_own).clip(0, 5))
+    ratings = ag.rater_matrix(pd.concat([favoured, rows.assign(criterion="safety")]), scale="0..5")
+    report = ag.report(ratings, pool=True)
+    found = report.to_dict()["protocols"]["self_preference"]["accuracy"]["table"]["gpt"]
+    assert re.search(rf"{found['adjusted']:.2f} \([^)]*\) on accuracy", text_of(report, "Results"))

@@ -33,10 +33,13 @@ def conclusions_section(results: Results) -> Section | None:
 def own_models(results: Results, past: bool = False) -> Text:
     """Name each judge that is shown to score its own model differently, and then the rest."""
     claims: dict[str, dict[str, tuple[str, numbers.Bounds]]] = {}
-    for task, found in results.protocols.get("self_preference", {}).items():
+    # These tasks can differ from the study's: they stay apart where it pools them.
+    tasks = results.protocols.get("self_preference", {})
+    for task, found in tasks.items():
+        name = "" if list(tasks) == ["all"] else task
         for (judge,), row in rows_of(found.table):
             estimate = numbers.Bounds.of(row, "adjusted")
-            claims.setdefault(judge, {})[task if results.split_by else ""] = (row["claim"], estimate)
+            claims.setdefault(judge, {})[name] = (row["claim"], estimate)
     said, cleared, unknown = [], [], []
     for judge, own in claims.items():
         if shown := {
