@@ -135,8 +135,7 @@ def _data(results: Results) -> Iterator[Text]:
     if any(one.maxima_differ for one in designs.values()):
         yield "Where maxima differed between items, coefficients compared shares of each item's maximum."
     if worse := [task for task, one in designs.items() if one.higher == "worse"]:
-        where = (" on ", wording.on_tasks(worse, results, len(worse))) if results.split_by else ""
-        yield text("A higher score was worse{}.", where)
+        yield text("A higher score was worse{}.", wording.where(worse, results, len(worse)))
     if results.n_cases == results.n_items:
         yield "Items were taken as independent."
     if any(one.weight for one in designs.values()):
@@ -175,7 +174,7 @@ def _exclusions(results: Results) -> Iterator[Text]:
 def _metrics(results: Results, has_verdict: bool) -> Text:
     """Name the metrics of the judges on the panel's scale, and where there are several, whose each was."""
     used: dict[str, tuple[Metric, dict[str, None]]] = {}
-    for task, analysis in results.analyses.items():
+    for task, analysis in wording.by_task(results).items():
         for name, one in analysis.comparisons.items():
             if one.judge.n_items and bool(one.verdict) == has_verdict:
                 metric = analysis.judges[name].definition
@@ -183,10 +182,7 @@ def _metrics(results: Results, has_verdict: bool) -> Text:
                 used.setdefault(metric.title or metric.label, (metric, {}))[1][name if is_apart else task] = (
                     None
                 )
-    described = [
-        (_described([metric]), [name for name in whose if results.split_by or name != "all"])
-        for metric, whose in used.values()
-    ]
+    described = [(_described([metric]), [name for name in whose if name]) for metric, whose in used.values()]
     described.sort(key=lambda one: not one[1])
     return joined(
         (

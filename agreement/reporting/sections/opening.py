@@ -143,10 +143,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
             wording.names(own),
         )
     if worse := [task for task, one in designs.items() if one.higher == "worse"]:
-        yield text(
-            "A high score is worse{}.",
-            (" on ", wording.on_tasks(worse, results, 3)) if results.split_by else "",
-        )
+        yield text("A high score is worse{}.", wording.where(worse, results, 3))
     if results.n_cases == results.n_items:
         yield "Items are taken as independent."
     if weight := next((one.weight for one in designs.values() if one.weight), None):
@@ -196,8 +193,8 @@ def _warnings(results: Results) -> list[Note]:
         said = f"Left out on request: {entries}."
         warnings.append(warning("skipped-rows", said, "`agreement check` lists them."))
     warnings += (note for note in results.notes if note.is_warning and note.code != "skipped-rows")
-    for name, analysis in results.analyses.items():
-        where = f"{name}: " if results.split_by else ""
+    for analysis in results.analyses.values():
+        where = wording.prefix(analysis)
         own = [one.notes for one in analysis.comparisons.values()]
         own += [one.notes for one in analysis.accuracy.values()]
         if analysis.panel:
@@ -214,8 +211,8 @@ def _warnings(results: Results) -> list[Note]:
 
 
 def _failed_checks(results: Results) -> Iterator[Note]:
-    for name, analysis in results.analyses.items():
-        where = f"{name}: " if results.split_by else ""
+    for analysis in results.analyses.values():
+        where = wording.prefix(analysis)
         for check in analysis.panel.verification.values() if analysis.panel else ():
             if check.matches is False:
                 said = f"{where}A coefficient differs from what {check.package} computes. Do not cite it."

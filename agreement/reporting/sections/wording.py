@@ -64,6 +64,11 @@ def where(tasks: Sequence[str], results: Results, most: int | None = None) -> Te
     return (" on ", on_tasks(tasks, results, most)) if results.split_by else ""
 
 
+def prefix(task: Task) -> str:
+    """Say "safety: ", or nothing for a task with no name."""
+    return f"{task.name}: " if task.name else ""
+
+
 def by_task(results: Results) -> dict[str, Task]:
     """The one task of a study that is not split has the empty name."""
     return {task.name: task for task in results.analyses.values()}
@@ -122,7 +127,7 @@ def once_each(notes: Mapping[str, Sequence[Note]], results: Results) -> Iterator
             by_code.setdefault(note.code, {}).setdefault(task, note.text)
     for texts in by_code.values():
         (first, said), *others = texts.items()
-        if not results.split_by:
+        if not first:
             yield said
         elif len(set(texts.values())) == 1:
             yield text("On {}: {}", on_tasks(list(texts), results), said)

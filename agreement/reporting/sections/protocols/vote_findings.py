@@ -41,11 +41,11 @@ _HABITS = {
 
 
 def by_grader(results: Results) -> dict[str | None, Boards]:
-    """The physicians, under None, come first."""
+    """The physicians, under None, come first. The boards have the keys of `wording.by_task`."""
     found: dict[str | None, dict[str, PreferenceScores]] = {name: {} for name in (None, *results.judges)}
     for task, graders in results.protocols.get("votes", {}).items():
         for board in graders.values():
-            found[board.judge][task] = board
+            found[board.judge][results.analyses[task].name] = board
     return {name: boards for name, boards in found.items() if boards}
 
 
@@ -68,13 +68,13 @@ def draft_results(results: Results) -> Iterator[Text]:
 
 def _other_judges(results: Results, past: bool) -> Text:
     others = list(by_grader(results).items())[len(_in_full(results)) :]
-    judges = {str(name): (_PHYSICIANS, _pairs(boards, results)) for name, boards in others}
+    judges = {str(name): (_PHYSICIANS, _pairs(boards)) for name, boards in others}
     return rankings.of_other_judges(judges, wording.ci(results), past)
 
 
-def _pairs(boards: Boards, results: Results) -> list[rankings.Pair]:
+def _pairs(boards: Boards) -> list[rankings.Pair]:
     return [
-        rankings.Pair(task if results.split_by else "", str(first), str(second), row, "", "physicians")
+        rankings.Pair(task, str(first), str(second), row, "", "physicians")
         for task, board in boards.items()
         for (first, second), row in rows_of(board.differences)
         if isinstance(row.get("fate"), str)
@@ -85,7 +85,7 @@ def headline(judge: str | None, boards: Boards, results: Results) -> Finding:
     notes = {task: [note for note in board.notes if note.is_warning] for task, board in boards.items()}
     warnings = list(wording.once_each(notes, results))
     badge = Badge("leaderboard" if any(board.n_shown for board in boards.values()) else "no difference shown")
-    if pairs := _pairs(boards, results):
+    if pairs := _pairs(boards):
         badge = rankings.badge(pairs, bool(warnings or cautions.unfinished(str(judge), results)))
     said = _sentences(judge, boards, results, past=False)
     return Finding(badge, said, cautions=warnings, advice=list(_printed(boards, results)))
@@ -94,7 +94,7 @@ def headline(judge: str | None, boards: Boards, results: Results) -> Finding:
 def _printed(boards: Boards, results: Results) -> Iterator[str]:
     """The leaderboard in the terminal, which has no figure."""
     for task, board in list(boards.items())[:_MOST_TASKS_PRINTED]:
-        yield f"{task if results.split_by else 'Leaderboard'}: wins minus losses per vote ({wording.ci(results)})"
+        yield f"{task or 'Leaderboard'}: wins minus losses per vote ({wording.ci(results)})"
         rows = rows_of(board.strengths[:_MOST_PRINTED])
         width = max((len(str(system)) for (system,), _ in rows), default=0)
         for (system,), row in rows:
@@ -104,7 +104,7 @@ def _printed(boards: Boards, results: Results) -> Iterator[str]:
 
 def _sentences(judge: str | None, boards: Boards, results: Results, past: bool) -> Text:
     said = list(_ranking(_PHYSICIANS if judge is None else f"the votes of {judge}", boards, results, past))
-    if judge is not None and (pairs := _pairs(boards, results)):
+    if judge is not None and (pairs := _pairs(boards)):
         said.append(rankings.summary(judge, _PHYSICIANS, pairs, past))
         said += (
             say(judge, _PHYSICIANS, pairs, wording.ci(results), past)
@@ -121,7 +121,7 @@ def _ranking(whose: str, boards: Boards, results: Results, past: bool) -> Iterat
     for task, board in boards.items():
         if board.leader:
             wins = numbers.Bounds.of(board.strengths.iloc[0], "net_wins")
-            leads.setdefault(board.leader, {})[task if results.split_by else ""] = wins
+            leads.setdefault(board.leader, {})[task] = wins
     if not leads:
         yield tensed(past, "By {}, no system [is|was] shown to be the strongest.", whose)
     for name, own in leads.items():
@@ -145,11 +145,7 @@ def _habits(boards: Boards, results: Results, past: bool) -> Iterator[Text]:
         else "These votes [favour|favoured]"
     )
     for name, (*sides, measure) in _HABITS.items():
-        known = {
-            task if results.split_by else "": found
-            for task, board in boards.items()
-            if (found := getattr(board, name))
-        }
+        known = {task: found for task, board in boards.items() if (found := getattr(board, name))}
         for side, test in zip(sides, tests, strict=True):
             if own := {task: estimate for task, estimate in known.items() if test(estimate)}:
                 where, stated = wording.where(list(own), results), wording.across(own, past, signed=True)
@@ -169,7 +165,7 @@ def leaderboard(results: Results) -> list[Figure]:
     for grader in drawn:
         for task, board in graders[grader].items():
             for (system,), row in rows_of(board.strengths):
-                own = marks.setdefault(results.analyses[task].name, {}).setdefault(str(system), {})
+                own = marks.setdefault(task, {}).setdefault(str(system), {})
                 own[grader] = [Mark(numbers.Bounds.of(row))]
     caption = (
         "Each system's strength by the votes, on the log odds scale of a Bradley-Terry model. Strengths sum to 0, and "

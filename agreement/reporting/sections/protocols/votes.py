@@ -33,11 +33,10 @@ def votes_section(results: Results) -> Section:
         [*leaderboard(results)] if any(one.judge.n_items for one in results.comparisons) else []
     )
     for judge, boards in graders.items():
-        named = {results.analyses[task].name: board for task, board in boards.items()}
         shown = [_strengths, _against_physicians, _differences, _habits]
         own = [
             headline(judge, boards, results),
-            *(table for make in shown if (table := make(named, ci)).rows),
+            *(table for make in shown if (table := make(boards, ci)).rows),
             *tables.note_blocks([*dict.fromkeys(note for one in boards.values() for note in one.notes)]),
         ]
         blocks += [Section(f"By the votes of {judge or 'the physicians'}", own)] if len(graders) > 1 else own
