@@ -75,6 +75,12 @@ DESIGNS = {
         "n_clusters": 8,
         "rater_cluster_sd": 0.25,
     },
+    "6 cases x 30, crossed with 30 clusters": {
+        "n_cases": 6,
+        "items_per_case": 30,
+        "n_clusters": 30,
+        "rater_cluster_sd": 0.25,
+    },
     "the judge gives 0 in 8% of whole cases, 50 cases x 5": {
         "n_cases": 50,
         "items_per_case": 5,

@@ -1,21 +1,44 @@
-"""The rater model's speed: beside the textbook model, and as the study grows.
+"""The rater model's speed: beside the textbook model, with clusters, on a new machine, and as the study grows.
 
     python -m benchmarks.model_speed textbook [--draws 1000]
+    python -m benchmarks.model_speed clusters [--judges 3]
+    python -m benchmarks.model_speed first-fit
     python -m benchmarks.model_speed growth [--items-per-case 10] [--assign item]
 
-Times are CPU seconds with a warm compile cache. ESS is ArviZ's bulk ESS for the textbook model, over all but its
+Times are CPU seconds with a warm compile cache, except in first-fit.
+ESS is ArviZ's bulk ESS for the textbook model, over all but its
 effects of items and cases; for the rater model it is the smallest of all that the fit checks.
 """
 
 import argparse
+import os
 import resource
+import subprocess
+import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 
 import numpy as np
 
 import agreement as ag
+from agreement.matrix import parts_of
+
+# A fit with a crossed cluster over one without; and compiling over importing the libraries.
+CLUSTER_TARGET, COMPILE_TARGET = 2, 6
+FIRST_FIT = """
+import time
+import agreement as ag
+ratings = ag.simulate_panel(judges={"judge": ag.SimulatedRater()}).ratings
+clock = [time.process_time()]
+import arviz, nutpie, pymc
+for _ in range(2):
+    clock.append(time.process_time())
+    ag.fit_rater_model(ratings, draws=10, progress=False)
+print(*clock, time.process_time())
+"""
 
 
 def simulate(n_items=5250, items_per_case=10, physicians=11, assign="item"):
@@ -75,6 +98,39 @@ def beside_the_textbook(draws):
     )
 
 
+def with_clusters(judges):
+    ratings = ag.simulate_panel(
+        n_cases=200,
+        items_per_case=10,
+        physicians=8,
+        n_clusters=10,
+        rater_cluster_sd=0.25,
+        judges={f"judge-{index}": ag.SimulatedRater(bias=0.3) for index in range(judges)},
+        rng=1,
+    ).ratings
+    _, without = timed_fit(ag.RaterMatrix(replace(parts_of(ratings), cluster=None)))
+    fit, seconds = timed_fit(ratings)
+    print(
+        f"{seconds:.1f} s with clusters, {without:.1f} s without: {seconds / without:.2f} times. {fit.diagnostics}"
+    )
+    print("Approximated:", *fit.diagnostics.approximated)
+    return seconds > CLUSTER_TARGET * without or not fit.diagnostics.ok
+
+
+def first_fit():
+    """Compiling is what the first fit takes beyond the second, in a process whose caches start empty."""
+    with tempfile.TemporaryDirectory() as folder:
+        caches = {"NUMBA_CACHE_DIR": folder, "PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+        printed = subprocess.check_output(
+            [sys.executable, "-W", "ignore", "-c", FIRST_FIT], env=os.environ | caches
+        )
+    imports, first, second = np.diff(np.array(printed.split(), dtype=float))
+    print(
+        f"Compiling {first - second:.1f} s, importing {imports:.1f} s: {(first - second) / imports:.1f} times."
+    )
+    return first - second > COMPILE_TARGET * imports
+
+
 def cost(*design):
     fit, seconds = timed_fit(simulate(*design))
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, str(fit.diagnostics)
@@ -93,15 +149,17 @@ def main():
     commands = parser.add_subparsers(required=True)
     for name, run, argument, options in [
         ("textbook", beside_the_textbook, "--draws", {"type": int, "default": 1000}),
+        ("clusters", with_clusters, "--judges", {"type": int, "default": 3}),
         ("growth", growth, "--items-per-case", {"type": int, "default": 10}),
     ]:
         command = commands.add_parser(name)
         command.add_argument(argument, **options)
         command.set_defaults(run=run)
+    commands.add_parser("first-fit").set_defaults(run=first_fit)
     commands.choices["growth"].add_argument("--assign", choices=["item", "case"], default="item")
     options = vars(parser.parse_args())
-    options.pop("run")(**options)
+    return options.pop("run")(**options)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
