@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agreement.bayes.graded.layout import Layout
-from agreement.bayes.graded.likelihood import LEAST_NOISE
-from agreement.bayes.graded.moments import deviation_sums
-from agreement.bayes.graded.residuals import Residuals
-from agreement.bayes.patterns import distinct_rows
+from agreement.bayes.graded.likelihood import LEAST_NOISE, LOGISTIC_SD
+from agreement.bayes.graded.moments import deviation_sums, score_moments
+from agreement.bayes.patterns import distinct_rows, runs_of
 from agreement.bayes.population import BIAS_GRID, LOG_NOISE_GRID
 from agreement.bayes.study import Study
 from agreement.core import Floats
 
 # The residuals leave at least this share of a modelled variance.
 _LEAST_SHARE = 0.05
+# A bootstrap of fewer items or cases is too narrow.
+_FEWEST_UNITS = 30
+_LEAST_CONCENTRATION = 0.02
 _PANEL_SIDE, _JUDGE_SIDE = 0, 1
 
 
@@ -216,3 +218,67 @@ class Points:
             self._edges[which, index, :n_edges] = cutpoint_set.edges + which * len(threshold_sets[0].knots)
             self._padding[which, index, :n_edges] = 0
             self._values[which, index, : n_edges + 1] = cutpoint_set.values
+
+
+class Residuals:
+    """The judge's or the physicians' observed minus expected scores, averaged by a Bayesian bootstrap (Rubin 1981).
+
+    They show what the fitted errors do not, such as a judge's rare gross mistakes.
+    A judge's mistakes can gather in whole cases, so with enough cases `by_case` is true and they are the units.
+    """
+
+    def __init__(self, study: Study, layout: Layout, of_judge: bool) -> None:
+        own = np.flatnonzero((study.rater == len(study.panel)) == of_judge)
+        kinds, kind = distinct_rows(layout.score_rater[own], layout.item_maximum[study.item[own]])
+        self._order, bounds = np.argsort(kind, kind="stable"), np.r_[0, np.cumsum(np.bincount(kind))]
+        self._batches = np.c_[
+            bounds[:-1], bounds[1:], kinds[:, 0], np.full(len(kinds), of_judge), kinds[:, 1]
+        ]
+        own = own[self._order]
+        _, n_runs = runs_of(study)
+        self._item, self._score = study.item[own], study.comparable_score[own]
+        self._weight = np.repeat(1 / n_runs, n_runs)[own] * study.weight[self._item]
+        self.by_case = of_judge and len(np.unique(study.case[self._item])) >= _FEWEST_UNITS
+        units, self._unit = np.unique(
+            study.case[self._item] if self.by_case else self._item, return_inverse=True
+        )
+        # Two scores leave no room for a gross mistake: the model already fits all that they show.
+        self._can_tell = len(units) >= _FEWEST_UNITS and len(np.unique(self._score)) > 2
+
+    def excess(
+        self,
+        centre: Floats,
+        error: Floats,
+        cutpoint_sets: tuple[Floats, Floats],
+        panel: Floats,
+        rng: np.random.Generator,
+    ) -> tuple[float, float]:
+        """Return the excess in deviation from `panel`, and in its square.
+
+        `centre` is what each score perceives before its error, and `error` is the SD of each of the kernel's raters.
+        """
+        if not self._can_tell:
+            return 0.0, 0.0
+        mean, square = score_moments(centre[self._order], self._batches, error / LOGISTIC_SD, *cutpoint_sets)
+        in_mean = self._score - mean
+        in_square = self._score**2 - square - 2 * panel[self._item] * in_mean
+        weight = (
+            self._weight
+            * _unit_weights(np.bincount(self._unit, self._weight * in_square).astype(float), rng)[self._unit]
+        )
+        return weight @ in_mean / weight.sum(), weight @ in_square / weight.sum()
+
+
+def _unit_weights(excess: Floats, rng: np.random.Generator) -> Floats:
+    """Draw the bootstrap's weights. Where a few units hold the excess, flat Dirichlet ones would vary too little.
+
+    As in a t interval, their variance is itself drawn, with Satterthwaite's degrees of freedom. As in a mid-p
+    interval, the worst unit counts twice in half the draws.
+    """
+    squares = (excess - excess.mean()) ** 2 + 1e-30
+    degrees_of_freedom = 2 * squares.sum() ** 2 / (squares @ squares)
+    weights = rng.standard_gamma(
+        max(rng.chisquare(degrees_of_freedom) / degrees_of_freedom, _LEAST_CONCENTRATION), len(excess)
+    )
+    weights[excess.argmax()] += rng.standard_exponential() * rng.integers(2)
+    return weights

@@ -18,3 +18,4 @@ def test_the_nominal_kernel_equals_the_full_model():
     by_item = log_softmax(class_logit, axis=1)[study.case]
     np.add.at(by_item, study.item, log_softmax(logits, axis=2)[np.arange(len(label)), :, label])
     assert problem.likelihood(parameters)[0] == approx(logsumexp(by_item, axis=1).sum(), rel=1e-12)
+    assert problem.item_log_likelihood(parameters) == approx(logsumexp(by_item, axis=1), rel=1e-12)
