@@ -98,7 +98,7 @@ def system_scores(
 
     Returns
     -------
-    DataFrame
+    SystemScores
         ``value``, ``low``, ``high``, ``rank``, ``n_items`` and ``n_cases``. With a judge, ``judge`` and
         ``physicians`` too, each with its bounds and rank, and ``weight`` and ``n_graded``. If the scores were
         adjusted for the physician, ``unadjusted`` has them as graded. It has the attributes
