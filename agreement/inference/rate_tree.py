@@ -128,7 +128,7 @@ def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Int
     block, by_level = numbered(block)[0], list(map(_summing, distinct.values()))
     # Covariates that are known on the same rows share the rows' residuals and design effects.
     tests: dict[bytes, _Test] = {}
-    splits = []
+    splits: list[_Split] = []
     for covariate in covariates:
         values = covariate.values[index]
         known = ~np.isnan(values)

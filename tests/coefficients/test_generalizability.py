@@ -141,3 +141,8 @@ def test_an_interval_for_new_raters_is_wider_for_the_raters_variance():
 def test_bad_requests(options, message):
     with pytest.raises(ag.RatingsError, match=message):
         ag.variance_components(read(rows_of("complete")), **options)
+
+
+def test_sparse_products_agree_with_lme4_too(monkeypatch):
+    monkeypatch.setattr("agreement.coefficients.kernels.mixed_model._WIDEST_DENSE", 0)
+    test_agrees_with_lme4(EXPECTED.index[-1])

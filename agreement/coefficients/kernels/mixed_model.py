@@ -60,7 +60,7 @@ class MixedModel:
         self.score, self.item, self.by_item = score, item, _indicators(item).T.tocsr()
         columns = [_indicators(levels) for levels in (*local, *shared, np.zeros_like(item))]
         effect = np.repeat(np.arange(len(columns)), [one.shape[1] for one in columns])
-        rows, column = sparse.hstack(columns).nonzero()
+        rows, column = map(np.asarray, sparse.hstack(columns).nonzero())
         is_local, n_local = effect[column] < len(local), int((effect < len(local)).sum())
 
         # Local columns are laid out block by block, and padded to one width with columns that no rating has.
@@ -105,7 +105,9 @@ class MixedModel:
         """Return X'WX as its stack of local blocks, and its shared columns. Each row of X lies in one block."""
         weighted = rows.data * np.repeat(weight, np.diff(rows.indptr))
         folded = sparse.csr_array((weighted, self.slot[rows.indices], rows.indptr), (len(weight), self.width))
-        dense = rows.T @ folded.toarray() if self.width <= _WIDEST_DENSE else (rows.T @ folded).toarray()
+        dense = (
+            rows.T @ folded.toarray() if self.width <= _WIDEST_DENSE else (rows.T.tocsr() @ folded).toarray()
+        )
         size = self.shape[1]
         return dense[: self.n_local, :size].reshape(*self.shape, size), dense[:, size:]
 
@@ -161,7 +163,7 @@ class _Likelihood:
         residual = project(model.score[:, None])[:, 0]
         squares = float(model.score @ residual) + _LEAST_ERROR * self.df
         by_effect = model.design @ (model.member * (model.by_column @ residual)[:, None])
-        working = np.column_stack([(model.by_item @ residual)[model.item], by_effect])
+        working = np.column_stack([(model.by_item @ residual)[model.item], np.asarray(by_effect)])
         pull, error = working.T @ residual, squares / self.df
 
         def deviance() -> float:
