@@ -206,7 +206,7 @@ def _from_version_2(content: xr.DataTree) -> xr.DataTree:
     """
     for name, variable in content.to_dataset().variables.items():
         if variable.dtype.kind in "OU":
-            names = labels(unicodedata.normalize("NFC", text) for text in variable.values)
+            names = labels(unicodedata.normalize("NFC", str(text)) for text in variable.values)
             if str(name).startswith("attribute_") or len(set(names)) == len(names):
                 content[str(name)] = xr.Variable(variable.dims, names)
     as_text = json.dumps(json.loads(content.attrs["description"]), ensure_ascii=False)

@@ -160,8 +160,15 @@ def _repeats(count: Ints) -> tuple[Ints, Ints]:
 def _by_frequency(rows: LongRows, findings: Findings) -> LongRows:
     row, copy = _repeated_rows(rows, "frequency")
     rows = rows.take(row)
-    number = from_cells(range(1, copy.max(initial=0) + 2)).take(copy)
-    rows = rows.with_fields(item=_joined_ids(rows.fields["item"], [number]))
+    item = rows.fields["item"]
+    if rows.tables[0].format.name == "count table":  # its cells have no ids, so its items are simply numbered
+        number = np.unique(
+            item.codes.astype(np.int64) * (copy.max(initial=0) + 1) + copy, return_inverse=True
+        )[1]
+        item = from_cells(range(1, number.max(initial=0) + 2)).take(number)
+    else:
+        item = _joined_ids(item, [from_cells(range(1, copy.max(initial=0) + 2)).take(copy)])
+    rows = rows.with_fields(item=item)
     findings.note("frequency", f"The rows stand for {counted(rows.fields['item'].size, 'item')}.")
     return replace(rows, fields={key: column for key, column in rows.fields.items() if key != "frequency"})
 

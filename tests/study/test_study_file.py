@@ -101,7 +101,7 @@ def test_the_worked_studies_run_on_their_published_files(study, source, keywords
         own = ratings if task == "all" else ratings.select(criterion=task)
         for judge, found in analysis["comparisons"].items():
             assert found["judge"]["value"] == pytest.approx(ag.compare_judge(own, judge).judge.value)
-            assert f"| {judge} | {found['judge']['value']:z.2f}" in committed
+            assert "| {value:z.2f} ({low:z.2f} to {high:z.2f}) |".format(**found["judge"]) in committed
 
 
 @pytest.mark.parametrize(("scale", "rule"), [("0..5", "mean"), ("0..1", "vote")])
