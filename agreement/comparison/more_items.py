@@ -13,7 +13,7 @@ from agreement.inference import critical_values, nominal_level
 from agreement.matrix import Look
 
 _POWER = 0.8
-# More would hardly help if it takes both this many times the present items, and this many items.
+# No number is given if it takes both this many times the present items, and this many items.
 _MOST_TIMES, _MOST_ITEMS = 10, 2000
 
 
@@ -68,9 +68,8 @@ def _growth(pair: PairedEstimates, estimate: Estimate, limit: float, lasting: fl
 
 def items_note(count: int | None, look: Look | None) -> Note:
     if count is None:
-        return Note(
-            "items-needed", "If the estimates hold, more items would hardly help to settle its agreement."
-        )
+        text = f"If the estimates hold, {_MOST_ITEMS:,} more items would be too few to settle its agreement."
+        return Note("items-needed", text)
     text = f"If the estimates hold, about {count:,} more items would settle its agreement, with 80% power"
     if look is None:
         advice = "A second analysis keeps its error rate only if it was planned (looks=)."

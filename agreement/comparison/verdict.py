@@ -159,7 +159,7 @@ class Comparison(Result):
     items_to_grade_twice : int or None
         With no verdict, about how many items two physicians must grade to get one.
     items_needed : int or None
-        If agreement is inconclusive, about how many more items would settle it. None if more would hardly help.
+        If agreement is inconclusive, about how many more items would settle it. None if far too many.
     look : object or None
         Of a study in rounds: the `planned` totals of items, the `items` at each look so far, and `is_final`.
     orders : str

@@ -169,3 +169,32 @@ def test_accuracy_asks_which_of_two_labels_is_the_finding():
         ag.report(wide(calls))
     found = analysis_of(ag.report(wide(calls, positive="Harm")))["accuracy"]["gpt"]
     assert (found["sensitivity"]["value"], found["specificity"]["value"]) == approx((1 / 3, 1))
+
+
+def test_only_the_differences_are_adjusted_for_the_number_of_judges():
+    ratings = simulated()
+    report, alone = ag.report(ratings), ag.compare_judge(ratings, "good")
+    stored = analysis_of(report)["comparisons"]["good"]
+    assert stored["difference"]["low"] < alone.difference.low
+    assert stored["bias"]["low"] == approx(alone.bias.low)
+    assert "but not of bias" in text_of(report, "Methods")
+
+
+def test_a_bias_whose_interval_includes_0_is_not_stated_as_fact():
+    truth = np.arange(30) % 2
+    gpt = np.where(np.arange(30) < 14, 1, truth)
+    gpt[[15, 17, 19]] = 0
+    ratings = wide({"Ann": truth, "Raj": np.r_[1, 0, truth[2:]], "gpt": gpt}, scale="0..1")
+    direct, finding = ag.compare_judge(ratings, "gpt"), ag.report(ratings)._renderer.document.opening[0]
+    assert direct.bias.low < 0 < direct.bias_limit < direct.bias.value == approx(4 / 30)
+    (bias,) = (check for check in direct.conditions if check.code == "bias")
+    assert (bias.outcome, bias.reason.startswith("it may give")) == ("inconclusive", True)
+    assert "more often" not in plain(finding.detail)
+
+
+def test_agreement_at_chance_is_a_concern_whatever_decided_the_verdict():
+    truth = np.arange(60) % 5 + 1
+    ratings = wide({"Ann": truth, "Raj": truth.clip(2), "gpt": np.arange(60) % 2 + 1}, scale="1..5")
+    direct = ag.compare_judge(ratings, "gpt")
+    assert (direct.verdict, direct.judge.low < 0) == ("inferior", True)
+    assert "not shown to exceed chance" in plain(table_of(ag.report(ratings), "and bias").rows)

@@ -96,11 +96,14 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
         return Check.of("bias", bias, limit, "passed")
     outcome: Outcome = "failed" if max(bias.low, -bias.high) > limit else "inconclusive"
     size, is_high = abs(bias.value), bias.value > 0
+    # Unless the condition failed, only the estimate is beyond the limit.
+    gives, scores = ("gives", "scores") if outcome == "failed" else ("may give", "may score")
     if scale.is_binary:
         label, points = scale.labels[int(scale.values.argmax())], 100 * size / (scale.high - scale.low)
-        reason = f"it gives {label} too {'often' if is_high else 'seldom'}, by {points:.0f} percentage points"
+        often = "often" if is_high else "seldom"
+        reason = f"it {gives} the score {label} too {often}, by {points:.0f} percentage points"
     else:
-        reason = f"it scores {rounded(size)} points too {'high' if is_high else 'low'}"
+        reason = f"it {scores} {rounded(size)} points too {'high' if is_high else 'low'}"
     whose = "physicians'" if pair.reference is None else "reference's"
     source = (
         "the largest among the physicians"

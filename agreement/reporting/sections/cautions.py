@@ -20,10 +20,14 @@ _CAUTION_OF = {"bias": "biased", "failed-calls": "fragile"}
 def codes_of(comparison: Comparison) -> list[str]:
     """The conditions that decided the verdict, apart from agreement, and then the other cautions."""
     deciding = (_CAUTION_OF.get(code, code) for code in comparison.decided_by if code != "agreement")
-    return list(dict.fromkeys([*deciding, *(note.code for note in comparison.cautions)]))
+    # Whatever decided the verdict, so that a count of criteria with this concern is complete.
+    chance = ["above-chance"] if comparison.verdict and not comparison.beats_chance else []
+    return list(dict.fromkeys([*deciding, *chance, *(note.code for note in comparison.cautions)]))
 
 
 def phrase(code: str, comparison: Comparison | None = None) -> str:
+    if code == "misses-extremes" and comparison and comparison.checks["outcome"].get(code) == "inconclusive":
+        return f"possibly {meaning(code)}"
     if code != "biased" or comparison is None:
         return meaning("chance" if code == "above-chance" else code)
     is_high = comparison.bias.value > 0

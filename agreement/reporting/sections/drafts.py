@@ -252,7 +252,10 @@ def _comparison(results: Results) -> Iterator[Text]:
             else "",
             "Bonferroni's rule for the target" * any(one.target_verdict for one in exploratory),
         ]
-        adjusted = text(", and their intervals were made simultaneous by {}", joined(adjustments, " and "))
+        adjusted = text(
+            "; intervals for their tests of agreement, but not of bias, were made simultaneous by {}",
+            joined(adjustments, " and "),
+        )
         yield text(
             "{} were exploratory{}.",
             "Comparisons of the other judges"
@@ -326,8 +329,6 @@ def _details(results: Results) -> Iterator[Text]:
         )
         if others := [one for one in judged if one.metric != "qwk"]:
             yield f"We applied that margin to {wording.metric_names(others)}, for which it was not set."
-    if any(not math.isnan(one.bias_limit) for one in judged):
-        yield "The physicians' biases were shrunk for sampling error before the largest was taken as the limit."
     if any(map(wording.outcome, results.comparisons)):
         yield "The thresholds of the conditions for a pass were the software's own; its manual defines them."
     if results.has_votes:

@@ -151,6 +151,8 @@ def _details(comparison: Comparison, analysis: Task, results: Results) -> Iterat
     elif comparison.bias_flagged:
         yield from (note.advice for note in with_code(comparison.cautions, "biased"))
     yield from (note.text for note in with_code(comparison.notes, "items-needed"))
+    if comparison.items_needed and comparison.difference.value < -comparison.margin:
+        yield "Its agreement would then be inferior."
     if not comparison.verdict:
         yield accuracy_sentences(comparison.name, results)
     if not cautions.fit_the_first_screen(results):
@@ -173,7 +175,9 @@ def _bias_sentence(comparison: Comparison, analysis: Task) -> Text:
                 wording.bias_limit(comparison),
             )
         )
-    if comparison.bias_flagged:
+    # A direction is stated only if the interval shows it. That of a 0 or 1 is plain from the sign.
+    is_shown = comparison.bias.low > 0 or comparison.bias.high < 0
+    if comparison.bias_flagged and is_shown and not comparison.leaning.startswith("flags"):
         said.append(
             f": it {comparison.leaning}"
             if comparison.bias_flag == "biased"

@@ -14,6 +14,7 @@ from agreement.reporting.sections.protocols.vote_findings import vote_findings
 from agreement.study import REFUSALS, SETTINGS, Results
 
 _GLOSSES = {"QWK": "the quadratic-weighted kappa (QWK)", "kappa": "Cohen's kappa"}
+_ADJUSTED = "; tests of agreement, but not of bias, allow for the number of judges"
 _MOST_WARNINGS = 6
 _MOST_UNCOUNTED = 5
 
@@ -84,8 +85,8 @@ def _ground_rules(results: Results) -> Iterator[Text]:
     if judged:
         yield text(
             "A judge is non-inferior if any shortfall from the physicians' agreement with each other is shown to be "
-            "under {}{}, and neither it nor the panel shows a defect. It is inferior if it is shown to fail such a "
-            "condition, and otherwise inconclusive.",
+            "under {}{}, and the supplement's checks of its scores and of the panel are passed. It is inferior if it "
+            "is shown to fail, and otherwise inconclusive.",
             wording.margin_phrase(judged[0]),
             ", its bias is within the limit" if any(not math.isnan(one.bias_limit) for one in judged) else "",
         )
@@ -122,7 +123,7 @@ def _ground_rules(results: Results) -> Iterator[Text]:
             if results.choices["primary"].declared
             else "No judge was named as primary, so all"
         )
-        together = ", and allow for the number of judges" if len({one.name for one in decided}) > 1 else ""
+        together = _ADJUSTED if len({one.name for one in decided}) > 1 else ""
         yield f"{whose} verdicts are exploratory{together}."
     if results.split_by and any(map(wording.outcome, measured)):
         kinds = f"the {len(results.analyses)} {wording.kinds(results)}"
@@ -150,7 +151,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
         yield text("Items count by their sampling weight ({}).", weight)
     corrections = [note for one in results.analyses.values() for note in one.corrections]
     if with_code(corrections, "selection-weights"):
-        yield "Earlier scores decided which items were graded or read twice, so estimates are weighted to undo that."
+        yield "Which items were graded, or how often, depended on earlier scores, so estimates are weighted for that."
     if with_code(corrections, "adjudication"):
         yield "Reads that settled a disagreement are no part of the physicians' agreement."
     clusters = {

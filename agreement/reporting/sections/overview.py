@@ -42,7 +42,7 @@ def overview_figures(results: Results) -> list[Figure]:
         caption.append(text(said, metric, numbers.exact(judged[0].checks["limit"]["agreement"])))
     if any(not math.isnan(comparison.bias.value) for comparison in measured):
         has_limit = any(not math.isnan(comparison.bias_limit) for comparison in measured)
-        limit = "; the dot must lie in the shaded range, which ends at the limit" if has_limit else ""
+        limit = "; a dot in the shaded range is within the limit" if has_limit else ""
         caption.append(f"Bias: the judge's mean score minus {wording.whose_scores(designs)}{limit}.")
     caption += [f"Lines are {wording.ci(results)}s.", _adjustments(results)]
     axis_labels = {

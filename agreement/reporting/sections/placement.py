@@ -70,7 +70,12 @@ def placement_figures(
         groups[task] += (
             Row(label, _marks(fit, own, with_range), is_physician=True) for label, own in rows.items()
         )
-    units = dict.fromkeys(wording.capitalised(fit.unit) for fit in fits.values() if not fit.is_nominal)
+    yes_no = [task.model for task in results.analyses.values() if task.design.is_yes_no]
+    units = dict.fromkeys(
+        "Proportion" if any(fit is model for model in yes_no) else wording.capitalised(fit.unit)
+        for fit in fits.values()
+        if not fit.is_nominal
+    )
     unit = next(iter(units)) if len(units) == 1 else "Points or shares"
     return forest_figures(
         name, caption, {"Bias": unit, "Noise": unit, "Error rate": "Share of labels"}, groups
@@ -152,7 +157,7 @@ def _standing(placement: Placement, direction: int) -> str:
     """Among few physicians an estimate is often the most extreme by chance, so the probability qualifies it."""
     seen = placement.observed
     if seen is None or 0 < seen.n_lower < seen.n_physicians:
-        return "[lies|lay] within the physicians' range of bias"
+        return "[is|was] estimated to lie within the physicians' range of bias"
     is_above = seen.n_lower > 0
     is_sure = (seen.chance_above_all if is_above else seen.chance_below_all) > SURE
     verb, side = (

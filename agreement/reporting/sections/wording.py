@@ -305,7 +305,7 @@ def bias_limit(comparison: Comparison) -> Text:
 def bias_limit_rule(results: Results) -> str:
     if len(results.panel) < 2 and not results.has_unnamed:
         return f"0.25 SD of {whose_scores(task.design for task in results.analyses.values())} scores"
-    return "the largest bias among the physicians, and at least 0.25 SD of their scores"
+    return "the largest bias among the physicians (shrunk for sampling error) or, if more, 0.25 SD of their scores"
 
 
 def bias_cited(comparison: Comparison, design: Design, with_limit: bool = False) -> Text:
@@ -330,6 +330,8 @@ def scale_phrase(design: Design, in_table: bool = False) -> str:
         opening, rest = "the labels", listed(design.labels)
     elif scale.kind == "interval":
         opening, rest = "a", "continuous scale" + f" from {span}" * math.isfinite(scale.high - scale.low)
+    elif scale.is_binary and not (scale.has_words or scale.words):
+        opening, rest = "a binary scale,", " or ".join(design.labels)
     elif not (scale.has_words or scale.words) and np.allclose(steps, steps[0]):
         opening, rest = "a scale from", span + ("" if steps[0] == 1 else f" in steps of {steps[0]:.10g}")
     else:

@@ -9,6 +9,7 @@ from agreement.reporting.document import Block, Paragraph, Section, Table, Text,
 from agreement.reporting.sections import wording
 from agreement.study import Design, RaterCounts, Results, Task
 
+_MOST_SCALES = 3
 _BLANKS = "Missing scores are those with a recorded reason. A blank cell is an item that was not rated."
 _UNNAMED = "An unnamed rater is no one person: the number counts the ratings of an item that name no rater."
 
@@ -100,12 +101,21 @@ def study_flow(results: Results) -> Text:
         "all" if all(one.n_doubly_graded == one.n_items for one in designs) else span("n_doubly_graded"),
     )
     return text(
-        "{}, {} items{} had scores.{}",
+        "{}, {} items{} had scores{}.{}",
         each,
         span("n_items"),
         text(" in {} cases", span("n_cases")) if any(one.n_cases != one.n_items for one in designs) else "",
+        _scales(designs),
         graded if results.panel else "",
     )
+
+
+def _scales(designs: Sequence[Design]) -> Text:
+    """A bias in points means nothing without its scale."""
+    scales = list(dict.fromkeys(map(wording.scale_phrase, designs)))
+    if len(scales) > _MOST_SCALES:
+        return f", on {len(scales)} different scales"
+    return (" on ", joined(scales, last=" or "))
 
 
 def flow_sentence(design: Design) -> Text:
@@ -136,6 +146,8 @@ def flow_sentence(design: Design) -> Text:
         ("all " * (count == design.n_items), numbers.count(count)) if count else "none"
         for count in (design.n_graded, design.n_doubly_graded)
     )
+    if design.n_cases != design.n_items:  # a bare number could be one of cases
+        graded = (graded, " item" if design.n_graded == 1 else " items")
     if design.has_unnamed:
         return text("{} Physicians voted on {}, and {} had two or more of their votes.", size, graded, doubly)
     if design.n_physicians == 1:
