@@ -194,7 +194,9 @@ def test_a_bias_whose_interval_includes_0_is_not_stated_as_fact():
 
 def test_agreement_at_chance_is_a_concern_whatever_decided_the_verdict():
     truth = np.arange(60) % 5 + 1
-    ratings = wide({"Ann": truth, "Raj": truth.clip(2), "gpt": np.arange(60) % 2 + 1}, scale="1..5")
+    ratings = wide(
+        {"Ann": truth, "Raj": truth.clip(2), "gpt": np.resize([1, 1, 1, 2, 2, 3, 5], 60)}, scale="1..5"
+    )
     direct = ag.compare_judge(ratings, "gpt")
     assert (direct.verdict, direct.judge.low < 0) == ("inferior", True)
     assert "not shown to exceed chance" in plain(table_of(ag.report(ratings), "and bias").rows)

@@ -290,7 +290,7 @@ def _conditions(measured: Sequence[Comparison]) -> Iterator[Text]:
             joined(requirements, ", ", ", and "),
         )
     if any(check.code in ("failed-calls", "target-failed-calls") for check in tested):
-        yield "A pass had to survive replacing the judge's missing scores with guesses."
+        yield "A pass had to hold with the judge's missing scores imputed from the distribution of its others."
     if faults := dict.fromkeys(check.panel_fault for check in tested if check.panel_fault):
         yield text("A verdict was inconclusive if {} could have produced it.", joined(faults, last=" or "))
 
