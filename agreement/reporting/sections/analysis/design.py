@@ -147,7 +147,7 @@ def flow_sentence(design: Design) -> Text:
         for count in (design.n_graded, design.n_doubly_graded)
     )
     if design.n_cases != design.n_items:  # a bare number could be one of cases
-        graded = (graded, " item" if design.n_graded == 1 else " items")
+        graded = ("all " * (design.n_graded == design.n_items), numbers.count(design.n_graded, "item"))
     if design.has_unnamed:
         return text("{} Physicians voted on {}, and {} had two or more of their votes.", size, graded, doubly)
     if design.n_physicians == 1:
