@@ -66,7 +66,7 @@ def own_seconds():
     facets, compare = partial(ag.variance_components, facets=True), partial(ag.compare_judge, judge="j")
     return [
         cpu_seconds(afresh(facets, panel().ratings), 2),
-        cpu_seconds(afresh(facets, panel(n_clusters=10).ratings), 1),
+        cpu_seconds(afresh(facets, panel(n_clusters=10).ratings), 2),
         cpu_seconds(afresh(compare, graded_by_score(0.3, 0.3)), 20),
         cpu_seconds(afresh(compare, graded_by_score(0.8, 0.2)), 20),
     ]

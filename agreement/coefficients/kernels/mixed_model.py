@@ -60,7 +60,7 @@ class MixedModel:
         self.score, self.item, self.by_item = score, item, _indicators(item).T.tocsr()
         columns = [_indicators(levels) for levels in (*local, *shared, np.zeros_like(item))]
         effect = np.repeat(np.arange(len(columns)), [one.shape[1] for one in columns])
-        rows, column = map(np.asarray, sparse.hstack(columns).nonzero())
+        rows, column = np.array(sparse.hstack(columns).nonzero(), dtype=np.intp)
         is_local, n_local = effect[column] < len(local), int((effect < len(local)).sum())
 
         # Local columns are laid out block by block, and padded to one width with columns that no rating has.
