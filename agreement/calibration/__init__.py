@@ -1,4 +1,4 @@
-"""Mending a judge: score maps, ensembles, and the judge before and after."""
+"""Calibrating a judge: score maps, ensembles, and the judge before and after."""
 
 from .before_after import CalibrationTable as CalibrationTable
 from .before_after import calibration_table as calibration_table

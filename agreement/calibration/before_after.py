@@ -1,4 +1,4 @@
-"""A judge before and after each remedy, on the same held-out cases."""
+"""A judge before and after each change, on the same held-out cases."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -69,16 +69,16 @@ def calibration_table(
     """Set a judge beside its recalibrated, few-shot or tuned versions.
 
     All rows use the same items: those that every version scored, outside any version's training cases. A
-    remedy with several seeds is described by the mean over its seeds, and by their range. Only the verdict uses every
+    change with several seeds is described by the mean over its seeds, and by their range. Only the verdict uses every
     held-out item, as `compare_judge` does, so that failed calls count against it.
 
     Parameters
     ----------
     ratings : RaterMatrix
     judge : str
-        The judge before any remedy.
+        The judge before any change.
     remedies : list of str, or dict
-        The new judges; or each remedy's name with its judges, one for each seed.
+        The new judges; or each change's name with its judges, one for each seed.
     metric, margin, weights, level, tolerance : optional
         As in `compare_judge`.
     **options
@@ -86,7 +86,7 @@ def calibration_table(
     Returns
     -------
     CalibrationTable
-        A row for the judge and each remedy: the columns of a comparison, the paired ``change``, positive if better,
+        A row for the judge and each change: the columns of a comparison, the paired ``change``, positive if better,
         with ``change_low`` and ``change_high``, and ``n_seeds``, ``seed_min`` and ``seed_max``. The change uses
         singly graded items too.
 
@@ -94,8 +94,8 @@ def calibration_table(
     --------
     >>> import agreement as ag
     >>> study = ag.simulate_panel(judges={"strict": ag.SimulatedRater(bias=-1.0)})
-    >>> mended = ag.recalibrate(study.ratings, "strict", name="mended")
-    >>> bool(ag.calibration_table(mended, "strict", ["mended"]).loc["mended", "change_low"] > 0)
+    >>> mapped = ag.recalibrate(study.ratings, "strict", name="mapped")
+    >>> bool(ag.calibration_table(mapped, "strict", ["mapped"]).loc["mapped", "change_low"] > 0)
     True
     """
     parts, checked, judge = parts_of(ratings), Options(**options), id_text(judge)
@@ -111,7 +111,7 @@ def calibration_table(
         or not all(versions.values())
     ):
         raise RatingsError(
-            f"the judges to compare are {listed(everyone)}", "Name each once, and at least one remedy."
+            f"the judges to compare are {listed(everyone)}", "Name each once, and at least one new judge."
         )
     scored = ~np.isnan(parts.score)
     shared = np.logical_and.reduce(

@@ -49,8 +49,8 @@ def recalibrate(ratings: RaterMatrix, judge: str, *, name: str, rng: Rng = None)
     --------
     >>> import agreement as ag
     >>> study = ag.simulate_panel(judges={"strict": ag.SimulatedRater(bias=-1.0)})
-    >>> mended = ag.recalibrate(study.ratings, "strict", name="mended")
-    >>> [ag.compare_judge(mended, judge).bias_flagged for judge in mended.judges]
+    >>> mapped = ag.recalibrate(study.ratings, "strict", name="mapped")
+    >>> [ag.compare_judge(mapped, judge).bias_flagged for judge in mapped.judges]
     [True, False]
     """
     parts, judge, seed = require_scores(parts_of(ratings), "recalibration"), id_text(judge), seed_from(rng)

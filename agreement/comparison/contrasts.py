@@ -113,7 +113,7 @@ def subgroup_difference(
 ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
     """Ask whether a judge does better, or scores higher, on one kind of item than on the rest.
 
-    Each result is the figure of `compare_judge` in the group minus that figure in all other items. Cases that
+    Each result is the estimate of `compare_judge` in the group minus that estimate in all other items. Cases that
     have items on both sides are resampled whole. For each group's own verdict, use ``compare_judge(by=...)``.
 
     Parameters

@@ -116,7 +116,7 @@ def decide_target(agreement: Estimate, target: float, higher_is_better: bool) ->
 
 
 def rounded_up(margin: float) -> float:
-    """Round a smallest margin for display, so that the judge still passes at the figure shown."""
+    """Round a smallest margin for display, so that the judge still passes at the value shown."""
     return margin if math.isnan(margin) else math.ceil(margin * 1000) / 1000
 
 

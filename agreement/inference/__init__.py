@@ -1,9 +1,7 @@
 """Samples, sums by case, resampling and intervals: the only place that makes an interval."""
 
 from .assignment import linked_groups as linked_groups
-from .clusters import clusters_of as clusters_of
-from .effective_size import independent_items as independent_items
-from .effective_size import independent_scores as independent_scores
+from .deletions import clusters_of as clusters_of
 from .engine import Inference as Inference
 from .engine import attempt as attempt
 from .engine import estimate as estimate
@@ -36,8 +34,6 @@ from .options import Options as Options
 from .physician_effects import PhysicianEffects as PhysicianEffects
 from .ranks import percentile_rank as percentile_rank
 from .reads import score_text as score_text
-from .recipe import Recipe as Recipe
-from .recipe import has_pairs as has_pairs
 from .resampling import Jackknife as Jackknife
 from .resampling import bootstrap as bootstrap
 from .resampling import empirical_influence as empirical_influence
@@ -63,19 +59,23 @@ from .sums import Bounds as Bounds
 from .sums import Builder as Builder
 from .sums import CaseSums as CaseSums
 from .sums import Matrix as Matrix
+from .sums import Recipe as Recipe
 from .sums import Statistic as Statistic
 from .sums import against_baseline as against_baseline
 from .sums import difference as difference
+from .sums import has_pairs as has_pairs
+from .sums import independent_items as independent_items
+from .sums import independent_scores as independent_scores
 from .sums import joined as joined
 from .sums import ratio as ratio
 from .sums import ratio_of_sums as ratio_of_sums
+from .taking import as_judged as as_judged
+from .taking import has_unequal_weights as has_unequal_weights
 from .taking import known_maxima as known_maxima
 from .taking import other_scale_error as other_scale_error
+from .taking import outside_the_sample as outside_the_sample
 from .taking import take_sample as take_sample
 from .taking import unfitted_note as unfitted_note
 from .vectors import Contrasts as Contrasts
 from .vectors import JointJackknife as JointJackknife
 from .vectors import Vector as Vector
-from .weights import as_judged as as_judged
-from .weights import has_unequal_weights as has_unequal_weights
-from .weights import outside_the_sample as outside_the_sample

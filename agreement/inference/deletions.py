@@ -1,19 +1,43 @@
-"""The sources of uncertainty other than cases, each as leave-one-out values: fitted maps, clusters and raters."""
+"""The sources of uncertainty other than cases, each as leave-one-out values: fitted maps, clusters and raters.
+
+Deleting clusters shows the variance that they share and that of each case within each cluster. Deleting cases has
+counted the second already, so it is taken off (Cameron, Gelbach and Miller 2011).
+"""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from agreement.core import Floats, Ints, generator_from, sum_by
 from agreement.inference import intervals
-from agreement.inference.clusters import Clusters
 from agreement.inference.intervals import Replicates
 from agreement.inference.options import Options
-from agreement.inference.recipe import Recipe
 from agreement.inference.resampling import Jackknife, empirical_influence, jackknife
 from agreement.inference.sample import Sample
-from agreement.inference.sums import Statistic
+from agreement.inference.sums import Recipe, Statistic
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Each unit's cluster, and its cell: its case within that cluster. Units in no cluster stay with their case."""
+
+    of_unit: Ints
+    cell_of_unit: Ints
+    count: int
+
+
+def clusters_of(sample: Sample) -> Clusters | None:
+    """Return None if there are no clusters, or if each lies within one case, where cases allow for them."""
+    if (cluster := sample.unit_cluster) is None:
+        return None
+    used = (sample.raters_per_unit > 0) & (cluster >= 0)
+    cell = (cluster.astype(np.int64) + 1) * sample.n_cases + sample.unit_case
+    count = len(np.unique(cluster[used]))
+    if count == len(np.unique(cell[used])):
+        return None
+    return Clusters(np.where(cluster < 0, -1 - sample.unit_case, cluster), cell, count)
+
 
 _MOST_RATER_GROUPS = 30
 # With fewer chosen items, a stratum's mean would absorb much of their own variance.

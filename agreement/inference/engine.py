@@ -8,8 +8,8 @@ import numpy as np
 
 from agreement.core import Estimate, Note, Notes, RatingsError, counted
 from agreement.inference import intervals
-from agreement.inference.clusters import clusters_of
 from agreement.inference.deletions import (
+    clusters_of,
     jackknife_df,
     share_within_strata,
     with_each_refit,
@@ -18,10 +18,9 @@ from agreement.inference.deletions import (
 )
 from agreement.inference.intervals import Link, Replicates
 from agreement.inference.options import Options
-from agreement.inference.recipe import Recipe
 from agreement.inference.resampling import bootstrap, jackknife
 from agreement.inference.sample import Sample
-from agreement.inference.sums import ZERO, Bounds, Statistic
+from agreement.inference.sums import ZERO, Bounds, Recipe, Statistic
 
 # P values go down to 1e-12, and are found to five digits.
 _LARGEST_Z, _BISECTIONS = 7.04, 22

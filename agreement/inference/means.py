@@ -13,12 +13,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from agreement.core import Bools, Estimate, Floats, Ints, sum_by
-from agreement.inference.clusters import clusters_of
-from agreement.inference.effective_size import independent_scores
+from agreement.inference.deletions import clusters_of
 from agreement.inference.intervals import Replicates, combined, effective_df, pooled, t_quantile
 from agreement.inference.resampling import jackknife
 from agreement.inference.sample import Sample
-from agreement.inference.sums import ZERO, Builder, CaseSums, Statistic, ratio
+from agreement.inference.sums import ZERO, Builder, CaseSums, Statistic, independent_scores, ratio
 from agreement.matrix import Scale, compact
 
 # A group's own slope counts for as much as the slope of all groups once it has this many labels.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from agreement.core import Floats
-from agreement.inference.clusters import clusters_of
+from agreement.inference.deletions import clusters_of
 from agreement.inference.intervals import percentile_bounds, t_quantile
 from agreement.inference.means import Interval
 from agreement.inference.options import Options

@@ -297,7 +297,7 @@ class Sample:
 
     @cached_property
     def _first_against_the_rest(self) -> "Sample":
-        """A judge comes first, and many of its figures need this."""
+        """A judge comes first, and many of its estimates need this."""
         return self._against_the_rest(0)
 
     def _against_the_rest(self, rater: int) -> "Sample":

@@ -176,7 +176,7 @@ def against_baseline(
 
     def lift() -> float:
         own, theirs = (one.own_influence[1 if higher_is_better else 0] for one in (side, baseline))
-        # Both are rough figures, so within a factor of two they are taken to cancel.
+        # Both are rough estimates, so within a factor of two they are taken to cancel.
         return theirs - own if theirs > 2 * own else 0.0
 
     return replace(gap, baseline_lift=lift)
@@ -198,3 +198,48 @@ def ratio_of_sums(sample: Sample, numerator: Floats, denominator: Floats | Bools
         evaluate=lambda totals: ratio(totals[:, 0], totals[:, 1]),
         bounds=UNBOUNDED,
     )
+
+
+def has_pairs(sample: Sample) -> bool:
+    return bool((sample.raters_per_unit >= 2).any())
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to estimate something from any sample.
+
+    `fixed_raters` is the number of leading raters (judges) who are never a draw from the panel's population.
+    """
+
+    name: str
+    build: Builder
+    fixed_raters: int = 0
+    applies_to: Callable[[Sample], bool] = has_pairs
+
+
+def independent_scores(sample: Sample) -> float:
+    scores = sample.unit_mean(sample.value)
+    # Of votes, only how far they lean is free of the systems' order.
+    return independent_items(
+        sample, np.abs(scores - sample.scale.high / 2) if sample.scale.is_vote else scores
+    )
+
+
+def independent_items(sample: Sample, by_unit: Floats) -> float:
+    """Count the independent items that would carry as much information about a mean."""
+    n_items = float(sample.case_sizes.sum())
+    largest = float(sample.case_sizes @ sample.case_sizes) / n_items
+    # Kish's allowance for unequal weights.
+    return (
+        n_items**2
+        / float(sample.mass @ sample.mass)
+        / float(np.clip(_design_effect(sample, by_unit), 1, largest))
+    )
+
+
+def _design_effect(sample: Sample, by_unit: Floats) -> float:
+    used = sample.raters_per_unit > 0
+    deviation = np.where(used, by_unit - by_unit[used].mean(), 0)
+    if np.abs(deviation).max() <= ZERO * np.abs(by_unit).max():
+        return np.inf  # nothing varies, so nothing shows that items are independent
+    return float((np.bincount(sample.unit_case, deviation) ** 2).sum() / (deviation**2).sum())

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri, stdtrit
 
 from agreement.core import Floats
-from agreement.inference.clusters import clusters_of
+from agreement.inference.deletions import clusters_of
 from agreement.inference.intervals import combined
 from agreement.inference.resampling import jackknife_together
 from agreement.inference.sample import Sample

@@ -1,7 +1,7 @@
 """Votes between two systems: their scales, the words that people write for them, and their items.
 
 An item holds its two systems in the order of their names, and a stored vote speaks of that order. The names are
-arbitrary, so no figure may depend on it.
+arbitrary, so no estimate may depend on it.
 """
 
 import re

@@ -70,7 +70,7 @@ class SelfPreference(NotedTable):
         return self.cite()
 
     def cite(self) -> str:
-        """Say what the adjusted figure shows of each judge."""
+        """Say what the adjusted estimate shows of each judge."""
         known = self["claim"] != "cannot tell"
         sentences = [
             f"{judge} {_CLAIMS[row['claim']]}: among responses of equal quality, the difference is "
@@ -100,7 +100,7 @@ def self_preference(
     term against peers; that is given too, though it mistakes a high-scoring judge for a partial one. Cases that
     any judge was tuned on are left out.
 
-    Those figures accuse a blind judge that squeezes the scale, if its model is weaker than the rest. So the claim rests
+    Those accuse a blind judge that squeezes the scale, if its model is weaker than the rest. So the claim rests
     on ``adjusted``: the judge's gap between its own model and the rest, less its slope times the physicians' gap, as in
     `subgroup_difference`. That needs doubly graded items. Its intervals hold for all the judges together.
 
@@ -119,7 +119,7 @@ def self_preference(
         By judge, in score points, each with its ``_low`` and ``_high``: ``adjusted``; ``against_physicians`` and
         ``against_peers``, the unadjusted preferences; ``lead_over_peers``, the first term alone; and ``leniency``,
         the judge minus physicians on all the items they share. ``claim`` is "favours", "disfavours", "not shown" or
-        "cannot tell"; with ``higher="worse"`` a negative figure favours, and without ``higher`` the
+        "cannot tell"; with ``higher="worse"`` a negative estimate favours, and without ``higher`` the
         first two are "higher" and "lower". It has ``method``, ``notes`` and ``cite()``.
 
     Examples
@@ -184,7 +184,7 @@ def self_preference(
         )
         notes.append(Note("peers", text))
     if len(own) > 1:
-        text = f"The adjusted figures' intervals hold for all {len(own):,} judges together (Bonferroni)."
+        text = f"The adjusted estimates' intervals hold for all {len(own):,} judges together (Bonferroni)."
         notes.append(Note("simultaneous", text))
     table = indexed(rows, ["judge"])
     if table[["against_physicians", "against_peers"]].isna().any(axis=None):

@@ -50,11 +50,11 @@ class Plan(Settings):
         return {"pool": True, "confidence_level": self.level, "rng": self.seed}
 
     def options(self) -> Options:
-        """For figures of named raters, which cannot speak of new ones."""
+        """For estimates of named raters, which cannot speak of new ones."""
         return Options(**self.shared())
 
     def generalized(self) -> dict[str, Any]:
-        """The shared keywords, for the figures that speak of the panel as a whole."""
+        """The shared keywords, for the estimates that speak of the panel as a whole."""
         return self.shared() | {"generalize": self.generalize or Options.generalize}
 
     def question(self) -> Question:

@@ -260,7 +260,7 @@ def _without_lone_cases(rates: dict[str, Estimate]) -> dict[str, Estimate]:
     )
     misses, false_alarms = ((1 - value, 1 - high, 1 - low) for value, low, high in (sensitivity, specificity))
     shares = {"positive_lr": (sensitivity, false_alarms), "negative_lr": (misses, specificity)}
-    mended = {}
+    corrected = {}
     for key in rates.keys() & {*shares, "ppv_at_prevalence", "npv_at_prevalence"}:
         if with_code((one := rates[key]).notes, "undefined-replicates"):
             low, high = ratio_bounds(*shares[key]) if key in shares else (math.nan, math.nan)
@@ -270,10 +270,10 @@ def _without_lone_cases(rates: dict[str, Estimate]) -> dict[str, Estimate]:
             note = Note("lone-case", f"The {one.name} rests on one case, so its interval {outcome}.")
             notes = (*without_code(one.notes, "undefined-replicates"), note)
             method = "from the two rates' intervals (MOVER)" if key in shares else "none"
-            mended[key] = replace(
+            corrected[key] = replace(
                 one, low=low, high=high, standard_error=math.nan, method=method, notes=notes
             )
-    return mended
+    return corrected
 
 
 def _shown(scale: Scale, score: float) -> float | str:

@@ -94,7 +94,7 @@ class Accuracy(Result):
 
     def cite(self, digits: int = 2) -> str:
         """Return sensitivity, specificity and AUC as a sentence."""
-        figures = [
+        estimates = [
             f"{one.name} undefined"
             if math.isnan(one.value)
             else f"{one.name} {rounded(one.value, digits)} ({describe_interval(one, digits)})"
@@ -102,7 +102,7 @@ class Accuracy(Result):
         ]
         size = f"{counted(self.auc.n_items, 'item')} in {counted(self.auc.n_cases, 'case')}"
         subject = f"{self.name} against {self.standard}, where positive is {self.positive}"
-        sentence = f"{subject}: {', '.join(figures)}; {size}."
+        sentence = f"{subject}: {', '.join(estimates)}; {size}."
         return sentence if self.threshold is None else f"{sentence} {self.threshold.cite()}"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

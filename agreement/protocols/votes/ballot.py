@@ -1,4 +1,4 @@
-"""One grader's votes as flat arrays, and the figures that are plain means of them."""
+"""One grader's votes as flat arrays, and the estimates that are plain means of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -109,8 +109,8 @@ def net_wins(ballot: Ballot) -> Vector:
     )
 
 
-def of_means(columns: list[Floats], figures: Callable[[Floats], Floats], size: int) -> Vector:
-    """Figures that are functions of means. `columns` are sums by unit, and the first counts the votes."""
+def of_means(columns: list[Floats], estimates: Callable[[Floats], Floats], size: int) -> Vector:
+    """Estimates that are functions of means. `columns` are sums by unit, and the first counts the votes."""
 
     def build(sample: Sample) -> Statistic:
         sums = CaseSums(sample.n_cases)
@@ -119,7 +119,7 @@ def of_means(columns: list[Floats], figures: Callable[[Floats], Floats], size: i
         return Statistic(
             sample=sample,
             sums=sums.matrix(),
-            evaluate=lambda totals: figures(ratio(totals[:, 1:], totals[:, :1])),
+            evaluate=lambda totals: estimates(ratio(totals[:, 1:], totals[:, :1])),
         )
 
     return Vector(

@@ -68,7 +68,7 @@ def _own_preference(judge: Ballot, physicians: Ballot, own: Sequence[str]) -> Ve
     """The judge's mean vote for its own model, less `gain` times the physicians'.
 
     A decisive judge widens every lead, which is no favour. Both sides' votes are noisy, so the gain is only known to
-    lie between the slopes of the two regressions (Frisch 1934). Three figures take each end and their middle. Two
+    lie between the slopes of the two regressions (Frisch 1934). Three quantities take each end and their middle. Two
     more are the judge's mean vote, and its plain difference from the physicians'.
     """
 
@@ -81,13 +81,13 @@ def _own_preference(judge: Ballot, physicians: Ballot, own: Sequence[str]) -> Ve
     # Of each item's mean votes, which are less noisy than single ones and so narrow the gain.
     products = [np.nan_to_num(ratio(one * other, count)) for one, other in [(j, j), (p, p), (j, p)]]
 
-    def figures(means: Floats) -> Floats:
+    def quantities(means: Floats) -> Floats:
         j, p, jj, pp, jp = means.T
         jj, pp, jp = jj - j * j, pp - p * p, jp - j * p
         gains = ratio(jp, pp), np.sqrt(ratio(jj, pp)), ratio(jj, jp)
         return np.stack([j - gain * p for gain in (*gains, 0, 1)], axis=1)
 
-    return of_means([count, j, p, *products], figures, 5)
+    return of_means([count, j, p, *products], quantities, 5)
 
 
 def own_preference(board: Leaderboard) -> Estimate:

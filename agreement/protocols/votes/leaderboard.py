@@ -1,4 +1,4 @@
-"""All the figures of one grader's votes, or of two graders', on one jackknife."""
+"""All the quantities of one grader's votes, or of two graders', on one jackknife."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -69,7 +69,7 @@ class Side:
 
     @cached_property
     def places(self) -> dict[str, Ints]:
-        """Where each figure stands among the vectors' columns."""
+        """Where each quantity stands among the vectors' columns."""
         size, has_order = len(self.ballot.systems), int(self._order_varies)
         widths = [("net_wins", size), ("ties", 1), ("strength", size), ("position", has_order)]
         if self.with_length:
@@ -107,7 +107,7 @@ class Side:
 
 
 class Leaderboard:
-    """The figures of the first side or, given two, the first's minus the second's. `more` follows the sides."""
+    """The quantities of the first side or, given two, the first's minus the second's. `more` follows the sides."""
 
     def __init__(
         self, sides: Sequence[Side], sample: Sample, options: Options, more: Sequence[Vector] = ()
@@ -133,36 +133,36 @@ class Leaderboard:
             ]
         )
 
-    def has(self, figure: str) -> bool:
-        return all(figure in side.places for side in self.sides)
+    def has(self, quantity: str) -> bool:
+        return all(quantity in side.places for side in self.sides)
 
-    def weights(self, figure: str, side: int | None = None) -> sparse.csr_array:
-        """Pick out a figure of one side. With no side named, the second's is taken from the first's."""
+    def weights(self, quantity: str, side: int | None = None) -> sparse.csr_array:
+        """Pick out a quantity of one side. With no side named, the second's is taken from the first's."""
         if side is None:
-            own = self.weights(figure, 0)
-            return own if len(self.sides) == 1 else own - self.weights(figure, 1)
-        return sparse.csr_array(self._each[self._starts[side] + self.sides[side].places[figure]])
+            own = self.weights(quantity, 0)
+            return own if len(self.sides) == 1 else own - self.weights(quantity, 1)
+        return sparse.csr_array(self._each[self._starts[side] + self.sides[side].places[quantity]])
 
     def more(self) -> Contrasts:
         return self.jackknife.contrasts(self._each[self._starts[-1] :])
 
-    def columns(self, figure: str, name: str = "", side: int | None = None) -> Mapping[str, Floats]:
-        """Return a figure with its bounds, as columns under a name."""
-        found = self.jackknife.contrasts(self.weights(figure, side))
-        floor, ceiling = _RANGES.get(figure, (-np.inf, np.inf))
+    def columns(self, quantity: str, name: str = "", side: int | None = None) -> Mapping[str, Floats]:
+        """Return a quantity with its bounds, as columns under a name."""
+        found = self.jackknife.contrasts(self.weights(quantity, side))
+        floor, ceiling = _RANGES.get(quantity, (-np.inf, np.inf))
         if side is None and len(self.sides) > 1:
             floor, ceiling = floor - ceiling, ceiling - floor
         low, high = np.clip(found.bounds(self.options.confidence_level), floor, ceiling)
-        if figure in ("strength", "at_equal_length") and self._linked.any():
+        if quantity in ("strength", "at_equal_length") and self._linked.any():
             low = high = np.full(len(low), np.nan)
         prefix = f"{name}_" * bool(name)
         return {name or "value": found.value, f"{prefix}low": low, f"{prefix}high": high}
 
-    def estimate(self, figure: str, name: str) -> Estimate:
-        if not self.has(figure):
-            return undefined(name, WHY_NO_TERM[figure], replace(self.sample, notes=()), self.options)
-        value, low, high = (float(one[0]) for one in self.columns(figure).values())
-        error = float(self.jackknife.contrasts(self.weights(figure)).standard_error[0])
+    def estimate(self, quantity: str, name: str) -> Estimate:
+        if not self.has(quantity):
+            return undefined(name, WHY_NO_TERM[quantity], replace(self.sample, notes=()), self.options)
+        value, low, high = (float(one[0]) for one in self.columns(quantity).values())
+        error = float(self.jackknife.contrasts(self.weights(quantity)).standard_error[0])
         return self.as_estimate(name, value, low, high, error)
 
     def as_estimate(self, name: str, value: float, low: float, high: float, error: float) -> Estimate:

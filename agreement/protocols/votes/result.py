@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class PreferenceScores(Result):
-    """The result of `preference_scores`. A figure that the votes cannot give is NaN, with the reason.
+    """The result of `preference_scores`. An estimate that the votes cannot give is NaN, with the reason.
 
     Attributes
     ----------
