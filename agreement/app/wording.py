@@ -95,7 +95,7 @@ def scale_in_words(scale: Scale) -> str:
         return f"any number from {scale.low:g} to {scale.high:g}"
     if scale.has_words and scale.kind == "ordinal":
         return " < ".join(map(str, scale.levels))
-    return f"{listed(scale.levels)}{', in no order' * (scale.kind == 'nominal')}"
+    return f"{listed(scale.levels)}{', in no order' if scale.kind == 'nominal' else ''}"
 
 
 def has_votes(reading: Preview) -> bool:

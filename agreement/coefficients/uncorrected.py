@@ -25,7 +25,9 @@ _uncorrected = partial(Metric, kappa_like=False, zero_by_chance=False)
 @register("percent_agreement", "tolerance")
 def _agreement(scale: Scale, tolerance: float | str | None) -> Metric:
     amount, relative = closeness.read_tolerance(tolerance or 0)
-    within = f"{100 * amount:g}% of the maximum" if relative else f"{amount:g} point{'s' * (amount != 1)}"
+    within = (
+        f"{100 * amount:g}% of the maximum" if relative else f"{amount:g} point{'s' if amount != 1 else ''}"
+    )
     near = f"within {within}" if amount else "exact agreement"
     label = f"agreement {near}" if amount else near
     kernel = partial(closeness.agreement, tolerance=tolerance or 0)

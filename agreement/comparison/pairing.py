@@ -107,7 +107,7 @@ def every_call_failed(parts: Parts, sample: Sample) -> Notes:
     commonest = reasons[times.argmax()]
     text = (
         f"Every call to the judge failed ({counted(int(asked.sum()), 'call')}; "
-        f"{'mostly ' * (len(reasons) > 1)}{str(parts.reasons[commonest])!r}). Fix the cause, and run it again."
+        f"{'mostly ' if len(reasons) > 1 else ''}{str(parts.reasons[commonest])!r}). Fix the cause, and run it again."
     )
     return (Note("all-failed", text),)
 

@@ -77,7 +77,7 @@ def _cause(faults: list[Fault], examples: int) -> str:
     shown = faults if len(faults) <= examples + 2 else faults[:examples]
     rest = sum(fault.count for fault in faults[len(shown) :])
     lines = [str(replace(fault, fix="")) for fault in shown]
-    ending = f"There are {rest:,} more like these. " * bool(rest) + _shortened(faults[0].fix)
+    ending = (f"There are {rest:,} more like these. " if rest else "") + _shortened(faults[0].fix)
     return "\n  ".join(filter(None, [*lines, ending]))
 
 

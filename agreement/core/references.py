@@ -30,7 +30,8 @@ class Reference:
         authors = self.authors.replace(",", "").replace(".", "").replace(" and ", ", ")
         place = f"{self.journal} {self.year}" if self.journal else f"{self.publisher}; {self.year}"
         place += (f";{self.volume}" if self.volume else "") + (f":{self.pages}" if self.pages else "")
-        return f"{authors.replace(', others', ', et al')}. {self.title}. {place}.{f' doi:{self.doi}' * bool(self.doi)}"
+        doi = f" doi:{self.doi}" if self.doi else ""
+        return f"{authors.replace(', others', ', et al')}. {self.title}. {place}.{doi}"
 
 
 def article(key: str, authors: str, title: str, place: str, doi: str = "") -> Reference:

@@ -262,10 +262,10 @@ def _jackknife_interval(
         if deleted.grouped
         else "cases"
     )
-    clusters = " and clusters" * ("clusters" in more)
+    clusters = " and clusters" if "clusters" in more else ""
     raters, whose = (f" and raters (seed {options.seed})", "new") if "raters" in more else ("", "these same")
     method = (
-        f"{'adjusted ' * adjusted}jackknife over {over}{clusters}{raters}, "
+        f"{'adjusted ' if adjusted else ''}jackknife over {over}{clusters}{raters}, "
         f"t({round(df, 1):g}); for new cases{clusters} graded by {whose} raters"
     )
     return Bounds(method, low, high, error, tuple(notes), at=at)
@@ -300,7 +300,7 @@ def _bootstrap_interval(statistic: Statistic, value: float, options: Options) ->
             )
         )
     if (n_cases := np.count_nonzero(statistic.sample.case_sizes)) < 30:
-        safer = "; the default method is safer" * statistic.is_smooth
+        safer = "; the default method is safer" if statistic.is_smooth else ""
         notes.append(
             Note(
                 "narrow-interval",

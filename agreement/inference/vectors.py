@@ -115,7 +115,10 @@ class JointJackknife:
     @property
     def method(self) -> str:
         groups = f"{len(self._cases.shifts):,} random groups of cases (seed {self._seed})"
-        over, clusters = groups if self._cases.is_grouped else "cases", " and clusters" * bool(self._clusters)
+        over, clusters = (
+            groups if self._cases.is_grouped else "cases",
+            (" and clusters" if self._clusters else ""),
+        )
         return (
             f"jackknife over {over}{clusters}, with t bounds; for new cases{clusters} and these same raters"
         )

@@ -106,7 +106,7 @@ def scores_as_votes(parts: Parts, system: str, question: Labels, length: str | N
     text = (
         f"Turned {counted(len(parts.score) - unpaired, 'score')} into {counted(len(lean), 'vote')} on pairs."
     )
-    text += f" Left out {unpaired:,} with no second {system} from the same rater." * bool(unpaired)
+    text += f" Left out {unpaired:,} with no second {system} from the same rater." if unpaired else ""
     lost = parts.cluster is not None and parts.cluster not in attributes
     text += f" A pair has no one {parts.cluster}, so that is no longer a cluster." * lost
     paired = replace(

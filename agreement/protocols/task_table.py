@@ -196,7 +196,7 @@ def benchmark_table(
         notes.append(Note("default-margin", text))
     exploratory = [name for name in names if name != primary] if len(names) > 1 else []
     if exploratory:
-        together = "; a task's intervals hold for all of them at once" * (len(exploratory) > 1)
+        together = "; a task's intervals hold for all of them at once" if len(exploratory) > 1 else ""
         text = f"The verdicts on {listed(exploratory)} are exploratory{together}."
         notes.append(Note("exploratory", text))
     return BenchmarkTable(

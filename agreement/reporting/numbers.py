@@ -108,7 +108,10 @@ def interval(estimate: Estimate, digits: int = 2, simultaneous: bool = False, **
     if isinstance(shown, str):
         return shown
     return text(
-        "{}{} {}", "simultaneous " * simultaneous, level(estimate.confidence_level, estimate.interval), shown
+        "{}{} {}",
+        ("simultaneous " if simultaneous else ""),
+        level(estimate.confidence_level, estimate.interval),
+        shown,
     )
 
 

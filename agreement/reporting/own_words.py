@@ -36,7 +36,9 @@ def _reword(noun: Noun, own_words: set[str], pattern: re.Pattern[str], words: st
         if not match["initial"]:
             return match[0]
         word = noun.plural if match["plural"] else noun.singular
-        article = f"{match['article'][0]}{'n' * (word[0].lower() in 'aeiou')} " if match["article"] else ""
+        article = (
+            f"{match['article'][0]}{'n' if word[0].lower() in 'aeiou' else ''} " if match["article"] else ""
+        )
         return article + (word[0].upper() + word[1:] if match["initial"] == "P" else word)
 
     return words if words in own_words else pattern.sub(swap, words)

@@ -111,7 +111,7 @@ class Report(Result):
 
     def _heading(self) -> str:
         document = self._renderer.document
-        lines = [plain((f"{document.label}: " * bool(document.label), document.subtitle, "."))]
+        lines = [plain(((f"{document.label}: " if document.label else ""), document.subtitle, "."))]
         lines += self._prose([*document.opening, *self._main_blocks(*CONCLUSIONS, PLACEMENT)])
         if codes := [f"{code} is {name}" for code, name in self.rater_codes.items()]:
             lines.append(plain(f"Key to the raters, which the report does not hold: {'; '.join(codes)}."))

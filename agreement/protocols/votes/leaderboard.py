@@ -75,7 +75,11 @@ class Side:
         if self.with_length:
             # Given every length, the position term of this fuller model takes the other's place.
             is_whole = len(self.with_length.ballot.unit) == len(self.ballot.unit)
-            widths += [("at_equal_length", size), ("position" * is_whole, has_order), ("length", 1)]
+            widths += [
+                ("at_equal_length", size),
+                (("position" if is_whole else ""), has_order),
+                ("length", 1),
+            ]
         ends = np.cumsum([width for _, width in widths])
         return {
             name: np.arange(end - width, end)
@@ -155,7 +159,7 @@ class Leaderboard:
         low, high = np.clip(found.bounds(self.options.confidence_level), floor, ceiling)
         if quantity in ("strength", "at_equal_length") and self._linked.any():
             low = high = np.full(len(low), np.nan)
-        prefix = f"{name}_" * bool(name)
+        prefix = f"{name}_" if name else ""
         return {name or "value": found.value, f"{prefix}low": low, f"{prefix}high": high}
 
     def estimate(self, quantity: str, name: str) -> Estimate:

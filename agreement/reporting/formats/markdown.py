@@ -49,10 +49,10 @@ def to_markdown(document: doc.Document, figure_paths: Mapping[int, str]) -> str:
                     yield f"{'#' * depth} {_inline(block.title)}"
                     yield from render(block.blocks, depth + 1)
                 case doc.Paragraph():
-                    yield "> " * (block.style == "warning") + _line(block.text)
+                    yield ("> " if block.style == "warning" else "") + _line(block.text)
                 case doc.Bullets():
                     yield "\n".join(
-                        f"{'> ' * (block.style == 'warning')}- {_line(item)}" for item in block.items
+                        f"{'> ' if block.style == 'warning' else ''}- {_line(item)}" for item in block.items
                     )
                 case doc.Finding():
                     yield f"**\\[{_escaped(block.badge.words)}\\]** {_inline((block.sentence, ' ', block.detail))}"

@@ -84,7 +84,9 @@ def _row(
     if len(response) > _LONGEST_CELL:
         response = response[: _LONGEST_CELL - 40] + " [cut here: too long for a cell]"
     has_maximum = design.maxima_differ and not math.isnan(dispute.max_score)
-    scale = wording.scale_phrase(design) + "; a is the system that the item names first" * design.is_vote
+    scale = wording.scale_phrase(design) + (
+        "; a is the system that the item names first" if design.is_vote else ""
+    )
     return {
         "item": dispute.item,
         "case": dispute.case,

@@ -34,7 +34,11 @@ def _grras(results: Results) -> list[list[Text]]:
         _row("10", "Statistical analysis", "Draft Methods"),
         _row("11", "Numbers of raters, subjects and replicates", "Who rated what"),
         _row("12", "Characteristics of raters and subjects"),
-        _row("13", "Estimates with their uncertainty", "Tables and draft Results" * results.has_estimates),
+        _row(
+            "13",
+            "Estimates with their uncertainty",
+            ("Tables and draft Results" if results.has_estimates else ""),
+        ),
         _row("14", "Practical relevance"),
         _row("15", "Detailed results", "This report and its JSON"),
     ]
@@ -66,13 +70,15 @@ def _tripod(results: Results) -> list[list[Text]]:
         _row(
             "7d",
             "Assessors and their agreement",
-            "Reliability of the panel" * has_panel,
+            ("Reliability of the panel" if has_panel else ""),
             "Qualifications and instructions",
         ),
         _row("7e", "Comparison with humans and other models", "Main text" * compared),
         _row("8a, 8c", "Annotation guidelines; annotators' background"),
         _row(
-            "8b", "Annotators, overlap and agreement", "Who rated what; Reliability of the panel" * has_panel
+            "8b",
+            "Annotators, overlap and agreement",
+            ("Who rated what; Reliability of the panel" if has_panel else ""),
         ),
         _row(
             "9a-b",

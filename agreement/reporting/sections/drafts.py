@@ -118,7 +118,7 @@ def _data(results: Results) -> Iterator[Text]:
         "We analysed {} of {}, from {}.",
         numbers.count(results.n_scores, "score"),
         wording.size_phrase(results),
-        joined([*graders, "a reference standard" * bool(results.reference)], last=" and "),
+        joined([*graders, ("a reference standard" if results.reference else "")], last=" and "),
     )
     if results.has_votes:
         yield "A score was a vote between two systems' responses to a question."
@@ -250,7 +250,7 @@ def _comparison(results: Results) -> Iterator[Text]:
             text("the max-t method ({})", references.HOTHORN)
             if any(one.verdict for one in exploratory)
             else "",
-            "Bonferroni's rule for the target" * any(one.target_verdict for one in exploratory),
+            ("Bonferroni's rule for the target" if any(one.target_verdict for one in exploratory) else ""),
         ]
         adjusted = text(
             "; intervals for their tests of agreement, but not of bias, were made simultaneous by {}",
@@ -357,7 +357,7 @@ def _reliability(results: Results) -> Iterator[Text]:
     )
     if rotates and (_KAPPAS & compared.union(*(one.metrics for one in results.panels)) or "icc" in compared):
         yield (
-            f"In Cohen's and weighted kappas{', and in the ICCs of a comparison' * ('icc' in compared)}, chance "
+            f"In Cohen's and weighted kappas{', and in the ICCs of a comparison' if 'icc' in compared else ''}, chance "
             "agreement was that of the raters who shared items: it came from the pooled distribution of scores and "
             "each rater's effect on it, fitted by least squares within items."
         )

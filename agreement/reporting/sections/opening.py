@@ -75,7 +75,7 @@ def _ground_rules(results: Results) -> Iterator[Text]:
         yield "" if results.judges else "There is no judge in these ratings, and so no verdict."
         return
     judged = [one for one in measured if one.verdict]
-    yield "A correlation ignores bias." * any(one.order_only for one in measured)
+    yield ("A correlation ignores bias." if any(one.order_only for one in measured) else "")
     if coarsened := dict.fromkeys(one.name for one in measured if with_code(one.notes, "coarsened")):
         yield text(
             "The finer scores of {} were first cut into the physicians' levels.", wording.names(coarsened)

@@ -141,7 +141,7 @@ def items_of_bias(shown: Sequence[Comparison], designs: Sequence[Design]) -> str
     judged = [bool(one.verdict) for one in shown if one.judge.n_items]
     if not (any(judged) and any(one.is_partly_doubled for one in designs)):
         return ""
-    return ", on the doubly graded items" + " where there is a verdict" * (not all(judged))
+    return ", on the doubly graded items" + (" where there is a verdict" if not all(judged) else "")
 
 
 def verdict_badge(verdict: str | None, has_cautions: bool = False) -> Badge:

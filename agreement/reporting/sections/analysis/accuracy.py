@@ -38,7 +38,7 @@ def accuracy_section(analysis: Task, results: Results) -> Section | None:
     )
     for start in range(0, len(graded), _JUDGES_IN_A_FIGURE):
         name = wording.figure_name(
-            "roc" + f"-{start // _JUDGES_IN_A_FIGURE + 1}" * (start > 0), analysis.name
+            "roc" + (f"-{start // _JUDGES_IN_A_FIGURE + 1}" if start > 0 else ""), analysis.name
         )
         blocks.append(
             Figure(name, caption, partial(curves_figure, graded[start : start + _JUDGES_IN_A_FIGURE]))
@@ -119,7 +119,7 @@ def _rates(judges: Sequence[Accuracy], ci: str) -> Table:
     }
     columns |= {"AUC": [numbers.cell(one.auc) for one in judges]}
     columns |= {"Items": [numbers.count(one.auc.n_items) for one in judges]}
-    note = "PPV and NPV are the positive and negative predictive values. " * has_calls
+    note = "PPV and NPV are the positive and negative predictive values. " if has_calls else ""
     caption = text("Accuracy against {} ({}).", judges[0].standard, ci)
     return _table(caption, judges, columns, f"{note}AUC is the area under the ROC curve.")
 
@@ -135,7 +135,7 @@ def _counts(judges: Sequence[Accuracy], is_weighted: bool, ci: str) -> Iterator[
         columns["Tied, left out"] = [numbers.count(one.n_ties) for one in judges]
     columns["Positive likelihood ratio"] = [numbers.cell(one.positive_lr) for one in judges]
     columns["Negative likelihood ratio"] = [numbers.cell(one.negative_lr) for one in judges]
-    note = "Counts are of the sample, so they do not give the weighted rates." * is_weighted
+    note = "Counts are of the sample, so they do not give the weighted rates." if is_weighted else ""
     yield _table(f"The 2 × 2 counts, and likelihood ratios ({ci}).", judges, columns, note)
 
 

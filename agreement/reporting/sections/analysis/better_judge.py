@@ -72,10 +72,13 @@ def between_judges(analysis: Task, results: Results) -> Iterator[Block]:
             ["First", "Second", "Items", "Advantage of the first", "Better"],
             rows,
             f"On the items that both judges and {_standard(analysis)} scored."
-            + " The intervals hold together." * (len(rows) > 1)
+            + (" The intervals hold together." if len(rows) > 1 else "")
             + f" {_chosen_pairs(analysis)}".rstrip()
-            + " A pair with a judge on its own scale is compared by correlation."
-            * bool(analysis.design.judge_scales),
+            + (
+                " A pair with a judge on its own scale is compared by correlation."
+                if analysis.design.judge_scales
+                else ""
+            ),
             "llrrl",
         )
 
@@ -89,8 +92,10 @@ def _chosen_pairs(analysis: Task) -> str:
 
 
 def between_judges_method(analysis: Task, results: Results) -> list[Text]:
-    adjusted = ", with Bonferroni's adjustment for the number of pairs" * (
-        len(analysis.judge_differences) > 1
+    adjusted = (
+        ", with Bonferroni's adjustment for the number of pairs"
+        if len(analysis.judge_differences) > 1
+        else ""
     )
     said = f"Judges were compared by paired differences in their agreement{adjusted}."
     return [f"{said} {_chosen_pairs(analysis)}".rstrip()]

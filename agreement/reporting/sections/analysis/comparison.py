@@ -99,14 +99,24 @@ def _without_each(analysis: Task, results: Results) -> Iterator[Block]:
         for rest in own.values()
     )
     note = [
-        "Intervals are simultaneous where the verdict's own is."
-        * any(analysis.comparisons[name].simultaneous for name in shown),
+        (
+            "Intervals are simultaneous where the verdict's own is."
+            if any(analysis.comparisons[name].simultaneous for name in shown)
+            else ""
+        ),
         "An item that is left with one physician drops out, so an inconclusive verdict may only mean fewer items."
         * loses_items,
-        "Where too few physicians or cases remain for an interval, the verdict can only be inconclusive."
-        * any(math.isnan(rest.difference.low) for own in shown.values() for rest in own.values()),
-        "Not every judge and physician is shown: the table is limited in size, and needs a pair of physicians to "
-        "remain." * is_cut,
+        (
+            "Where too few physicians or cases remain for an interval, the verdict can only be inconclusive."
+            if any(math.isnan(rest.difference.low) for own in shown.values() for rest in own.values())
+            else ""
+        ),
+        (
+            "Not every judge and physician is shown: the table is limited in size, and needs a pair of physicians to "
+            "remain."
+            if is_cut
+            else ""
+        ),
     ]
     caption = f"The verdict with each physician left out ({wording.ci(results)})."
     yield Table(caption, ["Without", "Items", "Difference", "Verdict"], rows, joined(note, " "), "lrrl")
@@ -138,8 +148,11 @@ def _other_measures(analysis: Task, results: Results) -> Iterator[Block]:
         f"Agreement with {_single(analysis.design)}, with no correction for chance ({wording.ci(results)}).",
         ["Judge", *map(wording.capitalised, labels.values())],
         rows,
-        "In square brackets: the same measure between physicians, on the same items."
-        * bool(wording.judged(analysis)),
+        (
+            "In square brackets: the same measure between physicians, on the same items."
+            if wording.judged(analysis)
+            else ""
+        ),
     )
 
 
@@ -193,7 +206,7 @@ def _other_targets(analysis: Task, results: Results) -> Iterator[Block]:
     )
     rows: list[list[Text]] = [
         [
-            (name, f" ({one.metric_label})" * is_mixed),
+            (name, (f" ({one.metric_label})" if is_mixed else "")),
             target,
             numbers.cell(estimate),
             numbers.count(estimate.n_items),
@@ -209,7 +222,7 @@ def _other_targets(analysis: Task, results: Results) -> Iterator[Block]:
             rows,
             "A consensus is an easier target than one physician, so these figures must not be set beside the "
             "agreement between physicians."
-            + " Items with no majority are not counted." * ("physicians' majority" in targets)
+            + (" Items with no majority are not counted." if "physicians' majority" in targets else "")
             + "".join(reasons),
             "llr",
         )

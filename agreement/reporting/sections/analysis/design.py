@@ -65,7 +65,7 @@ def _tasks(results: Results) -> Table:
 
 
 def _pools(pools: Sequence[Sequence[str]], subject: Text) -> list[Block]:
-    named = "; ".join(listed(pool, 6) for pool in pools[:6]) + "; and more" * (len(pools) > 6)
+    named = "; ".join(listed(pool, 6) for pool in pools[:6]) + ("; and more" if len(pools) > 6 else "")
     said = (
         f" is disconnected: {len(pools)} pools of physicians share no item ({named}). "
         "A difference in how high pools score cannot be told from a difference in their items."
@@ -85,7 +85,9 @@ def study_flow(results: Results) -> Text:
     """Say in a sentence or two how many items there were, and who graded them."""
     designs = [one.design for one in results.analyses.values()]
     if not results.split_by:
-        pooled = "Counting an item once for each of its criteria, " * (designs[0].n_items > results.n_items)
+        pooled = (
+            "Counting an item once for each of its criteria, " if designs[0].n_items > results.n_items else ""
+        )
         return (pooled, flow_sentence(designs[0]))
     each = f"On each of the {'two' if len(designs) == 2 else len(designs)} {wording.kinds(results)}"
     if _are_alike(results):
@@ -125,7 +127,7 @@ def flow_sentence(design: Design) -> Text:
         "votes" if design.is_vote else "scores",
         wording.scale_phrase(design),
     )
-    size = (size, " An item is a question with two systems' responses." * design.is_vote)
+    size = (size, (" An item is a question with two systems' responses." if design.is_vote else ""))
     if cluster := design.cluster:
         size = text(
             "{} They came from {} ({}), {}{}.",
@@ -143,11 +145,14 @@ def flow_sentence(design: Design) -> Text:
             return text("{} The reference ({}) covered {}.", size, design.standard, n_items)
         return (size, " No physician graded any.")
     graded, doubly = (
-        ("all " * (count == design.n_items), numbers.count(count)) if count else "none"
+        (("all " if count == design.n_items else ""), numbers.count(count)) if count else "none"
         for count in (design.n_graded, design.n_doubly_graded)
     )
     if design.n_cases != design.n_items:  # a bare number could be one of cases
-        graded = ("all " * (design.n_graded == design.n_items), numbers.count(design.n_graded, "item"))
+        graded = (
+            ("all " if design.n_graded == design.n_items else ""),
+            numbers.count(design.n_graded, "item"),
+        )
     if design.has_unnamed:
         return text("{} Physicians voted on {}, and {} had two or more of their votes.", size, graded, doubly)
     if design.n_physicians == 1:
@@ -181,7 +186,11 @@ def _raters(raters: Mapping[str, RaterCounts], more: Text) -> Table:
     optional = ["Runs"] * has_runs + ["Mean score"] * has_mean
     header = ["Rater", "Role", "Items", "Cases", *optional, "Missing scores"]
     note = [
-        "Means are unweighted, and over each rater's own items, so they do not measure bias." * has_mean,
+        (
+            "Means are unweighted, and over each rater's own items, so they do not measure bias."
+            if has_mean
+            else ""
+        ),
         more,
         cut,
     ]
@@ -191,7 +200,7 @@ def _raters(raters: Mapping[str, RaterCounts], more: Text) -> Table:
 def _missing(counts: RaterCounts) -> Text:
     commonest = sorted(counts.reasons.items(), key=lambda pair: -pair[1])
     shown = [text("{} ({})", numbers.count(times), reason) for reason, times in commonest[:3]]
-    return joined([*shown, "and other reasons" * (len(commonest) > 3)], "; ") or "none"
+    return joined([*shown, ("and other reasons" if len(commonest) > 3 else "")], "; ") or "none"
 
 
 def _flow(tasks: Sequence[Task]) -> Table:

@@ -192,7 +192,9 @@ def _checks(model: Model) -> Iterator[Block]:
             [what, numbers.number(row.observed, 3), numbers.bounds(row, 3)]
             for what, row in misfits[:_MOST_MISFITS]
         ]
-        note = f"Shown are the worst {len(rows)}; the JSON results hold all." * (len(misfits) > len(rows))
+        note = (
+            f"Shown are the worst {len(rows)}; the JSON results hold all." if len(misfits) > len(rows) else ""
+        )
         yield doc.Table(
             "Where the model does not reproduce the ratings.",
             ["Check", "Observed", "Simulated range"],

@@ -100,9 +100,15 @@ def pairs_table(caption: Text, pairs: Pairs) -> Table:
     first = next(iter(pairs.estimates.values()))
     labels = ["Cohen's kappa" if key == "cohen_kappa" else one.name for key, one in first.items()]
     note = [
-        f"Shown are the {len(rows)} of {pairs.n_pairs:,} pairs who share the most items."
-        * (pairs.n_pairs > len(rows)),
-        "A pair's coefficient is undefined if both gave one and the same score throughout."
-        * any(math.isnan(one.value) for own in pairs.estimates.values() for one in own.values()),
+        (
+            f"Shown are the {len(rows)} of {pairs.n_pairs:,} pairs who share the most items."
+            if pairs.n_pairs > len(rows)
+            else ""
+        ),
+        (
+            "A pair's coefficient is undefined if both gave one and the same score throughout."
+            if any(math.isnan(one.value) for own in pairs.estimates.values() for one in own.values())
+            else ""
+        ),
     ]
     return Table(caption, ["First", "Second", "Items", *labels], rows, joined(note, " "), "llr")

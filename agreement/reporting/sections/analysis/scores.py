@@ -25,7 +25,7 @@ def among_judges_section(analysis: Task, results: Results) -> Section | None:
     table = _grid(judges, pairs) if len(judges) in _GRID_SIZES else pairs_table(caption, pairs)
     (first,) = next(iter(pairs.estimates.values())).values()
     # Elsewhere the Methods have named the metric already.
-    metric = f", as {first.name}" * (not results.comparisons and not results.panels)
+    metric = f", as {first.name}" if not results.comparisons and not results.panels else ""
     method = f"The judges' agreement with each other was computed pair by pair{metric}."
     return Section("Judges against each other", [Paragraph(said), table], [method])
 
@@ -48,7 +48,7 @@ def repeats_section(analysis: Task, results: Results) -> Section | None:
         return None
     rows = [
         [
-            (name, f" ({one.name})" * (name in analysis.design.judge_scales)),
+            (name, (f" ({one.name})" if name in analysis.design.judge_scales else "")),
             numbers.count(analysis.design.raters[name].n_runs),
             numbers.count(one.n_items),
             numbers.cell(one),
@@ -82,8 +82,11 @@ def confusion_section(analysis: Task, results: Results) -> Section | None:
         return Section("Confusion matrices", [Paragraph(said)])
     caption: tuple[str, ...] = (
         "How often each pair of scores was given. The outlined cells agree",
-        "; cells to their right are scores higher than the physician's"
-        * (analysis.design.scale_kind != "nominal"),
+        (
+            "; cells to their right are scores higher than the physician's"
+            if analysis.design.scale_kind != "nominal"
+            else ""
+        ),
         ". Each item counts once, whatever its sampling weight, shared"
         if analysis.design.weight or analysis.corrections
         else ". Each item counts once, shared",
@@ -97,7 +100,7 @@ def confusion_section(analysis: Task, results: Results) -> Section | None:
     blocks: list[Block] = []
     for start in range(0, len(tables), _MOST_MATRICES):
         name = wording.figure_name(
-            "confusion" + f"-{start // _MOST_MATRICES + 1}" * (start > 0), analysis.name
+            "confusion" + (f"-{start // _MOST_MATRICES + 1}" if start > 0 else ""), analysis.name
         )
         page = tables[start : start + _MOST_MATRICES]
         blocks.append(Figure(name, caption, partial(confusion_figure, page, bool(between) and not start)))

@@ -48,12 +48,21 @@ def _physicians(panel: Panel, analysis: Task, results: Results) -> Table:
         *["Bias against the rest"] * has_order,
         f"{wording.capitalised(analysis.metric_label)} with the rest",
     ]
-    in_shares = ", in shares of the maximum" * (model is not None and model.unit == "share of the maximum")
+    in_shares = (
+        ", in shares of the maximum" if model is not None and model.unit == "share of the maximum" else ""
+    )
     note = [
-        f"Bias is {wording.bias_unit(analysis.design)} from the others on the same items; "
-        f"above 0 is {wording.direction(analysis.design)}." * has_order,
-        f"The model's figure is against the whole panel{in_shares}, with a credible interval."
-        * bool(modelled),
+        (
+            f"Bias is {wording.bias_unit(analysis.design)} from the others on the same items; "
+            f"above 0 is {wording.direction(analysis.design)}."
+            if has_order
+            else ""
+        ),
+        (
+            f"The model's figure is against the whole panel{in_shares}, with a credible interval."
+            if modelled
+            else ""
+        ),
         cut,
     ]
     bias = "bias, and " if has_order and not analysis.design.is_vote else ""
@@ -77,7 +86,7 @@ def _disputes(panel: Panel, is_vote: bool, item_ids: bool) -> Iterator[Block]:
             text(", with a reference score for {}", numbers.count(panel.n_adjudicated))
             if panel.n_adjudicated
             else "",
-            " The adjudication worksheet lists those to settle first." * bool(panel.disputes),
+            (" The adjudication worksheet lists those to settle first." if panel.disputes else ""),
         )
     )
     if shown := panel.disputes[:_MOST_DISPUTES]:

@@ -78,7 +78,7 @@ def benchmark_section(result: BenchmarkTable, ci: str) -> Section:
     blocks = [
         Table("Accuracy (kappa) of each rater on each task.", header, rows, note),
         Table(
-            f"The same with intervals by case ({ci}){', and verdicts' * has_judges}.",
+            f"The same with intervals by case ({ci}){', and verdicts' if has_judges else ''}.",
             columns,
             [row[: len(columns)] for row in in_full],
             ("Here scores are not rounded.", verdicts if has_judges else ""),

@@ -99,8 +99,11 @@ def systems_methods(by: str, graders: Mapping[str, SystemScores]) -> list[Text]:
                 "weighting the physician-graded responses by their inverse sampling probabilities"
                 if with_code(main.notes, "weighted", "selection-weights")
                 else "taking the physician-graded responses as a random subset"
-                + ", although the judge's scores spoke against that"
-                * bool(with_code(main.notes, "selection")),
+                + (
+                    ", although the judge's scores spoke against that"
+                    if with_code(main.notes, "selection")
+                    else ""
+                ),
             )
         )
     return methods
@@ -303,13 +306,13 @@ def preference_section(tasks: Mapping[str, SelfPreference], ci: str) -> doc.Sect
     rows: list[list[Text]] = []
     in_shares = [task for task, one in tasks.items() if with_code(one.notes, "maxima-differ")]
     for task, one in tasks.items():
-        unit = ", in shares of the maximum" * (task in in_shares)
+        unit = ", in shares of the maximum" if task in in_shares else ""
         rows += [[task + unit]] if len(tasks) > 1 or task != "all" else []
         for (judge,), row in tables.rows_of(one.table):
             columns = ("adjusted", "leniency", "against_physicians", "against_peers", "lead_over_peers")
             rows.append([judge, *(bounded(row, name, signed=True) for name in columns)])
     links = [f"{judge}: {own}" for one in tasks.values() for judge, own in one.table["own"].items()]
-    unit = "points" + " unless marked" * bool(in_shares)
+    unit = "points" + (" unless marked" if in_shares else "")
     unit = "shares of the maximum" if len(in_shares) == len(tasks) else unit
     table = doc.Table(
         f"Bias, and preference for the judge's own model, in {unit} ({ci}).",
@@ -332,7 +335,7 @@ def preference_section(tasks: Mapping[str, SelfPreference], ci: str) -> doc.Sect
     notes = []
     for note in dict.fromkeys(note for one in tasks.values() for note in one.notes):
         where = [task for task, one in tasks.items() if note in one.notes]
-        named = f"{listed(where, 6)}: " * (len(where) < len(tasks))
+        named = f"{listed(where, 6)}: " if len(where) < len(tasks) else ""
         if is_adjusted or note.code != "simultaneous":
             notes.append(Note(note.code, named + note.text, note.is_warning))
     if not with_code(notes, "own-by-name"):

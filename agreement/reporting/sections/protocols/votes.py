@@ -100,7 +100,7 @@ def _against_physicians(boards: Boards, ci: str) -> Table:
 def _gap(row: Row, name: str = "") -> Text:
     joint = Bounds(row[name or "value"], *(row[f"{name}_joint_{end}".lstrip("_")] for end in ("low", "high")))
     is_shown = joint.low > 0 or joint.high < 0
-    return (tables.shown(joint, tables.signed_digits(joint), signed=True), "*" * is_shown)
+    return (tables.shown(joint, tables.signed_digits(joint), signed=True), ("*" if is_shown else ""))
 
 
 def _differences(boards: Boards, ci: str) -> Table:
