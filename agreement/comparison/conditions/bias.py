@@ -204,7 +204,7 @@ def label_rate(pair: PairedEstimates) -> Check | None:
     if used <= 1 + 1e-9:
         return Check.of("label-rate", found, limit, "passed")
     is_shown = found.high < limit if limit < 1 else found.low > limit
-    often = f"gives {score_text(scale, label)} {rounded(found.value)} times as often as physicians do"
+    often = f"gives the score {score_text(scale, label)} at {rounded(found.value)} times the physicians' rate"
     text = f"The judge {often} ({describe_interval(found)}), which is beyond the limit of {rounded(limit)}."
     caution = Note("label-rate", text, advice="Do not use it to count how often that label occurs.")
     return Check.of(

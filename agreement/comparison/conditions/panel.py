@@ -121,7 +121,7 @@ def _together(sample: Sample, group: Ints) -> sparse.coo_array:
     return sparse.coo_array((counts.data[upper], (counts.row[upper], counts.col[upper])), counts.shape)
 
 
-@of_the_panel("one outlying physician", "whether one physician decides the verdict")
+@of_the_panel("one physician at odds with the others", "whether one physician decides the verdict")
 def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | None:
     """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
     compared = pair.compared

@@ -83,7 +83,7 @@ def systems_methods(by: str, graders: Mapping[str, SystemScores]) -> list[Text]:
     main = next(iter(graders.values()))
     units = "cases and clusters" if with_code(main.notes, "cluster") else "cases"
     methods: list[Text] = [
-        f"Mean scores by {by}, and their differences, had Wilson-type t intervals from a jackknife over {units}."
+        f"Mean scores by {by}, and their differences, had t intervals from a jackknife over {units}, corrected for skewness."
     ]
     if with_code(main.notes, "simultaneous"):
         methods.append("Conclusions about pairs rested on simultaneous (Bonferroni) intervals.")
@@ -180,6 +180,8 @@ def headlines(results: Results) -> Iterator[Block]:
         warnings = list(_warnings(main))
         if any(isinstance(pair.row["fate"], str) for pair in _pairs(main)):
             badge = rankings.badge(_pairs(main), bool(warnings or cautions.unfinished(judge, results)))
+            if others and not any(pair.row["fate"] in rankings.CHANGES for pair in _pairs(main)):
+                badge = doc.Badge("differs by judge", "unsure")
             yield doc.Finding(badge, summary, doubts)
         else:
             yield doc.Paragraph(summary)
