@@ -83,7 +83,8 @@ def systems_methods(by: str, graders: Mapping[str, SystemScores]) -> list[Text]:
     main = next(iter(graders.values()))
     units = "cases and clusters" if with_code(main.notes, "cluster") else "cases"
     methods: list[Text] = [
-        f"Mean scores by {by}, and their differences, had t intervals from a jackknife over {units}, corrected for skewness."
+        f"Mean scores by {by}, and their differences, had t intervals from a jackknife over {units}, "
+        "corrected for skewness."
     ]
     if with_code(main.notes, "simultaneous"):
         methods.append("Conclusions about pairs rested on simultaneous (Bonferroni) intervals.")
