@@ -110,7 +110,7 @@ def test_a_question_is_asked_in_place_and_all_goes_by_keyboard(page, tmp_path):
 
 def test_votes(page, reference_data, tmp_path):
     add(page, shutil.copy(reference_data / "preferences" / "llmbar.csv", tmp_path))
-    press(page, "No, they name the systems")
+    press(page, "They name the systems")
     expect(job(page, "system_b")).to_have_value("pair")
     role(page, "gpt-4", "Judge").check()
     role(page, "gold", "Reference").check()
@@ -150,7 +150,7 @@ def test_a_bad_file_loses_no_choice_and_names_stay_text(page, tmp_path):
     role(page, marked, "Judge").check()
     (tmp_path / "paper.pdf").write_text("%PDF-1.4")
     add(page, tmp_path / "paper.pdf")
-    expect(page.locator("#notices")).to_contain_text("paper.pdf is no table")
+    expect(page.locator("#notices")).to_contain_text("paper.pdf is neither text nor a format")
     press(page, "Remove paper.pdf")
     expect(role(page, marked, "Judge")).to_be_checked()
     expect(page.get_by_role("list", name="Files")).to_contain_text("<b>grades.csv")

@@ -174,7 +174,7 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
     if encoding is None:
         raise RatingsError(
             f"{origin} is neither text nor a format that can be read",
-            "Give CSV, Excel, Parquet, JSON or JSONL.",
+            f"Give CSV, Excel, Parquet, JSON or JSONL. If it is text, name its encoding with {flag('encoding')}.",
         )
     encoding = declared or encoding.replace("ascii", "utf-8")
     try:
