@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
-from agreement.reporting.document import plain
+from agreement.reporting.document import Finding, plain
 from agreement.reporting.sections import wording
 from tests.reporting.studies import Rater, simulated, table, two_tasks
 from tests.reporting.test_cautions import table_of, text_of
@@ -172,3 +172,31 @@ def test_pooling_does_not_hide_a_preference_for_the_judges_own_model_on_one_crit
     report = ag.report(ratings, pool=True)
     found = report.to_dict()["protocols"]["self_preference"]["accuracy"]["table"]["gpt"]
     assert re.search(rf"{found['adjusted']:.2f} \([^)]*\) on accuracy", text_of(report, "Results"))
+
+
+def headlines(report):
+    opening = report._renderer.document.opening
+    return [plain((block.sentence, block.detail)) for block in opening if isinstance(block, Finding)]
+
+
+@pytest.mark.parametrize("judges", [["a"], ["a", "b"]])
+def test_a_headline_calls_its_interval_simultaneous_if_it_is(judges):
+    report = ag.report(simulated({name: Rater() for name in judges}), fit=False)
+    assert ["simultaneous 95% CI" in said for said in headlines(report)] == [len(judges) > 1] * len(judges)
+
+
+def test_a_criterion_on_which_physicians_never_vary_is_named():
+    rows = table(judges={"a": Rater()})
+    flat = rows.assign(criterion="safety", score=rows["score"].where(rows["rater"] == "a", 5))
+    report = ag.report(
+        ag.rater_matrix(pd.concat([rows.assign(criterion="style"), flat]), scale="0..5"), fit=False
+    )
+    assert "between them (undefined on safety)" in headlines(report)[0]
+    assert "limit is 0 on safety," in plain(wording.extreme_limits(report._results))
+
+
+def test_guessed_labels_are_spaced_in_prose_and_not_in_the_option():
+    rows = table(scale="safe,unsafe")
+    (guess,) = (guess for guess in ag.rater_matrix(rows).guesses if guess.keyword == "scale")
+    assert guess.value == "safe,unsafe"
+    assert guess.claim.endswith("safe, unsafe")

@@ -31,16 +31,25 @@ def numeric_scale(numbers: Floats, top: float = math.nan) -> Scale:
     return Scale.interval(low, high)
 
 
+def _in_prose(scale: Scale) -> str:
+    """Labels are spaced as in a sentence, and not run together as in an option."""
+    if scale.kind == "nominal" or scale.has_words:
+        return (" < " if scale.kind == "ordinal" else ", ").join(map(str, scale.levels))
+    return str(scale)
+
+
 def scale_guess(inferred: Mapping[str, Scale], are_all: bool) -> tuple[Guess, Note]:
     """Record the scales inferred, by criterion. `are_all` is whether no criterion had one declared."""
     criteria = defaultdict(list)
     for name, scale in inferred.items():
         criteria[scale].append(name)
     several = len(criteria) > 1
-    shown = [f"{scale} ({listed(names, 3)})" if several else str(scale) for scale, names in criteria.items()]
+    shown = [
+        _in_prose(scale) + (f" ({listed(names, 3)})" if several else "") for scale, names in criteria.items()
+    ]
     scales = "; ".join(shown[:8]) + (f"; and {len(shown) - 8:,} more" if len(shown) > 8 else "")
     is_shared = not several and (are_all or "" in inferred)
-    value = shown[0] if is_shared else {name: str(scale) for name, scale in inferred.items()}
+    value = str(next(iter(criteria))) if is_shared else {name: str(scale) for name, scale in inferred.items()}
     return Guess(f"the scale is {scales}", "the scores that occur", "scale", value), Note(
         "inferred-scale",
         f"No scale was declared, so it was inferred from the scores: {scales}.",

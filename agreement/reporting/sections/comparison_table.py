@@ -32,6 +32,12 @@ def comparison_table(caption: Text, corner: str, groups: Groups, results: Result
             rows.append([(label, metric), *(cell(comparison) for cell in columns.values())])
     designs = [analysis.design for analysis in results.analyses.values()]
     notes = [_items_note(shown), note, _bias_note(shown, designs)]
+    if any(row.bias_flagged and row.checks["outcome"].get("bias") == "inconclusive" for row in shown):
+        notes.append(
+            "A bias marked “possibly” has its estimate beyond the limit, but not its whole interval."
+        )
+    if any(row.verdict for row in shown):
+        notes.append("Differences were taken before rounding.")
     if any(
         row.judge.n_items and math.isnan((row.difference if row.verdict else row.judge).value)
         for row in shown

@@ -58,7 +58,7 @@ def own_models(results: Results, past: bool = False) -> Text:
         template = (
             "No preference for a judge's own model [is|was] shown for {}; the supplement gives the intervals."
         )
-        said.append(tensed(past, template, wording.names(cleared)))
+        said.append(tensed(past, template, wording.names(cleared, last=" or ")))
     if unknown:
         template = (
             "For {}, a preference for its own model [cannot|could not] be told from its use of the scale."

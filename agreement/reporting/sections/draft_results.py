@@ -28,7 +28,7 @@ def draft_results(results: Results) -> Iterator[Text]:
     elif not (results.panel or results.comparisons):
         opening.append(findings.judges_finding(results, past=True).sentence)
     if results.comparisons:
-        opening.append("Table 1 gives every comparison.")
+        opening += ["Table 1 gives every comparison.", wording.extreme_limits(results, past=True)]
     yield joined(opening, " ")
     for judge in dict.fromkeys(comparison.name for comparison in results.comparisons):
         yield joined(_judge(judge, baselines, results), " ")
@@ -154,7 +154,9 @@ def _verdict(own: Mapping[str, Comparison], results: Results) -> Text:
     if not results.split_by:
         although = f", although its agreement alone was {own[''].agreement_verdict}" if overruled else ""
         return (said, (", with ", faults) if faults else "", although, ".")
-    decided = text("A condition other than agreement decided it{}.", wording.where(overruled, results))
+    decided = text(
+        "A condition other than agreement decided the verdict{}.", wording.where(overruled, results)
+    )
     return joined([(said, "."), decided if overruled else "", concerns], " ")
 
 

@@ -253,7 +253,8 @@ def _comparison(results: Results) -> Iterator[Text]:
             ("Bonferroni's rule for the target" if any(one.target_verdict for one in exploratory) else ""),
         ]
         adjusted = text(
-            "; intervals for their tests of agreement, but not of bias, were made simultaneous by {}",
+            "; intervals{} for their tests of agreement, but not of bias, were made simultaneous by {}",
+            " and p values" if any(one.verdict for one in exploratory) and not results.split_by else "",
             joined(adjustments, " and "),
         )
         yield text(

@@ -138,7 +138,7 @@ def _details(comparison: Comparison, analysis: Task, results: Results) -> Iterat
             wording.capitalised(label) if wording.rests_on_agreement(comparison) else alone,
             numbers.number(comparison.judge.value, digits),
             numbers.number(comparison.panel.value, digits),
-            wording.gap_phrase(comparison, simultaneous=False),
+            wording.gap_phrase(comparison, comparison.simultaneous),
             numbers.count(comparison.judge.n_items, "item"),
         )
         if comparison.target_verdict:
@@ -201,10 +201,16 @@ def _over_tasks(subject: Text, own: Mapping[str, Comparison], results: Results) 
         whom = measured[0].physicians
     ranges: list[Text] = []
     for label in dict.fromkeys(comparison.metric_label for comparison in measured):
-        alike = [comparison for comparison in measured if comparison.metric_label == label]
-        between = text(", against {} between them", numbers.spread(row.panel.value for row in alike))
-        agreement = text("{} with {} {}", label, whom, numbers.ranging(row.judge.value for row in alike))
-        ranges.append((agreement, between if any(row.verdict for row in alike) else ""))
+        alike = {task: row for task, row in own.items() if row.judge.n_items and row.metric_label == label}
+        judges = {task: row.judge.value for task, row in alike.items()}
+        panels = {task: row.panel.value for task, row in alike.items()}
+        between = text(
+            ", against {} between them{}", numbers.spread(panels.values()), _omitted(panels, results)
+        )
+        agreement = text(
+            "{} with {} {}{}", label, whom, numbers.ranging(judges.values()), _omitted(judges, results)
+        )
+        ranges.append((agreement, between if any(row.verdict for row in alike.values()) else ""))
     agreement = joined(ranges, "; its ")
     judge = next(iter(own.values())).name
     details = [*outcomes(own, results), _concerns(own, results), accuracy_sentences(judge, results)]
@@ -213,6 +219,12 @@ def _over_tasks(subject: Text, own: Mapping[str, Comparison], results: Results) 
     return text("For {}, {}.", subject, agreement) if agreement else text(
         "{} has no verdict.", subject
     ), details
+
+
+def _omitted(values: Mapping[str, float], results: Results) -> Text:
+    """Name the tasks that a range leaves out."""
+    lacking = [task for task, value in values.items() if math.isnan(value)]
+    return text(" (undefined{})", wording.where(lacking, results)) if 0 < len(lacking) < len(values) else ""
 
 
 def _clauses(labels: Mapping[str, str], order: Iterable[str], results: Results) -> Text:

@@ -132,7 +132,7 @@ def _verdicts_table(results: Results) -> Table:
     whom = wording.standard(task.design for task in results.analyses.values())
     bias = ", and bias" if any(not math.isnan(comparison.bias.value) for comparison in shown) else ""
     caption = f"Agreement ({wording.metric_names(shown)}) with {whom}{bias}, with {wording.ci(results)}s."
-    note: list[Text] = [_adjustments(results)]
+    note: list[Text] = [_adjustments(results), wording.extreme_limits(results)]
     if judged := next((comparison for comparison in shown if comparison.verdict), None):
         said = (
             "Both agreements use the same items; a difference above 0 favours the judge. Verdicts are at {}."

@@ -26,15 +26,17 @@ BY_POSITION = "Items are numbered in the order of the ratings. The adjudication 
 _GRAVITY = ("good", "unsure", "bad")
 _MOST_PHYSICIANS = 30
 _FEW_TASKS, _MOST_LISTED = 8, 3
+_WIDEST_GAP = 2  # between two coefficients that run from -1 to 1
+_NO_LIMIT = 1e-9  # 0, but for rounding
 
 
 def capitalised(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def names(raters: Iterable[str], most: int = 12) -> Text:
+def names(raters: Iterable[str], most: int = 12, last: str = " and ") -> Text:
     raters = list(raters)
-    return joined(raters, last=" and ") if len(raters) <= most else listed(raters, most)
+    return joined(raters, last=last) if len(raters) <= most else listed(raters, most)
 
 
 def figure_name(kind: str, task: str) -> str:
@@ -306,6 +308,22 @@ def bias_limit_rule(results: Results) -> str:
     if len(results.panel) < 2 and not results.has_unnamed:
         return f"0.25 SD of {whose_scores(task.design for task in results.analyses.values())} scores"
     return "the largest bias among the physicians (shrunk for sampling error) or, if more, 0.25 SD of their scores"
+
+
+def extreme_limits(results: Results, past: bool = False) -> Text:
+    """Explain a confidence limit of ±2 and a bias limit of 0, which look like misprints."""
+    rows = [(name, row) for name, task in by_task(results).items() for row in task.comparisons.values()]
+    said: list[Text] = []
+    if any(row.verdict and _WIDEST_GAP in (-row.difference.low, row.difference.high) for _, row in rows):
+        said.append(
+            "A confidence limit of -2 or +2, the largest possible difference, means that the ratings set no bound "
+            "on that side."
+        )
+    if flat := list(dict.fromkeys(name for name, row in rows if row.bias_limit < _NO_LIMIT)):
+        template = "The bias limit [is|was] 0{}, because {} scores did not vary."
+        whose = whose_scores(by_task(results)[name].design for name in flat)
+        said.append(tensed(past, template, where(flat, results), whose))
+    return joined(said, " ")
 
 
 def bias_cited(comparison: Comparison, design: Design, with_limit: bool = False) -> Text:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from agreement.core import Note, Notes, counted, listed, with_code
-from agreement.protocols import SelfPreference, SystemScores
+from agreement.protocols import CHANGES, SelfPreference, SystemScores
 from agreement.reporting import document as doc
 from agreement.reporting.document import Block, Text, joined, text
 from agreement.reporting.figures import forest
@@ -181,7 +181,7 @@ def headlines(results: Results) -> Iterator[Block]:
         warnings = list(_warnings(main))
         if any(isinstance(pair.row["fate"], str) for pair in _pairs(main)):
             badge = rankings.badge(_pairs(main), bool(warnings or cautions.unfinished(judge, results)))
-            if others and not any(pair.row["fate"] in rankings.CHANGES for pair in _pairs(main)):
+            if others and not any(pair.row["fate"] in CHANGES for pair in _pairs(main)):
                 badge = doc.Badge("differs by judge", "unsure")
             yield doc.Finding(badge, summary, doubts)
         else:
