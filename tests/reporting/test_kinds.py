@@ -57,9 +57,9 @@ def test_a_target_gives_a_verdict_and_the_better_judge_is_named():
     said, gap = repr(report), ag.judge_difference(ratings, "good", "noisy")
     assert "[target met] good has a QWK" in said
     assert "[target missed] noisy has a QWK" in said
-    assert f"good is shown to agree better than noisy (difference {gap.value:+.2f}, " in said
+    assert f"good is shown to agree better than noisy (difference in QWK {gap.value:+.2f}, " in said
     reverse = repr(ag.report(ratings, primary="noisy"))
-    assert f"noisy is shown to agree less well than good (difference {-gap.value:+.2f}, " in reverse
+    assert f"noisy is shown to agree less well than good (difference in QWK {-gap.value:+.2f}, " in reverse
     assert analysis_of(report)["judge_differences"]["good"]["noisy"]["low"] == approx(gap.low)
     assert "The target of 0.60 was met." in text_of(report, "Results")
 

@@ -271,3 +271,16 @@ def test_a_font_installed_after_matplotlib_listed_the_fonts_is_found(monkeypatch
     monkeypatch.setattr(manager, "ttflist", [*listed, removed])
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: installed)
     assert fonts_for("ⓐ") == [family]
+
+
+@pytest.mark.parametrize("scores", [[1] * 10, [1] * 9 + [0]])
+def test_a_judge_that_matches_every_score_is_not_said_to_agree_by_chance(scores):
+    varied = np.arange(10) % 2
+    table = pd.DataFrame(
+        {"item": item, "criterion": criterion, "rater": rater, "score": score}
+        for rater in ("Ann", "Raj", "gpt")
+        for criterion, given in (("same", scores), ("varied", varied))
+        for item, score in enumerate(given)
+    )
+    report = ag.report(ag.rater_matrix(table, judges="gpt"), fit=False)
+    assert "vary too little" in plain(table_of(report, "and bias").rows)

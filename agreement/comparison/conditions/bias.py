@@ -111,7 +111,12 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
         else f"{_LEAST_LIMIT_SD} SD of the {whose} scores"
     )
     text = f"The bias of {bias.value:+.2f} is beyond the limit of {rounded(limit)}, which is {source}."
-    caution = Note("biased", text, advice="Recalibrate the judge before reporting its scores.")
+    advice = (
+        "Its interval includes 0, so grade more items before recalibrating the judge."
+        if bias.low <= 0 <= bias.high
+        else "Recalibrate the judge before reporting its scores."
+    )
+    caution = Note("biased", text, advice=advice)
     return Check.of("bias", bias, limit, outcome, reason, caution)
 
 

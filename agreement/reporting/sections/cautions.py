@@ -1,5 +1,6 @@
 """What decided a verdict, and what qualifies it, in words."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,9 +26,17 @@ def codes_of(comparison: Comparison) -> list[str]:
     return list(dict.fromkeys([*deciding, *chance, *(note.code for note in comparison.cautions)]))
 
 
+def _has_no_disagreement(comparison: Comparison) -> bool:
+    """Chance-corrected agreement is then 1, or undefined if every score is the same."""
+    value = comparison.checks["value"].get("above-chance", comparison.judge.value)
+    return math.isnan(value) or math.isclose(value, 1)
+
+
 def phrase(code: str, comparison: Comparison | None = None) -> str:
     if code == "misses-extremes" and comparison and comparison.checks["outcome"].get(code) == "inconclusive":
         return f"possibly {meaning(code)}"
+    if code == "above-chance" and comparison and _has_no_disagreement(comparison):
+        return "the scores vary too little to show agreement beyond chance"
     if code != "biased" or comparison is None:
         return meaning("chance" if code == "above-chance" else code)
     is_high = comparison.bias.value > 0

@@ -177,7 +177,10 @@ def _panel_sentence(results: Results) -> Text:
 
 def _guessed(results: Results) -> Text:
     """The panel's names stand just above."""
-    claims = ("who is on the panel" if one.keyword == "panel" else one.claim for one in results.guesses)
+    claims = (
+        "the raters on the panel are all physicians" if one.keyword == "panel" else one.claim
+        for one in results.guesses
+    )
     return text("{} {}.", doc.Strong("Guessed:"), "; ".join(claims))
 
 

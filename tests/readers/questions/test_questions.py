@@ -173,7 +173,10 @@ def test_a_rater_may_be_called_sd(read):
 def test_the_report_shows_the_guesses_until_they_are_declared():
     table = as_long(WIDE, "grade")
     report = ag.report(ag.rater_matrix(table, judges="gpt"), fit=False)
-    assert "Guessed: the score is the column grade; who is on the panel; the scale is 1..5." in repr(report)
+    assert (
+        "Guessed: the score is the column grade; the raters on the panel are all physicians; the scale is 1..5."
+        in repr(report)
+    )
     declared = {one["keyword"]: one["value"] for one in report.to_dict()["guesses"]}
     assert "Guessed" not in repr(ag.report(ag.rater_matrix(table, judges="gpt", **declared), fit=False))
 

@@ -44,13 +44,14 @@ def _one_pair(judges: tuple[str, str], gap: Estimate, verb: str, standard: str) 
     claim = "shown to agree better than" if gap.low > 0 else "shown to agree less well than"
     digits = numbers.digits_for(gap, apart_from=0)
     return text(
-        "On the {} that both judges and {} scored, {} {} {} {} (difference {}, {}).",
+        "On the {} that both judges and {} scored, {} {} {} {} ({} {}, {}).",
         numbers.count(gap.n_items, "item"),
         standard,
         judges[0],
         verb,
         claim if gap.low > 0 or gap.high < 0 else "not shown to agree better or less well than",
         judges[1],
+        gap.name.removesuffix(f" ({judges[0]} against {judges[1]})"),
         numbers.number(gap.value, digits, signed=True),
         numbers.interval(gap, digits, signed=True),
     )
