@@ -18,9 +18,9 @@ _JSON_KEYS = ("final_score", "total_score", "score", "rating", "grade", "verdict
 _NUMBER = r"[-+]?(?:[0-9]{1,12}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 _LABEL = r"(?:bond |r-idea )?(?:score|rating|grade|verdict)(?: ?\([^()\n]{1,30}\))? ?[:=]\s{0,4}"
 _STARTS = r"(?:^[-\d.)]{0,3} ?|(?<=[.!?;] ))"
-# What may not follow a score: the rest of a number or word, a range, a sum, a second choice.
+# What may not follow a score: the rest of a number or word, a range, a sum, a second choice, 3+ or 3-.
 _NOT_THE_END = re.compile(
-    r"\w|[.,][0-9]| ?%| ?(?:[-–—+*/=~]|\.\.|or |to )\s?[0-9]|[/-]\w| or ", re.IGNORECASE
+    r"\w|[.,][0-9]| ?%| ?(?:[-–—+*/=~]|\.\.|or |to )\s?[0-9]|[/-]\w| or |\+|-(?![^.\n])", re.IGNORECASE
 )
 _QUOTED = re.compile(r"""\"[^"\n]*"|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|^ ?>.*$""", re.MULTILINE)
 _REFUSAL = re.compile(

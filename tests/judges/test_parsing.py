@@ -69,6 +69,8 @@ def test_each_style_of_reply_gives_its_score(reply):
         ("0:10", "unreadable"),
         ("Score: N/A", "unreadable"),
         ("Score: 3-4", "unreadable"),
+        ("Score: 3+", "unreadable"),
+        ("Score: 3-\nIt omits the dose.", "unreadable"),
         ("Score: 3 or 4", "unreadable"),
         ("Score: 3,5", "unreadable"),
         ("Score: 2 + 2 = 4", "unreadable"),
