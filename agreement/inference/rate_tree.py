@@ -5,7 +5,7 @@ a Rao-Scott design effect, and a node's splits are tested together by Simes's ru
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
@@ -127,7 +127,7 @@ def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Int
     distinct = {len(groups): group for group, groups in map(numbered, rows.nesting)}
     block, by_level = numbered(block)[0], list(map(_summing, distinct.values()))
     # Covariates that are known on the same rows share the rows' residuals and design effects.
-    tests: dict[bytes, _Test] = {}
+    tests: dict[bytes, _Test | None] = {}
     splits: list[_Split] = []
     for covariate in covariates:
         values = covariate.values[index]
@@ -143,10 +143,22 @@ def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Int
         else:
             sides = values == (levels if len(levels) > 2 else levels[:1])[:, None]
         if (key := known.tobytes()) not in tests:
-            tests[key] = _Test(rows.chosen, rows.weight * known, block, by_level)
-        statistics = tests[key].chi_squared(sides)
-        splits += map(_Split, chdtrc(1, statistics).tolist(), statistics.tolist(), repeat(covariate), sides)
+            is_later = _came_later(known, rows, covariates, index, block)
+            tests[key] = None if is_later else _Test(rows.chosen, rows.weight * known, block, by_level)
+        if test := tests[key]:
+            statistics = test.chi_squared(sides)
+            splits += map(
+                _Split, chdtrc(1, statistics).tolist(), statistics.tolist(), repeat(covariate), sides
+            )
     return splits
+
+
+def _came_later(known: Bools, rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints) -> bool:
+    """Whether a score exists for the chosen rows and a selected part of the rest, which would mimic selection on it."""
+    if known.mean() > 0.9 or known[rows.chosen].mean() < 0.95 or not known[~rows.chosen].any():
+        return False
+    others = [other for other in covariates if not np.isnan(other.values[index[~known]]).all()]
+    return _simes(_splits(replace(rows, chosen=known), others, index, block)) < _STRONG_LEVEL
 
 
 def _summing(group: Ints) -> sparse.csc_array:

@@ -156,6 +156,8 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
         strata = grow(rows, [*scores, *groups])
     if len(strata) < 2:
         return Selection()
+    if (outside := _never_offered(rows, strata)).any():
+        return _grading(history, units & ~np.isin(np.arange(len(units)), unit[outside]), graded, level)
     stratum, chosen, size = rates(rows, strata)
     weight = np.zeros(len(units))
     weight[unit] = rows.chosen * (size / np.where(chosen > 0, chosen, np.nan))[stratum]
@@ -164,6 +166,17 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
         _account(strata, chosen, size, "graded", "Grading"),
         (Strata(unit, stratum, rows.weight, rows.chosen),),
     )
+
+
+def _never_offered(rows: Rows, strata: Sequence[Stratum]) -> Bools:
+    """Mark the items that lack a score on which the choice rested, if plainly none of them was meant to be chosen."""
+    lacking = [
+        Covariate("", 1.0 * np.isnan(covariate.values), False)
+        for stratum in strata
+        for covariate in stratum.path
+        if np.isnan(covariate.values[stratum.index]).any()
+    ]
+    return ~_in_scope(rows, lacking)
 
 
 def _within_systems(rows: Rows, scores: Sequence[Covariate], groups: Sequence[Covariate]) -> list[Stratum]:

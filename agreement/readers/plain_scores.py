@@ -122,11 +122,12 @@ def _paired(sequences: Mapping[Hashable, Any]) -> pd.DataFrame:
             "Give each item a label of its own. To pair by position, give each as .to_numpy().",
         )
     table = pd.concat(series, axis="columns", sort=False).set_axis(list(series), axis="columns")
-    is_numbered = any(index.equals(pd.RangeIndex(len(index))) for index in indexes)
+    is_numbered = any(index.isin(range(len(index))).all() for index in indexes)
     if is_numbered and len(set(map(len, indexes))) == 1 and len(table) > len(indexes[0]):
         raise RatingsError(
             "the Series are equally long, and one is numbered from 0 while another has other labels",
-            "To pair by position, give each as .to_numpy(). To pair by label, give pandas.concat([a, b], axis=1).",
+            "If the labels are items, as after dropna(), give pandas.concat([a, b], axis=1). "
+            "To pair by position instead, give each as .to_numpy().",
         )
     return table
 
@@ -171,7 +172,9 @@ def _require_no_counts(table: pd.DataFrame) -> None:
     """A cross-tabulation has the same labels on both axes, and counts of raters have the same total in each row."""
     if table.select_dtypes("number").shape != table.shape or not table.ge(0).all(axis=None):
         return
-    if table.index.equals(table.columns) and not isinstance(table.index, pd.RangeIndex):
+    # A category that one rater never used is missing from one axis.
+    is_crossed = table.index.name is not None and len(table) <= 2 * len(table.columns)
+    if table.index.equals(table.columns) or (is_crossed and table.columns.isin(table.index).any()):
         fix = "Give the two raters' scores, or read it with agreement.rater_matrix(table, counts=True)."
     elif len(table) > _FEW_ITEMS and table.sum(axis=1).nunique() == 1 and table.nunique().max() > 1:
         fix = "If its columns are categories, read it with agreement.rater_matrix(table, categories=...)."

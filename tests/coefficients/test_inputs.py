@@ -167,7 +167,10 @@ def test_counts_and_misaligned_series_are_not_taken_for_scores():
     )
     for given in [
         [pd.crosstab(first, second)],
+        [pd.crosstab(first, second.clip(max=2))],
+        [pd.DataFrame(pd.crosstab(first, second).to_numpy())],
         [by_category],
+        [pd.Series(first).sample(frac=1, random_state=0), pd.Series(second, range(1, 41))],
         [pd.Series(first), pd.Series(second, range(1, 41))],
     ]:
         with pytest.raises(ag.RatingsError, match=r"counts|to_numpy"):

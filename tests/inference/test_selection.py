@@ -240,3 +240,23 @@ def test_a_run_on_most_items_may_have_decided_their_grading():
     assert ag.compare_judge(ratings, "a").judge.value == approx(
         cohen_kappa_score(study.first, first), abs=0.03
     )
+
+
+@pytest.mark.parametrize("as_run", [True, False])
+def test_scores_added_for_graded_and_flagged_items_do_not_look_like_selection(as_run):
+    study = THREE.draw(0)
+    graded = study.drawn(0.25)
+    physician = np.where(graded, study.first, N)
+    later = np.where(graded | (study.judge == 1), study.judges[:, 1], N)
+    judges = {"a": [study.judge, later]} if as_run else {"a": [study.judge], "b": [later]}
+    result = ag.compare_judge(ag.rater_matrix(long_table(physician, **judges), judges=list(judges)), "a")
+    assert "selection-weights" not in [note.code for note in result.notes]
+
+
+def test_a_judge_of_a_random_half_may_have_decided_their_grading():
+    study = THREE.draw(0)
+    half = np.where(study.drawn(0.5), study.judges[:, 1], N)
+    physician = np.where(study.drawn(np.select([half == 1, half == 0], [0.9, 0.1])), study.first, N)
+    ratings = ag.rater_matrix(long_table(physician, a=[study.judge], b=[half]), judges=["a", "b"])
+    expected = cohen_kappa_score(study.first, study.judges[:, 1])
+    assert ag.compare_judge(ratings, "b").judge.value == approx(expected, abs=0.05)

@@ -106,7 +106,7 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
         reason = f"it {scores} {rounded(size)} points too {'high' if is_high else 'low'}"
     whose = "physicians'" if pair.reference is None else "reference's"
     source = (
-        "the largest among the physicians"
+        "the largest among the physicians, shrunk for sampling error"
         if largest > least
         else f"{_LEAST_LIMIT_SD} SD of the {whose} scores"
     )

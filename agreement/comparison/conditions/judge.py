@@ -89,7 +89,8 @@ def _score_text(sample: Sample, value: float) -> str:
 
 
 @of_the_judge(
-    "not give one score to nearly every item", "use of scores other than its commonest, over the physicians'"
+    "not use one score far more than the panel did",
+    "use of scores other than its commonest, over the physicians'",
 )
 def collapsed(pair: PairedEstimates) -> Check | None:
     """The judge gives one score to 70% of items or more, and other scores under half as often as physicians do."""

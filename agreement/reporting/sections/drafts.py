@@ -142,8 +142,8 @@ def _data(results: Results) -> Iterator[Text]:
         yield "Items were weighted by the inverse of their probability of being sampled."
     if any(with_code(task.corrections, "selection-weights") for task in results.analyses.values()):
         yield text(
-            "Because earlier scores influenced which items were graded or read twice, estimates were corrected for "
-            "verification bias by inverse probability weighting ({}).",
+            "Because the scores of a judge or first reader influenced which items were graded, or how often, estimates "
+            "were corrected for verification bias by inverse probability weighting ({}).",
             references.BEGG,
         )
 

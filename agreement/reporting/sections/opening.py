@@ -102,7 +102,7 @@ def _ground_rules(results: Results) -> Iterator[Text]:
         count, task = max(needs)
         if count:
             yield text(
-                "For a verdict against them at {}, have two physicians grade about {}{}.",
+                "To test non-inferiority at {}, have two physicians grade about {}{}.",
                 wording.margin_phrase(measured[0]),
                 numbers.count(count, "item"),
                 f" on {task}, the {results.split_by} that needs the most" if task else "",
@@ -151,7 +151,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
         yield text("Items count by their sampling weight ({}).", weight)
     corrections = [note for one in results.analyses.values() for note in one.corrections]
     if with_code(corrections, "selection-weights"):
-        yield "Which items were graded, or how often, depended on earlier scores, so estimates are weighted for that."
+        yield "A judge's or first reader's scores influenced what was graded, so estimates are weighted for that."
     if with_code(corrections, "adjudication"):
         yield "Reads that settled a disagreement are no part of the physicians' agreement."
     clusters = {
