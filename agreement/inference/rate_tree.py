@@ -121,13 +121,15 @@ def _simes(splits: Sequence[_Split]) -> float:
     return float(np.min(ordered * len(ordered) / np.arange(1, len(ordered) + 1), initial=1.0))
 
 
-def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints) -> list[_Split]:
+def _splits(
+    rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints, adjust: bool = True
+) -> list[_Split]:
     if rows.chosen.all() or not rows.chosen.any():
         return []
     distinct = {len(groups): group for group, groups in map(numbered, rows.nesting)}
     block, by_level = numbered(block)[0], list(map(_summing, distinct.values()))
     # Covariates that are known on the same rows share the rows' residuals and design effects.
-    tests: dict[bytes, _Test | None] = {}
+    tests: dict[bytes, _Test] = {}
     splits: list[_Split] = []
     for covariate in covariates:
         values = covariate.values[index]
@@ -143,22 +145,27 @@ def _splits(rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Int
         else:
             sides = values == (levels if len(levels) > 2 else levels[:1])[:, None]
         if (key := known.tobytes()) not in tests:
-            is_later = _came_later(known, rows, covariates, index, block)
-            tests[key] = None if is_later else _Test(rows.chosen, rows.weight * known, block, by_level)
-        if test := tests[key]:
-            statistics = test.chi_squared(sides)
-            splits += map(
-                _Split, chdtrc(1, statistics).tolist(), statistics.tolist(), repeat(covariate), sides
-            )
+            own = _blocks_if_partial(known, rows, covariates, index, block) if adjust else block
+            tests[key] = _Test(rows.chosen, rows.weight * known, own, by_level)
+        statistics = tests[key].chi_squared(sides)
+        splits += map(_Split, chdtrc(1, statistics).tolist(), statistics.tolist(), repeat(covariate), sides)
     return splits
 
 
-def _came_later(known: Bools, rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints) -> bool:
-    """Whether a score exists for the chosen rows and a selected part of the rest, which would mimic selection on it."""
+def _blocks_if_partial(
+    known: Bools, rows: Rows, covariates: Sequence[Covariate], index: Ints, block: Ints
+) -> Ints:
+    """Divide the blocks by what predicts having a score, if the chosen rows have it and only some of the rest.
+
+    A later run on the graded items and the flagged ones would otherwise look like selection on its scores.
+    """
     if known.mean() > 0.9 or known[rows.chosen].mean() < 0.95 or not known[~rows.chosen].any():
-        return False
+        return block
     others = [other for other in covariates if not np.isnan(other.values[index[~known]]).all()]
-    return _simes(_splits(replace(rows, chosen=known), others, index, block)) < _STRONG_LEVEL
+    splits = _splits(replace(rows, chosen=known), others, index, block, adjust=False)
+    if _simes(splits) >= _STRONG_LEVEL:
+        return block
+    return numbered(2 * block + max(splits, key=lambda split: split.statistic).side)[0]
 
 
 def _summing(group: Ints) -> sparse.csc_array:

@@ -157,7 +157,11 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
     if len(strata) < 2:
         return Selection()
     if (outside := _never_offered(rows, strata)).any():
-        return _grading(history, units & ~np.isin(np.arange(len(units)), unit[outside]), graded, level)
+        found = _grading(history, units & ~np.isin(np.arange(len(units)), unit[outside]), graded, level)
+        if (note := found.note) is None:
+            return found
+        said = f"Estimates leave out the {counted(int(outside.sum()), 'item')} without such a score: none was graded."
+        return replace(found, note=Note(note.code, f"{note.text} {said}", note.is_warning, note.advice))
     stratum, chosen, size = rates(rows, strata)
     weight = np.zeros(len(units))
     weight[unit] = rows.chosen * (size / np.where(chosen > 0, chosen, np.nan))[stratum]

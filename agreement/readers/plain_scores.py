@@ -174,7 +174,8 @@ def _require_no_counts(table: pd.DataFrame) -> None:
         return
     # A category that one rater never used is missing from one axis.
     is_crossed = table.index.name is not None and len(table) <= 2 * len(table.columns)
-    if table.index.equals(table.columns) or (is_crossed and table.columns.isin(table.index).any()):
+    is_alike = table.index.equals(table.columns) or (is_crossed and table.columns.isin(table.index).any())
+    if is_alike and usual_keyword(str(table.index.name)) not in ("item", "case"):
         fix = "Give the two raters' scores, or read it with agreement.rater_matrix(table, counts=True)."
     elif len(table) > _FEW_ITEMS and table.sum(axis=1).nunique() == 1 and table.nunique().max() > 1:
         fix = "If its columns are categories, read it with agreement.rater_matrix(table, categories=...)."

@@ -175,3 +175,8 @@ def test_counts_and_misaligned_series_are_not_taken_for_scores():
     ]:
         with pytest.raises(ag.RatingsError, match=r"counts|to_numpy"):
             ag.cohen_kappa(*given)
+
+
+def test_numbered_items_and_raters_are_no_cross_tabulation():
+    scores = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (6, 4)))
+    assert ag.icc(scores.rename_axis(index="item")).value == ag.icc(scores).value

@@ -260,3 +260,19 @@ def test_a_judge_of_a_random_half_may_have_decided_their_grading():
     ratings = ag.rater_matrix(long_table(physician, a=[study.judge], b=[half]), judges=["a", "b"])
     expected = cohen_kappa_score(study.first, study.judges[:, 1])
     assert ag.compare_judge(ratings, "b").judge.value == approx(expected, abs=0.05)
+
+
+def test_a_score_with_blanks_on_hard_items_may_have_decided_their_grading():
+    errors = []
+    for generator in map(np.random.default_rng, range(20)):
+        truth = generator.normal(size=3000)
+        a, b, physician = 1 + np.digitize(truth + generator.normal(0, 0.6, (3, 3000)), [-1.2, -0.4, 0.4, 1.2])
+        scored = generator.random(3000) > np.where(abs(truth) < 0.5, 0.4, 0.05)
+        graded = scored & (generator.random(3000) < np.where(b == 3, 0.7, 0.08))
+        table = long_table(np.where(graded, physician, N), a=[a], b=[np.where(scored, b, N)])
+        result = ag.compare_judge(ag.rater_matrix(table, judges=["a", "b"], scale="1..5"), "b")
+        assert "selection-weights" in [note.code for note in result.notes]
+        errors.append(
+            result.judge.value - cohen_kappa_score(physician[scored], b[scored], weights="quadratic")
+        )
+    assert np.mean(errors) == approx(0, abs=0.02)  # three standard errors
