@@ -36,7 +36,7 @@ def phrase(code: str, comparison: Comparison | None = None) -> str:
     if code == "misses-extremes" and comparison and comparison.checks["outcome"].get(code) == "inconclusive":
         return f"possibly {meaning(code)}"
     if code == "above-chance" and comparison and _has_no_disagreement(comparison):
-        return "the scores vary too little to show agreement beyond chance"
+        return "scores too uniform to show agreement beyond chance"
     if code != "biased" or comparison is None:
         return meaning("chance" if code == "above-chance" else code)
     is_high = comparison.bias.value > 0

@@ -112,7 +112,7 @@ def _data(results: Results) -> Iterator[Text]:
     groups = {Noun.of("physician"): results.n_physicians, Noun.of(results.judge_name): results.n_judges}
     graders = [numbers.count(size, *noun) for noun, size in groups.items() if size]
     if results.has_unnamed:
-        graders[0] = "physicians who were not all identified"
+        graders[0] = "physicians, some or all of them unidentified"
     designs = {task: one.design for task, one in results.analyses.items()}
     yield text(
         "We analysed {} of {}, from {}.",
@@ -142,8 +142,9 @@ def _data(results: Results) -> Iterator[Text]:
         yield "Items were weighted by the inverse of their probability of being sampled."
     if any(with_code(task.corrections, "selection-weights") for task in results.analyses.values()):
         yield text(
-            "Because the scores of a judge or first reader influenced which items were graded, or how often, estimates "
-            "were corrected for verification bias by inverse probability weighting ({}).",
+            "Because the scores of {} influenced what was graded, estimates were corrected for verification bias by "
+            "inverse probability weighting ({}).",
+            wording.whose_scores_selected(results),
             references.BEGG,
         )
 
@@ -293,7 +294,10 @@ def _conditions(measured: Sequence[Comparison]) -> Iterator[Text]:
     if any(check.code in ("failed-calls", "target-failed-calls") for check in tested):
         yield "A pass had to hold with the judge's missing scores imputed from the distribution of its others."
     if faults := dict.fromkeys(check.panel_fault for check in tested if check.panel_fault):
-        yield text("A verdict was inconclusive if {} could have produced it.", joined(faults, last=" or "))
+        yield text(
+            "A verdict was inconclusive if a test showed {} that could explain it.",
+            joined(faults, last=" or "),
+        )
 
 
 def _verdict_rule(judged: Sequence[Comparison], results: Results) -> Iterator[Text]:

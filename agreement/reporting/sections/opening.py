@@ -151,7 +151,10 @@ def _assumptions(results: Results) -> Iterator[Text]:
         yield text("Items count by their sampling weight ({}).", weight)
     corrections = [note for one in results.analyses.values() for note in one.corrections]
     if with_code(corrections, "selection-weights"):
-        yield "A judge's or first reader's scores influenced what was graded, so estimates are weighted for that."
+        yield text(
+            "The scores of {} influenced what was graded, so estimates are weighted for that.",
+            wording.whose_scores_selected(results),
+        )
     if with_code(corrections, "adjudication"):
         yield "Reads that settled a disagreement are no part of the physicians' agreement."
     clusters = {
@@ -165,7 +168,7 @@ def _assumptions(results: Results) -> Iterator[Text]:
 
 
 def _panel_sentence(results: Results) -> Text:
-    panel = ["physicians who are not all named"] if results.has_unnamed else results.panel
+    panel = ["physicians, some or all of them unnamed"] if results.has_unnamed else results.panel
     groups = {"Panel:": panel, "Reference:": results.reference}
     groups |= {"Judges:": () if results.comparisons else results.judges}
     named = (

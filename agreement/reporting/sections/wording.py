@@ -391,3 +391,10 @@ def grouped_notes(notes: Mapping[str, Sequence[Note]], *without: str, everyone: 
         merged.setdefault(tuple(whose), []).append(stated(note))
     items = [(f"{listed(about, 6)}: " if about else "") + " ".join(said) for about, said in merged.items()]
     return [Bullets(items)] if items else []
+
+
+def whose_scores_selected(results: Results) -> str:
+    """With no item read twice, only a judge can have influenced what was graded."""
+    if any(task.panel for task in results.analyses.values()):
+        return "a judge or first reader"
+    return results.judges[0] if len(results.judges) == 1 else "a judge"
