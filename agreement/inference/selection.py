@@ -40,6 +40,8 @@ class Selection:
     strata: tuple[Strata, ...] = ()
     second_reads: SecondReads | None = None
     adjudication: Bools | None = None
+    # Units that lack the score on which grading depended, and that the weights do not stand for.
+    outside: Bools | None = None
 
     @property
     def was_adjudicated(self) -> bool:
@@ -157,7 +159,9 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
     if len(strata) < 2:
         return Selection()
     if (outside := _never_offered(rows, strata)).any():
-        found = _grading(history, units & ~np.isin(np.arange(len(units)), unit[outside]), graded, level)
+        outside = np.isin(np.arange(len(units)), unit[outside])
+        found = _grading(history, units & ~outside, graded, level)
+        found = replace(found, outside=outside if found.outside is None else outside | found.outside)
         if (note := found.note) is None:
             return found
         said = f"Estimates leave out the {counted(int(outside.sum()), 'item')} without such a score: none was graded."
@@ -169,6 +173,18 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
         weight,
         _account(strata, chosen, size, "graded", "Grading"),
         (Strata(unit, stratum, rows.weight, rows.chosen),),
+    )
+
+
+def refusal_if_outside(selection: Selection, scored: Ints) -> Note | None:
+    """Refuse a sample with scores on these units if the graded items cannot stand for some of them."""
+    if selection.outside is None or not (count := int(selection.outside[np.unique(scored)].sum())):
+        return None
+    return warning(
+        "ungraded-stratum",
+        f"No item was graded among the {counted(count, 'item')} without the score on which grading depended, so the "
+        "value for all items is unknown.",
+        f"Have a random sample of those graded. {_OR_UNWEIGHTED}",
     )
 
 

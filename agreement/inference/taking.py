@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, listed, with_code, without_code
 from agreement.inference.sample import Sample
-from agreement.inference.selection import selection_of
+from agreement.inference.selection import refusal_if_outside, selection_of
 from agreement.matrix import Parts, Scale, cluster_codes, compact, tuned_units
 
 
@@ -53,8 +53,10 @@ def take_sample(
             Note("adjudication", f"{text}: the physicians' agreement is that of the first two reads.")
         )
         scored &= ~later
-    sampling_weight, unknown = _declared_weights(parts, raters, scored), None
-    if selection.weight is not None and selection.note is not None:
+    sampling_weight = _declared_weights(parts, raters, scored)
+    if unknown := refusal_if_outside(selection, parts.rating_unit[scored]):
+        notes.append(unknown)
+    elif selection.weight is not None and selection.note is not None:
         sampling_weight = np.nan_to_num(selection.weight)
         unknown = selection.note if np.isnan(selection.weight).any() else None
         notes.append(selection.note)

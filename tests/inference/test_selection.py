@@ -260,6 +260,10 @@ def test_a_judge_of_a_random_half_may_have_decided_their_grading():
     ratings = ag.rater_matrix(long_table(physician, a=[study.judge], b=[half]), judges=["a", "b"])
     expected = cohen_kappa_score(study.first, study.judges[:, 1])
     assert ag.compare_judge(ratings, "b").judge.value == approx(expected, abs=0.05)
+    # No physician saw the other half, which only a scored.
+    whole = ag.compare_judge(ratings, "a")
+    assert np.isnan(whole.judge.value)
+    assert "ungraded-stratum" in [note.code for note in whole.notes]
 
 
 def test_a_score_with_blanks_on_hard_items_may_have_decided_their_grading():
