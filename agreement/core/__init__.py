@@ -32,6 +32,10 @@ from .notes import meaning as meaning
 from .notes import warning as warning
 from .notes import with_code as with_code
 from .notes import without_code as without_code
+from .nouns import Noun as Noun
+from .nouns import calling_the_panel as calling_the_panel
+from .nouns import capitalised as capitalised
+from .nouns import noun as noun
 from .progress import Progress as Progress
 from .progress import ProgressBar as ProgressBar
 from .progress import TimeLeft as TimeLeft
