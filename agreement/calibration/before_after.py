@@ -1,7 +1,7 @@
 """A judge before and after each change, on the same held-out cases."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 import numpy as np
@@ -15,6 +15,7 @@ from agreement.comparison import (
     paired_difference,
 )
 from agreement.core import (
+    NOT_IN_JSON,
     Bools,
     Note,
     NotedTable,
@@ -46,6 +47,7 @@ class CalibrationTable(NotedTable):
     """The result of `calibration_table`. It is indexed as its `table` is, which has a row for each version."""
 
     table: pd.DataFrame
+    confidence_level: float = field(metadata=NOT_IN_JSON)
 
     _cited = ("judge", "change")
 
@@ -147,7 +149,9 @@ def calibration_table(
     else:
         by = as_list(checked.by)
         table = stacked({key: analyse(units) for key, units in unit_groups(parts, by)}, by)
-    return CalibrationTable(table=table, notes=tuple(dict.fromkeys(found)))
+    return CalibrationTable(
+        table=table, confidence_level=checked.confidence_level, notes=tuple(dict.fromkeys(found))
+    )
 
 
 def _row(

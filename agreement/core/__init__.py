@@ -46,6 +46,7 @@ from .result import Grouped as Grouped
 from .result import Member as Member
 from .result import NotedTable as NotedTable
 from .result import Result as Result
+from .result import describe_bounds as describe_bounds
 from .result import describe_interval as describe_interval
 from .result import html_view as html_view
 from .result import stacked as stacked

@@ -23,7 +23,7 @@ class Result:
     """Named estimates and tables, with notes. Every view of a result derives from those.
 
     A subclass is a dataclass with ``repr=False``. If a DataFrame comes before any `Estimate`, that is its main
-    table. Otherwise the main table has a row for each estimate.
+    table, whose bounds have the field ``confidence_level``. Otherwise the main table has a row for each estimate.
     """
 
     # The columns of the main table that `cite` gives. Their bounds are NAME_low and NAME_high, or low and high.
@@ -36,8 +36,13 @@ class Result:
         return " ".join(
             f"{', '.join(key_steps(label))}: {'; '.join(cited)}."
             for label, row in self.to_frame().iterrows()
-            if (cited := [_cite_column(row, name) for name in self._cited if pd.notna(row.get(name))])
+            if (cited := [self._cite_column(row, name) for name in self._cited if pd.notna(row.get(name))])
         )
+
+    def _cite_column(self, row: "pd.Series[Any]", name: str) -> str:
+        label, prefix = ("", "") if name == "value" else (f"{name} ", f"{name}_")
+        bounds = describe_bounds(row[f"{prefix}low"], row[f"{prefix}high"], vars(self)["confidence_level"])
+        return f"{label}{rounded(row[name])} ({bounds})"
 
     def to_frame(self) -> pd.DataFrame:
         """Return the main table, as a copy."""
@@ -95,17 +100,17 @@ class Result:
         return "\n".join(filter(None, [self._heading(), body, *self._lines()]))
 
     def _repr_html_(self) -> str:
-        return html_view(self._heading(), self._shown_table(), self._lines())
+        return html_view([self._heading()], self._shown_table(), self._lines())
 
 
 _Kind = TypeVar("_Kind")
 _MOST_ROWS = 60
 
 
-def html_view(heading: str, table: pd.DataFrame | None, details: Sequence[str]) -> str:
+def html_view(paragraphs: Sequence[str], table: pd.DataFrame | None, details: Sequence[str]) -> str:
     """Lay out a notebook's view, with all text escaped. Warnings stay in sight, and other details fold away."""
     warnings = [line for line in details if isinstance(line, Note) and line.is_warning]
-    pieces = [f"<p>{escape(line)}</p>" for line in (heading, *warnings) if line]
+    pieces = [f"<p>{escape(line)}</p>" for line in (*paragraphs, *warnings) if line]
     if table is not None:
         pieces.append(
             table.to_html(float_format="{:.3f}".format, index=_has_labels(table), max_rows=_MOST_ROWS)
@@ -121,13 +126,6 @@ def _has_labels(table: pd.DataFrame) -> bool:
 
 def _is_one_record(table: pd.DataFrame) -> bool:
     return len(table) == 1 and not _has_labels(table)
-
-
-def _cite_column(row: "pd.Series[Any]", name: str) -> str:
-    label, prefix = ("", "") if name == "value" else (f"{name} ", f"{name}_")
-    low, high = row[f"{prefix}low"], row[f"{prefix}high"]
-    bounds = "no interval" if pd.isna(low) else f"{rounded(low)} to {rounded(high)}"
-    return f"{label}{rounded(row[name])} ({bounds})"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -199,17 +197,19 @@ class Estimate(Result):
 
 
 def describe_interval(estimate: Estimate, digits: int = 2) -> str:
+    return describe_bounds(estimate.low, estimate.high, estimate.confidence_level, digits, estimate.interval)
+
+
+def describe_bounds(low: float, high: float, level: float, digits: int = 2, kind: str = "CI") -> str:
     """Return "95% CI 0.59 to 0.75", with more digits where the bounds would otherwise look equal."""
-    if math.isnan(estimate.low) or math.isnan(estimate.high):
+    if math.isnan(low) or math.isnan(high):
         return "no interval"
-    while digits < 6 and rounded(estimate.low, digits) == rounded(estimate.high, digits):
+    while digits < 6 and rounded(low, digits) == rounded(high, digits):
         digits += 1
-    bounds = f"{rounded(estimate.low, digits)} to {rounded(estimate.high, digits)}"
-    return f"{100 * estimate.confidence_level:g}% {estimate.interval} {bounds}"
+    return f"{100 * level:g}% {kind} {rounded(low, digits)} to {rounded(high, digits)}"
 
 
 Member = TypeVar("Member", bound=Result)
-_WORDY = ["method", "notes", "raters", "interval"]
 
 
 class Grouped(Result, Mapping[Any, Member], Generic[Member]):
@@ -243,17 +243,14 @@ class Grouped(Result, Mapping[Any, Member], Generic[Member]):
             return plot_differences(table, "Judge minus panel (dashed: the margin)", ax)
         return plot_intervals(table, table["name"].iloc[0] if table["name"].nunique() == 1 else "", ax)
 
-    def _heading(self) -> str:
-        return ""
-
-    def _shown_table(self) -> pd.DataFrame:
-        return self.to_frame().drop(columns=_WORDY, errors="ignore")
+    def __repr__(self) -> str:
+        return "\n".join(f"{group}: {result!r}" for group, result in self.items())
 
     def _details(self) -> list[str]:
         return [line for result in self.values() for line in result._details()]
 
-    def __repr__(self) -> str:
-        return "\n".join(f"{group}: {result!r}" for group, result in self.items())
+    def _repr_html_(self) -> str:
+        return html_view(self.cite().splitlines(), None, self._lines())
 
 
 def stacked(frames: Mapping[Any, pd.DataFrame], by: Sequence[str]) -> pd.DataFrame:

@@ -251,7 +251,7 @@ class RaterMatrix:
         return "\n  ".join([*summary, *self.notes])
 
     def _repr_html_(self) -> str:
-        return html_view("; ".join(self._summary()), rater_counts(self._parts), self.notes)
+        return html_view(["; ".join(self._summary())], rater_counts(self._parts), self.notes)
 
 
 def any_judge_column(given: object) -> JudgeColumn:

@@ -12,7 +12,7 @@ from .meta import meta_evaluation as meta_evaluation
 from .preference import SelfPreference as SelfPreference
 from .preference import own_systems as own_systems
 from .preference import self_preference as self_preference
-from .rubric_result import RubricScores as RubricScores
+from .rubrics import RubricScores as RubricScores
 from .rubrics import rubric_scores as rubric_scores
 from .system_result import SystemScores as SystemScores
 from .systems import system_scores as system_scores

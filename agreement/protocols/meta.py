@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from agreement.comparison import (
     with_physicians,
 )
 from agreement.core import (
+    NOT_IN_JSON,
     Floats,
     Ints,
     Note,
@@ -29,6 +30,7 @@ from agreement.core import (
     Result,
     Rng,
     counted,
+    describe_bounds,
     listed,
     plot_differences,
     rounded,
@@ -79,7 +81,7 @@ class MetaEvaluation(Result):
         which; ``cautions`` has the codes of that comparison's cautions.
     physicians : DataFrame
         By group and physician: ``value``, ``low``, ``high``, ``weight``, and whether that physician is ``ranked``.
-    margin : float
+    margin, confidence_level : float
     method : str
     notes : tuple of Note
     """
@@ -88,6 +90,7 @@ class MetaEvaluation(Result):
     table: pd.DataFrame
     physicians: pd.DataFrame
     margin: float
+    confidence_level: float = field(metadata=NOT_IN_JSON)
     method: str
     notes: Notes
 
@@ -97,8 +100,7 @@ class MetaEvaluation(Result):
 
         def shown(name: str, digits: int = 2) -> str:
             value, low, high = row[list(Interval().columns(name))]
-            bounds = "" if math.isnan(low) else f" ({rounded(low, digits)} to {rounded(high, digits)})"
-            return rounded(value, digits) + bounds
+            return f"{rounded(value, digits)} ({describe_bounds(low, high, self.confidence_level, digits)})"
 
         place = f", at percentile {shown('percentile', 0)} of {counted(row['n_ranked'], 'physician')}"
         start = f"{self.judge}: macro-F1 {shown('')}{place if row['n_ranked'] else ''}"
@@ -249,6 +251,7 @@ def meta_evaluation(
         table=indexed(rows, [by or "group"]),
         physicians=indexed(physicians, [by or "group", "physician"]),
         margin=float(margin),
+        confidence_level=confidence_level,
         method=method,
         notes=distinct(notes),
     )

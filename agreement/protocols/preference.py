@@ -3,14 +3,26 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agreement.comparison import adjusted_bias_between, held_out_units, with_physicians
-from agreement.core import Bools, Note, NotedTable, RatingsError, in_json, listed, rounded, warning, with_code
+from agreement.core import (
+    NOT_IN_JSON,
+    Bools,
+    Note,
+    NotedTable,
+    RatingsError,
+    describe_bounds,
+    in_json,
+    listed,
+    rounded,
+    warning,
+    with_code,
+)
 from agreement.inference import (
     Interval,
     Mean,
@@ -61,6 +73,7 @@ class SelfPreference(NotedTable):
     """The result of `self_preference`. It is indexed as its `table` is, which has a row for each judge."""
 
     table: pd.DataFrame
+    confidence_level: float = field(metadata=NOT_IN_JSON)
     method: str
 
     @property
@@ -72,9 +85,11 @@ class SelfPreference(NotedTable):
     def cite(self) -> str:
         """Say what the adjusted estimate shows of each judge."""
         known = self["claim"] != "cannot tell"
+        together = "simultaneous CI" if len(self) > 1 else "CI"
         sentences = [
             f"{judge} {_CLAIMS[row['claim']]}: among responses of equal quality, the difference is "
-            f"{rounded(row['adjusted'])} ({rounded(row['adjusted_low'])} to {rounded(row['adjusted_high'])})."
+            f"{rounded(row['adjusted'])} "
+            f"({describe_bounds(row['adjusted_low'], row['adjusted_high'], self.confidence_level, kind=together)})."
             for judge, row in self[known].iterrows()
         ]
         if not known.all():
@@ -192,6 +207,7 @@ def self_preference(
         notes.append(Note("undefined", text))
     return SelfPreference(
         table=table,
+        confidence_level=confidence_level,
         method=means_method(bool(with_code(notes, "cluster"))),
         notes=distinct([*notes, *(warning(note.code, note.text) for note in tuned), *sample.notes]),
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from agreement.comparison import (
     panel_statistic,
 )
 from agreement.core import (
+    NOT_IN_JSON,
     Note,
     Notes,
     RatingsError,
@@ -66,7 +67,7 @@ class BenchmarkTable(Result):
         By task and rater: ``accuracy``, ``kappa`` (of unrounded scores), its ``difference`` from the physicians'
         and ``bias``, each with its bounds; ``kappa_rounded``, ``opposite`` and ``tolerance``; and the ``verdict``,
         ``reason``, ``agreement_verdict`` and ``cautions`` of `compare_judges`. The notes give each caution in full.
-    margin : float
+    margin, confidence_level : float
     method : str
     notes : tuple of Note
     """
@@ -74,6 +75,7 @@ class BenchmarkTable(Result):
     table: pd.DataFrame
     cells: pd.DataFrame
     margin: float
+    confidence_level: float = field(metadata=NOT_IN_JSON)
     method: str
     notes: Notes
 
@@ -203,6 +205,7 @@ def benchmark_table(
         cells=cells,
         table=indexed(rows, ["task", "rater"]),
         margin=DEFAULT_MARGIN if margin is None else margin,
+        confidence_level=confidence_level,
         method="adjusted jackknife over cases; for new cases graded by these same raters",
         notes=distinct(notes),
     )

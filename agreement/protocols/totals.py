@@ -34,11 +34,12 @@ NO_POSITIVE_POINTS = "no positive points"
 
 @dataclass(frozen=True)
 class Totals:
-    """The totals, and the total that each of the original units and ratings went into."""
+    """The totals, the total that each of the original units and ratings went into, and each unit's factor in it."""
 
     parts: Parts
     unit_total: Ints
     rating_total: Ints
+    unit_weight: Floats
     notes: Notes
 
 
@@ -115,8 +116,7 @@ def first_of(codes: Ints) -> Ints:
 
 
 def is_constant(column: NDArray[Any], group: Ints) -> bool:
-    codes = codes_of(column)
-    return bool((codes[first_of(group)][group] == codes).all())
+    return bool(codes_of(group, column).max() == codes_of(group).max())
 
 
 def rubric_totals(parts: Parts, by: Sequence[str]) -> Totals:
@@ -313,4 +313,4 @@ def _added(
     if missing := int((~complete).sum()):
         text = f"{missing:,} of {counted(len(complete), 'total')} cannot be given, because {INCOMPLETE}."
         notes.append(Note("incomplete-totals", text))
-    return Totals(summed, total, cell, tuple(notes))
+    return Totals(summed, total, cell, weight, tuple(notes))

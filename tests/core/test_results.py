@@ -4,8 +4,11 @@ import copy
 import inspect
 import json
 import pickle
+import re
 import tempfile
 from dataclasses import dataclass, field
+from functools import partial
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +91,35 @@ def test_a_dataset_has_a_dimension_for_each_grouping():
 def test_a_table_is_cited_with_its_bounds():
     scores = example("rubric_scores")
     for system, row in scores.scores.iterrows():
-        assert f"{system}: {row['value']:.2f} ({row['low']:.2f} to {row['high']:.2f})." in scores.cite()
+        assert (
+            f"{system}: {row['value']:.2f} (95% CI {row['low']:.2f} to {row['high']:.2f})." in scores.cite()
+        )
+
+
+@pytest.mark.parametrize(
+    "analyse",
+    [
+        ag.benchmark_table,
+        partial(ag.calibration_table, judge="j", remedies=["k"]),
+        partial(ag.meta_evaluation, judge="j"),
+        partial(ag.self_preference, own={"j": 0}),
+    ],
+)
+def test_all_cited_bounds_have_their_confidence_level(analyse):
+    table = ag.simulate_panel(
+        scale="0..1", judges=dict.fromkeys("jk", ag.SimulatedRater())
+    ).ratings.to_frame()
+    ratings = ag.rater_matrix(table.assign(system=table["item"].factorize()[0] % 2), scale="0..1")
+    cited = analyse(ratings, confidence_level=0.9).cite()
+    assert cited.count("(90% CI ") == len(re.findall(r"\d to -?\d", cited)) > 0
+
+
+def test_a_notebook_shows_results_by_group_as_a_line_each():
+    results = ag.compare_judge(graded(), "gpt", by="system")
+    assert "<table" not in results._repr_html_()
+    assert all(
+        f"<p>{key}: {escape(result.cite())}</p>" in results._repr_html_() for key, result in results.items()
+    )
 
 
 @pytest.mark.parametrize("again", [ag.SystemScores.copy, copy.copy, lambda x: pickle.loads(pickle.dumps(x))])

@@ -183,7 +183,7 @@ def test_grading_one_systems_low_scores_and_the_others_high_ones_is_weighted():
     assert as_graded.differences["high"].item() < -0.5
 
 
-def test_a_rubrics_differences_are_adjusted_and_its_other_tables_say_that_they_are_not(tmp_path):
+def test_a_rubrics_differences_are_adjusted_and_its_other_tables_are_withheld(tmp_path):
     table = replace(CONTINUOUS, cases=100, repeats=2, spread=1.5).ratings().to_frame()
     criteria = [
         table.assign(criterion=f"over {cut}", points=2, score=1 * (table["score"] > cut))
@@ -193,6 +193,13 @@ def test_a_rubrics_differences_are_adjusted_and_its_other_tables_say_that_they_a
     result = ag.rubric_scores(ratings, threshold=0.5)
     gap = result.differences.iloc[0]
     assert gap["low"] < 0 < gap["unadjusted_low"]
-    assert with_code(result.notes, "as-graded")[0].is_warning
+    assert with_code(result.notes, "unequal-graders")[0].is_warning
+    names = ["worst_at_k", "losses", "below_threshold"]
+    assert all(getattr(result, name).empty for name in [*names, "unreached_cases"])
+    for advised in (
+        ratings.select(system="A"),
+        read(pd.concat(criteria).assign(rater="one grader"), scale="0..1"),
+    ):
+        assert not any(getattr(ag.rubric_scores(advised, threshold=0.5), name).empty for name in names)
     ag.report(ratings, fit=False).save(tmp_path / "report.md")
     assert "by generalized least squares" in (tmp_path / "report.md").read_text()

@@ -84,6 +84,15 @@ def test_there_is_no_worst_at_k_where_a_prompts_responses_were_drawn_separately(
     assert apart.losses["value"].to_numpy() == approx(1 - apart.scores["value"].to_numpy())
 
 
+def test_prompts_that_were_not_drawn_leave_worst_at_k_as_it_is():
+    table, weights = simulated(20)
+    drawn = table["case"] % 3 > 0
+    among_all = ag.rubric_scores(with_weights(table, weights * drawn, "rubric"))
+    alone = ag.rubric_scores(with_weights(table[drawn], weights, "rubric"))
+    assert among_all.worst_at_k["value"].to_numpy() == approx(alone.worst_at_k["value"].to_numpy())
+    assert len(alone.worst_at_k) > 2
+
+
 def test_worst_at_k_allows_for_clusters_and_weights_together():
     table, weights = simulated(20)
     parts = parts_of(with_weights(table, weights, "rubric"))

@@ -39,7 +39,7 @@ def rubric_section(rubric: Rubric, ci: str) -> Section:
     blocks += [_across(table, f"Mean rubric score ({ci}) by {name}.") for name, table in rubric.parts.items()]
     blocks += [
         *_worst_at_k(main, ci),
-        _losses(main, ci),
+        *([_losses(main, ci)] if len(main.losses) else []),
         *_threshold(main, ci),
         *tables.note_blocks(rubric.notes),
     ]
@@ -99,7 +99,7 @@ def _losses(main: RubricScores, ci: str) -> Table:
 
 
 def _threshold(main: RubricScores, ci: str) -> list[Block]:
-    if main.threshold is None:
+    if main.threshold is None or main.below_threshold.empty:
         return []
     threshold, cases = exact(main.threshold), main.unreached_cases
     rows = [
