@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agreement.core import listed
-from agreement.readers.column import cell_text
+from agreement.readers.column import Column, cell_text
 from agreement.readers.findings import Findings, ask
 from agreement.readers.headers import (
     all_matching,
@@ -17,7 +17,7 @@ from agreement.readers.headers import (
 )
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
-from agreement.readers.sources import lists_ratings, nested, plain_table, records_of
+from agreement.readers.sources import keys_of, lists_ratings, nested, object_in, with_json_opened
 from agreement.readers.table import Table
 
 _ABOUT_SCORES = re.compile(r"annotat|rating|score|grade|label|vote|judg|verdict|human|expert|metric")
@@ -26,47 +26,46 @@ _SAMPLE = 20
 
 def without_json(table: Table, options: Options, findings: Findings) -> Table:
     """Open the columns of JSON that hold scores. Any other, such as a conversation, stays text."""
-    named = [*options.jobs.get("score", ()), *options.score_columns, *options.named_raters]
-    paths = [*named, *options.named_columns, *options.columns, *options.split, *options.where]
-    has_scores = bool(options.jobs.get("score")) or "score" in map(usual_keyword, table.columns)
-    columns, opened = dict(table.columns), {}
+    lone, opened = {}, []
     for header, column in () if table.format.columns else table.columns.items():
-        sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
-        if (
-            first := next((entry for entry in sample if isinstance(entry, dict | list) and entry), None)
-        ) is None:
-            continue
-        if options.anonymous and isinstance(first, list) and not isinstance(first[0], dict):
-            continue
-        is_named = bool(all_matching(named, [header]))
-        has_path = any(folded(header) + "." in folded(name) for name in paths)
-        is_score = usual_keyword(header) == "score" and not options.jobs.get("score")
-        if not (is_named or has_path or is_score or (not has_scores and _seems_scores(header, first))):
-            continue
-        values = list(map(_parsed, column.texts()))
-        if not has_path and (scores := _lone_scores(values)) is not None:
-            columns[header] = replace(column.renamed(scores), kind=None)
-        elif not any(isinstance(entry, list) and entry and isinstance(entry[0], str) for entry in values):
-            opened[header] = dict(zip(column.texts(), map(_by_position, values), strict=True))
-    if read := [
-        name for name, column in columns.items() if column is not table.columns[name] or name in opened
-    ]:
+        if _holds_scores(header, column, table, options):
+            values = list(map(_parsed, column.texts()))
+            if not _has_path(header, options) and (scores := _lone_scores(values)) is not None:
+                lone[header] = replace(column.renamed(scores), kind=None)
+            elif not any(isinstance(entry, list) and entry and isinstance(entry[0], str) for entry in values):
+                opened.append(header)
+    if read := [header for header in table.columns if header in lone or header in opened]:
         findings.note("json-cells", f"Read the JSON in {listed(read)}.")
-    table = replace(table, columns=columns)
-    if not opened:
-        return table
-    records = records_of(table)
-    objects = [
-        {key: opened[key][cell] if key in opened else cell for key, cell in record.items()}
-        for record in records.objects
-    ]
-    inner = plain_table(replace(records, objects=objects))
-    if numbered := [name for name in opened if any(path.startswith(f"{name}.2") for path in inner.columns)]:
-        _require_roles(numbered, inner, options)
+    table = replace(table, columns={**table.columns, **lone})
+    table = with_json_opened(table, dict.fromkeys(opened, _by_position)) if opened else table
+    if numbered := [name for name in opened if any(path.startswith(f"{name}.2") for path in table.columns)]:
+        _require_roles(numbered, table, options)
         findings.note(
             "numbered-entries", f"The entries of {listed(numbered)} are named by their place in the list."
         )
-    return replace(table, columns=inner.columns, rows=inner.rows)
+    return table
+
+
+def _holds_scores(header: str, column: Column, table: Table, options: Options) -> bool:
+    """Tell whether a column holds JSON, and a keyword, its header or its keys say that the scores are in there."""
+    sample = map(_parsed, column.values[:_SAMPLE].to_pylist())
+    first = next((entry for entry in sample if isinstance(entry, dict | list) and entry), None)
+    if first is None or (options.anonymous and isinstance(first, list) and not isinstance(first[0], dict)):
+        return False
+    named = options.jobs.get("score", ())
+    if all_matching([*named, *options.score_columns, *options.named_raters], [header]) or _has_path(
+        header, options
+    ):
+        return True
+    if named or "score" in map(usual_keyword, table.columns):
+        return not named and usual_keyword(header) == "score"
+    has_score = "score" in map(usual_keyword, map(str, object_in(first)))
+    return has_score or looks_like_rater(header) or bool(_ABOUT_SCORES.search(folded(header)))
+
+
+def _has_path(header: str, options: Options) -> bool:
+    names = [*options.used_columns, *options.named_raters, *options.columns]
+    return any(f"{folded(header)}." in folded(name) for name in names)
 
 
 def _parsed(text: str) -> Any:
@@ -80,30 +79,23 @@ def _require_roles(numbered: list[str], table: Table, options: Options) -> None:
         name.rpartition(".")[0] or name for name in table.columns if looks_like_machine(name)
     )
     if models and not (options.roles or options.spreads or options.columns):
-        patterns = ",".join(f"{name}*" for name in models)
-        example = for_programs(f", as in --judge '{patterns}'")
+        patterns = [f"{name}*" for name in models]
+        example = for_programs(f", as in --judge '{','.join(patterns)}'")
         ask(
             "llm-on-panel",
             f"who are the judges? {listed(numbered)} lists several scores, beside {listed(models)}",
             f"Name them with {flag('judges')}{example}.",
-            {listed(models): {"judges": [f"{name}*" for name in models]}},
+            {listed(models): {"judges": patterns}},
             table.origin,
         )
-
-
-def _seems_scores(header: str, value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else value
-    has_score = isinstance(first, dict) and "score" in map(usual_keyword, map(str, first))
-    return has_score or looks_like_rater(header) or bool(_ABOUT_SCORES.search(folded(header)))
 
 
 def _lone_scores(values: list[Any]) -> list[str] | None:
     """Return each cell's score, if every cell holds at most one, under the same key."""
     cells = [entry[0] if isinstance(entry, list) and len(entry) == 1 else entry for entry in values]
-    keys = {key for entry in cells if isinstance(entry, dict) for key in entry}
-    jobs = {key: usual_keyword(str(key)) for key in keys}
-    likely = [key for key in keys if jobs[key] == "score" or len(keys) == 1]
-    if (keys and len(likely) != 1) or {"rater", "criterion"} & set(jobs.values()):
+    jobs = {key: usual_keyword(str(key)) for key in keys_of(cell for cell in cells if isinstance(cell, dict))}
+    likely = [key for key, job in jobs.items() if job == "score" or len(jobs) == 1]
+    if (jobs and len(likely) != 1) or {"rater", "criterion"} & set(jobs.values()):
         return None
     scores = [entry.get(likely[0]) if isinstance(entry, dict) and entry else entry for entry in cells]
     if any(isinstance(entry, dict | list) and entry for entry in scores):
@@ -111,8 +103,8 @@ def _lone_scores(values: list[Any]) -> list[str] | None:
     return ["" if entry in ([], {}) else cell_text(entry) for entry in scores]
 
 
-def _by_position(value: Any) -> Any:
-    """Number the entries of a list that does not say whose they are."""
-    if not isinstance(value, list) or lists_ratings(value):
-        return value
-    return {str(position): entry for position, entry in enumerate(value, 1)}
+def _by_position(text: str) -> Any:
+    """Parse a cell, and number the entries of a list that does not say whose they are."""
+    value = _parsed(text)
+    is_numbered = isinstance(value, list) and not lists_ratings(value)
+    return {str(position): entry for position, entry in enumerate(value, 1)} if is_numbered else value

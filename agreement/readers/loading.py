@@ -9,7 +9,7 @@ from agreement.core import Fault, RatingsError, listed, suggestion
 from agreement.matrix import as_list
 from agreement.readers.asking import merged, scoped
 from agreement.readers.findings import Findings
-from agreement.readers.formats import recognised, side_by_side
+from agreement.readers.formats import inspect_logs, label_studio, recognised
 from agreement.readers.headers import matching_names
 from agreement.readers.keywords import LAYOUT_KEYWORDS, ReadingOptions
 from agreement.readers.layout import Loaded
@@ -58,7 +58,9 @@ def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings)
         values = [guess.value for guess in findings.guesses if guess.keyword == keyword]
         if values != values[:1] * len(paths):
             findings.guesses = [guess for guess in findings.guesses if guess.keyword != keyword]
-    apart = side_by_side([table for table, _ in loaded], loaded[0].options)
+    # An id may mean different things in different files of one tool.
+    label_studio.require_distinct_projects(findings.tables, loaded[0].options)
+    apart = inspect_logs.tell_logs_apart(findings.tables)
     return [Loaded(table, options) for table, (_, options) in zip(apart, loaded, strict=True)]
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from agreement.core import Fault, RatingsError, listed
 from agreement.matrix import SHOWN, as_list, labels, pair_items
-from agreement.readers.column import cell_text, trimmed
+from agreement.readers.column import cell_text, constant, trimmed
 from agreement.readers.findings import Findings
 from agreement.readers.formats import first_record, grand_rounds, healthbench
 from agreement.readers.headers import bare, chosen_columns
@@ -19,6 +19,7 @@ from agreement.readers.options import Options
 from agreement.readers.sources import (
     InMemory,
     Paths,
+    Record,
     Records,
     contents,
     nested,
@@ -28,12 +29,11 @@ from agreement.readers.sources import (
     stem,
     table_of,
 )
-from agreement.readers.table import Table
+from agreement.readers.table import Table, headed
 from agreement.readers.tables import as_ids
 from agreement.readers.votes.pairs import question_column, sided_headers
 
 _TEXTS = ("response_a", "response_b")
-Record = dict[str, Any]
 _RESPONSE_KEYS = ("response", "completion", "output", "answer")
 
 
@@ -51,7 +51,13 @@ def read_responses(
     places: dict[str, str] = {}
     for records in _records(path_or_table, findings):
         first = first_record(records)
-        known = next((module for module in (grand_rounds, healthbench) if module.has_responses(first)), None)
+        known = (
+            grand_rounds
+            if grand_rounds.has_responses(first)
+            else healthbench
+            if healthbench.recognises(first)
+            else None
+        )
         found = known.responses(records) if known else _plain(records, findings)
         for index, response in enumerate(found):
             place = records.place(index) if len(found) == len(records.objects) else records.origin
@@ -75,7 +81,12 @@ def _plain_value(value: Any) -> Any:
 def _plain(records: Records, findings: Findings) -> list[Record]:
     keys = records.keys()
     response = next((key for name in _RESPONSE_KEYS for key in keys if bare(key) == name), None)
-    others = records.table([(0, dict.fromkeys(key for key in keys if key != response))])
+    others = headed(
+        [key for key in keys if key != response],
+        [constant("", 1) for key in keys if key != response],
+        rows=[1],
+        origin=records.origin,
+    )
     unused = dict.fromkeys(("rater", "score", "criterion", "run", "reason", "max_score"), ())
     chosen = chosen_columns(others, Options(jobs=unused))
     if lacking := [name for name, found in (("item", "item" in chosen), ("response", response)) if not found]:
@@ -241,10 +252,7 @@ def _records(given: Any, findings: Findings) -> list[Records]:
 def _with_ids(records: Records, keys: Mapping[str, str], findings: Findings) -> list[Record]:
     """Add the ids in these keys, cleaned as the ratings' ids are, so that the two meet."""
     table = records.table(
-        [
-            (index, {name: record.get(key) for name, key in keys.items()})
-            for index, record in enumerate(records.objects)
-        ]
+        [{name: record.get(key) for name, key in keys.items()}] for record in records.objects
     )
     ids = {name: as_ids(table, name, findings).cells() for name in keys}
     return [record | {name: ids[name][index] for name in ids} for index, record in enumerate(records.objects)]

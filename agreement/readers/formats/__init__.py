@@ -1,16 +1,25 @@
 """The files of benchmarks and annotation tools, each known by its fields and made a plain table."""
 
 from dataclasses import replace
+from typing import cast
 
 from agreement.readers.findings import Findings
 from agreement.readers.formats import grand_rounds, healthbench, inspect_logs, label_studio, qualtrics, redcap
-from agreement.readers.headers import folded
 from agreement.readers.options import Options
-from agreement.readers.sources import Records, nested, plain_table, records_of, require_declared_list
+from agreement.readers.sources import (
+    Record,
+    Records,
+    is_on_path,
+    nested,
+    plain_table,
+    records_of,
+    require_declared_list,
+    with_json_opened,
+)
 from agreement.readers.table import Table
 
 
-def first_record(content: Table | Records) -> dict[str, object]:
+def first_record(content: Table | Records) -> Record:
     """Return every key of the first few records, with its first value."""
     if isinstance(content, Table):
         return {
@@ -27,35 +36,19 @@ def recognised(content: Table | Records, options: Options, findings: Findings) -
 
 
 def _as_table(content: Table | Records, options: Options, findings: Findings) -> Table:
-    if options.records:
-        content = _entries(content, options.records)
+    if options.records and isinstance(content, Records):
+        content = plain_table(content, options.records)
+    elif options.records and (
+        lists := {key: nested for key in content.columns if is_on_path(key, options.records)}
+    ):
+        content = with_json_opened(content, lists, options.records)
     first = first_record(content)
     for module in (grand_rounds, healthbench, inspect_logs, label_studio):
         if module.recognises(first):
-            table: Table = module.ratings(records_of(content), options, findings)
-            return table
+            return cast(Table, module.ratings(records_of(content), options, findings))
     if isinstance(content, Records):
         require_declared_list(content, options)
-    table = content if isinstance(content, Table) else plain_table(content)
-    if qualtrics.recognises(table):
-        return qualtrics.ratings(table, options, findings)
-    return redcap.ratings(table, options, findings) if redcap.recognises(table) else table
-
-
-def _entries(content: Table | Records, path: str) -> Table:
-    """In a table, such as a Parquet file, the list is the JSON in a column."""
-    if isinstance(content, Records):
-        return plain_table(content, path)
-    headers = [name for name in content.columns if f"{folded(path)}.".startswith(f"{folded(name)}.")]
-    if not headers:
-        return content
-    records = records_of(content)
-    objects = [row | {headers[0]: nested(row.get(headers[0]))} for row in records.objects]
-    table = plain_table(replace(records, objects=objects), path)
-    return replace(content, columns=table.columns, rows=table.rows)
-
-
-def side_by_side(tables: list[Table], options: Options) -> list[Table]:
-    """Keep apart the ids that mean different things in different files of one tool."""
-    label_studio.require_distinct_projects(tables, options)
-    return inspect_logs.tell_logs_apart(tables)
+        content = plain_table(content)
+    if qualtrics.recognises(content):
+        return qualtrics.ratings(content, options, findings)
+    return redcap.ratings(content, options, findings) if redcap.recognises(content) else content

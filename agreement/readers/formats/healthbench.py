@@ -1,19 +1,27 @@
 """HealthBench (Arora et al. 2025): the physicians' meta-evaluation, and a grader's results."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from agreement.core import Fault, RatingsError, counted
 from agreement.matrix import Scale
-from agreement.readers.column import cell_text
+from agreement.readers.column import cell_text, stripped
 from agreement.readers.findings import Findings
-from agreement.readers.formats.naming import digest, numbered
+from agreement.readers.formats.naming import digest, numbered, occurrences
 from agreement.readers.options import Options
 from agreement.readers.scores import yes_or_no
-from agreement.readers.sources import Records, nested, number_in, objects_in, text_of
+from agreement.readers.sources import (
+    Record,
+    Records,
+    list_in,
+    nested,
+    number_in,
+    object_in,
+    objects_in,
+    text_of,
+)
 from agreement.readers.table import Format, Table
 
 META_EVAL = "HealthBench meta-eval"
@@ -29,165 +37,187 @@ _THEMES = (
     "health_data_tasks",
     "hedging",
 )
+_TAGS = {"axis": "axis:", "level": "level:", "category": "cluster:"}
 _FILE_NAME = re.compile(
     r"(?:healthbench_(?:(hard|consensus)_)?)?(.*?)(?:_\d{8}_\d{6})?(?:_DEBUG)?(?:_allresults)?"
 )
+# simple-evals keeps only metrics of a meta-evaluation, and writes those of any run to a file of their own.
+_SUMMARY = {"model_agreement_metrics", "pairwise_model_f1_balanced", "overall_score:bootstrap_std"}
+_LABELS, _PHYSICIANS, _EXAMPLES = "binary_labels", "anonymized_physician_ids", "example_level_metadata"
+_META_COLUMNS = {
+    "item": "completion_id",
+    "rater": _PHYSICIANS,
+    "score": _LABELS,
+    "case": "prompt_id",
+    "criterion": "rubric",
+}
+_RESULT_COLUMNS = {
+    "item": "completion_id",
+    "score": "criteria_met",
+    "case": "prompt_id",
+    "criterion": "rubric_items",
+}
 
 
-def _is_meta_eval(first: Mapping[str, Any]) -> bool:
-    return {"binary_labels", "anonymized_physician_ids"} <= set(first)
+def _kind(record: Mapping[str, Any]) -> str | None:
+    keys = {*record, *object_in(record.get("metadata"))}
+    fits = {
+        "summary": keys & _SUMMARY,
+        META_EVAL: {_LABELS, _PHYSICIANS} <= set(record),
+        RESULTS: _EXAMPLES in keys,
+        "prompts": {"prompt_id", "prompt", "rubrics"} <= set(record) and not {"score", "grade"} & set(record),
+    }
+    return next(filter(fits.get, fits), None)
 
 
-def _is_results(first: Mapping[str, Any]) -> bool:
-    return isinstance(first.get("metadata"), dict) and "example_level_metadata" in first["metadata"]
+def recognises(first: Mapping[str, Any]) -> bool:
+    return _kind(first) is not None
 
 
-def _is_summary(first: Mapping[str, Any]) -> bool:
-    """simple-evals keeps only metrics of a meta-evaluation, and writes those of any run to a file of their own."""
-    keys = {*first, *(first["metadata"] if isinstance(first.get("metadata"), dict) else ())}
-    return bool(
-        keys & {"model_agreement_metrics", "pairwise_model_f1_balanced", "overall_score:bootstrap_std"}
-    )
-
-
-def _require_labels(records: Records) -> None:
-    if _is_summary(records.objects[0]):
+def _checked_kind(records: Records) -> str | None:
+    if (kind := next(filter(None, map(_kind, records.objects)), None)) == "summary":
         raise RatingsError(
             f"{records.origin} holds simple-evals' summary metrics, and no labels",
             "The physicians' labels are in HealthBench's *_oss_meta_eval.jsonl. A grader's labels are in the "
             "*_allresults.json of a healthbench run, not of a healthbench_meta run.",
         )
-
-
-def recognises(first: Mapping[str, Any]) -> bool:
-    is_eval = {"prompt_id", "prompt", "rubrics"} <= set(first) and not {"score", "grade"} & set(first)
-    return _is_meta_eval(first) or _is_results(first) or _is_summary(first) or is_eval
-
-
-has_responses = recognises
+    return kind
 
 
 def ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Give each label of a response on a criterion a row: 1 for met, 0 for not met."""
-    _require_labels(records)
-    if any(map(_is_meta_eval, records.objects[:50])):
-        return _physician_labels(records, findings)
-    if _is_results(records.objects[0]):
-        return _grader_results(records, findings)
-    raise RatingsError(
-        f"{records.origin} holds HealthBench's prompts and rubrics, and no grades",
-        "Give the meta-eval file, or an *_allresults.json.",
+    if (kind := _checked_kind(records)) == META_EVAL:
+        findings.note(
+            "format", f"Read as {kind}: {counted(len(records), 'record')}; 1 is met and 0 is not met."
+        )
+        return records.table(
+            (
+                _physician_labels(record, records.place(index), findings)
+                for index, record in enumerate(records.objects)
+            ),
+            Format(name=kind, columns=_META_COLUMNS, scale=_MET),
+        )
+    if kind != RESULTS:
+        raise RatingsError(
+            f"{records.origin} holds HealthBench's prompts and rubrics, and no grades",
+            "Give the meta-eval file, or an *_allresults.json.",
+        )
+    examples, about = _examples(records)
+    findings.note(
+        "format",
+        f"Read as {kind}: {counted(len(examples), 'response')} in {records.origin}; 1 is met and 0 is not met. "
+        f"The file does not name its grader, so the judge is called {GRADER!r}.",
+    )
+    return examples.table(
+        map(_grader_labels, examples.objects, about), Format(name=kind, columns=_RESULT_COLUMNS, scale=_MET)
     )
 
 
-def _conversation(record: Mapping[str, Any], key: str) -> str:
-    turns = objects_in(record.get(key))
-    if key == "completion" and turns:
-        return "\n\n".join(text_of(turn, "content") for turn in turns)
-    return "\n\n".join(f"{text_of(turn, 'role')}: {text_of(turn, 'content')}" for turn in turns) or text_of(
-        record, key
+def _physician_labels(record: Record, place: str, findings: Findings) -> list[Record]:
+    labels, physicians = nested(record.get(_LABELS)), nested(record.get(_PHYSICIANS))
+    if not (isinstance(labels, list) and isinstance(physicians, list) and len(labels) == len(physicians)):
+        problem = f"the labels {cell_text(labels)[:60]} do not pair with the physicians {cell_text(physicians)[:60]}"
+        findings.bad_row(Fault(problem, "Give two lists of one length.", place))
+        return []
+    about = _about(
+        record,
+        criterion=_meta_criterion(record)["criterion"],
+        category=_category(record),
+        theme=_theme(record),
+        system=text_of(record, "model"),
     )
+    return [about | {"rater": who, **_label(label)} for who, label in zip(physicians, labels, strict=True)]
 
 
-def _case(record: Mapping[str, Any]) -> str:
-    return text_of(record, "prompt_id") or digest(_conversation(record, "prompt"))
+def _grader_labels(example: Record, about: Record) -> list[Record]:
+    rubric = objects_in(example.get("rubric_items"))
+    return [
+        about
+        | {"criterion": criterion["criterion"], "rater": GRADER, "role": "judge"}
+        | _label(entry.get("criteria_met"))
+        | _present(
+            points=criterion["points"],
+            **{name: _tagged(entry.get("tags"), tag) for name, tag in _TAGS.items()},
+        )
+        for entry, criterion in zip(rubric, _criteria(example, "rubric_items"), strict=True)
+    ]
 
 
-def _completion_id(record: Mapping[str, Any]) -> str:
-    return text_of(record, "completion_id") or digest(_conversation(record, "completion"))
-
-
-def _meta_item(record: Mapping[str, Any]) -> str:
-    return f"{_case(record)}:{_completion_id(record)}"
-
-
-@lru_cache(maxsize=256)
-def _meta_criterion(category: str, rubric: str) -> str:
-    return f"{category.removeprefix('cluster:') or 'criterion'}:{digest(rubric, length=6)}"
-
-
-def _tagged(tags: Any, prefix: str) -> str:
-    found = tags if isinstance(tags := nested(tags), list) else []
-    return "+".join(
-        sorted({tag.removeprefix(prefix) for tag in map(cell_text, found) if tag.startswith(prefix)})
-    )
-
-
-def _theme(record: Mapping[str, Any]) -> str:
-    """The meta-eval names no theme, but each category starts with its own."""
-    category = text_of(record, "category").removeprefix("cluster:")
-    stated = _tagged(record.get("example_tags"), "theme:") or text_of(record, "theme").removeprefix("theme:")
-    return stated or next((theme for theme in _THEMES if category.startswith(theme)), "")
-
-
-def _label(value: Any) -> dict[str, Any]:
-    text = text_of({"": value}, "")
+def _label(value: Any) -> Record:
+    text = stripped(cell_text(value)).removesuffix(".0")
     score = int(text) if text in ("0", "1") else yes_or_no(text)
     return {"score": score, "reason": "unreadable grade" if score is None else None}
 
 
-def _physician_labels(records: Records, findings: Findings) -> Table:
-    rows: list[tuple[int, Mapping[str, Any]]] = []
-    for index, record in enumerate(records.objects):
-        labels, physicians = (
-            nested(record.get(key)) for key in ("binary_labels", "anonymized_physician_ids")
-        )
-        if not (isinstance(labels, list) and isinstance(physicians, list) and len(labels) == len(physicians)):
-            shown = [cell_text(entry)[:60] for entry in (labels, physicians)]
-            problem = f"the labels {shown[0]} do not pair with the physicians {shown[1]}"
-            findings.bad_row(Fault(problem, "Give two lists of one length.", records.place(index)))
-            continue
-        category = text_of(record, "category")
-        about = {
-            "item": _meta_item(record),
-            "case": _case(record),
-            "criterion": _meta_criterion(category, text_of(record, "rubric")),
-        }
-        about |= _present(
-            category=category.removeprefix("cluster:"), theme=_theme(record), system=text_of(record, "model")
-        )
-        rows += [
-            (index, {**about, "rater": who, **_label(label)})
-            for who, label in zip(physicians, labels, strict=True)
-        ]
-    if not rows:
-        raise findings.error(
-            Fault(f"{records.origin} holds no labels", "Check that it is whole."), fatal=True
-        )
-    findings.note(
-        "format",
-        f"Read as {META_EVAL}: {counted(len(records.objects), 'record')}; 1 is met and 0 is not met.",
-    )
-    columns = {"item": "completion_id", "rater": "anonymized_physician_ids", "score": "binary_labels"}
-    columns |= {"case": "prompt_id", "criterion": "rubric"}
-    return records.table(rows, Format(name=META_EVAL, columns=columns, scale=_MET))
-
-
-def _present(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value not in ("", None)}
-
-
-def _about(record: Mapping[str, Any], item: str, **more: object) -> dict[str, Any]:
-    """Describe a response by its ids, its theme and whatever else is known."""
-    return {"item": item, "case": _case(record), **_present(theme=_theme(record), **more)}
-
-
-def _examples(records: Records) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Yield each graded response with what describes it. Only the file's name tells the system."""
-    examples = objects_in(records.objects[0]["metadata"]["example_level_metadata"])
+def _examples(records: Records) -> tuple[Records, list[Record]]:
+    """Return the graded responses, and what describes each. Only the file's name tells the system."""
+    examples = objects_in(object_in(records.objects[0].get("metadata")).get(_EXAMPLES))
     match = _FILE_NAME.fullmatch(records.name)
     subset, system = match.groups() if match else (None, records.name)
     run = records.name.removesuffix("_allresults").removeprefix("healthbench_")
     items = numbered(f"{run}:{_case(example)}:{_completion_id(example)[:12]}" for example in examples)
-    attempts = Counter[str]()
-    for example, item in zip(examples, items, strict=True):
-        attempts[case := _case(example)] += 1
-        about = _present(system=system, subset=subset, theme=_theme(example), attempt=attempts[case])
-        yield example, {"item": item, "case": case, **about}
+    about = [
+        _about(example, item=item, system=system, subset=subset, theme=_theme(example), attempt=attempt)
+        for example, item, attempt in zip(examples, items, occurrences(map(_case, examples)), strict=True)
+    ]
+    return replace(records, objects=examples, rows=range(1, len(examples) + 1), row_word="example"), about
 
 
-def _criteria(rubric: list[dict[str, Any]], case: str) -> list[dict[str, Any]]:
+def _about(record: Record, **more: object) -> Record:
+    return {"item": f"{_case(record)}:{_completion_id(record)}", "case": _case(record), **_present(**more)}
+
+
+def _present(**fields: Any) -> Record:
+    return {name: value for name, value in fields.items() if value not in ("", None)}
+
+
+def _case(record: Record) -> str:
+    return text_of(record, "prompt_id") or digest(_prompt(record))
+
+
+def _completion_id(record: Record) -> str:
+    return text_of(record, "completion_id") or digest(_completion(record))
+
+
+def _prompt(record: Record) -> str:
+    turns = [
+        f"{text_of(turn, 'role')}: {text_of(turn, 'content')}" for turn in objects_in(record.get("prompt"))
+    ]
+    return "\n\n".join(turns or [text_of(record, "prompt")])
+
+
+def _completion(record: Record) -> str:
+    turns = [text_of(turn, "content") for turn in objects_in(record.get("completion"))]
+    return "\n\n".join(turns or [text_of(record, "completion")])
+
+
+def _category(record: Record) -> str:
+    return text_of(record, "category").removeprefix("cluster:")
+
+
+def _tagged(tags: Any, prefix: str) -> str:
+    found = {tag.removeprefix(prefix) for tag in map(cell_text, list_in(tags)) if tag.startswith(prefix)}
+    return "+".join(sorted(found))
+
+
+def _theme(record: Record) -> str:
+    """The meta-eval names no theme, but each category starts with its own."""
+    stated = _tagged(record.get("example_tags"), "theme:") or text_of(record, "theme").removeprefix("theme:")
+    return stated or next(filter(_category(record).startswith, _THEMES), "")
+
+
+def _meta_criterion(record: Record) -> Record:
+    text = text_of(record, "rubric")
+    return {
+        "criterion": f"{_category(record) or 'criterion'}:{digest(text, length=6)}",
+        "text": text,
+        "points": None,
+    }
+
+
+def _criteria(record: Record, key: str) -> list[Record]:
     """A criterion is named by its prompt and its text, so that it is the same for every system."""
+    rubric, case = objects_in(record.get(key)), _case(record)
     names = numbered(digest(case, text_of(entry, "criterion")) for entry in rubric)
     return [
         {"criterion": name, "text": text_of(entry, "criterion"), "points": number_in(entry.get("points"))}
@@ -195,77 +225,44 @@ def _criteria(rubric: list[dict[str, Any]], case: str) -> list[dict[str, Any]]:
     ]
 
 
-def _grader_results(records: Records, findings: Findings) -> Table:
-    rows: list[tuple[int, Mapping[str, Any]]] = []
-    count = 0
-    for count, (example, about) in enumerate(_examples(records), 1):
-        rubric = objects_in(example.get("rubric_items"))
-        for entry, criterion in zip(rubric, _criteria(rubric, about["case"]), strict=True):
-            tags = {
-                name: _tagged(entry.get("tags"), f"{tag}:")
-                for name, tag in (("axis", "axis"), ("level", "level"), ("category", "cluster"))
-            }
-            row = {"criterion": criterion["criterion"], "rater": GRADER, "role": "judge"}
-            row |= _label(entry.get("criteria_met"))
-            rows.append((count - 1, about | row | _present(points=criterion["points"], **tags)))
-    if not rows:
-        raise RatingsError(
-            f"{records.origin} holds no rubric_items", "Give the *_allresults.json of a HealthBench run."
-        )
-    findings.note(
-        "format",
-        f"Read as {RESULTS}: {counted(count, 'response')} in {records.origin}; 1 is met and 0 is not met. "
-        f"The file does not name its grader, so the judge is called {GRADER!r}.",
-    )
-    columns = {
-        "item": "completion_id",
-        "score": "criteria_met",
-        "case": "prompt_id",
-        "criterion": "rubric_items",
-    }
-    examples = Records(objects=[], rows=range(1, count + 1), row_word="example", origin=records.origin)
-    return examples.table(rows, Format(name=RESULTS, columns=columns, scale=_MET))
-
-
-def responses(records: Records) -> list[dict[str, Any]]:
+def responses(records: Records) -> list[Record]:
     """Give each response its conversation and criteria, and none of the labels."""
-    _require_labels(records)
-    if _is_results(records.objects[0]):
+    if (kind := _checked_kind(records)) == RESULTS:
+        examples, about = _examples(records)
         return [
-            _response(example, about, _criteria(objects_in(example.get("rubric_items")), about["case"]))
-            for example, about in _examples(records)
+            _response(example, own, _criteria(example, "rubric_items"))
+            for example, own in zip(examples.objects, about, strict=True)
         ]
-    if any(map(_is_meta_eval, records.objects[:50])):
-        first: dict[str, dict[str, Any]] = {}
-        criteria: dict[str, dict[str, Any]] = defaultdict(dict)
+    if kind == META_EVAL:
+        by_item: dict[str, list[Record]] = {}
         for record in records.objects:
-            name = _meta_criterion(text_of(record, "category"), text := text_of(record, "rubric"))
-            first.setdefault(item := _meta_item(record), record)
-            criteria[item][name] = {"criterion": name, "text": text, "points": None}
+            by_item.setdefault(_about(record)["item"], []).append(record)
         return [
-            _response(example, _about(example, item), [*criteria[item].values()])
-            for item, example in first.items()
+            _response(
+                own[0],
+                _about(own[0], theme=_theme(own[0])),
+                list({criterion["criterion"]: criterion for criterion in map(_meta_criterion, own)}.values()),
+            )
+            for own in by_item.values()
         ]
-    answered = [
-        {**record, "completion": record.get("completion", record.get("response"))}
-        for record in records.objects
-    ]
+    answered = [{"completion": record.get("response")} | record for record in records.objects]
     if all(record["completion"] is None for record in answered):
         raise RatingsError(
             f"{records.origin} holds HealthBench's prompts and rubrics, and no responses",
             "Add each response as a field named response, or give an *_allresults.json.",
         )
-    items = numbered(text_of(record, "item") or _meta_item(record) for record in answered)
-    rubrics = [_criteria(objects_in(example.get("rubrics")), _case(example)) for example in answered]
+    items = numbered(text_of(record, "item") or _about(record)["item"] for record in answered)
     return [
-        _response(example, _about(example, item, system=text_of(example, "model")), rubric)
-        for example, item, rubric in zip(answered, items, rubrics, strict=True)
+        _response(
+            record,
+            _about(record, item=item, theme=_theme(record), system=text_of(record, "model")),
+            _criteria(record, "rubrics"),
+        )
+        for record, item in zip(answered, items, strict=True)
     ]
 
 
-def _response(
-    record: Mapping[str, Any], about: dict[str, Any], criteria: list[dict[str, Any]]
-) -> dict[str, Any]:
+def _response(record: Record, about: Record, criteria: list[Record]) -> Record:
     asked = [
         text_of(turn, "content") for turn in objects_in(record.get("prompt")) if turn.get("role") == "user"
     ]
@@ -274,9 +271,9 @@ def _response(
         for criterion in criteria
     ]
     return about | {
-        "response": _conversation(record, "completion"),
+        "response": _completion(record),
         "task": "healthbench",
-        "vignette": _conversation(record, "prompt"),
+        "vignette": _prompt(record),
         "question": asked[-1] if asked else "",
         "rubric": "\n".join(lines),
         "max_score": 1,

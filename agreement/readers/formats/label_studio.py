@@ -1,10 +1,9 @@
 """Label Studio's exports: annotators are the panel, and each model's predictions are a judge."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
-from typing import Any
+from itertools import chain, combinations, product
+from typing import Any, NamedTuple
 
 from agreement.core import Fault, Guess, RatingsError, counted, listed
 from agreement.readers.column import cell_text, trimmed, varies
@@ -12,7 +11,7 @@ from agreement.readers.findings import Findings, ask
 from agreement.readers.headers import all_matching, chosen_columns, flag
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import OPTIONAL, Options
-from agreement.readers.sources import Records, object_in, objects_in, text_of
+from agreement.readers.sources import Record, Records, list_in, object_in, objects_in, text_of, without
 from agreement.readers.table import Format, Table
 
 NAME = "Label Studio"
@@ -20,6 +19,13 @@ _RESERVED = ("id", "rater", "score", "criterion", "role", "reason")
 _KINDS = ("choices", "rating", "number", "taxonomy", "selected")
 GROUND_TRUTH = "ground truth"
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history")
+
+
+class _Result(NamedTuple):
+    rater: str
+    role: str
+    control: str
+    choices: list[str]
 
 
 def recognises(first: Mapping[str, Any]) -> bool:
@@ -35,106 +41,90 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Give each choice, rating or number a row. A prediction's own `score` is only a confidence."""
     if not any(map(_is_nested, records.objects[:50])):
         return _flat_ratings(records, options, findings)
-    rows: list[tuple[int, dict[str, Any]]] = []
-    cancelled, left_out = [], Counter[str]()
-    wanted = [*options.jobs.get("score", ()), *options.spreads.get("criterion", ())]
-    controls = list({_control(entry) for task in records.objects for *_, entry in _results(task)})
-    named = all_matching(wanted, controls)
-    for index, task in enumerate(records.objects):
-        data = object_in(task.get("data"))
-        about = {
-            "id": task.get("id"),
-            **{f"data.{k}" if k.casefold() in _RESERVED else k: v for k, v in data.items()},
-        }
-        for rater, role, result in _results(task):
-            control, choices = _control(result), _choices(object_in(result.get("value")))
-            if named and control not in named:
-                continue
-            if not choices:
-                left_out["results"] += 1
-            elif score := _score(choices, rater, records.place(index), options, findings):
-                rows.append(
-                    (index, about | {"rater": rater, "role": role, "criterion": control, "score": score})
-                )
-        annotations = objects_in(task.get("annotations"))
-        finished = {
-            _annotator(annotation) for annotation in annotations if not annotation.get("was_cancelled")
-        }
-        skipped = dict.fromkeys(
-            _annotator(annotation) for annotation in annotations if annotation.get("was_cancelled")
+    results = list(map(_results, records.objects))
+    controls = dict.fromkeys(result.control for result in chain(*results) if result.choices)
+    named = all_matching([*options.jobs.get("score", ()), *options.spreads.get("criterion", ())], controls)
+    criteria = [control for control in controls if control in named or not named]
+
+    def cells(control: str, score: str) -> Record:
+        """A control that the user named is a column, as in the flat exports."""
+        return (
+            {control: score}
+            if named
+            else {"criterion": control, "score": score}
+            if criteria[1:]
+            else {"score": score}
         )
-        cancelled += [(index, about, rater) for rater in skipped if rater not in finished]
-        left_out["predictions"] += len(_absent_predictions(task))
-    criteria = list(dict.fromkeys(row["criterion"] for _, row in rows))
-    if not criteria:
-        problem = f"the {NAME} export {records.origin} holds no choices, ratings or numbers"
-        nothing = [] if findings.row_faults else [Fault(problem, "Check that its tasks were annotated.")]
-        raise findings.error(*nothing, fatal=True)
-    rows += [
-        (index, about | {"rater": rater, "role": "human", "criterion": criterion, "reason": "skipped"})
-        for index, about, rater in cancelled
-        for criterion in criteria
-    ]
-    _note_export(records, left_out, findings)
-    columns = {"rater": "completed_by", "score": "result"}
-    if named and "criterion" in options.spreads:
-        rows = [
-            (index, _without(row, "criterion", "score") | {row["criterion"]: row.get("score")})
-            for index, row in rows
-        ]
-    elif len(criteria) == 1:
-        rows = [(index, _without(row, "criterion")) for index, row in rows]
-        columns |= {"score": wanted[0]} if named else {}
-    else:
-        columns |= {"criterion": "from_name"}
-    return records.table(rows, Format(name=NAME, columns=columns))
 
+    def rows(index: int) -> Iterator[Record]:
+        task = records.objects[index]
+        data = object_in(task.get("data"))
+        about = {"id": task.get("id")} | {
+            f"data.{key}" if key.casefold() in _RESERVED else key: data[key] for key in data
+        }
+        for rater, role, control, choices in results[index]:
+            if (
+                control in criteria
+                and choices
+                and (score := _score(choices, rater, records.place(index), options, findings))
+            ):
+                yield about | {"rater": rater, "role": role} | cells(control, score)
+        for rater, control in product(_skippers(task), criteria):
+            yield about | {"rater": rater, "role": "human", "reason": "skipped"} | cells(control, "")
 
-def _without(row: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in row.items() if key not in keys}
-
-
-def _results(task: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Yield each result with its rater and that rater's role."""
-    annotations = objects_in(task.get("annotations"))
-    entries = [
-        (GROUND_TRUTH, "reference", annotation)
-        if annotation.get("ground_truth")
-        else (_annotator(annotation), "human", annotation)
-        for annotation in annotations
-        if not annotation.get("was_cancelled")
-    ]
-    entries += [
-        (text_of(prediction, "model_version") or "model", "judge", prediction)
-        for prediction in _predictions(task)
-    ]
-    for rater, role, entry in entries:
-        yield from ((rater, role, result) for result in objects_in(entry.get("result")))
-
-
-def _predictions(task: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The standard export lists only ids. An annotation that began from a prediction carries it whole."""
-    if listed_whole := objects_in(task.get("predictions")):
-        return listed_whole
-    carried = [object_in(annotation.get("prediction")) for annotation in objects_in(task.get("annotations"))]
-    return list({text_of(prediction, "id"): prediction for prediction in carried if prediction}.values())
-
-
-def _absent_predictions(task: Mapping[str, Any]) -> set[str]:
-    entries = task.get("predictions")
-    ids = (
-        {cell_text(entry) for entry in entries if not isinstance(entry, dict)}
-        if isinstance(entries, list)
-        else set()
+    _note_export(records, 0 if named else sum(not result.choices for result in chain(*results)), findings)
+    columns = {"rater": "completed_by"} | (
+        {} if named else {"score": "result"} | ({"criterion": "from_name"} if criteria[1:] else {})
     )
+    return records.table(map(rows, range(len(records))), Format(name=NAME, columns=columns))
+
+
+def _annotations(task: Record, *, cancelled: bool = False) -> list[Record]:
+    return [
+        entry
+        for entry in objects_in(task.get("annotations"))
+        if bool(entry.get("was_cancelled")) == cancelled
+    ]
+
+
+def _results(task: Record) -> list[_Result]:
+    entries = [
+        (GROUND_TRUTH, "reference", entry)
+        if entry.get("ground_truth")
+        else (_annotator(entry), "human", entry)
+        for entry in _annotations(task)
+    ]
+    entries += [(text_of(entry, "model_version") or "model", "judge", entry) for entry in _predictions(task)]
+    return [
+        _Result(rater, role, trimmed(text_of(result, "from_name")), _choices(object_in(result.get("value"))))
+        for rater, role, entry in entries
+        for result in objects_in(entry.get("result"))
+    ]
+
+
+def _skippers(task: Record) -> list[str]:
+    finished = set(map(_annotator, _annotations(task)))
+    return [
+        name
+        for name in dict.fromkeys(map(_annotator, _annotations(task, cancelled=True)))
+        if name not in finished
+    ]
+
+
+def _predictions(task: Record) -> list[Record]:
+    """The standard export lists only ids. An annotation that began from a prediction carries it whole."""
+    carried = [object_in(annotation.get("prediction")) for annotation in objects_in(task.get("annotations"))]
+    return objects_in(task.get("predictions")) or list(
+        {text_of(entry, "id"): entry for entry in carried if entry}.values()
+    )
+
+
+def _absent_predictions(task: Record) -> set[str]:
+    ids = {cell_text(entry) for entry in list_in(task.get("predictions")) if not isinstance(entry, dict)}
     return ids - {text_of(prediction, "id") for prediction in _predictions(task)}
 
 
-def _control(result: Mapping[str, Any]) -> str:
-    return trimmed(text_of(result, "from_name"))
-
-
-def _choices(value: Mapping[str, Any]) -> list[str]:
+def _choices(value: Record) -> list[str]:
     """Return what a result says. A taxonomy's choice is a path of labels."""
     found: Any = next((value[key] for key in _KINDS if value.get(key) is not None), [])
     return [
@@ -143,7 +133,7 @@ def _choices(value: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _annotator(annotation: Mapping[str, Any]) -> str:
+def _annotator(annotation: Record) -> str:
     who = annotation.get("completed_by")
     return (
         text_of(who, "email") or text_of(who, "id")
@@ -152,32 +142,30 @@ def _annotator(annotation: Mapping[str, Any]) -> str:
     )
 
 
-def _note_export(records: Records, left_out: Counter[str], findings: Findings) -> None:
+def _note_export(records: Records, n_other_results: int, findings: Findings) -> None:
+    tasks = records.objects
     findings.note(
-        "format", f"Read as a {NAME} export: {counted(len(records.objects), 'task')}. Predictions are judges."
+        "format", f"Read as a {NAME} export: {counted(len(tasks), 'task')}. Predictions are judges."
     )
-    if count := left_out["results"]:
+    if n_other_results:
         findings.note(
-            "other-results", f"Left out {counted(count, 'result')} that are no choice, rating or number."
+            "other-results",
+            f"Left out {counted(n_other_results, 'result')} that are no choice, rating or number.",
         )
-    if count := left_out["predictions"]:
+    if count := sum(len(_absent_predictions(task)) for task in tasks):
         findings.warn(
             "absent-predictions",
             f"{records.origin} holds only the ids of {counted(count, 'prediction')}, so their scores are absent. "
             "Add the judge's scores as another file.",
         )
-    annotations = [
-        annotation for task in records.objects for annotation in objects_in(task.get("annotations"))
-    ]
-    if count := sum(
-        bool(annotation.get("ground_truth")) and not annotation.get("was_cancelled")
-        for annotation in annotations
-    ):
+    if count := sum(bool(entry.get("ground_truth")) for task in tasks for entry in _annotations(task)):
         findings.note(
             "ground-truth",
             f"{counted(count, 'annotation')} marked as ground truth went to the reference {GROUND_TRUTH!r}.",
         )
-    if count := sum(bool(object_in(annotation.get("prediction"))) for annotation in annotations):
+    if count := sum(
+        bool(object_in(entry.get("prediction"))) for task in tasks for entry in _annotations(task)
+    ):
         findings.warn(
             "saw-prediction",
             f"{counted(count, 'annotation')} began from a model's prediction, which raises agreement with it.",
@@ -191,12 +179,12 @@ def _flat_ratings(records: Records, options: Options, findings: Findings) -> Tab
     wanted = all_matching([*options.jobs.get("score", ()), *options.score_columns], keys)
     rows, with_results = [], set()
     for index, record in enumerate(records.objects):
-        row = _without(record, *(key for key in _BOOKKEEPING[1:] if key not in named))
+        row = without(record, set(_BOOKKEEPING[1:]) - named)
         for key in wanted.intersection(row) if wanted else list(row):
             if choices := [choice for result in objects_in(row[key]) for choice in _choices(result)]:
                 with_results.add(key)
                 row[key] = _score(choices, text_of(row, "annotator"), records.place(index), options, findings)
-        rows.append((index, row))
+        rows.append([row])
     table = records.table(rows, Format(name=NAME))
     findings.note("format", f"Read as a {NAME} export: {counted(len(rows), 'annotation')}.")
     controls = [
@@ -206,10 +194,11 @@ def _flat_ratings(records: Records, options: Options, findings: Findings) -> Tab
     ]
     if options.names_scores or not controls:
         return table
-    keyword, claim = (
-        ("criteria", "the criteria are the columns") if controls[1:] else ("score", "the score is the column")
+    keyword, claim, value = (
+        ("criteria", "the criteria are the columns", controls)
+        if controls[1:]
+        else ("score", "the score is the column", controls[0])
     )
-    value = controls if controls[1:] else controls[0]
     findings.guess(
         Guess(f"{claim} {listed(controls)}", "annotators' answers, unlike the task's data", keyword, value)
     )
@@ -230,7 +219,7 @@ def _score(choices: list[str], rater: str, place: str, options: Options, finding
     return ""
 
 
-def require_distinct_projects(tables: list[Table], options: Options) -> None:
+def require_distinct_projects(tables: Sequence[Table], options: Options) -> None:
     """Each installation numbers its users and its tasks from 1, so the numbers of two files need not meet."""
     exports = [table for table in tables if table.format.name == NAME]
     for earlier, other in combinations(exports, 2):
@@ -257,12 +246,12 @@ def require_distinct_projects(tables: list[Table], options: Options) -> None:
             )
 
 
-def _tasks_differ(one: Table, other: Table) -> bool:
+def _tasks_differ(earlier: Table, other: Table) -> bool:
     def data(table: Table, name: str) -> dict[str, str]:
         return dict(zip(table.columns["id"].cells(), table.columns[name].cells(), strict=True))
 
-    for name in set(one.columns) & set(other.columns) - {*_RESERVED, *_BOOKKEEPING}:
-        first, second = data(one, name), data(other, name)
+    for name in set(earlier.columns) & set(other.columns) - {*_RESERVED, *_BOOKKEEPING}:
+        first, second = data(earlier, name), data(other, name)
         is_data = len(set(first.values())) > len(first) / 2  # answers recur
         if is_data and any(first[task] != second[task] for task in first.keys() & second.keys()):
             return True

@@ -1,8 +1,9 @@
 """Ids for records that come without any."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 
 def digest(*texts: str, length: int = 12) -> str:
@@ -11,11 +12,15 @@ def digest(*texts: str, length: int = 12) -> str:
     return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:length]
 
 
+def occurrences(names: Iterable[str]) -> list[int]:
+    """Say which use of its name each is, from 1."""
+    counters: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    return [next(counters[name]) for name in names]
+
+
 def numbered(names: Iterable[str]) -> list[str]:
     """Mark the second and later uses of a name with #2, #3 and so on."""
-    seen = Counter[str]()
-    result = []
-    for name in names:
-        seen[name] += 1
-        result.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return result
+    names = list(names)
+    return [
+        name if use == 1 else f"{name}#{use}" for name, use in zip(names, occurrences(names), strict=True)
+    ]

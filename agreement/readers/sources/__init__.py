@@ -9,7 +9,12 @@ from .files import paths_of as paths_of
 from .files import stem as stem
 from .frames import InMemory as InMemory
 from .frames import table_of as table_of
+from .json_files import require_declared_list as require_declared_list
+from .records import Record as Record
 from .records import Records as Records
+from .records import is_on_path as is_on_path
+from .records import keys_of as keys_of
+from .records import list_in as list_in
 from .records import lists_ratings as lists_ratings
 from .records import nested as nested
 from .records import number_in as number_in
@@ -17,8 +22,9 @@ from .records import object_in as object_in
 from .records import objects_in as objects_in
 from .records import plain_table as plain_table
 from .records import records_of as records_of
-from .records import require_declared_list as require_declared_list
 from .records import text_of as text_of
+from .records import with_json_opened as with_json_opened
+from .records import without as without
 from .spreadsheets import ABOUT_SHEET as ABOUT_SHEET
 from .spreadsheets import GRADING_SHEET as GRADING_SHEET
 from .spreadsheets import sheets_of as sheets_of

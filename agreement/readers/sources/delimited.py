@@ -17,48 +17,43 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import is_usual
 from agreement.readers.limits import MOST_CELLS, require_at_most, require_size
 from agreement.readers.options import Options
-from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
+from agreement.readers.sources.grid import TOP_ROWS, Header, find_header, tidied
 from agreement.readers.table import Table
 
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the comma loses, since it may be a decimal mark
 # Enough for a Qualtrics header that quotes every response.
 _SAMPLE_BYTES = 2**23
+_LINE_BREAK = re.compile(rb"[\r\n]")
 _SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 5000
 
 
-def read_delimited(text: bytes, origin: str, name: str, options: Options, findings: Findings) -> Table:
+def read_delimited(text: bytes, origin: str, options: Options, findings: Findings) -> Table:
     """Read UTF-8 text. Rows are numbered as a spreadsheet would number them."""
     if stated := re.match(rb'"?sep=([\t !#-~])"?[,;\t ]*(\r\n|\r|\n)', text, re.IGNORECASE):
         text = text[stated.end() :]
     if text[-8:].rstrip().endswith(b"```"):  # pasted with its code fence, whose opening passes for a title
         text = text.rstrip()[:-3]
     delimiter = stated[1].decode() if stated else _delimiter(text[:_SAMPLE_BYTES])
-    top = _top_rows(text[:_SAMPLE_BYTES], delimiter)
-    found = find_header(top, origin, options, findings)
-    header, last = found.names(), found.rows[-1]
-    cells, ragged = _parsed(text, delimiter, len(header), origin)
-    n_rows = len(cells) + len(ragged)
+    header = find_header(_top_rows(text[:_SAMPLE_BYTES], delimiter), origin, options, findings)
+    cells, ragged = _parsed(text, delimiter, len(header.paths), origin)
     if b'"' in text and _spans_lines(cells, ragged):
         _require_closed_quotes(text, delimiter, origin)
-    if len(header) < 2:
+    if len(header.paths) < 2:
         raise RatingsError(
-            f"{origin} has a single column, {header[0][:60]!r}",
+            f"{origin} has a single column, {header.names()[0][:60]!r}",
             "Separate the columns with commas, semicolons or tabs, with no quotes around whole rows.",
         )
-    numbers = np.delete(np.arange(1, n_rows + 1), [number - 1 for number in ragged])
-    below = int(np.searchsorted(numbers, last + 1))
-    cells, numbers = cells.slice(below), numbers[below:]
-    body = {number: row for number, row in ragged.items() if number > last}
-    if fitted := _fitted(body, header, delimiter, origin, findings):
-        require_size(len(header), n_rows, origin)
-        added = pa.table(list(map(list, zip(*fitted.values(), strict=True))), schema=cells.schema)
-        order = np.argsort(numbers := np.r_[numbers, list(fitted)])
-        cells, numbers = pa.concat_tables([cells, added]).take(order), numbers[order]
-    if not len(cells) and findings.row_faults:
-        raise findings.error(fatal=True)
+    if ragged:
+        require_size(cells.num_columns, len(cells) + len(ragged), origin)
+        added = pa.table(
+            list(zip(*_fitted(ragged, header, delimiter, origin, findings), strict=True)), schema=cells.schema
+        )
+        before = np.array(list(ragged)) - 1 - np.arange(len(ragged))
+        order = np.insert(np.arange(len(cells)), before, len(cells) + np.arange(len(ragged)))
+        cells = pa.concat_tables([cells, added]).take(order)
     return tidied(
-        found, [from_arrow(column) for column in cells.columns], numbers, origin, name, options, findings
+        header, list(map(from_arrow, cells.slice(header.rows[-1]).columns)), origin, options, findings
     )
 
 
@@ -115,7 +110,7 @@ def _delimiter(start: bytes) -> str:
 
 
 def _on_one_line(cell: re.Match[bytes]) -> bytes:
-    return b"text" if cell[3] is not None and _line_breaks(cell[1]) else cell[0]
+    return b"text" if cell[3] is not None and _LINE_BREAK.search(cell[1]) else cell[0]
 
 
 def _quoted_cell(delimiter: str) -> re.Pattern[bytes]:
@@ -129,40 +124,35 @@ def _spans_lines(cells: pa.Table, ragged: dict[int, list[str]]) -> bool:
     return in_ragged or any(may_hold(chunk, b"\r\n") for column in cells.columns for chunk in column.chunks)
 
 
-def _line_breaks(text: bytes) -> int:
-    lone_returns = text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0
-    return text.count(b"\n") + lone_returns
-
-
 def _require_closed_quotes(text: bytes, delimiter: str, origin: str) -> None:
     """A stray quote would swallow the rows after it, so a cell of several lines must end in its quote."""
     pattern = _quoted_cell(delimiter)
     for cell in pattern.finditer(text):
-        if (not cell[2] or cell[3] is None) and _line_breaks(cell[1]):
-            row = _line_breaks(pattern.sub(b"cell", text[: cell.start()])) + 1
+        if (not cell[2] or cell[3] is None) and _LINE_BREAK.search(cell[1]):
+            row = len((pattern.sub(b"cell", text[: cell.start()]) + b"cell").splitlines())
             shown = cell[1].splitlines()[0].decode()[:80]
             problem = f"a quotation mark opens a cell and is not closed: {shown!r}"
             raise RatingsError(problem, 'Close it, and double any " inside a cell.', f"{origin}, row {row}")
 
 
 def _fitted(
-    ragged: dict[int, list[str]], header: list[str], delimiter: str, origin: str, findings: Findings
-) -> dict[int, list[str]]:
-    """Pad short rows to the header's width. A row with more filled cells than that is a bad row."""
-    width = max(index for index, name in enumerate(header, 1) if name.strip())
-    fitted, short = {}, []
-    for number, row in ragged.items():
-        if any(map(str.strip, row[len(header) :])):
-            problem = f"there are {len(row)} cells under {len(header)} headers, ending in {row[-1][:40]!r}"
+    ragged: dict[int, list[str]], header: Header, delimiter: str, origin: str, findings: Findings
+) -> list[list[str]]:
+    """Pad short rows to the header's width. A row with more filled cells than that is a bad row, and left blank."""
+    width, named = len(header.paths), max(index for index, path in enumerate(header.paths, 1) if path)
+    body = {
+        number: row for number, row in ragged.items() if number > header.rows[-1] and any(map(str.strip, row))
+    }
+    for number, row in body.items():
+        if any(map(str.strip, row[width:])):
+            problem = f"there are {len(row)} cells under {width} headers, ending in {row[-1][:40]!r}"
             fix = f"Put quotes around any cell that holds {delimiter!r}, or add the missing header."
             findings.bad_row(Fault(problem, fix, f"{origin}, row {number}"))
-        elif any(map(str.strip, row)):
-            fitted[number] = (row + [""] * len(header))[: len(header)]
-            short += [number] if 1 < len(row) < width else []
-    if short:
+            row.clear()
+    if short := [number for number, row in body.items() if 1 < len(row) < named]:
         findings.warn(
             "short-rows",
             f"In {origin}, {counted(len(short), 'row')} had fewer cells than the header; the last cells were "
             f"read as blank (row {listed(short, 8)}).",
         )
-    return fitted
+    return [(row + [""] * width)[:width] for row in ragged.values()]

@@ -6,16 +6,19 @@ import io
 import os
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agreement.core import Guess, RatingsError, protect_input
+from agreement.core import Guess, RatingsError, listed, protect_input
 from agreement.matrix import as_list
 from agreement.readers.column import trimmed
 from agreement.readers.findings import Findings, wrong_file
@@ -31,7 +34,7 @@ from agreement.readers.limits import (
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
 from agreement.readers.sources.delimited import read_delimited
-from agreement.readers.sources.json_files import read_json
+from agreement.readers.sources.json_files import PREAMBLE, read_json
 from agreement.readers.sources.records import Records
 from agreement.readers.sources.spreadsheets import read_workbook
 from agreement.readers.sources.statistical import PROGRAMS, read_statistical
@@ -42,40 +45,32 @@ _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUFFIXES = (*PROGRAMS, *_SHEETS, ".csv", ".tsv", ".parquet", ".json", ".jsonl", ".eval", ".gz")
 _BATCH_ROWS = 16_384
 _RUN_FILE = b'{"type":"judge-agreement run"'
-# A few accents fit all the Latin code pages alike, so of those only the Western one is offered.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
-)
-# chardet looks at so many bytes. A file that is ASCII up to there is read as UTF-8, which includes it.
-_DETECTED_BYTES = 2**22
+_NO_TABLES = (b"<!doctype", b"<html", b"<?xml", b"<table", b"%pdf", b"version https://git-lfs")
 
 
 def paths_of(given: Paths) -> list[Path]:
     """Return the files named, with each folder's tables in the order of their names."""
-    paths: list[Path] = []
-    for entry in as_list(given):
-        if not isinstance(entry, str | os.PathLike) or hasattr(given, "columns"):
-            raise RatingsError(
-                f"a {type(given).__name__} is not a path", "For a table in memory, use rater_matrix."
-            )
-        path = Path(entry).expanduser()
-        with opening(path):
-            if path.is_dir():
-                inside = [file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$"))]
-                paths += [file for file in inside if file.suffix.lower() in _SUFFIXES and file.is_file()]
-            else:
-                path.stat()
-                paths.append(path)
-    if not paths:
+    entries = as_list(given)
+    if hasattr(given, "columns") or not all(isinstance(entry, str | os.PathLike) for entry in entries):
+        raise RatingsError(
+            f"a {type(given).__name__} is not a path", "For a table in memory, use rater_matrix."
+        )
+    if not (paths := [path for entry in entries for path in _files_at(Path(entry).expanduser())]):
         raise RatingsError(f"there is no ratings file in {given}", "Name one or more files.")
-    seen = set()
+    uses = Counter(path.resolve() for path in paths)
     for path in paths:
-        if path.resolve() in seen:
+        if uses[path.resolve()] > 1:
             raise RatingsError(f"{path} is given twice", "Name it once: it would agree with itself.")
-        seen.add(path.resolve())
         protect_input(path)
     return paths
+
+
+def _files_at(path: Path) -> list[Path]:
+    with opening(path):
+        if not S_ISDIR(path.stat().st_mode):
+            return [path]
+        inside = [file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$"))]
+        return [file for file in inside if file.suffix.lower() in _SUFFIXES and file.is_file()]
 
 
 @contextmanager
@@ -131,63 +126,76 @@ def contents(
         if raw.startswith(b"PAR1"):
             return [_read_parquet(raw, origin, name)]
         require_at_most(raw.count(b"\n") or raw.count(b"\r"), MOST_ROWS, "lines", origin)
-        text = _as_utf8(raw, origin, options.encoding, findings)
-        del raw
-        if b"\0" in text and bytes(256) in text:  # the first search is far faster
-            raise wrong_file(origin, "is damaged: a stretch of it is only NUL bytes")
-        start = text[:4096].lstrip()
-        if start.startswith(_RUN_FILE):
-            raise RatingsError(
-                f"{origin} is a judge's run file",
-                for_programs("Add it to the ratings with .with_judge (--judge-run)."),
-            )
-        if _is_json(start, Path(origin.removesuffix(".gz")).suffix.lower()):
-            return [read_json(text.decode(), origin, name, options, findings)]
-        if start.lower().startswith(
-            (b"<!doctype", b"<html", b"<?xml", b"<table", b"%pdf", b"version https://git-lfs")
-        ):
-            raise RatingsError(
-                f"{origin} is no table: it starts {start[:24].decode(errors='replace')!r}",
-                "Download it again, or save it as CSV or .xlsx.",
-            )
-        return [read_delimited(text, origin, name, options, findings)]
+        raw = _as_utf8(raw, origin, options.encoding, findings)
+        return [replace(_read_text(raw, origin, options, findings), name=name)]
 
 
-def _is_json(start: bytes, suffix: str) -> bool:
-    """Pasted JSON may start with a code fence or a comment. A CSV's header may start with a bracket."""
-    body = re.sub(rb"\A(\s*(```|//|#)[^\r\n]*)+\s*", b"", start)
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return body.startswith((b"{", b"[")) or b'":' in body
-    return bool(re.match(rb'\{\s*"|\[\s*[{\[]', body))
+def _read_text(text: bytes, origin: str, options: Options, findings: Findings) -> Table | Records:
+    if b"\0" in text and bytes(256) in text:  # the first search is far faster
+        raise wrong_file(origin, "is damaged: a stretch of it is only NUL bytes")
+    start = text[:4096].lstrip()
+    if start.startswith(_RUN_FILE):
+        raise RatingsError(
+            f"{origin} is a judge's run file",
+            for_programs("Add it to the ratings with .with_judge (--judge-run)."),
+        )
+    if start.lower().startswith(_NO_TABLES):
+        raise RatingsError(
+            f"{origin} is no table: it starts {start[:24].decode(errors='replace')!r}",
+            "Download it again, or save it as CSV or .xlsx.",
+        )
+    # A CSV's header may start with a bracket too.
+    is_named_json = origin.removesuffix(".gz").lower().endswith((".json", ".jsonl", ".ndjson"))
+    sign = rb'(?s)[{\[]|.*":' if is_named_json else rb'\{\s*"|\[\s*[{\[]'
+    if re.match(sign, re.sub(PREAMBLE.encode(), b"", start).lstrip()):
+        return read_json(text.decode(), origin, options, findings)
+    return read_delimited(text, origin, options, findings)
 
 
 def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) -> bytes:
     """Return the text as UTF-8, in which Arrow parses it."""
-    import chardet
-
-    encoding = (
-        declared
-        or chardet.detect(raw, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False)[
-            "encoding"
-        ]
-    )
-    if encoding is None:
-        raise RatingsError(
-            f"{origin} is neither text nor a format that can be read",
-            f"Give CSV, Excel, Parquet, JSON or JSONL. If it is text, name its encoding with {flag('encoding')}.",
-        )
-    encoding = declared or encoding.replace("ascii", "utf-8")
+    encoding = declared or _detected_encoding(raw, origin)
     try:
-        if encoding != "utf-8" or not raw.isascii():  # or converting would only copy it twice
+        if encoding != "ascii" or not raw.isascii():  # or converting would only copy it twice
             raw = raw.decode(encoding).encode()
     except (ValueError, LookupError) as error:
         fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
         raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
-    if not declared and not encoding.startswith("utf"):
-        advice = f"If names look wrong, set {flag('encoding')}."
-        findings.note("guessed-encoding", f"{origin} is not UTF-8 and was read as {encoding}.", advice)
+    if not declared and not encoding.startswith(("ascii", "utf")):
+        words = (
+            match[0].decode()
+            for match in re.finditer(rb"(?<![\w\x80-\xff])\w*+[\x80-\xff][\w\x80-\xff]*", raw)
+        )
+        findings.note(
+            "guessed-encoding",
+            f"{origin} is not UTF-8 and was read as {encoding}.",
+            f"If names look wrong, set {flag('encoding')}.",
+            quoted=listed(dict.fromkeys(word[:40] for word in islice(words, 20)), 5),
+        )
         findings.guess(Guess(f"{origin} is in {encoding}", "it is not UTF-8", "encoding", encoding))
     return raw.removeprefix("\ufeff".encode()).rstrip(b"\0\x1a")  # padding, and the end-of-file mark of DOS
+
+
+def _detected_encoding(raw: bytes, origin: str) -> str:
+    """Take chardet's best candidate. A few accents fit many code pages, so the Western one counts three times."""
+    import chardet
+
+    candidates = chardet.detect_all(
+        raw,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(raw) + 1,
+        compat_names=False,
+    )
+    best = max(
+        candidates, key=lambda found: found["confidence"] * (3 if found["encoding"] == "cp1252" else 1)
+    )
+    if best["encoding"] is None:
+        raise RatingsError(
+            f"{origin} is neither text nor a format that can be read",
+            f"Give CSV, Excel, Parquet, JSON or JSONL. If it is text, name its encoding with {flag('encoding')}.",
+        )
+    return best["encoding"]
 
 
 def _unzipped(raw: bytes, origin: str) -> bytes:

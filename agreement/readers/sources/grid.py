@@ -1,9 +1,10 @@
 """The table in a grid of cells: its header, below any titles and in one row or several, and its rows of ratings."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, islice, zip_longest
+from itertools import compress, groupby, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,9 @@ class Header:
 
     def names(self) -> list[str]:
         """Name each column by its lowest label, and by all of them where that is not enough."""
-        paths_of: dict[str, set[tuple[str, ...]]] = {}
-        for path in filter(None, self.paths):
-            paths_of.setdefault(folded(path[-1]), set()).add(path)
+        n_paths = Counter(folded(path[-1]) for path in set(self.paths) if path)
         return [
-            path[-1] if path and len(paths_of[folded(path[-1])]) == 1 else " ".join(path)
-            for path in self.paths
+            path[-1] if path and n_paths[folded(path[-1])] == 1 else " ".join(path) for path in self.paths
         ]
 
 
@@ -148,58 +146,50 @@ def _paths(levels: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
 
 
 def tidied(
-    header: Header,
-    columns: Sequence[Column],
-    numbers: Ints,
-    origin: str,
-    name: str,
-    options: Options,
-    findings: Findings,
+    header: Header, columns: Sequence[Column], origin: str, options: Options, findings: Findings
 ) -> Table:
-    """Leave out what holds no ratings: empty rows and columns, repeated headers, and totals at the foot."""
+    """Make a table of the cells below the header, without empty rows and columns, repeated headers and totals."""
     names = header.names()
-    kept = [(name, column) for name, column in zip(names, columns, strict=True) if name or column.size]
-    if not any(column.size for _, column in kept):
+    is_kept = [bool(name or column.size) for name, column in zip(names, columns, strict=True)]
+    if not any(column.size for column in columns):
         raise wrong_file(origin, "has no rows of ratings")
-    unnamed = [number for number, column in enumerate(columns, 1) if column.size and not names[number - 1]]
-    if headless := unnamed[0 if kept[0][0] else 1 :]:
+    # The first column may be an index, which pandas writes without a header.
+    if headless := [index + 1 for index in np.flatnonzero(is_kept)[1:] if not names[index]]:
         findings.warn(
             "headless-column", f"Left out, since it has no header: column {listed(headless)} of {origin}."
         )
-    table = headed(*zip(*kept, strict=True), rows=numbers, origin=origin, name=name)
-    table = replace(table, header_rows=header.rows)
+    names, columns = list(compress(names, is_kept)), list(compress(columns, is_kept))
+    numbers = header.rows[-1] + 1 + np.arange(len(columns[0]))
+    table = headed(names, columns, rows=numbers, origin=origin, header_rows=header.rows)
     if len(header.rows) > 1:
-        paths = [path for path, column in zip(header.paths, columns, strict=True) if path or column.size]
-        table = replace(table, paths=dict(zip(table.columns, paths, strict=True)))
-    keep = np.logical_or.reduce([column.filled for _, column in kept])
-    if (repeated := _repeated_headers(kept)).any():
+        table = replace(table, paths=dict(zip(table.columns, compress(header.paths, is_kept), strict=True)))
+    if (repeated := _repeated_headers(names, columns)).any():
         findings.note(
             "repeated-header",
             f"Passed over {counted(int(repeated.sum()), 'repeat')} of the header in {origin}.",
         )
-    keep &= ~repeated
-    if totals := _totals([column for _, column in kept], np.flatnonzero(keep)[-_LAST_ROWS:], options.totals):
+    keep = np.logical_or.reduce([column.filled for column in columns]) & ~repeated
+    if totals := _totals(columns, np.flatnonzero(keep)[-_LAST_ROWS:], options.totals):
         places = listed(f"row {numbers[row]} ({word})" for row, word in totals.items())
         findings.note("total-rows", f"Passed over the totals at the foot of {origin}: {places}.")
-        if options.totals is None:
-            words = list(totals.values())
-            findings.guess(
-                Guess(
-                    f"the row {listed(words)} holds no ratings", "a usual word, at the foot", "totals", words
-                )
-            )
         keep[list(totals)] = False
+    if (words := list(totals.values())) and options.totals is None:
+        findings.guess(
+            Guess(f"the row {listed(words)} holds no ratings", "a usual word, at the foot", "totals", words)
+        )
     return table if keep.all() else table.take(keep)
 
 
-def _repeated_headers(named: Sequence[tuple[str, Column]]) -> Bools:
-    rows = np.ones(len(named[0][1]), dtype=bool)
-    for name, column in sorted((column for column in named if column[0]), key=lambda entry: entry[1].size):
+def _repeated_headers(names: list[str], columns: Sequence[Column]) -> Bools:
+    rows = np.full(len(columns[0]), any(names))
+    for name, column in sorted(
+        compress(zip(names, columns, strict=True), names), key=lambda entry: entry[1].size
+    ):
         pattern = "".join(f"\\x{{{ord(letter):x}}}" for letter in name[:200])
         rows &= column.rows_with(column.matches(f"(?i)^{pattern}{'$' if len(name) <= 200 else ''}"))
         if not rows.any():
             break
-    return rows & any(name for name, _ in named)
+    return rows
 
 
 def _totals(columns: Sequence[Column], last_rows: Ints, named: Sequence[str] | None) -> dict[int, str]:

@@ -91,6 +91,8 @@ def test_json_in_its_usual_shapes(read, content):
     ("name", "page"),
     [
         *((name, "cp1252") for name in ["José Müller", "Hélène", "Inês", "Björn Åström", "O’Brien"]),
+        *((name, "cp1252") for name in ["Núñez", "Ibáñez", "Peña"]),
+        ("Γιώργος Παπαδόπουλος", "cp1253"),
         ("Ирина Петровна Соколова", "cp1251"),
         ("김철수", "cp949"),
     ],
@@ -98,7 +100,7 @@ def test_json_in_its_usual_shapes(read, content):
 def test_a_windows_code_page_is_read_and_named(read, name, page):
     ratings = read(LONG.replace("Ann", name).encode(page))
     assert ratings.raters[0] == name
-    assert page in notes(ratings)
+    assert noted(ratings, "guessed-encoding", page).quoted
 
 
 def test_western_signs_survive(read):
@@ -109,7 +111,7 @@ def test_western_signs_survive(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_an_accent_far_down_the_file_counts(read, encoding):
-    filler = "".join(f"item-{number},Ann,4\n" for number in range(20_000))
+    filler = "".join(f"item-{number:0300},Ann,4\n" for number in range(20_000))  # 6 MB
     assert "José" in read(f"{LONG}{filler}1,José,4\n".encode(encoding)).raters
 
 
@@ -123,7 +125,6 @@ def test_a_guessed_encoding_is_offered_as_a_keyword_only_if_it_fits_all_files(sa
 def test_the_encoding_can_be_named(read):
     content = LONG.replace("Ann", "Łucja").encode("cp1250")
     assert read(content, encoding="cp1250").raters[0] == "Łucja"
-    assert read(LONG.replace("Ann", "Núñez").encode("cp1252"), encoding="cp1252").raters[0] == "Núñez"
     assert scores(read(LONG.replace("Ann", "Ann\0\0"), encoding="utf-8")) == LONG_SCORES
     assert "cannot be read as ascii" in refusal(read, content, encoding="ascii")
     assert "cannot be read as nonsense" in refusal(read, content, encoding="nonsense")
