@@ -36,12 +36,12 @@ def recognised(content: Table | Records, options: Options, findings: Findings) -
 
 
 def _as_table(content: Table | Records, options: Options, findings: Findings) -> Table:
-    if options.records and isinstance(content, Records):
-        content = plain_table(content, options.records)
-    elif options.records and (
-        lists := {key: nested for key in content.columns if is_on_path(key, options.records)}
-    ):
-        content = with_json_opened(content, lists, options.records)
+    if (path := options.records) and isinstance(content, Records):
+        content = plain_table(content, path)
+    elif path and isinstance(content, Table) and any(is_on_path(header, path) for header in content.columns):
+        content = with_json_opened(
+            content, {key: nested for key in content.columns if is_on_path(key, path)}, path
+        )
     first = first_record(content)
     for module in (grand_rounds, healthbench, inspect_logs, label_studio):
         if module.recognises(first):

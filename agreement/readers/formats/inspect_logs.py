@@ -36,7 +36,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     people = all_matching(named, dict(asked))
     has_criteria = any(criterion for _, criterion in asked)
     has_epochs = any(text_of(sample, "epoch") not in ("", "1") for sample in samples)
-    rows = [
+    rows: list[list[Record]] = [
         [
             _about(sample, log["eval"], has_epochs)
             | {"rater": scorer, "role": None if scorer in people else "judge"}
@@ -77,7 +77,7 @@ def _versions(sample: Record) -> dict[str, list[Record]]:
 
 def _values(sample: Record) -> dict[tuple[str, str], Any]:
     """Return the values by scorer and criterion."""
-    found = {}
+    found: dict[tuple[str, str], Any] = {}
     for scorer, (score, *_) in _versions(sample).items():
         value = score.get("value")
         parts = (

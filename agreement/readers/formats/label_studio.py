@@ -47,14 +47,9 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     criteria = [control for control in controls if control in named or not named]
 
     def cells(control: str, score: str) -> Record:
-        """A control that the user named is a column, as in the flat exports."""
-        return (
-            {control: score}
-            if named
-            else {"criterion": control, "score": score}
-            if criteria[1:]
-            else {"score": score}
-        )
+        if named:  # then each is a column, as in the flat exports
+            return {control: score}
+        return {"criterion": control, "score": score} if criteria[1:] else {"score": score}
 
     def rows(index: int) -> Iterator[Record]:
         task = records.objects[index]
@@ -73,9 +68,11 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
             yield about | {"rater": rater, "role": "human", "reason": "skipped"} | cells(control, "")
 
     _note_export(records, 0 if named else sum(not result.choices for result in chain(*results)), findings)
-    columns = {"rater": "completed_by"} | (
-        {} if named else {"score": "result"} | ({"criterion": "from_name"} if criteria[1:] else {})
-    )
+    columns = {
+        "rater": "completed_by",
+        "score": options.jobs["score"][0] if named and not options.spreads else "result",
+    }
+    columns |= {"criterion": "from_name"} if criteria[1:] and not named else {}
     return records.table(map(rows, range(len(records))), Format(name=NAME, columns=columns))
 
 

@@ -52,9 +52,10 @@ def read_delimited(text: bytes, origin: str, options: Options, findings: Finding
         before = np.array(list(ragged)) - 1 - np.arange(len(ragged))
         order = np.insert(np.arange(len(cells)), before, len(cells) + np.arange(len(ragged)))
         cells = pa.concat_tables([cells, added]).take(order)
-    return tidied(
-        header, list(map(from_arrow, cells.slice(header.rows[-1]).columns)), origin, options, findings
-    )
+    columns = list(map(from_arrow, cells.slice(header.rows[-1]).columns))
+    if findings.row_faults and ragged and not any(column.size for column in columns):
+        raise findings.error(fatal=True)
+    return tidied(header, columns, origin, options, findings)
 
 
 def _parsed(text: bytes, delimiter: str, width: int, origin: str) -> tuple[pa.Table, dict[int, list[str]]]:

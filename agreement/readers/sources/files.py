@@ -161,7 +161,7 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
     except (ValueError, LookupError) as error:
         fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
         raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
-    if not declared and not encoding.startswith(("ascii", "utf")):
+    if not declared and not encoding.startswith("utf") and not raw.isascii():
         words = (
             match[0].decode()
             for match in re.finditer(rb"(?<![\w\x80-\xff])\w*+[\x80-\xff][\w\x80-\xff]*", raw)

@@ -37,7 +37,8 @@ def read_json(text: str, origin: str, options: Options, findings: Findings) -> R
     try:
         document = decoder.decode(text)
     except ValueError as error:
-        if getattr(error, "msg", "") != "Extra data" and not re.match(r"(\s*\{[^\r\n]+[\r\n]){2}", text):
+        has_lines = re.match(r"\s*(.*\n)?(\{.+\s+){2}", text)
+        if not has_lines and getattr(error, "msg", "") != "Extra data":
             raise RatingsError(_not_json(error, origin, 1)) from error
         return _records(
             list(_in_turn(text, decoder, origin, findings)), replace(empty, row_word="line"), findings

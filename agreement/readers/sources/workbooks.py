@@ -178,7 +178,8 @@ def _xlsx_sheet(xml: bytes, lengths: list[int]) -> Sheet:
         ends = [int(end) for end in re.findall(rb"""\b(?:r|min|max)=["'](\d+)""", attributes)]
         hidden[tag].append(range(min(ends, default=1) - 1, max(ends, default=0)))
     return Sheet(
-        *hidden.values(),
+        hidden[b"row"],
+        hidden[b"col"],
         height=max((int(row) for _, row in cells), default=0),
         width=sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1])),
         n_characters=sum(lengths[int(index)] * n for index, n in Counter(_SHARED_TEXT.findall(xml)).items()),
