@@ -1,29 +1,21 @@
-"""Choosing the scores to average, and the cases on which groups' means are compared."""
+"""Choosing the scores to average."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from agreement.comparison import JUDGE, panel_of
-from agreement.core import Bools, Ints, Note, RatingsError, counted, listed, warning, without_code
+from agreement.core import Bools, Ints, Note, RatingsError, counted, listed, without_code
 from agreement.inference import (
     Mean,
-    PhysicianEffects,
     Sample,
-    as_judged,
-    group_means,
     other_scale_error,
     outside_the_sample,
     take_sample,
-    unfitted_note,
 )
 from agreement.matrix import Parts, id_text
-from agreement.protocols.scales import sign_of
-
-Grader = Literal["physicians", "corrected", "judge"]
 
 
 def scores_to_average(
@@ -39,9 +31,7 @@ def scores_to_average(
             raise RatingsError(
                 "these ratings mix criteria or tasks, whose scores have no common mean", if_mixed
             )
-    plain = replace(parts, provenance={})
-    plain.cache.update(parts.cache)
-    sample = take_sample(plain, raters, units, any_scale=n_judges > 0, unsampled=n_judges > 0, reads=reads)
+    sample = take_sample(parts, raters, units, any_scale=n_judges > 0, unsampled=n_judges > 0, reads=reads)
     if sample.own_scales and max(sample.own_scales) >= n_judges:
         raise other_scale_error(sample.raters[max(sample.own_scales)])
     sample = _within_the_sample(sample, n_judges)
@@ -50,10 +40,7 @@ def scores_to_average(
         scale = replace(scale, higher=parts.scales[parts.unit_criterion[chosen].max(initial=0)].higher)
     if not scale.has_order:
         raise RatingsError(f"the labels {scale} have no order, and so no mean", "Declare an ordered scale.")
-    notes = list(without_code(sample.notes, "runs", "maxima-differ", "cluster"))
-    notes += [
-        unfitted_note(name) for name in sample.raters if "recalibrated_from" in parts.provenance.get(name, {})
-    ]
+    notes = list(without_code(sample.notes, "runs", "maxima-differ", "cluster", "tuned"))
     if sample.unknown:
         notes.append(sample.unknown)
     if sample.has_repeats:
@@ -94,89 +81,3 @@ def cluster_notes(cluster: str | None, by: str, means: Mapping[Any, Mean]) -> It
             f"With scores from a single {cluster}, the interval is for new cases there only: {listed(alone)}."
         )
         yield Note("one-cluster", text)
-
-
-class Pairing:
-    """The groups' means by grader, over all their cases or over shared ones.
-
-    The main grader has the empty name. If its means are adjusted for the physician, "unadjusted" has them as graded.
-    """
-
-    def __init__(self, sample: Sample, groups: Mapping[Any, Bools], grader: Grader) -> None:
-        self.groups, self.grader, self.sample = groups, grader, sample
-        self.judge = as_judged(sample.keep(sample.rater == JUDGE))
-        self.panel = panel_of(sample) if grader == "corrected" else sample
-        self.judge_scale = sample.own_scales.get(JUDGE)
-        # All the scores, with the bounds and steps of the judge's.
-        self.on_judges_scale = (
-            replace(sample, scale=self.judge_scale, max_score=None) if self.judge_scale else sample
-        )
-        self.effects = None if grader == "judge" else PhysicianEffects.if_needed(sample, self.panel, groups)
-        self._given_judge = self.effects
-        if self.effects and grader == "corrected":
-            corrected = group_means(sample, self.panel, list(groups.values()), self.judge)
-            if any(mean.weight > 0 for mean in corrected):
-                self._given_judge = PhysicianEffects(sample, self.panel, groups, self.judge)
-        self.means = self._means(list(groups.values()))
-        self._left_out: list[str] = []
-        self._unpaired: list[str] = []
-
-    def sign(self, grader: str) -> int:
-        """Return -1 if this grader's high scores are bad. A judge's own scale runs as the panel's unless declared."""
-        own = self.judge_scale
-        return sign_of(own if grader == "judge" and own and own.higher else self.sample.scale)
-
-    def can_compare(self, keys: Sequence[Any]) -> bool:
-        return self.effects is None or self.effects.can_compare(keys)
-
-    def means_for(self, label: str, keys: Sequence[Any], always_pair: bool = False) -> dict[str, list[Mean]]:
-        """Return the means to contrast. The physicians' are NaN if they are confounded with these groups."""
-        means = self._paired_means(label, keys, always_pair)
-        if self.can_compare(keys):
-            return means
-        return {
-            name: own if name == "judge" else [replace(mean, value=np.nan) for mean in own]
-            for name, own in means.items()
-        }
-
-    def _paired_means(self, label: str, keys: Sequence[Any], always_pair: bool) -> dict[str, list[Mean]]:
-        """Return these groups' means on their shared cases, lest easy cases pass for a better group."""
-        positions = [list(self.groups).index(key) for key in keys]
-        whole = {name: [own[index] for index in positions] for name, own in self.means.items()}
-        has = np.array([mean.used > 0 for mean in whole[""]])
-        shared = np.asarray(has.all(axis=0))
-        if not (unshared := int((has.any(axis=0) & ~shared).sum())):
-            return whole
-        if not always_pair and 2 * shared.sum() < has.sum(axis=1).min():
-            self._unpaired.append(label)
-            return whole
-        self._left_out.append(f"{unshared:,} for {label}")
-        return self._means([self.groups[key] & shared[self.sample.unit_case] for key in keys])
-
-    def notes(self) -> Iterator[Note]:
-        if self._left_out:
-            text = (
-                "Comparisons are paired by case, so they leave out the cases that one side lacks, and can differ "
-                f"from the gap between the means: {listed(self._left_out, 6)}."
-            )
-            yield Note("paired", text)
-        if self._unpaired:
-            text = (
-                "with few cases in common these are unpaired, and partly reflect which cases each group "
-                f"has: {listed(self._unpaired, 6)}."
-            )
-            yield warning("unpaired", text)
-
-    def _means(self, groups: Sequence[Bools]) -> dict[str, list[Mean]]:
-        sample, judge, panel = self.sample, self.judge, self.panel
-        if self.grader == "judge":
-            return {"": group_means(sample, judge, groups)}
-        helper = judge if self.grader == "corrected" else None
-        as_graded = group_means(sample, panel, groups, helper)
-        means = {"": self._given_judge.means(groups, helper) if self._given_judge else as_graded}
-        if helper is not None:
-            means["judge"] = group_means(self.on_judges_scale, judge, groups)
-            means["physicians"] = (
-                self.effects.means(groups) if self.effects else group_means(sample, panel, groups)
-            )
-        return means | {"unadjusted": as_graded} if self.effects and self.effects.adjusts else means

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from agreement.inference import Interval, Mean, contrast_at
 
-CONCLUSIONS = {1: "first higher", -1: "second higher", 0: "undecided"}
+CONCLUSIONS = {1: "first higher", -1: "second higher", 0: "undecided", None: None}
 # What can become of the judge's conclusion when it does not survive.
 CHANGES = ("reversed", "no longer shown", "newly shown")
 
@@ -21,15 +22,11 @@ class Difference:
 
     def __init__(self, sides: Mapping[str, Sequence[Mean]], own_scale: bool, judge_sign: int) -> None:
         self._gaps = {name: contrast_at(pair, [1, -1]) for name, pair in sides.items()}
-        self._judge_sign = judge_sign
+        self._judge_sign, self.is_tested = judge_sign, not math.isnan(self._gaps[""](0.5).low)
         self._distortion: Callable[[float], Interval] = lambda level: Interval()
         if "judge" in sides and not own_scale:
             self._distortion = contrast_at([*sides["judge"], *sides[""]], [1, -1, -1, 1])
-        first, second = sides[""]
-        self._shared_cases = int(np.count_nonzero(first.used * second.used))
-
-    def is_tested(self) -> bool:
-        return not math.isnan(self._gaps[""](0.5).low)
+        self._shared_cases = int(np.count_nonzero(sides[""][0].used * sides[""][1].used))
 
     def row(self, level: float, joint_level: float) -> dict[str, Any]:
         """Give each interval at `level`, and draw the conclusions from those at `joint_level`."""
@@ -37,16 +34,15 @@ class Difference:
         signs = {}
         for name, at in self._gaps.items():
             joint = at(joint_level)
-            signs[name] = sign = _sign_shown(joint)
-            own = {
-                "conclusion": None if sign is None else CONCLUSIONS[sign],
-                "joint_low": joint.low,
-                "joint_high": joint.high,
-            }
-            row |= at(level).columns(name) | {f"{name}_{key}".lstrip("_"): one for key, one in own.items()}
+            signs[name] = sign_shown(joint.low, joint.high)
+            own = {"conclusion": CONCLUSIONS[signs[name]], "joint_low": joint.low, "joint_high": joint.high}
+            row |= at(level).columns(name) | {f"{name}_{key}".lstrip("_"): own[key] for key in own}
         if "judge" in signs:
-            judged = signs["judge"] and signs["judge"] * self._judge_sign
-            fate = fate_of(judged, signs[""], _sign_shown(self._distortion(joint_level)))
+            judged, joint = (
+                signs["judge"] and signs["judge"] * self._judge_sign,
+                self._distortion(joint_level),
+            )
+            fate = fate_of(judged, signs[""], sign_shown(joint.low, joint.high))
             row |= self._distortion(level).columns("distortion")
             row |= {"survives": survives(fate), "fate": fate}
         return row | {"shared_cases": self._shared_cases}
@@ -62,20 +58,18 @@ def survives(fate: str | None) -> bool | None:
     return None if fate in (None, "unclear") else fate not in CHANGES
 
 
-def is_settled(row: Mapping[str, Any]) -> bool:
-    """Whether the pair was tested, and any order that the judge shows was confirmed or overturned."""
-    return row["fate"] is not None and (row["fate"] != "unclear" or row["judge_conclusion"] == "undecided")
+def ranking_survives(gaps: pd.DataFrame) -> bool | None:
+    """It falls if an order that the judge shows fails, or its means oppose one that only the correction shows."""
+    missed = (gaps["fate"] == "newly shown") & (gaps["judge"] * gaps["value"] <= 0)
+    if (missed | gaps["fate"].isin(["reversed", "no longer shown"])).any():
+        return False
+    unconfirmed = (gaps["fate"] == "unclear") & (gaps["judge_conclusion"] != "undecided")
+    return None if (unconfirmed | gaps["fate"].isna()).any() else True
 
 
-def overturns_ranking(row: Mapping[str, Any]) -> bool:
-    """Whether an order that the judge shows fails, or the judge misses one that the correction shows."""
-    if row["fate"] == "newly shown":
-        return bool(row["judge"] * row["value"] <= 0)
-    return row["fate"] in CHANGES
-
-
-def _sign_shown(gap: Interval) -> int | None:
-    return None if math.isnan(gap.low) else int(gap.low > 0) - int(gap.high < 0)
+def sign_shown(low: float, high: float) -> int | None:
+    """Return 1 or -1 if the interval excludes 0, and otherwise 0. None if there is no interval."""
+    return None if math.isnan(low) else int(low > 0) - int(high < 0)
 
 
 def fate_of(judge: int | None, corrected: int | None, distortion: int | None) -> str | None:

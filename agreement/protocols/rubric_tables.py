@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted
+from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, sum_by
 from agreement.inference import Interval, mean_of, take_sample
 from agreement.matrix import Parts, Scale, as_list, id_text, unit_column, unit_groups
-from agreement.protocols.scales import sign_of
 from agreement.protocols.systems import MOST_GROUPS
 from agreement.protocols.tables import groups_or_whole, indexed, key_of, require_known
 from agreement.protocols.totals import Totals, codes_of, is_constant
@@ -26,7 +25,7 @@ class Responses:
     def __init__(self, parts: Parts, totals: Totals, raters: Ints, by: Sequence[str], level: float) -> None:
         self.parts, self.totals, self.raters, self.by, self.level = parts, totals, raters, by, level
         self.sample = sample = require_known(take_sample(totals.parts, raters))
-        self.score, self.sign = sample.unit_mean(sample.points), sign_of(sample.scale)
+        self.score, self.sign = sample.unit_mean(sample.points), sample.scale.direction or 1
         self.groups = {
             key_of(key): units
             for key, marked in unit_groups(totals.parts, by)
@@ -95,7 +94,7 @@ class Responses:
             for i in range(n):
                 without = _expected_worst(np.delete(scores, i, axis=1), k) if n > k else own
                 shifts[units[:, i]] = without - own + whole
-        return shifts * self.sample.mass / weights.sum()
+        return np.asarray(shifts * self.sample.mass / weights.sum())
 
     def losses(self, deductions: str | None) -> pd.DataFrame:
         parts, sample, total = self.parts, self.sample, self.totals.unit_total
@@ -107,7 +106,7 @@ class Responses:
         met, share = self._share_met(), self.sign * self.totals.unit_weight
         lost = np.maximum(share, 0) * (1 - met), np.maximum(-share, 0) * met, np.abs(share)
         categories = {
-            category: [np.bincount(total, units * values) for values in lost]
+            category: [sum_by(total, units * values) for values in lost]
             for category, units in groups_or_whole(parts, [name] if name else [], "all")
             if share[units].any()
         }
@@ -131,7 +130,7 @@ class Responses:
         weight = np.zeros(len(in_sample))
         weight[in_sample & ~np.isnan(summed.score)] = sample.weight / sample.raters_per_unit[sample.unit]
         graded = weight[self.totals.rating_total] * np.nan_to_num(self.parts.score)
-        return np.bincount(self.parts.rating_unit, graded)
+        return sum_by(self.parts.rating_unit, graded)
 
     def _fails(self, score: Any, threshold: float) -> Any:
         return self.sign * (score - threshold) < -1e-12

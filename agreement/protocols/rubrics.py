@@ -37,7 +37,7 @@ from agreement.matrix import (
 )
 from agreement.protocols.rubric_tables import Responses
 from agreement.protocols.scales import on_one_scale
-from agreement.protocols.systems import Design, compare_groups, group_names
+from agreement.protocols.systems import compare_groups, group_names
 from agreement.protocols.tables import distinct, indexed
 from agreement.protocols.totals import POINTS, is_rubric, rubric_totals
 
@@ -191,7 +191,7 @@ def rubric_scores(
             text = f"{name} was tuned on {counted(seen, 'case')} that it scores here."
             notes.append(warning("tuned", text))
 
-    compared = compare_groups(summed, raters, False, names, Design(level, control))
+    compared = compare_groups(summed, raters, False, names, level, control)
     scores = compared.to_frame().assign(unclipped=compared["value"])
     responses = Responses(parts, totals, raters, names, level)
     control_name = None if control is None else id_text(as_list(control)[0])

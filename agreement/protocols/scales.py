@@ -1,4 +1,4 @@
-"""Judges on scales of their own, and scales on which a high score is bad."""
+"""Judges on scales of their own."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from agreement.core import Note, Notes, listed
 from agreement.inference import other_scale_error
-from agreement.matrix import Parts, Scale, id_text, subset
+from agreement.matrix import Parts, id_text, subset
 
 
 def on_one_scale(parts: Parts, named: Iterable[object] = ()) -> tuple[Parts, Notes]:
@@ -19,8 +19,3 @@ def on_one_scale(parts: Parts, named: Iterable[object] = ()) -> tuple[Parts, Not
             raise other_scale_error(name)
     text = f"Left out {listed(parts.judge_scales)}: a judge on a scale of its own needs recalibrate first."
     return subset(parts, keep[parts.rating_rater]), (Note("own-scale", text),)
-
-
-def sign_of(scale: Scale) -> int:
-    """Return -1 if a high score is bad, and otherwise 1."""
-    return scale.direction or 1

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agreement.core import NotedTable, counted, in_json, plot_intervals, with_code
-from agreement.protocols.averages import Grader
 from agreement.protocols.differences import CHANGES
+from agreement.protocols.graded_groups import Grader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,7 +1,8 @@
 """Each system's score, and whether the study's conclusions survive a change of grader."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from agreement.comparison import JUDGE
 from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
-from agreement.inference import Mean, Options, Sample, contrast, has_unequal_weights, means_method
+from agreement.inference import Options, Sample, contrast, means_method
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -25,13 +26,9 @@ from agreement.matrix import (
     unit_column,
     unit_groups,
 )
-from agreement.protocols.averages import Grader, Pairing, cluster_notes, scores_to_average
-from agreement.protocols.differences import Difference, is_settled, joint_level, overturns_ranking
-from agreement.protocols.sampling_checks import (
-    subset_warning,
-    ungraded_note,
-    weights_warning,
-)
+from agreement.protocols.averages import cluster_notes, scores_to_average
+from agreement.protocols.differences import joint_level, ranking_survives
+from agreement.protocols.graded_groups import GradedGroups, Grader
 from agreement.protocols.scales import on_one_scale
 from agreement.protocols.system_result import SystemScores
 from agreement.protocols.tables import distinct, groups_or_whole, indexed, key_of
@@ -39,17 +36,6 @@ from agreement.protocols.totals import is_rubric, rubric_totals
 
 MOST_GROUPS = 500
 _MOST_PAIRED_GROUPS = 40
-_FEWEST_LABELS = 12
-_RANDOM_SUBSET = Note(
-    "random-subset",
-    "The corrected scores estimate this panel's mean. They assume that the physician-graded items are a random "
-    "subset of each group's items.",
-)
-_WEIGHTED_SUBSET = Note(
-    "weighted-subset",
-    "The corrected scores estimate this panel's mean. They assume that the physician-graded items were drawn with "
-    "the chances that their weights state.",
-)
 
 
 def system_scores(
@@ -124,11 +110,9 @@ def system_scores(
     """
     parts, names = require_scores(parts_of(ratings), "a mean by system"), group_names(by)
     level = Options(confidence_level=confidence_level).confidence_level
-    panel = np.flatnonzero(parts.roles == "panel")
-    raters: Ints = panel
+    raters: Ints = np.flatnonzero(parts.roles == "panel")
     if judge is not None:
-        position = rater_indices(parts, [judge])
-        raters = np.r_[position, panel[panel != position[0]]]
+        raters = rater_indices(parts, [judge, *parts.raters[raters]])
     if not len(raters):
         raise RatingsError("there are no physicians' scores", f"Name a judge=, from: {listed(parts.raters)}.")
     notes: Notes = ()
@@ -138,8 +122,10 @@ def system_scores(
         totals = rubric_totals(parts, names)
         unclipped = Note("unclipped", "The means of rubric scores are not clipped to 0..1 here.")
         parts, notes = totals.parts, (*totals.notes, unclipped)
-        raters = rater_indices(parts, [one for one in chosen if one in parts.raters or one == id_text(judge)])
-    return compare_groups(parts, raters, judge is not None, names, Design(level, control, order), notes)
+        raters = rater_indices(
+            parts, [name for name in chosen if name in parts.raters or name == id_text(judge)]
+        )
+    return compare_groups(parts, raters, judge is not None, names, level, control, order, notes)
 
 
 def group_names(by: str | Sequence[str]) -> list[str]:
@@ -149,67 +135,59 @@ def group_names(by: str | Sequence[str]) -> list[str]:
     return names
 
 
-@dataclass(frozen=True)
-class Design:
-    """Which contrasts are wanted."""
-
-    level: float
-    control: object = None
-    order: Sequence[object] | None = None
-
-
-@dataclass
-class _Rows:
-    scores: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
-    differences: dict[tuple[Any, ...], Difference] = field(default_factory=dict)
-    trend: dict[tuple[Any, ...], dict[str, float]] = field(default_factory=dict)
-
-
 def compare_groups(
-    parts: Parts, raters: Ints, has_judge: bool, by: Sequence[str], design: Design, notes: Notes = ()
+    parts: Parts,
+    raters: Ints,
+    has_judge: bool,
+    by: Sequence[str],
+    level: float,
+    control: object = None,
+    order: Sequence[object] | None = None,
+    notes: Notes = (),
 ) -> SystemScores:
     """Compare the groups of the first name within each stratum of the others. A judge is the first rater."""
     grader: Grader = "physicians" if not has_judge else "corrected" if len(raters) > 1 else "judge"
     for name in by:
         if (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
             raise RatingsError(f"{name} has {count:,} values, too many to compare", "Choose another by=.")
-    keys = _ordered_keys(parts, by[0], design)
-    rows = _Rows()
-    places: dict[Note, list[str]] = {}
+    keys, control = _ordered_groups(parts, by[0], order), _control_name(parts, by[0], control)
+    rows, trend, gaps, places = {}, {}, {}, defaultdict(list)
     strata = groups_or_whole(parts, by[1:], ())
-    for stratum, units in strata:
+    for stratum, units in ((key_of(key), units) for key, units in strata):
         sample = _sample(parts, raters, units, has_judge, by)
-        groups = {key: mask[sample.unit_index] for key, mask in keys.items()}
-        groups = {key: mask for key, mask in groups.items() if mask[sample.unit].any()}
-        asked = [key for key, mask in keys.items() if (mask & units).any()]
+        masks = {key: mask[sample.unit_index] for key, mask in keys.items() if (mask & units).any()}
         own = list(sample.notes)
-        if groups:
-            pairing = Pairing(sample, groups, grader)
-            _add_scores(rows, key_of(stratum), pairing, design.level)
-            own += [*_contrasts(rows, key_of(stratum), pairing, design), *_group_notes(pairing, by[0])]
-            own += cluster_notes(parts.cluster, by[0], dict(zip(groups, pairing.means[""], strict=True)))
-        if absent := [id_text(key) for key in asked if key not in groups]:
+        if groups := {key: mask for key, mask in masks.items() if mask[sample.unit].any()}:
+            graded = GradedGroups(sample, groups, grader)
+            rows |= {(key, *stratum): row for key, row in graded.scores(level).items()}
+            if order is not None and len(groups) > 1:
+                x = np.array(
+                    [key if isinstance(key, float) else list(keys).index(key) for key in groups], float
+                )
+                slope = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
+                for name, means in graded.paired("the trend", list(groups)).items():
+                    trend[name or grader, *stratum] = contrast(means, slope, level).columns()
+            pairs, why_none = _pairs(list(groups), control)
+            gaps |= {(*pair, *stratum): graded.difference(pair, control is not None) for pair in pairs}
+            own += [*why_none, *graded.notes(by[0]), *cluster_notes(parts.cluster, by[0], graded.main)]
+        if absent := [id_text(key) for key in masks if key not in groups]:
             own.append(Note("empty-group", f"No item has a score for {listed(absent)}."))
         for note in own:
-            places.setdefault(note, []).append(listed(map(id_text, key_of(stratum))))
-    found = [*notes, *(_placed(note, own, len(strata)) for note, own in places.items())]
-    if not rows.scores:
+            places[note].append(listed(map(id_text, stratum)))
+    found = [*notes, *(_placed(note, where, len(strata)) for note, where in places.items())]
+    if not rows:
         raise RatingsError(f"{listed(parts.raters[raters])} gave no score that can be used", " ".join(found))
 
-    scores = indexed(rows.scores, by)
-    n_tested = sum(one.is_tested() for one in rows.differences.values())
-    each = joint_level(design.level, n_tested)
-    differences = {pair: one.row(design.level, each) for pair, one in rows.differences.items()}
-    ranking_survives, correction_made = None, False
-    if grader == "corrected":
-        overturned = any(map(overturns_ranking, differences.values()))
-        settled = bool(differences) and all(map(is_settled, differences.values()))
-        if overturned or (settled and scores["rank"].notna().all()):
-            ranking_survives = not overturned
-        correction_made = bool((scores["weight"] > 0).any())
-        if scores["value"].notna().any():
-            weighted = bool(with_code(found, "weighted", "selection-weights"))
-            found[:0] = _correction_notes(scores, correction_made, weighted)
+    scores = indexed(rows, by)
+    n_tested = sum(gap.is_tested for gap in gaps.values())
+    pair_rows = {pair: gap.row(level, joint_level(level, n_tested)) for pair, gap in gaps.items()}
+    differences = indexed(pair_rows, ["first", "second", *by[1:]])
+    survives = ranking_survives(differences) if "fate" in differences else None
+    correction_made = grader == "corrected" and bool((scores["weight"] > 0).any())
+    if grader == "corrected" and scores["value"].notna().any():
+        found[:0] = _correction_notes(
+            scores, correction_made, bool(with_code(found, "weighted", "selection-weights"))
+        )
     if grader == "judge":
         text = "no physician graded these items, so these are the judge's uncorrected scores."
         found.append(warning("uncorrected", text))
@@ -221,19 +199,39 @@ def compare_groups(
     return SystemScores(
         scores=scores,
         grader=grader,
-        differences=indexed(differences, ["first", "second", *by[1:]]),
-        ranking_survives=ranking_survives,
+        differences=differences,
+        ranking_survives=None if survives and scores["rank"].isna().any() else survives,
         correction_made=correction_made,
-        trend=indexed(rows.trend, ["grader", *by[1:]]),
+        trend=indexed(trend, ["grader", *by[1:]]),
         method=means_method(bool(with_code(found, "cluster"))),
         notes=distinct(found),
     )
 
 
+def _pairs(keys: list[Any], control: str | None) -> tuple[list[tuple[Any, Any]], list[Note]]:
+    """Return the pairs to compare, or a note on why there are none."""
+    if control is None and len(keys) > _MOST_PAIRED_GROUPS:
+        text = f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences."
+        return [], [Note("no-differences", text, advice="Name a control= for some.")]
+    if control is None:
+        return list(combinations(keys, 2)), []
+    if control not in map(id_text, keys):
+        return [], [Note("no-control", f"The control, {control}, has no scores.")]
+    return [(key, other) for other in keys if id_text(other) == control for key in keys if key != other], []
+
+
 def _correction_notes(scores: pd.DataFrame, correction_made: bool, weighted: bool) -> Iterator[Note]:
     all_graded = (scores["n_graded"] == scores["n_items"]).all()
     if not all_graded:
-        yield _WEIGHTED_SUBSET if weighted else _RANDOM_SUBSET
+        how = (
+            "were drawn with the chances that their weights state"
+            if weighted
+            else "are a random subset of each group's items"
+        )
+        yield Note(
+            "weighted-subset" if weighted else "random-subset",
+            f"The corrected scores estimate this panel's mean. They assume that the physician-graded items {how}.",
+        )
     if not correction_made:
         why = (
             "Physicians graded every item"
@@ -248,27 +246,32 @@ def _correction_notes(scores: pd.DataFrame, correction_made: bool, weighted: boo
 def _placed(note: Note, places: Sequence[str], n_strata: int) -> Note:
     if len(places) == n_strata:
         return note
-    text = f"{note.text.removesuffix('.')} (in {listed(places, 6)})."
-    return Note(note.code, text, note.is_warning, note.advice)
+    return Note(
+        note.code, f"{note.text.removesuffix('.')} (in {listed(places, 6)}).", note.is_warning, note.advice
+    )
 
 
-def _ordered_keys(parts: Parts, name: str, design: Design) -> dict[Any, Bools]:
-    column = unit_column(parts, name)
-    keys = dict(unit_groups(parts, [name]))
-    if design.control is not None:
-        if len(as_list(design.control)) != 1:
-            raise RatingsError(f"control={design.control!r} is not one group", f"Name one {name}.")
-        matching(column, design.control, name)
-    if design.order is None:
-        return keys
-    matching(column, design.order, name)
-    wanted, by_text = [id_text(key) for key in as_list(design.order)], {id_text(key): key for key in keys}
-    if sorted(wanted) != sorted(by_text):
+def _control_name(parts: Parts, by: str, control: object) -> str | None:
+    if control is None:
+        return None
+    if len(as_list(control)) != 1:
+        raise RatingsError(f"control={control!r} is not one group", f"Name one {by}.")
+    matching(unit_column(parts, by), control, by)
+    return id_text(as_list(control)[0])
+
+
+def _ordered_groups(parts: Parts, by: str, order: Sequence[object] | None) -> dict[Any, Bools]:
+    groups = dict(unit_groups(parts, [by]))
+    if order is None:
+        return groups
+    matching(unit_column(parts, by), order, by)
+    wanted, given = [id_text(key) for key in as_list(order)], [id_text(key) for key in groups]
+    if sorted(wanted) != sorted(given):
         raise RatingsError(
-            f"order= lists {listed(wanted)}, and the groups are {listed(by_text)}",
+            f"order= lists {listed(wanted)}, and the groups are {listed(given)}",
             "List each group once, or select some first.",
         )
-    return {by_text[text]: keys[by_text[text]] for text in wanted}
+    return dict(sorted(groups.items(), key=lambda group: wanted.index(id_text(group[0]))))
 
 
 def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by: Sequence[str]) -> Sample:
@@ -293,81 +296,3 @@ def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by
             notes.append(warning("tuned", text))
             sample = sample.keep(~seen)
     return replace(sample, notes=tuple(notes))
-
-
-def _add_scores(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, level: float) -> None:
-    means, grader = pairing.means, pairing.grader
-    values = pd.DataFrame(
-        {name: [pairing.sign(name) * mean.value for mean in own] for name, own in means.items()}
-    )
-    if not pairing.can_compare(list(pairing.groups)):
-        values[values.columns.difference(["judge"])] = np.nan
-    ranks = _ranks(values)
-    for index, key in enumerate(pairing.groups):
-        row: dict[str, Any] = {}
-        for name, own in means.items():
-            row |= contrast([own[index]], [1], level).columns(name)
-            row[f"{name}_rank".lstrip("_")] = ranks[name][index]
-        main = means[""][index]
-        if grader == "corrected":
-            row |= {"weight": main.weight, "n_graded": int(main.labelled.sum())}
-        rows.scores[key, *stratum] = row | {
-            "n_items": int(main.used.sum()),
-            "n_cases": int(np.count_nonzero(main.used)),
-        }
-
-
-def _ranks(values: pd.DataFrame) -> pd.DataFrame:
-    return values.round(10).rank(ascending=False, method="min")
-
-
-def _contrasts(rows: _Rows, stratum: tuple[Any, ...], pairing: Pairing, design: Design) -> Iterator[Note]:
-    """Add the trend and the differences, and yield their notes."""
-    keys = list(pairing.groups)
-    if design.order is not None and len(keys) > 1:
-        steps = [id_text(key) for key in as_list(design.order)]
-        x = np.array([key if isinstance(key, float) else steps.index(id_text(key)) for key in keys], float)
-        slope = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
-        for name, own in pairing.means_for("the trend", keys).items():
-            rows.trend[name or pairing.grader, *stratum] = contrast(own, slope, design.level).columns()
-
-    pairs = list(combinations(keys, 2))
-    if design.control is not None:
-        name = id_text(as_list(design.control)[0])
-        pairs = [(key, other) for other in keys if id_text(other) == name for key in keys if key != other]
-        if name not in map(id_text, keys):
-            yield Note("no-control", f"The control, {name}, has no scores.")
-    elif len(keys) > _MOST_PAIRED_GROUPS:
-        pairs = []
-        text = f"With over {_MOST_PAIRED_GROUPS} groups there are no pairwise differences."
-        yield Note("no-differences", text, advice="Name a control= for some.")
-    for pair in pairs:
-        sides = pairing.means_for(" against ".join(map(id_text, pair)), pair, design.control is not None)
-        judge_sign = pairing.sign("judge") * pairing.sign("")
-        rows.differences[*pair, *stratum] = Difference(sides, bool(pairing.judge_scale), judge_sign)
-    yield from pairing.notes()
-
-
-def _group_notes(pairing: Pairing, by: str) -> Iterator[Note]:
-    grader, groups = pairing.grader, pairing.groups
-    means = dict(zip(groups, pairing.means[""], strict=True))
-
-    def where(condition: Callable[[Mean], object]) -> str:
-        return listed(id_text(key) for key, mean in means.items() if condition(mean))
-
-    if names := where(lambda mean: not mean.labelled.any()):
-        text = f"No physician graded {names}, so there is nothing to correct the judge with."
-        yield Note("no-correction", text)
-    if names := where(lambda mean: np.count_nonzero(mean.labelled) == 1):
-        yield Note("no-interval", f"One case gives no interval for new cases: {names}.")
-    if grader == "corrected" and (names := where(lambda mean: 0 < mean.labelled.sum() < _FEWEST_LABELS)):
-        text = f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}."
-        yield Note("few-graded", text)
-    if names := where(lambda mean: mean.overshoot):
-        yield Note("clipped", f"The corrected mean fell off the scale, and is given as its end: {names}.")
-    if pairing.effects:
-        yield from pairing.effects.notes(by)
-    if grader == "corrected" and not pairing.panel.unknown:
-        check = weights_warning if has_unequal_weights(pairing.panel) else subset_warning
-        yield from check(pairing.on_judges_scale, pairing.panel, pairing.judge, groups)
-        yield from ungraded_note(pairing.panel)

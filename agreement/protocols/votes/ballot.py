@@ -41,12 +41,10 @@ class Ballot:
             np.concatenate([sample.column(name) for name in pair.systems]), sort=True
         )
         first, second = code.reshape(2, -1)[:, sample.unit]
-        doublings = np.full(sample.n_units, np.nan)
-        if pair.lengths:
-            one, other = (
-                np.where(sample.column(name) > 0, sample.column(name), np.nan) for name in pair.lengths
-            )
-            doublings = np.log2(one / other)
+        lengths = (
+            np.array([*map(sample.column, pair.lengths)]) if pair.lengths else np.zeros((2, sample.n_units))
+        )
+        doublings = np.log2(np.divide(*np.where(lengths > 0, lengths, np.nan)))
         return cls(
             unit=sample.unit,
             first=first,
@@ -61,16 +59,19 @@ class Ballot:
 
     def keep(self, votes: Bools) -> "Ballot":
         """Keep some votes, and the systems that they are between."""
-        arrays = {one.name: getattr(self, one.name)[votes] for one in fields(self)[:-2]}
+        arrays = {field.name: getattr(self, field.name)[votes] for field in fields(self)[:-2]}
         is_used = sum_by(np.r_[arrays["first"], arrays["second"]], None, len(self.systems)) > 0
         arrays |= {side: (np.cumsum(is_used) - 1)[arrays[side]] for side in ("first", "second")}
         return Ballot(**arrays, systems=self.systems[is_used], n_units=self.n_units)
 
     @cached_property
+    def pair(self) -> Ints:
+        return self.first * len(self.systems) + self.second
+
+    @cached_property
     def pools(self) -> list[Labels]:
         """The sets of systems that votes connect, the largest first."""
-        size = len(self.systems)
-        met = sum_by(self.first * size + self.second, None, size**2).reshape(size, size)
+        met = sum_by(self.pair, None, len(self.systems) ** 2).reshape(len(self.systems), -1)
         count, pool = connected_components(met, directed=False)
         return sorted((self.systems[pool == index] for index in range(count)), key=len, reverse=True)
 

@@ -1,16 +1,15 @@
 """The Bradley-Terry model with ties as halves: logit P(first wins) = its strength - the other's + any terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
 from agreement.core import Floats, Ints, sum_by
 from agreement.inference import Sample, Statistic, Vector
+from agreement.protocols.totals import codes_of, first_of
 from agreement.protocols.votes.ballot import Ballot
 
 # Newton's method needs under half as many steps, unless some coefficient has no finite estimate.
@@ -19,75 +18,50 @@ _CONVERGED, _LONGEST_STEP = 1e-10, 3.0
 _RIDGE, _SINGULAR = 1e-9, 1e-7
 
 
-@dataclass(frozen=True)
 class BradleyTerry:
     """The coefficients are the systems' strengths, which sum to 0, and then one for each term.
 
     A term has a value for each vote. Votes with the same systems and terms form a row of the design.
     """
 
-    ballot: Ballot
-    terms: Sequence[Floats] = ()
-
-    @cached_property
-    def _row(self) -> Ints:
-        row = pd.factorize(self.ballot.first * len(self.ballot.systems) + self.ballot.second)[0]
-        for term in self.terms:
-            code, values = pd.factorize(term)
-            row = pd.factorize(row * len(values) + code)[0]
-        return row
-
-    @property
-    def _size(self) -> int:
-        return len(self.ballot.systems) + len(self.terms)
-
-    @cached_property
-    def _design(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Return the rows, and each row's outer product laid flat."""
-        vote = np.zeros(self._row.max() + 1, dtype=np.intp)
-        vote[self._row] = np.arange(len(self._row))
-        ballot, ones = self.ballot, np.ones(len(vote))
-        term_columns = (np.full(len(vote), column) for column in range(len(ballot.systems), self._size))
-        columns = np.column_stack([ballot.first[vote], ballot.second[vote], *term_columns])
-        values = np.column_stack([ones, -ones, *(term[vote] for term in self.terms)])
-        products, places = (
-            values[:, :, None] * values[:, None],
-            columns[:, :, None] * self._size + columns[:, None],
+    def __init__(self, ballot: Ballot, terms: Sequence[Floats] = ()) -> None:
+        self.ballot, self.terms = ballot, terms
+        n_systems, self._row = len(ballot.systems), codes_of(ballot.pair, *terms)
+        self._size = size = n_systems + len(terms)
+        vote = first_of(self._row)
+        of_terms = np.tile(np.arange(n_systems, size), (len(vote), 1))
+        columns = np.column_stack([ballot.first[vote], ballot.second[vote], of_terms])
+        values = np.column_stack([np.tile([1.0, -1.0], (len(vote), 1)), *(term[vote] for term in terms)])
+        self._rows = _by_rows(values, columns, size)
+        # Each row's outer product, laid flat.
+        self._products = _by_rows(
+            values[:, :, None] * values[:, None], columns[:, :, None] * size + columns[:, None], size**2
         )
-        return _by_rows(values, columns, self._size), _by_rows(products, places, self._size**2)
-
-    @cached_property
-    def _centring(self) -> Floats:
-        """Added to the information, it holds the strengths' sum at 0."""
-        is_strength = np.arange(self._size) < len(self.ballot.systems)
-        return np.outer(is_strength, is_strength) / len(self.ballot.systems)
-
-    @cached_property
-    def _transposed(self) -> list[sparse.csc_array]:
-        """Kept, since in a small study transposing takes longer than multiplying."""
-        return [one.T for one in self._design]
+        # Kept, since in a small study transposing takes longer than multiplying.
+        self._rows_t, self._products_t = self._rows.T, self._products.T
+        # Added to the information, it holds the strengths' sum at 0.
+        self._centring = np.pad(np.full((n_systems, n_systems), 1 / n_systems), (0, len(terms)))
+        self._votes = sum_by(self._row, ballot.mass)
+        # Summed for each coefficient. The fit depends on the votes' outcomes through these alone.
+        wins = self._rows_t @ sum_by(self._row, ballot.mass * (ballot.lean + 1) / 2)
+        self.coefficients, has_maximum = self._solve(wins)
+        # The likelihood has no maximum when, for example, a system never loses.
+        self.is_penalised = not has_maximum
+        if self.is_penalised and self.is_identified:
+            self.coefficients = self._solve(wins, penalised=True)[0]
 
     def _information(self, weights: Floats) -> Floats:
-        return np.asarray((self._transposed[1] @ weights).reshape(self._size, self._size) + self._centring)
+        return np.asarray((self._products_t @ weights).reshape(self._size, self._size) + self._centring)
 
-    @cached_property
+    @property
     def is_identified(self) -> bool:
-        information = self._information(sum_by(self._row, None))
-        return bool(np.linalg.matrix_rank(information, hermitian=True) == self._size)
-
-    @cached_property
-    def _votes(self) -> Floats:
-        return sum_by(self._row, self.ballot.mass)
-
-    @cached_property
-    def _wins(self) -> Floats:
-        """Summed for each coefficient. The fit depends on the votes' outcomes through these alone."""
-        wins = sum_by(self._row, self.ballot.mass * (self.ballot.lean + 1) / 2)
-        return np.asarray(self._transposed[0] @ wins)
+        return bool(
+            np.linalg.matrix_rank(self._information(sum_by(self._row, None)), hermitian=True) == self._size
+        )
 
     def _solve(self, wins: Floats, penalised: bool = False) -> tuple[Floats, bool]:
         """Firth's penalty adds to each row as much of a tied vote as the row has leverage."""
-        (rows, products), votes = self._design, self._votes
+        rows, products, votes = self._rows, self._products, self._votes
         coefficients = np.zeros(self._size)
         for _ in range(_MOST_PENALISED_STEPS if penalised else _MOST_STEPS):
             chance = expit(rows @ coefficients)
@@ -97,29 +71,14 @@ class BradleyTerry:
             information = self._information((votes + ties) * spread) + _RIDGE**2 * np.eye(self._size)
             if np.linalg.matrix_rank(information, hermitian=True) < self._size:
                 break
-            step = np.linalg.solve(
-                information, wins + self._transposed[0] @ (ties / 2 - (votes + ties) * chance)
-            )
+            step = np.linalg.solve(information, wins + self._rows_t @ (ties / 2 - (votes + ties) * chance))
             if (longest := np.abs(rows @ step).max()) < _CONVERGED:
                 return coefficients, True
             coefficients = coefficients + step * min(1.0, _LONGEST_STEP / longest)
         return coefficients, False
 
-    @cached_property
-    def _most_likely(self) -> tuple[Floats, bool]:
-        return self._solve(self._wins)
-
-    @property
-    def is_penalised(self) -> bool:
-        """Whether the likelihood has no maximum, as when a system never loses."""
-        return not self._most_likely[1]
-
-    @cached_property
-    def coefficients(self) -> Floats:
-        return self._solve(self._wins, penalised=True)[0] if self.is_penalised else self._most_likely[0]
-
     def _expected_wins(self, coefficients: Floats) -> Floats:
-        return np.asarray(self._transposed[0] @ (self._votes * expit(self._design[0] @ coefficients)))
+        return np.asarray(self._rows_t @ (self._votes * expit(self._rows @ coefficients)))
 
     def _curved(self, covariance: Floats, weights: Floats, count: float) -> float:
         """Refit with `count` losses turned into wins for a contrast, and return how far that moves it.
@@ -135,7 +94,7 @@ class BradleyTerry:
 
     def vector(self) -> Vector:
         """Without some cases, the fit moves by one Newton step on the information that the others hold."""
-        (rows, products), ballot, size = self._design, self.ballot, self._size
+        rows, products, ballot, size = self._rows, self._products, self.ballot, self._size
         chance = expit(rows @ self.coefficients)[self._row]
         surprise, spread = ballot.mass * ((ballot.lean + 1) / 2 - chance), ballot.mass * chance * (1 - chance)
         full_score = sum_by(self._row, surprise) @ rows

@@ -57,7 +57,7 @@ def beside_physicians(
         return None, [Note("not-compared", f"{text}, so the judge is not set against the physicians.")]
     # That weighs its votes and adds none, so the penalty and the least width go by their true number.
     weighed = replace(judge, mass=judge.mass * ballot.mass[shared & is_judge].sum() / judge.mass.sum())
-    sides = [Side(one, sample.unit_case) for one in (weighed, physicians)]
+    sides = [Side(votes, sample.unit_case) for votes in (weighed, physicians)]
     more = [_own_preference(judge, physicians, own)] if own else []
     board = Leaderboard(sides, sample.keep(shared), options, more)
     how = with_code(sample.notes, "selection-weights", "adjudication", "first-reads")
@@ -77,9 +77,9 @@ def _own_preference(judge: Ballot, physicians: Ballot, own: Sequence[str]) -> Ve
         return np.asarray(is_own[ballot.first] - is_own[ballot.second])
 
     count = judge.per_unit(np.abs(towards_own(judge)))
-    j, p = (one.per_unit(one.lean * towards_own(one)) for one in (judge, physicians))
+    j, p = (votes.per_unit(votes.lean * towards_own(votes)) for votes in (judge, physicians))
     # Of each item's mean votes, which are less noisy than single ones and so narrow the gain.
-    products = [np.nan_to_num(ratio(one * other, count)) for one, other in [(j, j), (p, p), (j, p)]]
+    products = [np.nan_to_num(ratio(product, count)) for product in (j * j, p * p, j * p)]
 
     def quantities(means: Floats) -> Floats:
         j, p, jj, pp, jp = means.T
@@ -118,17 +118,6 @@ def _unexplained_lead(board: Leaderboard) -> list[Note]:
     return [warning("own-model-apart", text, "Do not let it judge its own model.")]
 
 
-def by_system(board: Leaderboard) -> pd.DataFrame:
-    """The judge's strength minus the physicians', with each side's own and the same for wins minus losses."""
-    columns = {
-        **board.columns("strength"),
-        **board.columns("strength", "judge", 0),
-        **board.columns("strength", "physicians", 1),
-        **board.columns("net_wins", "net_wins"),
-    }
-    return pd.DataFrame(columns, board.systems)
-
-
 def with_fates(gaps: pd.DataFrame, board: Leaderboard) -> pd.DataFrame:
     """Say of each of the judge's differences whether the physicians' votes bear it out."""
     first, second = (board.systems.get_indexer(gaps.index.get_level_values(level)) for level in (0, 1))
@@ -138,8 +127,8 @@ def with_fates(gaps: pd.DataFrame, board: Leaderboard) -> pd.DataFrame:
     )
     fates = list(map(fate_of, *map(signs_shown, (gaps, theirs, distortion))))
     added = [
-        one.add_prefix(f"{name}_").rename(columns={f"{name}_value": name})
-        for name, one in [("physicians", theirs), ("distortion", distortion[["value", "low", "high"]])]
+        table.add_prefix(f"{name}_").rename(columns={f"{name}_value": name})
+        for name, table in [("physicians", theirs), ("distortion", distortion[["value", "low", "high"]])]
     ]
     return pd.concat([gaps, *added], axis=1).assign(
         fate=pd.Series(fates, gaps.index, dtype=object),

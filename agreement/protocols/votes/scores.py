@@ -42,7 +42,7 @@ from agreement.protocols.tables import distinct, require_known
 from agreement.protocols.votes import judge as of_judge
 from agreement.protocols.votes.ballot import Ballot
 from agreement.protocols.votes.bradley_terry import BradleyTerry
-from agreement.protocols.votes.leaderboard import Leaderboard, Side, is_shown, signs_shown
+from agreement.protocols.votes.leaderboard import Leaderboard, Side, signs_shown
 from agreement.protocols.votes.result import PreferenceScores
 
 _POSITION, _LENGTH, _TIES = "logit for the one shown first", "logit for twice the length", "share of ties"
@@ -150,7 +150,7 @@ def _own(parts: Parts, pair: Pair, judge: str | None, own: str | Iterable[str] |
     if own is not None:
         matching(np.concatenate([parts.attributes[side] for side in pair.systems]), own, "system")
         return tuple(map(id_text, as_list(own)))
-    return tuple(sorted({one for side in pair.systems for one in own_systems(parts, side).get(judge, ())}))
+    return tuple(sorted({name for side in pair.systems for name in own_systems(parts, side).get(judge, ())}))
 
 
 def votes_of(parts: Parts, raters: Ints, units: Bools | None, options: Options) -> Sample:
@@ -178,7 +178,7 @@ def _leaderboard(sample: Sample, pair: Pair, judge: str | None, options: Options
     ranked = np.argsort(-value.to_numpy(), kind="stable")
     first, second = ranked[np.array(np.triu_indices(len(ranked), 1))]
     gaps = board.gaps(first, second)
-    shown = is_shown(gaps)[0]
+    shown = (gaps["joint_low"] > 0).to_numpy()
     table = table.assign(
         rank=value.rank(method="min", ascending=False).astype(int),
         best_rank=1 + np.bincount(second[shown], minlength=len(table)),
@@ -199,17 +199,20 @@ def _leaderboard(sample: Sample, pair: Pair, judge: str | None, options: Options
                 f"The order shown is unknown for {unknown:,} votes, which get no position term.",
             )
         )
-    if not side.main.terms and side.usual_share >= _FIXED_ORDER:
+    # The share of the votes that have their pair's more usual order. An unknown order counts as half.
+    usual = (1 + np.abs(sum_by(ballot.pair, ballot.mass * ballot.order)).sum() / ballot.mass.sum()) / 2
+    if not side.main.terms and usual >= _FIXED_ORDER:
         text = (
-            f"In {side.usual_share:.0%} of {whose} votes, each pair of systems stands in one order. If that is the "
+            f"In {usual:.0%} of {whose} votes, each pair of systems stands in one order. If that is the "
             "order shown, a system's lead cannot be told from a taste for its place."
         )
         notes.append(warning("fixed-order", text, "Show the responses in both orders, or in a random one."))
-    conclusions = [None if sign is None else CONCLUSIONS[sign] for sign in signs_shown(gaps)]
     return PreferenceScores(
         judge=judge,
         strengths=table.iloc[ranked],
-        differences=gaps.assign(conclusion=pd.Series(conclusions, gaps.index, dtype=object)),
+        differences=gaps.assign(
+            conclusion=pd.Series(map(CONCLUSIONS.get, signs_shown(gaps)), gaps.index, dtype=object)
+        ),
         position_bias=board.estimate("position", _POSITION),
         length_bias=board.estimate("length", _LENGTH),
         ties=board.estimate("ties", _TIES),
@@ -246,11 +249,18 @@ def _with_physicians(result: PreferenceScores, board: Leaderboard) -> Preference
     fates = gaps["fate"][gaps["conclusion"] == "first higher"]
     overturned = fates.isin(["reversed", "no longer shown"]).any()
     is_confirmed = set(fates) == {"holds"} and gaps["fate"].notna().all()
-    table = of_judge.by_system(board)
+    columns = {
+        **board.columns("strength"),
+        **board.columns("strength", "judge", 0),
+        **board.columns("strength", "physicians", 1),
+        **board.columns("net_wins", "net_wins"),
+    }
     return replace(
         result,
         differences=gaps,
-        against_physicians=table.loc[result.strengths.index.intersection(table.index, sort=False)],
+        against_physicians=pd.DataFrame(columns, board.systems).loc[
+            result.strengths.index.intersection(board.systems, sort=False)
+        ],
         position_difference=board.estimate("position", f"{_POSITION}, judge minus physicians"),
         length_difference=board.estimate("length", f"{_LENGTH}, judge minus physicians"),
         ties_difference=board.estimate("ties", f"{_TIES}, judge minus physicians"),
