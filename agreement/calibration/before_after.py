@@ -27,7 +27,7 @@ from agreement.core import (
     stacked,
     with_keywords,
 )
-from agreement.inference import Keywords, Options
+from agreement.inference import Interval, Keywords, Options
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -102,10 +102,8 @@ def calibration_table(
     """
     parts, checked, judge = parts_of(ratings), Options(**options), id_text(judge)
     named = remedies if isinstance(remedies, Mapping) else {name: name for name in as_list(remedies)}
-    versions = {judge: [judge]} | {
-        name: [id_text(one) for one in as_list(seeds)] for name, seeds in named.items()
-    }
-    everyone = [one for seeds in versions.values() for one in seeds]
+    versions = {judge: [judge]} | {name: list(map(id_text, as_list(seeds))) for name, seeds in named.items()}
+    everyone = [seed for seeds in versions.values() for seed in seeds]
     if (
         judge in named
         or len(set(everyone)) < len(everyone)
@@ -172,12 +170,10 @@ def _row(
     if (kept & ~shared).any():  # a verdict must count the items on which this version failed
         whole = JudgeAndPanel.of(merged, seeds[0], kept, question, options).comparison
         row[_OF_THE_VERDICT] = whole.to_frame()[_OF_THE_VERDICT]
-    change = [np.nan] * 3
+    change = Interval()
     if seeds != [before]:
-        paired = paired_difference(merged, [seeds[0], before], units, question, options)
-        change = [paired.value, paired.low, paired.high]
-    added = dict(zip(["change", "change_low", "change_high"], change, strict=True))
-    row = row.assign(**added, n_seeds=len(seeds), seed_min=min(each), seed_max=max(each))
+        change = Interval.of(paired_difference(merged, [seeds[0], before], units, question, options))
+    row = row.assign(**change.columns("change"), n_seeds=len(seeds), seed_min=min(each), seed_max=max(each))
     return row, (*result.cautions, *result.difference.notes)
 
 

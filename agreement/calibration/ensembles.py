@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import majority
-from agreement.core import Floats, Note, RatingsError, counted, listed
+from agreement.core import Note, RatingsError, counted, listed
 from agreement.inference import other_scale_error
 from agreement.matrix import RaterMatrix, column_for_units, parts_of, rater_indices
 
@@ -51,15 +51,12 @@ def ensemble(
     if rule == "mean" and any(scale.kind == "nominal" or scale.has_words for scale in parts.scales):
         raise RatingsError("labels have no mean", 'Give rule="vote".')
 
-    chosen = np.isin(parts.rating_rater, members)
-    table = pd.DataFrame({"unit": parts.rating_unit, "rater": parts.rating_rater, "score": parts.score})[
-        chosen
-    ]
+    table = pd.DataFrame({"unit": parts.rating_unit, "rater": parts.rating_rater, "score": parts.score})
+    table = table[table["rater"].isin(members)]
     asked, scored = np.unique(table["unit"]), table.dropna()
     unit, score = scored["unit"].to_numpy(), scored["score"].to_numpy()
     weight = 1 / scored.groupby(["unit", "rater"])["score"].transform("size").to_numpy()
     voters = np.rint(np.bincount(unit, weight, len(parts.unit_item)))
-    combined: Floats
     if rule == "mean":
         combined = np.bincount(unit, weight * score, len(voters)) / np.where(voters > 0, voters, np.nan)
     else:
@@ -74,18 +71,16 @@ def ensemble(
                 f"On {counted(short, 'item')}, {name} rests on only some of its members.",
             )
         )
-    if any("recalibrated_from" in parts.provenance.get(member, {}) for member in names):
+    recorded = [parts.provenance.get(member, {}) for member in names]
+    if any("recalibrated_from" in facts for facts in recorded):
         notes.append(
             Note("map-held-fixed", f"Intervals for {name} do not allow for the fitting of its members' maps.")
         )
-    trained = sorted(
-        {case for member in names for case in parts.provenance.get(member, {}).get("training_cases", ())}
-    )
-    provenance: dict[str, object] = {"ensemble_of": names, "rule": rule} | (
-        {"training_cases": trained} if trained else {}
-    )
-    if any(parts.provenance.get(member, {}).get("unfinished") for member in names):
-        provenance["unfinished"] = True
+    trained = sorted({case for facts in recorded for case in facts.get("training_cases", ())})
+    inherited = {"training_cases": trained, "unfinished": any(facts.get("unfinished") for facts in recorded)}
+    provenance = {"ensemble_of": names, "rule": rule} | {
+        key: value for key, value in inherited.items() if value
+    }
     column = column_for_units(
         parts, asked, combined[asked], reason=reason[asked], provenance=provenance, notes=notes
     )

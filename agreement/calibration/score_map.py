@@ -56,10 +56,10 @@ class ScoreMap(Result):
         parts, judge = require_scores(parts_of(ratings), "recalibration"), id_text(judge)
         pairs = pairs_by_stratum(parts, judge)
         cases = np.array(ratings.cases, dtype=object)[
-            np.unique(np.concatenate([one.cases for one in pairs.values()]))
+            np.unique(np.concatenate([scores.cases for scores in pairs.values()]))
         ]
         tuned = parts.provenance.get(judge, {}).get("training_cases", ())
-        curves = {name: one.curve() for name, one in pairs.items()}
+        curves = {name: scores.curve() for name, scores in pairs.items()}
         return cls(judge, (*tuned, *cases), curves)
 
     def apply(self, run_file_or_scores: Any) -> pd.DataFrame:
@@ -140,13 +140,13 @@ class ScoreMap(Result):
             stored = Stored.SCORE_MAP.up_to_date(stored, stored["format_version"], path)
             curves = {
                 name: Curve(
-                    np.array(one["judge"]),
-                    np.array(one["panel"]),
-                    scale_from_json(one["scale"]),
-                    one["in_shares"],
-                    scale_from_json(one["judge_scale"]) if "judge_scale" in one else None,
+                    np.array(curve["judge"]),
+                    np.array(curve["panel"]),
+                    scale_from_json(curve["scale"]),
+                    curve["in_shares"],
+                    scale_from_json(curve["judge_scale"]) if "judge_scale" in curve else None,
                 )
-                for name, one in stored["curves"].items()
+                for name, curve in stored["curves"].items()
             }
             return cls(stored["judge"], tuple(stored["training_cases"]), curves)
         except RatingsError:

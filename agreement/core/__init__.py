@@ -1,5 +1,9 @@
 """Result and error types that every layer shares."""
 
+from .arrays import Bools as Bools
+from .arrays import Floats as Floats
+from .arrays import Ints as Ints
+from .arrays import Labels as Labels
 from .arrays import sum_by as sum_by
 from .errors import Answer as Answer
 from .errors import Fault as Fault
@@ -65,7 +69,3 @@ from .text import listed as listed
 from .text import printable as printable
 from .text import rounded as rounded
 from .text import suggestion as suggestion
-from .types import Bools as Bools
-from .types import Floats as Floats
-from .types import Ints as Ints
-from .types import Labels as Labels

@@ -1,8 +1,14 @@
-"""Sums by group."""
+"""Short names for array types, and sums by group."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from agreement.core.types import Floats, Ints
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Labels: TypeAlias = NDArray[np.object_]
 
 
 def sum_by(group: Ints, values: Floats | None, size: int = 0) -> Floats:

@@ -67,7 +67,7 @@ class RatingsError(ValueError):
         causes = [_cause(faults, examples) for faults in by_fix.values()]
         if len(causes) == 1:
             return causes[0]
-        more = [f"and {len(causes) - _CAUSES_SHOWN:,} more."] * (len(causes) > _CAUSES_SHOWN)
+        more = [f"and {len(causes) - _CAUSES_SHOWN:,} more."] if len(causes) > _CAUSES_SHOWN else []
         return "\n- ".join([f"{len(causes):,} problems:", *causes[:_CAUSES_SHOWN], *more])
 
 

@@ -33,14 +33,13 @@ def axes(ax: "Axes | None", height: float = 3.6) -> "Axes":
 
 
 def draw_intervals(
-    ax: "Axes", rows: Iterable[tuple[float, Bounded]], colour: str, marker: str, lw: float = 1.3, **look: Any
+    ax: "Axes", rows: Iterable[tuple[float, Bounded]], colour: str, marker: str, lw: float = 1.3, **style: Any
 ) -> None:
     """Draw a dot and a line for each estimate at its height."""
-    if drawn := [(height, one.value, one.low, one.high) for height, one in rows]:
+    if drawn := [(height, row.value, row.low, row.high) for height, row in rows]:
         heights, values, lows, highs = zip(*drawn, strict=True)
         ax.hlines(heights, lows, highs, colour, lw=lw)
-        look.setdefault("ms", 4.5)
-        ax.plot(values, heights, marker, color=colour, ls="", **look)
+        ax.plot(values, heights, marker, color=colour, ls="", **{"ms": 4.5} | style)
 
 
 def label_rows(ax: "Axes", labels: Sequence[str]) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import Bools, Fault, Ints, Note, Notes, RatingsError, counted, listed, suggestion
-from agreement.matrix.parts import Parts
+from agreement.core import Bools, Fault, Ints, Labels, Note, Notes, RatingsError, counted, listed, suggestion
+from agreement.matrix.parts import Parts, labels
 
 MISSING_GROUP = "(missing)"
 
@@ -24,6 +24,12 @@ def id_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return unicodedata.normalize("NFC", str(value).strip())
+
+
+def id_texts(table: pd.DataFrame, column: str, blank: str = "") -> Labels:
+    """Write a column as ids, with `blank` in its empty cells, or throughout if the table lacks it."""
+    cells = table[column].tolist() if column in table else [None] * len(table)
+    return labels(blank if pd.isna(cell) else id_text(cell) for cell in cells)
 
 
 def rater_indices(parts: Parts, names: str | Iterable[object]) -> Ints:

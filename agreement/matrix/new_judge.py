@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from agreement.core import Fault, Floats, Ints, Labels, Note, Notes, RatingsError, counted, listed
-from agreement.matrix.lookup import id_text
-from agreement.matrix.new_votes import ORDER, oriented, with_shown_lengths
+from agreement.matrix.lookup import id_text, id_texts
+from agreement.matrix.new_votes import ORDER, SHOWN_LENGTHS, oriented
 from agreement.matrix.parts import NO_REASON, UNKNOWN_READ, Parts, labels, subset
 from agreement.matrix.scale import Scale, nearest_level, on_scale
 from agreement.matrix.views import shown_scores
@@ -102,15 +102,12 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
         return _in_place_of_copy(parts, column, name, scale or parts.judge_scales.get(name))
     if name in parts.raters:
         raise RatingsError(f"there is already a rater {name!r}", "Pass another name=.")
-    table = column.scores
-    reason = _texts(table, "reason", "")
-    given = table["score"].notna().to_numpy()
-    if not given.any():
+    table = column.scores.assign(reason=id_texts(column.scores, "reason"))
+    if table["score"].isna().all():
         raise RatingsError(
-            f"{name!r} has no score on any item", f"Its reasons: {listed(set(reason)) or 'none'}."
+            f"{name!r} has no score on any item", f"Its reasons: {listed(set(table['reason'])) or 'none'}."
         )
-    table, reason = table[given | (reason != "")], reason[given | (reason != "")]
-
+    table = table[table["score"].notna() | (table["reason"] != "")]
     if parts.pair:
         if scale is not None:
             raise RatingsError(
@@ -120,30 +117,23 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
     elif column.holds_votes:
         raise RatingsError(f"{name!r} gave votes, and the ratings are scores", "Read the ratings with pair=.")
 
-    parts, unit, unit_notes = _place(parts, table, name)
-    parts = (
-        with_shown_lengths(parts, parts.pair, table, unit)
-        if parts.pair
-        else _with_lengths(parts, table, unit)
-    )
+    parts, unit = _place(replace(parts, notes=(*parts.notes, *column.notes)), table, name)
+    parts = _with_lengths(parts, table, unit)
     runs, run = _place_runs(parts, table)
     if (repeated := pd.MultiIndex.from_arrays([unit, run]).duplicated()).any():
         items = dict.fromkeys(parts.items[parts.unit_item[unit[repeated]]])
         raise RatingsError(f"{name!r} has more than one score for {listed(items)}", "Add a run column.")
     scale = judge_scale(name, scale) if scale is not None and is_own_scale(parts, scale) else None
-    as_scored = (
-        parts if scale is None else replace(parts, scales=(scale,) * len(parts.scales), max_score=None)
-    )
-    score, score_notes = _read_scores(as_scored, table["score"], unit, name)
-    failed = np.isnan(score)
-    reasons = pd.Index([*parts.reasons, *reason[failed]]).unique()
+    score, notes = _read_scores(parts, scale, table["score"], unit, name)
+    reasons = pd.Index([*parts.reasons, *table["reason"][np.isnan(score)]]).unique()
     return replace(
         parts,
         rating_unit=np.r_[parts.rating_unit, unit],
         rating_rater=np.r_[parts.rating_rater, np.full(len(unit), len(parts.raters))],
         rating_run=np.r_[parts.rating_run, run],
         rating_reason=np.r_[
-            parts.rating_reason, np.where(failed, reasons.get_indexer(pd.Index(reason)), NO_REASON)
+            parts.rating_reason,
+            np.where(np.isnan(score), reasons.get_indexer(pd.Index(table["reason"])), NO_REASON),
         ],
         score=np.r_[parts.score, score],
         rating_order=None
@@ -157,18 +147,18 @@ def add_judge(parts: Parts, column: JudgeColumn, name: str | None, scale: Scale 
         runs=runs,
         reasons=labels(reasons),
         judge_scales={**parts.judge_scales, **({name: scale} if scale else {})},
-        notes=(*parts.notes, *column.notes, *unit_notes, *score_notes),
+        notes=(*parts.notes, *notes),
         provenance={**parts.provenance, **({name: column.provenance} if column.provenance else {})},
     )
 
 
 def _in_place_of_copy(parts: Parts, column: JudgeColumn, name: str, scale: Scale | None) -> Parts:
     """A sample's key holds a copy of a judge's scores. The run itself may since have been finished."""
-    others = [one for one in parts.source["judges_from_key"] if one != name]
+    others = [judge for judge in parts.source["judges_from_key"] if judge != name]
     unnamed = replace(
         parts,
-        raters=labels("" if one == name else one for one in parts.raters),
-        judge_scales={one: own for one, own in parts.judge_scales.items() if one != name},
+        raters=np.where(parts.raters == name, "", parts.raters),
+        judge_scales={judge: own for judge, own in parts.judge_scales.items() if judge != name},
         source={**parts.source, "judges_from_key": others},
     )
     both = add_judge(unnamed, column, name, scale)
@@ -205,96 +195,90 @@ def length_attribute(parts: Parts, units: Ints | slice = slice(None)) -> str | N
 
 
 def _with_lengths(parts: Parts, table: pd.DataFrame, unit: Ints) -> Parts:
-    known = parts.attributes.get(LENGTH, np.full(len(parts.unit_item), np.nan))
-    if LENGTH not in table or known.dtype == object:
+    """Take the responses' lengths from a run file, where the ratings lack them."""
+    pair, attributes = parts.pair, dict(parts.attributes)
+    names = SHOWN_LENGTHS if pair else (LENGTH,)
+    if not set(names) <= set(table.columns) or (pair and pair.lengths not in (None, names)):
         return parts
-    given = np.full(len(known), np.nan)
-    given[unit] = pd.to_numeric(table[LENGTH], errors="coerce")
-    return replace(parts, attributes={**parts.attributes, LENGTH: np.where(np.isnan(known), given, known)})
+    for name in names:
+        given = np.full(len(parts.unit_item), np.nan)
+        given[unit] = pd.to_numeric(table[name], errors="coerce")
+        if (known := attributes.get(name, given)).dtype != object:
+            attributes[name] = np.where(np.isnan(known), given, known)
+    pair = pair and replace(
+        pair, others=tuple(dict.fromkeys([*pair.others, SHOWN_LENGTHS])), lengths=SHOWN_LENGTHS
+    )
+    return replace(parts, attributes=attributes, pair=pair)
 
 
-def _texts(table: pd.DataFrame, column: str, blank: str) -> Labels:
-    if column not in table:
-        return labels([blank] * len(table))
-    return labels(blank if pd.isna(value) else id_text(value) for value in table[column].tolist())
-
-
-def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints, list[Note]]:
-    """Find each row's unit. Rows on unknown units add them, unless their case or maximum would be a guess."""
-    items = _texts(table, "item", "")
-    criterion = _criterion_indices(parts, table, name)
+def _place(parts: Parts, table: pd.DataFrame, name: str) -> tuple[Parts, Ints]:
+    """Find each row's unit, adding those that the ratings lack."""
+    items, criterion = id_texts(table, "item"), _criterion_indices(parts, table, name)
     known = pd.MultiIndex.from_arrays([parts.items[parts.unit_item], parts.unit_criterion])
     wanted = pd.MultiIndex.from_arrays([items, criterion])
-    unit = known.get_indexer(wanted)
-    if (unit < 0).all():
+    if ((unit := known.get_indexer(wanted)) < 0).all():
         raise RatingsError(
             f"none of the items that {name!r} scored ({listed(dict.fromkeys(items), 3)}) is in the ratings",
             f"Use the same item ids, such as {listed(parts.items, 3)}.",
         )
     if (unit >= 0).all():
-        return parts, unit, []
+        return parts, unit
+    is_new = (unit < 0) & ~wanted.duplicated()
+    grown = _with_units(parts, table.assign(item=items)[is_new], criterion[is_new], name)
+    return grown, known.append(wanted[is_new]).get_indexer(wanted)
 
-    new_rows = table[unit < 0].assign(item=items[unit < 0])[~wanted[unit < 0].duplicated()]
-    new_units = wanted[unit < 0].unique()
-    all_items = pd.Index([*parts.items, *new_rows["item"]]).unique()
-    new_items = new_rows.drop_duplicates("item").set_index("item").loc[all_items[len(parts.items) :]]
-    new_cases = _texts(new_items, "case", "")
-    maxima = (
-        new_rows["max_score"].to_numpy(float) if "max_score" in new_rows else np.full(len(new_rows), np.nan)
-    )
-    lacking = [
-        *(["case"] if len(parts.cases) and (new_cases == "").any() else []),
-        *(["max_score"] if parts.max_score is not None and np.isnan(maxima).any() else []),
-        *(["task"] if "task" in parts.attributes and "task" not in new_rows else []),
-    ]
-    if lacking:
+
+def _with_units(parts: Parts, rows: pd.DataFrame, criterion: Ints, name: str) -> Parts:
+    """Add a unit for each row, unless its case, maximum or task would be a guess."""
+    new_items = rows[~rows["item"].isin(parts.items)].drop_duplicates("item")
+    items, new_cases = pd.Index([*parts.items, *new_items["item"]]), id_texts(new_items, "case")
+    maxima = rows.reindex(columns=["max_score"])["max_score"].to_numpy(float)
+    lacks = {
+        "case": len(parts.cases) and (new_cases == "").any(),
+        "max_score": parts.max_score is not None and np.isnan(maxima).any(),
+        "task": "task" in parts.attributes and "task" not in rows,
+    }
+    if lacking := " and ".join(column for column in lacks if lacks[column]):
         raise RatingsError(
-            f"{name!r} scored {counted(len(new_rows), 'item')} that the ratings lack: {listed(new_rows['item'], 5)}",
-            f"Correct the ids, leave those items out, or give their {' and '.join(lacking)} beside the scores.",
+            f"{name!r} scored {counted(len(rows), 'item')} that the ratings lack: {listed(rows['item'], 5)}",
+            f"Correct the ids, leave those items out, or give their {lacking} beside the scores.",
         )
-    cases = pd.Index([*parts.cases, *new_cases]).unique() if len(parts.cases) else pd.Index([])
-    grown = replace(
+    cases = pd.Index([*parts.cases, *new_cases] if len(parts.cases) else []).unique()
+    attributes = {}
+    for key, values in parts.attributes.items():
+        # No physician was given these items, so they have no weight.
+        added = id_texts(rows[[]] if key == parts.weight else rows, key)
+        attributes[key] = np.r_[
+            values, added if values.dtype == object else pd.to_numeric(added, errors="coerce")
+        ]
+    text = f"{name} scored {counted(len(rows), 'item')} that no one else did."
+    return replace(
         parts,
-        unit_item=np.r_[parts.unit_item, all_items.get_indexer(pd.Index(new_rows["item"]))],
-        unit_criterion=np.r_[parts.unit_criterion, new_units.get_level_values(1)],
+        unit_item=np.r_[parts.unit_item, items.get_indexer(pd.Index(rows["item"]))],
+        unit_criterion=np.r_[parts.unit_criterion, criterion],
         max_score=None if parts.max_score is None else np.r_[parts.max_score, maxima],
-        attributes={
-            # No physician was given these items, so they have no weight.
-            key: _extended(values, new_rows[[]] if key == parts.weight else new_rows, key)
-            for key, values in parts.attributes.items()
-        },
-        items=labels(all_items),
+        attributes=attributes,
+        items=labels(items),
         item_case=np.r_[parts.item_case, cases.get_indexer(pd.Index(new_cases))]
-        if len(parts.cases)
-        else np.arange(len(all_items)),
+        if len(cases)
+        else np.arange(len(items)),
         cases=labels(cases),
+        notes=(*parts.notes, Note("judge-only-items", text, quoted=listed(rows["item"], 5))),
     )
-    unit[unit < 0] = len(known) + new_units.get_indexer(wanted[unit < 0])
-    text = f"{name} scored {counted(len(new_rows), 'item')} that no one else did."
-    return grown, unit, [Note("judge-only-items", text, quoted=listed(new_rows["item"], 5))]
-
-
-def _extended(values: Any, new_rows: pd.DataFrame, attribute: str) -> Any:
-    if values.dtype == object:
-        return np.r_[values, _texts(new_rows, attribute, "")]
-    added = pd.to_numeric(pd.Series(_texts(new_rows, attribute, "")), errors="coerce")
-    return np.r_[values, added.to_numpy()]
 
 
 def _criterion_indices(parts: Parts, table: pd.DataFrame, name: str) -> Ints:
-    criteria = _texts(table, "criterion", "")
-    if not len(parts.criteria):
-        if len(set(criteria)) > 1:
-            raise RatingsError(f"{name!r} scored several criteria, and the ratings have none", "Keep one.")
+    criteria = id_texts(table, "criterion")
+    if not len(parts.criteria) and len(set(criteria)) > 1:
+        raise RatingsError(f"{name!r} scored several criteria, and the ratings have none", "Keep one.")
+    if not len(parts.criteria) or (len(parts.criteria) == 1 and (criteria == "").all()):
         return np.zeros(len(table), dtype=np.intp)
     if (criteria == "").all():
-        if len(parts.criteria) == 1:
-            return np.zeros(len(table), dtype=np.intp)
         if len(parts.unit_item) == len(parts.items):  # each item has one criterion, as with tasks
-            unit = pd.Index(parts.items[parts.unit_item]).get_indexer(pd.Index(_texts(table, "item", "")))
+            unit = pd.Index(parts.items[parts.unit_item]).get_indexer(pd.Index(id_texts(table, "item")))
             if (unit >= 0).all():
                 return parts.unit_criterion[unit]
-        criteria = _texts(table, "task", "")
+        criteria = id_texts(table, "task")
     index = pd.Index(parts.criteria).get_indexer(pd.Index(criteria))
     if (index < 0).any():
         unknown = listed(dict.fromkeys(repr(text) if text else "none" for text in criteria[index < 0]))
@@ -306,38 +290,41 @@ def _criterion_indices(parts: Parts, table: pd.DataFrame, name: str) -> Ints:
 
 
 def _place_runs(parts: Parts, table: pd.DataFrame) -> tuple[Labels, Ints]:
-    given = _texts(table, "run", parts.runs[0] if len(parts.runs) else "1")
+    given = id_texts(table, "run", parts.runs[0] if len(parts.runs) else "1")
     if not len(parts.runs) and len(set(given)) == 1:
         return parts.runs, np.zeros(len(table), dtype=np.intp)
     runs = pd.Index([*parts.runs, *given]).unique()
     return labels(runs), runs.get_indexer(pd.Index(given))
 
 
-def _read_scores(parts: Parts, given: "pd.Series[Any]", unit: Ints, name: str) -> tuple[Floats, list[Note]]:
+def _read_scores(
+    parts: Parts, own: Scale | None, given: "pd.Series[Any]", unit: Ints, name: str
+) -> tuple[Floats, list[Note]]:
     """Check scores against the scale. Means and expected scores may lie between an ordinal scale's numbers."""
-    score = np.full(len(given), np.nan)
-    faults, between = [], 0
-    for scale in dict.fromkeys(parts.scales):
-        rows = np.array([other == scale for other in parts.scales])[parts.unit_criterion[unit]]
-        rows &= given.notna().to_numpy()
-        numbers = numbers_of(scale, given[rows])
-        allowed = exact = on_scale(scale, numbers)
-        if scale.kind != "interval":
-            numbers = np.where(exact, nearest_level(scale, numbers), numbers)
-        if scale.kind == "ordinal":
-            allowed = (numbers >= scale.low) & (numbers <= scale.high)
-            between += int((allowed & ~exact).sum())
-        top = np.full(len(numbers), np.inf) if parts.max_score is None else parts.max_score[unit[rows]]
-        for index in np.flatnonzero(~allowed | (numbers > top)):
-            limit = f"the item's maximum of {top[index]:g}" if allowed[index] else f"the scale {scale}"
+    score, faults, between = np.full(len(given), np.nan), [], 0
+    top = np.full(len(unit), np.inf) if own or parts.max_score is None else parts.max_score[unit]
+    scales = [own or scale for scale in parts.scales]
+    for scale in dict.fromkeys(scales):
+        rows = np.flatnonzero(
+            np.array([other == scale for other in scales])[parts.unit_criterion[unit]] & given.notna()
+        )
+        numbers = numbers_of(scale, given.iloc[rows])
+        exact = on_scale(scale, numbers)
+        score[rows] = numbers = (
+            np.where(exact, nearest_level(scale, numbers), numbers) if scale.levels else numbers
+        )
+        allowed = (numbers >= scale.low) & (numbers <= scale.high) if scale.kind == "ordinal" else exact
+        between += int((allowed & ~exact).sum())
+        for index in np.flatnonzero(~allowed | (numbers > top[rows])):
+            row = rows[index]
+            limit = f"the item's maximum of {top[row]:g}" if allowed[index] else f"the scale {scale}"
             faults.append(
                 Fault(
-                    f"the score {given[rows].iloc[index]} of {name!r} is outside {limit}",
+                    f"the score {given.iloc[row]} of {name!r} is outside {limit}",
                     "Correct it, leave it out, read the ratings with a wider scale, or give the judge's own scale=.",
-                    f"item {parts.items[parts.unit_item[unit[rows][index]]]}",
+                    f"item {parts.items[parts.unit_item[unit[row]]]}",
                 )
             )
-        score[rows] = numbers
     if faults:
         raise RatingsError(faults)
     note = Note("between-levels", f"{name} has {counted(between, 'score')} between the scale's levels.")

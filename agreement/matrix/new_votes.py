@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Fault, Floats, Guess, Labels, Note, RatingsError, counted, listed
-from agreement.matrix.lookup import id_text
+from agreement.matrix.lookup import id_text, id_texts
 from agreement.matrix.parts import NO_REASON, Pair, Parts, labels, subset
 from agreement.matrix.votes import (
     GRADED_VOTES,
@@ -78,12 +78,12 @@ def scores_as_votes(parts: Parts, system: str, question: Labels, length: str | N
             f"no rater scored two values of {system!r} on one question",
             "Name the question as the item, or as the case of its responses.",
         )
-    one, other = votes["rating_1"].to_numpy(), votes["rating_2"].to_numpy()
+    left, right = votes["rating_1"].to_numpy(), votes["rating_2"].to_numpy()
     first, second = both["unit_x"].to_numpy(), both["unit_y"].to_numpy()
     is_worse = np.array([scale.higher == "worse" for scale in parts.scales])[votes["criterion"]]
     for judge, scale in parts.judge_scales.items():
         is_worse[(parts.raters[votes["rater"]] == judge) & bool(scale.higher)] = scale.higher == "worse"
-    lean = np.sign(parts.score[one] - parts.score[other]) * np.where(is_worse, -1, 1)
+    lean = np.sign(parts.score[left] - parts.score[right]) * np.where(is_worse, -1, 1)
 
     unit_item, items = pd.factorize(pair_items(question[first], names[first], names[second]))
     cases = parts.cases[parts.unit_case] if len(parts.cases) else question
@@ -102,20 +102,20 @@ def scores_as_votes(parts: Parts, system: str, question: Labels, length: str | N
     for name, values in sided.items():
         attributes |= {f"{name}_a": values[first], f"{name}_b": values[second]}
     lengths = (f"{length}_a", f"{length}_b") if length else None
-    unpaired = len(parts.score) - len(np.union1d(one, other))
+    unpaired = len(parts.score) - len(np.union1d(left, right))
     text = (
         f"Turned {counted(len(parts.score) - unpaired, 'score')} into {counted(len(lean), 'vote')} on pairs."
     )
     text += f" Left out {unpaired:,} with no second {system} from the same rater." if unpaired else ""
     lost = parts.cluster is not None and parts.cluster not in attributes
-    text += f" A pair has no one {parts.cluster}, so that is no longer a cluster." * lost
+    text += f" A pair has no one {parts.cluster}, so that is no longer a cluster." if lost else ""
     paired = replace(
         parts,
         rating_unit=votes["pair"].to_numpy(),
         rating_rater=votes["rater"].to_numpy(),
         rating_run=votes["run"].to_numpy(),
         rating_reason=np.where(
-            parts.rating_reason[one] == NO_REASON, parts.rating_reason[other], parts.rating_reason[one]
+            parts.rating_reason[left] == NO_REASON, parts.rating_reason[right], parts.rating_reason[left]
         ),
         rating_order=np.zeros(len(lean), dtype=np.int8),
         rating_read=None,
@@ -144,9 +144,9 @@ def oriented(
     """Put a judge's votes under the items' ids and in their orientation. Plain votes make the matrix plain."""
     table = table.rename(columns=dict(zip(SHOWN, pair.systems, strict=True)))
     is_shown = set(pair.systems) <= set(table.columns)
-    item = _texts(table["item"])
+    item = id_texts(table, "item")
     if is_shown:
-        first, second = (_texts(table[column]) for column in pair.systems)
+        first, second = (id_texts(table, column) for column in pair.systems)
         if (bad := (first == second) | (first == "") | (second == "")).any():
             raise RatingsError(f"{name!r} has no two systems for {listed(item[bad], 5)}", "Name both.")
         question, item = item, pair_items(item, first, second)
@@ -154,7 +154,7 @@ def oriented(
             table = table.assign(case=question)
     else:
         first, second = _systems_of(parts, pair, item, name)
-    texts = _texts(table["score"])
+    texts = id_texts(table, "score")
     votes = read_votes(texts, first, second, pair.systems, are_sides)
     if (unknown := np.isnan(votes.lean) & (texts != "")).any():
         raise RatingsError(
@@ -167,12 +167,16 @@ def oriented(
     words = vote_words(lean, parts.scales[0])
     table = table.assign(item=item, score=pd.Series(words, table.index).where(words != ""))
     table[ORDER] = order * is_shown
-    for columns in (pair.systems, *pair.others, SHOWN_LENGTHS):
-        if set(columns) <= set(table.columns):
-            one, other = (table[column] for column in columns)
-            table[columns[0]], table[columns[1]] = one.where(order > 0, other), other.where(order > 0, one)
+    for left, right in (pair.systems, *pair.others, SHOWN_LENGTHS):
+        if left in table and right in table:
+            table[left], table[right] = (
+                table[left].where(order > 0, table[right]),
+                table[right].where(order > 0, table[left]),
+            )
     if is_shown:
-        keys = pd.DataFrame({key: _texts(table[key]) for key in ("item", "criterion", "run") if key in table})
+        keys = pd.DataFrame(
+            {key: id_texts(table, key) for key in ("item", "criterion", "run") if key in table}
+        )
         cell = keys.groupby(list(keys.columns)).ngroup()
         if (is_second := order != pd.Series(order).groupby(cell).transform("first").to_numpy()).any():
             table["run"] = runs_by_order(labels(keys["run"]) if "run" in keys else None, is_second)
@@ -184,24 +188,8 @@ def runs_by_order(run: Labels | None, is_second: np.ndarray) -> Labels:
     if run is None:
         return labels(np.where(is_second, "2", "1"))
     return labels(
-        f"{one} swapped".strip() if second else one for one, second in zip(run, is_second, strict=True)
+        f"{name} swapped".strip() if second else name for name, second in zip(run, is_second, strict=True)
     )
-
-
-def with_shown_lengths(parts: Parts, pair: Pair, table: pd.DataFrame, unit: np.ndarray) -> Parts:
-    """Take the responses' lengths from a run file, unless the ratings came with their own."""
-    if pair.lengths not in (None, SHOWN_LENGTHS) or not set(SHOWN_LENGTHS) <= set(table.columns):
-        return parts
-    attributes = dict(parts.attributes)
-    for column in SHOWN_LENGTHS:
-        attributes[column] = np.array(attributes.get(column, np.full(len(parts.unit_item), np.nan)))
-        attributes[column][unit] = table[column]
-    others = tuple(dict.fromkeys([*pair.others, SHOWN_LENGTHS]))
-    return replace(parts, attributes=attributes, pair=replace(pair, others=others, lengths=SHOWN_LENGTHS))
-
-
-def _texts(column: "pd.Series[object]") -> Labels:  # type: ignore[type-var]
-    return labels(map(id_text, column.astype(object).fillna("")))
 
 
 def _systems_of(parts: Parts, pair: Pair, item: Labels, name: str) -> tuple[Labels, Labels]:
@@ -218,7 +206,7 @@ def _systems_of(parts: Parts, pair: Pair, item: Labels, name: str) -> tuple[Labe
 
 def _on_one_scale(parts: Parts, lean: Floats, is_graded: bool, name: str) -> Parts:
     if parts.scales[0] != GRADED_VOTES:
-        notes = [strengths_dropped(lean, "the other raters")] * is_graded
+        notes = [strengths_dropped(lean, "the other raters")] if is_graded else []
         return replace(parts, notes=(*parts.notes, *notes))
     if is_graded or not np.nan_to_num(lean).any():
         return parts

@@ -177,7 +177,7 @@ def from_dataset(dataset: xr.Dataset) -> Parts:
         pair=Pair.from_json(description["pair"]) if "pair" in description else None,
         unnamed=tuple(description.get("unnamed", ())),
         judge_scales={
-            name: scale_from_json(one) for name, one in description.get("judge_scales", {}).items()
+            name: scale_from_json(own) for name, own in description.get("judge_scales", {}).items()
         },
         scales=tuple(scale_from_json(scale) for scale in description["scales"]),
         notes=tuple(Note(**note) for note in description["notes"]),
@@ -276,7 +276,7 @@ def subset(parts: Parts, keep: Bools) -> Parts:
         criteria=parts.criteria[criteria] if len(parts.criteria) else parts.criteria,
         runs=parts.runs[runs] if len(parts.runs) else parts.runs,
         scales=tuple(parts.scales[index] for index in criteria),
-        judge_scales={name: one for name, one in parts.judge_scales.items() if name in parts.raters[raters]},
+        judge_scales={name: own for name, own in parts.judge_scales.items() if name in parts.raters[raters]},
         provenance={
             name: parts.provenance[name] for name in parts.raters[raters] if name in parts.provenance
         },

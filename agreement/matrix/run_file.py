@@ -344,7 +344,9 @@ def _table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     table = pd.DataFrame({name: [getattr(outcome, name) for outcome in outcomes] for name in names})
     if outcomes[0].pair:
         for columns, name in [(SHOWN, "pair"), (SHOWN_LENGTHS, "pair_characters")]:
-            table = table.join(pd.DataFrame([getattr(one, name) for one in outcomes], columns=list(columns)))
+            table = table.join(
+                pd.DataFrame([getattr(outcome, name) for outcome in outcomes], columns=list(columns))
+            )
     return table.dropna(axis="columns", how="all").drop(columns=["run"] if table["run"].max() == 1 else [])
 
 

@@ -208,22 +208,24 @@ def simulate_panel(
     graded[generator.random(n_items) < singly_graded, 1:per_item] = False
     item, rater = np.nonzero(graded)[0], graders[graded]
 
-    traits = {name: np.array([vars(one)[name] for one in raters.values()]) for name in vars(SimulatedRater())}
+    parameters = {
+        name: np.array([vars(own)[name] for own in raters.values()]) for name in vars(SimulatedRater())
+    }
     pairs, pair = np.unique(case[item] * len(raters) + rater, return_inverse=True)
-    perceived = traits["slope"][rater] * quality[item] + traits["bias"][rater] + ceiling
+    perceived = parameters["slope"][rater] * quality[item] + parameters["bias"][rater] + ceiling
     perceived += rater_case_sd * generator.normal(size=len(pairs))[pair]
     if n_clusters:
         perceived += rater_cluster_sd * generator.normal(size=(n_clusters, len(raters)))[cluster[item], rater]
-    perceived += traits["shared_noise"][rater] * generator.normal(size=n_items)[item]
-    perceived += traits["noise"][rater] * generator.normal(size=len(item))
+    perceived += parameters["shared_noise"][rater] * generator.normal(size=n_items)[item]
+    perceived += parameters["noise"][rater] * generator.normal(size=len(item))
 
-    cell, run = np.nonzero(np.arange(traits["runs"].max()) < traits["runs"][rater, None])
+    cell, run = np.nonzero(np.arange(parameters["runs"].max()) < parameters["runs"][rater, None])
     item, rater = item[cell], rater[cell]
     points = _in_points(
-        perceived[cell] + traits["run_noise"][rater] * generator.normal(size=len(cell)), scale
+        perceived[cell] + parameters["run_noise"][rater] * generator.normal(size=len(cell)), scale
     )
     score = nearest_level(scale, points) if scale.levels else np.clip(points, scale.low, scale.high)
-    failed: Bools = generator.random(len(cell)) < traits["failure_rate"][rater]
+    failed: Bools = generator.random(len(cell)) < parameters["failure_rate"][rater]
 
     parts = Parts(
         rating_unit=item,

@@ -88,8 +88,8 @@ def long(parts: Parts) -> pd.DataFrame:
 def _put_as_shown(table: pd.DataFrame, parts: Parts, pair: Pair, is_swapped: Bools) -> None:
     shown = np.where(is_swapped, parts.scales[0].high - parts.score, parts.score)
     table["score"] = shown_scores(parts, parts.rating_unit, shown)
-    for one, other in (pair.systems, *pair.others):
-        table.loc[is_swapped, [one, other]] = table.loc[is_swapped, [other, one]].to_numpy()
+    for left, right in (pair.systems, *pair.others):
+        table.loc[is_swapped, [left, right]] = table.loc[is_swapped, [right, left]].to_numpy()
 
 
 def _settings(parts: Parts, unordered: list[str]) -> dict[str, str]:
@@ -109,7 +109,9 @@ def _settings(parts: Parts, unordered: list[str]) -> dict[str, str]:
         settings["unweighted"] = "true"
     higher = dict(zip(list(parts.criteria) or [""], (scale.higher for scale in parts.scales), strict=True))
     if any(words := set(higher.values())):
-        shown = {"*": words.pop()} if len(words) == 1 else {name: one for name, one in higher.items() if one}
+        shown = (
+            {"*": words.pop()} if len(words) == 1 else {name: word for name, word in higher.items() if word}
+        )
         settings["higher"] = json.dumps(shown)
     if positive := {
         name: scale.positive

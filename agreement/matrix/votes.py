@@ -102,7 +102,7 @@ def lists_votes(scale: Scale) -> bool:
 def _side(text: str, headers: Sequence[str]) -> tuple[float, bool]:
     if (sign := _SIGNS.get(re.sub(r"[\s\[\]]", "", text.casefold()))) is not None:
         return sign, abs(sign) == 2
-    phrase, *named = (" ".join(re.findall(r"[^\W_]+", one.casefold())) for one in (text, *headers))
+    phrase, *named = (" ".join(re.findall(r"[^\W_]+", name.casefold())) for name in (text, *headers))
     if phrase in named:
         return 1 - 2 * named.index(phrase), False
     if _TIE.fullmatch(phrase):
@@ -130,9 +130,9 @@ def strengths_dropped(lean: Floats, plain: str) -> Note:
     )
 
 
-def pair_items(question: Labels, one: Labels, other: Labels) -> Labels:
+def pair_items(question: Labels, first: Labels, second: Labels) -> Labels:
     """Name the item of each question and unordered pair. An id that is such a name already stays."""
-    endings = (f": {min(pair)} vs {max(pair)}" for pair in zip(one, other, strict=True))
+    endings = (f": {min(pair)} vs {max(pair)}" for pair in zip(first, second, strict=True))
     return labels(
         name and name.removesuffix(ending) + ending for name, ending in zip(question, endings, strict=True)
     )

@@ -152,7 +152,7 @@ def self_preference(
     notes: list[Note] = []
     if own is None:
         own = own_systems(parts, by)
-        own = {judge: one for judge, one in own.items() if judge not in parts.judge_scales} or own
+        own = {judge: names for judge, names in own.items() if judge not in parts.judge_scales} or own
         links = "; ".join(f"{judge}: {listed(as_list(system))}" for judge, system in own.items())
         notes.append(Note("own-by-name", f"By name, the judges' own models are {links}."))
     if not isinstance(own, Mapping) or not own:
@@ -297,7 +297,7 @@ def _preference(
             # Both count the items alike if they share some outside the sample.
             weighted = not (both & judges.outside).any()
             sides = [both & inside, both & ~inside]
-            leads.append([mean for one in (judge, peer) for mean in judges.means(one, weighted, sides)])
+            leads.append([mean for rater in (judge, peer) for mean in judges.means(rater, weighted, sides)])
     with_rest = [lead for lead in leads if lead[1].labelled.any()]
     for name, used, signs in [
         ("against_peers", with_rest, [1, -1, -1, 1]),

@@ -83,9 +83,8 @@ def total_scores(
     parts, left_out = on_one_scale(require_scores(parts_of(ratings), "a total"))
     require_named(parts, parts.raters, "a total")
     names = [] if by is None else as_list(by)
-    column = unit_column(parts, across)
     if components is not None:
-        parts = subset(parts, matching(column, components, across)[parts.rating_unit])
+        parts = subset(parts, matching(unit_column(parts, across), components, across)[parts.rating_unit])
     if across == "criterion" and is_rubric(parts):
         totals = rubric_totals(parts, names)
     else:
@@ -195,8 +194,8 @@ def _lacks_criteria(total: Ints, prompt: Ints, criterion: Ints) -> tuple[Bools, 
     rubrics = pd.Series(criterion[doubtful]).groupby(total[doubtful]).agg(frozenset)
     for _, own in rubrics.groupby(total_prompt[rubrics.index]):
         kinds: set[Any] = set(own)
-        partial = {one for one in kinds if any(one < other for other in kinds)}
-        lacking[own.index] = [one in partial for one in own]
+        partial = {kind for kind in kinds if any(kind < other for other in kinds)}
+        lacking[own.index] = own.isin(partial)
         differing += len(kinds - partial) > 1
     return lacking, differing
 
@@ -233,7 +232,7 @@ def _plain_totals(parts: Parts, across: str, by: Sequence[str], same_everywhere:
     scale = Scale.interval(scale.low, scores.max(initial=scale.high))
     numbers = np.r_[scores, scale.low, scale.high]
     if (
-        all(one.levels for one in parts.scales)
+        all(own.levels for own in parts.scales)
         and (numbers % 1 == 0).all()
         and scale.high - scale.low < MOST_LEVELS
     ):
