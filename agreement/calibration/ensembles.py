@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import majority
-from agreement.core import Note, RatingsError, counted, listed
+from agreement.core import Floats, Note, RatingsError, counted, listed
 from agreement.inference import other_scale_error
 from agreement.matrix import RaterMatrix, column_for_units, parts_of, rater_indices
 
@@ -57,6 +57,7 @@ def ensemble(
     unit, score = scored["unit"].to_numpy(), scored["score"].to_numpy()
     weight = 1 / scored.groupby(["unit", "rater"])["score"].transform("size").to_numpy()
     voters = np.rint(np.bincount(unit, weight, len(parts.unit_item)))
+    combined: Floats
     if rule == "mean":
         combined = np.bincount(unit, weight * score, len(voters)) / np.where(voters > 0, voters, np.nan)
     else:

@@ -39,7 +39,8 @@ def draw_intervals(
     if drawn := [(height, row.value, row.low, row.high) for height, row in rows]:
         heights, values, lows, highs = zip(*drawn, strict=True)
         ax.hlines(heights, lows, highs, colour, lw=lw)
-        ax.plot(values, heights, marker, color=colour, ls="", **{"ms": 4.5} | style)
+        style.setdefault("ms", 4.5)
+        ax.plot(values, heights, marker, color=colour, ls="", **style)
 
 
 def label_rows(ax: "Axes", labels: Sequence[str]) -> None:

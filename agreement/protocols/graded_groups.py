@@ -82,7 +82,7 @@ class GradedGroups:
         positions = [list(self.groups).index(key) for key in keys]
         means = {name: [own[index] for index in positions] for name, own in self.means.items()}
         has_case = np.array([mean.used > 0 for mean in means[""]])
-        shared = has_case.all(axis=0)
+        shared = np.asarray(has_case.all(axis=0))
         if not always and 2 * shared.sum() < has_case.sum(axis=1).min():
             self._unpaired.append(label)
         elif unshared := int((has_case.any(axis=0) & ~shared).sum()):

@@ -27,7 +27,7 @@ from agreement.matrix import (
     unit_groups,
 )
 from agreement.protocols.averages import cluster_notes, scores_to_average
-from agreement.protocols.differences import joint_level, ranking_survives
+from agreement.protocols.differences import Difference, joint_level, ranking_survives
 from agreement.protocols.graded_groups import GradedGroups, Grader
 from agreement.protocols.scales import on_one_scale
 from agreement.protocols.system_result import SystemScores
@@ -151,7 +151,9 @@ def compare_groups(
         if (count := len(pd.unique(unit_column(parts, name)))) > MOST_GROUPS:
             raise RatingsError(f"{name} has {count:,} values, too many to compare", "Choose another by=.")
     keys, control = _ordered_groups(parts, by[0], order), _control_name(parts, by[0], control)
-    rows, trend, gaps, places = {}, {}, {}, defaultdict(list)
+    rows: dict[tuple[Any, ...], dict[str, Any]] = {}
+    gaps: dict[tuple[Any, ...], Difference] = {}
+    trend, places = {}, defaultdict(list)
     strata = groups_or_whole(parts, by[1:], ())
     for stratum, units in ((key_of(key), units) for key, units in strata):
         sample = _sample(parts, raters, units, has_judge, by)
