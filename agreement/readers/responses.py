@@ -3,13 +3,13 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import combinations
-from typing import Any
+from itertools import combinations, repeat
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from agreement.core import Fault, RatingsError, listed
+from agreement.core import RatingsError, listed
 from agreement.matrix import SHOWN, as_list, labels, pair_items
 from agreement.readers.column import cell_text, constant, trimmed
 from agreement.readers.findings import Findings
@@ -29,11 +29,13 @@ from agreement.readers.sources import (
     stem,
     table_of,
 )
-from agreement.readers.table import Table, headed
+from agreement.readers.table import Table
 from agreement.readers.tables import as_ids
 from agreement.readers.votes.pairs import question_column, sided_headers
 
 _TEXTS = ("response_a", "response_b")
+_Value = TypeVar("_Value")
+_NO_IDS = dict.fromkeys(("rater", "score", "criterion", "run", "reason", "max_score"), ())
 _RESPONSE_KEYS = ("response", "completion", "output", "answer")
 
 
@@ -46,64 +48,54 @@ def read_responses(
     `vignette`, `question`, `rubric`, `max_score` and `scale`, and HealthBench `criteria`; their grades are
     left out.
     """
-    findings = Findings()
-    responses: list[dict[str, Any]] = []
-    places: dict[str, str] = {}
+    findings, found = Findings(), []
     for records in _records(path_or_table, findings):
-        first = first_record(records)
-        known = (
-            grand_rounds
-            if grand_rounds.has_responses(first)
-            else healthbench
-            if healthbench.recognises(first)
-            else None
+        responses = _responses(records, findings)
+        places = (
+            map(records.place, range(len(records)))
+            if len(responses) == len(records)
+            else repeat(records.origin)
         )
-        found = known.responses(records) if known else _plain(records, findings)
-        for index, response in enumerate(found):
-            place = records.place(index) if len(found) == len(records.objects) else records.origin
-            if not response["item"]:
-                findings.fault("this response has no item id", "Give it the id that the ratings use.", place)
-            elif response["item"] in places:
-                problem = f"item {response['item']} stands here and in {places[response['item']]}"
-                findings.fault(problem, "Give each response one row and an id of its own.", place)
-            places[response["item"]] = place
-        responses += found
-    findings.stop_if_faulty()
-    if not responses:
-        raise RatingsError("there are no responses", "Give one record for each, with item and response.")
-    return responses
+        found += zip((response["item"] for response in responses), responses, places, strict=False)
+    return list(_by_id(found, "response", "item id", findings).values())
 
 
-def _plain_value(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else None if cell_text(value) == "" else value
-
-
-def _plain(records: Records, findings: Findings) -> list[Record]:
-    keys = records.keys()
-    response = next((key for name in _RESPONSE_KEYS for key in keys if bare(key) == name), None)
-    others = headed(
-        [key for key in keys if key != response],
-        [constant("", 1) for key in keys if key != response],
-        rows=[1],
-        origin=records.origin,
-    )
-    unused = dict.fromkeys(("rater", "score", "criterion", "run", "reason", "max_score"), ())
-    chosen = chosen_columns(others, Options(jobs=unused))
-    if lacking := [name for name, found in (("item", "item" in chosen), ("response", response)) if not found]:
-        raise RatingsError(
-            Fault(
-                f"there is no field {name!r} among {listed(keys)}",
-                f"Add it, or rename one to {name}.",
-                records.origin,
+def _by_id(
+    found: list[tuple[str, _Value, str]], what: str, needed: str, findings: Findings
+) -> dict[str, _Value]:
+    """Take each entry's id, value and place. There must be some entries, each with an id of its own."""
+    places: dict[str, str] = {}
+    for name, value, place in found:
+        if not name or not value:
+            findings.fault(
+                f"this {what} has no {needed}", "Fill it in. The id must be the one in the ratings.", place
             )
-            for name in lacking
-        )
-    id_keys = {
-        name: next(key for key in keys if bare(key) == bare(headers[0])) for name, headers in chosen.items()
-    }
-    responses = _with_ids(records, id_keys, findings)
+        elif name in places:
+            findings.fault(
+                f"{name!r} stands here and in {places[name]}",
+                f"Give each {what} one row and an id of its own.",
+                place,
+            )
+        places[name] = place
+    findings.stop_if_faulty()
+    if not found:
+        raise RatingsError(f"there is no {what}", "Give one row for each.")
+    return {name: value for name, value, _ in found}
+
+
+def _responses(records: Records, findings: Findings) -> list[Record]:
+    if grand_rounds.has_responses(first := first_record(records)):
+        return grand_rounds.responses(records)
+    if healthbench.recognises(first):
+        return healthbench.responses(records)
+    keys = records.keys()
+    text = _key(keys, *_RESPONSE_KEYS)
+    others = {key: constant("", 1) for key in keys if key != text}
+    ids = chosen_columns(Table(columns=others, rows=[1], origin=records.origin), Options(jobs=_NO_IDS))
+    _require_fields(records, item=ids.get("item"), response=text)
+    responses = _with_ids(records, {name: headers[0] for name, headers in ids.items()}, findings)
     for fields in responses:
-        fields["response"] = cell_text(fields.get(response or ""))
+        fields["response"] = cell_text(fields.get(text))
         if "criteria" in fields:
             fields["criteria"] = nested(fields["criteria"])
         if isinstance(top := fields.get("max_score"), str) and number_in(top) is not None:
@@ -111,18 +103,33 @@ def _plain(records: Records, findings: Findings) -> list[Record]:
     return responses
 
 
+def _key(keys: list[str], *names: str) -> str:
+    """Return the key that has the first of these names, or ""."""
+    return next((key for name in names for key in keys if bare(key) == name), "")
+
+
+def _require_fields(records: Records, **found: object) -> None:
+    if lacking := [name for name, key in found.items() if not key]:
+        raise RatingsError(
+            f"there is no field {listed(map(repr, lacking))} among {listed(records.keys())}",
+            "Add it, or rename another.",
+            records.origin,
+        )
+
+
 def read_response_pairs(given: Any) -> list[Record]:
     """Return one dict for each pair, with its `item` id, `case`, and `system_a` to `response_b`.
 
     A row holds both responses to a question; or one, and is then paired with the others of its case.
     """
-    findings = Findings()
-    files = _records(given, findings)
-    if files and all(_sides(records, _RESPONSE_KEYS) for records in files):
-        rows = [row for records in files for row in _of_two(records, findings)]
-        findings.stop_if_faulty()
-    else:
-        rows = _within_cases(read_responses(given))
+    files = _records(given, findings := Findings())
+    has_both = files and all(_sides(records, _RESPONSE_KEYS) for records in files)
+    rows = (
+        [row for records in files for row in _of_two(records, findings)]
+        if has_both
+        else _within_cases(read_responses(given))
+    )
+    findings.stop_if_faulty()
     pairs: dict[str, Record] = {}
     items = pair_items(*(labels(row[key] for row in rows) for key in ("item", *SHOWN)))
     for item, row in zip(items, rows, strict=True):
@@ -145,14 +152,10 @@ def _sides(records: Records, words: tuple[str, ...]) -> tuple[str, ...]:
 
 def _of_two(records: Records, findings: Findings) -> list[Record]:
     keys, systems = records.keys(), _sides(records, ("system", "model"))
-    case = [key for key in keys if bare(key) in ("case", "caseid")][:1]
-    item = [key for key in keys if bare(key) in ("item", "itemid")][:1] or question_column(keys) or case
-    if not systems or not item:
-        lacking = "item" if systems else "system_a and system_b"
-        raise RatingsError(
-            f"there is no {lacking} among {listed(keys)}", "Add or rename the fields.", records.origin
-        )
-    rows = _with_ids(records, {"item": item[0], "case": (case or item)[0]}, findings)
+    case = _key(keys, "case", "caseid")
+    item = _key(keys, "item", "itemid") or next(iter(question_column(keys)), case)
+    _require_fields(records, item=item, system_a=systems, system_b=systems)
+    rows = _with_ids(records, {"item": item, "case": case or item}, findings)
     texts = _sides(records, _RESPONSE_KEYS)
     for index, row in enumerate(rows):
         row |= {name: trimmed(cell_text(row.get(key))) for name, key in zip(SHOWN, systems, strict=True)}
@@ -188,38 +191,26 @@ def _within_cases(responses: list[Record]) -> list[Record]:
 
 def read_criteria(path: str | os.PathLike[str]) -> dict[str, str]:
     """Return each criterion's text by its id: from the columns criterion and text, id and criterion, or criterion."""
-    findings = Findings()
-    criteria: dict[str, str] = {}
+    findings, found = Findings(), []
     for records in _records(path, findings):
-        headers = {bare(header): header for header in records.keys()}  # noqa: SIM118
-        names = [name for name in ("id", "criterion", "text") if name in headers]
+        keys = records.keys()
+        name, text = _key(keys, "id", "criterion"), _key(keys, "text", "criterion")
         # Another column may hold the wording, and the judge would then see only a name.
-        if (
-            "criterion" not in names
-            or (len(names) == 1 and len(headers) > 1)
-            or {"item", "case"} & headers.keys()
-        ):
+        if not _key(keys, "criterion") or (name == text and keys[1:]) or _key(keys, "item", "case"):
             raise RatingsError(
-                f"{records.origin} has the columns {listed(headers.values())}",
+                f"{records.origin} has the columns {listed(keys)}",
                 "Give the columns criterion (its name in the ratings) and text. Criteria that differ by item or "
                 "case belong in the responses' field criteria.",
             )
-        for index, record in enumerate(records.objects):
-            name, text = (cell_text(record.get(headers[column])).strip() for column in (names[0], names[-1]))
-            if bool(name) != bool(text):
-                findings.fault(
-                    "this criterion lacks its name or its text", "Fill in both.", records.place(index)
-                )
-            elif name in criteria:
-                findings.fault(
-                    f"the criterion {name!r} is repeated", "Give each one row.", records.place(index)
-                )
-            elif name:
-                criteria[name] = text
-    findings.stop_if_faulty()
-    if not criteria:
-        raise RatingsError(f"{path} holds no criterion", "Give one row for each.")
-    return criteria
+        found += [
+            (cell_text(record.get(name)).strip(), cell_text(record.get(text)).strip(), records.place(index))
+            for index, record in enumerate(records.objects)
+        ]
+    return _by_id([entry for entry in found if any(entry[:2])], "criterion", "name or no text", findings)
+
+
+def _plain_value(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else None if cell_text(value) == "" else value
 
 
 def _records(given: Any, findings: Findings) -> list[Records]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.core import Bools, counted, listed
-from agreement.readers.column import BLANK, Column, by_group, from_cells
+from agreement.core import counted, listed
+from agreement.readers.column import BLANK, by_group, from_cells
 from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, bare, chosen_columns
 from agreement.readers.options import Options
@@ -29,9 +29,8 @@ _TICKED = r"(?i)^(1|checked)$"
 
 def recognises(table: Table) -> bool:
     names = [name.lower() for name in table.columns]
-    if any(name.startswith("redcap_") or name in ("repeat instance", "complete?") for name in names):
-        return True
-    return "record_id" in names and any(name.endswith("_complete") for name in names)
+    is_marked = any(name.startswith("redcap_") or name in ("repeat instance", "complete?") for name in names)
+    return is_marked or ("record_id" in names and any(name.endswith("_complete") for name in names))
 
 
 def ratings(table: Table, options: Options, findings: Findings) -> Table:
@@ -42,10 +41,8 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
         name for name in table.columns if _CHECKBOX.fullmatch(name) and pattern_fields(options.columns, name)
     )
     record = next((name for name in table.columns if bare(name) == "recordid"), next(iter(table.columns)))
-    table = replace(table, columns=_without_checkboxes(table, asked_for, findings))
-    table = replace(table, columns=_without_missing_codes(table, options, findings))
-    if marks := [column.filled for name, column in table.columns.items() if _REPEAT.fullmatch(bare(name))]:
-        table = _with_base_fields(table, record, np.logical_or.reduce(marks), options, findings)
+    table = _without_missing_codes(_without_checkboxes(table, asked_for, findings), options, findings)
+    table = _with_base_fields(table, record, options, findings)
     statuses = [column for name, column in table.columns.items() if _STATUS.search(name)]
     if unfinished := sum(
         int(column.rows_with(column.matches(r"^(0|Incomplete)$")).sum()) for column in statuses
@@ -54,7 +51,9 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
             "incomplete-forms", f"{counted(unfinished, 'form')} marked incomplete went in like the rest."
         )
     columns = {
-        n: column for n, column in table.columns.items() if n in asked_for or not _BOOKKEEPING.fullmatch(n)
+        name: column
+        for name, column in table.columns.items()
+        if name in asked_for or not _BOOKKEEPING.fullmatch(name)
     }
     table = replace(table, columns=columns or table.columns)
     named = {
@@ -66,7 +65,7 @@ def ratings(table: Table, options: Options, findings: Findings) -> Table:
     return replace(table, format=Format(name=NAME, keywords={} if "item" in named else {"item": record}))
 
 
-def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -> dict[str, Column]:
+def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -> Table:
     """Join field___1, field___2 into one column of the codes ticked. A box that the user named stays."""
     boxes = defaultdict(list)
     columns = {}
@@ -82,10 +81,10 @@ def _without_checkboxes(table: Table, asked_for: set[str], findings: Findings) -
         )
     if boxes:
         findings.note("checkboxes", f"Checkboxes were read as the choices ticked: {listed(boxes)}.")
-    return columns
+    return replace(table, columns=columns)
 
 
-def _without_missing_codes(table: Table, options: Options, findings: Findings) -> dict[str, Column]:
+def _without_missing_codes(table: Table, options: Options, findings: Findings) -> Table:
     """A bare code counts only among numbers: among words, NI may be a rater's initials and NP a profession."""
     columns, counts = dict(table.columns), Counter[str]()
     levels = [str(level) for scale in options.scales for level in scale.levels]
@@ -97,17 +96,19 @@ def _without_missing_codes(table: Table, options: Options, findings: Findings) -
             counts.update(dict(zip(texts[is_code], column.counts()[is_code].tolist(), strict=True)))
             columns[name] = column.renamed(np.where(is_code, "", texts).tolist())
     if counts:
-        text = (
-            f"Read as blank: {counted(counts.total(), 'cell')} with one of {NAME}'s codes for missing data."
+        findings.note(
+            "redcap-missing-codes",
+            f"Read as blank: {counted(counts.total(), 'cell')} with one of {NAME}'s codes for missing data.",
+            quoted=listed(counts),
         )
-        findings.note("redcap-missing-codes", text, quoted=listed(counts))
-    return columns
+    return replace(table, columns=columns)
 
 
-def _with_base_fields(
-    table: Table, record: str, repeats: Bools, options: Options, findings: Findings
-) -> Table:
+def _with_base_fields(table: Table, record: str, options: Options, findings: Findings) -> Table:
     """A record's own fields stand once, in a base row above its repeats."""
+    repeats = np.any(
+        [column.filled for name, column in table.columns.items() if _REPEAT.fullmatch(bare(name))], axis=0
+    )
     if repeats.all() or not repeats.any():
         return table
     on_base = [name for name, column in table.columns.items() if not column.filled[repeats].any()]

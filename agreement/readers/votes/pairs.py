@@ -53,19 +53,19 @@ def with_pair_items(rows: LongRows, findings: Findings) -> tuple[LongRows, Pair 
     question = rows.fields["item"]
     unit, lead = combined(question.codes, *(rows.others[name].codes for name in headers))
     item = from_cells(pair_items(question.cells()[lead], first[lead], second[lead])).take(unit)
-    systems = (headers[0], headers[1])
-    sided = [systems, *(both for both in sided if not set(both) & set(systems))]
-    columns = dict(rows.others)
-    for left, other in sided:
-        columns[left] = chosen(is_swapped, rows.others[other], rows.others[left])
-        columns[other] = chosen(is_swapped, rows.others[left], rows.others[other])
-    columns |= {name: replace(columns[name], kind="text") for name in systems}
+    sided = [(headers[0], headers[1]), *(both for both in sided if not set(both) & set(headers))]
+    columns = dict(rows.others) | {
+        name: chosen(is_swapped, rows.others[twin], rows.others[name])
+        for both in sided
+        for name, twin in (both, both[::-1])
+    }
+    columns |= {name: replace(columns[name], kind="text") for name in headers}
     order = from_cells([1, -1]).take(is_swapped.astype(np.intp))
     rows = replace(rows, others=columns).with_fields(item=item, order=order)
     if not rows.fields.get("case", constant("", 0)).size:
         findings.note("question-cases", "The pairs of one question count as one case.")
         rows = rows.with_fields(case=question)
-    return rows, Pair(systems=systems, others=tuple(sided[1:]))
+    return rows, Pair(systems=sided[0], others=tuple(sided[1:]))
 
 
 def _with_two_systems(rows: LongRows, headers: list[str], findings: Findings) -> LongRows:

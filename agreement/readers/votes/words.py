@@ -41,8 +41,8 @@ def with_vote_words(
         if getattr(options, keyword):
             raise RatingsError(f"{flag(keyword)} has no meaning for votes", "Leave it out.")
     score, order = rows.fields["score"], rows.fields["order"].cells().astype(int)
-    one, other = (rows.others[name].cells() for name in pair.systems)
-    first, second = np.where(order > 0, one, other), np.where(order > 0, other, one)
+    systems = [rows.others[name].cells() for name in pair.systems]
+    first, second = np.where(order > 0, systems, systems[::-1])
     are_sides = options.scale is not None or all(table.format.pair for table in rows.tables)
     votes = _by_declared_scale(
         read_votes(score.cells(), first, second, pair.systems, are_sides), rows, options
