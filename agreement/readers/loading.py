@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -25,29 +26,8 @@ def load(paths: Sequence[Path], keywords: Mapping[str, Any], findings: Findings)
     loaded, faults = list[Loaded](), list[Fault]()
     for path in paths:
         own = [entry for entry, files in entries if path in files]
-        of_file = shared
-        for entry in (entry for entry in own if not entry.get("sheet")):
-            of_file = merged(of_file, entry)
-        of_sheets = [merged(of_file, entry) for entry in own if entry.get("sheet")]
-        # Beside the sheets that have a layout of their own, the others are read if `sheet` names them.
-        of_rest = [of_file] if not of_sheets or of_file.get("sheet") else []
         try:
-            tables: dict[str, Loaded] = {}
-            for given in [*of_rest, *of_sheets]:
-                options = checked_options(ReadingOptions(**given))
-                # To use the sheet's name as a column is to ask for all the sheets.
-                options = (
-                    replace(options, sheet=options.sheet or ("*",)) if options.uses("sheet") else options
-                )
-                for number, table in enumerate(_tables_of(path, paths, options, findings)):
-                    tables[table.sheet or str(number)] = with_format(table, given)
-            # A sheet that was read by itself has its file's name, which it must not share with the others.
-            loaded += (
-                Loaded(
-                    replace(table, name=table.sheet) if table.sheet and len(tables) > 1 else table, options
-                )
-                for table, options in tables.values()
-            )
+            loaded += _load_file(path, paths, _layouts(shared, own), findings)
         except RatingsError as error:
             faults += scoped(error.faults, path.name if own or paths[1:] else "")
     findings.tables = [table for table, _ in loaded]
@@ -114,10 +94,32 @@ def _named(name: object, paths: Sequence[Path]) -> list[Path]:
     return found
 
 
-def _tables_of(path: Path, paths: Sequence[Path], options: Options, findings: Findings) -> list[Table]:
+def _layouts(shared: Mapping[str, Any], entries: list[dict[str, Any]]) -> list[Mapping[str, Any]]:
+    """Return a file's keywords, and those of each sheet with its own. The other sheets are read if `sheet` names them."""
+    of_file = reduce(merged, (entry for entry in entries if not entry.get("sheet")), shared)
+    of_sheets = [merged(of_file, entry) for entry in entries if entry.get("sheet")]
+    return [of_file, *of_sheets] if not of_sheets or of_file.get("sheet") else [*of_sheets]
+
+
+def _load_file(
+    path: Path, paths: Sequence[Path], layouts: list[Mapping[str, Any]], findings: Findings
+) -> list[Loaded]:
     # Files of one name, such as each rater's ratings.csv, go by their folders.
     has_twin = sum(other.name == path.name for other in paths) > 1
     origin, name = (str(path), path.resolve().parent.name) if has_twin else (path.name, stem(path))
-    with opening(path):
-        found = contents(path, origin, name, options, findings)
-        return [replace(recognised(content, options, findings), file=origin) for content in found]
+    by_origin = {}
+    for given in layouts:
+        options = checked_options(ReadingOptions(**given))
+        if (
+            options.uses("sheet") and not options.sheet
+        ):  # to use the sheet's name is to ask for all the sheets
+            options = replace(options, sheet=("*",))
+        with opening(path):
+            for content in contents(path, origin, name, options, findings):
+                table = replace(recognised(content, options, findings), file=origin)
+                by_origin[table.origin] = with_format(table, given)
+    # A sheet that was read by itself has its file's name, which it must not share with the others.
+    return [
+        Loaded(replace(table, name=table.sheet) if table.sheet and len(by_origin) > 1 else table, options)
+        for table, options in by_origin.values()
+    ]

@@ -85,10 +85,10 @@ def test_criteria_come_from_a_spreadsheet(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("criterion,wording\nc1,Advises rest\n", "has the columns"),
-        ("case,criterion,text\nk1,c1,Advises rest\n", "differ by item or case"),
-        ("criterion,text\nc1,Advises rest\nc1,Gives aspirin\n", "repeated"),
-        ("criterion,text\nc1,Advises rest\nc2,\n", "lacks its name or its text"),
+        ("criterion,wording\nc1,Advises rest\n", "wording"),
+        ("case,criterion,text\nk1,c1,Advises rest\n", "case, criterion"),
+        ("criterion,text\nc1,Advises rest\nc1,Gives aspirin\n", "row 3.*c1.*row 2"),
+        ("criterion,text\nc1,Advises rest\nc2,\n", "row 3"),
     ],
 )
 def test_an_ambiguous_table_of_criteria_is_refused(tmp_path, text, message):

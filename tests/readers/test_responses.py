@@ -1,6 +1,7 @@
 """Plain tables of responses for a judge."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -24,7 +25,7 @@ def test_every_source_gives_the_same_responses(save):
         save(json.dumps(RESPONSES), "a.json"),
     ]
     for source in sources:
-        assert read_responses(source) == [one | {"item": str(one["item"])} for one in RESPONSES]
+        assert read_responses(source) == [row | {"item": str(row["item"])} for row in RESPONSES]
 
 
 def test_usual_names_and_nested_fields(save):
@@ -36,13 +37,13 @@ def test_usual_names_and_nested_fields(save):
 @pytest.mark.parametrize(
     ("responses", "cause"),
     [
-        ([*RESPONSES, RESPONSES[0]], "record 3: item 7 stands here and in record 1"),
-        ([*RESPONSES, {"response": "x"}], "record 3: this response has no item id"),
-        ([{"item": 1, "text": "x"}], "no field 'response'"),
-        ([{"response": "x"}], "no field 'item'"),
-        ([], "no responses"),
-        (3, "cannot read responses"),
+        ([*RESPONSES, RESPONSES[0]], "record 3.*7.*record 1"),
+        ([*RESPONSES, {"response": "x"}], "record 3.*item"),
+        ([{"item": 1, "text": "x"}], "'response'"),
+        ([{"response": "x"}], "'item'"),
+        ([], "response"),
+        (3, r"\bint\b"),
     ],
 )
 def test_bad_responses(responses, cause):
-    assert cause in refusal(read_responses, responses)
+    assert re.search(cause, refusal(read_responses, responses))

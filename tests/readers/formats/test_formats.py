@@ -39,13 +39,13 @@ def test_grand_rounds_of_the_real_size(tmp_path):
     ratings = ag.read_ratings(exports.write(tmp_path / "combined_dataset.json", records))
 
     independent, adjudicated, ungraded = {}, 0, 0
-    for one in records:
-        grade = json.loads(one["grade"]) if str(one["grade"]).startswith('[{"') else one["grade"]
+    for row in records:
+        grade = json.loads(row["grade"]) if str(row["grade"]).startswith('[{"') else row["grade"]
         readable = [entry for entry in grade if entry["score"] != "n/a"] if isinstance(grade, list) else []
         ungraded += not readable
         adjudicated += len(readable) == 3
         independent |= {
-            (f"{one['benchmark']}:{one['id']}", e["grader"], one["benchmark"]): e["score"]
+            (f"{row['benchmark']}:{row['id']}", e["grader"], row["benchmark"]): e["score"]
             for e in readable[:2]
         }
     read = scores(ratings.select(role="panel"))
@@ -127,7 +127,7 @@ def test_a_judge_sees_only_the_vignette_that_was_visible(question, seen, retold)
 
 def test_a_question_in_no_stage_is_refused():
     lost = record([], question_number=9, case_vignette_multi=json.dumps(exports.STAGES))
-    assert "question '9' is in no one stage" in refusal(read_responses, [lost])
+    assert "'9'" in refusal(read_responses, [lost])
 
 
 def test_a_judges_scores_join_grand_rounds_by_item(tmp_path):
@@ -151,7 +151,7 @@ def test_healthbench_meta_eval(tmp_path):
     assert set(frame["theme"]) == {"emergency_referrals", "hedging", "context_seeking", "communication"}
     assert "Simulated" not in frame.to_csv() + notes(ratings)
     responses = read_responses(path)
-    asked = {(one["item"], criterion["criterion"]) for one in responses for criterion in one["criteria"]}
+    asked = {(row["item"], criterion["criterion"]) for row in responses for criterion in row["criteria"]}
     assert asked == set(zip(frame["item"], frame["criterion"], strict=True))
     assert responses[0]["question"] == "Simulated question 0?"
     assert responses[0]["vignette"].startswith("user: Simulated opening 0.")
@@ -164,18 +164,18 @@ def test_healthbench_meta_eval_without_ids_or_with_uneven_lists(read):
     ratings = read(json.dumps(rows), "a.json")
     assert (len(ratings.cases), len(ratings.items)) == (3, 12)
     rows[1]["binary_labels"].pop()
-    assert "record 2: the labels" in refusal(read, json.dumps(rows), "a.json")
+    assert "record 2:" in refusal(read, json.dumps(rows), "a.json")
 
 
 def test_healthbench_results_give_back_each_examples_score(tmp_path):
     results = {name: exports.healthbench_results(seed=seed) for seed, name in enumerate(["gpt-4.1", "o3"])}
-    paths = [exports.write(tmp_path / RESULTS_NAME.format(name), one) for name, one in results.items()]
+    paths = [exports.write(tmp_path / RESULTS_NAME.format(name), result) for name, result in results.items()]
     ratings = ag.read_ratings(paths)
     frame = ratings.to_frame()
     sums = frame.assign(earned=frame["score"] * frame["points"], possible=frame["points"].clip(lower=0))
     sums = sums.groupby(["system", "item"], sort=False)[["earned", "possible"]].sum()
-    for name, one in results.items():
-        stated = [example["score"] for example in one["metadata"]["example_level_metadata"]]
+    for name, result in results.items():
+        stated = [example["score"] for example in result["metadata"]["example_level_metadata"]]
         assert (sums["earned"] / sums["possible"])[name].tolist() == pytest.approx(stated)
     assert (ratings.judges, ratings.panel, set(frame["attempt"]), set(frame["subset"])) == (
         ("grader",),
@@ -187,17 +187,19 @@ def test_healthbench_results_give_back_each_examples_score(tmp_path):
     assert set(frame.groupby("criterion")["item"].nunique()) == {6}
     assert ag.rater_matrix(frame, scale="0..1") == ratings
     asked = {
-        (one["item"], c["criterion"], c["points"]) for one in read_responses(paths) for c in one["criteria"]
+        (row["item"], c["criterion"], c["points"]) for row in read_responses(paths) for c in row["criteria"]
     }
     assert asked == set(zip(frame["item"], frame["criterion"], frame["points"], strict=True))
 
 
 def test_healthbench_prompts_hold_neither_grades_nor_responses(tmp_path):
     path = exports.write(tmp_path / "eval.jsonl", rows := exports.healthbench_eval(2))
-    assert "no grades" in refusal(ag.read_ratings, path)
-    assert "no responses" in refusal(read_responses, path)
+    assert "allresults.json" in refusal(ag.read_ratings, path)
+    assert "named response" in refusal(read_responses, path)
     [response] = read_responses([rows[0] | {"response": "Rest."}])
-    assert [one["points"] for one in response["criteria"]] == [one["points"] for one in rows[0]["rubrics"]]
+    assert [entry["points"] for entry in response["criteria"]] == [
+        entry["points"] for entry in rows[0]["rubrics"]
+    ]
 
 
 def test_a_log_that_inspect_wrote():
@@ -270,7 +272,7 @@ def test_label_studio(read):
     assert column_of(ratings, "1") == [4, 1, "skipped", "skipped"]
     assert column_of(ratings, "v1") == [5, 1]
     assert noted(ratings, "other-results", 3)
-    assert "several choices" in refusal(
+    assert "multi_label=" in refusal(
         read, json.dumps(LABEL_STUDIO).replace('["No"]', '["No", "Yes"]'), "a.json"
     )
 

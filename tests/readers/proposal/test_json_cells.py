@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import LONG_SCORES, column_of, refusal, scores
+from tests.readers.helpers import LONG_SCORES, asked, column_of, scores
 
 BY_ITEM = {"1": {"Ann": 4, "Raj": 5}, "2": {"Ann": 2, "Raj": 2.5}}
 
@@ -56,7 +56,7 @@ def nested(*criteria):
 
 
 def test_a_list_of_people_beside_models_is_never_lost(read):
-    assert "as in --judge 'gpt*,claude*'" in refusal(read, nested("tone"), "a.json")
+    assert asked(read, nested("tone"), "a.json").draft["judges"] == ["gpt*", "claude*"]
     ratings = read(nested("tone"), "a.json", judges="gpt*,claude*")
     assert (ratings.panel, ratings.judges) == (
         ("experts.1.tone", "experts.2.tone"),

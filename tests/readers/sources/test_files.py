@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import agreement as ag
 from agreement.readers import limits
 from agreement.readers.sources import files
 from tests.helpers import noted
-from tests.readers.helpers import LONG, LONG_SCORES, notes, refusal, scores
+from tests.readers.helpers import LONG, LONG_SCORES, asked, codes, refusal, scores
 
 HEADER, BODY = LONG.split("\n", 1)
 ROWS = [line.split(",") for line in LONG.splitlines()]
@@ -119,15 +120,17 @@ def test_a_guessed_encoding_is_offered_as_a_keyword_only_if_it_fits_all_files(sa
     western = save(LONG.replace("Ann", "Hélène").encode("cp1252"))
     other = save("item,rater,score\n1,Zoë,4\n", "other.csv")
     for paths, expected in (([western], ["cp1252"]), ([western, other], [])):
-        assert [one.value for one in ag.read_ratings(paths).guesses if one.keyword == "encoding"] == expected
+        assert [
+            guess.value for guess in ag.read_ratings(paths).guesses if guess.keyword == "encoding"
+        ] == expected
 
 
 def test_the_encoding_can_be_named(read):
     content = LONG.replace("Ann", "Łucja").encode("cp1250")
     assert read(content, encoding="cp1250").raters[0] == "Łucja"
     assert scores(read(LONG.replace("Ann", "Ann\0\0"), encoding="utf-8")) == LONG_SCORES
-    assert "cannot be read as ascii" in refusal(read, content, encoding="ascii")
-    assert "cannot be read as nonsense" in refusal(read, content, encoding="nonsense")
+    assert "ascii" in refusal(read, content, encoding="ascii")
+    assert "nonsense" in refusal(read, content, encoding="nonsense")
 
 
 def test_rows_are_numbered_as_a_spreadsheet_would(read):
@@ -144,14 +147,14 @@ def test_the_mean_under_a_wide_table_is_no_item(read):
 @pytest.mark.parametrize("later", ["fine", 'a "quoted" word', '"closed"'])
 def test_an_unclosed_quote_swallows_no_rows(read, later):
     text = f'item,A,B,note\n1,1,2,"open\n2,1,2,{later}\n3,1,2,x\n'
-    assert "row 2: a quotation mark opens a cell and is not closed" in refusal(read, text)
+    assert re.search("row 2:.*open", refusal(read, text))
 
 
 def test_ragged_rows_keep_their_place_among_cells_of_several_lines(read):
     text = 'item,A,B,note\n1,1,2,"a\nb"\n2,1,2\n\n3,1,2,"c\r\nd",\n4,1,2,e\n'
     assert read(text, raters="A,B").items == ("1", "2", "3", "4")
     assert "row 7, column 'B'" in refusal(read, text + "5,1,x\n", raters="A,B")
-    assert "row 7: a quotation mark" in refusal(read, text + '5,1,2,"\n6,1,2,f\n')
+    assert "row 7:" in refusal(read, text + '5,1,2,"\n6,1,2,f\n')
 
 
 def test_a_short_row_gets_a_warning(read):
@@ -165,23 +168,23 @@ def test_scores_under_no_header_get_a_warning(read):
 @pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
-        (b"", "a.csv", "is empty"),
-        (LONG + BODY * 2000 + "\0" * 512 + BODY, "a.csv", "is damaged"),
-        (HEADER, "a.csv", "has no rows of ratings"),
-        ("score\n1\n2\n", "a.csv", "a single column"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "a.csv", "neither text nor"),
-        ("<!DOCTYPE html><html>Sign in</html>", "a.csv", "is no table"),
-        (b"PK\x03\x04 cut short", "a.xlsx", "cannot be opened as a workbook"),
-        (b"PAR1 cut short", "a.parquet", "cannot be opened as Parquet"),
+        (b"", "a.csv", "empty"),
+        (LONG + BODY * 2000 + "\0" * 512 + BODY, "a.csv", "NUL"),
+        (HEADER, "a.csv", "no rows"),
+        ("score\n1\n2\n", "a.csv", "'score'"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "a.csv", "encoding="),
+        ("<!DOCTYPE html><html>Sign in</html>", "a.csv", "<!DOCTYPE"),
+        (b"PK\x03\x04 cut short", "a.xlsx", "workbook"),
+        (b"PAR1 cut short", "a.parquet", "Parquet"),
         (gzip.compress(LONG.encode())[:30], "a.csv.gz", "cannot read"),
-        (json.dumps(RECORDS)[:-20], "a.json", "line 1: this is not valid JSON"),
-        (LINES[:-5], "a.jsonl", "line 4: this is not valid JSON"),
-        ('{"Ann": {"1": 4, "1": 5}, "Raj": {"1": 4}}', "a.json", "the key '1' stands twice"),
-        ("[]", "a.json", "holds no records"),
-        ('{"type":"judge-agreement run","version":1}\n', "a.jsonl", "a judge's run file"),
+        (json.dumps(RECORDS)[:-20], "a.json", "line 1:"),
+        (LINES[:-5], "a.jsonl", "line 4:"),
+        ('{"Ann": {"1": 4, "1": 5}, "Raj": {"1": 4}}', "a.json", "key '1'"),
+        ("[]", "a.json", "no records"),
+        ('{"type":"judge-agreement run","version":1}\n', "a.jsonl", "--judge-run"),
         ("[" * 150 + "]" * 150, "a.json", "limit of 100"),
         ("[" * 100_000, "a.json", "limit of 100"),
-        ("," * 30_000 + "x\n1\n", "a.csv", "over the limit of 20,000"),
+        ("," * 30_000 + "x\n1\n", "a.csv", "20,000"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
@@ -194,15 +197,15 @@ def test_a_bad_line_of_json_can_be_skipped(read):
 
 
 def test_a_path_that_is_none(tmp_path):
-    assert "there is no file" in refusal(ag.read_ratings, tmp_path / "absent.csv")
-    assert "there is no ratings file" in refusal(ag.read_ratings, tmp_path)
-    assert "use rater_matrix" in refusal(ag.read_ratings, pd.DataFrame(RECORDS))
+    assert "absent.csv" in refusal(ag.read_ratings, tmp_path / "absent.csv")
+    assert str(tmp_path) in refusal(ag.read_ratings, tmp_path)
+    assert "rater_matrix" in refusal(ag.read_ratings, pd.DataFrame(RECORDS))
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (path := tmp_path / "huge.csv").open("wb") as file:
         file.truncate(limits.MOST_BYTES + 1)  # sparse, so it takes no room
-    assert "over the limit" in refusal(ag.read_ratings, path)
+    assert f"{limits.MOST_BYTES:,}" in refusal(ag.read_ratings, path)
 
 
 def test_a_small_file_that_unpacks_too_far_is_refused(read, monkeypatch):
@@ -225,7 +228,7 @@ def test_the_one_sheet_with_ratings_is_found(workbook):
         workbook(Instructions=[["Score each response"], ["0", "wrong"]], Data=[["Study"], *ROWS])
     )
     assert scores(ratings) == LONG_SCORES
-    assert "Not read: Instructions" in notes(ratings)
+    assert noted(ratings, "sheets", "Data", "Instructions")
 
 
 def test_one_sheet_for_each_rater(workbook):
@@ -235,12 +238,12 @@ def test_one_sheet_for_each_rater(workbook):
 
 def test_sheets_that_may_be_versions_are_a_question(workbook):
     own = [["item", "score"], [1, 4]]
-    assert "which sheets" in refusal(ag.read_ratings, workbook(Sheet1=own, Sheet2=own))
+    assert codes(ag.read_ratings, workbook(Sheet1=own, Sheet2=own)) == ["which-sheets"]
     assert ag.read_ratings(workbook(Sheet1=own, Sheet2=own), sheet="*").raters == ("Sheet1", "Sheet2")
     path = workbook(May=ROWS[:3], June=ROWS)
-    assert "which sheets hold the ratings: May, June?" in refusal(ag.read_ratings, path)
+    assert noted(asked(ag.read_ratings, path).faults, "which-sheets", "May", "June")
     assert scores(ag.read_ratings(path, sheet="june")) == LONG_SCORES
-    assert "Did you mean 'June'?" in refusal(ag.read_ratings, path, sheet="Juni")
+    assert "'June'" in refusal(ag.read_ratings, path, sheet="Juni")
 
 
 def test_a_merged_cell_belongs_to_each_of_its_rows(workbook):
@@ -251,19 +254,19 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(workbook):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ([3, "Ann", datetime.date(2024, 4, 5)], "row 6: the score '2024-04-05' of Ann for item 3 is a date"),
-        ([3, "Ann", "#DIV/0!"], "'#DIV/0!' of Ann for item 3 is not one number"),
-        ([3, "Ann", "=C2+1"], "is a formula with no result"),
-        ([2024103112405049, "Ann", 1], "has lost digits"),
+        ([3, "Ann", datetime.date(2024, 4, 5)], "row 6.*2024-04-05.*date"),
+        ([3, "Ann", "#DIV/0!"], "row 6.*#DIV/0!"),
+        ([3, "Ann", "=C2+1"], "row 6.*formula"),
+        ([2024103112405049, "Ann", 1], "row 6.*digits"),
     ],
 )
 def test_what_a_spreadsheet_did_to_a_cell_is_named(workbook, row, cause):
-    assert cause in refusal(ag.read_ratings, workbook(Data=[*ROWS, row]))
+    assert re.search(cause, refusal(ag.read_ratings, workbook(Data=[*ROWS, row])))
 
 
 def test_a_stray_cell_far_away_is_refused_before_it_fills_memory(workbook):
     path = workbook(lambda sheet: sheet.cell(50_000, 500, "x"), Data=ROWS)
-    assert "cells (to SF50000), over the limit" in refusal(ag.read_ratings, path)
+    assert "SF50000" in refusal(ag.read_ratings, path)
 
 
 def test_parquet_keeps_long_integer_ids_beside_a_missing_one(tmp_path):

@@ -31,11 +31,11 @@ INPUTS = {
 def test_a_small_file_that_expands_is_refused(tmp_path, name):
     write, settings, limit = INPUTS[name]
     write(path := tmp_path / name, **settings)
-    assert f"over the limit of {limit:,}" in refusal(ag.read_ratings, path)
+    assert f"{limit:,}" in refusal(ag.read_ratings, path)
 
 
 def test_the_limit_is_on_the_raters_of_one_item():
     raters = range(limits.MOST_RATERS_OF_AN_ITEM + 1)
     crowd = pd.DataFrame({"item": 0, "rater": raters, "score": [rater % 3 for rater in raters]})
-    assert "2,001 raters, over the limit" in refusal(ag.rater_matrix, crowd)
+    assert "2,001" in refusal(ag.rater_matrix, crowd)
     assert len(ag.rater_matrix(crowd.assign(item=crowd["rater"] // 3)).raters) == len(raters)

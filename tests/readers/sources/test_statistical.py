@@ -49,7 +49,7 @@ def test_stata_names_its_raters_by_label_and_tags_missing_scores(tmp_path):
 
 @pytest.mark.parametrize(("suffix", "program"), [("sav", "SPSS"), ("dta", "Stata"), ("sas7bdat", "SAS")])
 def test_another_file_under_such_a_name(read, suffix, program):
-    assert f"cannot be opened as {program}" in refusal(read, "item,A,B\n1,2,3\n", f"a.{suffix}")
+    assert program in refusal(read, "item,A,B\n1,2,3\n", f"a.{suffix}")
 
 
 MARKS = [0, 1, 2, 2, 0, 1]

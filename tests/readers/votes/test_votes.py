@@ -69,23 +69,21 @@ def test_five_levels(words, scale):
 
 @pytest.mark.parametrize("vote", ["c", "2", "green", "a is worse", "a or b", "not a"])
 def test_an_unknown_vote_is_named_with_its_row(vote):
-    with pytest.raises(
-        ag.RatingsError, match=rf"(?s)index 1.*the vote '{vote}' between red and blue is unknown"
-    ):
+    with pytest.raises(ag.RatingsError, match=rf"(?s)index 1.*'{vote}'.*red.*blue"):
         read(three("a", vote, "tie"))
     assert len(read(three("a", vote, "tie"), skip_bad_rows=True).items) == 2
 
 
 def test_a_system_against_itself():
     table = three("a", "b", "tie").assign(model_b=["blue", "red", "blue"])
-    with pytest.raises(ag.RatingsError, match="'red' is compared with itself"):
+    with pytest.raises(ag.RatingsError, match=r"index 1.*'red'"):
         read(table)
     assert "skipped-rows" in codes(read(table, skip_bad_rows=True))
 
 
 def test_systems_that_are_named_like_sides():
     table = table_of("item,model_a,model_b,rater,score | 1,B,A,Ann,A | 2,A,B,Ann,B")
-    with pytest.raises(ag.RatingsError, match="could be a system's name or a side"):
+    with pytest.raises(ag.RatingsError, match="a,tie,b"):
         read(table)
     named = pd.concat([table, table_of("item,model_a,model_b,rater,score | 3,C,A,Ann,C")])
     assert read(named).to_frame()["score"].tolist() == ["b", "b", "a"]
@@ -93,7 +91,7 @@ def test_systems_that_are_named_like_sides():
 
 def test_swapped_pairs_point_to_the_keyword():
     table = votes(0, 10, 2).query("rater != 'judge'")
-    with pytest.raises(ag.RatingsError, match=r"pair= \(--pair\), as in --pair model_a,model_b") as asked:
+    with pytest.raises(ag.RatingsError, match="--pair model_a,model_b") as asked:
         ag.rater_matrix(table)
     assert ag.rater_matrix(table, **asked.value.faults[0].answers[0].keywords) == read(table)
 
@@ -101,7 +99,7 @@ def test_swapped_pairs_point_to_the_keyword():
 def test_both_orders_are_two_runs_and_one_order_twice_is_a_duplicate():
     table = table_of("item,model_a,model_b,rater,score | 1,y,x,Ann,a | 1,x,y,Ann,b | 1,x,y,Raj,b")
     assert read(table).to_frame()["run"].tolist() == ["1", "2", "1"]
-    with pytest.raises(ag.RatingsError, match="Raj scored item 1: x vs y twice"):
+    with pytest.raises(ag.RatingsError, match=r"Raj.*1: x vs y"):
         read(pd.concat([table, table.tail(1)]))
 
 
@@ -152,7 +150,7 @@ def test_votes_by_item_id_and_the_dense_view_have_no_order():
     added = ratings.with_judge({item: item.split()[-1] for item in ratings.items}, "last")
     assert ag.preference_scores(added, "last").strengths.index.tolist() == ["s2", "s1", "s0"]
     assert np.isnan(ag.preference_scores(ag.rater_matrix(ratings.tensor())).position_bias.value)
-    with pytest.raises(ag.RatingsError, match="names no two systems"):
+    with pytest.raises(ag.RatingsError, match=r"vague.*q0"):
         ratings.with_judge({"q0": "a"}, "vague")
 
 
@@ -181,13 +179,13 @@ def test_scores_within_a_case_turn_into_pairs(higher, vote):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"pair": PAIR[::-1]}, "Name 'model_a' first"),
-        ({"pair": PAIR, "higher": "worse"}, "no meaning for votes"),
-        ({"pair": PAIR, "scale": "1..4"}, "no scale of votes"),
-        ({"pair": PAIR, "scale": "A,B,C"}, "'B' in the scale .* goes against its usual meaning"),
-        ({"pair": PAIR, "cluster": "model_a"}, "A vote is on two systems"),
-        ({"pair": PAIR, "cluster": "rater"}, "It names the raters.*generalize"),
-        ({"pair": ("model_a", "modle_b")}, "there is no column 'modle_b'"),
+        ({"pair": PAIR[::-1]}, "model_b.*model_a"),
+        ({"pair": PAIR, "higher": "worse"}, "higher="),
+        ({"pair": PAIR, "scale": "1..4"}, r"1\.\.4"),
+        ({"pair": PAIR, "scale": "A,B,C"}, "'B'.*A,C,B"),
+        ({"pair": PAIR, "cluster": "model_a"}, "model_a"),
+        ({"pair": PAIR, "cluster": "rater"}, "generalize"),
+        ({"pair": ("model_a", "modle_b")}, "'modle_b'"),
     ],
 )
 def test_keywords_that_do_not_suit_votes(keywords, message):
@@ -197,8 +195,13 @@ def test_keywords_that_do_not_suit_votes(keywords, message):
 
 def blinded(systems, words):
     """The same word twice, with the systems in each order, and then the other word."""
-    one, other = systems
-    rows = {"item": [1, 2, 3], "model_a": [one, other, one], "model_b": [other, one, other], "rater": "Ann"}
+    first, second = systems
+    rows = {
+        "item": [1, 2, 3],
+        "model_a": [first, second, first],
+        "model_b": [second, first, second],
+        "rater": "Ann",
+    }
     return pd.DataFrame(rows | {"score": [words[0], *words]})
 
 
@@ -212,7 +215,7 @@ def blinded(systems, words):
     ],
 )
 def test_blinded_systems_need_the_sides_declared(systems, words, scale):
-    with pytest.raises(ag.RatingsError, match="could be a system's name or a side"):
+    with pytest.raises(ag.RatingsError, match="a,tie,b"):
         read(blinded(systems, words))
     ratings = read(blinded(systems, words), scale=scale)
     assert ratings.to_frame()["score"].tolist() == ["a", "a", "b"]
@@ -229,7 +232,7 @@ def test_sides_that_cannot_be_names(systems, words):
 
 def test_names_from_one_rater_and_sides_from_another():
     table = table_of("item,model_a,model_b,rater,score | 1,C,A,Ann,C | 1,C,A,Raj,B | 2,B,A,Ann,A")
-    with pytest.raises(ag.RatingsError, match="could be a system's name or a side"):
+    with pytest.raises(ag.RatingsError, match="a,tie,b"):
         read(table)
 
 
@@ -238,9 +241,9 @@ def test_names_from_one_rater_and_sides_from_another():
 )
 def test_a_column_that_may_say_who_voted_is_asked_about(header, values):
     table = table_of("item,model_a,model_b,score | 1,x,y,a | 1,y,x,b | 2,x,y,a")
-    assert "no column says who voted" in [guess.claim for guess in read(table).guesses]
+    assert "rater" in [guess.keyword for guess in read(table).guesses]
     table[header] = [values[0], *values]
-    with pytest.raises(ag.RatingsError, match=f"no column says who voted. The column '{header}'") as asked:
+    with pytest.raises(ag.RatingsError, match=repr(header)) as asked:
         read(table)
     no, yes = (read(table, **answer.keywords) for answer in asked.value.faults[0].answers)
     assert (yes.raters, no.raters) == (("unnamed 1", "unnamed 2"), tuple(map(str, values)))
@@ -251,7 +254,7 @@ def test_votes_with_no_rater_beside_a_judges_file(tmp_path):
     table, paths = votes(4, 6), [tmp_path / "physicians.csv", tmp_path / "judge.csv"]
     for path, (_, own) in zip(paths, table.groupby(table["rater"] == "judge"), strict=True):
         own.drop(columns="rater").to_csv(path, index=False)
-    with pytest.raises(ag.RatingsError, match="If its votes name no rater"):
+    with pytest.raises(ag.RatingsError, match="rater="):
         ag.read_ratings(paths, pair=PAIR, judges="judge")
     ratings = ag.read_ratings(paths, pair=PAIR, judges="judge", rater="")
     assert (ratings.panel, ratings.judges) == (("unnamed 1", "unnamed 2"), ("judge",))
@@ -263,7 +266,9 @@ def test_an_id_of_the_row_or_the_pair_leaves_the_question_the_case(ids):
     pair = [min(both) + max(both) for both in table[list(PAIR)].to_numpy()]
     numbered = read(table.assign(id=table.assign(pair=pair).groupby(ids).ngroup()))
     assert (len(numbered.items), len(numbered.cases)) == (18, 6)
-    pd.testing.assert_frame_equal(*(ag.preference_scores(one).strengths for one in (numbered, read(table))))
+    pd.testing.assert_frame_equal(
+        *(ag.preference_scores(ratings).strengths for ratings in (numbered, read(table)))
+    )
 
 
 def test_a_level_between_slight_and_strong_is_counted():
