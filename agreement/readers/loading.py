@@ -95,7 +95,7 @@ def _named(name: object, paths: Sequence[Path]) -> list[Path]:
 
 
 def _layouts(shared: Mapping[str, Any], entries: list[dict[str, Any]]) -> list[Mapping[str, Any]]:
-    """Return a file's keywords, and those of each sheet with its own. The other sheets are read if `sheet` names them."""
+    """Return the keywords of a file, or of its sheets. Beside those, other sheets are read if `sheet` names them."""
     of_file = reduce(merged, (entry for entry in entries if not entry.get("sheet")), shared)
     of_sheets = [merged(of_file, entry) for entry in entries if entry.get("sheet")]
     return [of_file, *of_sheets] if not of_sheets or of_file.get("sheet") else [*of_sheets]

@@ -48,7 +48,7 @@ def read_responses(
     `vignette`, `question`, `rubric`, `max_score` and `scale`, and HealthBench `criteria`; their grades are
     left out.
     """
-    findings, found = Findings(), []
+    findings, found = Findings(), list[tuple[str, Record, str]]()
     for records in _records(path_or_table, findings):
         responses = _responses(records, findings)
         places = (

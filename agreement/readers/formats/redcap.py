@@ -29,7 +29,9 @@ _TICKED = r"(?i)^(1|checked)$"
 
 def recognises(table: Table) -> bool:
     names = [name.lower() for name in table.columns]
-    is_marked = any(name.startswith("redcap_") or name in ("repeat instance", "complete?") for name in names)
+    is_marked = any(
+        name.startswith("redcap_") or name == "complete?" or _REPEAT.fullmatch(bare(name)) for name in names
+    )
     return is_marked or ("record_id" in names and any(name.endswith("_complete") for name in names))
 
 

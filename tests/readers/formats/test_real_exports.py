@@ -196,6 +196,7 @@ def test_a_qualtrics_header_that_quotes_long_responses(read):
 
 
 def test_a_redcap_export_that_was_edited_by_hand(read):
+    assert scores(read(REDCAP.replace("redcap_repeat_", "Redcap Repeat "))) == scores(read(REDCAP))
     assert scores(read(REDCAP.replace("grading,1,,,Ann", "grading,,,,Ann"))) == scores(read(REDCAP))
     frame = pd.read_csv(io.StringIO(REDCAP), dtype=str).rename(columns={"study_no": "record_id"})
     assert scores(read(frame.iloc[:, ::-1].to_csv(index=False))) == scores(read(REDCAP))
