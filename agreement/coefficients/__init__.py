@@ -13,6 +13,7 @@ from .kernels.chance import add_observed as add_observed
 from .kernels.closeness import f1 as f1
 from .kernels.closeness import signed_difference as signed_difference
 from .kernels.components import single_score_icc as single_score_icc
+from .kernels.distances import Nominal as Nominal
 from .kernels.distances import Quadratic as Quadratic
 from .kernels.distances import Weights as Weights
 from .kernels.distances import exact as exact

@@ -261,7 +261,7 @@ def brennan_prediger(
 
 def _judges_alpha(sample: Sample, level: str) -> Statistic:
     """Weigh an item by its number of physicians, as their own alpha does."""
-    return chance.alpha(sample.against_the_rest(0), level, np.maximum(sample.raters_per_unit - 1, 2))
+    return chance.alpha(sample.against_the_rest, level, np.maximum(sample.raters_per_unit - 1, 2))
 
 
 @register("krippendorff_alpha", "level")

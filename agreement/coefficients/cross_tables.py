@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from agreement.inference import Sample, other_scale_error
+from agreement.inference import Sample
 from agreement.matrix import nearest_level
 
 _MOST_LEVELS_SHOWN = 21
@@ -19,9 +19,8 @@ def confusion(sample: Sample, rater: int | None = None) -> pd.DataFrame:
     With a `rater`, its scores are the columns and the others' the rows; without, all pairs count both ways.
     Fractional scores go to the nearest level, and long or continuous scales into ten bands.
     """
-    if sample.own_scales:
-        raise other_scale_error(sample.raters[min(sample.own_scales)])
-    sample = sample.paired() if rater is None else sample.against_the_rest(rater)
+    sample.require_one_scale()
+    sample = sample.paired() if rater is None else sample.with_first(rater).against_the_rest
     names, code = _shown_levels(sample)
 
     def counts(group: Any, weight: Any) -> Any:

@@ -93,9 +93,8 @@ def generalizability(sample: Sample, study: DecisionStudy, options: Options) -> 
             "n_cases= is the number of cases behind a cluster's mean score, and these ratings have no cluster",
             "Read them with cluster=, naming who or what is scored on several cases: the clinician, or the system.",
         )
-    if has_unequal_weights(
-        sample
-    ):  # effects that items share would need a weight for each case and cluster too
+    # Effects that items share would need a weight for each case and cluster too.
+    if has_unequal_weights(sample):
         raise RatingsError(
             "these items were graded with unequal chances, and a generalizability study cannot weight them",
             'Leave out facets=True for weighted variances. For the graded items only, read them with weight="".',
@@ -106,14 +105,14 @@ def generalizability(sample: Sample, study: DecisionStudy, options: Options) -> 
     def measure(name: str, needs: str, of: Callable[[Variances], float], meaning: str = "") -> Estimate:
         if facets is None:
             return undefined(name, NO_VARIATION, sample, options)
-        if lacking := [one for one in ("item", needs) if one not in facets.levels]:
+        if lacking := [facet for facet in ("item", needs) if facet not in facets.levels]:
             reason = f"The {lacking[0]} variance cannot be told from the others, which hold it. It needs "
             return undefined(name, f"{reason}{_NEEDS[lacking[0]]}.", sample, options)
         result = estimate(
             Recipe(name, partial(facets.statistic, of=of, is_share=bool(meaning))), sample, options
         )
         return replace(
-            result, notes=(*result.notes, _REML, *[Note("decision-study", meaning)] * bool(meaning))
+            result, notes=(*result.notes, _REML, *([Note("decision-study", meaning)] if meaning else []))
         )
 
     names = [name for name in _NEEDS if name != "cluster" or sample.unit_cluster is not None]

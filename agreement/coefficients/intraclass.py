@@ -220,7 +220,5 @@ def variance_components(
 
 def _read_form(form: str) -> tuple[str, bool]:
     if form not in get_args(Form):
-        raise RatingsError(
-            f"form={form!r} is unknown", suggestion(form, (repr(one) for one in get_args(Form)))
-        )
+        raise RatingsError(f"form={form!r} is unknown", suggestion(form, map(repr, get_args(Form))))
     return form[0], form.endswith("k")

@@ -69,7 +69,7 @@ class Metric:
         """Rater 0 against one of the others at a time."""
         if self.judge_kernel and not self._stratified(sample):
             return self.judge_kernel(sample)
-        return self.among(sample.against_the_rest(0))
+        return self.among(sample.against_the_rest)
 
 
 # Takes the scale, and the setting's value or None.

@@ -71,7 +71,7 @@ def percent_agreement(
 
 def _judges_f1(sample: Sample) -> Statistic:
     """Average over the physicians' classes, as their own side does."""
-    return closeness.f1(sample.against_the_rest(0), classes_of=1)
+    return closeness.f1(sample.against_the_rest, classes_of=1)
 
 
 @register("macro_f1")

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from agreement.coefficients import Quadratic, add_observed, add_rater_effects, signed_difference
+from agreement.coefficients import Quadratic, add_observed, add_rater_effects
 from agreement.comparison.instrumental import (
     HERMITE_TERMS,
-    ItemScores,
     expansion,
+    item_scores,
     polychoric,
     spanning_both_models,
 )
@@ -54,11 +54,9 @@ def at_equal_physicians(
     offset[used.rater != JUDGE] = effects.adjusted.points - panel.points
     refits = None if used.refits is None else used.refits + offset[:, None]
     found = measure(replace(used, points=used.points + offset, refits=refits).with_notes(*notes))
-    extra = effects.added_half_width(list(sides.values()), options.confidence_level)
+    extra = effects.added_half_width(list(sides.values()), options.confidence_level) * used.mean_maximum
     if has_slope:
         extra *= float(judge.value.std() / (effects.adjusted.value.std() or math.inf))
-    if used.in_shares and used.max_score is not None:
-        extra *= float(np.average(used.max_score, weights=used.mass))
     down, up = (math.hypot(end - found.value, extra) for end in (found.low, found.high))
     error = math.hypot(found.standard_error, extra / ndtri((1 + options.confidence_level) / 2))
     return replace(found, low=found.value - down, high=found.value + up, standard_error=error)
@@ -93,10 +91,8 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
     """
     sample = with_physicians(sample, 1)
     panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
-    scores, raters = ItemScores.of(sample), panel.raters_per_unit
-    judge, physician, products, spread = scores.judge, scores.physician, scores.product, scores.spread
-
-    sums = CaseSums(sample.n_cases)
+    judge, physician, products, spread = item_scores(sample)
+    raters, sums = panel.raters_per_unit, CaseSums(sample.n_cases)
     for side in (inside, ~inside):
         used, doubly = side & (raters > 0), side & (raters > 1)
         for chosen, values in [
@@ -108,20 +104,18 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
     rater_effects = [
         _lost_to_rater_effects(sums, panel.keep_units(side).paired(), spread) for side in (inside, ~inside)
     ]
-    expansions = [expansion(sums, one, inside, raters > 1, spread) for one in (judged, panel) if stepped]
-    in_points = spread
-    if sample.in_shares and sample.max_score is not None:
-        in_points *= float(np.average(sample.max_score, weights=sample.mass))
+    expansions = [expansion(sums, rater, inside, raters > 1, spread) for rater in (judged, panel) if stepped]
+    in_points = spread * sample.mean_maximum
 
     def evaluate(totals: Floats) -> Floats:
         moments = totals[:, : last + 1].reshape(len(totals), 2, -1)
         n, of_judge, of_panel, m, j, p, jp, pp = moments.transpose(2, 0, 1)
         m = np.maximum(m, 1e-9)
-        lost = (m * np.stack([one(totals) for one in rater_effects], axis=1)).sum(axis=1)
+        lost = (m * np.stack([read(totals) for read in rater_effects], axis=1)).sum(axis=1)
         covariances = (jp - j * p / m).sum(axis=1), (pp - p * p / m).sum(axis=1)
         slope = ratio(covariances[0], covariances[1] + lost)
         if expansions:
-            (judge_terms, judge_rise), (panel_terms, panel_rise) = (one(totals) for one in expansions)
+            (judge_terms, judge_rise), (panel_terms, panel_rise) = (expand(totals) for expand in expansions)
             with_judge, between = (
                 polychoric((m * terms * panel_terms).sum(axis=-1), covariance)
                 for terms, covariance in zip((judge_terms, panel_terms), covariances, strict=True)
@@ -133,7 +127,7 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
         return np.asarray(in_points * (left[:, 0] - left[:, 1]))
 
     sides = tuple(sample.keep_units(side) for side in (inside, ~inside))
-    item_influence = max(signed_difference(side.against_the_rest(JUDGE)).influence(0.0)[0] for side in sides)
+    item_influence = max(bias_statistic(side).influence(0.0)[0] for side in sides)
     return Statistic(
         sample=sample,
         sums=sums.matrix(),

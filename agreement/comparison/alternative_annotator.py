@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from agreement.coefficients import exact, require_order
+from agreement.coefficients import Nominal, Quadratic, exact, require_order
 from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
-from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed, sum_by
-from agreement.inference import Options, Sample, clusters_of, p_value_below
+from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed
+from agreement.inference import Options, Sample, numbered, p_value_below
 from agreement.matrix import RaterMatrix, id_text, parts_of, require_named
 
 _FEWEST_ITEMS = 30
@@ -129,7 +129,7 @@ def alt_test(
         )
     if untested := [sample.raters[rater] for rater in range(1, len(counts)) if rater not in tested]:
         notes.append(Note("not-tested", f"Not tested, with under {_FEWEST_ITEMS} items: {listed(untested)}."))
-    if sample.case_sizes.max() > 1 or clusters_of(sample):
+    if sample.case_sizes.max() > 1 or sample.n_clusters:
         by_item = _discoveries(table["p_value"].to_numpy()).mean()
         text = (
             f"The test allows for cases. The published one does not, and has a winning rate of {by_item:.2f}."
@@ -141,32 +141,21 @@ def alt_test(
 
 def _test_physician(sample: Sample, rater: int, epsilon: float, scoring: str) -> dict[str, object]:
     sample = sample.keep(sample.scored_by(rater)[sample.unit])
-    scores = pd.DataFrame({"unit": sample.unit, "score": sample.value, "weight": sample.weight}).reset_index()
-    others = scores[(sample.rater != JUDGE) & (sample.rater != rater)]
-
-    def closeness(who: int) -> pd.DataFrame:
-        pairs = scores[sample.rater == who].merge(others, on="unit", suffixes=("", "_other"))
-        gap = pairs["score"] - pairs["score_other"]
-        pairs["closeness"] = (gap == 0).astype(float) if scoring == "accuracy" else -(gap**2)
-        return pd.DataFrame(pairs.groupby(["index", "unit", "weight"])["closeness"].sum()).reset_index()
-
-    both = closeness(JUDGE).merge(closeness(rater), on="unit", suffixes=("", "_physician"))
-    edge = np.round((both["closeness"] - both["closeness_physician"]).to_numpy(), 10)
-    units, item = np.unique(both["unit"], return_inverse=True)
+    is_judge, is_own, units = sample.rater == JUDGE, sample.rater == rater, np.unique(sample.unit)
+    distance = (Nominal if scoring == "accuracy" else Quadratic)(sample).to_other_raters(~is_judge & ~is_own)
+    edge = np.round(sample.per_unit(distance * is_own)[sample.unit] - distance, 13)
     judge_wins, physician_wins = (
-        sum_by(item, both["weight"].to_numpy() * won) for won in (edge >= 0, edge <= 0)
+        sample.per_unit(1.0 * is_judge * won)[units] for won in (edge >= 0, edge <= 0)
     )
     lead, mass = physician_wins - judge_wins, sample.mass[units]
-    clusters = clusters_of(sample)
-    groupings = [sample.unit_case, *([clusters.of_unit] if clusters and clusters.count > 1 else [])]
+    groupings = [sample, sample.by_cluster] if sample.n_clusters > 1 else [sample]
     return {
         "physician": sample.raters[rater],
         "n_items": len(units),
         "advantage_probability": np.average(judge_wins, weights=mass),
         "p_value": p_value_below(lead, np.arange(len(units)), epsilon, mass),
         "p_value_by_case": max(
-            p_value_below(lead, np.unique(group[units], return_inverse=True)[1], epsilon, mass)
-            for group in groupings
+            p_value_below(lead, numbered(grouped.unit_case[units])[0], epsilon, mass) for grouped in groupings
         ),
     }
 

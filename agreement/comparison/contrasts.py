@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Unpack
 
-import numpy as np
-
 from agreement.coefficients import find_metric
 from agreement.comparison import pairing
 from agreement.comparison.adjusted_bias import adjusted_bias_between, at_equal_physicians
@@ -30,6 +28,7 @@ from agreement.inference import (
     Statistic,
     estimate,
     for_units,
+    has_pairs,
     undefined,
 )
 from agreement.matrix import Parts, RaterMatrix, Scale, as_list, id_text, matching, parts_of, unit_column
@@ -77,28 +76,20 @@ def paired_difference(
     sample = pairing.judge_sample(parts, judges, units, options, any_scale=True).with_reads(1)
     chosen = question.metric_for(sample)
 
-    def build(sample: Sample) -> Statistic:
-        shared = shared_items(sample, 2)
-        sides = (chosen.against_singles(one_judge(shared, judge, 2)) for judge in (0, 1))
-        return pairing.advantage(chosen, next(sides), next(sides), shared)
+    def shared_items(sample: Sample) -> Sample:
+        return sample.keep_units(sample.scored_by(0) & sample.scored_by(1) & (sample.raters_per_unit > 2))
 
-    shared = shared_items(sample, 2)
+    def build(sample: Sample) -> Statistic:
+        shared, panel = shared_items(sample), range(2, len(sample.raters))
+        first, second = (chosen.against_singles(shared.only([judge, *panel])) for judge in (0, 1))
+        return pairing.advantage(chosen, first, second, shared)
+
+    shared = shared_items(sample)
     if lost := int(sample.case_sizes.sum() - shared.case_sizes.sum()):
         note = f"Not compared: {counted(lost, 'item')} without both judges' scores and a physician's."
         shared = shared.with_notes(Note("not-compared", note))
     name = f"{pairing.gain_name(chosen)} ({judges[0]} against {judges[1]})"
-    return estimate(Recipe(name, build, 2, lambda one: len(shared_items(one, 2).unit) > 0), shared, options)
-
-
-def shared_items(sample: Sample, n_judges: int) -> Sample:
-    """Keep the items that all the leading judges and a physician scored."""
-    shared = np.logical_and.reduce([sample.scored_by(judge) for judge in range(n_judges)])
-    return sample.keep((shared & (sample.raters_per_unit > n_judges))[sample.unit])
-
-
-def one_judge(sample: Sample, judge: int, n_judges: int) -> Sample:
-    """Keep one of the leading judges, and the panel."""
-    return sample.only([judge, *range(n_judges, len(sample.raters))])
+    return estimate(Recipe(name, build, 2, lambda sample: has_pairs(shared_items(sample))), shared, options)
 
 
 @with_options(Options, Grouped[Estimate])

@@ -19,8 +19,8 @@ _NO_FOLD = -1
 def deal_folds(parts: Parts, pairs: Mapping[str, Pairs], seed: int) -> dict[str, Ints]:
     """Deal each task's cases out in the order of their names, so that a task selected later has the same folds."""
     names, folds = parts.cases if len(parts.cases) else parts.items, {}
-    for stratum, one in pairs.items():
-        order = generator_from(seed).permutation(one.cases[np.argsort(names[one.cases])])
+    for stratum, paired in pairs.items():
+        order = generator_from(seed).permutation(paired.cases[np.argsort(names[paired.cases])])
         folds[stratum] = np.full(len(names), _NO_FOLD)
         folds[stratum][order] = np.arange(len(order)) % _MOST_FOLDS
     return folds
@@ -38,13 +38,13 @@ def cross_fitted(
     Other ratings, and those of the fold `without`, are NaN.
     """
     mapped = np.full(len(parts.score), np.nan)
-    for stratum, one in pairs.items():
+    for stratum, paired in pairs.items():
         fold = folds[stratum]
-        own_fold = fold[parts.unit_case[parts.rating_unit[one.rows]]]
+        own_fold = fold[parts.unit_case[parts.rating_unit[paired.rows]]]
         for held_out in set(own_fold.tolist()) - {without}:
             inside = own_fold == held_out
-            curve = one.curve((fold != held_out) & (fold != without))
-            mapped[one.rows[inside]] = curve(parts.score[one.rows[inside]], one.maxima[inside])
+            curve = paired.curve((fold != held_out) & (fold != without))
+            mapped[paired.rows[inside]] = curve(parts.score[paired.rows[inside]], paired.maxima[inside])
     return mapped
 
 
@@ -100,7 +100,7 @@ def _refits(parts: Parts, provenance: Mapping[str, Any], sample: Sample, own: In
     pairs = parts.cache[key]
     folds = deal_folds(parts, pairs, provenance["recalibration_seed"])
     rows = _ratings_of(parts, source, sample, own)
-    pairs = {stratum: one for stratum, one in pairs.items() if np.isin(one.rows, rows).any()}
+    pairs = {stratum: paired for stratum, paired in pairs.items() if np.isin(paired.rows, rows).any()}
     if (rows < 0).any() or not np.allclose(cross_fitted(parts, pairs, folds)[rows], sample.points[own]):
         return None
     return np.stack(

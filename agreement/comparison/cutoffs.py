@@ -19,7 +19,6 @@ from agreement.inference import (
     Statistic,
     difference,
     for_units,
-    other_scale_error,
     ratio_of_sums,
 )
 from agreement.matrix import RaterMatrix, Scale, id_text, parts_of, require_scores
@@ -67,8 +66,7 @@ def cutoff_errors(
 
 def errors_at(pair: JudgeAndPanel, cutoff: float | str) -> Grouped[Estimate]:
     require_order(pair.sample, "a cut-off")
-    if pair.sample.own_scales:
-        raise other_scale_error(pair.sample.raters[JUDGE])
+    pair.sample.require_one_scale()
     threshold = threshold_of(pair.sample.scale, cutoff)
     flow = pairing.flow_notes(pair.sample, pair.compared)
     pair = replace(pair, sample=pair.sample.with_notes(*flow))
@@ -123,8 +121,7 @@ def _rate(threshold: float, positive: bool, whose: str, sample: Sample) -> Stati
     if whose == "judge":
         errors = given * sample.per_unit((1 - this_side) * is_judge)
     else:
-        own = np.bincount(sample.cell, sample.weight * this_side)[sample.cell]
-        other_runs = sample.per_unit(this_side * (1 - own) * ~is_judge)
+        other_runs = sample.per_unit(this_side * (1 - sample.cell_mean(this_side)) * ~is_judge)
         errors = (given * (1 - given) * physicians**2 - other_runs) / (physicians * (physicians - 1))
     step = size_biased(sample.mass, given) / max(float(sample.mass @ given), 1e-12)
     return replace(

@@ -6,13 +6,13 @@ cov(judge, physician) / cov(physician, other physician) does not.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from agreement.comparison.pairing import JUDGE, panel_of
-from agreement.core import Bools, Estimate, Floats, sum_by
+from agreement.core import Bools, Estimate, Floats
 from agreement.inference import CaseSums, Sample
 
 # With more distinct scores than this, steps are too fine to bend the relation between two raters.
@@ -20,24 +20,18 @@ _MOST_LEVELS = 21
 HERMITE_TERMS, _BISECTIONS = 30, 30
 
 
-@dataclass(frozen=True)
-class ItemScores:
-    """Each unit's standardised scores: the judge's, the physicians' mean, and the mean product of two physicians'."""
+def item_scores(sample: Sample, offsets: Floats | float = 0.0) -> tuple[Floats, Floats, Floats, float]:
+    """Return each unit's standardised scores, and the SD that they were divided by.
 
-    judge: Floats
-    physician: Floats
-    product: Floats
-    spread: float
-
-    @classmethod
-    def of(cls, sample: Sample, offsets: Floats | float = 0.0) -> "ItemScores":
-        """`offsets` are taken off the physicians' ratings first."""
-        panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
-        centre, spread = float(sample.value.mean()), float(sample.value.std()) or 1.0
-        scores, raters = (panel.value - offsets - centre) / spread, panel.raters_per_unit
-        physician, own = panel.unit_mean(scores), sum_by(panel.cell, panel.weight * scores)[panel.cell]
-        product = ((physician * raters) ** 2 - panel.per_unit(own**2)) / np.maximum(raters * (raters - 1), 1)
-        return cls((judged.unit_mean(judged.value) - centre) / spread, physician, product, spread)
+    They are the judge's, the physicians' mean, and the mean product of two physicians'. `offsets` are taken off the
+    physicians' ratings first.
+    """
+    panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
+    centre, spread = float(sample.value.mean()), float(sample.value.std()) or 1.0
+    scores, raters = (panel.value - offsets - centre) / spread, panel.raters_per_unit
+    products = panel.per_unit(scores) ** 2 - panel.per_unit(panel.cell_mean(scores) ** 2)
+    judge = (judged.unit_mean(judged.value) - centre) / spread
+    return judge, panel.unit_mean(scores), products / np.maximum(raters * (raters - 1), 1), spread
 
 
 def spanning_both_models(sample: Sample, estimate: Callable[[bool], Estimate]) -> Estimate:

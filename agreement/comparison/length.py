@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from agreement.comparison.instrumental import ItemScores, expansion, polychoric, spanning_both_models
+from agreement.comparison.instrumental import expansion, item_scores, polychoric, spanning_both_models
 from agreement.comparison.pairing import JUDGE, panel_of, with_physicians
 from agreement.core import Estimate, Floats, Note, counted, in_json, sum_by
 from agreement.inference import UNBOUNDED, CaseSums, Options, Recipe, Sample, Statistic, estimate, ratio
@@ -64,17 +64,20 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
     """
     sample = with_physicians(sample, 1)
     panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
-    scores, raters = ItemScores.of(sample, _severities(panel)[panel.rater]), panel.raters_per_unit
-    judge, physician, products, spread = scores.judge, scores.physician, scores.product, scores.spread
+    judge, physician, products, spread = item_scores(sample, _severities(panel)[panel.rater])
+    raters = panel.raters_per_unit
 
     x, sums = doublings, CaseSums(sample.n_cases)
     for chosen in (raters > 0, raters > 1):
         for value in (1.0, x, judge, physician, x * x, x * judge, x * physician, judge * physician, products):
             last = sums.add(sample.unit_case, chosen * sample.mass * value)
     one_side = np.ones(sample.n_units, dtype=bool)
-    expansions = [expansion(sums, one, one_side, raters > 1, spread) for one in (judged, panel) if stepped]
-    in_shares = sample.in_shares and JUDGE not in sample.own_scales
-    top = float(sample.max_score[raters > 0].mean()) if in_shares and sample.max_score is not None else 1
+    expansions = [
+        expansion(sums, rater, one_side, raters > 1, spread) for rater in (judged, panel) if stepped
+    ]
+    top = (
+        1.0 if sample.own_scales else float(sample.unit_points[raters > 0].mean())
+    )  # in the judge's own points
 
     def evaluate(totals: Floats) -> Floats:
         moments = totals[:, : last + 1].reshape(len(totals), 2, -1).transpose(2, 1, 0)
@@ -82,7 +85,7 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
         # Row 0 is on all items, and row 1 on the doubly graded.
         xx, xj, xp, jp, pp = xx - x * x, xj - x * j, xp - x * p, (jp - j * p)[1], (pp - p * p)[1]
         if expansions:
-            judge_terms, panel_terms = (one(totals)[0][..., 0] for one in expansions)
+            judge_terms, panel_terms = (expand(totals)[0][..., 0] for expand in expansions)
             # Keep the first, linear term of each covariance's series: it alone covaries with length.
             jp = polychoric(judge_terms * panel_terms, jp) * judge_terms[0] * panel_terms[0]
             pp = polychoric(panel_terms**2, pp) * panel_terms[0] ** 2

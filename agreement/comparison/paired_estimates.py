@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
 from agreement.coefficients import Metric
@@ -31,6 +31,9 @@ from agreement.inference import (
     undefined,
 )
 from agreement.matrix import Look, Parts, look_of
+
+# By case, and by unit or else by cluster and by both.
+_REGROUPINGS = 3
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,6 @@ class PairedEstimates:
         return others[0] if set(others) <= set(parts.raters[parts.roles == "reference"]) else None
 
     @cached_property
-    def with_singles(self) -> Sample:
-        """The compared items as two raters: the judge, and one physician at a time."""
-        return self.compared.against_the_rest(JUDGE)
-
-    @cached_property
     def chance_corrected(self) -> Self:
         """This pairing if its metric gives 0 to a rater who ignores the items, and else that on the usual metric."""
         return self if self.metric.zero_by_chance else replace(self, question=Question())
@@ -135,19 +133,14 @@ class PairedEstimates:
         found = infer(recipe, sample, replace(self.options, confidence_level=nominal_level(self.look, level)))
         return replace(found, estimate=as_repeated(found.estimate, self.look, level))
 
-    def _built_once(self, build: Builder) -> Builder:
-        """Let several estimates share the statistic of the compared items."""
-        compared = self.compared
-        of_compared = cache(lambda: build(compared))
-        return lambda sample: of_compared() if sample is compared else build(sample)
-
+    # Several estimates share each side's statistic, on the compared items and on their regroupings.
     @cached_property
     def _judge_side(self) -> Builder:
-        return self._built_once(self.metric.against_singles)
+        return lru_cache(_REGROUPINGS)(self.metric.against_singles)
 
     @cached_property
     def _panel_side(self) -> Builder:
-        return self._built_once(partial(pairing.panel_statistic, self.metric))
+        return lru_cache(_REGROUPINGS)(partial(pairing.panel_statistic, self.metric))
 
     def gap_on(self, sample: Sample) -> Statistic:
         """The judge's advantage over the panel, on the compared items or a part of them."""
@@ -198,17 +191,14 @@ class PairedEstimates:
     @cached_property
     def bias(self) -> Estimate:
         if self.sample.own_scales:
-            return undefined(
-                "bias", "A judge on a scale of its own has no bias in points.", self.compared, self.options
-            )
-        if self.sample.scale.is_vote:
+            reason = "A judge on a scale of its own has no bias in points."
+        elif self.sample.scale.is_vote:
             reason = "Votes have no bias in points. The systems' strengths show what the judge favours."
-            return undefined("bias", reason, self.compared, self.options)
-        if not self.sample.scale.has_order:
-            return undefined(
-                "bias", "Labels with no order have no bias in points.", self.compared, self.options
-            )
-        return self.measure(pairing.bias_name(self.sample.scale), pairing.bias_statistic)
+        elif not self.sample.scale.has_order:
+            reason = "Labels with no order have no bias in points."
+        else:
+            return self.measure(pairing.bias_name(self.sample.scale), pairing.bias_statistic)
+        return undefined("bias", reason, self.compared, self.options)
 
     @property
     def beats_chance(self) -> bool:

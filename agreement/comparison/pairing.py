@@ -202,7 +202,7 @@ def flow_notes(sample: Sample, compared: Sample) -> list[Note]:
 
 
 def bias_statistic(sample: Sample) -> Statistic:
-    return signed_difference(sample.against_the_rest(JUDGE))
+    return signed_difference(sample.against_the_rest)
 
 
 def recipe(name: str, build: Builder, physicians: int) -> Recipe:
@@ -227,5 +227,5 @@ def two_sides(name: str, build: Builder, inside: Bools, physicians: int = 0) -> 
         return difference(build(first), build(second), both)
 
     return Recipe(
-        name, contrast, 1, lambda sample: all(np.count_nonzero(one.case_sizes) > 1 for one in sides(sample))
+        name, contrast, 1, lambda sample: all(np.count_nonzero(side.case_sizes) > 1 for side in sides(sample))
     )

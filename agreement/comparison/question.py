@@ -6,7 +6,7 @@ from numbers import Real
 
 from agreement.coefficients import Metric, Weights, find_metric
 from agreement.core import RatingsError
-from agreement.inference import Sample, other_scale_error
+from agreement.inference import Sample
 
 # The threshold of automated essay scoring (Williamson, Xi and Breyer 2012).
 DEFAULT_MARGIN = 0.10
@@ -36,8 +36,8 @@ class Question:
         metric = find_metric(
             name, sample.scale, weights=self.weights, level=self.level, tolerance=self.tolerance
         )
-        if sample.own_scales and not metric.ignores_bias:
-            raise other_scale_error(sample.raters[min(sample.own_scales)])
+        if not metric.ignores_bias:
+            sample.require_one_scale()
         target: object = self.target
         if target is not None and not (
             isinstance(target, Real) and 0 <= float(target) < (1 if metric.higher_is_better else math.inf)

@@ -1,7 +1,6 @@
 """Samples, sums by case, resampling and intervals: the only place that makes an interval."""
 
 from .assignment import linked_groups as linked_groups
-from .deletions import clusters_of as clusters_of
 from .engine import Inference as Inference
 from .engine import attempt as attempt
 from .engine import estimate as estimate
@@ -40,7 +39,9 @@ from .resampling import empirical_influence as empirical_influence
 from .resampling import jackknife as jackknife
 from .resampling import jackknife_together as jackknife_together
 from .sample import Sample as Sample
+from .sample import indicators as indicators
 from .sample import numbered as numbered
+from .sample import other_scale_error as other_scale_error
 from .selection import selection_of as selection_of
 from .selection import take_stratum as take_stratum
 from .selection import unit_weights as unit_weights
@@ -72,7 +73,6 @@ from .sums import ratio_of_sums as ratio_of_sums
 from .taking import as_judged as as_judged
 from .taking import has_unequal_weights as has_unequal_weights
 from .taking import known_maxima as known_maxima
-from .taking import other_scale_error as other_scale_error
 from .taking import outside_the_sample as outside_the_sample
 from .taking import take_sample as take_sample
 from .taking import unfitted_note as unfitted_note

@@ -35,16 +35,10 @@ def assignment_p_value(panel: Sample, group: Ints) -> float:
     total = residuals.sum(axis=0)
     if (statistic := float((total**2).sum())) < ZERO:
         return 1.0
-    empirical_influence: Floats = (residuals - sizes * total).reshape(n_cases, size)
-    if (
-        trace := float((empirical_influence**2).sum())
-    ) < ZERO * statistic:  # every case is out of balance alike
+    influence: Floats = (residuals - sizes * total).reshape(n_cases, size)
+    if (trace := float((influence**2).sum())) < ZERO * statistic:  # every case is out of balance alike
         return 0.0
-    gram = (
-        empirical_influence.T @ empirical_influence
-        if size < n_cases
-        else empirical_influence @ empirical_influence.T
-    )
+    gram = influence.T @ influence if size < n_cases else influence @ influence.T
     degrees = trace**2 / float((gram**2).sum())
     return float(fdtrc(degrees, degrees * (n_cases - 1), statistic / trace * (1 - 1 / n_cases)))
 

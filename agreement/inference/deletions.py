@@ -5,7 +5,7 @@ counted the second already, so it is taken off (Cameron, Gelbach and Miller 2011
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,28 +16,6 @@ from agreement.inference.options import Options
 from agreement.inference.resampling import Jackknife, empirical_influence, jackknife
 from agreement.inference.sample import Sample
 from agreement.inference.sums import Recipe, Statistic
-
-
-@dataclass(frozen=True)
-class Clusters:
-    """Each unit's cluster, and its cell: its case within that cluster. Units in no cluster stay with their case."""
-
-    of_unit: Ints
-    cell_of_unit: Ints
-    count: int
-
-
-def clusters_of(sample: Sample) -> Clusters | None:
-    """Return None if there are no clusters, or if each lies within one case, where cases allow for them."""
-    if (cluster := sample.unit_cluster) is None:
-        return None
-    used = (sample.raters_per_unit > 0) & (cluster >= 0)
-    cell = (cluster.astype(np.int64) + 1) * sample.n_cases + sample.unit_case
-    count = len(np.unique(cluster[used]))
-    if count == len(np.unique(cell[used])):
-        return None
-    return Clusters(np.where(cluster < 0, -1 - sample.unit_case, cluster), cell, count)
-
 
 _MOST_RATER_GROUPS = 30
 # With fewer chosen items, a stratum's mean would absorb much of their own variance.
@@ -56,7 +34,7 @@ def share_within_strata(recipe: Recipe, sample: Sample) -> float:
     The weights restore those sizes in every sample, so each stratum's mean influence comes from all of its units and
     not just the chosen ones (Särndal, Swensson and Wretman 1992, chapter 9).
     """
-    by_unit = recipe.build(sample.regrouped(np.arange(sample.n_units)))
+    by_unit = recipe.build(sample.by_unit)
     parts = sample.parts
     fixed = sum_by(
         sample.unit_index[by_unit.sample.case_sizes > 0], empirical_influence(by_unit), len(parts.unit_item)
@@ -92,22 +70,16 @@ def with_each_refit(recipe: Recipe, sample: Sample, refits: Floats) -> Replicate
 
 
 def without_each_cluster(
-    recipe: Recipe,
-    sample: Sample,
-    by_case: Statistic,
-    clusters: Clusters,
-    by_cluster: Statistic,
-    options: Options,
+    recipe: Recipe, sample: Sample, by_case: Statistic, by_cluster: Statistic, options: Options
 ) -> Replicates:
-    deleted = jackknife(by_cluster, options.seed)
-    by_cell = recipe.build(sample.regrouped(clusters.cell_of_unit))
+    by_cell, deleted = recipe.build(sample.by_case_in_cluster), jackknife(by_cluster, options.seed)
     # In a contrast paired by case, cells show the cases' own effects too, which neither other deletion counted.
     counted_twice = min(
-        (jackknife(one, options.seed).values for one in (by_cell, by_case)), key=intervals.jackknife_variance
+        (jackknife(statistic, options.seed).values for statistic in (by_cell, by_case)),
+        key=intervals.jackknife_variance,
     )
-    return Replicates(
-        deleted.values, min(jackknife_df(by_cluster, deleted, options), clusters.count - 1), (counted_twice,)
-    )
+    df = min(jackknife_df(by_cluster, deleted, options), by_case.sample.n_clusters - 1)
+    return Replicates(deleted.values, df, (counted_twice,))
 
 
 def without_each_rater(recipe: Recipe, sample: Sample, seed: int) -> Replicates | None:

@@ -25,35 +25,6 @@ class Replicates:
     nulls: tuple[Floats, ...] = ()
 
 
-@dataclass(frozen=True)
-class Link:
-    """A map that sends the ends of a statistic's range to infinity. From -1 to 1 it is twice atanh."""
-
-    low: float
-    high: float
-
-    def apply(self, value: Floats) -> Floats:
-        if math.isinf(self.low) and math.isinf(self.high):
-            return value
-        with np.errstate(all="ignore"):
-            rise = np.log(value - self.low) if math.isfinite(self.low) else 0.0
-            fall = np.log(self.high - value) if math.isfinite(self.high) else 0.0
-        return np.asarray(rise - fall)
-
-    def undo(self, linked: Floats) -> Floats:
-        if math.isinf(self.low) and math.isinf(self.high):
-            return linked
-        odds: Floats = np.exp(np.clip(linked, -700, 700))
-        if math.isinf(self.high):
-            return self.low + odds
-        if math.isinf(self.low):
-            return self.high - 1 / odds
-        return self.low + (self.high - self.low) / (1 + 1 / odds)
-
-    def slope(self, value: float) -> float:
-        return 1 / (value - self.low) + 1 / (self.high - value) or 1.0
-
-
 def range_of(statistic: Statistic, value: float) -> tuple[float, float]:
     """Return the statistic's bounds. Tiny samples can put a coefficient below its usual floor."""
     low, high = statistic.bounds
@@ -98,44 +69,54 @@ def pooled(sources: Sequence[Replicates], variance_of: Callable[[Floats], float]
 
 
 def jackknife_bounds(
-    value: float, link: Link, sources: Sequence[Replicates]
+    value: float, ends: tuple[float, float], sources: Sequence[Replicates]
 ) -> Callable[[float], tuple[float, float]]:
-    """Return the t interval on the link's scale, by confidence level."""
-    if not link.low + ZERO < value < link.high - ZERO:
+    """Return, by confidence level, the t interval on the scale of log(x - floor) - log(ceiling - x).
+
+    An infinite ceiling leaves its term out, and likewise the floor. From -1 to 1 the scale is twice atanh.
+    """
+    floor, ceiling = ends
+    if not floor + ZERO < value < ceiling - ZERO:
         return lambda level: (value, value)
+    down, up = 1 / (value - floor), 1 / (ceiling - value)
 
     def linked_variance(values: Floats) -> float:
-        at_an_end = (values <= link.low + ZERO) | (values >= link.high - ZERO)
-        if at_an_end.any():  # infinite on the link's scale, so use the delta method
-            return jackknife_variance(values) * link.slope(value) ** 2
-        return jackknife_variance(link.apply(values))
+        if not down + up or ((values <= floor + ZERO) | (values >= ceiling - ZERO)).any():
+            return jackknife_variance(values) * (down + up or 1.0) ** 2  # the delta method
+        return jackknife_variance(np.log1p((values - value) * down) - np.log1p((value - values) * up))
 
     error, df = pooled(sources, linked_variance)
 
     def at(level: float) -> tuple[float, float]:
         half = t_quantile(level, df) * error
-        low, high = link.undo(link.apply(np.array(value)) + np.array([-half, half]))
-        return (min(float(low), value), max(float(high), value)) if half else (value, value)
+        if not down + up:
+            return value - half, value + half
+        odds = math.exp(-min(half, 700))
+        return value - (1 - odds) / (down + up * odds), value + (1 - odds) / (up + down * odds)
 
     return at
 
 
+def z_squared(level: float) -> float:
+    """Return how many influential items a sample can miss at this confidence level."""
+    return float(ndtri((1 + level) / 2)) ** 2
+
+
 def score_bounds(
-    value: float, link: Link, half_width: float, influence: tuple[float, float], level: float
+    value: float, ends: tuple[float, float], half_width: float, influence: tuple[float, float], level: float
 ) -> tuple[float, float]:
     """Return bounds whose variance grows with the distance from the estimate, as in Wilson's interval.
 
     A true value h away would show about h / q more items of influence q, each adding q^2 to the variance. So
     h^2 = half_width^2 + z^2 q h. The step then shrinks to fit the room that the range leaves.
     """
-    z_squared = float(ndtri((1 + level) / 2)) ** 2
 
     def step(item_influence: float, room: float) -> float:
-        lead = z_squared * item_influence / 2
+        lead = z_squared(level) * item_influence / 2
         free = lead + math.hypot(lead, half_width)
         return free / (1 + free / room) if room > 0 else 0.0
 
-    return value - step(influence[0], value - link.low), value + step(influence[1], link.high - value)
+    return value - step(influence[0], value - ends[0]), value + step(influence[1], ends[1] - value)
 
 
 def two_way_bounds(
@@ -148,11 +129,10 @@ def two_way_bounds(
     z^2 influential items that a sample can miss.
     For the lower bound alone, the baseline's lift takes the place of a smaller influence.
     """
-    z_squared = float(ndtri((1 + level) / 2)) ** 2
 
     def step(item_influence: float, opposite: float) -> float:
-        lead = z_squared * max(item_influence - opposite / 2, 0) / 2
-        return max(lead + math.hypot(lead, half_width), z_squared * item_influence)
+        lead = z_squared(level) * max(item_influence - opposite / 2, 0) / 2
+        return max(lead + math.hypot(lead, half_width), z_squared(level) * item_influence)
 
     down, up = influence
     return value - step(max(down, baseline_lift), up), value + step(up, down)
@@ -175,7 +155,7 @@ def ratio_bounds(top: tuple[float, float, float], bottom: tuple[float, float, fl
         return 0.0, top[2] / bottom[1]
     with np.errstate(divide="ignore"):
         (top_down, top_up), (bottom_down, bottom_up) = (
-            np.abs(np.log(np.divide(one[1:], one[0]))) for one in (top, bottom)
+            np.abs(np.log(np.divide(share[1:], share[0]))) for share in (top, bottom)
         )
     value = top[0] / bottom[0]
     return value * math.exp(-math.hypot(top_down, bottom_up)), value * math.exp(
@@ -201,7 +181,7 @@ def bca_bounds(value: float, resampled: Floats, deleted: Floats, level: float) -
     return float(low), float(high)
 
 
-def linearised(statistic: Statistic, level: float, source: str = "", extra: Floats | float = 0.0) -> Bounds:
+def linearised(statistic: Statistic, source: str = "", extra: Floats | float = 0.0) -> Bounds:
     """Return the delta-method interval, summing the influence of a case's items before squaring.
 
     `source` names whose published variance this is. Those for a two-rater table divide by n and use the normal
@@ -227,4 +207,4 @@ def linearised(statistic: Statistic, level: float, source: str = "", extra: Floa
         half = error * t_quantile(level, math.inf if normal else n_cases - 1)
         return max(value - half, low), min(value + half, high)
 
-    return Bounds(method, *at(level), error, at=at)
+    return Bounds(method, at, error)

@@ -8,16 +8,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from agreement.core import Bools, Estimate, Floats, Ints, sum_by
-from agreement.inference.deletions import clusters_of
-from agreement.inference.intervals import Replicates, combined, effective_df, pooled, t_quantile
-from agreement.inference.resampling import jackknife
+from agreement.inference.intervals import Replicates, combined, effective_df, pooled, t_quantile, z_squared
 from agreement.inference.sample import Sample
-from agreement.inference.sums import ZERO, Builder, CaseSums, Statistic, independent_scores, ratio
+from agreement.inference.sums import ZERO, independent_scores, ratio
 from agreement.matrix import Scale, compact
 
 # A group's own slope counts for as much as the slope of all groups once it has this many labels.
@@ -84,19 +82,11 @@ def compacted(sample: Sample) -> Sample:
     """Renumber the units and cases that have scores, so that a small part of a study is quick to analyse."""
     unit, units = compact(sample.unit, sample.n_units)
     case, cases = compact(sample.unit_case[units], sample.n_cases)
-    maxima = None if sample.max_score is None else sample.max_score[units]
-    index = sample.unit_index[units]
-    cluster = None if sample.unit_cluster is None else sample.unit_cluster[units]
-    return replace(
-        sample,
-        unit=unit,
-        unit_case=case,
-        unit_index=index,
-        unit_cluster=cluster,
-        sampling_weight=None if sample.sampling_weight is None else sample.sampling_weight[units],
-        max_score=maxima,
-        n_cases=len(cases),
-    )
+    by_unit = {
+        name: getattr(sample, name) for name in ("unit_index", "unit_cluster", "sampling_weight", "max_score")
+    }
+    kept: dict[str, Any] = {name: values[units] for name, values in by_unit.items() if values is not None}
+    return replace(sample, unit=unit, unit_case=case, n_cases=len(cases), **kept)
 
 
 def mean_of(
@@ -108,65 +98,54 @@ def mean_of(
     `sample`, with NaN for those that play no part.
     """
     zeros = np.zeros_like(units)
-    own = replace(sample, unit=units, rater=zeros, run=zeros, points=scores, weight=np.ones(len(units)))
-    own = compacted(replace(own, scale=scale, max_score=None))
+    own = replace(sample, unit=units, rater=zeros, run=zeros, weight=np.ones(len(units)))
+    own = compacted(own.rescored(scores, scale))
     (mean,) = group_means(own, own, [np.ones(len(units), dtype=bool)])
-    if unit_shifts is not None and (cells := _Cells.of(sample)):
+    if unit_shifts is not None:
         used, shifts = ~np.isnan(unit_shifts), np.nan_to_num(unit_shifts)
-        mean = cells.added_to(
-            mean, used * sample.mass, used, lambda one: sum_by(one.unit_case, shifts, one.n_cases)
-        )
+        mean = _with_clusters(mean, sample, used * sample.mass, used, lambda grouped: _total(grouped, shifts))
     return contrast([mean], [1], level)
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """A sample regrouped by cluster, and by cell. For each cell: its case, its cluster, and whether it has one."""
+def _with_clusters(
+    mean: Mean, sample: Sample, mass: Floats, used: Bools, shifts: Callable[[Sample], Floats]
+) -> Mean:
+    """Give a mean its deletions of any clusters. Items in no cluster share only their case."""
+    if not sample.n_clusters:
+        return mean
+    inside = np.asarray(sample.unit_cluster) >= 0
+    n_labelled, n_used, masses = (
+        _total(sample.by_cluster, inside * units) for units in (mass > 0, used, mass)
+    )
+    if np.count_nonzero(n_labelled) < 2:
+        return replace(mean, in_one_cluster=bool(n_labelled.any()))
+    cells = sample.by_case_in_cluster
+    deletions = ClusterDeletions(
+        shifts=shifts(sample.by_cluster) * (n_used > 0),
+        labelled=n_labelled,
+        used=n_used,
+        mass=masses,
+        shared=_without_main_effects(sample, shifts(cells), _total(cells, inside & used)),
+    )
+    return replace(mean, clusters=deletions)
 
-    by_cluster: Sample
-    by_cell: Sample
-    case: Ints
-    cluster: Ints
-    is_clustered: Bools
 
-    @classmethod
-    def of(cls, sample: Sample) -> "_Cells | None":
-        if (clusters := clusters_of(sample)) is None:
-            return None
-        by_cluster, by_cell = sample.regrouped(clusters.of_unit), sample.regrouped(clusters.cell_of_unit)
-        first = np.unique(by_cell.unit_case, return_index=True)[1]
-        is_clustered = clusters.of_unit[first] >= 0
-        return cls(by_cluster, by_cell, sample.unit_case[first], by_cluster.unit_case[first], is_clustered)
+def _without_main_effects(sample: Sample, shifts: Floats, sizes: Floats) -> Floats:
+    """Take from each case in each cluster the case's and the cluster's effect, as far as the two are crossed.
 
-    def added_to(self, mean: Mean, mass: Floats, used: Bools, shifts: Callable[[Sample], Floats]) -> Mean:
-        """Give a mean its deletions of clusters. Items in no cluster share only their case."""
-        in_cell = [self.is_clustered * _count(self.by_cell, units) for units in (mass > 0, used, mass)]
-        n_labelled, n_used, masses = (sum_by(self.cluster, one, self.by_cluster.n_cases) for one in in_cell)
-        if np.count_nonzero(n_labelled) < 2:
-            return replace(mean, in_one_cluster=bool(n_labelled.any()))
-        deletions = ClusterDeletions(
-            shifts=shifts(self.by_cluster) * (n_used > 0),
-            labelled=n_labelled,
-            used=n_used,
-            mass=masses,
-            shared=self._without_main_effects(shifts(self.by_cell), in_cell[1]),
-        )
-        return replace(mean, clusters=deletions)
-
-    def _without_main_effects(self, shifts: Floats, sizes: Floats) -> Floats:
-        """Take from each cell its case's and its cluster's effect, as far as the two are crossed.
-
-        A hard case that every clinician answered does not spread the clinicians out, so it is not counted twice.
-        Left in, it would cancel real variance between clinicians from a difference paired by case.
-        """
-        is_used = (sizes > 0).astype(float)
-        shifts = shifts * is_used
-        is_crossed = sum_by(self.case, is_used)[self.case] > 1
-        for own, other in [(self.case, self.cluster), (self.cluster, self.case)]:
-            met = sum_by(other, is_used)[other] / np.count_nonzero(sum_by(own, is_used))
-            effect = sizes * (sum_by(own, shifts) / np.maximum(sum_by(own, sizes), ZERO))[own]
-            shifts = shifts - is_crossed * met * effect
-        return np.asarray(shifts)
+    A hard case that every clinician answered does not spread the clinicians out, so it is not counted twice.
+    Left in, it would cancel real variance between clinicians from a difference paired by case.
+    """
+    first = np.unique(sample.by_case_in_cluster.unit_case, return_index=True)[1]
+    case, cluster = sample.unit_case[first], sample.by_cluster.unit_case[first]
+    is_used = (sizes > 0).astype(float)
+    shifts = shifts * is_used
+    is_crossed = sum_by(case, is_used)[case] > 1
+    for own, other in [(case, cluster), (cluster, case)]:
+        met = sum_by(other, is_used)[other] / np.count_nonzero(sum_by(own, is_used))
+        effect = sizes * (sum_by(own, shifts) / np.maximum(sum_by(own, sizes), ZERO))[own]
+        shifts = shifts - is_crossed * met * effect
+    return np.asarray(shifts)
 
 
 def group_means(
@@ -182,25 +161,23 @@ def group_means(
     """
     y, has_y = target.unit_mean(target.value), target.raters_per_unit > 0
     bounds, step = _bounds(whole), _step(whole, y[has_y])
-    if helper is None:
-        f, has_f = np.zeros_like(y), np.zeros_like(has_y)
-    else:
-        f, has_f = helper.unit_mean(helper.value), helper.raters_per_unit > 0
+    judge = helper or whole.keep(np.zeros(len(whole.unit), dtype=bool))
+    f, has_f = judge.unit_mean(judge.value), judge.raters_per_unit > 0
     # Sums of squares keep their digits when the scores are centred and of order 1.
     centre, unit = (float(y[has_y].mean()), step) if has_y.any() else (0.0, 1.0)
     y, f = (y - centre) / unit, (f - centre) / unit
-    if helper is not None and helper.own_scales:
+    if judge.own_scales:
         f = _stretched_to(y, f, has_y & has_f)
     shared = _within_group_moments(y, f, [target.mass * (group & has_f) for group in groups])
 
-    means, cells = [], _Cells.of(whole)
+    means, evaluate = [], _plain if helper is None else _corrected
     for group in groups:
         labelled, judged, mass = group & has_y, group & has_f, group * target.mass
         mean = Mean(
             shifts=np.zeros(whole.n_cases),
-            labelled=_count(whole, labelled),
-            used=_count(whole, labelled | judged),
-            mass=_count(whole, mass),
+            labelled=_total(whole, labelled),
+            used=_total(whole, labelled | judged),
+            mass=_total(whole, mass),
             bounds=bounds,
         )
         if labelled.any() and not target.unknown:
@@ -209,20 +186,18 @@ def group_means(
                 both, every = mass * judged, helper.mass * judged
                 columns += [both, both * y, both * f, both * f * f, both * f * y]
                 columns += [every * ~labelled, every, every * f, *shared]
-            build = partial(_statistic, columns, _plain if helper is None else _corrected)
-            statistic = build(whole)
-            raw = centre + unit * statistic.value
+            total, shifts = np.sum(columns, axis=1)[None], partial(_shifts, columns, evaluate, unit)
+            raw = centre + unit * float(evaluate(total)[0])
             value = float(np.clip(raw, *bounds))
             mean = replace(
                 mean,
                 value=value,
-                shifts=_shifts(build, unit, whole),
+                shifts=shifts(whole),
                 item_influence=step / independent_scores(target.keep(group[target.unit])),
-                weight=math.nan if helper is None else float(_weight(statistic.total)[0]),
+                weight=math.nan if helper is None else float(_weight(total)[0]),
                 overshoot=raw - value if abs(raw - value) > ZERO * unit else 0.0,
             )
-            if cells:
-                mean = cells.added_to(mean, mass, labelled | judged, partial(_shifts, build, unit))
+            mean = _with_clusters(mean, whole, mass, labelled | judged, shifts)
         means.append(mean)
     return means
 
@@ -233,47 +208,40 @@ def with_added_shifts(mean: Mean, whole: Sample, source: Sample, shifts: Callabl
     `shifts` says how far that term moves the mean without each case of a regrouped `whole`.
     """
     mean = replace(mean, shifts=mean.shifts + shifts(whole))
-    if (own := mean.clusters) is None or (cells := _Cells.of(whole)) is None:
+    if (own := mean.clusters) is None:
         return mean
-    added = cells.added_to(mean, source.mass, source.raters_per_unit > 0, shifts).clusters
+    added = _with_clusters(mean, whole, source.mass, source.raters_per_unit > 0, shifts).clusters
     assert added is not None
     return replace(
         mean, clusters=replace(own, shifts=own.shifts + added.shifts, shared=own.shared + added.shared)
     )
 
 
-def _count(sample: Sample, units: Floats | Bools) -> Floats:
+def _total(sample: Sample, units: Floats | Bools) -> Floats:
     return sum_by(sample.unit_case, units.astype(float), sample.n_cases)
 
 
-def _statistic(columns: Sequence[Floats], evaluate: Callable[[Floats], Floats], sample: Sample) -> Statistic:
-    sums = CaseSums(sample.n_cases)
-    for values in columns:
-        sums.add(sample.unit_case, values)
-    return Statistic(sample=sample, sums=sums.matrix(), evaluate=evaluate)
-
-
-def _shifts(build: Builder, unit: float, sample: Sample) -> Floats:
-    statistic, shifts = build(sample), np.zeros(sample.n_cases)
-    shifts[sample.case_sizes > 0] = unit * (jackknife(statistic, 0).values - statistic.value)
-    return shifts
+def _shifts(
+    columns: Sequence[Floats], evaluate: Callable[[Floats], Floats], unit: float, sample: Sample
+) -> Floats:
+    """Return how far a function of the columns' totals moves without each case."""
+    sums = np.column_stack([_total(sample, column) for column in columns])
+    total = sums.sum(axis=0, keepdims=True)
+    return np.where(sample.case_sizes > 0, unit * (evaluate(total - sums) - evaluate(total)), 0.0)
 
 
 def _bounds(sample: Sample) -> tuple[float, float]:
     if sample.in_shares:
-        shares = sample.value[~np.isin(sample.rater, list(sample.own_scales))]
+        shares = sample.value[sample.on_the_scale]
         return float(shares.min(initial=0.0)), float(shares.max(initial=1.0))
     return sample.scale.low, sample.scale.high
 
 
 def _step(sample: Sample, scores: Floats) -> float:
     """Return the size of an unseen departure: one level of the scale, and at least the scores' SD."""
-    low, high = _bounds(sample)
-    level = (sample.scale.high - sample.scale.low) / max(len(sample.scale.levels) - 1, 1)
-    if not sample.scale.levels:
-        level = 0.0
-    elif sample.in_shares and sample.max_score is not None:
-        level /= float(sample.max_score.mean())
+    (low, high), scale = _bounds(sample), sample.scale
+    level = (scale.high - scale.low) / max(len(scale.levels) - 1, 1) if scale.levels else 0.0
+    level /= float(sample.unit_points.mean()) if sample.in_shares else 1
     spread = float(scores.std()) if len(scores) and np.ptp(scores) > ZERO else 0.0
     return max(level, spread) or (high - low if math.isfinite(high - low) else 1.0)
 
@@ -292,7 +260,7 @@ def _within_group_moments(y: Floats, f: Floats, masses: Sequence[Floats]) -> tup
     for mass in masses:
         if (group := mass > 0).any():
             count[group] = mass[group]
-            dy[group], df[group] = (one[group] - np.average(one, weights=mass) for one in (y, f))
+            dy[group], df[group] = (score[group] - np.average(score, weights=mass) for score in (y, f))
     return count, count * df * df, count * df * dy
 
 
@@ -328,7 +296,7 @@ def contrast_at(means: Sequence[Mean], weights: Sequence[float] | Floats) -> Cal
     variance, df, effects = _spread(terms)
     if clustered := [(weight, mean.clusters) for weight, mean in terms if mean.clusters]:
         between, cluster_df, its_effects = _spread(clustered)
-        shared = np.sum([weight * one.shared for weight, one in clustered], axis=0)
+        shared = np.sum([weight * deleted.shared for weight, deleted in clustered], axis=0)
         by_case = variance
         variance, df = map(float, combined([by_case, between], [df, cluster_df], [0, shared @ shared]))
         excess = variance - by_case
@@ -344,20 +312,20 @@ def contrast_at(means: Sequence[Mean], weights: Sequence[float] | Floats) -> Cal
     ends = np.sort([np.multiply(weight, mean.bounds) for weight, mean in terms], axis=1).sum(axis=0)
 
     def at(level: float) -> Interval:
-        half, z_squared = math.sqrt(variance) * t_quantile(level, df), float(ndtri((1 + level) / 2)) ** 2
-        down = _reach(half, z_squared * rates[0], value - ends[0])
-        return Interval(value, value - down, value + _reach(half, z_squared * rates[1], ends[1] - value))
+        half, count = math.sqrt(variance) * t_quantile(level, df), z_squared(level)
+        down = _reach(half, count * rates[0], value - ends[0])
+        return Interval(value, value - down, value + _reach(half, count * rates[1], ends[1] - value))
 
     return at
 
 
 def _spread(terms: Sequence[tuple[float, Deletions]]) -> tuple[float, float, Floats]:
     """Return a weighted sum's variance, its degrees of freedom, and the effects of the deletions with labels."""
-    shifts = np.sum([weight * one.shifts for weight, one in terms], axis=0)
-    strata = _strata([one for _, one in terms], shifts)
+    shifts = np.sum([weight * deleted.shifts for weight, deleted in terms], axis=0)
+    strata = _strata([deleted for _, deleted in terms], shifts)
     sources = [Replicates(shifts[cases], effective_df(sizes[cases])) for cases, sizes in strata]
     error, df = pooled(sources, _variance)
-    return error**2, df, -shifts[np.any([one.labelled for _, one in terms], axis=0)]
+    return error**2, df, -shifts[np.any([deleted.labelled for _, deleted in terms], axis=0)]
 
 
 def _variance(shifts: Floats) -> float:

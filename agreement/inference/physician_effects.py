@@ -16,7 +16,7 @@ from scipy.sparse.linalg import spsolve
 from agreement.core import Bools, Floats, Ints, Note, Notes, listed, sum_by, warning
 from agreement.inference.assignment import assignment_p_value, linked_groups
 from agreement.inference.means import Mean, contrast, group_means, with_added_shifts
-from agreement.inference.sample import Sample, numbered
+from agreement.inference.sample import Sample, indicators, numbered
 from agreement.inference.sums import ZERO
 from agreement.matrix import has_unnamed, id_text
 
@@ -84,7 +84,7 @@ class PhysicianEffects:
     @cached_property
     def _fit(self) -> "_Regression":
         panel = self.panel
-        columns = [_indicators(panel.rater, len(panel.raters)), _indicators(self._group, len(self._keys))]
+        columns = [indicators(panel.rater, len(panel.raters)), indicators(self._group, len(self._keys))]
         if (judge := self._judge) is not None:
             score, known = judge.unit_mean(judge.value)[panel.unit], judge.raters_per_unit[panel.unit] > 0
             if known.any() and np.ptp(score[known]):
@@ -101,9 +101,9 @@ class PhysicianEffects:
     @cached_property
     def adjusted(self) -> Sample:
         """The physicians' scores without their effects."""
-        panel = self.panel
-        unit = panel.max_score[panel.unit] if panel.in_shares and panel.max_score is not None else 1.0
-        return replace(panel, points=panel.points - unit * self._offset)
+        return replace(
+            self.panel, points=self.panel.points - self.panel.unit_points[self.panel.unit] * self._offset
+        )
 
     def means(self, groups: Sequence[Bools], helper: Sample | None = None) -> list[Mean]:
         """As `group_means`, with deletions that estimate the effects again. Each mask lies within one group."""
@@ -177,7 +177,7 @@ class _Regression:
         of_item = 1 / (1 + raters * item / self.error_share)
         precision = panel.raters_per_unit * of_item
         of_case = 1 / (1 + sum_by(panel.unit_case, precision, panel.n_cases) * case / self.error_share)
-        items, cases = _indicators(panel.unit, panel.n_units), _indicators(panel.case, panel.n_cases)
+        items, cases = indicators(panel.unit, panel.n_units), indicators(panel.case, panel.n_cases)
         in_item = panel.weight / raters[panel.unit]
         in_case = in_item * (precision * panel.mass)[panel.unit]
         in_case /= sum_by(panel.case, in_case)[panel.case]
@@ -210,7 +210,7 @@ class _Regression:
         slot, keys = numbered(case[entries.row].astype(np.int64) * width + entries.col)
         owner, column = np.divmod(keys, width)
         apart = sparse.csr_array((entries.data, (entries.row, slot)), (len(case), len(keys)))
-        member = _indicators(owner, n_cases)
+        member = indicators(owner, n_cases)
         blocks = (member @ member.T).tocoo()
         blocks.data = self.inverse[column[blocks.row], column[blocks.col]]
         system = sparse.csc_matrix((1 + _RIDGE) * sparse.eye_array(len(keys)) - (apart.T @ apart) @ blocks)
@@ -232,10 +232,6 @@ def _variance_shares(panel: Sample, residuals: Floats) -> tuple[float, float, fl
     case = float(np.clip((covariance(panel.unit, panel.case) or 0.0) / total, 0, 1 - _LEAST_ERROR))
     shared = float(np.clip((covariance(panel.cell, panel.unit) or 0.0) / total, case, 1 - _LEAST_ERROR))
     return 1 - shared, shared - case, case
-
-
-def _indicators(levels: Ints, size: int) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(levels)), (np.arange(len(levels)), levels)), (len(levels), size))
 
 
 def _scaled(factors: Floats, rows: sparse.csr_array) -> sparse.csr_array:

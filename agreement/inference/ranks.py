@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from agreement.core import Floats
-from agreement.inference.deletions import clusters_of
 from agreement.inference.intervals import percentile_bounds, t_quantile
 from agreement.inference.means import Interval
 from agreement.inference.options import Options
@@ -32,10 +31,10 @@ def percentile_rank(build: Builder, sample: Sample, options: Options) -> Interva
     if math.isnan(value) or np.count_nonzero(statistic.sample.case_sizes) < 2:
         return Interval(value)
     ends = _ends(leads, bootstrap(statistic, options.n_resamples, options.seed), level)
-    if ends and (clusters := clusters_of(statistic.sample)) and clusters.count > 1:
+    if ends and (count := statistic.sample.n_clusters) > 1:
         # A bootstrap of few clusters is too narrow, so its level is raised to match t's (Hesterberg 2015).
-        reach = t_quantile(level, clusters.count - 1) * math.sqrt(clusters.count / (clusters.count - 1))
-        drawn = bootstrap(build(sample.regrouped(clusters.of_unit)), options.n_resamples, options.seed)
+        reach = t_quantile(level, count - 1) * math.sqrt(count / (count - 1))
+        drawn = bootstrap(build(sample.by_cluster), options.n_resamples, options.seed)
         ends += _ends(leads, drawn, float(2 * ndtr(min(reach, _FARTHEST_Z)) - 1))
     if not ends:
         return Interval(value)

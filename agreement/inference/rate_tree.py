@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import chdtrc
 
 from agreement.core import Bools, Floats, Ints, sum_by
-from agreement.inference.sample import numbered
+from agreement.inference.sample import indicators, numbered
 
 _DECILES = np.linspace(0.1, 0.9, 9)
 MOST_LABELS = 20
@@ -127,7 +127,7 @@ def _splits(
     if rows.chosen.all() or not rows.chosen.any():
         return []
     distinct = {len(groups): group for group, groups in map(numbered, rows.nesting)}
-    block, by_level = numbered(block)[0], list(map(_summing, distinct.values()))
+    block, by_level = numbered(block)[0], [indicators(group, size).T for size, group in distinct.items()]
     # Covariates that are known on the same rows share the rows' residuals and design effects.
     tests: dict[bytes, _Test] = {}
     splits: list[_Split] = []
@@ -166,12 +166,6 @@ def _blocks_if_partial(
     if _simes(splits) >= _STRONG_LEVEL:
         return block
     return numbered(2 * block + max(splits, key=lambda split: split.statistic).side)[0]
-
-
-def _summing(group: Ints) -> sparse.csc_array:
-    """Return the matrix that sums rows by group."""
-    shape = group.max() + 1, len(group)
-    return sparse.csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), shape)
 
 
 class _Test:

@@ -57,10 +57,16 @@ def jackknife_together(statistics: Sequence[Statistic], seed: int) -> list[Jackk
     used = np.flatnonzero(sizes)
     n_groups = max(_FEWEST_GROUPS, _JACKKNIFE_BUDGET // max(map(_width, statistics)))
     if len(used) <= n_groups:
-        return [Jackknife(_without_each(one, one.sums[used]), sizes[used], False) for one in statistics]
+        return [
+            Jackknife(_without_each(statistic, statistic.sums[used]), sizes[used], False)
+            for statistic in statistics
+        ]
     group = generator_from(seed).permutation(len(used)) % n_groups
     merge = sparse.csr_array((np.ones(len(used)), (group, used)), shape=(n_groups, len(sizes)))
-    return [Jackknife(_without_each(one, merge @ one.sums), merge @ sizes, True) for one in statistics]
+    return [
+        Jackknife(_without_each(statistic, merge @ statistic.sums), merge @ sizes, True)
+        for statistic in statistics
+    ]
 
 
 def _without_each(statistic: Statistic, rows: Matrix) -> Floats:
@@ -78,8 +84,7 @@ def bootstrap(statistic: Statistic, n_resamples: int, seed: int) -> Floats:
     n_cases = sums.shape[0]
     first, frequency = _patterns(sums)
     by_pattern = len(first) * _BINOMIAL_COST < n_cases
-    if by_pattern:
-        sums = sums[first]
+    sums = sums[first] if by_pattern else sums
 
     def counts(size: int) -> Floats:
         if by_pattern:

@@ -8,8 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
-from agreement.core import Bools, Floats, Ints, Labels, Note, Notes, counted, sum_by, without_code
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Labels,
+    Note,
+    Notes,
+    RatingsError,
+    counted,
+    sum_by,
+    without_code,
+)
 from agreement.matrix import Parts, Scale, compact, labels, unit_column
 
 
@@ -19,6 +31,22 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
         return compact(keys, int(keys.max()) + 1)
     distinct, position = np.unique(keys, return_inverse=True)
     return position, distinct
+
+
+def indicators(levels: Ints, size: int = 0) -> sparse.csr_array:
+    """Return a row for each entry, with a 1 in the column of its level. An entry at level -1 has none."""
+    known = levels >= 0
+    return sparse.csr_array(
+        (np.ones(known.sum()), levels[known], np.r_[0, known.cumsum()]),
+        (len(levels), size or levels.max() + 1),
+    )
+
+
+def other_scale_error(judge: str) -> RatingsError:
+    return RatingsError(
+        f"{judge!r} is on a scale of its own, so only the order of its scores can be compared",
+        'Use a correlation (metric="spearman") or the AUC, or map it with recalibrate first.',
+    )
 
 
 @dataclass(frozen=True)
@@ -45,12 +73,14 @@ class SecondReads:
     strata: tuple[Strata, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Sample:
     """Scores of units in cases.
 
     A *cell* is one rater's scores of one unit. Its weights sum to 1, so a statistic of pairs of ratings is
     averaged over runs. Derived samples keep the numbering of units and cases, so their sums line up.
+
+    `points` are the scores as given, and `value` the same on one scale for all units. `unit_points` converts back.
     """
 
     # One entry a rating.
@@ -103,27 +133,37 @@ class Sample:
         )
 
     @cached_property
+    def unit_points(self) -> Floats:
+        """How many points a `value` of 1 is on each unit: its maximum where scores are shares, and otherwise 1."""
+        return np.asarray(self.max_score) if self.in_shares else np.ones(self.n_units)
+
+    @property
+    def mean_maximum(self) -> float:
+        """How many points a difference of 1 in `value` is on an average unit."""
+        return float(np.average(self.unit_points, weights=self.mass)) if self.in_shares else 1.0
+
+    @cached_property
     def value(self) -> Floats:
         """The scores on one scale for all units."""
-        if self.max_score is None or not self.in_shares:
+        if not self.in_shares:
             return self.points
-        return np.where(
-            np.isin(self.rater, list(self.own_scales)), self.points, self.points / self.max_score[self.unit]
-        )
+        return self.points / np.where(self.on_the_scale, self.unit_points[self.unit], 1)
 
     @cached_property
     def own_scales(self) -> dict[int, Scale]:
         """The scales of the raters whose scores are not on `scale`, by position."""
-        own = self.parts.judge_scales
-        return (
-            {
-                index: own[name]
-                for index, name in enumerate(self.raters)
-                if name in own and own[name] != self.scale
-            }
-            if own
-            else {}
-        )
+        own = {name: scale for name, scale in self.parts.judge_scales.items() if scale != self.scale}
+        return {index: own[name] for index, name in enumerate(self.raters) if name in own}
+
+    @property
+    def on_the_scale(self) -> Bools:
+        """Mark the ratings that are on `scale`."""
+        return ~np.isin(self.rater, list(self.own_scales))
+
+    def require_one_scale(self) -> None:
+        """Refuse a judge on a scale of its own."""
+        if self.own_scales:
+            raise other_scale_error(self.raters[min(self.own_scales)])
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -156,10 +196,10 @@ class Sample:
     def case_sizes(self) -> Floats:
         return sum_by(self.unit_case, (self.raters_per_unit > 0).astype(float), self.n_cases)
 
-    @cached_property
+    @property
     def paired_sizes(self) -> Floats:
         """The number of units in each case that have two or more raters."""
-        return sum_by(self.unit_case, (self.raters_per_unit > 1).astype(float), self.n_cases)
+        return self.paired().case_sizes
 
     @cached_property
     def active_raters(self) -> Ints:
@@ -176,6 +216,10 @@ class Sample:
     def unit_mean(self, values: Floats) -> Floats:
         """Average a value of each rating over the raters of each unit. 0 for a unit with none."""
         return self.per_unit(values) / np.maximum(self.raters_per_unit, 1)
+
+    def cell_mean(self, values: Floats | Bools) -> Floats:
+        """Average a value of each rating over its rater's runs on that unit."""
+        return sum_by(self.cell, self.weight * values)[self.cell]
 
     def with_notes(self, *notes: Note) -> "Sample":
         return replace(self, notes=(*self.notes, *notes)) if notes else self
@@ -205,8 +249,33 @@ class Sample:
 
     def regrouped(self, group: Ints) -> "Sample":
         """Let other groups of units take the place of cases."""
-        groups, unit_case = np.unique(group, return_inverse=True)
+        unit_case, groups = numbered(group - group.min(initial=0))
         return replace(self, unit_case=unit_case, n_cases=len(groups), unit_cluster=None)
+
+    @cached_property
+    def by_unit(self) -> "Sample":
+        return self.regrouped(np.arange(self.n_units))
+
+    @cached_property
+    def by_cluster(self) -> "Sample":
+        """Clusters in place of cases. Units in no cluster stay with their case."""
+        cluster = np.asarray(self.unit_cluster)
+        return self.regrouped(np.where(cluster < 0, -1 - self.unit_case, cluster))
+
+    @cached_property
+    def by_case_in_cluster(self) -> "Sample":
+        return self.regrouped(
+            (np.asarray(self.unit_cluster, dtype=np.int64) + 1) * self.n_cases + self.unit_case
+        )
+
+    @cached_property
+    def n_clusters(self) -> int:
+        """0 if there are none, or if each lies within one case, since resampling cases then allows for them."""
+        if self.unit_cluster is None:
+            return 0
+        used = (self.raters_per_unit > 0) & (self.unit_cluster >= 0)
+        count = len(np.unique(self.unit_cluster[used]))
+        return count if count < len(np.unique(self.by_case_in_cluster.unit_case[used])) else 0
 
     def with_scores(self, rater: int, units: Ints, points: Floats) -> "Sample":
         """Add one score from a rater to each of some units, with a weight of 1."""
@@ -229,7 +298,7 @@ class Sample:
         """Undo selective second reads: for one read, keep the first; for two, weight the units that have them."""
         if (second := self.second_reads) is None:
             return self
-        resolved, is_physician = replace(self, second_reads=None), self._is_physician[self.rater]
+        resolved = replace(self, second_reads=None)
         if fewest > 1:
             weight = second.weight[self.unit_index]
             if np.isnan(weight).any():
@@ -243,15 +312,16 @@ class Sample:
         if second.first_reader is None:
             return resolved
         first = second.first_reader[self.unit_index][self.unit]
-        later = is_physician & (self.raters[self.rater] != first) & np.not_equal(first, np.array(None))
+        is_physician = np.isin(self.raters, self.parts.raters[self.parts.roles == "panel"])
+        later = (
+            is_physician[self.rater]
+            & (self.raters[self.rater] != first)
+            & np.not_equal(first, np.array(None))
+        )
         text = (
             f"Left out {counted(int(later.sum()), 'later read')}, since earlier scores decided who got one."
         )
         return resolved.keep(~later).with_notes(Note("first-reads", text)) if later.any() else resolved
-
-    @property
-    def _is_physician(self) -> Bools:
-        return np.isin(self.raters, self.parts.raters[self.parts.roles == "panel"])
 
     @cached_property
     def unit_stratum(self) -> Ints:
@@ -277,35 +347,36 @@ class Sample:
         kept = self.keep(position[self.rater] >= 0)
         return replace(kept, rater=position[kept.rater], raters=self.raters[raters])
 
+    def with_first(self, rater: int) -> "Sample":
+        """Number this rater 0, where comparisons have the judge."""
+        return self.only([rater, *np.delete(np.arange(len(self.raters)), rater)])
+
     def scored_by(self, rater: int) -> Bools:
         """Mark the units that a rater scored."""
         scored = np.zeros(self.n_units, dtype=bool)
         scored[self.unit[self.rater == rater]] = True
         return scored
 
+    def rescored(self, scores: Floats, scale: Scale) -> "Sample":
+        """Put other scores, which have no maxima, in the ratings' place."""
+        return replace(self, points=scores, scale=scale, max_score=None)
+
     def in_points(self) -> "Sample":
         """Compare scores as they were given, even where maxima differ."""
         return replace(self, max_score=None) if self.in_shares else self
 
-    def against_the_rest(self, rater: int) -> "Sample":
-        """Make two raters: this one, and one drawn at random from the others on each unit.
+    @cached_property
+    def against_the_rest(self) -> "Sample":
+        """Two raters: the first, and one drawn at random from the others on each unit.
 
-        The others enter as runs of one rater. So every two-rater statistic compares `rater` with single
+        The others enter as runs of one rater. So every two-rater statistic compares the first with single
         raters, never with their mean.
         """
-        return self._against_the_rest(rater) if rater else self._first_against_the_rest
-
-    @cached_property
-    def _first_against_the_rest(self) -> "Sample":
-        """A judge comes first, and many of its estimates need this."""
-        return self._against_the_rest(0)
-
-    def _against_the_rest(self, rater: int) -> "Sample":
-        other = self.rater != rater
+        other = self.rater != 0
         others = np.maximum(np.rint(self.per_unit(other.astype(float))), 1)
         return replace(
             self,
             rater=other.astype(np.intp),
             weight=np.where(other, self.weight / others[self.unit], self.weight),
-            raters=labels([self.raters[rater], "the others"]),
+            raters=labels([self.raters[0], "the others"]),
         ).paired()

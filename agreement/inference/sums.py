@@ -24,16 +24,13 @@ NO_VARIATION = "Every score is the same, so there is no variation to agree about
 
 @dataclass(frozen=True)
 class Bounds:
-    """An interval, and how it was made."""
+    """An interval at any confidence level, and how it was made. By default there is none."""
 
-    method: str
-    low: float
-    high: float
+    method: str = "none"
+    at: Callable[[float], tuple[float, float]] = lambda level: (math.nan, math.nan)
     standard_error: float = math.nan
     notes: Notes = ()
     for_new_raters: bool = False
-    # The bounds at any other confidence level.
-    at: Callable[[float], tuple[float, float]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +54,7 @@ class Statistic:
     baseline_lift: Callable[[], float] = lambda: 0.0
     why_undefined: str = NO_VARIATION
     explain: Callable[[float], Iterable[Note]] = lambda value: ()
-    textbook: Callable[[float], Bounds] | None = None
+    textbook: Callable[[], Bounds] | None = None
     # Numbers held for each replicate, where that is more than the features.
     cost: int = 0
     # The samples that it rests on, where there are several. The thinnest limits the degrees of freedom.
@@ -79,8 +76,8 @@ class Statistic:
     def informative_sizes(self) -> list[Floats]:
         """For each side, the sizes of its cases. Where items have pairs of raters, only those count."""
         sizes = (
-            sum_by(one.unit_case, one.mass * (one.raters_per_unit > one.paired_sizes.any()), one.n_cases)
-            for one in self.sides or [self.sample]
+            sum_by(side.unit_case, side.mass * (side.raters_per_unit > has_pairs(side)), side.n_cases)
+            for side in self.sides or [self.sample]
         )
         return [size[size > 0] for size in sizes]
 
@@ -134,7 +131,7 @@ def joined(statistics: Sequence[Statistic]) -> tuple[Matrix, Callable[[Floats], 
     edges = np.cumsum([0, *(statistic.sums.shape[1] for statistic in statistics)])
 
     def evaluate_each(totals: Floats) -> list[Floats]:
-        return [one.at(totals[:, edges[i] : edges[i + 1]]) for i, one in enumerate(statistics)]
+        return [part.at(totals[:, edges[i] : edges[i + 1]]) for i, part in enumerate(statistics)]
 
     return _side_by_side([statistic.sums for statistic in statistics]), evaluate_each
 
@@ -175,7 +172,7 @@ def against_baseline(
     """
 
     def lift() -> float:
-        own, theirs = (one.own_influence[1 if higher_is_better else 0] for one in (side, baseline))
+        own, theirs = (part.own_influence[1 if higher_is_better else 0] for part in (side, baseline))
         # Both are rough estimates, so within a factor of two they are taken to cancel.
         return theirs - own if theirs > 2 * own else 0.0
 
@@ -230,16 +227,10 @@ def independent_items(sample: Sample, by_unit: Floats) -> float:
     n_items = float(sample.case_sizes.sum())
     largest = float(sample.case_sizes @ sample.case_sizes) / n_items
     # Kish's allowance for unequal weights.
-    return (
-        n_items**2
-        / float(sample.mass @ sample.mass)
-        / float(np.clip(_design_effect(sample, by_unit), 1, largest))
-    )
-
-
-def _design_effect(sample: Sample, by_unit: Floats) -> float:
+    kish = n_items**2 / float(sample.mass @ sample.mass)
     used = sample.raters_per_unit > 0
     deviation = np.where(used, by_unit - by_unit[used].mean(), 0)
     if np.abs(deviation).max() <= ZERO * np.abs(by_unit).max():
-        return np.inf  # nothing varies, so nothing shows that items are independent
-    return float((np.bincount(sample.unit_case, deviation) ** 2).sum() / (deviation**2).sum())
+        return kish / largest  # nothing varies, so nothing shows that items are independent
+    design_effect = float((np.bincount(sample.unit_case, deviation) ** 2).sum() / (deviation @ deviation))
+    return kish / min(max(design_effect, 1), largest)

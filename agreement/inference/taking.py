@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, listed, with_code, without_code
-from agreement.inference.sample import Sample
+from agreement.inference.sample import Sample, numbered, other_scale_error
 from agreement.inference.selection import refusal_if_outside, selection_of
 from agreement.matrix import Parts, Scale, cluster_codes, compact, tuned_units
 
@@ -75,10 +75,7 @@ def take_sample(
     unit, unit_index = compact(parts.rating_unit[scored], len(parts.unit_item))
     unit_case, cases = compact(parts.unit_case[unit_index], len(parts.items))
     rater = position[parts.rating_rater[scored]]
-    weight = np.ones(len(unit))
-    if len(parts.runs) > 1:
-        _, cell, n_runs = np.unique(unit * len(raters) + rater, return_inverse=True, return_counts=True)
-        weight = 1 / n_runs[cell]
+    cell = numbered(unit * len(raters) + rater)[0] if len(parts.runs) > 1 else np.arange(len(unit))
     if max_score is not None and len(unit) and not np.ptp(max_score[unit_index]):
         scale = replace(
             _up_to(scale, max(max_score[unit_index[0]], parts.score[scored].max())), higher=scale.higher
@@ -89,7 +86,7 @@ def take_sample(
         run=parts.rating_run[scored],
         order=None if parts.rating_order is None else parts.rating_order[scored].astype(float),
         points=parts.score[scored],
-        weight=weight,
+        weight=1 / np.bincount(cell)[cell],
         unit_case=unit_case,
         unit_index=unit_index,
         max_score=None if max_score is None else max_score[unit_index],
@@ -106,13 +103,6 @@ def take_sample(
     )
     sample = sample.with_notes(*notes, *missing_notes(parts, chosen), *_design_notes(parts, sample))
     return sample if reads is None else sample.with_reads(reads)
-
-
-def other_scale_error(judge: str) -> RatingsError:
-    return RatingsError(
-        f"{judge!r} is on a scale of its own, so only the order of its scores can be compared",
-        'Use a correlation (metric="spearman") or the AUC, or map it with recalibrate first.',
-    )
 
 
 def _declared_weights(parts: Parts, raters: Ints, scored: Bools) -> Floats | None:

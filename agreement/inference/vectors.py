@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from agreement.core import Floats
-from agreement.inference.deletions import clusters_of
-from agreement.inference.intervals import combined
+from agreement.inference.intervals import combined, z_squared
 from agreement.inference.resampling import jackknife_together
-from agreement.inference.sample import Sample
+from agreement.inference.sample import Sample, indicators
 from agreement.inference.simultaneous import MaxT
 from agreement.inference.sums import ZERO, Statistic, ratio
 
@@ -49,12 +48,12 @@ class _Source:
     @classmethod
     def of(cls, vectors: Sequence[Vector], statistics: Sequence[Statistic], seed: int) -> "_Source":
         sample, deleted = statistics[0].sample, jackknife_together(statistics, seed)
-        values = np.hstack([one.values for one in deleted])
+        values = np.hstack([replicates.values for replicates in deleted])
         is_defined = ~np.isnan(values)
         count = np.maximum(is_defined.sum(axis=0), 1)
         centred = np.nan_to_num(values - np.nansum(values, axis=0) / count)
-        of_case = sparse.csr_array((np.ones(sample.n_units), (sample.unit_case, np.arange(sample.n_units))))
-        sizes = sparse.hstack([of_case @ one.bearing for one in vectors], format="csr")
+        of_case = indicators(sample.unit_case, sample.n_cases).T
+        sizes = sparse.hstack([of_case @ vector.bearing for vector in vectors], format="csr")
         n_cases = np.maximum((sizes > 0).sum(axis=0), 1)
         kish = ratio(sizes.sum(axis=0) ** 2, sizes.power(2).sum(axis=0)) * (1 - 1 / n_cases)
         df = np.where(np.minimum(n_cases, count) > 1, np.clip(kish, 1, np.maximum(count - 1, 1)), np.nan)
@@ -82,8 +81,7 @@ class Contrasts:
 
     def bounds(self, level: float) -> tuple[Floats, Floats]:
         """Each side reaches at least as far as the z^2 influential items that a sample can miss."""
-        tail = (1 + level) / 2
-        half, count = stdtrit(self.df, tail) * self.standard_error, ndtri(tail) ** 2
+        half, count = stdtrit(self.df, (1 + level) / 2) * self.standard_error, z_squared(level)
         down, up = half.copy(), half.copy()
         for row in np.flatnonzero(count * self.item_influence > half):
             down[row], up[row] = (max(half[row], self.reach(int(row), side, count)) for side in (-1, 1))
@@ -95,17 +93,17 @@ class JointJackknife:
 
     def __init__(self, vectors: Sequence[Vector], sample: Sample, seed: int) -> None:
         def deleting(grouped: Sample) -> _Source:
-            return _Source.of(vectors, [one.build(grouped) for one in vectors], seed)
+            return _Source.of(vectors, [vector.build(grouped) for vector in vectors], seed)
 
-        statistics = [one.build(sample) for one in vectors]
-        self.values = np.concatenate([one.at(one.total)[0] for one in statistics])
+        statistics = [vector.build(sample) for vector in vectors]
+        self.values = np.concatenate([statistic.at(statistic.total)[0] for statistic in statistics])
         self._cases, self._seed = _Source.of(vectors, statistics, seed), seed
-        self._vectors, self._unseen = vectors, block_diag(*(one.unseen for one in vectors))
+        self._vectors, self._unseen = vectors, block_diag(*(vector.unseen for vector in vectors))
         self._clusters: tuple[_Source, _Source] | None = None
-        if (clusters := clusters_of(sample)) and clusters.count > 1:
-            by_cluster = deleting(sample.regrouped(clusters.of_unit))
-            by_cluster = replace(by_cluster, df=np.minimum(by_cluster.df, clusters.count - 1))
-            self._clusters = by_cluster, deleting(sample.regrouped(clusters.cell_of_unit))
+        if sample.n_clusters > 1:
+            by_cluster = deleting(sample.by_cluster)
+            by_cluster = replace(by_cluster, df=np.minimum(by_cluster.df, sample.n_clusters - 1))
+            self._clusters = by_cluster, deleting(sample.by_case_in_cluster)
 
     @property
     def n_undefined(self) -> int:
@@ -136,9 +134,11 @@ class JointJackknife:
         item_influence = np.asarray(weights.multiply(weights @ self._unseen).sum(axis=1))
 
         def reach(row: int, side: int, count: float) -> float:
-            ends = np.cumsum([len(one.unseen) for one in self._vectors])
+            ends = np.cumsum([len(vector.unseen) for vector in self._vectors])
             pieces = np.split(side * weights[[row]].toarray()[0], ends[:-1])
-            return sum(one.reach(piece, count) for one, piece in zip(self._vectors, pieces, strict=True))
+            return sum(
+                vector.reach(piece, count) for vector, piece in zip(self._vectors, pieces, strict=True)
+            )
 
         return Contrasts(weights @ self.values, np.sqrt(variance), df, item_influence, reach)
 

@@ -19,7 +19,7 @@ from agreement.comparison import (
     with_physicians,
 )
 from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError
-from agreement.inference import Options, Sample, clusters_of
+from agreement.inference import Options, Sample
 from agreement.matrix import RaterMatrix, Scale, SimulatedRater, parts_of, require_scores, simulate_panel
 
 # Large enough that its own sampling error is small beside any margin.
@@ -230,12 +230,11 @@ def pilot_world(pilot: RaterMatrix, judge: str) -> tuple[World, Notes]:
 
 def _clustering_of(sample: Sample) -> Clustering | None:
     """The pilot's clusters, if they can be told from its cases. Their variances are still to be fitted."""
-    clusters = clusters_of(sample)
-    if clusters is None or clusters.count < 2:
+    if sample.n_clusters < 2:
         return None
-    inside = (sample.raters_per_unit > 0) & (clusters.of_unit >= 0)
-    n_cells, n_cases = (len(np.unique(codes[inside])) for codes in (clusters.cell_of_unit, sample.unit_case))
-    return Clustering("nested" if n_cells == n_cases else "crossed", 0.0, count=clusters.count)
+    inside = (sample.raters_per_unit > 0) & (np.asarray(sample.unit_cluster) >= 0)
+    n_cells, n_cases = (len(np.unique(by.unit_case[inside])) for by in (sample.by_case_in_cluster, sample))
+    return Clustering("nested" if n_cells == n_cases else "crossed", 0.0, count=sample.n_clusters)
 
 
 def _products(deviation: Floats, weight: Floats, group: Ints) -> Floats:
@@ -258,11 +257,11 @@ def _shared(sample: Sample, used: Bools, values: Floats) -> list[float]:
         len(np.unique(np.c_[case, weight], axis=0)) == len(np.unique(case)) if np.ptp(weight) else False
     )
     in_case = _mean_of(_products(deviation, np.sqrt(weight), case) if drawn_whole else cases)
-    if (clusters := clusters_of(sample)) is None or clusters.count < 2:
+    if sample.n_clusters < 2:
         return [in_case]
     within, cells, everything = (
         _products(deviation, weight, group[used])
-        for group in (clusters.of_unit, clusters.cell_of_unit, np.zeros_like(clusters.of_unit))
+        for group in (sample.by_cluster.unit_case, sample.by_case_in_cluster.unit_case, 0 * sample.unit_case)
     )
     # With few clusters the mean takes up much of what they share, so measure from pairs that share nothing.
     unrelated = _mean_of(everything - cases - within + cells)

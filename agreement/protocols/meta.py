@@ -45,7 +45,6 @@ from agreement.inference import (
     Recipe,
     Sample,
     Statistic,
-    clusters_of,
     compacted,
     difference,
     estimate,
@@ -240,8 +239,7 @@ def meta_evaluation(
     if few := [id_text(key) for (key,), row in rows.items() if not row["n_ranked"]]:
         text = f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
         notes.append(Note("no-percentile", text))
-    clusters = clusters_of(sample)
-    over = "cases and clusters" if clusters and clusters.count > 1 else "cases"
+    over = "cases and clusters" if sample.n_clusters > 1 else "cases"
     method = (
         f"adjusted jackknife over {over}, and for the percentile a bootstrap of {over} ({_RESAMPLES:,} resamples, "
         f"seed {options.seed}); for new {over} graded by these same raters"

@@ -1,7 +1,8 @@
 """Chance-corrected coefficients, 1 - observed / expected disagreement, as per-case sums."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -39,20 +40,14 @@ def add_observed(sums: CaseSums, distance: Distance) -> tuple[Reader, int]:
 def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) -> Reader:
     """Add the mean disagreement that two raters who met would have on unrelated items."""
     sample = distance.sample
-    if has_unnamed(
-        sample.parts, sample.raters[sample.active_raters]
-    ):  # they have no rater effects to tell apart
-        everyone = _add_pooled(sums, distance, sample.share)
-        return lambda totals: ratio(distance.expected(everyone(totals)), distance.mass(everyone(totals)) ** 2)
+    if has_unnamed(sample.parts, sample.raters[sample.active_raters]):  # they have no rater effects
+        return _add_between_scores(sums, distance)
     if sample.raters_per_unit[sample.unit].min() < len(sample.active_raters):
-        pooled = _add_pooled(sums, distance, sample.share)
-        rater_effects = add_rater_effects(sums, distance, observed)
-
-        def of_those_who_met(totals: Floats) -> Floats:
-            marginal = pooled(totals)
-            return ratio(distance.expected(marginal), distance.mass(marginal) ** 2) + rater_effects(totals)
-
-        return of_those_who_met
+        pooled, rater_effects = (
+            _add_between_scores(sums, distance),
+            add_rater_effects(sums, distance, observed),
+        )
+        return lambda totals: pooled(totals) + rater_effects(totals)
     # On a complete table that has a closed form, Conger's.
     rater, raters = compact(sample.rater, len(sample.raters))
     marginals = distance.add_marginals(sums, sample.share, rater, len(raters))
@@ -66,137 +61,117 @@ def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) ->
     return expected
 
 
+def _add_between_scores(sums: CaseSums, distance: Distance) -> Reader:
+    """Add the mean disagreement of two draws from the pooled distribution of scores."""
+    pooled = _add_pooled(sums, distance, distance.sample.share)
+    return lambda totals: ratio(distance.expected(marginal := pooled(totals)), distance.mass(marginal) ** 2)
+
+
 def _add_pooled(sums: CaseSums, distance: Distance, weight: Floats) -> Reader:
     marginals = distance.add_marginals(sums, weight, np.zeros(len(weight), dtype=np.intp), 1)
     return lambda totals: marginals(totals)[:, 0]
 
 
-def _explain(distance: Distance) -> Callable[[float], list[Note]]:
-    def notes(value: float) -> list[Note]:
-        if isinstance(distance, Nominal) and value < 0.4:
-            sample = distance.sample
-            agreement = 1 - np.average(distance.observed, weights=sample.mass * (sample.raters_per_unit > 1))
-            commonest = np.bincount(distance.coded[1], sample.share).max() / sample.share.sum()
-            if agreement >= 0.75:
-                return [
-                    Note(
-                        "kappa-paradox",
-                        f"Raters agree on {agreement:.0%} of pairs, yet the coefficient is {rounded(value)}: one score "
-                        f"makes up {commonest:.0%} of all, so chance agreement is already high (the kappa paradox).",
-                        advice="Report percent_agreement and gwet_ac beside it.",
-                    )
-                ]
-        below = Note("below-chance", "Below 0 means that raters agree less often than chance would have it.")
-        return [below] * (value < -1e-9)
-
-    return notes
+def _explain(distance: Distance, value: float) -> Iterator[Note]:
+    if isinstance(distance, Nominal) and value < 0.4:
+        sample = distance.sample
+        agreement = 1 - np.average(distance.observed, weights=sample.mass * (sample.raters_per_unit > 1))
+        commonest = np.bincount(distance.coded[1], sample.share).max() / sample.share.sum()
+        if agreement >= 0.75:
+            yield Note(
+                "kappa-paradox",
+                f"Raters agree on {agreement:.0%} of pairs, yet the coefficient is {rounded(value)}: one score "
+                f"makes up {commonest:.0%} of all, so chance agreement is already high (the kappa paradox).",
+                advice="Report percent_agreement and gwet_ac beside it.",
+            )
+            return
+    if value < -1e-9:
+        yield Note("below-chance", "Below 0 means that raters agree less often than chance would have it.")
 
 
-def kappa(sample: Sample, weights: Weights = None) -> Statistic:
-    """Cohen's kappa, and Conger's for more raters."""
-    distance = for_chance(weighted(sample.paired(), weights))
-    sums = CaseSums(sample.n_cases)
-    observed, _ = add_observed(sums, distance)
-    expected = _add_between_raters(sums, distance, observed)
-    statistic = Statistic(
-        sample=distance.sample,
-        sums=sums.matrix(),
-        evaluate=lambda totals: 1 - ratio(observed(totals), expected(totals)),
-        influence=chance_corrected_influence(distance),
-        explain=_explain(distance),
-    )
-    return replace(statistic, textbook=lambda level: linearised(statistic, level, "Fleiss-Cohen-Everitt"))
-
-
-def pairwise_icc(sample: Sample) -> Statistic:
-    """ICC(A,1) from QWK's terms, with items weighted equally. On a complete table it is the ANOVA value."""
-    require_order(sample, "an ICC")
-    distance = Quadratic(sample.paired())
-    sums = CaseSums(sample.n_cases)
-    observed, n_items = add_observed(sums, distance)
-    expected = _add_between_raters(sums, distance, observed)
-
-    def evaluate(totals: Floats) -> Floats:
-        within, between = observed(totals), expected(totals)
-        return ratio(between - within, between - within / totals[:, n_items])
-
+def _corrected(distance: Distance, sums: CaseSums, evaluate: Reader) -> Statistic:
     return Statistic(
         sample=distance.sample,
         sums=sums.matrix(),
         evaluate=evaluate,
         influence=chance_corrected_influence(distance),
+        explain=partial(_explain, distance),
     )
+
+
+def kappa(sample: Sample, weights: Weights = None) -> Statistic:
+    """Cohen's kappa, and Conger's for more raters."""
+    distance, sums = for_chance(weighted(sample.paired(), weights)), CaseSums(sample.n_cases)
+    observed, _ = add_observed(sums, distance)
+    expected = _add_between_raters(sums, distance, observed)
+    statistic = _corrected(distance, sums, lambda totals: 1 - ratio(observed(totals), expected(totals)))
+    return replace(statistic, textbook=partial(linearised, statistic, "Fleiss-Cohen-Everitt"))
+
+
+def pairwise_icc(sample: Sample) -> Statistic:
+    """ICC(A,1) as a function of QWK, with items weighted equally. On a complete table it is the ANOVA value."""
+    require_order(sample, "an ICC")
+    qwk = kappa(sample, "quadratic")
+
+    def evaluate(totals: Floats) -> Floats:
+        value, n_items = qwk.evaluate(totals), totals[:, 0]  # add_observed's first column
+        return ratio(value, 1 - (1 - value) / n_items)
+
+    return replace(qwk, evaluate=evaluate, explain=lambda value: (), textbook=None)
 
 
 def _as_gwet_does(statistic: Statistic) -> Statistic:
     """Keep singly rated items in the marginal, and let their number vary in the analytic variance."""
     sample = statistic.sample
-    paired, sizes = (
-        sum_by(sample.unit_case, sample.mass * (sample.raters_per_unit > least), sample.n_cases)
-        for least in (1, 0)
-    )
 
-    def textbook(level: float) -> Bounds:
+    def textbook() -> Bounds:
+        paired, sizes = (
+            sum_by(sample.unit_case, sample.mass * (sample.raters_per_unit > least), sample.n_cases)
+            for least in (1, 0)
+        )
         extra = statistic.value * (paired / paired.sum() - sizes / sizes.sum())
-        return linearised(statistic, level, "Gwet", extra[sizes > 0])
+        return linearised(statistic, "Gwet", extra[sizes > 0])
 
     singles = int((sample.raters_per_unit == 1).sum())
-    notes = [
-        Note("single-rater", f"Items with a single rater ({singles:,}) count towards chance agreement only.")
-    ] * bool(singles)
+    text = f"Items with a single rater ({singles:,}) count towards chance agreement only."
+    notes = [Note("single-rater", text)] if singles else []
     return replace(statistic, textbook=textbook, explain=lambda value: [*notes, *statistic.explain(value)])
 
 
 def fleiss(sample: Sample, weights: Weights = None) -> Statistic:
     """Fleiss's kappa, and Scott's pi for two raters."""
-    distance = for_chance(weighted(sample, weights))
-    sums = CaseSums(sample.n_cases)
-    observed, _ = add_observed(sums, distance)
-    pooled = _add_pooled(sums, distance, sample.share)
-
-    def evaluate(totals: Floats) -> Floats:
-        marginal = pooled(totals)
-        return 1 - ratio(observed(totals), distance.expected(marginal) / distance.mass(marginal) ** 2)
-
+    distance, sums = for_chance(weighted(sample, weights)), CaseSums(sample.n_cases)
+    observed, expected = add_observed(sums, distance)[0], _add_between_scores(sums, distance)
+    statistic = _corrected(distance, sums, lambda totals: 1 - ratio(observed(totals), expected(totals)))
     influence = chance_corrected_influence(for_chance(weighted(sample.paired(), weights)))
-    return _as_gwet_does(
-        Statistic(
-            sample=sample,
-            sums=sums.matrix(),
-            evaluate=evaluate,
-            influence=influence,
-            explain=_explain(distance),
-        )
-    )
+    return _as_gwet_does(replace(statistic, influence=influence))
 
 
 def gwet(sample: Sample, weights: Weights = None, *, uniform: bool = False) -> Statistic:
     """Gwet's AC1 and AC2; or, with a uniform marginal, Brennan and Prediger's coefficient."""
     require_levels(sample, "Brennan-Prediger" if uniform else "Gwet's AC")
-    sample = sample.paired() if uniform else sample
-    distance, categories = weighted(sample, weights), for_chance(Nominal(sample))
-    levels = sample.scale.values
-    uniform_chance = float(distance.between(levels[:, None], levels).mean())
-    sums = CaseSums(sample.n_cases)
-    observed, _ = add_observed(sums, distance)
-    pooled = _add_pooled(sums, categories, sample.share)
+    sample, levels = sample.paired() if uniform else sample, sample.scale.values
+    distance, sums = weighted(sample, weights), CaseSums(sample.n_cases)
+    table = distance.between(levels[:, None], levels)
+    observed, unequal = (
+        add_observed(sums, distance)[0],
+        _add_between_scores(sums, for_chance(Nominal(sample))),
+    )
 
     def evaluate(totals: Floats) -> Floats:
-        marginal = pooled(totals)
-        diversity = categories.expected(marginal) / categories.mass(marginal) ** 2 / (1 - 1 / len(levels))
-        return 1 - observed(totals) / (1 - (1 - uniform_chance) * (1 if uniform else diversity))
+        diversity = 1 if uniform else unequal(totals) / (1 - 1 / len(levels))
+        return np.asarray(1 - observed(totals) / (1 - (1 - table.mean()) * diversity))
 
+    note = Note(
+        "levels", f"Chance depends on the scale's {len(levels)} levels ({sample.scale}), used or not."
+    )
     statistic = Statistic(
         sample=sample,
         sums=sums.matrix(),
         evaluate=evaluate,
-        bounds=(1 - float(distance.between(levels[:, None], levels).max()) / uniform_chance, 1.0),
-        influence=proportion_influence(weighted(sample.paired(), weights), uniform_chance),
-        explain=lambda value: [
-            Note(
-                "levels", f"Chance depends on the scale's {len(levels)} levels ({sample.scale}), used or not."
-            )
-        ],
+        bounds=(1 - float(table.max() / table.mean()), 1.0),
+        influence=proportion_influence(weighted(sample.paired(), weights), float(table.mean())),
+        explain=lambda value: [note],
     )
     return _as_gwet_does(statistic)
 
@@ -216,11 +191,8 @@ def alpha(sample: Sample, level: str, unit_mass: Floats | None = None) -> Statis
         raise RatingsError(
             f"ratio alpha cannot take the score {sample.value.min():g}", 'Use level="interval".'
         )
-    distance = {"interval": Quadratic, "ratio": Ratio}.get(level, lambda one: exact(one, "nominal alpha"))(
-        sample
-    )
-    distance = for_chance(distance)
-    sums = CaseSums(sample.n_cases)
+    kind = {"interval": Quadratic, "ratio": Ratio}.get(level, partial(exact, what="nominal alpha"))
+    distance, sums = for_chance(kind(sample)), CaseSums(sample.n_cases)
     observed = sums.add(sample.unit_case, sample.mass * mass * distance.observed)
     same_rater = sums.add(
         sample.unit_case, sample.mass * mass / np.maximum(raters, 1) * distance.within_cells
@@ -233,13 +205,7 @@ def alpha(sample: Sample, level: str, unit_mass: Floats | None = None) -> Statis
         expected = (distance.expected(marginal) - totals[:, same_rater]) / (n * (n - 1))
         return 1 - ratio(totals[:, observed] / n, expected)
 
-    return Statistic(
-        sample=sample,
-        sums=sums.matrix(),
-        evaluate=evaluate,
-        influence=chance_corrected_influence(distance),
-        explain=_explain(distance),
-    )
+    return _corrected(distance, sums, evaluate)
 
 
 def _ordinal_alpha(sample: Sample, mass: Floats) -> Statistic:
@@ -279,18 +245,7 @@ def _ordinal_alpha(sample: Sample, mass: Floats) -> Statistic:
             spread -= (totals[:, same_rater] * gaps).sum(axis=1)
         return 1 - ratio((totals[:, coincidences] * gaps).sum(axis=1) / n, spread / (n * (n - 1)))
 
-    def influence(value: float) -> tuple[float, float]:
-        counts = np.bincount(code, sample.share)
-        rank = np.cumsum(counts) - counts / 2
-        scale = Scale.ordinal(rank) if sample.scale.levels else Scale.interval(0, counts.sum())
-        return chance_corrected_influence(
-            Quadratic(replace(sample, points=rank[code], scale=scale, max_score=None))
-        )(value)
-
-    return Statistic(
-        sample=sample,
-        sums=sums.matrix(),
-        evaluate=evaluate,
-        influence=influence,
-        explain=_explain(Quadratic(sample)),
-    )
+    counts = np.bincount(code, sample.share)
+    rank = np.cumsum(counts) - counts / 2
+    scale = Scale.ordinal(rank) if sample.scale.levels and len(rank) > 1 else Scale.interval(0, counts.sum())
+    return replace(_corrected(Quadratic(sample.rescored(rank[code], scale)), sums, evaluate), sample=sample)

@@ -21,7 +21,7 @@ from agreement.coefficients.kernels.influence import (
     proportion_influence,
     typical_disagreement,
 )
-from agreement.core import Floats, Ints, RatingsError, sum_by
+from agreement.core import Floats, RatingsError
 from agreement.inference import UNBOUNDED, ZERO, CaseSums, Sample, Statistic, ratio
 from agreement.matrix import require_named, require_scores
 
@@ -76,18 +76,8 @@ def f1(sample: Sample, classes_of: int | None = None) -> Statistic:
     """
     require_scores(sample.parts, "macro-F1")
     distance = exact(sample.paired().in_points(), "macro-F1")
-    sample = distance.sample
-    values, code = distance.coded
-
-    def weight_of_equals(group: Ints) -> Floats:
-        same = np.unique(group * len(values) + code, return_inverse=True)[1]
-        return sum_by(same, sample.weight)[same]
-
-    matched = (weight_of_equals(sample.unit) - weight_of_equals(sample.cell)) / (
-        sample.raters_per_unit[sample.unit] - 1
-    )
-    sums = CaseSums(sample.n_cases)
-    hits = sums.add_table(sample.case, sample.share * matched, code, len(values))
+    sample, (values, code), sums = distance.sample, distance.coded, CaseSums(sample.n_cases)
+    hits = sums.add_table(sample.case, sample.share * (1 - distance.to_other_raters()), code, len(values))
     given = sums.add_table(sample.case, sample.share, code, len(values))
     deciding = sample.share if classes_of is None else sample.share * (sample.rater == classes_of)
     occurs = sums.add_table(sample.case, deciding, code, len(values))
@@ -117,7 +107,6 @@ def absolute_difference(sample: Sample) -> Statistic:
     distance = _in_points(sample)
     sums = CaseSums(sample.n_cases)
     observed, _ = add_observed(sums, distance)
-    scale = sample.scale
 
     def influence(value: float) -> tuple[float, float]:
         items = effective_items(distance)
@@ -127,7 +116,7 @@ def absolute_difference(sample: Sample) -> Statistic:
         sample=distance.sample,
         sums=sums.matrix(),
         evaluate=lambda totals: distance.span * observed(totals),
-        bounds=(0.0, scale.high - scale.low),
+        bounds=(0.0, sample.scale.high - sample.scale.low),
         influence=influence,
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import fdtri
@@ -28,94 +28,66 @@ from agreement.inference import (
     linearised,
     ratio,
 )
-from agreement.matrix import compact, has_unnamed, require_named
+from agreement.matrix import has_unnamed, require_named
 
 _REML_NOTE = Note(
     "reml", "The table is incomplete, so variances come from REML on every rating; none can be below 0."
 )
 
 
-@dataclass(frozen=True)
 class Components:
     """Item, rater and residual variances of a sample, in units of `variance`.
 
-    `model` is "1" (one-way: raters are part of the residual), "A" (agreement) or "C" (consistency).
+    `model` is "1" (one-way: raters are part of the residual), "A" (agreement) or "C" (consistency). They come from
+    ANOVA for the one-way model and for complete tables, and otherwise from REML.
     """
 
-    sample: Sample
-    model: str
-    cells: Cells
-    variance: float
-    sums: Matrix
-    evaluate: Callable[[Floats], Floats]
-    by_reml: bool = False
-    cost: int = 0
+    def __init__(self, sample: Sample, model: str) -> None:
+        require_order(sample, "an ICC")
+        if model == "C":
+            require_named(sample.parts, sample.raters, "an ICC for consistency")
+        # Where each item has its own raters, ICC(A,1) is ICC(1,1).
+        self.sample, self.model = sample, "1" if has_unnamed(sample.parts, sample.raters) else model
+        self.variance = float(sample.value.var()) if np.ptp(sample.value) else 0.0
+        self.cells = cells = Cells.of(sample, self.variance)
+        complete, two_way = len(cells.item) == len(cells.item_case) * cells.n_raters, self.model != "1"
+        self.by_reml = two_way and not complete and self.variance > 0
+        self.sums, self.evaluate, self.cost = (
+            reml_sums(cells) if self.by_reml else (*_anova_sums(cells, two_way and complete), 0)
+        )
 
     def error(self, variances: Floats) -> Floats:
         """The variance that the model counts against a single score."""
         return variances[:, 2] + (variances[:, 1] if self.model == "A" else 0)
 
     def statistic(self, of_variances: Callable[[Floats], Floats]) -> Statistic:
-        singles = int((self.sample.raters_per_unit == 1).sum())
+        singles, n_items = int((self.sample.raters_per_unit == 1).sum()), len(self.cells.item_case)
         notes = [_REML_NOTE] if self.by_reml else []
         if singles:
-            paired = int(self.sample.paired_sizes.sum())
-            notes.append(
-                Note(
-                    "single-rater",
-                    f"Of the items, {paired:,} have two or more raters and {singles:,} a single one.",
-                )
+            text = (
+                f"Of the items, {n_items - singles:,} have two or more raters and {singles:,} a single one."
             )
-        few = len(self.cells.item_case) < 2
+            notes.append(Note("single-rater", text))
+        alike = "The items' scores do not differ, so there is no variation to agree about."
         return Statistic(
             sample=self.sample,
             sums=self.sums,
-            evaluate=lambda totals: of_variances(self.evaluate(totals)),
+            evaluate=lambda totals: of_variances(
+                _without_floors(self.evaluate(totals)) if self.by_reml else self.evaluate(totals)
+            ),
             cost=self.cost,
             why_undefined="One item has no variance between items."
-            if few
-            else "The items' scores do not differ, so there is no variation to agree about."
+            if n_items < 2
+            else alike
             if self.variance
             else NO_VARIATION,
             explain=lambda value: notes,
         )
 
 
-def components(sample: Sample, model: str) -> Components:
-    """Use ANOVA for the one-way model and for complete tables, and REML otherwise."""
-    require_order(sample, "an ICC")
-    if model == "C":
-        require_named(sample.parts, sample.raters, "an ICC for consistency")
-    if has_unnamed(sample.parts, sample.raters):  # where each item has its own raters, ICC(A,1) is ICC(1,1)
-        model = "1"
-    variance = float(sample.value.var()) if np.ptp(sample.value) else 0.0
-    cells = _cells(sample, (sample.value - sample.value.mean()) / math.sqrt(variance or math.inf))
-    complete = len(cells.item) == len(cells.item_case) * cells.n_raters
-    if model == "1" or complete or not variance:
-        return Components(
-            sample, model, cells, variance, *_anova_sums(cells, two_way=model != "1" and complete)
-        )
-    sums, evaluate, cost = reml_sums(cells)
-
-    def rounded_to_zero(totals: Floats) -> Floats:
-        variances = evaluate(totals)
-        at_the_floor = variances < np.maximum(1e-8, variances[:, 2:] * [0, 2 * RATER_FLOOR, 0])
-        return np.where(at_the_floor, 0, variances)
-
-    return Components(sample, model, cells, variance, sums, rounded_to_zero, by_reml=True, cost=cost)
-
-
-def _cells(sample: Sample, score: Floats) -> Cells:
-    item, units = compact(sample.unit, sample.n_units)
-    rater, raters = compact(sample.rater, len(sample.raters))
-    run_variance: Floats = np.zeros(len(score))
-    if sample.has_repeats:
-        first = np.unique(sample.cell, return_index=True)[1]
-        mean = sum_by(sample.cell, sample.weight * score)
-        run_variance = sum_by(sample.cell, sample.weight * (score - mean[sample.cell]) ** 2)
-        item, rater, score = item[first], rater[first], mean
-    case, mass = sample.unit_case[units], sample.mass[units]
-    return Cells(item, rater, score, run_variance, case, mass, sample.n_cases, len(raters))
+def _without_floors(variances: Floats) -> Floats:
+    """Set to 0 what REML holds just above it."""
+    return np.where(variances < np.maximum(1e-8, variances[:, 2:] * [0, 2 * RATER_FLOOR, 0]), 0, variances)
 
 
 def _anova_sums(cells: Cells, two_way: bool) -> tuple[Matrix, Callable[[Floats], Floats]]:
@@ -167,20 +139,20 @@ def _disagreement(sample: Sample, model: str) -> Quadratic:
 
 def single_score_icc(sample: Sample, model: str) -> Statistic:
     """ICC(1,1), ICC(A,1) or ICC(C,1)."""
-    parts = components(sample, model)
+    parts = Components(sample, model)
     statistic = parts.statistic(
         lambda variances: ratio(variances[:, 0], variances[:, 0] + parts.error(variances))
     )
     return replace(
         statistic,
         influence=chance_corrected_influence(_disagreement(sample, model)),
-        textbook=lambda level: _f_interval(parts, statistic, level),
+        textbook=lambda: _f_interval(parts, statistic),
     )
 
 
 def component(sample: Sample, model: str, which: str) -> Statistic:
     """One variance, or the standard error of measurement, in the units that the scores are compared in."""
-    parts = components(sample, model)
+    parts = Components(sample, model)
     distance = _disagreement(sample, "C" if which == "residual" and model != "1" else model)
 
     def influence(value: float) -> tuple[float, float]:
@@ -210,7 +182,7 @@ def component(sample: Sample, model: str, which: str) -> Statistic:
     return replace(statistic, bounds=(0.0, math.inf), influence=influence)
 
 
-def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds:
+def _f_interval(parts: Components, statistic: Statistic) -> Bounds:
     """The intervals of Shrout and Fleiss (1979) and McGraw and Wong (1996)."""
     if parts.by_reml:
         raise RatingsError(
@@ -218,7 +190,7 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
             'Use method="auto", or form="1,1".',
         )
     if has_unequal_weights(parts.sample):  # the mean squares then have no F distribution
-        return linearised(statistic, level)
+        return linearised(statistic)
     size = parts.cells.per_item(None)
     n, count = len(size), float(size.sum())
     k = (count - float(size @ size) / count) / (n - 1)
@@ -226,7 +198,7 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
     ms_items, ms_raters, value = ms_error + k * item, ms_error + n * rater, statistic.value
     df = count - n if parts.model == "1" else (n - 1) * (k - 1)
     if value >= 1 - ZERO:
-        return Bounds("analytic (F)", value, value)
+        return Bounds("analytic (F)", lambda level: (value, value))
     excess = (k - 1) * ms_error
     if parts.model == "A":
         a = k * value / (n * (1 - value))
@@ -236,11 +208,12 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
                 (a * ms_raters) ** 2 / (k - 1) + (b * ms_error) ** 2 / df
             )
         excess = (k * ms_raters + (k * n - k - n) * ms_error) / n
-    with np.errstate(all="ignore"):
-        low, high = (
-            (ms_items - f * ms_error) / (ms_items + f * excess)
-            for f in fdtri(n - 1, df, np.array([(1 + level) / 2, (1 - level) / 2]))
-        )
+
+    @np.errstate(all="ignore")
+    def at(level: float) -> tuple[float, float]:
+        f = fdtri(n - 1, df, np.array([(1 + level) / 2, (1 - level) / 2]))
+        return tuple((ms_items - f * ms_error) / (ms_items + f * excess))
+
     scope = "new items and new raters" if parts.model != "C" else "new items"
     clustered = np.count_nonzero(parts.sample.case_sizes) < n
     note = Note(
@@ -248,8 +221,7 @@ def _f_interval(parts: Components, statistic: Statistic, level: float) -> Bounds
     )
     return Bounds(
         f"analytic (F; for {scope})",
-        float(low),
-        float(high),
-        notes=(note,) * bool(clustered),
+        at,
+        notes=(note,) if clustered else (),
         for_new_raters=parts.model != "C",
     )

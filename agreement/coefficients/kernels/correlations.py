@@ -52,10 +52,12 @@ def correlation_of(
         # As for QWK on standardised scores: one more disagreement, or one more unusual item that both agree on.
         first, second = (
             _standardised(
-                one if kind == "pearson" else Ranking(pairs.sides, codes_in_order(one)).lead(pairs.weight),
+                scores
+                if kind == "pearson"
+                else Ranking(pairs.sides, codes_in_order(scores)).lead(pairs.weight),
                 pairs,
             )
-            for one in (pairs.first, pairs.second)
+            for scores in (pairs.first, pairs.second)
         )
         items = independent_items(sample, sum_by(pairs.unit, pairs.weight * (first + second), sample.n_units))
         apart = size_biased((first - second) ** 2 / 2, pairs.weight) or 1.0
@@ -133,10 +135,10 @@ def _add_moments(
         terms.extend(2 * count - in_block(count) for count in counts)
     else:
         rankings = [Ranking(ranked_in, code) for code in codes] if kind == "spearman" else []
-        scores: list[Floats] = [one.lead(weight) / n_ranked for one in rankings] or [
-            _standardised(one, pairs) for one in (pairs.first, pairs.second)
+        scores: list[Floats] = [ranking.lead(weight) / n_ranked for ranking in rankings] or [
+            _standardised(side, pairs) for side in (pairs.first, pairs.second)
         ]
-        across, within = ([_centred(one, weight, group) for one in scores] for group in (block, item))
+        across, within = ([_centred(side, weight, group) for side in scores] for group in (block, item))
         for i, j in [(0, 1), (0, 0), (1, 1)]:
             term = across[i] * across[j] - within[i] * within[j] * sum_by(item, weight)[item] / size
             if rankings:  # each row also moves the others' ranks
@@ -147,7 +149,7 @@ def _add_moments(
             terms.append(term)
     case_of_row = sample.unit_case[pairs.unit]
     columns = [sums.add_table(case_of_row, weight * term, pairs.sides, n_sides) for term in terms]
-    return lambda totals: [totals[:, one] for one in columns]
+    return lambda totals: [totals[:, moment] for moment in columns]
 
 
 def _add_group_means(
@@ -169,14 +171,15 @@ def _add_group_means(
 
     def moments(totals: Floats) -> list[Floats]:
         means = [
-            np.round(ratio(totals[:, one], totals[:, count]), 10).reshape(len(totals), n_sides, -1)
-            for one in scores
+            np.round(ratio(totals[:, side], totals[:, count]), 10).reshape(len(totals), n_sides, -1)
+            for side in scores
         ]
-        gaps = [np.nan_to_num(one[..., None] - one[..., None, :]) for one in means]
+        gaps = [np.nan_to_num(side[..., None] - side[..., None, :]) for side in means]
         if kind != "pearson":
-            gaps = [np.sign(one) for one in gaps]
+            gaps = [np.sign(side) for side in gaps]
         first, second = (
-            one.reshape(len(totals), n_sides, -1) if kind == "kendall" else one.sum(axis=-1) for one in gaps
+            side.reshape(len(totals), n_sides, -1) if kind == "kendall" else side.sum(axis=-1)
+            for side in gaps
         )
         return [(first * second).sum(axis=-1), (first**2).sum(axis=-1), (second**2).sum(axis=-1)]
 

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from agreement.core import Floats, Ints, RatingsError, counted, listed, sum_by
+from agreement.core import Bools, Floats, Ints, RatingsError, counted, listed, sum_by
 from agreement.inference import CaseSums, Sample, independent_scores, numbered
 from agreement.matrix import Scale, id_text, on_scale, require_scores
 
@@ -21,14 +21,19 @@ _MOST_VALUES_FOR_A_TABLE = 20_000
 _TABLE_ROWS = 256
 
 
+def index_ranges(start: Ints, length: Ints) -> tuple[Ints, Ints]:
+    """List each row i with each index from ``start[i]`` up to ``start[i] + length[i]``."""
+    row = np.repeat(np.arange(len(start)), length)
+    return row, np.arange(len(row)) + np.repeat(start + length - np.cumsum(length), length)
+
+
 def distinct_pairs(group: Ints, code: Ints, weight: Floats, n_codes: int) -> tuple[Ints, Ints, Ints, Floats]:
     """List each group's pairs of unequal codes, lower first, with the product of their total weights."""
     position, keys = numbered(group * n_codes + code)
     mass = sum_by(position, weight)
     group, code = np.divmod(keys, n_codes)
-    later = np.cumsum(np.bincount(group))[group] - np.arange(len(keys)) - 1
-    first = np.repeat(np.arange(len(keys)), later)
-    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
+    following = np.arange(1, len(keys) + 1)
+    first, second = index_ranges(following, np.cumsum(np.bincount(group))[group] - following)
     return group[first], code[first], code[second], mass[first] * mass[second]
 
 
@@ -59,9 +64,16 @@ class Distance(ABC):
         values, code = self.coded
         cell, cells = numbered(group * len(values) + code)
         owner, first, second, _ = distinct_pairs(group, code, weight, len(values))
-        one, other = (np.searchsorted(cells, owner * len(values) + side) for side in (first, second))
+        low, high = (np.searchsorted(cells, owner * len(values) + side) for side in (first, second))
         mass, gap = sum_by(cell, weight), self.between(values[first], values[second])
-        return (sum_by(one, gap * mass[other], len(cells)) + sum_by(other, gap * mass[one], len(cells)))[cell]
+        return (sum_by(low, gap * mass[high], len(cells)) + sum_by(high, gap * mass[low], len(cells)))[cell]
+
+    def to_other_raters(self, among: Bools | bool = True) -> Floats:
+        """Return each rating's mean distance to the marked ratings of its unit by other raters."""
+        sample, weight = self.sample, self.sample.weight * among
+        own = self.to_group(sample.cell, weight) if sample.has_repeats else 0
+        count = sum_by(sample.unit, weight)[sample.unit] - among
+        return np.asarray((self.to_group(sample.unit, weight) - own) / np.maximum(count, 1))
 
     @cached_property
     def within_cells(self) -> Floats:
@@ -86,9 +98,7 @@ class Distance(ABC):
         if not sample.scale.levels:
             return 0.0
         levels = np.sort(sample.scale.values)
-        values = (
-            levels / sample.max_score.mean() if sample.in_shares and sample.max_score is not None else levels
-        )
+        values = levels / sample.unit_points.mean()
         steps = self.between(values[:-1], values[1:])
         if len(steps) and steps.min() == steps.max():
             return float(steps[0])
@@ -104,31 +114,32 @@ class Distance(ABC):
         self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int
     ) -> Callable[[Floats], Floats]:
         """Add each group's distribution of scores. Return what reads them back as (replicates, groups, ...)."""
-        values, code = self.coded
-        if n_groups * len(values) > _MOST_COLUMNS:
-            raise self._too_many_values()
-        columns = sums.add_table(self.sample.case, weight, group * len(values) + code, n_groups * len(values))
-        return lambda totals: totals[:, columns].reshape(len(totals), n_groups, len(values))
+        return self._add_table(sums, self.sample.case, weight, group, self.coded[1], n_groups)
 
     def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
         """Add how each group's scores depart from their items'. They read back as marginals with no mass."""
         sample, (values, code) = self.sample, self.coded
-        if n_groups * len(values) > _MOST_COLUMNS:
-            raise self._too_many_values()
         inverse, keys = numbered(sample.unit * len(values) + code)
         n_codes = np.bincount(keys // len(values), minlength=sample.n_units)
-        each = n_codes[sample.unit]
-        rating = np.repeat(np.arange(len(code)), each)
-        key = np.arange(len(rating)) + np.repeat(np.cumsum(n_codes)[sample.unit] - np.cumsum(each), each)
-        departure = (key == inverse[rating]) - sum_by(
-            inverse, sample.weight / sample.raters_per_unit[sample.unit]
-        )[key]
-        weight = sample.weight * (sample.mass / np.maximum(sample.raters_per_unit - 1, 1))[sample.unit]
-        column = group[rating] * len(values) + keys[key] % len(values)
-        columns = sums.add_table(
-            sample.case[rating], weight[rating] * departure, column, n_groups * len(values)
+        rating, key = index_ranges((np.cumsum(n_codes) - n_codes)[sample.unit], n_codes[sample.unit])
+        in_unit = sum_by(inverse, sample.weight / sample.raters_per_unit[sample.unit])
+        departure = self._pair_weight[rating] * ((key == inverse[rating]) - in_unit[key])
+        return self._add_table(
+            sums, sample.case[rating], departure, group[rating], keys[key] % len(values), n_groups
         )
-        return lambda totals: totals[:, columns].reshape(len(totals), n_groups, -1)
+
+    @property
+    def _pair_weight(self) -> Floats:
+        sample = self.sample
+        return sample.weight * (sample.mass / np.maximum(sample.raters_per_unit - 1, 1))[sample.unit]
+
+    def _add_table(
+        self, sums: CaseSums, case: Ints, weight: Floats, group: Ints, code: Ints, n_groups: int
+    ) -> Callable[[Floats], Floats]:
+        if n_groups * (n_codes := len(self.coded[0])) > _MOST_COLUMNS:
+            raise self._too_many_values()
+        columns = sums.add_table(case, weight, group * n_codes + code, n_groups * n_codes)
+        return lambda totals: totals[:, columns].reshape(len(totals), n_groups, n_codes)
 
     def mass(self, marginal: Floats) -> Floats:
         """Return the total weight of marginals."""
@@ -162,6 +173,10 @@ class Distance(ABC):
 class Nominal(Distance):
     def between(self, first: Floats, second: Floats) -> Floats:
         return np.asarray(first != second, dtype=float)
+
+    def to_group(self, group: Ints, weight: Floats) -> Floats:
+        equal = numbered(group * len(self.coded[0]) + self.coded[1])[0]
+        return np.asarray(sum_by(group, weight)[group] - sum_by(equal, weight)[equal])
 
     def towards(self, marginal: Floats) -> Floats:
         return np.asarray(marginal.sum(axis=-1, keepdims=True) - marginal)
@@ -202,7 +217,9 @@ class Quadratic(_Scaled):
         anchor = np.zeros(size)
         anchor[group] = self.sample.value  # measured from a member, equal scores give exactly 0
         gap, weight = (self.sample.value - anchor[group]) / self.span, self.sample.weight
-        mass, first, second = (sum_by(group, one, size) for one in (weight, weight * gap, weight * gap**2))
+        mass, first, second = (
+            sum_by(group, moment, size) for moment in (weight, weight * gap, weight * gap**2)
+        )
         return 2 * (mass * second - first**2)
 
     def to_group(self, group: Ints, weight: Floats) -> Floats:
@@ -220,8 +237,7 @@ class Quadratic(_Scaled):
     def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
         sample = self.sample
         departure = self.centred - sample.unit_mean(self.centred)[sample.unit]
-        weight = sample.weight * (sample.mass / np.maximum(sample.raters_per_unit - 1, 1))[sample.unit]
-        columns = sums.add_table(sample.case, weight * departure, group, n_groups)
+        columns = sums.add_table(sample.case, self._pair_weight * departure, group, n_groups)
         return lambda totals: totals[:, columns, None] * np.array([0.0, 1.0, 0.0])
 
     def mass(self, marginal: Floats) -> Floats:
@@ -326,8 +342,12 @@ def weighted(sample: Sample, weights: Weights) -> Distance:
 
 def exact(sample: Sample, what: str) -> Nominal:
     """Return the distance that asks only whether scores are equal."""
-    if sample.scale.levels:
-        _require_no_fractions(sample, what)
+    if sample.scale.levels and (off := ~on_scale(sample.scale, sample.points)).any():
+        raise RatingsError(
+            f"{what} needs scores on the levels {sample.scale}, and {sample.raters[sample.rater[off][0]]} has "
+            f"{sample.points[off][0]:g}",
+            "Round that rater's scores, or use qwk or icc.",
+        )
     return Nominal(sample)
 
 
@@ -353,13 +373,4 @@ def require_levels(sample: Sample, what: str) -> None:
         raise RatingsError(
             f"{what} needs one set of levels, and {found}", "Declare the levels, or use qwk or icc."
         )
-    _require_no_fractions(sample, what)
-
-
-def _require_no_fractions(sample: Sample, what: str) -> None:
-    if (off := ~on_scale(sample.scale, sample.points)).any():
-        raise RatingsError(
-            f"{what} needs scores on the levels {sample.scale}, and {sample.raters[sample.rater[off][0]]} has "
-            f"{sample.points[off][0]:g}",
-            "Round that rater's scores, or use qwk or icc.",
-        )
+    exact(sample, what)

@@ -14,18 +14,13 @@ import scipy  # loads optimize only when a model is fitted
 from scipy import sparse
 
 from agreement.core import Bools, Floats, Ints
+from agreement.inference import indicators
 
 # Scores have a variance of 1 here. These keep the systems invertible where a variance is 0.
 _LEAST_RATIO, _LEAST_ERROR = 1e-7, 1e-7
 _MOST_ROUNDS = 200
 # With more columns than this, sparse products are quicker and far smaller.
 _WIDEST_DENSE = 48
-
-
-def _indicators(levels: Ints) -> sparse.csr_array:
-    """A column for each level. A rating at level -1 has none."""
-    rows = np.flatnonzero(levels >= 0)
-    return sparse.csr_array((np.ones(len(rows)), (rows, levels[rows])), (len(levels), levels.max() + 1))
 
 
 @dataclass(frozen=True)
@@ -57,9 +52,9 @@ class MixedModel:
     def __init__(
         self, score: Floats, item: Ints, local: Sequence[Ints], shared: Sequence[Ints], block: Ints
     ) -> None:
-        self.score, self.item, self.by_item = score, item, _indicators(item).T.tocsr()
-        columns = [_indicators(levels) for levels in (*local, *shared, np.zeros_like(item))]
-        effect = np.repeat(np.arange(len(columns)), [one.shape[1] for one in columns])
+        self.score, self.item, self.by_item = score, item, indicators(item).T.tocsr()
+        columns = [indicators(levels) for levels in (*local, *shared, np.zeros_like(item))]
+        effect = np.repeat(np.arange(len(columns)), [table.shape[1] for table in columns])
         rows, column = np.array(sparse.hstack(columns).nonzero(), dtype=np.intp)
         is_local, n_local = effect[column] < len(local), int((effect < len(local)).sum())
 

@@ -6,6 +6,7 @@ expected residuals, and updates the raters' variance by the rule of Fellner (198
 Sampling weights multiply each item's sums, which makes it a pseudo-likelihood.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from agreement.core import Floats, Ints, sum_by
-from agreement.inference import CaseSums, Matrix
+from agreement.inference import CaseSums, Matrix, Sample, indicators, numbered
 
 _MOST_ROUNDS = 500
 # Scores have a variance of 1 here. Floors keep the system invertible at the boundary.
@@ -38,6 +39,25 @@ class Cells:
     mass: Floats
     n_cases: int
     n_raters: int
+
+    @classmethod
+    def of(cls, sample: Sample, variance: float) -> "Cells":
+        """Standardise the scores, whose variance is given."""
+        score = (sample.value - sample.value.mean()) / math.sqrt(variance or math.inf)
+        (item, units), (rater, raters) = numbered(sample.unit), numbered(sample.rater)
+        first = np.unique(sample.cell, return_index=True)[1] if sample.has_repeats else slice(None)
+        mean = sum_by(sample.cell, sample.weight * score)
+        run_variance = sum_by(sample.cell, sample.weight * (score - mean[sample.cell]) ** 2)
+        return cls(
+            item[first],
+            rater[first],
+            mean,
+            run_variance,
+            sample.unit_case[units],
+            sample.mass[units],
+            sample.n_cases,
+            len(raters),
+        )
 
     def per_item(self, values: Floats | None) -> Floats:
         return sum_by(self.item, values, len(self.item_case))
@@ -71,8 +91,8 @@ class _Equations:
         self._pair_class, position = np.divmod(entries, n_raters**2)
         self._row, self._column = np.divmod(position, n_raters)
         self._position, merged = np.unique(position, return_inverse=True)
-        self._merge = sparse.csr_array((np.ones(len(merged)), (np.arange(len(merged)), merged)))
-        self._by_class = sparse.csr_array((np.ones(len(merged)), (np.arange(len(merged)), self._pair_class)))
+        self._merge = indicators(merged)
+        self._by_class = indicators(self._pair_class)
 
         sums = CaseSums(n_cases)
         self._pairs = sums.add_table(met_case, met.data, column, len(entries))
@@ -84,12 +104,13 @@ class _Equations:
         self._scores = sums.add_table(case, mass * cells.score, cells.rater, n_raters)
         self._squares = sums.add(case, mass * (cells.score**2 + cells.run_variance))
         self.sums = sums.matrix()
+        self.total = np.asarray(self.sums.sum(axis=0)).reshape(1, -1)
 
-    def fit(self, totals: Floats, start: Floats, tolerance: float) -> _Fit:
-        """Iterate until no variance moves."""
-        variances = np.tile(start, (len(totals), 1))
+    def fit(self, start: Floats, tolerance: float) -> _Fit:
+        """Fit the whole sample, iterating until no variance moves."""
+        variances = start[None]
         for _ in range(_MOST_ROUNDS):
-            fit = self.step(totals, variances)
+            fit = self.step(self.total, variances)
             if not (np.abs(fit.variances - variances) > tolerance).any():
                 break
             variances = fit.variances
@@ -177,11 +198,10 @@ def _one_way(
     sizes: Floats,
     item: Floats,
     residual: Floats,
-    rounds: int = 3,
 ) -> tuple[Floats, Floats]:
     """Fisher scoring for the item and residual variances, given sums of squares within and between items."""
     df = items @ (sizes - 1)
-    for _ in range(rounds):
+    for _ in range(3):
         weight = (residual / (residual + sizes * item)) ** 2
         a, b, c = (
             df + (weight * items).sum(axis=1),
@@ -198,17 +218,15 @@ def _one_way(
 def reml_sums(cells: Cells) -> tuple[Matrix, Callable[[Floats], Floats], int]:
     """Return per-case sums, their map to (item, rater, residual) variances, and the cost of one replicate."""
     n_used = np.count_nonzero(np.bincount(cells.item_case))
-    refit = n_used <= _MOST_CASES_REFITTED and n_used * cells.n_raters**2 <= _MOST_ENTRIES_REFITTED
-    if not refit:
+    if n_used > _MOST_CASES_REFITTED or n_used * cells.n_raters**2 > _MOST_ENTRIES_REFITTED:
         return _linearised_sums(cells)
     equations = _Equations(cells, cells.item_case, cells.n_cases)
-    total = np.asarray(equations.sums.sum(axis=0)).reshape(1, -1)
-    fitted = equations.converge(total, _start(cells))[0]
+    fitted = equations.converge(equations.total, _start(cells))[0]
     # A replicate started at zero rater variance would be slow to leave it.
     start = np.maximum(fitted, [0, fitted[2] * cells.n_raters / len(cells.item), 0])
 
     def variances(totals: Floats) -> Floats:
-        return fitted[None] if np.array_equal(totals, total) else equations.converge(totals, start)
+        return fitted[None] if np.array_equal(totals, equations.total) else equations.converge(totals, start)
 
     return equations.sums, variances, cells.n_raters**2
 
@@ -230,11 +248,10 @@ def _start(cells: Cells) -> Floats:
 def _linearised_sums(cells: Cells) -> tuple[Matrix, Callable[[Floats], Floats], int]:
     """Fit once. A resample then refits items and errors, and moves the raters' variance to first order."""
     equations = _Equations(cells, np.zeros_like(cells.item_case), 1)
-    total = np.asarray(equations.sums.sum(axis=0)).reshape(1, -1)
     # Rounds are dear with many raters. Each leaves about raters / pairs of the error, so a larger step is settled.
     pairs_each = (len(cells.item) - len(cells.item_case)) / cells.n_raters
     tolerance = 1e-6 if cells.n_raters < 500 else min(1e-4 * pairs_each, 1e-2)
-    fit = equations.fit(total, _start(cells), tolerance)
+    fit = equations.fit(_start(cells), tolerance)
     (item, rater, residual), means = fit.variances[0], fit.rater_means[0]
     sizes, item_class = equations.sizes, equations.item_class
     size, mass = sizes[item_class], cells.mass

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from agreement.coefficients.kernels.distances import index_ranges
 from agreement.coefficients.kernels.ranks import Ranking, codes_in_order
 from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, sum_by, warning
 from agreement.inference import Sample
@@ -92,10 +93,8 @@ def _rows(sample: Sample, of_judge: bool) -> tuple[Ints, Ints]:
         raise RatingsError(
             f"a correlation would need {each.sum():,} pairs of scores", "Choose fewer raters, or use icc."
         )
-    first = np.repeat(leading, each)
-    return first, order[
-        np.arange(len(first)) + np.repeat(np.cumsum(counts)[sample.unit[leading]] - np.cumsum(each), each)
-    ]
+    first, second = index_ranges(np.cumsum(counts)[sample.unit[leading]] - each, each)
+    return leading[first], order[second]
 
 
 def _teams(sample: Sample, rotating: Bools, within_cases: bool) -> Ints | None:

@@ -1,7 +1,5 @@
 """Agreement beyond the chance that holds within blocks of items: one case's responses, or one criterion's."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from agreement.coefficients.kernels.chance import add_observed
@@ -32,8 +30,7 @@ def alpha_within(sample: Sample, level: str) -> Statistic:
     if level == "ordinal":
         code = np.unique(sample.value, return_inverse=True)[1]
         share = sum_by(code, sample.share) / sample.share.sum()
-        ranks = (np.cumsum(share) - share / 2)[code]
-        sample = replace(sample, points=ranks, scale=sample.scale.interval(0, 1), max_score=None)
+        sample = sample.rescored((np.cumsum(share) - share / 2)[code], sample.scale.interval(0, 1))
     return _within((Ratio if level == "ratio" else Quadratic)(sample), sample.unit_stratum, True, n_alone)
 
 

@@ -121,7 +121,7 @@ def diagnostic_accuracy(
         whole = pairing.judge_sample(parts, [judge], units, checked, any_scale=True, adjudication=True)
         require_order(whole, "a cut-off")
         sample = pairing.with_physicians(whole, 1)
-        notes = without_code(sample.notes, *["stand-in"] * is_rater)
+        notes = without_code(sample.notes, "stand-in") if is_rater else sample.notes
         sample = replace(sample, notes=(*notes, *pairing.flow_notes(whole, sample)))
         if sample.scale.is_binary and sample.scale.has_words and cutoff == sample.scale.levels[0]:
             sample = _with_labels_swapped(sample)
@@ -141,7 +141,7 @@ def diagnostic_accuracy(
 
 def _with_labels_swapped(sample: Sample) -> Sample:
     """Of two labels with no order, either can be the positive one."""
-    points = np.where(np.isin(sample.rater, list(sample.own_scales)), sample.points, 1 - sample.points)
+    points = np.where(sample.on_the_scale, 1 - sample.points, sample.points)
     return replace(sample, points=points, scale=Scale.nominal(sample.scale.levels[::-1]), refits=None)
 
 
@@ -165,13 +165,13 @@ def _accuracy(
         "npv": ("NPV", partial(Test.predictive_value, positive=False)),
         "positive_lr": (
             "positive likelihood ratio",
-            lambda one: one.of_rates(
+            lambda test: test.of_rates(
                 lambda se, sp: ratio(se, 1 - sp), math.inf, "There is no false alarm to divide by."
             ),
         ),
         "negative_lr": (
             "negative likelihood ratio",
-            lambda one: one.of_rates(
+            lambda test: test.of_rates(
                 lambda se, sp: ratio(1 - se, sp), math.inf, "There is no true negative to divide by."
             ),
         ),
@@ -180,11 +180,11 @@ def _accuracy(
         never = "The judge never makes that call."
         builds["ppv_at_prevalence"] = (
             f"PPV at a prevalence of {p:g}",
-            lambda one: one.of_rates(lambda se, sp: ratio(p * se, p * se + (1 - p) * (1 - sp)), 1, never),
+            lambda test: test.of_rates(lambda se, sp: ratio(p * se, p * se + (1 - p) * (1 - sp)), 1, never),
         )
         builds["npv_at_prevalence"] = (
             f"NPV at a prevalence of {p:g}",
-            lambda one: one.of_rates(
+            lambda test: test.of_rates(
                 lambda se, sp: ratio((1 - p) * sp, (1 - p) * sp + p * (1 - se)), 1, never
             ),
         )
@@ -208,7 +208,7 @@ def _accuracy(
             rates["sensitivity"],
             notes=(*rates["sensitivity"].notes, warning("between-levels", text, "Give judge_cutoff.")),
         )
-    reasons = [note for one in [*rates.values(), auc] for note in one.notes]
+    reasons = [note for found in [*rates.values(), auc] for note in found.notes]
     return Accuracy(
         name=sample.raters[JUDGE],
         against=against,
@@ -231,7 +231,7 @@ def _accuracy(
         else Grouped({}, ("measure", "of")),
         threshold=None if wanted is None else _threshold(test, wanted, options),
         roc=_roc(test),
-        notes=tuple(dict.fromkeys([*[ties] * bool(n_ties), *reasons])),
+        notes=tuple(dict.fromkeys([ties, *reasons] if n_ties else reasons)),
     )
 
 
@@ -256,22 +256,22 @@ def _of_fully_sampled_calls(test: Test, options: Options) -> dict[str, Estimate]
 def _without_lone_cases(rates: dict[str, Estimate]) -> dict[str, Estimate]:
     """Correct the intervals whose denominator lies in one case, which a jackknife cannot delete."""
     sensitivity, specificity = (
-        (one.value, one.low, one.high) for one in (rates["sensitivity"], rates["specificity"])
+        (share.value, share.low, share.high) for share in (rates["sensitivity"], rates["specificity"])
     )
     misses, false_alarms = ((1 - value, 1 - high, 1 - low) for value, low, high in (sensitivity, specificity))
     shares = {"positive_lr": (sensitivity, false_alarms), "negative_lr": (misses, specificity)}
     corrected = {}
     for key in rates.keys() & {*shares, "ppv_at_prevalence", "npv_at_prevalence"}:
-        if with_code((one := rates[key]).notes, "undefined-replicates"):
+        if with_code((found := rates[key]).notes, "undefined-replicates"):
             low, high = ratio_bounds(*shares[key]) if key in shares else (math.nan, math.nan)
             outcome = (
                 "comes from those of sensitivity and specificity" if key in shares else "cannot be measured"
             )
-            note = Note("lone-case", f"The {one.name} rests on one case, so its interval {outcome}.")
-            notes = (*without_code(one.notes, "undefined-replicates"), note)
+            note = Note("lone-case", f"The {found.name} rests on one case, so its interval {outcome}.")
+            notes = (*without_code(found.notes, "undefined-replicates"), note)
             method = "from the two rates' intervals (MOVER)" if key in shares else "none"
             corrected[key] = replace(
-                one, low=low, high=high, standard_error=math.nan, method=method, notes=notes
+                found, low=low, high=high, standard_error=math.nan, method=method, notes=notes
             )
     return corrected
 
@@ -285,10 +285,10 @@ def _positive_scores(scale: Scale, cutoff: float) -> str:
 
 
 def _held_out(test: Test, options: Options) -> Grouped[Estimate]:
-    def build(positive: bool, whose: str, one: Test) -> Statistic:
+    def build(positive: bool, whose: str, test: Test) -> Statistic:
         if whose != "difference":
-            return one.held_out(positive, whose == "judge")
-        judge, physician = one.held_out(positive, True), one.held_out(positive, False)
+            return test.held_out(positive, whose == "judge")
+        judge, physician = test.held_out(positive, True), test.held_out(positive, False)
         return difference(judge, physician, judge.sample)
 
     results = {
@@ -320,7 +320,7 @@ def _threshold(test: Test, wanted: float, options: Options) -> Threshold:
         trial,
         options,
         "share flagged",
-        lambda one: rate(one.sample, one.sample.scored_by(JUDGE) * 1.0, one.flagged, ""),
+        lambda test: rate(test.sample, test.sample.scored_by(JUDGE) * 1.0, test.flagged, ""),
     )
     score = _shown(sample.own_scales.get(JUDGE, sample.scale), trial.judge_cutoff)
     return Threshold(wanted=wanted, score=score, sensitivity=shown, to_review=flagged)

@@ -76,16 +76,16 @@ class Test:
         sums, evaluate_each = joined(rates)
 
         def influence(value: float) -> tuple[float, float]:
-            now = np.array([one.value for one in rates])
+            now = np.array([share.value for share in rates])
             steps = np.vstack(
-                [np.diag([sign * one.influence(one.value)[sign > 0] for one in rates]) for sign in (-1, 1)]
+                [np.diag([sign * share.own_influence[sign > 0] for share in rates]) for sign in (-1, 1)]
             )
             with np.errstate(all="ignore"):
                 moves = formula(*np.clip(now + steps, 0, 1).T) - value
             moves = moves[np.isfinite(moves)]
             return -float(moves.min(initial=0)), float(moves.max(initial=0))
 
-        lacking = [one.why_undefined for one in rates if np.isnan(one.value)]
+        lacking = [share.why_undefined for share in rates if np.isnan(share.value)]
         return Statistic(
             sample=self.sample.keep_units(self.decided),
             sums=sums,
@@ -93,7 +93,7 @@ class Test:
             bounds=(0.0, top),
             influence=influence,
             why_undefined=lacking[0] if lacking else why_undefined,
-            sides=tuple(one.sample for one in rates),
+            sides=tuple(share.sample for share in rates),
         )
 
     def auc(self) -> Statistic:
@@ -145,7 +145,7 @@ class Test:
         """Sensitivity or specificity against the majority of the others, with each physician left out in turn."""
         panel = panel_of(self.sample)
         raters = panel.raters_per_unit[panel.unit]
-        own = sum_by(panel.cell, panel.weight * (panel.points >= self.cutoff))[panel.cell]
+        own = panel.cell_mean(panel.points >= self.cutoff)
         rest = np.round((self.votes[panel.unit] * raters - own) / np.maximum(raters - 1, 1), 6)
         counts = (
             (raters >= 3)

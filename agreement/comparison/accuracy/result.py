@@ -95,10 +95,10 @@ class Accuracy(Result):
     def cite(self, digits: int = 2) -> str:
         """Return sensitivity, specificity and AUC as a sentence."""
         estimates = [
-            f"{one.name} undefined"
-            if math.isnan(one.value)
-            else f"{one.name} {rounded(one.value, digits)} ({describe_interval(one, digits)})"
-            for one in ([self.sensitivity, self.specificity] if self.counts else []) + [self.auc]
+            f"{estimate.name} undefined"
+            if math.isnan(estimate.value)
+            else f"{estimate.name} {rounded(estimate.value, digits)} ({describe_interval(estimate, digits)})"
+            for estimate in ([self.sensitivity, self.specificity] if self.counts else []) + [self.auc]
         ]
         size = f"{counted(self.auc.n_items, 'item')} in {counted(self.auc.n_cases, 'case')}"
         subject = f"{self.name} against {self.standard}, where positive is {self.positive}"
@@ -140,4 +140,4 @@ class Accuracy(Result):
 
     def _details(self) -> list[str]:
         counts = ", ".join(f"{key.upper()} {count:,g}" for key, count in self.counts.items())
-        return [*[f"Counts: {counts}."] * bool(counts), f"Intervals: {self.auc.method}.", *self.notes]
+        return [f"Counts: {counts}." if counts else "", f"Intervals: {self.auc.method}.", *self.notes]

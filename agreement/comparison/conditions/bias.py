@@ -73,9 +73,8 @@ def _of_regular_physicians(panel: Sample, values: Floats) -> Floats:
 
 def panel_sd(panel: Sample) -> float:
     """Return the SD of the physicians' scores in points, with items weighted equally."""
-    deviation: Floats = panel.points - np.average(panel.points, weights=panel.share)
-    if panel.in_shares and panel.max_score is not None:  # unequal maxima are no spread of scores
-        deviation = (panel.value - np.average(panel.value, weights=panel.share)) * panel.max_score[panel.unit]
+    # Unequal maxima are no spread of scores.
+    deviation = (panel.value - np.average(panel.value, weights=panel.share)) * panel.unit_points[panel.unit]
     return math.sqrt(np.average(deviation**2, weights=panel.share))
 
 
@@ -150,7 +149,7 @@ def bias_by_criterion(pair: PairedEstimates) -> Check | None:
 def _rms_bias(sample: Sample, judge: bool) -> Statistic:
     """Of the judge, or of each physician against the others. Products over different cases are free of noise."""
     raters = sample.raters_per_unit[sample.unit]
-    own = sum_by(sample.cell, sample.weight * sample.points)[sample.cell]
+    own = sample.cell_mean(sample.points)
     others = (sample.per_unit(sample.points)[sample.unit] - own) / np.maximum(raters - 1, 1)
     weight = sample.weight * sample.mass[sample.unit] * ((sample.rater == JUDGE) if judge else 1)
     block = numbered(sample.unit_stratum[sample.unit] * len(sample.raters) + sample.rater)[0]
@@ -186,7 +185,7 @@ def _rms_bias(sample: Sample, judge: bool) -> Statistic:
 )
 def label_rate(pair: PairedEstimates) -> Check | None:
     """The judge gives a rare or unordered label about as often as the panel, or as some physician does."""
-    compared, pairs = pair.compared, pair.with_singles
+    compared, pairs = pair.compared, pair.compared.against_the_rest
     scale = compared.scale
     if scale.is_vote or compared.in_shares or (scale.has_order and not scale.is_binary):
         return None
@@ -230,7 +229,7 @@ def _gives(sample: Sample, label: float) -> Floats:
 
 
 def _rate_ratio(label: float, sample: Sample) -> Statistic:
-    pairs = sample.against_the_rest(JUDGE)
+    pairs = sample.against_the_rest
     judge, panel = (pairs.per_unit(_gives(pairs, label) * (pairs.rater == side)) for side in (0, 1))
     step = float(pairs.mass @ pairs.mass / pairs.mass.sum()) / max(float(pairs.mass @ panel), ZERO)
     return replace(

@@ -131,9 +131,7 @@ def _with_guesses(sample: Sample, lacking: Floats) -> Sample:
     units = np.flatnonzero(lacking)
     shares = lacking[units, None] * (table / table.sum(axis=1, keepdims=True))[sample.unit_stratum[units]]
     row, level = np.nonzero(shares)
-    guesses = levels[level]
-    if sample.in_shares and sample.max_score is not None and not sample.own_scales:
-        guesses = guesses * sample.max_score[units[row]]
+    guesses = levels[level] * (1 if sample.own_scales else sample.unit_points[units[row]])
     kept = sample.weight * np.where(own, 1 - lacking[sample.unit], 1)
     return replace(sample.with_scores(JUDGE, units[row], guesses), weight=np.r_[kept, shares[row, level]])
 

@@ -39,7 +39,7 @@ class _Shares:
 
     @cached_property
     def _by_item(self) -> list[Floats]:
-        pairs = self.pair.with_singles
+        pairs = self.pair.compared.against_the_rest
         used = pairs.raters_per_unit > 0
         return [
             (pairs.mass * pairs.per_unit(1.0 * self.marked * (pairs.rater == side)))[used] for side in (0, 1)
@@ -71,7 +71,7 @@ class _Shares:
         """Hold the ratio against a limit, and then test that it is under two thirds of the usual one."""
         if not self.ratio <= limit or self.ratio > self.usual / 2:
             return "passed"
-        (judge, panel), pairs = self._by_item, self.pair.with_singles
+        (judge, panel), pairs = self._by_item, self.pair.compared.against_the_rest
         expected, case = 2 / 3 * self.usual * panel, numbered(pairs.unit_case[pairs.raters_per_unit > 0])[0]
         # A t test is too liberal on a handful of items, and a Poisson one ignores cases, so both must agree.
         weight = size_biased(pairs.mass)
@@ -94,7 +94,7 @@ def _score_text(sample: Sample, value: float) -> str:
 )
 def collapsed(pair: PairedEstimates) -> Check | None:
     """The judge gives one score to 70% of items or more, and other scores under half as often as physicians do."""
-    pairs = pair.with_singles
+    pairs = pair.compared.against_the_rest
     values, code = np.unique(pairs.value, return_inverse=True)
     common = int(sum_by(code, pairs.share * (pairs.rater == JUDGE)).argmax())
     if pairs.scale.is_vote and values[common] != pairs.scale.high / 2:  # only a tie is the same on every item
@@ -114,7 +114,7 @@ def collapsed(pair: PairedEstimates) -> Check | None:
 @of_the_judge("use the ends of the scale", "use of the lowest or highest scores, over the physicians'")
 def misses_extremes(pair: PairedEstimates) -> Check | None:
     """At one end, or on a rare label, the judge has under a third of the physicians' share, and is shown to be low."""
-    pairs = pair.with_singles
+    pairs = pair.compared.against_the_rest
     widest, missed = [], []
     # A bias is a fault of its own, so what it explains is not counted again here.
     bias = (
@@ -181,7 +181,7 @@ def _shrinks(pair: PairedEstimates, limit: float) -> Check | None:
 
 
 def _sd_ratio(sample: Sample) -> Statistic:
-    pairs, sums = sample.against_the_rest(JUDGE), CaseSums(sample.n_cases)
+    pairs, sums = sample.against_the_rest, CaseSums(sample.n_cases)
     centred = pairs.value - pairs.value.mean()
     moments = [sums.add_table(pairs.case, pairs.share * centred**power, pairs.rater, 2) for power in range(3)]
 

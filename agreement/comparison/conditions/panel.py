@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtr
 
-from agreement.coefficients import find_metric
+from agreement.coefficients import Nominal, Quadratic, find_metric
 from agreement.comparison.conditions.bias import physician_effects
 from agreement.comparison.conditions.table import Decision, of_the_panel
 from agreement.comparison.paired_estimates import PairedEstimates
@@ -60,7 +60,7 @@ def weak(pair: PairedEstimates, decision: Decision) -> Check:
 @of_the_panel("near-identical raters", "whether two raters are near copies")
 def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
-    sample = panel_of(pair.compared) if pair.sample.own_scales else pair.compared
+    sample = pair.compared.keep(pair.compared.on_the_scale)
     values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
     shared = _together(sample, sample.unit)
     first, second = shared.row, shared.col
@@ -74,7 +74,7 @@ def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
     limit = np.maximum(0.02, rate_of_others((first != JUDGE).astype(float)) / 5)
     luck = bdtr(differ, n.astype(int), rate_of_others(np.ones(len(n))))
     alike = np.flatnonzero((n >= _FEWEST_SHARED) & (differ <= limit * n) & (luck * len(n) < 1e-4))
-    between_physicians = (first != JUDGE) | bool(pair.sample.own_scales)
+    between_physicians = first != JUDGE
     if len(alike):
         # A copy of the judge's scores matters most, since it alone can produce a pass.
         worst = alike[np.lexsort((luck[alike], between_physicians[alike]))[0]]
@@ -128,8 +128,9 @@ def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | Non
     if len(compared.active_raters) < 4 or has_unnamed(compared.parts, compared.raters):
         return None
     panel, is_physician = panel_of(compared), compared.rater != JUDGE
+    distance = (Quadratic if compared.scale.has_order else Nominal)(compared)
     from_peers, from_judge = (
-        _distance_to(compared, side)[is_physician] for side in (is_physician, ~is_physician)
+        distance.to_other_raters(side)[is_physician] for side in (is_physician, ~is_physician)
     )
     furthest = _stands_out(panel, from_peers)
     if seen := _at_odds(pair, furthest):
@@ -142,23 +143,6 @@ def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | Non
             decision, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
         )
     return Check("outlying-physician", math.nan, math.nan, "passed")
-
-
-def _distance_to(sample: Sample, among: Floats) -> Floats:
-    """Return each rating's mean disagreement with the marked ratings of its item by other raters."""
-    weight = sample.weight * among
-
-    def of_others(values: Floats | float, kind: Ints | int = 0, n_kinds: int = 1) -> Floats:
-        groups = (group * n_kinds + kind for group in (sample.unit, sample.cell))
-        of_unit, of_cell = (sum_by(group, weight * values)[group] for group in groups)
-        return np.asarray(of_unit - of_cell)
-
-    count = np.maximum(of_others(1.0), 1)
-    if sample.scale.has_order:
-        value = sample.value - sample.value.mean()
-        return np.asarray(value**2 + (of_others(value**2) - 2 * value * of_others(value)) / count)
-    values, code = np.unique(sample.value, return_inverse=True)
-    return 1 - of_others(1.0, code, len(values)) / count
 
 
 def _stands_out(panel: Sample, values: Floats) -> int:
@@ -220,7 +204,7 @@ def _move_at_equal_leniency(pair: PairedEstimates, physician: int) -> float:
         return math.inf
     compared = pair.compared
     centred = compared.value - physician_effects(compared, compared.value)[compared.rater]
-    sample = replace(compared, points=centred, max_score=None, scale=Scale.interval(-math.inf, math.inf))
+    sample = compared.rescored(centred, Scale.interval(-math.inf, math.inf))
     metric = find_metric("qwk", sample.scale)
     rest = with_physicians(sample.keep(sample.rater != physician), 2)
     return gap_statistic(metric, sample).value - gap_statistic(metric, rest).value
