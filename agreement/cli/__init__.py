@@ -11,8 +11,8 @@ import typer
 import agreement
 from agreement.cli.check import check
 from agreement.cli.demo import run_demo
-from agreement.cli.flags import with_flags
-from agreement.cli.judge import JudgeFlags, judge
+from agreement.cli.flags import flags_of, with_flags
+from agreement.cli.judge import DefinitionFlags, JudgeFlags, judge
 from agreement.cli.plan import plan
 from agreement.cli.probe import probe
 from agreement.cli.reading import described, reading_flags
@@ -21,6 +21,7 @@ from agreement.cli.sample import sample
 from agreement.cli.terminal import say
 from agreement.cli.tune import tune
 from agreement.cli.web_app import open_app
+from agreement.judges import NOT_IN_PROBES, NOT_IN_TUNING, RunOptions, TuningOptions
 
 BAD_INPUT = 2
 
@@ -30,9 +31,16 @@ app.command("demo")(run_demo)
 app.command("app")(open_app)
 app.command("check", cls=with_flags(reading_flags()))(check)
 app.command("report", cls=with_flags(SettingFlags, reading_flags()))(write_report)
-app.command("judge", cls=with_flags(JudgeFlags, first=True))(judge)
-app.command("probe", cls=with_flags(JudgeFlags))(probe)
-app.command("tune", cls=with_flags(reading_flags(leave_out=["counts"])))(tune)
+app.command("judge", cls=with_flags(JudgeFlags, flags_of(RunOptions)))(judge)
+app.command("probe", cls=with_flags(JudgeFlags, flags_of(RunOptions, NOT_IN_PROBES)))(probe)
+app.command(
+    "tune",
+    cls=with_flags(
+        DefinitionFlags,
+        flags_of(TuningOptions, NOT_IN_TUNING),
+        reading_flags(leave_out=["counts", "where", "split"]),
+    ),
+)(tune)
 app.command("plan", cls=with_flags(reading_flags(leave_out=["counts", "criterion", "criteria"])))(plan)
 app.command("sample", cls=with_flags(reading_flags()))(sample)
 

@@ -1,6 +1,8 @@
 """Declaring a flag."""
 
-from typing import Annotated, Any
+from collections.abc import Collection
+from dataclasses import fields, make_dataclass
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand
@@ -16,8 +18,32 @@ def switch(flag: str, text: str, panel: str | None = None) -> Any:
     return typer.Option(flag, help=text, rich_help_panel=panel, show_default=False)
 
 
-def with_flags(*groups: type, first: bool = False) -> type[TyperCommand]:
-    """Make a kind of command that also has a flag for each field of these dataclasses, after its own or `first`.
+def flags_of(declared: type, leave_out: Collection[str] = ()) -> type:
+    """Return the flags of a dataclass of options, for `with_flags`. Each field's metadata has its help."""
+    flags = []
+    for setting in fields(declared):
+        about = setting.metadata
+        if setting.name in leave_out or (kind := about.get("flag", setting.type)) is None:
+            continue
+        text = f"{about['help']} Repeatable." if list in map(get_origin, get_args(kind)) else about["help"]
+        shown = (
+            switch(f"--{setting.name.replace('_', '-')}", text, about["group"])
+            if kind is bool
+            else option(text, about["group"], about.get("metavar"))
+        )
+        flags.append(
+            (setting.name, Annotated[kind, shown], str(setting.default) if kind is str else setting.default)
+        )
+    return make_dataclass(f"{declared.__name__}Flags", flags)
+
+
+def taken(values: dict[str, Any], group: type) -> dict[str, Any]:
+    """Take the values of one dataclass's flags out of a command's ``context.obj``."""
+    return {flag.name: values.pop(flag.name) for flag in fields(group) if flag.name in values}
+
+
+def with_flags(*groups: type) -> type[TyperCommand]:
+    """Make a kind of command that also has a flag for each field of these dataclasses, after its own.
 
     Their values arrive as a dict, in the ``obj`` of the command's context. A flag of its own takes precedence.
     """
@@ -28,7 +54,7 @@ def with_flags(*groups: type, first: bool = False) -> type[TyperCommand]:
             own = {flag.name for flag in self.params}
             self.groups = [_as_command(group) for group in groups]
             self.shared = [flag for group in self.groups for flag in group.params if flag.name not in own]
-            self.params = [*self.shared, *self.params] if first else [*self.params, *self.shared]
+            self.params += self.shared
 
         def invoke(self, context: Any) -> Any:
             context.obj = {}

@@ -14,6 +14,7 @@ import numpy as np
 
 from agreement.core import Floats, RatingsError, check_writable, counted, listed
 from agreement.judges.backends import CALL_FAILED, NOT_FINITE, Backend, BatchFiles, Reply, neutral_fields
+from agreement.judges.checks import parse_shard
 from agreement.judges.definition import JudgeDefinition, changed, definition_hash, judge_hash
 from agreement.judges.options import RunOptions
 from agreement.judges.parsing import CUT_OFF, has_reasoning, parse_reply
@@ -157,10 +158,8 @@ class RunWriter:
         backend: Backend,
         options: RunOptions,
         inputs: Sequence[Path] = (),
-        shard: tuple[int, int] = (1, 1),
     ) -> None:
-        self._definition, self._calls, self._backend, self._shard = definition, calls, backend, shard
-        self._retry_failed = options.retry_failed
+        self._definition, self._calls, self._backend, self._options = definition, calls, backend, options
         self.log = _resumed(path, definition, calls, backend.server, options, inputs)
         backend.left_out = self.left_out
         earlier = self.log.outcomes.values()
@@ -187,7 +186,10 @@ class RunWriter:
             call
             for call in calls
             if (done := self.log.outcomes.get(call.key)) is None
-            or (done.score is None and (self._retry_failed or (is_batch and done.reason == CALL_FAILED)))
+            or (
+                done.score is None
+                and (self._options.retry_failed or (is_batch and done.reason == CALL_FAILED))
+            )
         ]
 
     def append(self, call: Call, reply: Reply) -> Outcome:
@@ -245,7 +247,7 @@ class RunWriter:
         start = Start(
             date=_now(),
             calls=len(self.log.outcomes.keys() | {call.key for call in self._calls}),
-            shard=self._shard,
+            shard=parse_shard(self._options.shard),
             backend=self._backend.description,
             server=self._backend.server,
             settings=self._backend.settings,

@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agreement.core import RatingsError, Rng, listed, seed_from
+from agreement.core import RatingsError, listed, seed_from, with_keywords
 from agreement.judges import (
+    NOT_IN_PROBES,
     Call,
     DefinitionLike,
     JudgeDefinition,
@@ -17,6 +19,7 @@ from agreement.judges import (
     build_calls,
     check_at_least,
     input_paths,
+    option_entries,
     run_calls,
     selected,
 )
@@ -26,6 +29,7 @@ from agreement.probing.shifts import Probe, read_probe
 from agreement.readers import read_responses
 
 
+@with_keywords(option_entries(RunOptions, NOT_IN_PROBES))
 def probe_judge(
     responses: Any,
     definition: DefinitionLike,
@@ -34,10 +38,7 @@ def probe_judge(
     n: int = 100,
     edits: OwnEdits = None,
     only: str | Sequence[str] | None = None,
-    where: Mapping[str, Any] | None = None,
-    rng: Rng = None,
-    overwrite: bool = False,
-    **running: Any,
+    **keywords: Any,
 ) -> Probe:
     """Test a judge for bias: edit a sample of responses, and see how far their scores move. Run again, it resumes.
 
@@ -46,7 +47,7 @@ def probe_judge(
 
     Parameters
     ----------
-    responses, definition, where, overwrite
+    responses, definition
         As for `run_judge`.
     out : path
         The run file, which `report` takes as ``probes=``.
@@ -57,11 +58,7 @@ def probe_judge(
         ``{"text": ..., "expect": "lower"}`` is an edit that must lower the score.
     only : list of str, optional
         The edits to make. By default all.
-    rng : int or Generator, optional
-        Chooses the sample. None is a fixed seed.
-    **running
-        The keywords of `run_judge` for a server (``url``, ``api_key_env`` and so on) or a local model (``device``
-        and so on), and ``retry_failed``, ``same_judge`` and ``progress``.
+    **keywords
 
     Returns
     -------
@@ -79,31 +76,31 @@ def probe_judge(
         probe = probe_judge("responses.jsonl", "bond", "probe.jsonl", url="http://localhost:8000/v1")
         probe.shifts["padding"].mean.cite()
     """
-    judge = as_definition(definition)
-    calls = plan_probe(responses, judge, n, edits, only, where or {}, rng)
-    inputs = input_paths(responses, definition, edits)
-    run_calls(calls, judge, Path(out), RunOptions(overwrite=overwrite, **running), inputs=inputs)
+    options, judge = RunOptions(**keywords), as_definition(definition)
+    calls = plan_probe(responses, judge, options, n, edits, only)
+    summary = run_calls(calls, judge, options, Path(out), input_paths(responses, definition, edits))
+    if options.progress:
+        print(summary.totals(), file=sys.stderr)
     return read_probe(Path(out))
 
 
 def plan_probe(
     responses: Any,
     judge: JudgeDefinition,
+    options: RunOptions,
     n: int,
     edits: OwnEdits,
     only: str | Sequence[str] | None,
-    where: Mapping[str, Any],
-    rng: Rng,
 ) -> list[Call]:
     """Return the calls, a response at a time, so that a run that stops early holds whole sets."""
-    check_at_least(2, n=n)
+    check_at_least(2, "n", n)
     chosen = chosen_edits(edits, only)
     if judge.per == "pair":
         raise RatingsError(
             "a probe edits single responses, and this judge compares pairs",
             "preference_scores measures its bias for position and length.",
         )
-    sample = _sample(selected(read_responses(responses), where), judge, n, seed_from(rng))
+    sample = _sample(selected(read_responses(responses), options.where), judge, n, seed_from(options.rng))
     # A likelihood is the same every time.
     calls = [_marked(call) for call in build_calls(sample, judge, 2 if judge.scoring == "generate" else 1)]
     if unordered := {str(call.scale) for call in calls if not call.scale.has_order}:

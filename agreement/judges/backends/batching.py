@@ -1,22 +1,15 @@
 """Arranging prompts so that little is padded and nothing is computed twice."""
 
+import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias
-
-Tokens: TypeAlias = Sequence[int]
+from typing import Any
 
 _SMALLEST_GROUP = 4
 
 
-def shared_length(first: Tokens, second: Tokens) -> int:
-    """Count the tokens that two sequences start with alike."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (left, right) in pairs if left != right), min(len(first), len(second)))
-
-
 def shared_prefix(sequences: Sequence[list[int]]) -> list[int]:
-    """Return the start that all sequences share, which is that of the first and last in sorted order."""
-    return min(sequences)[: shared_length(min(sequences), max(sequences))]
+    """Return the start that all sequences share."""
+    return list(os.path.commonprefix(sequences))
 
 
 def prefix_groups(prompts: Sequence[list[int]]) -> list[list[int]]:
@@ -32,7 +25,7 @@ def prefix_groups(prompts: Sequence[list[int]]) -> list[list[int]]:
     groups: list[list[int]] = []
     for index in sorted(range(len(prompts)), key=prompts.__getitem__):
         prompt = prompts[index]
-        if groups and 2 * shared_length(prompts[groups[-1][0]], prompt) >= len(prompt):
+        if groups and 2 * len(shared_prefix([prompts[groups[-1][0]], prompt])) >= len(prompt):
             groups[-1].append(index)
         else:
             groups.append([index])
@@ -40,7 +33,7 @@ def prefix_groups(prompts: Sequence[list[int]]) -> list[list[int]]:
     return [group for group in groups if len(group) >= _SMALLEST_GROUP] + ([rest] if rest else [])
 
 
-def left_padded(rows: Sequence[Tokens], pad: int, device: Any = None) -> tuple[Any, Any]:
+def left_padded(rows: Sequence[Sequence[int]], pad: int, device: Any = None) -> tuple[Any, Any]:
     """Return tokens and attention mask. Padding goes on the left, so that the last position is a real one."""
     import torch
 

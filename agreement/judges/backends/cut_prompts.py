@@ -6,6 +6,7 @@ either. But a prompt that was cut counts the same number of tokens when its firs
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 from agreement.judges.backends.interface import CALL_FAILED, TOO_LONG, Reply
 from agreement.judges.prompts import Messages
@@ -16,14 +17,15 @@ _PADDING_WORDS = 64
 _TURN_TOKENS = 16
 
 
-def proven_cut(messages: Messages, n_read: int | None) -> tuple[str, str] | None:
-    """Return the reason and detail where the count alone shows a cut: each word takes a token or more."""
+def is_proven_cut(messages: Messages, n_read: int | None) -> bool:
+    """Tell whether the count alone shows a cut: each word takes a token or more."""
     n_words = sum(len(message["content"].split()) for message in messages)
-    return _cut(n_read) if n_read and n_words > max(n_read, _SMALLEST_CONTEXT) else None
+    return bool(n_read and n_words > max(n_read, _SMALLEST_CONTEXT))
 
 
-def _cut(n_read: int) -> tuple[str, str]:
-    return TOO_LONG, f"the server read only {n_read:,} tokens of it; raise its context length"
+def was_cut(reply: Reply) -> Reply:
+    detail = f"the server read only {reply.prompt_tokens:,} tokens of it; raise its context length"
+    return replace(reply, reason=TOO_LONG, detail=detail)
 
 
 class CutCheck:
@@ -34,38 +36,38 @@ class CutCheck:
         self._most_tokens, self._longest_whole = _SMALLEST_CONTEXT, 0
         self._needless = False
 
-    def fault(
-        self, messages: Messages, n_read: int, ask: Callable[[Messages], Reply]
-    ) -> tuple[str, str] | None:
-        """Return the reason and detail for not scoring a reply, if there is one."""
-        if cut := proven_cut(messages, n_read):
-            return cut
-        if self._needless or self._has_room(messages, n_read):
-            return None
+    def checked(self, reply: Reply, messages: Messages, ask: Callable[[Messages], Reply]) -> Reply:
+        """Return the reply, as a failure unless the server is known to have read all of its prompt."""
+        if (
+            not (n_read := reply.prompt_tokens)
+            or reply.reason == TOO_LONG
+            or self._has_room(messages, n_read)
+        ):
+            return reply
         with self._lock:
-            if self._needless or self._has_room(messages, n_read):
-                return None
+            if self._has_room(messages, n_read):
+                return reply
             longer = ask(_lengthened(messages))
             if longer.prompt_tokens is None:
                 # A server that refuses a long prompt does not cut one.
                 self._needless = longer.reason == TOO_LONG
-                failed = CALL_FAILED, f"could not check that the whole prompt was read: {longer.detail}"
-                return None if self._needless else failed
+                detail = f"could not check that the whole prompt was read: {longer.detail}"
+                return reply if self._needless else replace(reply, reason=CALL_FAILED, detail=detail)
             if longer.prompt_tokens != n_read:
                 self._most_tokens = max(self._most_tokens, n_read, longer.prompt_tokens)
                 self._longest_whole = max(self._longest_whole, _size(messages))
-                return None
+                return reply
             # Some gateways give one count for every prompt, which tells nothing.
             self._needless = ask(({"role": "user", "content": "Say OK."},)).prompt_tokens == n_read
-            return None if self._needless else _cut(n_read)
+            return reply if self._needless else was_cut(reply)
 
     def _has_room(self, messages: Messages, n_read: int) -> bool:
         """A message is dropped only if it would not fit beside what was read. A token takes a byte or more."""
-        if n_read + _largest_example(messages) >= self._most_tokens:
-            return False
+        none_dropped = n_read + _largest_example(messages) < self._most_tokens
         # A server may cut to well under its context, such as half of it.
         at_usual_length = (n_read + 4) % 1024 <= 8
-        return n_read < _SMALLEST_CONTEXT or (_size(messages) <= self._longest_whole and not at_usual_length)
+        uncut = n_read < _SMALLEST_CONTEXT or (_size(messages) <= self._longest_whole and not at_usual_length)
+        return self._needless or (none_dropped and uncut)
 
 
 def _size(messages: Messages) -> int:

@@ -1,4 +1,4 @@
-"""What the runner asks of a local model or a server."""
+"""What the runner asks of a back end."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
@@ -9,6 +9,7 @@ from typing import Any, Self
 from agreement.judges.definition import JudgeDefinition
 from agreement.judges.options import RunOptions
 from agreement.judges.prompts import Call
+from agreement.matrix import Outcome
 
 CALL_FAILED, TOO_LONG = "call failed", "prompt too long"
 NOT_FINITE = "the model's probabilities are not numbers; try --dtype bfloat16 or float32"
@@ -27,6 +28,15 @@ class Reply:
     completion_tokens: int | None = None
     served_model: str | None = None
     left_out: Sequence[str] = ()
+
+    def is_in(self, recorded: Outcome | None) -> bool:
+        """Tell whether a run file's line has a score, this very reply, or more than this failure gives."""
+        if recorded is None or recorded.score is not None:
+            return recorded is not None
+        if self.reason == CALL_FAILED:
+            return recorded.reason != CALL_FAILED or recorded.detail == self.detail
+        is_same = (recorded.reply, recorded.completion_tokens) == (self.text, self.completion_tokens)
+        return is_same and recorded.reason != CALL_FAILED
 
 
 class Backend(ABC):
@@ -52,7 +62,9 @@ class Backend(ABC):
 
     def destination(self) -> list[str]:
         """Say where the prompts would go, and with which key."""
-        return [f"To {self.server or 'a model on this machine'}."]
+        return [
+            f"To {self.server}." if self.server else "The model runs on this machine, and no text leaves it."
+        ]
 
     def open(self) -> Self:
         """Load the model, or make a client."""

@@ -23,9 +23,9 @@ def default_key_variable(address: Address, environment: Mapping[str, str]) -> st
 
     Examples
     --------
-    >>> default_key_variable(Address.parse("https://api.openai.com/v1"), {})
+    >>> default_key_variable(Address("https://api.openai.com/v1"), {})
     'OPENAI_API_KEY'
-    >>> default_key_variable(Address.parse("https://llm.example.org/v1"), {}) is None
+    >>> default_key_variable(Address("https://llm.example.org/v1"), {}) is None
     True
     """
     if not address.gets_default_key:

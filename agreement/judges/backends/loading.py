@@ -6,13 +6,16 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from agreement.core import RatingsError
+from agreement.judges.checks import require_extra
 from agreement.judges.definition import JudgeDefinition, folder_digest
-from agreement.judges.options import RunOptions, require_extra
+from agreement.judges.options import RunOptions
+
+_Options = TypeVar("_Options", bound=RunOptions)
 
 GIB = 2**30
 # NF4, with a quantised scale for each block of 64 weights.
@@ -77,7 +80,7 @@ def pick_device(wanted: str | None) -> str:
     return wanted or present[0]
 
 
-def fitting_dtype(device: str, model_type: str = "") -> Any:
+def fitting_dtype(device: str | None, model_type: str = "") -> Any:
     """Use half precision on a GPU alone: on most CPUs it is several times slower than float32."""
     import torch
 
@@ -87,26 +90,21 @@ def fitting_dtype(device: str, model_type: str = "") -> Any:
     return torch.float32 if device == "cpu" or "gemma" in model_type else torch.float16
 
 
-@dataclass(frozen=True)
-class Hardware:
-    """A device, and the precision of a model on it. With no `dtype`, that follows from the device and the model."""
+def on_device(options: _Options) -> _Options:
+    """Check the options of a model on this machine, and fill in the device. The functions below need that."""
+    if options.dtype not in (None, *_DTYPES):
+        raise RatingsError(f"there is no dtype {options.dtype!r}", f"Choose from: {', '.join(_DTYPES)}.")
+    if options.load_in_4bit:
+        require_extra("4bit", "4-bit loading")
+    return replace(options, device=pick_device(options.device))
 
-    device: str
-    dtype: str | None = None
-    in_4bit: bool = False
 
-    @classmethod
-    def choose(cls, options: RunOptions) -> "Hardware":
-        if options.dtype not in (None, *_DTYPES):
-            raise RatingsError(f"there is no dtype {options.dtype!r}", f"Choose from: {', '.join(_DTYPES)}.")
-        if options.load_in_4bit:
-            require_extra("4bit", "4-bit loading")
-        return cls(pick_device(options.device), options.dtype, options.load_in_4bit)
+def torch_dtype(options: RunOptions, config: Any) -> Any:
+    import torch
 
-    def torch_dtype(self, config: Any) -> Any:
-        import torch
-
-        return getattr(torch, self.dtype) if self.dtype else fitting_dtype(self.device, config.model_type)
+    return (
+        getattr(torch, options.dtype) if options.dtype else fitting_dtype(options.device, config.model_type)
+    )
 
 
 def _config_and_class(definition: JudgeDefinition) -> tuple[Any, Any]:
@@ -138,15 +136,15 @@ def empty_model(definition: JudgeDefinition) -> Any:
         return loader.from_config(config)
 
 
-def load_model(definition: JudgeDefinition, hardware: Hardware, *, spread: bool = True) -> Any:
+def load_model(definition: JudgeDefinition, options: RunOptions, *, spread: bool = True) -> Any:
     """Load the model with its adapter. With `spread`, one too large for a GPU is laid over several."""
     import torch
     from transformers import BitsAndBytesConfig
 
     config, loader = _config_and_class(definition)
-    device, dtype = hardware.device, hardware.torch_dtype(config)
+    device, dtype = options.device, torch_dtype(options, config)
     settings: dict[str, Any] = {"device_map": "auto" if device == "cuda" else device} if spread else {}
-    if hardware.in_4bit:
+    if options.load_in_4bit:
         # Quantised weights cannot be moved later, so each process of a tuning loads onto its own card.
         settings.setdefault(
             "device_map", f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else device
@@ -172,19 +170,12 @@ def load_model(definition: JudgeDefinition, hardware: Hardware, *, spread: bool 
     return model.eval()
 
 
-def is_offloaded(model: Any) -> bool:
-    """Tell whether the GPUs were too small, so that some layers wait in the CPU's memory."""
-    return any(weight.is_meta for weight in model.parameters())
-
-
 def weights_name(definition: JudgeDefinition, in_4bit: bool) -> str:
     """Name the weights that were loaded, down to their commit or contents."""
-    names = [
-        _pinned(definition.model, "config.json", definition.revision) + (" in 4 bits" if in_4bit else "")
-    ]
-    if definition.adapter:
-        names.append(_pinned(definition.adapter, "adapter_config.json", None))
-    return " + ".join(names)
+    name = _pinned(definition.model, "config.json", definition.revision) + (" in 4 bits" if in_4bit else "")
+    return (
+        f"{name} + {_pinned(definition.adapter, 'adapter_config.json', None)}" if definition.adapter else name
+    )
 
 
 def _pinned(name: str, file: str, revision: str | None) -> str:
@@ -196,7 +187,7 @@ def _pinned(name: str, file: str, revision: str | None) -> str:
     return f"{name}@{snapshot.name[:12]}"
 
 
-def free_memory(device: str, *, all_cards: bool = False) -> int:
+def free_memory(device: str | None, *, all_cards: bool = False) -> int:
     """In a launch of several processes this is the whole memory, so that they all make the same plan."""
     import psutil
     import torch

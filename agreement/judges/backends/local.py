@@ -14,18 +14,19 @@ from agreement.judges.backends.interface import CALL_FAILED, NOT_FINITE, TOO_LON
 from agreement.judges.backends.likelihood import LevelScorer
 from agreement.judges.backends.loading import (
     GIB,
-    Hardware,
     empty_model,
     free_memory,
-    is_offloaded,
     is_out_of_memory,
     load_model,
+    on_device,
+    torch_dtype,
     weight_bytes,
     weights_name,
 )
 from agreement.judges.backends.tokenizer import ChatTokenizer
+from agreement.judges.checks import require_extra
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.options import RunOptions, require_extra
+from agreement.judges.options import RunOptions
 from agreement.judges.parsing import CUT_OFF
 from agreement.judges.prompts import Call
 from agreement.matrix import Scale
@@ -47,22 +48,21 @@ class LocalBackend(Backend):
             raise RatingsError(
                 "the definition's request settings are for a server", "Give --url, or remove them."
             )
-
-    def destination(self) -> list[str]:
-        return ["Without --url the model runs on this machine, and no text leaves it."]
+        if options.api_key_env or options.api_key_command:
+            raise RatingsError("a key is for a server", "Give --url.")
 
     def open(self) -> Self:
         require_extra("local", "without --url the model runs on this machine, which")
-        definition, hardware = self._definition, Hardware.choose(self._options)
+        definition, options = self._definition, on_device(self._options)
         self._tokenizer = ChatTokenizer(definition)
         if definition.scoring != "generate":
             self._tokenizer.check_answers_directly()
-        _warn_if_too_large(definition, hardware)
-        self._model = load_model(definition, hardware)
-        self._served = weights_name(definition, hardware.in_4bit)
+        _warn_if_too_large(definition, options)
+        self._model = load_model(definition, options)
+        self._served = weights_name(definition, options.load_in_4bit)
         self._scorer = None if definition.scoring == "generate" else LevelScorer(self._model, self._tokenizer)
-        self.description = f"{hardware.device}, {str(self._model.dtype).removeprefix('torch.')}"
-        if is_offloaded(self._model):
+        self.description = f"{options.device}, {str(self._model.dtype).removeprefix('torch.')}"
+        if any(weight.is_meta for weight in self._model.parameters()):
             self.description += ", partly in CPU memory"
             warnings.warn(
                 f"{definition.model} does not fit in the free GPU memory, so part of it stays in the CPU's. "
@@ -131,11 +131,19 @@ class LocalBackend(Backend):
         return None
 
     def _generate(self, batch: list[_Job]) -> list[Reply]:
+        import torch
+
         definition, own_ends = self._definition, self._model.generation_config.eos_token_id
         ends = {self._tokenizer.end, *(own_ends if isinstance(own_ends, list) else [own_ends])} - {None}
         calls, prompts = zip(*batch, strict=True)
         tokens, mask = left_padded(prompts, self._tokenizer.end, self._model.device)
-        overflow = _OverflowCheck()
+        is_finite = []
+
+        def note_overflow(_: Any, logits: Any) -> Any:
+            """Generation would carry on with arbitrary tokens from logits that are not numbers."""
+            is_finite.append(logits.amax(dim=1).isfinite())
+            return logits
+
         output = self._model.generate(
             input_ids=tokens,
             attention_mask=mask,
@@ -145,12 +153,17 @@ class LocalBackend(Backend):
             repetition_penalty=1.0,
             eos_token_id=sorted(ends),
             pad_token_id=self._tokenizer.end,
-            logits_processor=[overflow, *([_Sampler(definition, calls)] if definition.temperature else [])],
+            logits_processor=[
+                note_overflow,
+                *([_Sampler(definition, calls)] if definition.temperature else []),
+            ],
         )
         replies = []
-        for row, broken in zip(output[:, tokens.shape[1] :].tolist(), overflow.by_row(), strict=True):
+        for row, finite in zip(
+            output[:, tokens.shape[1] :].tolist(), torch.stack(is_finite, dim=1).tolist(), strict=True
+        ):
             length = next((index for index, token in enumerate(row) if token in ends), None)
-            if any(broken[: None if length is None else length + 1]):
+            if not all(finite[: None if length is None else length + 1]):
                 replies.append(Reply(reason=CALL_FAILED, detail=NOT_FINITE))
                 continue
             said, reason = row[:length], CUT_OFF if length is None else None
@@ -158,13 +171,13 @@ class LocalBackend(Backend):
         return replies
 
 
-def _warn_if_too_large(definition: JudgeDefinition, hardware: Hardware) -> None:
+def _warn_if_too_large(definition: JudgeDefinition, options: RunOptions) -> None:
     """Say so before the weights are downloaded. It is no error, since a model may spill into the CPU's memory."""
     model = empty_model(definition)
     if getattr(model.config, "quantization_config", None):  # its size does not follow from its shape
         return
-    itemsize, free = hardware.torch_dtype(model.config).itemsize, free_memory(hardware.device, all_cards=True)
-    if (needed := weight_bytes(model, itemsize, hardware.in_4bit)) > free:
+    itemsize, free = torch_dtype(options, model.config).itemsize, free_memory(options.device, all_cards=True)
+    if (needed := weight_bytes(model, itemsize, options.load_in_4bit)) > free:
         quantised = weight_bytes(model, itemsize, True)
         fix = (
             f"With --load-in-4bit they take {quantised / GIB:,.1f}."
@@ -175,22 +188,6 @@ def _warn_if_too_large(definition: JudgeDefinition, hardware: Hardware) -> None:
             f"The weights of {definition.model} take {needed / GIB:,.1f} GiB, and {free / GIB:,.1f} is free. {fix}",
             stacklevel=4,
         )
-
-
-class _OverflowCheck:
-    """Notes where the logits were not numbers. Generation would carry on from there with arbitrary tokens."""
-
-    def __init__(self) -> None:
-        self._steps: list[Any] = []
-
-    def __call__(self, tokens: Any, logits: Any) -> Any:
-        self._steps.append(~logits.amax(dim=1).isfinite())
-        return logits
-
-    def by_row(self) -> list[list[bool]]:
-        import torch
-
-        return list(torch.stack(self._steps, dim=1).tolist())
 
 
 class _Sampler:

@@ -6,31 +6,27 @@ schema, and each reply's model and token count are checked.
 
 import queue
 import random
+import re
 import threading
 import time
 from collections.abc import Generator, Sequence
-from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Self
 
 from agreement.core import RatingsError
-from agreement.judges.backends.address import COMPLETIONS, Address
+from agreement.judges.backends.address import COMPLETIONS
+from agreement.judges.backends.chat_completions import ChatCompletions
 from agreement.judges.backends.cut_prompts import CutCheck
 from agreement.judges.backends.interface import CALL_FAILED, Reply
-from agreement.judges.backends.requests import ChatCompletions
 from agreement.judges.backends.served_adapter import check_adapter_has_effect, served_adapter
-from agreement.judges.backends.server_replies import (
-    LONGEST_WAIT,
-    Problem,
-    check_served_model,
-    classify,
-    read_completion,
-)
+from agreement.judges.backends.server_errors import Problem, classify
+from agreement.judges.checks import require_extra
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.options import RunOptions, require_extra
+from agreement.judges.options import RunOptions
 from agreement.judges.prompts import Call, Messages
 
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
+_FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 30.0, 120.0
 _FAILURES_IN_A_ROW = 20
 # Limits are by the minute, and five waits this much longer outlast one.
 _RATE_LIMIT_BACKOFF = 8
@@ -42,8 +38,11 @@ class ServerBackend(ChatCompletions):
     """Keeps at most `concurrency` calls in flight, and starts one only when the last reply is recorded."""
 
     def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
-        self._address = Address.parse(options.url or "")
-        super().__init__(definition, options, self._address)
+        super().__init__(definition, options)
+        if options.dtype or options.load_in_4bit:
+            raise RatingsError(
+                "a server chooses its own precision", "Drop --dtype and --load-in-4bit, or --url."
+            )
         self._cut_check = CutCheck()
         self._n_completed = 0
         self._stopped = threading.Event()
@@ -65,7 +64,19 @@ class ServerBackend(ChatCompletions):
 
     def open(self) -> Self:
         require_extra("judge", "a judge on a server")
-        self._client = self._address.client(self._options.timeout)
+        import openai
+
+        self._client = openai.OpenAI(
+            base_url=self._address.base,
+            default_query=self._address.query,
+            api_key="none",  # each request brings its own
+            timeout=self._options.timeout,
+            max_retries=0,  # the client would retry an empty quota, and let other threads ignore Retry-After
+            # Patient data goes to the named server alone: no redirect, and no proxy for loopback.
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not self._address.is_loopback
+            ),
+        )
         return self
 
     def close(self) -> None:
@@ -76,8 +87,9 @@ class ServerBackend(ChatCompletions):
         done: queue.SimpleQueue[tuple[Call, Reply | Exception]] = queue.SimpleQueue()
 
         def work(call: Call) -> None:
+            ask = partial(self._complete, run=call.run)
             try:
-                done.put((call, self._ask(call)))
+                done.put((call, self._cut_check.checked(ask(call.messages), call.messages, ask)))
             except Exception as error:
                 done.put((call, error))
 
@@ -95,17 +107,6 @@ class ServerBackend(ChatCompletions):
             if failures >= _FAILURES_IN_A_ROW:
                 raise RatingsError(f"{failures} calls in a row failed: {reply.detail}", _RESUME)
 
-    def _ask(self, call: Call) -> Reply:
-        reply = self._complete(call.messages, call.run)
-        check_served_model(reply, self._model, self._definition, self._address)
-        if reply.prompt_tokens and (
-            fault := self._cut_check.fault(
-                call.messages, reply.prompt_tokens, lambda messages: self._complete(messages, call.run)
-            )
-        ):
-            return replace(reply, reason=fault[0], detail=fault[1])
-        return reply
-
     def _complete(self, messages: Messages, run: int) -> Reply:
         attempt, n_completed = 0, self._n_completed
         while self._wait():
@@ -113,23 +114,24 @@ class ServerBackend(ChatCompletions):
             body = self._body(messages, run, left_out)
             result = self._send(COMPLETIONS, body)
             if not isinstance(result, Problem):
-                if reply := read_completion(result, self._definition.max_tokens):
+                if reply := self._reply(result, messages, left_out):
                     self._n_completed += 1
                     self._accepted.update(body)
-                    return replace(reply, left_out=sorted(left_out))
+                    return reply
                 result = Problem("transient", f"the reply is no chat completion: {str(result)[:200]}")
             # A field that other calls got through with is not at fault, even if the error quotes it.
             untried = {name: value for name, value in body.items() if name not in self._accepted}
-            if result.kind == "rejected" and (fields := self._rejected_fields(untried, result.message)):
+            if fields := self._rejected_fields(untried, result):
                 self.left_out |= fields
                 continue
             if result.kind == "bad key" or (result.kind == "forbidden" and not self._n_completed):
                 raise RatingsError(f"the server refuses the run: {result.message}", self._key.fix)
-            if result.kind == "permanent" or (result.kind == "rejected" and result.names_a_setting(untried)):
+            settings = map(re.escape, untried.keys() - {"model", "messages"})
+            if result.kind == "permanent" or any(map(result.objects_to, settings)):
                 raise RatingsError(f"the server refuses the run: {result.message}", result.fix)
             if result.kind in ("rejected", "forbidden", "unscorable"):
                 return Reply(reason=result.reason, detail=result.message)
-            # Waiting its turn as told, while other calls get through, costs a call none of its tries.
+            # Waiting its turn as told, while other calls get through, costs a call none of its retries.
             is_queued = result.is_rate_limit and bool(result.retry_after) and self._n_completed > n_completed
             if attempt == self._options.retries and not (is_queued and attempt):
                 if result.kind == "unreachable" and not self._answered:
@@ -150,7 +152,7 @@ class ServerBackend(ChatCompletions):
         if problem.retry_after is None:
             first = _FIRST_BACKOFF * (_RATE_LIMIT_BACKOFF if problem.is_rate_limit else 1)
             self._stopped.wait(min(first * 2**attempt, _LONGEST_BACKOFF) * random.uniform(0.75, 1))
-        elif problem.retry_after > LONGEST_WAIT:
+        elif problem.retry_after > _LONGEST_WAIT:
             raise RatingsError(
                 f"the server asks to wait {problem.retry_after:,.0f} s: {problem.message}", _RESUME
             )

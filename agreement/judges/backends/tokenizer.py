@@ -6,8 +6,8 @@ from typing import Any
 import jinja2
 
 from agreement.core import RatingsError
+from agreement.judges.backends.chat_completions import TEMPLATE_DATE, template_variables
 from agreement.judges.backends.loading import loading
-from agreement.judges.backends.requests import TEMPLATE_DATE, template_variables
 from agreement.judges.definition import JudgeDefinition
 from agreement.judges.parsing import ends_in_reasoning
 from agreement.judges.prompts import Messages, answer_text, break_up

@@ -12,11 +12,13 @@ from typing import Any
 
 from agreement.core import ProgressBar, RatingsError, counted
 from agreement.judges.backends import CALL_FAILED, choose_backend
+from agreement.judges.checks import require_extra
 from agreement.judges.definition import JudgeDefinition, changed, digest
-from agreement.judges.options import RunOptions
+from agreement.judges.options import RunOptions, TuningOptions
 from agreement.judges.parsing import CUT_OFF, final_answer
 from agreement.judges.prompts import DEFAULT_TEMPLATES, Call, reworded
 from agreement.judges.run_writer import RunWriter
+from agreement.judges.tuning.folder import add_note
 from agreement.judges.tuning.training_scores import TrainingScore, balanced
 from agreement.matrix import Outcome, failure_counts
 
@@ -71,16 +73,15 @@ class GepaSearch:
     """
 
     propose_new_texts = None
+    notes = ()
 
     def __init__(
-        self,
-        scores: Sequence[TrainingScore],
-        definition: JudgeDefinition,
-        budget: int,
-        reflection_model: str | None,
-        seed: int,
+        self, scores: Sequence[TrainingScore], definition: JudgeDefinition, options: TuningOptions, seed: int
     ) -> None:
-        self._definition, self._budget, self._seed = definition, budget, seed
+        self._definition, self._options, self._seed = definition, options, seed
+        budget, reflection_model = options.budget, options.reflection_model
+        if (backend := choose_backend(definition, options)).server is None:
+            raise RatingsError("GEPA needs a server", "Give --url.")
         prompts = sorted({scored.call.key for scored in scores}, key=lambda key: digest([seed, key]))
         if len(prompts) < 2:
             raise RatingsError("GEPA needs two graded responses among the training cases", "Grade more.")
@@ -88,8 +89,8 @@ class GepaSearch:
         self._validation = balanced([scored for scored in scores if scored.call.key in choosing], seed)
         self._feedback = balanced([scored for scored in scores if scored.call.key not in choosing], seed)
         # A round scores a minibatch before and after one reflection, and then perhaps the validation prompts.
-        self._n_validation, self._round = len(choosing), 2 * _MINIBATCH + 1 + len(choosing)
-        if budget < (least := self._n_validation + self._round):
+        self._round = 2 * _MINIBATCH + 1 + len(choosing)
+        if budget < (least := len(choosing) + self._round):
             raise RatingsError(
                 f"a budget of {budget:,} calls allows no round", f"Give --budget {least} or more."
             )
@@ -103,19 +104,20 @@ class GepaSearch:
         )
         self._spent = 0
         self._error: BaseException | None = None
+        self.settings = {"gepa": True, "seed": seed}
+        self.plan = (
+            f"GEPA makes at most {counted(budget, 'call')}, besides retries and checks of prompt length: "
+            f"scores from {definition.model} and rewrites from {self._reflector.model}. "
+            f"Each candidate is tried on {counted(len(choosing), 'training prompt')}.\n"
+        ) + "\n".join(backend.destination())
+        if not options.dry_run:
+            require_extra("gepa", "--gepa")
 
-    @property
-    def plan(self) -> str:
-        return (
-            f"GEPA makes at most {counted(self._budget, 'call')}, besides retries and checks of prompt length: "
-            f"scores from {self._definition.model} and rewrites from {self._reflector.model}. "
-            f"Each candidate is tried on {counted(self._n_validation, 'training prompt')}."
-        )
-
-    def run(self, folder: Path, options: RunOptions) -> tuple[JudgeDefinition, str]:
-        """Return the best judge, and a sentence on the search."""
+    def run(self, folder: Path) -> JudgeDefinition:
+        """Return the best judge, and add a sentence on the search to the folder's notes."""
         import gepa
 
+        options = self._options
         with ExitStack() as stack:
             self._progress = stack.enter_context(ProgressBar(options.progress))
             self._judge = _CachedCalls(folder / "gepa-scores.jsonl", self._definition, options, stack)
@@ -133,18 +135,22 @@ class GepaSearch:
                 adapter=self,
                 reflection_lm=self._rewrite,
                 reflection_minibatch_size=_MINIBATCH,
-                stop_callbacks=lambda _: self._error is not None or self._spent + self._round > self._budget,
+                stop_callbacks=lambda _: (
+                    self._error is not None or self._spent + self._round > options.budget
+                ),
                 logger=SimpleNamespace(log=lambda _: None),
                 seed=self._seed,
             )
         if self._error:
             raise self._error
         logs, means = [self._judge.log, self._reflect.log], result.val_aggregate_scores
-        return with_instructions(self._definition, result.best_candidate[_COMPONENT]), (
+        add_note(
+            folder,
             f"GEPA made {counted(sum(len(log.outcomes) for log in logs), 'call')}, with "
             f"{sum(log.prompt_tokens for log in logs):,} input and {sum(log.completion_tokens for log in logs):,} "
-            f"output tokens. On training prompts the mean error went from {1 - means[0]:.0%} to {1 - max(means):.0%}."
+            f"output tokens. On training prompts the mean error went from {1 - means[0]:.0%} to {1 - max(means):.0%}.",
         )
+        return with_instructions(self._definition, result.best_candidate[_COMPONENT])
 
     def evaluate(
         self, batch: list[TrainingScore], candidate: Mapping[str, str], capture_traces: bool = False
@@ -200,7 +206,8 @@ class GepaSearch:
         if self._error:
             raise self._error
         self._spent += n_calls
-        self._progress("Searching", self._spent / self._budget, f"{self._spent:,}/{self._budget:,} calls")
+        budget = self._options.budget
+        self._progress("Searching", self._spent / budget, f"{self._spent:,}/{budget:,} calls")
         try:
             yield
         except Exception as error:

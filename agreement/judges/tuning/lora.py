@@ -1,10 +1,11 @@
 """Fitting a LoRA adapter with peft and the transformers Trainer."""
 
 import json
+import os
 import re
+import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,21 @@ from typing import Any
 from agreement.core import ProgressBar, RatingsError, counted, listed, record_written
 from agreement.judges.backends import (
     ChatTokenizer,
-    Hardware,
     empty_model,
     free_memory,
     left_padded,
     load_model,
     needing_memory,
+    on_device,
     positions,
+    torch_dtype,
 )
-from agreement.judges.definition import JudgeDefinition
-from agreement.judges.tuning.folder import ADAPTER_FILES, is_main_process
+from agreement.judges.checks import require_extra
+from agreement.judges.definition import ADAPTER_ORIGIN, JudgeDefinition, changed
+from agreement.judges.options import TuningOptions
+from agreement.judges.tuning.folder import ADAPTER_FILES, DEFINITION_FILE, is_main_process
 from agreement.judges.tuning.memory import Footprint, plan_accumulation
-from agreement.judges.tuning.training_scores import TrainingScore
+from agreement.judges.tuning.training_scores import TrainingScore, balanced
 
 _IGNORED = -100
 _WARM_UP = 0.03
@@ -33,12 +37,133 @@ _RANK, _ALPHA, _DROPOUT = 16, 32, 0.05
 Example = tuple[list[int], list[int]]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    epochs: int
-    learning_rate: float
-    batch_size: int
-    seed: int
+class LoraTraining:
+    """Making one checks the model from its config alone, and plans the memory. No weights are loaded yet."""
+
+    def __init__(
+        self, scores: Sequence[TrainingScore], judge: JudgeDefinition, options: TuningOptions, seed: int
+    ) -> None:
+        if judge.adapter:
+            raise RatingsError("the judge already has an adapter", "Tune the base model: remove the adapter.")
+        if judge.thinking:
+            raise RatingsError("the panel's scores hold no thinking to learn from", "Set thinking = false.")
+        require_extra("local", "training an adapter")
+        judge, options = changed(judge, served_model=None, request={}), on_device(options)
+        tokenizer = ChatTokenizer(judge)
+        tokenizer.check_answers_directly()
+        self._examples = encode_examples(balanced(scores, seed), tokenizer, options.max_length)
+        self._judge, self._options, self._seed, self._pad = judge, options, seed, tokenizer.end
+        model = empty_model(judge)
+        if getattr(model.config, "quantization_config", None):
+            raise RatingsError(
+                f"{judge.model!r} is a quantised checkpoint, which cannot be tuned",
+                "Give the unquantised model. --load-in-4bit quantises it in a way that can be.",
+            )
+        itemsize = torch_dtype(options, model.config).itemsize
+        footprint = Footprint.of(model, itemsize, _RANK, checkpointing=options.device != "cpu")
+        self._parts, self.plan = plan_accumulation(
+            footprint.in_4bit() if options.load_in_4bit else footprint,
+            free_memory(options.device),
+            options.batch_size,
+            max(len(prompt) + len(answer) for prompt, answer in self._examples),
+            options.gradient_accumulation,
+        )
+        if _fused_experts(model):
+            self.plan += "\nThe experts are tuned too, which peft does only without dropout."
+        self.notes = [
+            f"Balancing low, middle and high scores made {counted(len(self._examples), 'example')}."
+        ]
+        self.settings = {
+            "epochs": options.epochs,
+            "learning_rate": options.learning_rate,
+            "batch_size": options.batch_size,
+            "seed": seed,
+            "load_in_4bit": options.load_in_4bit or None,
+        }
+
+    def run(self, folder: Path) -> JudgeDefinition:
+        """Return the judge with its adapter, which is trained unless the folder holds it already."""
+        adapter, overwrite = folder / "adapter", self._options.overwrite
+        # Only the main process has cleared the folder of another tuning by now, so several always train.
+        is_alone = os.environ.get("WORLD_SIZE", "1") == "1"
+        if not ((folder / DEFINITION_FILE).exists() and adapter.is_dir() and (is_alone or not overwrite)):
+            if self._options.progress and is_main_process():
+                print(self.plan, file=sys.stderr)
+            self._train(folder)
+        if is_main_process():
+            origin = self._judge.model_dump(include={"model", "training_cases", "tuning_seed"})
+            JudgeDefinition(**origin).save(adapter / ADAPTER_ORIGIN, overwrite=overwrite)
+        return changed(self._judge, adapter=str(adapter.resolve()))
+
+    def _train(self, folder: Path) -> None:
+        """Start from the last whole checkpoint, if there is one."""
+        import torch
+        from peft import LoraConfig, get_peft_model
+        from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
+
+        definition, options = self._judge, self._options
+        set_seed(self._seed)
+        device, base = options.device, load_model(definition, options, spread=False)
+        experts = _fused_experts(base)
+        # In Llama and Qwen, "all-linear" is the q, k, v, o, gate, up and down projections.
+        lora = LoraConfig(
+            task_type="CAUSAL_LM",
+            target_modules="all-linear",
+            exclude_modules=_outside_the_language_model(base),
+            revision=definition.revision,
+            target_parameters=experts or None,
+            r=_RANK,
+            lora_alpha=_ALPHA,
+            lora_dropout=0.0 if experts else _DROPOUT,
+        )
+        arguments = TrainingArguments(
+            output_dir=str(folder / "checkpoints"),
+            num_train_epochs=options.epochs,
+            learning_rate=options.learning_rate,
+            per_device_train_batch_size=options.batch_size // self._parts,
+            gradient_accumulation_steps=self._parts,
+            warmup_steps=_WARM_UP,
+            seed=self._seed,
+            use_cpu=device == "cpu",
+            bf16=base.dtype == torch.bfloat16,
+            fp16=base.dtype == torch.float16 and device == "cuda",
+            activation_checkpointing=device != "cpu",
+            ddp_find_unused_parameters=False,
+            save_steps=1 / _CHECKPOINTS,
+            save_total_limit=2,
+            logging_steps=1,
+            logging_nan_inf_filter=False,
+            disable_tqdm=True,
+            report_to="none",
+            remove_unused_columns=False,
+            dataloader_pin_memory=device == "cuda",
+        )
+        # One process on several GPUs would use DataParallel, which multiplies the batch by their number.
+        # There is no public setting; the Trainer does just this for a model that is laid over several.
+        arguments._n_gpu = min(arguments.n_gpu, 1)
+        with ProgressBar(options.progress and is_main_process()) as progress:
+            with needing_memory("the model does not fit in the device's memory"):
+                trainer = Trainer(
+                    model=get_peft_model(base, lora),
+                    args=arguments,
+                    train_dataset=self._examples,
+                    data_collator=partial(collate, pad=self._pad),
+                    compute_loss_func=answer_loss,
+                    callbacks=[_progress_callback(progress)],
+                )
+            trainer.remove_callback(PrinterCallback)
+            with needing_memory(
+                "training ran out of memory",
+                "Raise --gradient-accumulation, or add --load-in-4bit with a new --out.",
+            ):
+                trainer.train(resume_from_checkpoint=last_checkpoint(folder / "checkpoints"))
+        if not all(weight.isfinite().all() for weight in trainer.model.parameters() if weight.requires_grad):
+            raise RatingsError(
+                "training diverged", "Lower --learning-rate or leave float16, with a new --out."
+            )
+        if is_main_process():
+            trainer.model.save_pretrained(folder / "adapter")
+            record_written(file for file in (folder / "adapter").iterdir() if file.name in ADAPTER_FILES)
 
 
 def encode_examples(
@@ -91,113 +216,6 @@ def answer_loss(outputs: Any, labels: Any, num_items_in_batch: Any = None) -> An
     logits, wanted = outputs.logits[:, -labels.shape[1] : -1].float(), labels[:, 1:]
     total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), reduction="sum")
     return total / ((wanted != _IGNORED).sum() if num_items_in_batch is None else num_items_in_batch)
-
-
-def plan_memory(
-    definition: JudgeDefinition,
-    hardware: Hardware,
-    examples: Sequence[Example],
-    batch_size: int,
-    asked: int | None,
-) -> tuple[int, list[str]]:
-    """Check the model from its config alone. Return the number of parts of a batch, and notes on the plan."""
-    model = empty_model(definition)
-    if getattr(model.config, "quantization_config", None):
-        raise RatingsError(
-            f"{definition.model!r} is a quantised checkpoint, which cannot be tuned",
-            "Give the unquantised model. --load-in-4bit quantises it in a way that can be.",
-        )
-    itemsize = hardware.torch_dtype(model.config).itemsize
-    footprint = Footprint.of(model, itemsize, _RANK, checkpointing=hardware.device != "cpu")
-    length = max(len(prompt) + len(answer) for prompt, answer in examples)
-    parts, estimate = plan_accumulation(
-        footprint.in_4bit() if hardware.in_4bit else footprint,
-        free_memory(hardware.device),
-        batch_size,
-        length,
-        asked,
-    )
-    experts = (
-        ["The experts are tuned too, which peft does only without dropout."] if _fused_experts(model) else []
-    )
-    return parts, [estimate, *experts]
-
-
-def train_adapter(
-    examples: Sequence[Example],
-    pad: int,
-    definition: JudgeDefinition,
-    recipe: Recipe,
-    folder: Path,
-    hardware: Hardware,
-    accumulation: int,
-    shown: bool,
-) -> None:
-    """Train, from the last whole checkpoint if there is one, and save the adapter in `folder`/adapter."""
-    import torch
-    from peft import LoraConfig, get_peft_model
-    from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
-
-    set_seed(recipe.seed)
-    device, base = hardware.device, load_model(definition, hardware, spread=False)
-    experts = _fused_experts(base)
-    # In Llama and Qwen, "all-linear" is the q, k, v, o, gate, up and down projections.
-    lora = LoraConfig(
-        task_type="CAUSAL_LM",
-        target_modules="all-linear",
-        exclude_modules=_outside_the_language_model(base),
-        revision=definition.revision,
-        target_parameters=experts or None,
-        r=_RANK,
-        lora_alpha=_ALPHA,
-        lora_dropout=0.0 if experts else _DROPOUT,
-    )
-    arguments = TrainingArguments(
-        output_dir=str(folder / "checkpoints"),
-        num_train_epochs=recipe.epochs,
-        learning_rate=recipe.learning_rate,
-        per_device_train_batch_size=recipe.batch_size // accumulation,
-        gradient_accumulation_steps=accumulation,
-        warmup_steps=_WARM_UP,
-        seed=recipe.seed,
-        use_cpu=device == "cpu",
-        bf16=base.dtype == torch.bfloat16,
-        fp16=base.dtype == torch.float16 and device == "cuda",
-        activation_checkpointing=device != "cpu",
-        ddp_find_unused_parameters=False,
-        save_steps=1 / _CHECKPOINTS,
-        save_total_limit=2,
-        logging_steps=1,
-        logging_nan_inf_filter=False,
-        disable_tqdm=True,
-        report_to="none",
-        remove_unused_columns=False,
-        dataloader_pin_memory=device == "cuda",
-    )
-    # One process on several GPUs would use DataParallel, which multiplies the batch by their number.
-    # There is no public setting; the Trainer does just this for a model that is laid over several.
-    arguments._n_gpu = min(arguments.n_gpu, 1)
-    with ProgressBar(shown and is_main_process()) as progress:
-        with needing_memory("the model does not fit in the device's memory"):
-            trainer = Trainer(
-                model=get_peft_model(base, lora),
-                args=arguments,
-                train_dataset=list(examples),
-                data_collator=partial(collate, pad=pad),
-                compute_loss_func=answer_loss,
-                callbacks=[_progress_callback(progress)],
-            )
-        trainer.remove_callback(PrinterCallback)
-        with needing_memory(
-            "training ran out of memory",
-            "Raise --gradient-accumulation, or add --load-in-4bit with a new --out.",
-        ):
-            trainer.train(resume_from_checkpoint=last_checkpoint(folder / "checkpoints"))
-    if not all(weight.isfinite().all() for weight in trainer.model.parameters() if weight.requires_grad):
-        raise RatingsError("training diverged", "Lower --learning-rate or leave float16, with a new --out.")
-    if is_main_process():
-        trainer.model.save_pretrained(folder / "adapter")
-        record_written(file for file in (folder / "adapter").iterdir() if file.name in ADAPTER_FILES)
 
 
 def _fused_experts(model: Any) -> list[str]:

@@ -76,12 +76,12 @@ def plan_accumulation(
     )
     if parts in fitting:
         return parts, estimate
-    remedies = [f"--gradient-accumulation {fitting[0]}"] if fitting else []
+    fixes = [f"--gradient-accumulation {fitting[0]}"] if fitting else []
     if not fitting and (quantised := footprint.in_4bit().needs(1, length)) <= usable:
-        remedies.append(f"--load-in-4bit (about {quantised / GIB:,.1f} GiB)")
+        fixes.append(f"--load-in-4bit (about {quantised / GIB:,.1f} GiB)")
     if not fitting and (tokens := int((usable - footprint.model) / footprint.per_token)) > 0:
-        remedies.append(f"prompts of up to {tokens:,} tokens")
-    fix = f"What would fit: {' or '.join(remedies) or 'a smaller model'}."
+        fixes.append(f"prompts of up to {tokens:,} tokens")
+    fix = f"What would fit: {' or '.join(fixes) or 'a smaller model'}."
     if asked is None:
         raise RatingsError(estimate, f"{fix} To try all the same, give --gradient-accumulation {batch_size}.")
     warnings.warn(f"{estimate} {fix}", stacklevel=4)

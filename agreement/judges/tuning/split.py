@@ -1,14 +1,14 @@
 """The split of cases into training and held-out cases."""
 
 import json
-from collections import defaultdict
 from pathlib import Path
 
+import pandas as pd
 from pydantic import BaseModel
 
 from agreement.core import RatingsError, Stored, counted, listed, protect_input
 from agreement.judges.definition import digest
-from agreement.matrix import RaterMatrix, parts_of, require_scores, unit_column
+from agreement.matrix import RaterMatrix, parts_of, require_scores
 
 _TRAINING_SHARE = 0.2
 _FEWEST_TRAINING, _FEWEST_HELD_OUT = 2, 2
@@ -34,7 +34,12 @@ def split_cases(ratings: RaterMatrix, seed: int) -> Split:
     >>> len(split.training_cases), len(split.held_out_cases)
     (6, 24)
     """
-    by_task = _cases_by_task(ratings)
+    if (table := panel_scores(ratings)).empty:
+        raise RatingsError(
+            "the ratings hold no score from the panel", "A judge learns from physicians' scores."
+        )
+    tasks = table["task"].map(str) if "task" in table else table["role"]
+    by_task = {task: set(cases) for task, cases in table["case"].groupby(tasks)}
     fewest = _FEWEST_TRAINING + _FEWEST_HELD_OUT
     if (most := max(map(len, by_task.values()))) < fewest:
         raise RatingsError(
@@ -48,22 +53,16 @@ def split_cases(ratings: RaterMatrix, seed: int) -> Split:
         wanted = max(_FEWEST_TRAINING, round(_TRAINING_SHARE * len(cases)))
         shuffled = sorted(cases - training, key=lambda case: digest([seed, case]))
         training.update(shuffled[: max(0, wanted - len(cases & training))])
-    held_out = set().union(*by_task.values()) - training
+    held_out = set(table["case"]) - training
     return Split(seed=seed, training_cases=tuple(sorted(training)), held_out_cases=tuple(sorted(held_out)))
 
 
-def _cases_by_task(ratings: RaterMatrix) -> dict[str, set[str]]:
-    parts = require_scores(parts_of(ratings), "tuning")
-    by_panel = (parts.roles[parts.rating_rater] == "panel") & (parts.rating_reason < 0)
-    if not by_panel.any():
-        raise RatingsError(
-            "the ratings hold no score from the panel", "A judge learns from physicians' scores."
-        )
-    cases, tasks = unit_column(parts, "case"), parts.attributes.get("task")
-    by_task = defaultdict(set)
-    for unit in set(parts.rating_unit[by_panel].tolist()):
-        by_task["" if tasks is None else str(tasks[unit])].add(cases[unit])
-    return by_task
+def panel_scores(ratings: RaterMatrix) -> pd.DataFrame:
+    """Return a row for each score from the panel, with its case."""
+    require_scores(parts_of(ratings), "tuning")
+    table = ratings.to_frame()
+    table = table[(table["role"] == "panel") & table["score"].notna()]
+    return table.assign(case=table.get("case", table["item"]))
 
 
 def load_split(path: Path, ratings: RaterMatrix) -> Split:
@@ -80,7 +79,7 @@ def load_split(path: Path, ratings: RaterMatrix) -> Split:
         ) from error
     if both := set(split.training_cases) & set(split.held_out_cases):
         raise RatingsError(f"{path} has cases on both sides: {listed(sorted(both))}", "Keep each on one.")
-    cases = set().union(*_cases_by_task(ratings).values())
+    cases = set(panel_scores(ratings)["case"])
     training, held_out = cases & set(split.training_cases), cases - set(split.training_cases)
     if len(training) < _FEWEST_TRAINING or len(held_out) < _FEWEST_HELD_OUT:
         raise RatingsError(

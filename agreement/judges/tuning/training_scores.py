@@ -1,6 +1,6 @@
 """What a judge learns from: the panel's scores of the training cases, each with the judge's own prompt."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 
 from agreement.core import Fault, Note, RatingsError, counted, listed
 from agreement.judges.definition import JudgeDefinition
-from agreement.judges.prompts import Call, build_calls, prompt_fields
-from agreement.judges.tuning.split import Split
+from agreement.judges.prompts import Call, build_calls
+from agreement.judges.tuning.split import Split, panel_scores
 from agreement.matrix import Level, RaterMatrix, id_text, on_scale
 
 _MOST_COPIES = 5
@@ -59,9 +59,12 @@ def gather_scores(
         )
     if definition.per == "pair":
         raise RatingsError("a judge of pairs cannot be tuned", "Give it examples in its definition.")
-    calls = {call.key[:2]: call for call in build_calls(known, definition)}
-    paired = _paired(rows, calls, definition)
-    possible = [(row, call) for row, call in paired if not _above_maximum(row)]
+    paired = _paired(rows, build_calls(known, definition), definition.per == "criterion")
+    possible = [
+        (row, call)
+        for row, call in paired
+        if isinstance(row["score"], str) or not row["score"] > row.get("max_score", np.inf)
+    ]
     for code, count, why in [
         ("no-text", len(rows) - len(paired), "with no response text"),
         ("above-maximum", len(paired) - len(possible), "above the item's maximum"),
@@ -78,27 +81,18 @@ def gather_scores(
 
 
 def _panel_rows(ratings: RaterMatrix, split: Split) -> list[dict[Any, Any]]:
-    table = ratings.to_frame()
-    table = table.assign(case=table.get("case", table["item"]))
-    wanted = (table["role"] == "panel") & table["score"].notna() & table["case"].isin(split.training_cases)
+    table = panel_scores(ratings)
     order = [key for key in ("item", "criterion", "rater", "run") if key in table]
-    return table[wanted].sort_values(order).to_dict("records")
-
-
-def _above_maximum(row: Mapping[str, Any]) -> bool:
-    return not isinstance(row["score"], str) and bool(row["score"] > row.get("max_score", np.inf))
+    return table[table["case"].isin(split.training_cases)].sort_values(order).to_dict("records")
 
 
 def _check_cases(ratings: RaterMatrix, responses: Sequence[Mapping[str, Any]], split: Split) -> None:
     """Refuse a split by item where the responses show that items share a case."""
-    if ratings.cases != ratings.items:
-        return
-    sides = {**dict.fromkeys(split.training_cases, True), **dict.fromkeys(split.held_out_cases, False)}
-    sides_by_case = defaultdict(set)
-    for response in responses:
-        if response.get("case") not in (None, "") and response["item"] in sides:
-            sides_by_case[response["case"]].add(sides[response["item"]])
-    if on_both_sides := [case for case, found in sides_by_case.items() if len(found) > 1]:
+    training, held_out = (
+        {row["case"] for row in responses if row["item"] in side and row.get("case") not in (None, "")}
+        for side in map(set, [split.training_cases, split.held_out_cases])
+    )
+    if ratings.cases == ratings.items and (on_both_sides := sorted(training & held_out, key=str)):
         raise RatingsError(
             f"the ratings name no cases, so {listed(on_both_sides, 3)} would be both learnt and held out",
             "Read the ratings with --case.",
@@ -106,23 +100,21 @@ def _check_cases(ratings: RaterMatrix, responses: Sequence[Mapping[str, Any]], s
 
 
 def _paired(
-    rows: Sequence[dict[str, Any]],
-    calls: Mapping[tuple[str, str | None], Call],
-    definition: JudgeDefinition,
+    rows: Sequence[dict[str, Any]], calls: Sequence[Call], by_criterion: bool
 ) -> list[tuple[dict[str, Any], Call]]:
-    if definition.per == "response":
-        units = {(row["item"], row.get("criterion")) for row in rows}
-        if len(units) > len({item for item, _ in units}):
-            raise RatingsError(
-                "the panel scored each response on several criteria, and the judge gives one score",
-                "Use --per criterion, or choose one with --where criterion=NAME.",
-            )
-        by_item = {item: call for (item, _), call in calls.items()}
-        return [(row, by_item[row["item"]]) for row in rows if row["item"] in by_item]
-    if paired := [(row, calls[key]) for row in rows if (key := (row["item"], row.get("criterion"))) in calls]:
+    units = [(row["item"], row.get("criterion")) for row in rows]
+    if not by_criterion and len(set(units)) > len(dict(units)):
+        raise RatingsError(
+            "the panel scored each response on several criteria, and the judge gives one score",
+            "Use --per criterion, or choose one with --where criterion=NAME.",
+        )
+    width = 2 if by_criterion else 1
+    by_unit = {call.key[:width]: call for call in calls}
+    found = (by_unit.get(unit[:width]) for unit in units)
+    if paired := [(row, call) for row, call in zip(rows, found, strict=True) if call]:
         return paired
     raise RatingsError(
-        f"the panel scored none of the criteria {listed(dict.fromkeys(key[1] for key in calls), 3)}",
+        f"the panel scored none of the criteria {listed(dict.fromkeys(call.criterion for call in calls), 3)}",
         "Use the same criterion ids in both.",
     )
 
@@ -161,43 +153,3 @@ def balanced(scores: Sequence[TrainingScore], seed: int) -> list[TrainingScore]:
         for members in bins.values()
         for index in np.resize(rng.permutation(len(members)), min(largest, _MOST_COPIES * len(members)))
     ]
-
-
-def few_shot_examples(
-    scores: Sequence[TrainingScore], definition: JudgeDefinition, count: int, seed: int
-) -> list[dict[str, Any]]:
-    """Choose examples spread evenly over the scores that occur.
-
-    Among equally near ones, those on which the panel agrees come first, then those of a case not yet shown.
-    """
-    by_prompt = defaultdict(list)
-    for scored in scores:
-        by_prompt[scored.call.key].append(scored)
-    if count > len(by_prompt):
-        raise RatingsError(
-            f"{count} examples were asked for, and the training cases hold {len(by_prompt)}", "Ask for fewer."
-        )
-    rng = np.random.default_rng(seed)
-    disputed = {key for key, group in by_prompt.items() if len({scored.score for scored in group}) > 1}
-    left = [scores[index] for index in rng.permutation(len(scores))]
-    shares = [scored.share for scored in scores]
-    targets = np.linspace(min(shares), max(shares), count)
-    chosen: list[TrainingScore] = []
-    for target in sorted(targets, key=lambda target: -abs(target - targets.mean())):  # the ends choose first
-        shown = Counter(scored.case for scored in chosen)
-        ranks = [
-            (round(abs(other.share - target), 9), other.call.key in disputed, shown[other.case])
-            for other in left
-        ]
-        chosen.append(left[ranks.index(min(ranks))])
-        left = [scored for scored in left if scored.call.key != chosen[-1].call.key]
-    # Shuffled, so that the last example is not always the same end of the scale.
-    return [_example(chosen[index], definition) for index in rng.permutation(count)]
-
-
-def _example(scored: TrainingScore, definition: JudgeDefinition) -> dict[str, Any]:
-    """Keep only the fields that the prompt needs, since the example is written into the definition."""
-    needed = prompt_fields(definition) | {"item", "max_score", "scale"}
-    needed -= {name for name in ("rubric", "scale") if getattr(definition, name)}
-    fields = {key: value for key, value in scored.call.fields.items() if key in needed}
-    return {**fields, "case": scored.case, "score": scored.score}

@@ -105,7 +105,7 @@ def test_a_dry_run_shows_all_that_is_then_sent_but_no_secret(server, out, tmp_pa
     assert json.loads(re.search(r"^\{.*^\}", shown, re.DOTALL | re.MULTILINE)[0]) == sent
     assert f"{server.url}/chat/completions, with the key in OPENAI_API_KEY" in shown
     assert KEY not in shown
-    assert "secret" not in Address.parse(server.url.replace("//", "//me:secret@") + "?key=secret").shown
+    assert "secret" not in Address(server.url.replace("//", "//me:secret@") + "?key=secret").shown
 
 
 def gemini_limit(delay):

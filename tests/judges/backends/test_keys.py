@@ -49,7 +49,7 @@ AMBIENT = {
     ],
 )
 def test_the_default_key_is_for_its_owners_hosts_and_loopback(url, variable):
-    assert default_key_variable(Address.parse(url), AMBIENT) == variable
+    assert default_key_variable(Address(url), AMBIENT) == variable
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import json
 import pytest
 
 import agreement as ag
-from agreement.judges.backends import GIB, ChatTokenizer, Hardware, load_model
+from agreement.judges import RunOptions
+from agreement.judges.backends import GIB, ChatTokenizer, load_model
 from agreement.judges.backends.loading import fitting_dtype
 from agreement.judges.tuning.memory import Footprint, plan_accumulation
 from agreement.matrix.run_file import read_log
@@ -141,7 +142,9 @@ def test_gemma_never_defaults_to_float16_and_an_overflow_is_named(torch, tmp_pat
 
 
 def test_4bit_weights_score_near_the_original_and_never_join_its_run(tiny_model, tmp_path):
-    layer = load_model(judge(tiny_model), Hardware("cpu", in_4bit=True)).model.layers[0].mlp.up_proj
+    layer = (
+        load_model(judge(tiny_model), RunOptions(device="cpu", load_in_4bit=True)).model.layers[0].mlp.up_proj
+    )
     assert layer.weight.numel() * layer.weight.element_size() == 64 * 128 / 2
     whole, quantised = (
         scores(judge(tiny_model), tmp_path / "a"),
