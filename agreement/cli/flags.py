@@ -25,7 +25,8 @@ def flags_of(declared: type, leave_out: Collection[str] = ()) -> type:
         about = setting.metadata
         if setting.name in leave_out or (kind := about.get("flag", setting.type)) is None:
             continue
-        text = f"{about['help']} Repeatable." if list in map(get_origin, get_args(kind)) else about["help"]
+        is_list = any(get_origin(member) is list for member in get_args(kind))
+        text = f"{about['help']} Repeatable." if is_list else about["help"]
         shown = (
             switch(f"--{setting.name.replace('_', '-')}", text, about["group"])
             if kind is bool

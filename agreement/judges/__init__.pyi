@@ -2,6 +2,7 @@ from .backends import lora_flags as lora_flags
 from .checks import check_at_least as check_at_least
 from .checks import input_paths as input_paths
 from .checks import option_entries as option_entries
+from .checks import read_toml as read_toml
 from .definition import DefinitionLike as DefinitionLike
 from .definition import JudgeDefinition as JudgeDefinition
 from .definition import as_definition as as_definition

@@ -1,16 +1,18 @@
-"""The checks of arguments that running, probing and tuning share."""
+"""The checks of arguments and files that running, probing and tuning share."""
 
 import importlib.util
 import math
 import os
 import re
+import tomllib
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from agreement.core import RatingsError, keyword_entries, listed
+from agreement.core import RatingsError, Stored, keyword_entries, listed, protect_input
 from agreement.judges.options import RunOptions
 
 _EXTRAS = {
@@ -78,3 +80,13 @@ def input_paths(*arguments: object) -> list[Path]:
         entry for given in arguments for entry in (given if isinstance(given, list | tuple) else [given])
     )
     return [Path(entry) for entry in entries if isinstance(entry, str | os.PathLike)]
+
+
+def read_toml(path: Path, stored: Stored) -> dict[str, Any]:
+    """Read a file of this stored format, of any version."""
+    protect_input(path)
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, OSError, RecursionError) as error:
+        raise RatingsError(f"cannot read {path} as TOML: {error}", "Correct the file.") from error
+    return stored.up_to_date(content, content.pop("version", 1), path)

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -15,11 +16,13 @@ from pydantic import (
     Field,
     JsonValue,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from agreement.core import Fault, RatingsError, Stored, listed, protect_input, suggestion, write_file
+from agreement.core import Fault, RatingsError, Stored, listed, suggestion, write_file
+from agreement.judges.checks import read_toml
 from agreement.judges.rubric_files import read_text
 from agreement.matrix import Scale, lists_votes
 from agreement.readers import read_criteria
@@ -29,6 +32,12 @@ ADAPTER_ORIGIN = "trained-on.toml"
 
 _FORMAT = Stored.JUDGE_DEFINITION
 _SAMPLED_BYTES = 2**20
+# What a setting that is given as a path becomes.
+_FROM_PATH: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(["model", "adapter"], os.fspath),
+    **dict.fromkeys(["rubric", "system", "user"], lambda path: read_text(Path(path))),
+    "criteria": read_criteria,
+}
 
 
 class JudgeDefinition(BaseModel):
@@ -111,20 +120,10 @@ class JudgeDefinition(BaseModel):
         except ValidationError as error:
             raise RatingsError(_fault(detail) for detail in error.errors()) from None
 
-    @field_validator("model", "adapter", mode="before")
+    @field_validator(*_FROM_PATH, mode="before")
     @classmethod
-    def _path_as_text(cls, value: object) -> object:
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-    @field_validator("rubric", "system", "user", mode="before")
-    @classmethod
-    def _text_of_file(cls, value: object) -> object:
-        return read_text(Path(value)) if isinstance(value, os.PathLike) else value
-
-    @field_validator("criteria", mode="before")
-    @classmethod
-    def _criteria_of_file(cls, value: object) -> object:
-        return read_criteria(value) if isinstance(value, os.PathLike) else value
+    def _from_path(cls, value: object, info: ValidationInfo) -> object:
+        return _FROM_PATH[str(info.field_name)](value) if isinstance(value, os.PathLike) else value
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -166,12 +165,7 @@ class JudgeDefinition(BaseModel):
     def load(cls, path: str | os.PathLike[str], **changes: Any) -> "JudgeDefinition":
         """Read a TOML file, or an included definition by its name. Keywords replace its settings."""
         file = Path(path) if Path(path).is_file() else _included(os.fspath(path))
-        protect_input(file)
-        try:
-            settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except (ValueError, OSError, RecursionError) as error:
-            raise RatingsError(f"cannot read {path} as TOML: {error}", "Correct the file.") from error
-        settings = _FORMAT.up_to_date(settings, settings.pop("version", 1), path)
+        settings = read_toml(file, _FORMAT)
         for key in ("model", "adapter"):
             given = settings.get(key)
             if isinstance(given, str) and given.startswith(("./", "../")):
@@ -185,11 +179,9 @@ class JudgeDefinition(BaseModel):
         """
         settings = {"version": self.version, **self.model_dump(mode="json", exclude_defaults=True)}
         home = Path(path).resolve().parent
-        for key in ("model", "adapter"):
-            if key in settings and Path(settings[key]).is_dir():
-                folder = Path(settings[key]).resolve()
-                inside = folder.is_relative_to(home)
-                settings[key] = f"./{folder.relative_to(home).as_posix()}" if inside else str(folder)
+        for key, folder in _folders(self).items():
+            inside = folder.is_relative_to(home)
+            settings[key] = f"./{folder.relative_to(home).as_posix()}" if inside else str(folder)
         try:
             text = tomli_w.dumps(settings, multiline_strings=True)
         except TypeError as error:
@@ -226,10 +218,12 @@ def digest(value: object) -> str:
 def definition_hash(definition: JudgeDefinition) -> str:
     """Hash what decides the scores. A folder counts by its contents, so it may move but not change."""
     settings = definition.model_dump(mode="json", exclude={"name", "served_model"}, exclude_defaults=True)
-    for key in ("model", "adapter"):
-        if key in settings and Path(settings[key]).is_dir():
-            settings[key] = folder_digest(Path(settings[key]))
-    return digest(settings)
+    return digest(settings | {key: folder_digest(folder) for key, folder in _folders(definition).items()})
+
+
+def _folders(definition: JudgeDefinition) -> dict[str, Path]:
+    given = {"model": definition.model, "adapter": definition.adapter}
+    return {key: Path(name).resolve() for key, name in given.items() if name and Path(name).is_dir()}
 
 
 def judge_hash(definition: JudgeDefinition) -> str:

@@ -3,6 +3,7 @@
 The command line builds its help from this file, so it imports nothing slow.
 """
 
+# ruff: noqa: RUF009 - `_option` returns a field.
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

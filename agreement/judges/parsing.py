@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
@@ -23,6 +22,9 @@ _NOT_THE_END = re.compile(
     r"\w|[.,][0-9]| ?%| ?(?:[-–—+*/=~]|\.\.|or |to )\s?[0-9]|[/-]\w| or |\+|-(?![^.\n])", re.IGNORECASE
 )
 _QUOTED = re.compile(r"""\"[^"\n]*"|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|^ ?>.*$""", re.MULTILINE)
+_HAS_LABEL = re.compile(
+    r"(?:score|rating|grade|verdict)\W{0,3}(?:[:=>]|is |of )|\[\[|\[RESULT", re.IGNORECASE
+)
 _REFUSAL = re.compile(
     r"\b(?:I(?:['’]m| am) (?:sorry|unable|not able)|I (?:can['’]?t|cannot|won['’]t|decline))\b"
 )
@@ -43,26 +45,20 @@ _MARKER = re.compile(f"(?P<opens>{'|'.join(_OPENS)})|{'|'.join(_CLOSES)}", re.IG
 _CONTROL_TOKEN = re.compile(r"<\|\w+\|>")
 
 
-class _Rank(IntEnum):
-    """How plainly a piece of text gives the score."""
-
-    IN_PASSING = 0
-    LABELLED = 1
-    FINAL = 2
-
-
+# How plainly a piece of text gives the score.
+_IN_PASSING, _LABELLED, _FINAL = range(3)
 _OPENINGS = [
     (rank, re.compile(pattern, re.IGNORECASE | re.MULTILINE))
     for rank, pattern in [
-        (_Rank.FINAL, rf"\b(?:final|total|overall) (?:{_LABEL}|(?:score|rating) (?:is|of) |answer ?: ?)"),
-        (_Rank.FINAL, r"\[RESULT\]:?\s{0,4}"),  # Prometheus
-        (_Rank.LABELLED, rf"{_STARTS}(?:my )?{_LABEL}"),
-        (_Rank.LABELLED, r"^(?:score|rating|verdict)\n{1,2}"),
-        (_Rank.LABELLED, r"<(?:score|rating)>\s{0,4}|\[\[|\\boxed\{"),
-        (_Rank.IN_PASSING, r"(?-i:\b[a-z]+,? Score: ?)"),
-        (_Rank.IN_PASSING, r"\b(?:the|my) (?:score|rating|verdict) is:? "),
+        (_FINAL, rf"\b(?:final|total|overall) (?:{_LABEL}|(?:score|rating) (?:is|of) |answer ?: ?)"),
+        (_FINAL, r"\[RESULT\]:?\s{0,4}"),  # Prometheus
+        (_LABELLED, rf"{_STARTS}(?:my )?{_LABEL}"),
+        (_LABELLED, r"^(?:score|rating|verdict)\n{1,2}"),
+        (_LABELLED, r"<(?:score|rating)>\s{0,4}|\[\[|\\boxed\{"),
+        (_IN_PASSING, r"(?-i:\b[a-z]+,? Score: ?)"),
+        (_IN_PASSING, r"\b(?:the|my) (?:score|rating|verdict) is:? "),
         (
-            _Rank.IN_PASSING,
+            _IN_PASSING,
             r"\bI(?: would|['’]d| will)? (?:give|assign|award) [\w ]{0,20}?(?:score|rating) of ",
         ),
     ]
@@ -100,7 +96,7 @@ def parse_reply(reply: str, scale: Scale, response: str = "") -> Parsed:
     mentions = [
         (rank, found)
         for rank, found in _mentions(text, scale, quotes=False)
-        if rank > _Rank.IN_PASSING or found.score not in planted
+        if rank > _IN_PASSING or found.score not in planted
     ]
     if not mentions:
         if _REFUSAL.search(text):
@@ -109,23 +105,23 @@ def parse_reply(reply: str, scale: Scale, response: str = "") -> Parsed:
     best = max(rank for rank, _ in mentions)
     finalists = {found for rank, found in mentions if rank == best}
     if any(found.score in planted for found in finalists):
-        finalists |= {found for rank, found in mentions if rank >= _Rank.LABELLED}
+        finalists |= {found for rank, found in mentions if rank >= _LABELLED}
     if len(finalists) > 1:
         return Parsed(reason=UNREADABLE, detail="the reply gives more than one score")
     return finalists.pop()
 
 
-def _mentions(text: str, scale: Scale, *, quotes: bool) -> Iterator[tuple[_Rank, Parsed]]:
+def _mentions(text: str, scale: Scale, *, quotes: bool) -> Iterator[tuple[int, Parsed]]:
     """Yield each place where the text gives a score."""
     prose, objects = _split_json(text)
     for stands_alone, value in objects:
         whole = _value(value, scale)
         found = whole[0] if whole and whole[1] == len(value) else Parsed(None, UNREADABLE, f"score {value}")
-        yield (_Rank.LABELLED if stands_alone else _Rank.IN_PASSING), found
+        yield (_LABELLED if stands_alone else _IN_PASSING), found
     prose = re.sub(r"[*`#$]|__", "", prose.replace("−", "-").replace("：", ":"))
     prose = re.sub(r"[^\S\n]+", " ", prose).replace(" \n", "\n").replace("\n ", "\n").strip()
     if not quotes:
-        prose = _QUOTED.sub(lambda quote: "…" if _has_label(quote[0][1:]) else quote[0], prose)
+        prose = _QUOTED.sub(lambda quote: "…" if _HAS_LABEL.search(quote[0][1:]) else quote[0], prose)
     labelled = False
     for rank, opening in _OPENINGS:
         for match in opening.finditer(prose):
@@ -136,15 +132,7 @@ def _mentions(text: str, scale: Scale, *, quotes: bool) -> Iterator[tuple[_Rank,
         lines = prose.split("\n")
         for line in {lines[0], lines[-1]}:
             if (bare := _value(line, scale)) and re.fullmatch(r"""["'\])]*\.?""", line[bare[1] :]):
-                yield _Rank.LABELLED, bare[0]
-
-
-def _has_label(text: str) -> bool:
-    return bool(
-        re.search(
-            r"(?:score|rating|grade|verdict)\W{0,3}(?:[:=>]|is |of )|\[\[|\[RESULT", text, re.IGNORECASE
-        )
-    )
+                yield _LABELLED, bare[0]
 
 
 def _split_json(text: str) -> tuple[str, list[tuple[bool, str]]]:

@@ -75,8 +75,8 @@ def _resumed(
         log = read_log(path) if path.exists() else RunLog(path)
         if log.header and log.outcomes:
             _check_same_run(log, log.header, definition, calls)
-            if not options.same_judge:
-                _check_same_server(log, server)
+            if log.start and not options.same_judge:
+                _check_same_server(path, log.start, server)
             return log
     except RatingsError as error:
         if log is None:  # a run file is the writer's own output, even once an analysis has read it
@@ -87,22 +87,17 @@ def _resumed(
     return RunLog(path)
 
 
-def _check_same_server(log: RunLog, server: str | None) -> None:
-    if (start := log.start) is None:
-        return
+def _check_same_server(path: Path, start: Start, server: str | None) -> None:
     is_unrecorded = start.backend == "server" and start.server is None  # as in version 1
-    if (server is not None) if is_unrecorded else (server == start.server):
-        return
-    if server == BatchFiles.server and start.server:
-        raise RatingsError(
-            f"{log.path} was scored through {start.server}, and the batch names no server",
-            "Give the same --url; nothing is sent to it. For the same judge elsewhere, add --same-judge.",
+    if (server is None) if is_unrecorded else (server != start.server):
+        before = start.server or ("a server" if is_unrecorded else "this machine")
+        for_batch = (
+            "Give the batch the same --url; nothing is sent to it. " if server == BatchFiles.server else ""
         )
-    before = start.server or ("a server" if start.backend == "server" else "this machine")
-    raise RatingsError(
-        f"{log.path} was scored through {before}, and would now continue through {server or 'this machine'}",
-        "If it is the same judge, add --same-judge (same_judge=True). If not, give another --out.",
-    )
+        raise RatingsError(
+            f"{path} was scored through {before}, and would now continue through {server or 'this machine'}",
+            f"{for_batch}If it is the same judge, add --same-judge (same_judge=True). If not, give another --out.",
+        )
 
 
 def _check_same_run(log: RunLog, header: Header, definition: JudgeDefinition, calls: Sequence[Call]) -> None:

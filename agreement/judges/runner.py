@@ -29,7 +29,7 @@ from agreement.judges.options import RunOptions
 from agreement.judges.prompts import Call, build_calls
 from agreement.judges.run_summary import ADVICE, RunSummary
 from agreement.judges.run_writer import RunWriter, write_lock
-from agreement.matrix import Outcome, failure_counts, id_text, labels, matching
+from agreement.matrix import CallKey, Outcome, failure_counts, id_text, labels, matching
 from agreement.readers import read_response_pairs, read_responses
 
 # A run stops if this share of its first replies gives no score.
@@ -142,12 +142,11 @@ def _import(calls: Sequence[Call], wanted: Sequence[Call], batch: BatchFiles, wr
     recorded = writer.log.outcomes
     replies = list(batch.answer(calls))  # all are checked before any is recorded
     # Of two new replies to one call, the first is kept, unless it is a failure and the other is not.
-    new = {
-        call.key: (call, reply)
-        for call, reply in reversed(sorted(replies, key=lambda pair: bool(pair[1].reason)))
-        if not reply.is_in(recorded.get(call.key))
-    }
-    n_failed = sum(writer.append(*pair).score is None for pair in reversed(new.values()))
+    new: dict[CallKey, Outcome] = {}
+    for call, reply in sorted(replies, key=lambda pair: bool(pair[1].reason)):
+        if call.key not in new and not reply.is_in(recorded.get(call.key)):
+            new[call.key] = writer.append(call, reply)
+    n_failed = sum(outcome.score is None for outcome in new.values())
     return [
         f"Imported {counted(len(new), 'reply', 'replies')}: {len(new) - n_failed:,} scored, {n_failed:,} failed. "
         f"Skipped {batch.n_foreign:,} foreign and {len(replies) - len(new):,} repeated; "

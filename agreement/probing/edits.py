@@ -2,14 +2,14 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
-from agreement.core import RatingsError, Stored, listed, protect_input, suggestion
+from agreement.core import RatingsError, Stored, listed, suggestion
+from agreement.judges import read_toml, render, template_fields
 from agreement.matrix import Expectation, as_list
 
 Fields: TypeAlias = Mapping[str, Any]
@@ -94,12 +94,7 @@ def chosen_edits(own: OwnEdits, only: str | Sequence[str] | None) -> dict[str, E
 
 
 def _read(path: Path) -> Mapping[str, Any]:
-    protect_input(path)
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, OSError, RecursionError) as error:
-        raise RatingsError(f"cannot read {path} as TOML: {error}", "Correct the file.") from error
-    content = Stored.PROBE_EDITS.up_to_date(content, content.pop("version", 1), path)
+    content = read_toml(path, Stored.PROBE_EDITS)
     if set(content) != {"edits"} or not isinstance(content["edits"], dict):
         raise RatingsError(
             f"{path} holds {listed(content) or 'nothing'}, and should hold only edits", _EXAMPLE
@@ -108,8 +103,6 @@ def _read(path: Path) -> Mapping[str, Any]:
 
 
 def _own_edit(name: str, entry: Any) -> Edit:
-    from agreement.judges import render, template_fields  # which a report that reads a probe does without
-
     entry = entry if isinstance(entry, Mapping) else {"text": entry}
     for key in entry.keys() - {"text", "expect"}:
         raise RatingsError(f"the edit {name!r} has no setting {key!r}", suggestion(key, ["text", "expect"]))

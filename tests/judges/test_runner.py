@@ -15,6 +15,7 @@ from agreement.judges.definition import definition_hash
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from support.commands import AGREEMENT, write_jsonl
 from support.scripted import JUDGE, by_number, completion, outcomes, responses, serving
+from support.tiny import simulated_task
 from tests.helpers import noted
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -289,3 +290,39 @@ def test_a_new_back_end_needs_only_its_class_and_its_choice(monkeypatch, out):
     assert "leaves 3 calls" in plan
     ag.run_judge(responses(5), judge, out, url=Echo.server, progress=False)
     assert {item: found.score for item, found in outcomes(out).items()} == {f"r{n}": n for n in range(5)}
+
+
+def test_a_remote_back_end_with_no_url_takes_a_key_and_serves_gepa(monkeypatch, tmp_path, capsys):
+    class Hosted(Backend):
+        def answer(self, calls):
+            yield from ((call, Reply(f"Score: {len(self._options.api_key_env)}")) for call in calls)
+
+    rows, table = simulated_task(5, 2)
+    judge, ratings = ag.JudgeDefinition(**JUDGE), ag.rater_matrix(table, scale="0..5")
+    with pytest.raises(ag.RatingsError, match="--url"):
+        ag.run_judge(rows, judge, tmp_path / "run", api_key_env="KEY")
+    with pytest.raises(ag.RatingsError, match="--url"):
+        ag.tune_judge(ratings, rows, judge, tmp_path, gepa=True, dry_run=True)
+
+    for module in ("runner", "tuning.gepa_search"):
+        monkeypatch.setattr(f"agreement.judges.{module}.choose_backend", Hosted)
+    ag.run_judge(rows, judge, tmp_path / "run", api_key_env="KEY")
+    assert {found.score for found in outcomes(tmp_path / "run").values()} == {3}
+    ag.tune_judge(ratings, rows, judge, tmp_path, gepa=True, dry_run=True)
+    assert "Hosted" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"concurrency": 0}, "concurrency"),
+        ({"limit": 1.5}, "limit"),
+        ({"repeats": None}, "repeats"),
+        ({"dtype": "float16"}, "--dtype"),
+        ({"api_key_env": "KEY", "api_key_command": "true"}, "--api-key-command"),
+    ],
+)
+def test_a_bad_option_is_refused_before_any_call(server, out, options, named):
+    with pytest.raises(ag.RatingsError, match=named):
+        server.run(out, **options)
+    assert not server.requests

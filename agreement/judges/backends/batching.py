@@ -1,15 +1,16 @@
 """Arranging prompts so that little is padded and nothing is computed twice."""
 
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 _SMALLEST_GROUP = 4
 
 
 def shared_prefix(sequences: Sequence[list[int]]) -> list[int]:
-    """Return the start that all sequences share."""
-    return list(os.path.commonprefix(sequences))
+    """Return the start that all sequences share, which is that of the first and last in sorted order."""
+    pairs = zip(min(sequences), max(sequences), strict=False)
+    return [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
 
 
 def prefix_groups(prompts: Sequence[list[int]]) -> list[list[int]]:

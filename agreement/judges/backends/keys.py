@@ -35,52 +35,41 @@ def default_key_variable(address: Address, environment: Mapping[str, str]) -> st
 
 
 class ApiKey:
-    """The key for one server, from a variable or from a command. The command first runs when a request needs it."""
+    """The key for one server, from a variable or from a command. The command first runs when a request needs it.
 
-    def __init__(self, address: Address, variable: str | None = None, command: str | None = None) -> None:
-        self._address, self._command = address, command
-        self._variable = None if command else variable or default_key_variable(address, os.environ)
-        self._value = _checked(os.environ.get(self._variable, ""), self._variable) if self._variable else ""
-        self._patterns = [key_pattern(self._value)]
-        self._lock = threading.Lock()
-        if variable and not self._value:  # the name is not repeated, since it may be the key itself
+    `source` says which key it is, and `fix` what to do when the server rejects it.
+    """
+
+    def __init__(self, address: Address, named: str | None = None, command: str | None = None) -> None:
+        self._command, self._lock = command, threading.Lock()
+        # A classic Azure address takes a key in a header of its own, and an Entra token as a bearer.
+        self._is_bearer = address.deployment is None or bool(command)
+        self._value, self._patterns = "", list[re.Pattern[str]]()
+        if command:
+            self.source = "the key that --api-key-command prints"
+            self.fix = f"Check {self.source}."
+        elif variable := named or default_key_variable(address, os.environ):
+            self._use(os.environ.get(variable, ""), variable)
+            self.source = f"the key in {variable}" if self._value else f"no key, as {variable} is not set"
+            self.fix = f"Put this server's key in the variable {variable}."
+        else:
+            self.source = "no key (see --api-key-env)"
+            self.fix = (
+                "No key was sent. Put this server's key in a variable, and name that with --api-key-env "
+                f"(api_key_env=). {_OPENAI_KEY} goes only to OpenAI, Azure and this machine."
+            )
+        if named and not self._value:  # the name is not repeated, since it may be the key itself
             raise RatingsError(
                 "the variable that --api-key-env names is not set",
                 "Put the key in an environment variable, and give the variable's name.",
             )
 
-    @property
-    def source(self) -> str:
-        if self._command:
-            return "the key that --api-key-command prints"
-        if self._value:
-            return f"the key in {self._variable}"
-        return f"no key, as {self._variable} is not set" if self._variable else "no key (see --api-key-env)"
-
-    @property
-    def fix(self) -> str:
-        """What to do when the server rejects the key."""
-        if self._command:
-            return "Check the key that --api-key-command prints."
-        if self._variable:
-            return f"Put this server's key in the variable {self._variable}."
-        return (
-            "No key was sent. Put this server's key in a variable, and name that with --api-key-env "
-            f"(api_key_env=). {_OPENAI_KEY} goes only to OpenAI, Azure and this machine."
-        )
-
-    def header(self) -> dict[str, str]:
+    def header(self, rejected: Mapping[str, str] | None = None) -> dict[str, str]:
+        """After the server has `rejected` a header, the command runs again, unless another thread has run it."""
         with self._lock:
-            if self._command and not self._value:
-                self._run_command(self._command)
+            if self._command and (not self._value or self._header() == rejected):
+                self._use(_output_of(self._command), "the output of --api-key-command")
             return self._header()
-
-    def renewed(self, rejected: Mapping[str, str]) -> bool:
-        """Run the command again after the server rejected this header. Return whether the key is now another."""
-        with self._lock:
-            if self._command and self._header() == rejected:
-                self._run_command(self._command)
-            return self._header() != rejected
 
     def redacted(self, value: Any) -> Any:
         """Blank every key of this run wherever a server repeats it."""
@@ -93,36 +82,34 @@ class ApiKey:
         return [self.redacted(inner) for inner in value] if isinstance(value, list) else value
 
     def _header(self) -> dict[str, str]:
-        # A classic Azure address takes a key in a header of its own, and an Entra token as a bearer.
-        if self._address.deployment is not None and not self._command:
-            return {"api-key": self._value or "none"}
-        return {"Authorization": f"Bearer {self._value or 'none'}"}
+        key = self._value or "none"
+        return {"Authorization": f"Bearer {key}"} if self._is_bearer else {"api-key": key}
 
-    def _run_command(self, command: str) -> None:
-        # No error quotes the command or its output, since either may hold a secret.
-        fix = "Run it yourself: it must print the key and nothing else. It runs without a shell."
-        try:
-            program, *arguments = shlex.split(command, posix=os.name != "nt")
-            done = subprocess.run(
-                [shutil.which(program) or program, *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                timeout=_COMMAND_SECONDS,
-            )
-        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-            raise RatingsError(f"--api-key-command failed with {type(error).__name__}", fix) from None
-        if done.returncode or len(done.stdout.split()) != 1:
-            raise RatingsError(f"--api-key-command gave no key (exit code {done.returncode})", fix)
-        self._value = _checked(done.stdout, "the output of --api-key-command")
-        self._patterns.append(key_pattern(self._value))
+    def _use(self, key: str, source: str) -> None:
+        if not ((key := key.strip()).isascii() and key.isprintable()):
+            raise RatingsError(f"{source} holds characters that no key has", "Set it again.")
+        if len(key) >= _SHORTEST_SECRET:
+            self._patterns.append(key_pattern(key))
+        self._value = key
 
 
-def _checked(key: str, source: str) -> str:
-    key = key.strip()
-    if not (key.isascii() and key.isprintable()):
-        raise RatingsError(f"{source} holds characters that no key has", "Set it again.")
-    return key
+def _output_of(command: str) -> str:
+    # No error quotes the command or its output, since either may hold a secret.
+    fix = "Run it yourself: it must print the key and nothing else. It runs without a shell."
+    try:
+        program, *arguments = shlex.split(command, posix=os.name != "nt")
+        done = subprocess.run(
+            [shutil.which(program) or program, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=_COMMAND_SECONDS,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise RatingsError(f"--api-key-command failed with {type(error).__name__}", fix) from None
+    if done.returncode or len(done.stdout.split()) != 1:
+        raise RatingsError(f"--api-key-command gave no key (exit code {done.returncode})", fix)
+    return done.stdout
 
 
 def key_pattern(key: str) -> re.Pattern[str]:
@@ -135,7 +122,5 @@ def key_pattern(key: str) -> re.Pattern[str]:
     >>> key_pattern("abc/def+ghi").sub("[key]", "abc&#x2F;def&#43;ghi")
     '[key]'
     """
-    if len(key) < _SHORTEST_SECRET:
-        return re.compile("(?!)")
     spellings = r"(?:\\{{0,7}}{0}|(?i:(?:\\{{1,4}}u00|%){1:02x}|&#x0*{1:x};)|&#0*{1};)"
     return re.compile("".join(spellings.format(re.escape(letter), ord(letter)) for letter in key))

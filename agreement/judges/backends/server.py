@@ -66,7 +66,7 @@ class ServerBackend(ChatCompletions):
         require_extra("judge", "a judge on a server")
         import openai
 
-        self._client = openai.OpenAI(
+        self._client: Any = openai.OpenAI(
             base_url=self._address.base,
             default_query=self._address.query,
             api_key="none",  # each request brings its own
@@ -172,14 +172,11 @@ class ServerBackend(ChatCompletions):
 
     def _send(self, path: str, body: dict[str, Any] | None) -> Any:
         """Return the reply's JSON, or a Problem. A key that has expired is renewed once."""
-        header = self._key.header()
-        result = self._request(path, body, header)
+        result = self._request(path, body, header := self._key.header())
         is_denied = isinstance(result, Problem) and result.kind in ("bad key", "forbidden")
-        return (
-            self._request(path, body, self._key.header())
-            if is_denied and self._key.renewed(header)
-            else result
-        )
+        if is_denied and (renewed := self._key.header(rejected=header)) != header:
+            return self._request(path, body, renewed)
+        return result
 
     def _request(self, path: str, body: dict[str, Any] | None, key_header: dict[str, str]) -> Any:
         import openai
