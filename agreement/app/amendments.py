@@ -1,13 +1,11 @@
 """What changed between the first report that was seen of a study and the present one."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from agreement.core import counted, listed
 from agreement.matrix import RaterMatrix, as_list, parts_of
@@ -25,30 +23,23 @@ _NOUNS = {"panel": "physician", "judge": "judge", "reference": "reference rater"
 _SAME = 0.98
 
 
-@dataclass(frozen=True)
 class Analysed:
     """A plan with the ratings that it analyses, however they came to be read."""
 
-    plan: Plan
-    file_hashes: frozenset[str]
-    n_cases: int
-    roles: Mapping[str, str]
-    # By rater, a sorted hash of each score with its item.
-    scores: Mapping[str, NDArray[np.uint64]]
-
-    @classmethod
-    def of(cls, plan: Plan, ratings: RaterMatrix, paths: Sequence[Path]) -> "Analysed":
-        parts = parts_of(ratings)
+    def __init__(self, plan: Plan, ratings: RaterMatrix, paths: Sequence[Path]) -> None:
+        self.plan, self.n_cases, parts = plan, len(ratings.cases), parts_of(ratings)
+        self.file_hashes = {hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
         items = pd.util.hash_array(parts.items)[parts.unit_item[parts.rating_unit]]
         by_rater = pd.Series(items ^ pd.util.hash_array(parts.score)).groupby(
             parts.raters[parts.rating_rater]
         )
-        scores = {
-            str(name): np.sort(own) for name, own in by_rater if str(name) not in (plan.leave_out or ())
+        # By rater, a sorted hash of each score with its item.
+        self.scores = {
+            str(name): np.sort(own) for name, own in by_rater if name not in (plan.leave_out or ())
         }
-        roles = {name: role for name, role in zip(parts.raters, parts.roles, strict=True) if name in scores}
-        hashes = frozenset(hashlib.sha256(path.read_bytes()).hexdigest() for path in paths)
-        return cls(plan, hashes, len(ratings.cases), roles, scores)
+        self.roles = {
+            name: role for name, role in zip(parts.raters, parts.roles, strict=True) if name in self.scores
+        }
 
     def is_same_study(self, other: "Analysed") -> bool:
         shared = [

@@ -29,7 +29,6 @@ class Choices:
     # The names of raters who are named after their file or sheet. The reader's depend on the other files.
     rater_names: dict[Place, str] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
-    judge_scale: dict[str, str] = field(default_factory=dict)
     replies: list[str] = field(default_factory=list)
     # Of the web app's own questions, by topic: those answered no, and the words put in order so far.
     declined: set[str] = field(default_factory=set)
@@ -47,16 +46,12 @@ class Choices:
         """Set one judge's or criterion's value. The name "*" is every other criterion."""
         if keyword != "positive":
             value = re.sub(r"^\s*(\d+) *(?:-|–|to) *(\d+)\s*$", r"\1..\2", value)
-        before = self.judge_scale if keyword == "judge_scale" else self.given.get(keyword, {})
-        after = {key: entry for key, entry in (before | {name: value.strip()}).items() if entry}
-        if keyword == "judge_scale":
-            self.judge_scale = after
-        else:
-            self.given[keyword] = after
+        entries = self.given.get(keyword, {}) | {name: value.strip()}
+        self.given[keyword] = {key: entry for key, entry in entries.items() if entry}
 
     def take(self, answer: Answer, files: Sequence[str], read: Reader) -> None:
         """Sort an answer's keywords to the raters, the study, and the files that it is about."""
-        proposed = read(self._declared(files, self._given_layouts(), read)).tables
+        proposed = self._proposed(files, read)
         entries = [{**answer.keywords, "files": list(files)}, *answer.keywords.get("tables", ())]
         sheets = [table.sheet for table in proposed]
         for entry in entries:
@@ -75,11 +70,6 @@ class Choices:
                 self.layouts[place].add(own)
             self._take_for_the_study(changes)
 
-    def keep_rater_names(self, reading: Preview) -> None:
-        for table in reading.tables:
-            if rater_column(table) and table.rater:
-                self.rater_names.setdefault(Place(table.file, table.sheet), table.rater)
-
     def copy_layout(self, source: str, target: str) -> None:
         for place in [place for place in self.layouts if place.file == source]:
             self.layouts[Place(target, place.sheet)] = copy.deepcopy(self.layouts[place])
@@ -90,7 +80,7 @@ class Choices:
 
     def keywords(self, files: Sequence[str], read: Reader) -> Keywords:
         """Columns come first, since they decide who the raters are."""
-        proposed = read(self._declared(files, self._given_layouts(), read)).tables
+        proposed = self._proposed(files, read)
         layouts = {place: own.with_jobs(_table_at(place, proposed)) for place, own in self.layouts.items()}
         for table in read(self._declared(files, layouts, read)).tables if self.rater_names else ():
             column, name = rater_column(table), self.rater_names.get(Place(table.file, table.sheet))
@@ -100,18 +90,19 @@ class Choices:
                 layouts[place] = with_answer(layouts.get(place, {}), _filled(naming))
         return self._with_roles(self._declared(files, layouts, read), read)
 
-    def left_out(self, raters: Mapping[str, str]) -> tuple[str, ...]:
-        return tuple(name for name in raters if self.roles.get(name) == LEFT_OUT)
-
     def _take_for_the_study(self, changes: Keywords) -> None:
         for keyword, role in _ROLES.items():
             self.roles |= dict.fromkeys(as_list(changes.pop(keyword, [])), role)
-        self.judge_scale |= changes.pop("judge_scale", {})
+        self.declined.update(changes.pop("declined", ()))
+        self.orders |= changes.pop("orders", {})
         changes |= {key: {"*": changes[key]} for key in _BY_CRITERION if isinstance(changes.get(key), str)}
         self.given = with_answer(self.given, changes)
 
-    def _given_layouts(self) -> dict[Place, Keywords]:
-        return {place: layout.given for place, layout in self.layouts.items()}
+    def _proposed(self, files: Sequence[str], read: Reader) -> Sequence[FirstRows]:
+        """Return the tables as they are read before any column's job is changed."""
+        return read(
+            self._declared(files, {place: own.given for place, own in self.layouts.items()}, read)
+        ).tables
 
     def _declared(self, files: Sequence[str], layouts: Mapping[Place, Keywords], read: Reader) -> Keywords:
         """Write the layouts as keywords: once if all files share one, and else as `tables`."""
@@ -124,6 +115,7 @@ class Choices:
         study = {
             key: value["*"] if isinstance(value, dict) and list(value) == ["*"] else value
             for key, value in _filled(self.given).items()
+            if key != "judge_scale"  # until it is known who the judges are
         }
         if of_sheets:  # beside a sheet with a layout of its own, the others are read only if they are named
             whole = {place: layout for place, layout in layouts.items() if not place.sheet}
@@ -137,10 +129,7 @@ class Choices:
             sharing[json.dumps(layout, sort_keys=True)].append(file)
         if len(sharing) == 1:
             return _filled(study | of_files[files[0]] | {"tables": of_sheets})
-        entries = []
-        for names in sharing.values():
-            if layout := dict(of_files[names[0]]):
-                entries.append({"files": names, **layout})
+        entries = [{"files": names, **of_files[names[0]]} for names in sharing.values() if of_files[names[0]]]
         return _filled(study | {"tables": [*entries, *of_sheets]})
 
     def _with_roles(self, keywords: Keywords, read: Reader) -> Keywords:
@@ -148,7 +137,11 @@ class Choices:
         chosen = {name: role for name, role in self.roles.items() if name in guessed}
         roles = dict(guessed) | {name: role for name, role in chosen.items() if role != LEFT_OUT}
         having = {key: [name for name in roles if roles[name] == role] for key, role in _ROLES.items()}
-        scales = {name: scale for name, scale in self.judge_scale.items() if name in having["judges"]}
+        scales = {
+            name: scale
+            for name, scale in self.given.get("judge_scale", {}).items()
+            if name in having["judges"]
+        }
         keywords = _filled(keywords | {"judge_scale": scales})
         if roles != guessed:
             keywords = _filled(keywords | having | {"panel": None})

@@ -27,66 +27,45 @@ class Selection:
     draft: PatternDraft | None = None
 
 
-@dataclass(frozen=True)
 class Editor:
-    """Files with the same columns are changed together, unless the person says otherwise."""
+    """Files with the same columns are changed together, unless the person says otherwise.
 
-    choices: Choices
-    selection: Selection
-    tables: Sequence[FirstRows]
-    # Each file's headers as it was added. Empty if it could not be opened.
-    shapes: Mapping[str, object]
+    `shapes` holds each file's headers as it was added, and is empty for one that could not be opened.
+    """
 
-    @property
-    def origins(self) -> dict[str, str]:
-        """From each table, and each file that has none, to its file."""
-        return {
+    def __init__(
+        self,
+        choices: Choices,
+        selection: Selection,
+        tables: Sequence[FirstRows],
+        shapes: Mapping[str, object],
+    ) -> None:
+        self.choices, self.selection = choices, selection
+        # From each table, and each file that has none, to its file.
+        self.origins = {
             origin: file
-            for file in sorted(self.shapes)
-            for origin in [table.origin for table in self.tables if table.file == file] or [file]
+            for file in sorted(shapes)
+            for origin in [table.origin for table in tables if table.file == file] or [file]
         }
-
-    @property
-    def origin(self) -> str:
-        origins, wanted = self.origins, self.selection.origin
-        return next(
-            (origin for origin, file in origins.items() if wanted in (origin, file)), next(iter(origins))
+        # The table on show, and those of its file.
+        self.origin, self.file = next(
+            (pair for pair in self.origins.items() if selection.origin in pair),
+            next(iter(self.origins.items())),
         )
-
-    @property
-    def table(self) -> FirstRows | None:
-        return next((table for table in self.tables if table.origin == self.origin), None)
-
-    @property
-    def file(self) -> str:
-        return self.origins[self.origin]
-
-    @property
-    def has_sheets(self) -> bool:
-        return sum(table.file == self.file for table in self.tables) > 1
-
-    @property
-    def place(self) -> Place:
-        """Sheets with the same columns share their file's layout."""
-        own = Place(self.file, self.table.sheet if self.table else "")
-        headers = {tuple(table.cells) for table in self.tables if table.file == self.file}
-        return own if len(headers) > 1 or own in self.choices.layouts else Place(self.file)
-
-    @property
-    def alike(self) -> list[str]:
-        """The other files with the same columns."""
-        shape = self.shapes[self.file]
-        return [
-            file for file in sorted(self.shapes) if shape and self.shapes[file] == shape and file != self.file
+        self.sheets = [table for table in tables if table.file == self.file]
+        self.table = next((table for table in self.sheets if table.origin == self.origin), None)
+        shape = shapes[self.file]
+        self.alike = [
+            file for file in sorted(shapes) if shape and shapes[file] == shape and file != self.file
         ]
-
-    @property
-    def layout(self) -> LayoutChoices:
-        """The choices that hold for the table on show, to look at."""
-        of_file, own = (
-            self.choices.layouts.get(place, LayoutChoices()) for place in (Place(self.file), self.place)
-        )
-        return LayoutChoices(of_file.given | own.given, of_file.jobs | own.jobs)
+        self._files = [self.file] if selection.is_apart else [self.file, *self.alike]
+        # Sheets with the same columns share their file's layout.
+        own = Place(self.file, self.table.sheet if self.table else "")
+        has_own = len({tuple(table.cells) for table in self.sheets}) > 1 or own in choices.layouts
+        self._sheet = own.sheet if has_own else ""
+        of_file, of_sheet = (choices.layouts.get(place, LayoutChoices()) for place in (Place(self.file), own))
+        # The choices that hold for the table on show, to look at.
+        self.layout = LayoutChoices(of_file.given | of_sheet.given, of_file.jobs | of_sheet.jobs)
 
     def text_of(self, keyword: str) -> str:
         value = self.layout.given.get(keyword, "")
@@ -131,9 +110,11 @@ class Editor:
             layout.set(keyword, value)
 
     def set_entry(self, keyword: str, column: str, text: str) -> None:
+        """Set one column's entry of `where` or `split`."""
         values = [value.strip() for value in text.split(";") if value.strip()]
         for layout in self._changed():
-            layout.set_entry(keyword, column, values if values[1:] else "".join(values))
+            entries = layout.given.get(keyword, {}) | {column: values if values[1:] else "".join(values)}
+            layout.set(keyword, {key: entry for key, entry in entries.items() if entry})
 
     def filter_by(self, column: str) -> None:
         """Start a condition on the rows from the column's first value."""
@@ -145,25 +126,18 @@ class Editor:
             layout.rename(original, name.strip())
 
     def name_rater(self, name: str) -> None:
-        if not (self.table and rater_column(self.table)):
-            return
-        # A file's name stands for the rater of all its sheets.
-        is_of_file = rater_column(self.table) == FILE
-        for table in self.tables:
-            if table is self.table or (is_of_file and table.file == self.file):
+        if self.table and (column := rater_column(self.table)):
+            # A file's name stands for the rater of all its sheets.
+            for table in self.sheets if column == FILE else [self.table]:
                 self.choices.rater_names[Place(table.file, table.sheet)] = name.strip()
 
     def reset(self) -> None:
-        for file in self._files():
+        for file in self._files:
             self.choices.forget_file(file)
         self.selection.draft = None
 
-    def _files(self) -> list[str]:
-        return [self.file] if self.selection.is_apart else [self.file, *self.alike]
-
     def _changed(self, whole_file: bool = False) -> list[LayoutChoices]:
-        sheet = "" if whole_file else self.place.sheet
-        return [self.choices.layout(Place(file, sheet)) for file in self._files()]
+        return [self.choices.layout(Place(file, "" if whole_file else self._sheet)) for file in self._files]
 
 
 def _recodings(text: str) -> dict[str, str]:

@@ -45,11 +45,6 @@ class LayoutChoices:
         if keyword == BY_HEADING and value:
             self.jobs = {header: job for header, job in self.jobs.items() if job not in _SCORES}
 
-    def set_entry(self, keyword: str, name: str, value: object) -> None:
-        """Set one column's entry of `where` or `split`."""
-        entries = self.given.get(keyword, {}) | {name: value}
-        self.set(keyword, {key: entry for key, entry in entries.items() if entry})
-
     def add(self, changes: Keywords) -> None:
         """Take the keywords of an answer."""
         for header, name in changes.get("rename", {}).items():

@@ -1,5 +1,6 @@
 """The addresses behind the guard. A change is answered with the page as it now stands."""
 
+import secrets
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from agreement.app import view
-from agreement.app.workspace import Workspace, Workspaces
+from agreement.app.workspace import Workspace
 from agreement.core import RatingsError, atomic_path
 
 _Action = Callable[[Workspace, str, str], object]
@@ -53,21 +54,26 @@ _OTHERS: dict[str, _Action] = {
 
 
 def perform(tab: Workspace, action: str, key: str = "", value: str = "") -> None:
-    if action in _CHANGES:
-        tab.change(lambda: _CHANGES[action](tab, key, value))
-    else:
-        _OTHERS[action](tab, key, value)
+    try:
+        if action in _CHANGES:
+            tab.change(lambda: _CHANGES[action](tab, key, value))
+        else:
+            _OTHERS[action](tab, key, value)
+    except RatingsError as error:
+        tab.refused = list(error.faults)
 
 
-def routes(workspaces: Workspaces) -> Starlette:
+def routes(folder: Path, tabs: dict[str, Workspace]) -> Starlette:
+    """Each open tab is kept in `tabs`, and its files in a folder of its own inside `folder`."""
+
     def tab_of(request: Request) -> Workspace:
-        if (tab := workspaces.get(request.path_params["tab"])) is None:
+        if (tab := tabs.get(request.path_params["tab"])) is None:
             raise HTTPException(410)
         return tab
 
     def opening(request: Request) -> Response:
-        name, tab = workspaces.open()
-        return HTMLResponse(view.whole_page(name, tab))
+        name = secrets.token_hex(12)
+        return HTMLResponse(view.whole_page(tabs.setdefault(name, Workspace(folder / name))))
 
     async def act(request: Request) -> Response:
         tab, asked = tab_of(request), await request.json()
@@ -96,7 +102,8 @@ def routes(workspaces: Workspaces) -> Starlette:
         return FileResponse(path)
 
     def leave(request: Request) -> Response:
-        workspaces.discard(request.path_params["tab"])
+        if tab := tabs.pop(request.path_params["tab"], None):
+            tab.close()
         return Response(status_code=204)
 
     return Starlette(

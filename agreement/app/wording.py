@@ -1,17 +1,11 @@
-"""What the web app calls things, and the choices that it offers."""
-
-from collections.abc import Collection
-from typing import Literal
-
-import numpy as np
+"""What the web app calls things."""
 
 from agreement.app.choices import LEFT_OUT
 from agreement.app.editor import SPLIT
 from agreement.app.layouts import BY_HEADING, FILE, SHEET
 from agreement.app.patterns import ANY
 from agreement.core import Fault, listed
-from agreement.matrix import Scale, overlap, parts_of
-from agreement.readers import Preview
+from agreement.matrix import Scale
 
 # A column's jobs, by the reading keywords that name it.
 JOBS = {
@@ -96,32 +90,3 @@ def scale_in_words(scale: Scale) -> str:
     if scale.has_words and scale.kind == "ordinal":
         return " < ".join(map(str, scale.levels))
     return f"{listed(scale.levels)}{', in no order' if scale.kind == 'nominal' else ''}"
-
-
-def has_votes(reading: Preview) -> bool:
-    """The rater model is for scores alone."""
-    return reading.ratings is not None and any(scale.is_vote for scale in parts_of(reading.ratings).scales)
-
-
-def yardstick(reading: Preview, left_out: Collection[str]) -> Literal["margin", "target", ""]:
-    """The setting that a verdict would rest on. A margin needs an item that two physicians scored."""
-    assert reading.ratings is not None
-    parts = parts_of(reading.ratings)
-    roles = np.where(np.isin(parts.raters, list(left_out)), LEFT_OUT, parts.roles)
-    if "judge" not in roles or not {"panel", "reference"} & set(roles):
-        return ""
-    shared = overlap(parts, np.flatnonzero(roles == "panel"))
-    return "margin" if shared.sum() > shared.diagonal().sum() else "target"
-
-
-def plan_choices(reading: Preview, left_out: Collection[str]) -> dict[str, dict[str, str | float]]:
-    """The values that each of the plan's lists offers, by their words."""
-    assert reading.ratings is not None
-    parts = parts_of(reading.ratings)
-    scale, *others = set(parts.scales)
-    levels = scale.levels[1:] if scale.kind == "ordinal" and not scale.is_binary and not others else ()
-    return {
-        "primary": {name: name for name in reading.ratings.judges if name not in left_out},
-        "by": {name: name for name in parts.attributes if name != parts.weight},
-        "cutoff": {str(level): level if isinstance(level, str) else float(level) for level in levels},
-    }

@@ -65,7 +65,7 @@ def _main() -> None:
         try:
             _work(Path(sys.argv[1]), Path(sys.argv[2]), tell)
         except RatingsError as error:
-            tell(phase="failed", faults=[(one.problem, one.fix, one.place) for one in error.faults])
+            tell(phase="failed", faults=[(fault.problem, fault.fix, fault.place) for fault in error.faults])
 
 
 if __name__ == "__main__":

@@ -3,35 +3,32 @@
 import copy
 import json
 import logging
-import secrets
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from agreement.app import wording
 from agreement.app.amendments import Analysed
 from agreement.app.choices import Choices
 from agreement.app.editor import Editor, Selection
 from agreement.app.job import Job
-from agreement.app.layouts import FILE, SHEET, Keywords, Place, job_of
-from agreement.app.questions import next_question
+from agreement.app.layouts import Keywords, Place, rater_column
+from agreement.app.plan_form import PlanForm
+from agreement.app.questions import open_faults
 from agreement.app.worker import STUDY_FILE
 from agreement.core import Answer, Fault, RatingsError, printable
-from agreement.matrix import checked_looks
 from agreement.readers import MOST_BYTES, Preview, confirmed, preview_of, require_at_most
 from agreement.study import DEMO_PLAN, Plan, demo_ratings, study_text
 
 DEMO_FILE = "simulated-ratings.csv"
 _LONGEST_NAME = 200
 _MOST_UNDONE = 100
-_WORDS = ("title", "panel_name")
-# The settings in the web app, by the one that a verdict rests on.
-_NUMBERS = {"margin": ("margin", "target"), "target": ("target",), "": ()}
 
 
 class Workspace:
@@ -117,7 +114,7 @@ class Workspace:
         demo_ratings().to_frame().to_csv(self.place_for(DEMO_FILE, 0), index=False, float_format="%g")
         self.add(DEMO_FILE)
         self.choices, self._is_demo = Choices(given={"higher": {"*": "better"}}), True
-        self.settings["title"] = DEMO_PLAN.title or ""
+        self.settings.update(title=DEMO_PLAN.title or "", description=DEMO_PLAN.description or "")
 
     def show(self, origin: str) -> None:
         self.selection = Selection(origin)
@@ -131,10 +128,7 @@ class Workspace:
         if not self.names:
             return
         raters = self.reading().roles
-        try:
-            action()
-        except RatingsError as error:
-            self.refused = list(error.faults)
+        action()
         if self.choices == before:
             return
         self.history = [*self.history[-_MOST_UNDONE:], before]
@@ -159,29 +153,18 @@ class Workspace:
         return reading
 
     def faults(self) -> list[Fault]:
-        reading = self.reading()
-        question = next_question(reading, self.choices)
-        return list(reading.faults) or self._overruled(reading) or ([question.as_fault()] if question else [])
+        return open_faults(self.reading(), self.choices)
 
     def answer(self, key: str) -> None:
         """Take an answer by its `answer_key`. One to a question that no longer stands is dropped."""
-        reading = self.reading()
-        faults = reading.faults or self._overruled(reading)
-        for asked, chosen in ((fault, answer) for fault in faults for answer in fault.answers):
-            if answer_key(chosen) == key:
-                # The web app shows once the question that several files raise alike.
-                alike = (fault for fault in faults if cause_of(fault) == cause_of(asked))
-                answers = {
-                    answer_key(a): a for fault in alike for a in fault.answers if a.reply == chosen.reply
-                }
-                for answer in answers.values():
+        # The web app shows once the question that several files raise alike.
+        for alike in by_cause(self.faults()):
+            answers = {answer_key(answer): answer for fault in alike for answer in fault.answers}
+            if chosen := answers.get(key):
+                for answer in (answer for answer in answers.values() if answer.reply == chosen.reply):
                     self.choices.take(answer, self.names, self._read)
                 self.choices.replies.append(chosen.reply)
                 return
-        if question := next_question(reading, self.choices):
-            for answer in question.as_fault().answers:
-                if answer_key(answer) == key:
-                    question.replies.get(answer.reply, partial(self.choices.declined.add, question.topic))()
 
     def forget(self) -> None:
         self.choices, self.selection.draft = Choices(), None
@@ -196,34 +179,32 @@ class Workspace:
         else:
             self.step = "plan" if step == "plan" and self.names and not self.faults() else "files"
 
-    def first_seen(self, plan: Plan | None = None) -> tuple[Analysed | None, Analysed]:
-        """Return what the first report seen of this study rested on, if any, and what a new one would."""
+    def form(self) -> PlanForm:
         ratings = self.reading().ratings
         assert ratings is not None
-        now = Analysed.of(plan or Plan(), ratings, self.paths)
+        return PlanForm(ratings, self.choices.roles)
+
+    def first_seen(self, plan: Plan) -> tuple[Analysed | None, Analysed]:
+        """Return what the first report seen of this study rested on, if any, and what a new one would."""
+        now = Analysed(plan, self.form().ratings, self.paths)
         return next(filter(now.is_same_study, self._seen), None), now
 
     def start(self) -> None:
         """Write the study file, and make the report from that, as the command line would."""
-        reading = self.reading()
-        if self.step != "plan" or reading.ratings is None:
+        if self.step != "plan" or self.reading().ratings is None:
             return
-        try:
-            plan = self._plan(reading)
-        except RatingsError as error:
-            self.refused = list(error.faults)
-            return
+        form = self.form()
+        plan = form.plan(self.settings)
         self.cancel()
-        self._running = None
-        if wording.yardstick(reading, plan.leave_out or ()):
-            first, self._running = self.first_seen(plan)
-            plan = replace(plan, amendment=self._running.amendment_since(first) or None) if first else plan
-        keywords, _ = confirmed(self.paths, self.keywords(), reading.ratings)
+        first, self._running = self.first_seen(plan) if form.deciding else (None, None)
+        if first and self._running:
+            plan = replace(plan, amendment=self._running.amendment_since(first) or None)
+        keywords, _ = confirmed(self.paths, self.keywords(), form.ratings)
         study, folder = self.folder / "ratings" / STUDY_FILE, Path(tempfile.mkdtemp(dir=self.folder))
-        wants_model = bool(self.settings["model"]) and not wording.has_votes(reading)
+        wants_model = bool(self.settings["model"]) and not form.has_votes
         # The second repeats the report for as long as that lacks the rater model.
         for path, model in [(study, wants_model), (folder / STUDY_FILE, False)]:
-            path.write_text(study_text(self.names, keywords, plan, reading.ratings, model), encoding="utf-8")
+            path.write_text(study_text(self.names, keywords, plan, form.ratings, model), encoding="utf-8")
         self.job, self.refused, self.step = Job(study, folder), [], "report"
 
     def cancel(self) -> None:
@@ -243,59 +224,15 @@ class Workspace:
         return path
 
     def close(self) -> None:
-        self.cancel()
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-    def _plan(self, reading: Preview) -> Plan:
-        left_out = self.choices.left_out(reading.roles)
-        offered = wording.plan_choices(reading, left_out)
-        settings: dict[str, Any] = {key: self.settings.get(key) or None for key in _WORDS}
-        yardstick = wording.yardstick(reading, left_out)
-        numbers = {key: float(value) for key in _NUMBERS[yardstick] if (value := self.settings.get(key))}
-        # A choice made for other files is no longer in the web app.
-        settings |= {key: choices.get(self.settings.get(key, "")) for key, choices in offered.items()}
-        if yardstick == "margin" and "margin" not in numbers:
-            raise RatingsError("the margin is missing", "Declare it before you see any result.")
-        description = DEMO_PLAN.description if self._is_demo else None
-        settings.update(numbers, item_ids=bool(self.settings.get("item_ids")) or None)
-        members = [name for name in offered["primary"] if self.settings.get(f"ensemble {name}")]
-        if len(members) == 1:
-            raise RatingsError("the ensemble has only one judge", "Tick another under More choices, or none.")
-        if yardstick and (looks := self.settings.get("looks", "").replace(",", " ").split()):
-            try:
-                settings["looks"] = checked_looks(list(map(int, looks)))
-            except ValueError:
-                problem = "the planned looks are not a short, rising list of whole numbers"
-                raise RatingsError(problem, "Write them as 150, 300, 450, under More choices.") from None
-        return Plan(
-            **settings, ensemble=tuple(members) or None, leave_out=left_out or None, description=description
-        )
-
-    def _overruled(self, reading: Preview) -> list[Fault]:
-        """With no other column for a job, the reader falls back on its guess. That must not pass unseen."""
-        faults = []
-        for table in reading.tables:
-            places = dict.fromkeys([Place(table.file), Place(table.file, table.sheet)])
-            for place in (place for place in places if place in self.choices.layouts):
-                for header, chosen in self.choices.layouts[place].jobs.items():
-                    if chosen or not (job := job_of(header, table)):
-                        continue
-                    scope = {"files": place.file} | ({"sheet": place.sheet} if place.sheet else {})
-                    leave_out = Answer("Leave this column out", {"tables": [scope | {"ignore": [header]}]})
-                    faults.append(
-                        Fault(
-                            f"{header!r} is still read as “{wording.job_name(job)}”, as no other column has that job",
-                            "Give that job to another column, or back to this one.",
-                            table.origin,
-                            answers=() if header in (FILE, SHEET) else (leave_out,),
-                        )
-                    )
-        return faults
+        with self.lock:
+            self.cancel()
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def _keep_rater_names(self) -> None:
         """Files that are dropped together name their raters together. After any choice, the names stay."""
-        if self.names and self.has_choices:
-            self.choices.keep_rater_names(self.reading())
+        for table in self.reading().tables if self.names and self.has_choices else ():
+            if rater_column(table) and table.rater:
+                self.choices.rater_names.setdefault(Place(table.file, table.sheet), table.rater)
 
     def _files_changed(self) -> None:
         self._cached.cache_clear()
@@ -317,30 +254,9 @@ def answer_key(answer: Answer) -> str:
     return json.dumps(answer.keywords)
 
 
-def cause_of(fault: Fault) -> tuple[str, ...]:
+def by_cause(faults: Iterable[Fault]) -> list[list[Fault]]:
     """Faults with one fix and the same replies are shown, and answered, together."""
-    return (fault.fix or fault.problem, *(answer.reply for answer in fault.answers))
-
-
-class Workspaces:
-    """Every open tab's, in one private folder that goes when this is closed."""
-
-    def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="agreement-")
-        self._open: dict[str, Workspace] = {}
-        self.get: Callable[[str], Workspace | None] = self._open.get
-
-    def open(self) -> tuple[str, Workspace]:
-        name = secrets.token_hex(12)
-        self._open[name] = Workspace(Path(self._folder.name, name))
-        return name, self._open[name]
-
-    def discard(self, name: str) -> None:
-        if tab := self._open.pop(name, None):
-            with tab.lock:
-                tab.close()
-
-    def close(self) -> None:
-        for name in list(self._open):
-            self.discard(name)
-        self._folder.cleanup()
+    groups = defaultdict(list)
+    for fault in faults:
+        groups[fault.fix or fault.problem, *(answer.reply for answer in fault.answers)].append(fault)
+    return list(groups.values())

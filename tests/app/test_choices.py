@@ -77,7 +77,7 @@ def test_only_a_setting_that_can_decide_a_verdict_is_asked_for(tab, roles, asked
 
 def amendment(tab):
     """Return what a report would now own up to, and count that report as seen."""
-    first, now = tab.first_seen(tab._plan(tab.reading()))
+    first, now = tab.first_seen(tab.form().plan(tab.settings))
     tab._seen.append(now)
     return first and now.amendment_since(first).replace(" after a report had been seen", "")
 

@@ -72,10 +72,10 @@ function patch(old, fresh) {
 // The report is loaded again when the rater model is added, perhaps while it is being read.
 function keepPlace(frame) {
   const sections = () => [...frame.contentDocument.querySelectorAll("summary")];
-  const open = sections().filter((one) => one.parentNode.open).map((one) => one.textContent);
+  const open = sections().filter((title) => title.parentNode.open).map((title) => title.textContent);
   const top = frame.contentWindow.scrollY;
   frame.onload = () => {
-    for (const one of sections()) one.parentNode.open = open.includes(one.textContent);
+    for (const title of sections()) title.parentNode.open = open.includes(title.textContent);
     frame.contentWindow.scrollTo(0, top);
   };
 }
@@ -112,7 +112,7 @@ addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
   if (!("takesFiles" in app.dataset)) return;
-  const hasFolder = [...event.dataTransfer.items].some((one) => one.webkitGetAsEntry()?.isDirectory);
+  const hasFolder = [...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory);
   if (hasFolder) alert("Open the folder, and drop the files that are in it.");
   else upload([...event.dataTransfer.files]);
 });
