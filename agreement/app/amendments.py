@@ -35,7 +35,7 @@ class Analysed:
         )
         # By rater, a sorted hash of each score with its item.
         self.scores = {
-            str(name): np.sort(own) for name, own in by_rater if name not in (plan.leave_out or ())
+            str(name): np.sort(own) for name, own in by_rater if str(name) not in (plan.leave_out or ())
         }
         self.roles = {
             name: role for name, role in zip(parts.raters, parts.roles, strict=True) if name in self.scores
