@@ -46,6 +46,9 @@ def sample(
     last: Annotated[
         bool, switch("--last", "With --next: end the study with this round, of --n items if given.", _ROUNDS)
     ] = False,
+    ignore_futility: Annotated[
+        bool, switch("--ignore-futility", "With --next: go on although a pass is unlikely.", _ROUNDS)
+    ] = False,
     by: Annotated[
         str | None,
         option("Stratify by this judge's score or this attribute, enriching rare strata.", _SAMPLE, "NAME"),
@@ -88,10 +91,10 @@ def sample(
     from agreement.readers import is_run_file, paths_of, read_responses
 
     planned = None if looks is None else counts("--looks", looks)
-    _require_one_design(n, bool(planned), next_, last, twice, margin)
+    _require_one_design(n, bool(planned), next_, last, ignore_futility, twice, margin)
     runs = list(filter(is_run_file, files))
     material = Material(
-        responses=None if responses is None else {one["item"]: one for one in read_responses(responses)},
+        responses=None if responses is None else {row["item"]: row for row in read_responses(responses)},
         show=show or (),
         definition=definition_of(runs[0]) if runs else {},
         codes=codes,
@@ -104,7 +107,7 @@ def sample(
     destination = Destination(out, names, inputs, overwrite)
     if next_:
         earlier, graded = _read_back(out, planned, margin, by, last)
-        if _is_finished(graded, out):
+        if _is_finished(graded, out, ignore_futility):
             return
         key, paths, notes = next_round(ratings, destination, material, earlier, graded, last=last, n=n)
     elif planned:
@@ -115,8 +118,8 @@ def sample(
         key, paths, notes = hand_out(
             ratings, destination, material, n=n or 0, by=by, twice=twice, seed=seed, keep=keep or ()
         )
-    before = {one.item for one in earlier.sample} if next_ else set()
-    loads = Counter(name for one in key.sample if one.item not in before for name in one.graders)
+    before = {drawn.item for drawn in earlier.sample} if next_ else set()
+    loads = Counter(name for drawn in key.sample if drawn.item not in before for name in drawn.graders)
     then = "repeat this command with --next" if key.rounds else f"agreement report {shlex.quote(str(out))}"
     lines = [
         *(f"Guessed: {guess}." for guess in ratings.guesses),
@@ -139,15 +142,22 @@ def sample(
 
 
 def _require_one_design(
-    n: int | None, has_looks: bool, next_: bool, last: bool, twice: float | None, margin: float | None
+    n: int | None,
+    has_looks: bool,
+    next_: bool,
+    last: bool,
+    go_on: bool,
+    twice: float | None,
+    margin: float | None,
 ) -> None:
     from agreement.core import RatingsError
 
     in_rounds = has_looks or next_
     if n is None and not in_rounds:
         raise RatingsError("the sample has no size", "Give --n, or --looks to grade in rounds.")
-    if last and not next_:
-        raise RatingsError("--last ends a study that is under way", "Give it with --next.")
+    if (last or go_on) and not next_:
+        flag = "--last" if last else "--ignore-futility"
+        raise RatingsError(f"{flag} is for a study that is under way", "Give it with --next.")
     if in_rounds and n is not None and not last:
         raise RatingsError("--looks sets the size of each round", "Leave out --n.")
     if in_rounds and twice is not None:
@@ -188,21 +198,31 @@ def _read_back(
     return key, graded
 
 
-def _is_finished(graded: "RaterMatrix", folder: Path) -> bool:
-    """Say how the planned judge stands. With several criteria, the study goes on until each has its verdict."""
+def _is_finished(graded: "RaterMatrix", folder: Path, ignore_futility: bool) -> bool:
+    """Say how the planned judge stands. With several criteria, the study goes on until each may stop."""
+    from agreement.core import with_code
     from agreement.matrix import look_of, parts_of
     from agreement.study import Inputs, Plan, run_plan
 
     results, look = run_plan(Inputs(graded, {}), Plan()).results, look_of(parts_of(graded))
     judge = results.choices["primary"].value
     found = {
-        name: one.comparisons[judge] for name, one in results.analyses.items() if judge in one.comparisons
+        name: task.comparisons[judge] for name, task in results.analyses.items() if judge in task.comparisons
     }
     lines: list[str] = [note for note in graded.notes if note.is_warning]
-    lines += [f"{name}: {one.cite()}" if results.split_by else one.cite() for name, one in found.items()]
-    is_decided = bool(found) and all(one.verdict in ("non-inferior", "inferior") for one in found.values())
-    if is_finished := is_decided or bool(look and look.is_final):
-        lines.append(f"The study is finished. Next: agreement report {shlex.quote(str(folder))}")
+    lines += [
+        f"{name}: {result.cite()}" if results.split_by else result.cite() for name, result in found.items()
+    ]
+    undecided = [result for result in found.values() if result.verdict not in ("non-inferior", "inferior")]
+    going_on = [result for result in undecided if ignore_futility or not with_code(result.notes, "futility")]
+    is_final = bool(look and look.is_final)
+    if is_finished := is_final or (bool(found) and not going_on):
+        why = (
+            ", because a pass is unlikely. To go on anyway, add --ignore-futility"
+            if undecided and not is_final
+            else ""
+        )
+        lines.append(f"The study is finished{why}. Next: agreement report {shlex.quote(str(folder))}")
     say("\n".join(lines))
     return is_finished
 
@@ -233,9 +253,9 @@ def _population(
 
 
 def _strata(key: "Key") -> list[str]:
-    drawn = Counter(one.stratum for one in key.sample)
+    drawn = Counter(entry.stratum for entry in key.sample)
     width = max(map(len, ["stratum", *key.strata]))
-    weights = {one.stratum: one.weight for one in key.sample}
+    weights = {entry.stratum: entry.weight for entry in key.sample}
     rows = (
         f"  {name:{width}}  {size:>8,}  {drawn[name]:>6,}  {weights[name]:>7.2f}"
         for name, size in key.strata.items()

@@ -134,7 +134,7 @@ class JudgeAndPanel(PairedEstimates):
             return []
         notes = [Note("look", f"This is {self.look}.")] if self.look else []
         if self._needs_items:
-            notes.append(more_items.items_note(self.items_needed, self.look))
+            notes += more_items.outlook(self, self.items_needed)
         if self.agreement_verdict == "non-inferior" and not self.metric.zero_by_chance:
             usual = self.chance_corrected
             if usual.agreement_verdict != "non-inferior":

@@ -1,6 +1,7 @@
-"""How many more graded items would settle an inconclusive agreement."""
+"""After an inconclusive agreement: how many more items would settle it, and whether grading on is futile."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,7 @@ from scipy.special import ndtri
 from agreement.comparison import pairing
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.core import Estimate, Note
-from agreement.inference import critical_values, nominal_level
-from agreement.matrix import Look
+from agreement.inference import critical_values, futility_bounds, nominal_level
 
 _POWER = 0.8
 # No number is given if it takes both this many times the present items, and this many items.
@@ -50,15 +50,11 @@ def _growth(pair: PairedEstimates, estimate: Estimate, limit: float, lasting: fl
     now = ndtri((1 + nominal_level(look, level)) / 2)
     kept = np.geomspace(1, 1e-4, 1000)  # the present items' share of the larger study
     then = np.full(len(kept), now)
-    if (
-        look
-        and (later := [size for size in look.planned[look.number :] if size > look.items[-1]])
-        and not look.is_final
-    ):
+    if look and not look.is_final:
         # A verdict can be read only at a look, each with its own boundary.
-        whole = Look(look.planned, (*look.items, *later), is_final=True)
-        bounds = critical_values(whole, (1 - level) / 2)[look.number :]
-        kept = np.r_[look.items[-1] / np.array(later), kept[kept < look.items[-1] / later[-1]]]
+        later = np.array(look.completed().items[look.number :])
+        bounds = critical_values(look.completed(), (1 - level) / 2)[look.number :]
+        kept = np.r_[look.items[-1] / later, kept[kept < look.items[-1] / later[-1]]]
         then = np.pad(bounds, (0, len(kept) - len(bounds)), mode="edge")
     width = then * np.sqrt(lasting + (1 - lasting) * kept)
     drift = ndtri(_POWER) * np.sqrt((1 - lasting) * kept * (1 - kept))
@@ -66,17 +62,22 @@ def _growth(pair: PairedEstimates, estimate: Estimate, limit: float, lasting: fl
     return float(1 / kept[enough[0]]) if len(enough) else math.inf
 
 
-def items_note(count: int | None, look: Look | None) -> Note:
+def outlook(pair: PairedEstimates, count: int | None) -> Iterator[Note]:
+    """Say whether a study in rounds may stop for futility, and that `count` more items would settle its agreement."""
+    look = pair.look
+    if look and not look.is_final:
+        bound = futility_bounds(look.completed(), (1 - pair.options.confidence_level) / 2)[look.number - 1]
+        if (z := -ndtri(pair.nominal_p_value)) < bound:
+            yield Note(
+                "futility",
+                f"A pass is unlikely within the plan, so the study may stop for futility: z against the margin is "
+                f"{z:z.2f}, and the boundary {bound:z.2f}.",
+            )
     if count is None:
-        text = f"If the estimates hold, {_MOST_ITEMS:,} more items would be too few to settle its agreement."
-        return Note("items-needed", text)
-    text = f"If the estimates hold, about {count:,} more items would settle its agreement, with 80% power"
-    if look is None:
-        advice = "A second analysis keeps its error rate only if it was planned (looks=)."
-        return Note("items-needed", f"{text}.", advice=advice)
-    return Note(
-        "items-needed",
-        f"{text}, which is more than the plan has left."
-        if look.is_final or look.items[-1] + count >= look.planned[-1] + 10
-        else f"{text}.",
-    )
+        text = f"{_MOST_ITEMS:,} more items would be too few to settle its agreement"
+    else:
+        text = f"about {count:,} more items would settle its agreement, with 80% power"
+        if look and (look.is_final or look.items[-1] + count >= look.planned[-1] + 10):
+            text += ", which is more than the plan has left"
+    advice = "A second analysis keeps its error rate only if it was planned (looks=)."
+    yield Note("items-needed", f"If the estimates hold, {text}.", advice=advice if count and not look else "")

@@ -27,6 +27,7 @@ from agreement.inference import (
     infer,
     nominal_level,
     repeated_p_value,
+    stratification_bias,
     t_quantile,
     undefined,
 )
@@ -173,8 +174,18 @@ class PairedEstimates:
         return self._infer(pairing.gain_name(self.metric), self.gap_on, True, level)
 
     @cached_property
+    def _design_bias(self) -> float:
+        """The lower limit allows for it at looks, since early ones have few items."""
+        return stratification_bias(self.gap_on, self.compared) if self.look and self.has_baseline else 0.0
+
+    @cached_property
+    def nominal_p_value(self) -> float:
+        """Against the margin, and not adjusted for other looks, judges or tasks."""
+        return self._gap.p_above(self._design_bias - self.margin)
+
+    @cached_property
     def p_value(self) -> float:
-        single = repeated_p_value(self.look, self._gap.p_above(-self.margin))
+        single = repeated_p_value(self.look, self.nominal_p_value)
         return min(self.n_tasks * (self.family.adjusted(single) if self.family else single), 1.0)
 
     @cached_property
@@ -186,7 +197,9 @@ class PairedEstimates:
         if self.n_tasks > 1:
             over = f"simultaneous over {self.n_tasks} tasks or criteria (Bonferroni)"
             result = replace(result, method=f"{result.method}; {over}")
-        return replace(result, confidence_level=self.options.confidence_level)
+        return replace(
+            result, low=result.low - self._design_bias, confidence_level=self.options.confidence_level
+        )
 
     @cached_property
     def bias(self) -> Estimate:

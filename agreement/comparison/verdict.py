@@ -33,7 +33,7 @@ Verdict = Literal["non-inferior", "inferior", "inconclusive"]
 TargetVerdict = Literal["met", "missed", "inconclusive"]
 Outcome = Literal["passed", "failed", "inconclusive"]
 
-_CITED = ("adjudication", "selection-weights", "look", "items-needed")
+_CITED = ("adjudication", "selection-weights", "look", "futility", "items-needed")
 _IN_THE_HEADING = (*_CITED, "all-failed", "ungraded-stratum", "read-order-needed")
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _ORDERS = {

@@ -48,9 +48,11 @@ from .selection import unit_weights as unit_weights
 from .selection import unweighted as unweighted
 from .sequential import as_repeated as as_repeated
 from .sequential import critical_values as critical_values
+from .sequential import futility_bounds as futility_bounds
 from .sequential import nominal_level as nominal_level
 from .sequential import repeated_p_value as repeated_p_value
 from .sequential import spent_shares as spent_shares
+from .sequential import stratification_bias as stratification_bias
 from .simultaneous import MaxT as MaxT
 from .simultaneous import max_t as max_t
 from .sums import NO_VARIATION as NO_VARIATION

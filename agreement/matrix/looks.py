@@ -36,6 +36,11 @@ class Look:
     def number(self) -> int:
         return len(self.items)
 
+    def completed(self) -> "Look":
+        """Return the final look of this study, if its remaining rounds go as planned."""
+        later = [size for size in self.planned[self.number : -1] if size > self.items[-1]]
+        return self if self.is_final else Look(self.planned, (*self.items, *later, self.planned[-1]), True)
+
     def __str__(self) -> str:
         which = f"the final look (look {self.number})" if self.is_final else f"interim look {self.number}"
         return f"{which}, with {self.items[-1]:,} of a planned {self.planned[-1]:,} graded items"

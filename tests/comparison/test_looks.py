@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import agreement as ag
 from agreement.cli import app
+from agreement.matrix import STRATUM
 from support.designs import World, judge
 
 LOOKS = [150, 300, 450, 600]
@@ -115,6 +116,40 @@ def test_in_rounds_the_items_needed_reach_a_look():
     within = {result.items_needed for result in results if result.items_needed and result.items_needed <= 350}
     assert len(within) > 1
     assert within <= {50, 150, 350}
+
+
+@pytest.mark.parametrize(("n_items", "boundary"), [(150, -0.760798), (300, 0.394206), (450, 1.268608)])
+def test_futility_is_noted_under_rpacts_boundary(n_items, boundary):
+    ratings = World(n_items=n_items, judges=judge(noise=1.1)).draw(1).ratings()
+    plain = ag.compare_judge(ratings, "judge", confidence_level=erf(abs(boundary) / 2**0.5)).difference
+    margin = -(plain.low if boundary > 0 else plain.high)
+    for step in (-0.001, 0.001):
+        found = ag.compare_judge(ratings, "judge", looks=LOOKS, margin=margin + step)
+        assert found.verdict == "inconclusive"
+        assert ("futility" in [note.code for note in found.notes]) == (step < 0)
+
+
+def test_the_lower_limit_allows_for_the_bias_of_drawing_by_the_judges_score():
+    """That bias falls as 1 / n. It is simulated at 60 items, and estimated at 3,000."""
+    study, generator = World(n_items=3000, reads=3, judges=judge(noise=0.9)).draw(0), np.random.default_rng(0)
+    by_score = np.argsort(study.judge, kind="stable").reshape(60, 50)
+    stratified = by_score[np.arange(60), generator.integers(50, size=(40_000, 60))]
+
+    def mean_difference(items):
+        said, panel = study.judge[items], study.panel[items]
+        spread, shift = panel.var(axis=(1, 2)), said.mean(axis=1) - panel.mean(axis=(1, 2))
+        of_judge = ((said[..., None] - panel) ** 2).mean(axis=(1, 2)) / (said.var(axis=1) + spread + shift**2)
+        return np.mean(panel.var(axis=2, ddof=1).mean(axis=1) / spread - of_judge)
+
+    simulated = mean_difference(stratified) - mean_difference(generator.integers(3000, size=(40_000, 60)))
+    table = study.ratings().to_frame()
+    table[STRATUM] = study.judge[table["item"].astype(int)].astype(str)
+    with_strata, without = (
+        ag.compare_judge(ag.rater_matrix(rows, scale="1..5"), "judge", looks=[3000, 6000]).difference
+        for rows in (table, table.drop(columns=STRATUM))
+    )
+    assert (without.low - with_strata.low) * 3000 / 60 == pytest.approx(simulated, rel=0.3)
+    assert (with_strata.value, with_strata.high) == pytest.approx((without.value, without.high))
 
 
 def test_one_planned_look_is_the_ordinary_analysis():

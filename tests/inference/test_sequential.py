@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
-from agreement.inference import critical_values, nominal_level, repeated_p_value
+from agreement.inference import critical_values, futility_bounds, nominal_level, repeated_p_value
 from agreement.matrix import Look
 
 RPACT = pd.read_csv(Path(__file__).parent / "rpact" / "values.csv")
@@ -21,6 +21,7 @@ def test_boundaries_are_rpacts(name):
     for number, expected in enumerate(rows["critical"], 1):
         look = Look((600,), items[:number], is_final=number == len(items))
         assert critical_values(look, alpha)[-1] == pytest.approx(expected, abs=1e-4)
+    assert futility_bounds(look, alpha) == pytest.approx(list(rows["futility"]), abs=1e-4)
 
 
 def test_looks_close_together_hold_the_level():

@@ -118,6 +118,17 @@ def test_a_poor_judge_ends_the_study_in_the_first_round(tmp_path):
     assert not list(study.folder.glob("*round2*"))
 
 
+def test_a_judge_that_falls_short_ends_the_study_for_futility_unless_told_to_go_on(tmp_path):
+    study = Study(tmp_path, "50,80,110,140", judges=judge(noise=1.1))
+    study.fill(1)
+    assert "--ignore-futility" in study.next()
+    assert not list(study.folder.glob("*round2*"))
+    assert ag.compare_judge(ag.read_ratings(study.folder), "gpt").verdict == "inconclusive"
+    assert "--next" in study.refusal("--looks", "50,80", "--ignore-futility")
+    study.next("--ignore-futility")
+    assert len(study.key(2)) == 80
+
+
 def test_an_unplanned_last_round_spends_what_is_left(tmp_path):
     study = Study(tmp_path, "20,200,400", "--margin", 0.02, graders=GRADERS[:2])
     study.fill(1)
@@ -229,5 +240,5 @@ def test_rounds_take_labels_other_scales_and_several_criteria(scores, flags, tmp
     ]
     command(*given, "--looks", "20,40")
     fill(folder, lambda *_: str(generator.choice(scores if isinstance(scores[0], str) else [0, 1])))
-    command(*given, "--next")
+    command(*given, "--next", "--ignore-futility")
     assert len(json.loads((folder / "key-round2.json").read_bytes())["sample"]) == 40

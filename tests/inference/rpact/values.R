@@ -3,17 +3,24 @@ library(rpact)
 
 rows <- list()
 add <- function(name, alpha, information, spent, design) {
-  rows[[name]] <<- data.frame(name, alpha, information, spent, critical = design$criticalValues)
+  rows[[name]] <<- data.frame(
+    name, alpha, information, spent, critical = design$criticalValues,
+    futility = c(design$futilityBounds, tail(design$criticalValues, 1))
+  )
 }
 planned <- function(name, alpha, information) {
-  design <- getDesignGroupSequential(alpha = alpha, informationRates = information, typeOfDesign = "asKD", gammaA = 2)
+  design <- getDesignGroupSequential(
+    alpha = alpha, informationRates = information, typeOfDesign = "asKD", gammaA = 2,
+    beta = 0.2, typeBetaSpending = "bsKD", gammaB = 2, bindingFutility = FALSE
+  )
   add(name, alpha, information, design$alphaSpent, design)
 }
 # The last look spends what is left, whatever its size.
 ended <- function(name, alpha, items, most) {
   spent <- alpha * c(head(items / most, -1)^2, 1)
   design <- getDesignGroupSequential(
-    alpha = alpha, informationRates = items / max(items), typeOfDesign = "asUser", userAlphaSpending = spent
+    alpha = alpha, informationRates = items / max(items), typeOfDesign = "asUser", userAlphaSpending = spent,
+    beta = 0.2, typeBetaSpending = "bsUser", userBetaSpending = 0.2 * (spent / alpha), bindingFutility = FALSE
   )
   add(name, alpha, items / most, spent, design)
 }
