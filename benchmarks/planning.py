@@ -12,7 +12,7 @@ import numpy as np
 import agreement as ag
 from agreement.comparison import JudgeAndPanel
 from agreement.matrix import parts_of
-from agreement.planning.simulated_raters import pilot_world
+from agreement.planning.pilot import pilot_world
 from benchmarks.coverage import row
 from benchmarks.measuring import cpu_seconds
 from support.coverage import Cell, panel

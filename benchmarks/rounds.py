@@ -20,8 +20,10 @@ from agreement.comparison.conditions.table import Decision
 from agreement.inference import Options
 from agreement.matrix import STRATUM, parts_of, subset, with_looks
 from agreement.planning.designs import side_by_side
+from agreement.planning.pilot import pilot_world
+from agreement.planning.power import Simulator
 from agreement.planning.rates import sampling_rates
-from agreement.planning.simulated_raters import stated_world
+from agreement.planning.simulated_raters import World as Raters
 from agreement.planning.strata import allocation, item_strata
 from benchmarks.coverage import row
 from support.designs import World
@@ -97,8 +99,9 @@ def measure(name, population, design, truth, studies):
     return passed, np.mean(scores)
 
 
-def compare(name, populations, planned, studies):
+def compare(name, populations, world, studies):
     """`populations` holds each judge's function of a seed, true difference and rates. The first is the sound one."""
+    planned = side_by_side(Simulator(world, MARGIN, Options(), 1000, 0), 0.8, ROUNDS)
     (n_items,), looks = planned["looks"].iloc[[0, -1]]
     print(
         f"\n{name}: {n_items} items in one round; looks at {looks}; {planned['expected_scores'].tolist()} predicted"
@@ -135,31 +138,25 @@ def rates_of(parts):
 
 def simulated(name, studies):
     scale, ceiling, n_items = SCORES[name]
-    world = replace(stated_world(ag.Scale.parse(scale), 0.3), ceiling=ceiling, physician=RATER, judge=RATER)
-    large = [world.sample((100_000, 1, reads)) for reads in (2, 3)]
-    planned = side_by_side(*large, 0.0, MARGIN, 0.8, Options(), ROUNDS)
+    world = Raters(ag.Scale.parse(scale), ceiling=ceiling, physician=RATER, judge=RATER)
     panel = world.agreement()[0]
     worlds = {"sound": world, "at the margin": world.with_agreement("judge", panel - MARGIN)}
     worlds["0.25 short"] = world.with_agreement("judge", panel - 0.25)
     populations = {}
     for label, own in worlds.items():
-        gaps = [
-            analysed(own.sample((100_000, PER_CASE, 3), seed).parts) for seed in range(3) if own is not world
-        ]
-        truth = np.mean([pair.gap_on(pair.compared).value for pair in gaps] or 0)
 
         def population(seed, own=own):
             return own.sample((n_items // PER_CASE, PER_CASE, 3), np.random.default_rng([seed, 0])).parts
 
-        populations[label] = population, truth, rates_of(population(10**6))
-    compare(name, populations, planned, studies)
+        populations[label] = population, own.difference(), rates_of(population(10**6))
+    compare(name, populations, world, studies)
 
 
 def real(studies):
     """Three experts and an LLM on the empathy data (Kumar et al.), with conversations drawn with replacement."""
     table = pd.read_csv(Path(os.environ["AGREEMENT_REFERENCE_DATA"], "empathy", "ratings.csv"))
     table = table[table["framework"] == "epitome"]
-    populations, large = {}, None
+    populations, world = {}, None
     for judge in ("gemini", "claude", "gpt"):
         wide = table.pivot(index=["item", "dimension"], columns="rater", values="score")
         scores = wide[["expert1", "expert2", "expert3", judge]].to_numpy().reshape(50, -1, 4)
@@ -169,10 +166,8 @@ def real(studies):
 
         truth = analysed(as_parts(scores)).difference.value
         populations[judge] = population, truth, rates_of(as_parts(scores))
-        large = large or (as_parts(np.tile(scores.reshape(-1, 1, 4), (100, 1, 1))), truth)
-    twice = graded(large[0], np.arange(len(large[0].items)), 2, np.random.default_rng(0))
-    samples = [analysed(parts).sample for parts in (twice, large[0])]
-    compare("real", populations, side_by_side(*samples, large[1], MARGIN, 0.8, Options(), ROUNDS), studies)
+        world = world or pilot_world(ag.RaterMatrix(as_parts(scores)), "judge")[0]
+    compare("real", populations, world, studies)
 
 
 def as_parts(scores):

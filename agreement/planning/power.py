@@ -20,10 +20,7 @@ _TOLERANCE = 0.6
 
 @dataclass(frozen=True)
 class Simulator:
-    """`difference` is the world's true one."""
-
     world: World
-    difference: float
     margin: float
     options: Options
     n_studies: int
@@ -32,10 +29,9 @@ class Simulator:
 
     def __call__(self, design: Design) -> tuple[float, float, float]:
         """Return the power, its Monte Carlo error, and the median width of the interval."""
-        if self.world.clustering:
-            pairs = self._studies(design)
+        if self.world.clusters:
             passed, widths = np.array(
-                [(pair.passes, pair.difference.high - pair.difference.low) for pair in pairs]
+                [(pair.passes, pair.difference.high - pair.difference.low) for pair in self.studies(design)]
             ).T
             power, error = float(passed.mean()), 0.0
         else:
@@ -43,10 +39,12 @@ class Simulator:
             widths, of_agreement = high - low, float(np.mean(low > -self.margin))
             kept, error = self._share_kept(design, of_agreement)
             power = of_agreement * kept
+        if self.world.has_defect:
+            power = error = 0.0
         width = float(np.median(np.where(np.isnan(widths), math.inf, widths)))
         return power, math.sqrt(power * (1 - power) / self.n_studies + error**2), width
 
-    def _studies(self, design: Design) -> Iterator[JudgeAndPanel]:
+    def studies(self, design: Design) -> Iterator[JudgeAndPanel]:
         for study in range(self.n_studies):
             sample = self.world.sample(design, np.random.default_rng([self.seed, *design, study]))
             yield JudgeAndPanel(sample, Question(margin=self.margin), self.options)
@@ -75,7 +73,7 @@ class Simulator:
             totals = rows.sum(axis=1)
             deleted = gap.at((totals[:, None] - rows).reshape(-1, sums.shape[1])).reshape(len(rows), n_cases)
             # The pool's own sampling error would otherwise shift every study alike.
-            values = gap.at(totals) - gap.value + self.difference
+            values = gap.at(totals) - gap.value + self.world.difference()
             errors = np.sqrt((n_cases - 1) * deleted.var(axis=1))
             bounds += [
                 two_way_bounds(value, t * error, (down, up), lift, level)
@@ -86,7 +84,7 @@ class Simulator:
     def _share_kept(self, design: Design, of_agreement: float) -> tuple[float, float]:
         """Return the share of passes on agreement that meet the other conditions, and the error that it adds."""
         n_passed, n_lost, error = 0, 0, of_agreement / 2
-        for pair in self._studies(design):
+        for pair in self.studies(design):
             if error <= _TOLERANCE / math.sqrt(self.n_studies) and (n_passed or error < 0.005):
                 break
             if pair.difference.low > -self.margin:

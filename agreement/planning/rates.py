@@ -5,11 +5,12 @@ pooled estimate, since a stratum that agreed by luck would get fewer items to co
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from agreement.coefficients import find_metric
 from agreement.comparison import gap_statistic
-from agreement.core import Floats, Ints, Labels, sum_by
+from agreement.core import Floats, Labels
 from agreement.inference import Sample, empirical_influence, take_sample
 from agreement.matrix import Parts, labels
 from agreement.planning.strata import MOST_CRITERIA
@@ -29,45 +30,24 @@ def sampling_rates(parts: Parts, judge: str, strata: Labels) -> dict[str, float]
 
     Physicians are simulated who give each score as often as the judge does, and agree with it as with each other.
     """
-    names, stratum, sizes = np.unique(strata, return_inverse=True, return_counts=True)
-    if (
-        len(parts.scales) > MOST_CRITERIA
-    ):  # the strata are then bands of the mean, which tell little of one score
-        return dict.fromkeys(names, 1.0)
     generator, raters = np.random.default_rng(0), np.flatnonzero(parts.raters == judge)
-    n_simulated = _SIMULATED_ITEMS // len(parts.scales)
-    variances, n_criteria = np.zeros(len(names)), np.zeros(len(names))
-    for criterion in range(len(parts.scales)):
+    n_simulated, variances = _SIMULATED_ITEMS // len(parts.scales), []
+    percentile = (np.arange(n_simulated) + 0.5) / n_simulated
+    # With more criteria the strata are bands of the mean, which tell little of one score.
+    for criterion in range(len(parts.scales) if len(parts.scales) <= MOST_CRITERIA else 0):
         scored = take_sample(parts, raters, parts.unit_criterion == criterion, any_scale=True)
-        if len(np.unique(scored.value)) < 2:
-            continue
-        of_score = stratum[parts.unit_item[scored.unit_index[scored.unit]]]
-        # In the order of the scores, so that the order of a file's rows changes nothing.
-        order = np.lexsort((of_score, scored.value))
-        percentile = (np.arange(n_simulated) + 0.5) / n_simulated
-        study = _with_physicians(scored, scored.value[order], percentile, generator)
-        where = of_score[order][(percentile * len(order)).astype(np.intp)]
-        found = variance_by_stratum(influence_by_item(study), where, len(names))
-        variances += np.nan_to_num(found)
-        n_criteria += np.isfinite(found)
-    known = variances > 0
-    if not known.any():
-        return dict.fromkeys(names, 1.0)
-    spread = np.sqrt(variances / np.maximum(n_criteria, 1))
-    rates = np.where(known, spread / np.average(spread[known], weights=sizes[known]), 1.0)
-    return dict(zip(names, np.maximum(rates, _LEAST_RATE).round(3).tolist(), strict=True))
-
-
-def influence_by_item(study: Sample) -> Floats:
-    """Return each item's influence on the difference, where each is a case."""
-    return empirical_influence(gap_statistic(find_metric(None, study.scale), study)) * study.n_cases
-
-
-def variance_by_stratum(values: Floats, stratum: Ints, n_strata: int) -> Floats:
-    """NaN for a stratum with under two values."""
-    count = sum_by(stratum, None, n_strata)
-    mean = sum_by(stratum, values, n_strata) / np.maximum(count, 1)
-    return sum_by(stratum, (values - mean[stratum]) ** 2, n_strata) / np.where(count > 1, count - 1, np.nan)
+        if len(np.unique(scored.value)) > 1:
+            stratum = strata[parts.unit_item[scored.unit_index[scored.unit]]]
+            # In the order of the scores, so that the order of a file's rows changes nothing.
+            order = np.lexsort((pd.factorize(stratum, sort=True)[0], scored.value))
+            study = _with_physicians(scored, scored.value[order], percentile, generator)
+            influence = pd.Series(empirical_influence(gap_statistic(find_metric(None, study.scale), study)))
+            variances.append(
+                influence.groupby(stratum[order][(percentile * len(order)).astype(np.intp)]).var()
+            )
+    spread = pd.DataFrame(variances).mean().astype(float) ** 0.5
+    rates = spread[spread > 0] / pd.Series(strata).map(spread[spread > 0]).mean()
+    return {name: round(max(float(rates.get(name, 1)), _LEAST_RATE), 3) for name in np.unique(strata)}
 
 
 def _with_physicians(

@@ -1,6 +1,5 @@
 """Dividing items into strata, and sharing a sample among those."""
 
-import heapq
 from collections.abc import Sequence
 from typing import Any
 
@@ -105,17 +104,9 @@ def allocation(
     sizes: Sequence[int], shares: Sequence[float], n: int, graded: Sequence[int] | None = None
 ) -> Ints:
     """Share `n` by Webster's rounding, within each stratum's size, on top of what is `graded` already."""
-    taken = [
-        max(min(size, _LEAST, n), had) for size, had in zip(sizes, graded or [0] * len(sizes), strict=True)
-    ]
-
-    def claim(stratum: int) -> tuple[float, int]:
-        return -shares[stratum] / (taken[stratum] + 0.5), stratum
-
-    claims = sorted(claim(stratum) for stratum, size in enumerate(sizes) if taken[stratum] < size)
-    for _ in range(min(n, sum(sizes)) - sum(taken)):
-        _, stratum = heapq.heappop(claims)
-        taken[stratum] += 1
-        if taken[stratum] < sizes[stratum]:
-            heapq.heappush(claims, claim(stratum))
-    return np.array(taken)
+    taken = np.maximum(np.minimum(sizes, min(_LEAST, n)), graded or 0)
+    # Each further item of a stratum has a priority, and the highest are drawn.
+    stratum = np.repeat(np.arange(len(sizes)), np.subtract(sizes, taken))
+    before = np.concatenate([np.arange(*ends) for ends in zip(taken, sizes, strict=True)])
+    order = np.argsort(-np.asarray(shares)[stratum] / (before + 0.5), kind="stable")
+    return np.asarray(taken + np.bincount(stratum[order[: max(n - taken.sum(), 0)]], minlength=len(sizes)))

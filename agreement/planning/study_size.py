@@ -1,7 +1,7 @@
 """How large a validation study must be, by simulation."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.coefficients import find_metric
-from agreement.comparison import DEFAULT_MARGIN
+from agreement.comparison import DEFAULT_MARGIN, Question
 from agreement.core import (
     Fault,
     Note,
@@ -27,16 +27,16 @@ from agreement.core import (
 from agreement.inference import Options
 from agreement.matrix import MOST_LOOKS, RaterMatrix, Scale, as_list
 from agreement.planning.designs import side_by_side
+from agreement.planning.pilot import pilot_world
 from agreement.planning.power import Simulator
 from agreement.planning.rates import READS
-from agreement.planning.simulated_raters import Clustering, Design, Layout, World, pilot_world, stated_world
+from agreement.planning.simulated_raters import OWN_VIEW_SD, Design, Layout, World
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DESIGN = ["n_cases", "items_per_case", "physicians_per_item"]
 _CLUSTER_SHARE = 0.2
-_LARGE_STUDY = 60_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,7 +51,7 @@ class StudySize(Result):
         The row of `to_frame` that meets the goal with the fewest physician scores.
     designs : DataFrame or None
         Ways to grade that reach the power, with one item a case: their ``looks`` in items, ``expected_scores`` and
-        ``most_scores``. Empty if no size would pass the judge; None with clusters, or a goal for the width.
+        ``most_scores``. Empty if none does at any size; None with clusters, or a goal for the width.
     recommended : Series or None
         The row of `designs` with the fewest expected scores.
     margin, power : float
@@ -82,15 +82,17 @@ class StudySize(Result):
     def cite(self) -> str:
         """Return the best design tried in one round, and the recommended way to grade."""
         if (way := self.recommended) is None:
-            return self._in_one_round() + (
-                ""
-                if self.designs is None
-                else " Under these assumptions the judge would not pass at any size."
-            )
+            advice = " Try more cases and clusters." if "n_clusters" in self.table else " Try more cases."
+            if self.designs is not None:
+                advice = " Under these assumptions, no larger study with one item a case would either."
+            return self._in_one_round() + (advice if self.best is None else "")
         looks = ",".join(map(str, way["looks"]))
         flags = f"--looks {looks}" if way["physicians_per_item"] == READS else f"--n {looks}"
         flags += f" --margin {self.margin:g}" if self.margin != DEFAULT_MARGIN and "--looks" in flags else ""
-        return f"{self._in_one_round()} Recommended: {_described(way)} (agreement sample {flags})."
+        return (
+            f"{self._in_one_round()} Of all sizes, the recommended design for {self.power:.0%} power is "
+            f"{_described(way)} (agreement sample {flags})."
+        )
 
     def _details(self) -> list[str]:
         ways = [] if self.designs is None else [way for _, way in self.designs.iterrows()]
@@ -102,8 +104,7 @@ class StudySize(Result):
     def _in_one_round(self) -> str:
         if (best := self.best) is None:
             goal = f"{self.power:.0%} power" if self.width is None else f"an interval width of {self.width:g}"
-            more = "cases and clusters" if "n_clusters" in self.table else "cases"
-            return f"No design tried reaches {goal}; try more {more}, or look again at the assumptions."
+            return f"The sizes that were simulated do not reach {goal} in one round."
         clusters = f" from {counted(int(best['n_clusters']), 'cluster')}" if "n_clusters" in best else ""
         return (
             f"{counted(int(best['n_cases']), 'case')} of {counted(int(best['items_per_case']), 'response')}"
@@ -118,7 +119,7 @@ class StudySize(Result):
         ax = axes(ax)
         column, goal = ("power", self.power) if self.width is None else ("width", self.width)
         markers = itertools.cycle("osD^v")
-        lines = [*_DESIGN[1:], *["n_clusters"] * ("n_clusters" in self.table)]
+        lines = [*_DESIGN[1:], *self.table.columns.intersection(["n_clusters"])]
         for (items, physicians, *clusters), rows in self.table.groupby(lines):
             ax.plot(
                 rows["n_cases"],
@@ -247,110 +248,104 @@ def plan_study(
         faults.append(Fault(f"n_rounds={n_rounds} is too many", f"Give at most {MOST_LOOKS}."))
     if faults:
         raise RatingsError(faults)
-    clustering = _stated_clustering(pilot, n_clusters is not None, clusters, cluster_share)
-    world, notes = _world(pilot, judge, panel_agreement, judge_agreement, scale, case_share, clustering)
-    if world.clustering and world.clustering.count:
-        sizes.setdefault("n_clusters", [world.clustering.count])
-    designs, left_out = _designs(sizes, world.clustering)
-    difference = world.difference()
-    simulate = Simulator(world, difference, margin, options, n_studies, seed)
+    if pilot is None:
+        world = _stated_world(
+            panel_agreement, scale, case_share, n_clusters is not None, clusters, cluster_share
+        )
+        notes: Notes = ()
+    elif any(stated is not None for stated in (scale, case_share, clusters, cluster_share)):
+        raise RatingsError(
+            "a pilot has its own scale, case_share, clusters and cluster_share", "Leave them out."
+        )
+    elif judge is None and len(pilot.judges) != 1:
+        raise RatingsError(f"the pilot's judges are [{listed(pilot.judges)}]", "Name the one to plan for.")
+    else:
+        world, notes = pilot_world(pilot, judge or pilot.judges[0], Question(margin=margin))
+        world = world if panel_agreement is None else world.with_agreement("physician", panel_agreement)
+    world = world if judge_agreement is None else world.with_agreement("judge", judge_agreement)
+    if world.n_clusters:
+        sizes.setdefault("n_clusters", [world.n_clusters])
+    designs, left_out = _designs(sizes, world.clusters)
+    simulator = Simulator(world, margin, options, n_studies, seed)
     table = pd.DataFrame(designs, columns=list(sizes))
     table["physician_scores"] = table[_DESIGN].prod(axis="columns")
-    table[["power", "power_error", "width"]] = list((executor.map if executor else map)(simulate, designs))
+    table[["power", "power_error", "width"]] = list((executor.map if executor else map)(simulator, designs))
     table["meets_goal"] = table["power"] >= power if width is None else table["width"] <= width
-    ways = None
-    if width is None and not world.clustering:
-        twice, thrice = (world.sample((_LARGE_STUDY, 1, reads)) for reads in (2, READS))
-        ways = side_by_side(twice, thrice, difference, margin, power, options, n_rounds)
+    simulations = Note("simulations", f"{n_studies:,} simulated studies a design, seed {seed}.")
     return StudySize(
         margin,
         power,
         width,
-        (*notes, *left_out, Note("simulations", f"{n_studies:,} simulated studies a design, seed {seed}.")),
+        (*notes, *(Note("assumptions", text) for text in _assumptions(world, pilot)), *left_out, simulations),
         table,
-        ways,
+        side_by_side(simulator, power, n_rounds) if width is None and not world.clusters else None,
     )
 
 
-def _stated_clustering(
-    pilot: RaterMatrix | None, wanted: bool, layout: Layout | None, share: float | None
-) -> Clustering | None:
-    if pilot is None and wanted:
-        return Clustering(layout or "crossed", _CLUSTER_SHARE if share is None else share)
-    if layout is None and share is None:
-        return None
-    if pilot is not None:
-        raise RatingsError("a pilot has its own clusters and cluster_share", "Leave them out.")
-    raise RatingsError("clusters and cluster_share need a number of clusters", "Give n_clusters too.")
-
-
-def _designs(sizes: dict[str, list[int]], clustering: Clustering | None) -> tuple[list[Design], Notes]:
-    """Every combination of the sizes, less those that would leave a cluster empty."""
-    designs: list[Design] = list(itertools.product(*sizes.values()))
-    if clustering is None:
-        if "n_clusters" in sizes:
-            raise RatingsError(
-                "n_clusters is given, but the pilot lacks two or more clusters that span cases",
-                "Read it with cluster=, or plan from panel_agreement and cluster_share with no pilot.",
-            )
-        return designs, ()
-    filled = list(filter(clustering.fills, designs))
-    too_small = f"fewer {'responses' if clustering.layout == 'crossed' else 'cases'} than clusters"
-    if not filled:
-        raise RatingsError(f"every design has {too_small}", "Give larger designs, or a smaller n_clusters.")
-    note = Note(
-        "designs-left-out", f"Left out {counted(len(designs) - len(filled), 'design')} with {too_small}."
-    )
-    return filled, (note,) * (len(filled) < len(designs))
-
-
-def _world(
-    pilot: RaterMatrix | None,
-    judge: str | None,
-    panel_agreement: float | None,
-    judge_agreement: float | None,
+def _stated_world(
+    agreement: float | None,
     scale: Scale | str | None,
     case_share: float | None,
-    clustering: Clustering | None,
-) -> tuple[World, list[Note]]:
-    notes: Notes = ()
-    if pilot is None:
-        if panel_agreement is None:
-            raise RatingsError(
-                "there is nothing to plan from", "Give a pilot, or the expected panel_agreement."
-            )
-        world = stated_world(
-            Scale.parse(scale or "0..5"), 0.3 if case_share is None else case_share, clustering
+    has_clusters: bool,
+    layout: Layout | None,
+    cluster_share: float | None,
+) -> World:
+    """Return five physicians with this agreement, and a judge like them."""
+    if agreement is None:
+        raise RatingsError("there is nothing to plan from", "Give a pilot, or the expected panel_agreement.")
+    world = World(Scale.parse(scale or "0..5"), World.case_share if case_share is None else case_share)
+    if has_clusters:
+        share = _CLUSTER_SHARE if cluster_share is None else cluster_share
+        world = replace(
+            world, clusters=layout or "crossed", cluster_share=share, rater_cluster_sd=OWN_VIEW_SD
         )
-        caveat = "Scores are taken to be centred on the scale. Crowded scores need more cases: plan those from a pilot."
+    elif layout is not None or cluster_share is not None:
+        raise RatingsError("clusters and cluster_share need a number of clusters", "Give n_clusters too.")
+    world = world.with_agreement("physician", agreement)
+    return replace(world, judge=world.physician)
+
+
+def _designs(sizes: dict[str, list[int]], layout: Layout | None) -> tuple[list[Design], Notes]:
+    """Return every combination of the sizes, less those that would leave a cluster empty."""
+    if layout is None and "n_clusters" in sizes:
+        raise RatingsError(
+            "n_clusters is given, but the pilot lacks two or more clusters that span cases",
+            "Read it with cluster=, or plan from panel_agreement and cluster_share with no pilot.",
+        )
+    designs, is_crossed = list(itertools.product(*sizes.values())), layout == "crossed"
+    filled = [size for size in designs if not layout or size[3] <= size[0] * (size[1] if is_crossed else 1)]
+    too_small = f"fewer {'responses' if is_crossed else 'cases'} than clusters"
+    if not filled:
+        raise RatingsError(f"every design has {too_small}", "Give larger designs, or a smaller n_clusters.")
+    text = f"Left out {counted(len(designs) - len(filled), 'design')} with {too_small}."
+    return filled, (Note("designs-left-out", text),) if filled != designs else ()
+
+
+def _assumptions(world: World, pilot: RaterMatrix | None) -> Iterator[str]:
+    panel, judge = world.agreement()
+    yield (
+        f"Assumed: {find_metric(None, world.scale).label} {panel:.2f} between physicians and {judge:.2f} for the "
+        f"judge on the scale {world.scale}, a pool of {len(world.biases)} physicians, and {world.case_share:.0%} of "
+        "the variance in quality between cases."
+    )
+    if pilot is None:
+        yield "Scores are taken to be centred on the scale. Crowded scores need more cases: plan those from a pilot."
     else:
-        if scale is not None or case_share is not None:
-            raise RatingsError("a pilot has its own scale and case_share", "Leave them out.")
-        if judge is None and len(pilot.judges) != 1:
-            raise RatingsError(
-                f"the pilot's judges are [{listed(pilot.judges)}]", "Name the one to plan for."
-            )
-        world, notes = pilot_world(pilot, judge or pilot.judges[0])
-        caveat = (
+        yield (
             f"The simulated raters are fitted to a pilot of {counted(len(pilot.cases), 'case')}, and taken as the "
             "truth. A pilot's estimate is uncertain: try a lower judge agreement too."
         )
-    for who, target in [("physician", panel_agreement), ("judge", judge_agreement)]:
-        world = world if target is None else world.with_agreement(who, target)
-    if pilot is None and judge_agreement is None:
-        world = replace(world, judge=world.physician, known_difference=0.0)
-    panel, judged = world.agreement()
-    assumed = (
-        f"Assumed: {find_metric(None, world.scale).label} {panel:.2f} between physicians and {judged:.2f} for the "
-        f"judge on the scale {world.scale}, a pool of {world.pool} physicians, and {world.case_share:.0%} of the "
-        "variance in quality between cases."
-    )
-    said = [assumed, caveat]
-    if found := world.clustering:
-        said.append(
-            f"Clusters {'are crossed with cases' if found.layout == 'crossed' else 'hold whole cases'}, with "
-            f"{found.share:.0%} of the variance in quality between them, and each rater's own view of a cluster has "
-            f"an SD of {found.rater_sd:.2f} of quality's. Intervals are for new cases and new clusters."
-            + (f" The pilot has {found.count:,} clusters to tell these from." if found.count else "")
+    if world.has_defect:
+        yield "The pilot shows a defect of the judge, so it passes at no size. To plan for another, give its agreement."
+    if world.clusters:
+        yield (
+            f"Clusters {'are crossed with cases' if world.clusters == 'crossed' else 'hold whole cases'}, with "
+            f"{world.cluster_share:.0%} of the variance in quality between them, and each rater's own view of a "
+            f"cluster has an SD of {world.rater_cluster_sd:.2f} of quality's. Intervals are for new cases and new "
+            "clusters."
+            + (
+                f" The pilot has {world.n_clusters:,} clusters to tell these from."
+                if world.n_clusters
+                else ""
+            )
         )
-    return world, [*notes, *(Note("assumptions", text) for text in said)]

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +9,9 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.comparison import JudgeAndPanel, Question
 from agreement.inference import Options
+from agreement.planning.pilot import pilot_world
 from agreement.planning.power import Simulator
-from agreement.planning.simulated_raters import pilot_world, stated_world
+from agreement.planning.simulated_raters import World
 
 SMALL = {"panel_agreement": 0.7, "n_cases": [8, 60], "items_per_case": 4, "n_studies": 60}
 
@@ -36,11 +35,7 @@ def test_a_dask_cluster_gives_the_same_plan(plan):
 
 
 def test_stated_agreement_is_what_gets_simulated():
-    world = (
-        stated_world(ag.Scale.parse("0..1"), 0.3)
-        .with_agreement("physician", 0.6)
-        .with_agreement("judge", 0.5)
-    )
+    world = World(ag.Scale.parse("0..1")).with_agreement("physician", 0.6).with_agreement("judge", 0.5)
     fresh = ag.simulate_panel(
         n_cases=5000,
         scale="0..1",
@@ -94,8 +89,8 @@ def test_a_pilots_clusters_are_matched(layout):
     settings = {"n_clusters": 301, "clusters": layout, "cluster_share": 0.4, "rater_cluster_sd": 0.35}
     pilot = ag.simulate_panel(n_cases=1500, case_share=0.15, judges={"j": ag.SimulatedRater()}, **settings)
     world, _ = pilot_world(pilot.ratings, "j")
-    assert (world.clustering.layout, world.clustering.count) == (layout, 301)
-    found = (world.case_share, world.clustering.share, world.clustering.rater_sd)
+    assert (world.clusters, world.n_clusters) == (layout, 301)
+    found = (world.case_share, world.cluster_share, world.rater_cluster_sd)
     assert found == approx((0.15, 0.4, 0.35), abs=0.07)
 
 
@@ -188,8 +183,8 @@ def test_ways_to_grade_are_sized_for_the_power_and_rounds_are_recommended(plan):
 @pytest.mark.parametrize("bias", [0.0, 0.3])
 def test_power_is_that_of_studies_analysed_in_full(bias):
     """The lenient judge often passes on agreement alone."""
-    world = replace(stated_world(ag.Scale.parse("0..5"), 0.3), judge=ag.SimulatedRater(bias, 0.5 - bias / 2))
-    power, error, width = Simulator(world, world.difference(), 0.1, Options(), 300, 0)((30, 4, 2))
+    world = World(ag.Scale.parse("0..5"), judge=ag.SimulatedRater(bias, 0.5 - bias / 2))
+    power, error, width = Simulator(world, 0.1, Options(), 300, 0)((30, 4, 2))
     pairs = [JudgeAndPanel(world.sample((30, 4, 2), seed), Question(), Options()) for seed in range(150)]
     assert power == approx(np.mean([pair.passes for pair in pairs]), abs=2.5 * np.hypot(error, 0.04))
     assert width == approx(
