@@ -9,7 +9,6 @@ from .chance_corrected import qwk as qwk
 from .cross_tables import confusion as confusion
 from .intraclass import icc as icc
 from .intraclass import variance_components as variance_components
-from .kernels.chance import add_observed as add_observed
 from .kernels.closeness import f1 as f1
 from .kernels.closeness import signed_difference as signed_difference
 from .kernels.components import single_score_icc as single_score_icc
@@ -23,6 +22,7 @@ from .kernels.ranks import Ranking as Ranking
 from .kernels.ranks import codes_in_order as codes_in_order
 from .kernels.rater_effects import add_rater_effects as add_rater_effects
 from .kernels.within_blocks import kappa_within as kappa_within
+from .kernels.within_blocks import mean_over_pairs as mean_over_pairs
 from .ordering import correlation as correlation
 from .ordering import kendall_w as kendall_w
 from .rater_pairs import pairwise as pairwise

@@ -1,12 +1,15 @@
 """What every coefficient takes: ratings in any form, and the shared options."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
-from agreement.core import Grouped, Ints, Member, Notes, RatingsError, without_code
-from agreement.inference import Keywords, Options, Sample, chosen_raters, for_groups
-from agreement.matrix import Parts, RaterMatrix, Scale, parts_of
+import numpy as np
+
+from agreement.core import Estimate, Grouped, Ints, Member, Notes, RatingsError, listed, without_code
+from agreement.inference import Keywords, Options, Recipe, Sample, estimate, for_units, unpooled_sample
+from agreement.matrix import Parts, RaterMatrix, Scale, parts_of, rater_indices
 from agreement.readers import Ratings, Scores, matrix_of_scores
 
 
@@ -57,16 +60,35 @@ class Inputs:
 
     @property
     def raters(self) -> Ints:
-        return chosen_raters(self.parts, self.options)
+        """The raters that the options name, or else the panel, or else the only two that there are."""
+        parts, named = self.parts, self.options.raters
+        usual = (parts.roles == "panel") | (len(parts.raters) == 2)  # such as one physician and one judge
+        raters = np.flatnonzero(usual) if named is None else rater_indices(parts, named)
+        if len(raters) < 2:
+            who = "the panel is" if named is None else "raters= names"
+            raise RatingsError(
+                f"this needs 2 or more raters, and {who} {listed(parts.raters[raters]) or 'no one'}",
+                f"Name them with raters=, from: {listed(parts.raters)}."
+                if len(parts.raters) >= 2
+                else "Read another rater's file with this one, or add a judge with .with_judge.",
+            )
+        return raters
 
     def by_group(
         self, analyse: Callable[[Sample], Member], raters: Ints | None = None, any_scale: bool = False
     ) -> Member | Grouped[Member]:
         """Analyse the chosen raters' scores, in each group if there are groups."""
-        return for_groups(
-            self.parts,
-            self.raters if raters is None else raters,
-            self.options,
-            lambda sample: analyse(sample.with_notes(*self.notes)),
-            any_scale,
+        parts, options, chosen = self.parts, self.options, self.raters if raters is None else raters
+        reads: Literal[1, 2] = 2 if (parts.roles[chosen] == "panel").sum() > 1 else 1
+        take = partial(unpooled_sample, parts, chosen, options=options, any_scale=any_scale, reads=reads)
+        return for_units(parts, options, lambda units: analyse(take(units).with_notes(*self.notes)))
+
+    def estimates(
+        self, recipes: Mapping[str, Recipe], name: str
+    ) -> Grouped[Estimate] | Grouped[Grouped[Estimate]]:
+        """Estimate several things, whose keys have this name."""
+        return self.by_group(
+            lambda sample: Grouped(
+                {key: estimate(recipe, sample, self.options) for key, recipe in recipes.items()}, (name,)
+            )
         )

@@ -206,16 +206,8 @@ def variance_components(
         key: f"{key} variance" for key in ("item", "rater", "residual") if (key, model) != ("rater", "1")
     }
     names["sem"] = "standard error of measurement"
-
-    def analyse(sample: Sample) -> Grouped[Estimate]:
-        recipes = {
-            key: Recipe(name, partial(component, model=model, which=key)) for key, name in names.items()
-        }
-        return Grouped(
-            {key: estimate(recipe, sample, checked) for key, recipe in recipes.items()}, ("component",)
-        )
-
-    return inputs.by_group(analyse)
+    recipes = {key: Recipe(name, partial(component, model=model, which=key)) for key, name in names.items()}
+    return inputs.estimates(recipes, "component")
 
 
 def _read_form(form: str) -> tuple[str, bool]:

@@ -19,6 +19,7 @@ from agreement.core import (
 )
 from agreement.inference import (
     Sample,
+    co_occurrence,
     estimate,
 )
 from agreement.matrix import rater_indices, require_named
@@ -122,9 +123,6 @@ def self_agreement(
 
 def shared_counts(sample: Sample) -> dict[tuple[int, int], int]:
     """Count the items of each pair of raters who share any, in the raters' order."""
-    incidence = sparse.csr_array(
-        (sample.weight, (sample.unit, sample.rater)), (sample.n_units, len(sample.raters))
-    )
-    shared = sparse.triu(incidence.T @ incidence, k=1).tocoo()
+    shared = sparse.triu(co_occurrence(sample.unit, sample.rater, sample.weight, len(sample.raters)), k=1)
     pairs = zip(shared.row.tolist(), shared.col.tolist(), strict=True)
     return dict(sorted(zip(pairs, map(round, shared.data), strict=True)))

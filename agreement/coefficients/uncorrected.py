@@ -221,13 +221,7 @@ def bland_altman(
         ),
         "upper": Recipe(f"upper limit ({pair})", partial(closeness.signed_difference, deviations=deviations)),
     }
-
-    def analyse(sample: Sample) -> Grouped[Estimate]:
-        return Grouped(
-            {key: estimate(recipe, sample, inputs.options) for key, recipe in recipes.items()}, ("quantity",)
-        )
-
-    return inputs.by_group(analyse)
+    return inputs.estimates(recipes, "quantity")
 
 
 def _pair(inputs: Inputs) -> str:

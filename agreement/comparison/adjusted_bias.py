@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from agreement.coefficients import Quadratic, add_observed, add_rater_effects
+from agreement.coefficients import Quadratic, add_rater_effects
 from agreement.comparison.instrumental import (
     HERMITE_TERMS,
     expansion,
@@ -27,6 +27,7 @@ from agreement.inference import (
     Statistic,
     estimate,
     ratio,
+    sums_by_case,
     undefined,
 )
 
@@ -93,14 +94,11 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
     panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
     judge, physician, products, spread = item_scores(sample)
     raters, sums = panel.raters_per_unit, CaseSums(sample.n_cases)
-    for side in (inside, ~inside):
-        used, doubly = side & (raters > 0), side & (raters > 1)
-        for chosen, values in [
-            (used, [1.0, judge, physician]),
-            (doubly, [1.0, judge, physician, judge * physician, products]),
-        ]:
-            for value in values:
-                last = sums.add(sample.unit_case, sample.mass * chosen * np.asarray(value))
+    of_all, of_doubly = [1.0, judge, physician], [1.0, judge, physician, judge * physician, products]
+    terms = [(raters > 0) * value for value in of_all] + [(raters > 1) * value for value in of_doubly]
+    columns = sums.add_block(
+        sums_by_case(sample, *(side * term for side in (inside, ~inside) for term in terms))
+    )
     rater_effects = [
         _lost_to_rater_effects(sums, panel.keep_units(side).paired(), spread) for side in (inside, ~inside)
     ]
@@ -108,7 +106,7 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
     in_points = spread * sample.mean_maximum
 
     def evaluate(totals: Floats) -> Floats:
-        moments = totals[:, : last + 1].reshape(len(totals), 2, -1)
+        moments = totals[:, columns].reshape(len(totals), 2, -1)
         n, of_judge, of_panel, m, j, p, jp, pp = moments.transpose(2, 0, 1)
         m = np.maximum(m, 1e-9)
         lost = (m * np.stack([read(totals) for read in rater_effects], axis=1)).sum(axis=1)
@@ -146,5 +144,5 @@ def _lost_to_rater_effects(sums: CaseSums, pairs: Sample, spread: float) -> Call
     if not len(pairs.unit):
         return lambda totals: np.zeros(len(totals))
     distance = Quadratic(pairs)
-    apart = add_rater_effects(sums, distance, add_observed(sums, distance)[0])
+    apart = add_rater_effects(sums, distance, distance.add_observed(sums))
     return lambda totals: np.nan_to_num(apart(totals)) * (distance.span / spread) ** 2 / 2

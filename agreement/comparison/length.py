@@ -9,7 +9,17 @@ import numpy as np
 from agreement.comparison.instrumental import expansion, item_scores, polychoric, spanning_both_models
 from agreement.comparison.pairing import JUDGE, panel_of, with_physicians
 from agreement.core import Estimate, Floats, Note, counted, in_json, sum_by
-from agreement.inference import UNBOUNDED, CaseSums, Options, Recipe, Sample, Statistic, estimate, ratio
+from agreement.inference import (
+    UNBOUNDED,
+    CaseSums,
+    Options,
+    Recipe,
+    Sample,
+    Statistic,
+    estimate,
+    ratio,
+    sums_by_case,
+)
 from agreement.matrix import Parts, length_attribute
 
 _FEWEST_ITEMS = 20
@@ -68,9 +78,10 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
     raters = panel.raters_per_unit
 
     x, sums = doublings, CaseSums(sample.n_cases)
-    for chosen in (raters > 0, raters > 1):
-        for value in (1.0, x, judge, physician, x * x, x * judge, x * physician, judge * physician, products):
-            last = sums.add(sample.unit_case, chosen * sample.mass * value)
+    terms = [1.0, x, judge, physician, x * x, x * judge, x * physician, judge * physician, products]
+    columns = sums.add_block(
+        sums_by_case(sample, *((raters > least) * term for least in (0, 1) for term in terms))
+    )
     one_side = np.ones(sample.n_units, dtype=bool)
     expansions = [
         expansion(sums, rater, one_side, raters > 1, spread) for rater in (judged, panel) if stepped
@@ -80,7 +91,7 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
     )  # in the judge's own points
 
     def evaluate(totals: Floats) -> Floats:
-        moments = totals[:, : last + 1].reshape(len(totals), 2, -1).transpose(2, 1, 0)
+        moments = totals[:, columns].reshape(len(totals), 2, -1).transpose(2, 1, 0)
         x, j, p, xx, xj, xp, jp, pp = ratio(moments[1:], moments[0])
         # Row 0 is on all items, and row 1 on the doubly graded.
         xx, xj, xp, jp, pp = xx - x * x, xj - x * j, xp - x * p, (jp - j * p)[1], (pp - p * p)[1]

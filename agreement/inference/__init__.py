@@ -6,8 +6,6 @@ from .engine import attempt as attempt
 from .engine import estimate as estimate
 from .engine import infer as infer
 from .engine import undefined as undefined
-from .groups import chosen_raters as chosen_raters
-from .groups import for_groups as for_groups
 from .groups import for_units as for_units
 from .groups import unpooled_sample as unpooled_sample
 from .intervals import Replicates as Replicates
@@ -65,6 +63,8 @@ from .sums import Matrix as Matrix
 from .sums import Recipe as Recipe
 from .sums import Statistic as Statistic
 from .sums import against_baseline as against_baseline
+from .sums import co_occurrence as co_occurrence
+from .sums import dense as dense
 from .sums import difference as difference
 from .sums import has_pairs as has_pairs
 from .sums import independent_items as independent_items
@@ -72,6 +72,7 @@ from .sums import independent_scores as independent_scores
 from .sums import joined as joined
 from .sums import ratio as ratio
 from .sums import ratio_of_sums as ratio_of_sums
+from .sums import sums_by_case as sums_by_case
 from .taking import as_judged as as_judged
 from .taking import has_unequal_weights as has_unequal_weights
 from .taking import known_maxima as known_maxima

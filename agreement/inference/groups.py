@@ -9,36 +9,7 @@ from agreement.core import Bools, Grouped, Ints, Member, Note, RatingsError, lis
 from agreement.inference.options import Options
 from agreement.inference.sample import Sample
 from agreement.inference.taking import take_sample
-from agreement.matrix import Parts, as_list, rater_indices, require_named, unit_groups
-
-
-def chosen_raters(parts: Parts, options: Options, fewest: int = 2) -> Ints:
-    """Return the raters that `options` names, or else the panel, or else the only two that there are."""
-    named = options.raters
-    raters = np.flatnonzero(parts.roles == "panel") if named is None else rater_indices(parts, named)
-    if named is None and len(raters) < fewest == len(parts.raters):  # such as one physician and one judge
-        raters = np.arange(fewest)
-    if len(raters) < fewest:
-        who = "the panel is" if named is None else "raters= names"
-        raise RatingsError(
-            f"this needs {fewest} or more raters, and {who} {listed(parts.raters[raters]) or 'no one'}",
-            f"Name them with raters=, from: {listed(parts.raters)}."
-            if len(parts.raters) >= fewest
-            else "Read another rater's file with this one, or add a judge with .with_judge.",
-        )
-    return raters
-
-
-def for_groups(
-    parts: Parts, raters: Ints, options: Options, analyse: Callable[[Sample], Member], any_scale: bool = False
-) -> Member | Grouped[Member]:
-    """Analyse the raters' scores, in each group if there are groups."""
-    reads: Literal[1, 2] = 2 if (parts.roles[raters] == "panel").sum() > 1 else 1
-    return for_units(
-        parts,
-        options,
-        lambda units: analyse(unpooled_sample(parts, raters, units, options, any_scale, reads)),
-    )
+from agreement.matrix import Parts, as_list, require_named, unit_groups
 
 
 def for_units(

@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
-from scipy import sparse
 from scipy.special import chdtrc
 
 from agreement.core import Bools, Floats, Ints, sum_by
-from agreement.inference.sample import indicators, numbered
+from agreement.inference.sample import numbered
 
 _DECILES = np.linspace(0.1, 0.9, 9)
 MOST_LABELS = 20
@@ -127,7 +126,7 @@ def _splits(
     if rows.chosen.all() or not rows.chosen.any():
         return []
     distinct = {len(groups): group for group, groups in map(numbered, rows.nesting)}
-    block, by_level = numbered(block)[0], [indicators(group, size).T for size, group in distinct.items()]
+    block, by_level = numbered(block)[0], list(distinct.values())
     # Covariates that are known on the same rows share the rows' residuals and design effects.
     tests: dict[bytes, _Test] = {}
     splits: list[_Split] = []
@@ -171,9 +170,7 @@ def _blocks_if_partial(
 class _Test:
     """The Mantel-Haenszel test of some rows, for any split of them."""
 
-    def __init__(
-        self, chosen: Bools, weight: Floats, block: Ints, by_level: Sequence[sparse.csc_array]
-    ) -> None:
+    def __init__(self, chosen: Bools, weight: Floats, block: Ints, by_level: Sequence[Ints]) -> None:
         self.weight, self.block, self.by_level = weight, block, by_level
         self.size = size = np.maximum(sum_by(block, weight), 1e-12)
         self.rate = sum_by(block, weight * chosen) / size
@@ -181,13 +178,13 @@ class _Test:
         self.residual = weight * (chosen - self.rate[block])
         self.deviation = weight * np.sqrt(self.spread)[block]
         # The correlation of choices within items, and within cases.
-        together, possible = self._cross_products(np.column_stack([self.residual, self.deviation])).T
+        together, possible = self._cross_products(np.array([self.residual, self.deviation])).T
         self.correlation = np.clip(together / np.where(possible > 1e-9, possible, np.inf), 0, 1)
 
     def _cross_products(self, columns: Floats) -> Floats:
         """Sum the products of rows that each level of nesting joins, and the one below it does not."""
-        sums = (level @ columns for level in self.by_level)
-        return np.diff([np.einsum("ij,ij->j", total, total) for total in sums], axis=0)
+        sums = ([sum_by(group, column) for column in columns] for group in self.by_level)
+        return np.diff([[total @ total for total in level] for level in sums], axis=0)
 
     def chi_squared(self, sides: Bools) -> Floats:
         """Return a statistic on one degree of freedom for each row of `sides`."""
@@ -196,7 +193,7 @@ class _Test:
         variance = independent = squares.sum(axis=1) + 1e-12
         if self.correlation.any():
             centred = self.deviation * (sides - share.take(self.block, axis=1))
-            variance = independent + np.maximum(self.correlation @ self._cross_products(centred.T), 0)
+            variance = independent + np.maximum(self.correlation @ self._cross_products(centred), 0)
         # A chi-squared tail is too thin where a label is rare, so take the Poisson one with the same skewness.
         skew = (squares * (1 - 2 * share)) @ (1 - 2 * self.rate) / independent
         tilt = np.maximum(skew * excess / independent, 1e-4)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from agreement.core import Floats, Ints, generator_from
-from agreement.inference.sums import Matrix, Statistic
+from agreement.inference.sums import Matrix, Statistic, dense
 
 # Numbers in one batch of replicates: small enough to stay in the processor's cache.
 _BATCH = 131_072
@@ -31,10 +31,6 @@ class Jackknife:
 
 def _used_rows(statistic: Statistic) -> Matrix:
     return statistic.sums[np.flatnonzero(statistic.sample.case_sizes)]
-
-
-def _dense(matrix: Matrix) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _batches(count: int, width: int, most: int = _BATCH) -> Iterator[slice]:
@@ -71,7 +67,7 @@ def jackknife_together(statistics: Sequence[Statistic], seed: int) -> list[Jackk
 
 def _without_each(statistic: Statistic, rows: Matrix) -> Floats:
     # Slicing a sparse matrix is slow, so it is done for several costly replicates at a time.
-    rests = (statistic.total - _dense(rows[batch]) for batch in _batches(*rows.shape))
+    rests = (statistic.total - dense(rows[batch]) for batch in _batches(*rows.shape))
     return np.concatenate(
         [statistic.at(rest[batch]) for rest in rests for batch in _batches(len(rest), _width(statistic))]
     )
@@ -122,6 +118,6 @@ def empirical_influence(statistic: Statistic) -> Floats:
     total, step = statistic.total, 1e-6 * sums.shape[0]
     effects = []
     for batch in _batches(sums.shape[0], _width(statistic)):
-        nudge = step * (_dense(sums[batch]) - total / sums.shape[0])
+        nudge = step * (dense(sums[batch]) - total / sums.shape[0])
         effects.append((statistic.at(total + nudge) - statistic.at(total - nudge)) / (2 * step))
     return np.concatenate(effects)

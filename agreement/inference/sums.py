@@ -14,7 +14,7 @@ from agreement.inference.sample import Sample
 
 Matrix: TypeAlias = Floats | sparse.csr_array
 
-_LARGEST_DENSE = 4_000_000
+_LARGEST_DENSE, _MOST_RATERS_DENSE = 4_000_000, 20
 # Relative to sums of order 1: anything smaller is what subtraction left of zero.
 ZERO = 1e-12
 UNBOUNDED = (-math.inf, math.inf)
@@ -72,12 +72,11 @@ class Statistic:
     def own_influence(self) -> tuple[float, float]:
         return self.influence(self.value)
 
-    @property
+    @cached_property
     def informative_sizes(self) -> list[Floats]:
         """For each side, the sizes of its cases. Where items have pairs of raters, only those count."""
         sizes = (
-            sum_by(side.unit_case, side.mass * (side.raters_per_unit > has_pairs(side)), side.n_cases)
-            for side in self.sides or [self.sample]
+            sums_by_case(side, side.raters_per_unit > has_pairs(side)) for side in self.sides or [self.sample]
         )
         return [size[size > 0] for size in sizes]
 
@@ -97,43 +96,52 @@ class CaseSums:
     def __init__(self, n_cases: int) -> None:
         self._n_cases = n_cases
         self._blocks: list[Matrix] = []
-        self._width = 0
 
     def add(self, case: Ints, values: Floats) -> int:
         """Add one column, and return its position."""
-        self._blocks.append(sum_by(case, values, self._n_cases)[:, None])
-        self._width += 1
-        return self._width - 1
+        return int(self.add_block(sum_by(case, values, self._n_cases)[:, None]).start)
 
     def add_table(self, case: Ints, values: Floats, column: Ints, width: int) -> slice:
         """Add `width` columns, each value going to the one that `column` names."""
-        shape = (self._n_cases, width)
-        if self._n_cases * width <= _LARGEST_DENSE:
-            self._blocks.append(sum_by(case * width + column, values, math.prod(shape)).reshape(shape))
-        else:
-            self._blocks.append(sparse.csr_array((values, (case, column)), shape=shape))
-        self._width += width
-        return slice(self._width - width, self._width)
+        return self.add_block(_tabulate(case, column, values, (self._n_cases, width), _LARGEST_DENSE))
+
+    def add_block(self, block: Matrix) -> slice:
+        """Add columns that are already summed by case."""
+        start = sum(earlier.shape[1] for earlier in self._blocks)
+        self._blocks.append(block)
+        return slice(start, start + block.shape[1])
 
     def matrix(self) -> Matrix:
-        return _side_by_side(self._blocks)
+        arrays = [block for block in self._blocks if isinstance(block, np.ndarray)]
+        if len(arrays) == len(self._blocks):
+            return np.hstack(arrays, dtype=float)
+        return sparse.csr_array(
+            sparse.hstack([sparse.csr_array(block) for block in self._blocks], format="csr")
+        )
 
 
-def _side_by_side(blocks: Sequence[Matrix]) -> Matrix:
-    dense = [block for block in blocks if isinstance(block, np.ndarray)]
-    if len(dense) == len(blocks):
-        return np.hstack(dense, dtype=float)
-    return sparse.csr_array(sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr"))
+def _tabulate(row: Ints, column: Ints, values: Floats, shape: tuple[int, int], largest_dense: int) -> Matrix:
+    if math.prod(shape) > largest_dense:
+        return sparse.csr_array((values, (row, column)), shape=shape)
+    return sum_by(row * shape[1] + column, values, math.prod(shape)).reshape(shape)
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def co_occurrence(group: Ints, rater: Ints, weight: Floats, n_raters: int) -> Matrix:
+    """For each two raters, sum the products of their ratings' weights within groups, such as items."""
+    n_groups = int(group.max(initial=0)) + 1
+    table = _tabulate(group, rater, weight, (n_groups, n_raters), _MOST_RATERS_DENSE * n_groups)
+    return table.T @ table
 
 
 def joined(statistics: Sequence[Statistic]) -> tuple[Matrix, Callable[[Floats], list[Floats]]]:
     """Put several statistics' sums side by side, so that they share each resample."""
-    edges = np.cumsum([0, *(statistic.sums.shape[1] for statistic in statistics)])
-
-    def evaluate_each(totals: Floats) -> list[Floats]:
-        return [part.at(totals[:, edges[i] : edges[i + 1]]) for i, part in enumerate(statistics)]
-
-    return _side_by_side([statistic.sums for statistic in statistics]), evaluate_each
+    sums = CaseSums(statistics[0].sample.n_cases)
+    columns = [(statistic, sums.add_block(statistic.sums)) for statistic in statistics]
+    return sums.matrix(), lambda totals: [statistic.at(totals[:, own]) for statistic, own in columns]
 
 
 def difference(
@@ -184,15 +192,19 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
     return numerator / np.where(denominator > ZERO, denominator, np.nan)
 
 
+def sums_by_case(sample: Sample, *columns: Floats | Bools) -> Floats:
+    """Sum values of each unit within cases, with the sampling weights."""
+    return np.column_stack(
+        [sum_by(sample.unit_case, sample.mass * values, sample.n_cases) for values in columns]
+    )
+
+
 def ratio_of_sums(sample: Sample, numerator: Floats, denominator: Floats | Bools) -> Statistic:
     """The ratio of two totals over units, such as a mean."""
-    sums = CaseSums(sample.n_cases)
-    sums.add(sample.unit_case, sample.mass * numerator)
-    sums.add(sample.unit_case, sample.mass * denominator)
     return Statistic(
         sample=sample,
-        sums=sums.matrix(),
-        evaluate=lambda totals: ratio(totals[:, 0], totals[:, 1]),
+        sums=sums_by_case(sample, numerator, denominator),
+        evaluate=lambda totals: ratio(*totals.T),
         bounds=UNBOUNDED,
     )
 

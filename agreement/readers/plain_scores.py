@@ -1,6 +1,8 @@
 """A rater matrix from scores as a notebook holds them: sequences, a wide table or a DataArray."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from itertools import permutations
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,8 +11,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
-from agreement.core import RatingsError, listed
-from agreement.matrix import RaterMatrix, Scale, as_list
+from agreement.core import Note, Notes, RatingsError, listed
+from agreement.matrix import RaterMatrix, Scale, as_list, parts_of
 from agreement.readers.headers import bare, describes, usual_keyword
 from agreement.readers.ratings import rater_matrix
 from agreement.readers.sources import InMemory
@@ -34,8 +36,9 @@ def matrix_of_scores(
         given[0],
         [*([case] if isinstance(case, str) else []), *([] if by is None else as_list(by))],
     )
+    notes: Notes = ()
     if is_paired := len(given) > 1 or isinstance(table, Mapping):
-        table = _paired(dict(table) if len(given) == 1 else _named(given))
+        table, notes = _paired(dict(table) if len(given) == 1 else _named(given))
         raters = [column for column in table if column not in taken]
     elif hasattr(table, "to_pandas") and hasattr(table, "columns"):
         table = table.to_pandas()
@@ -51,12 +54,13 @@ def matrix_of_scores(
         table = table.set_axis(headers, axis="columns")
         keywords = {"raters": raters, "panel": raters} if is_paired else _wide_keywords(table, raters, taken)
     try:
-        return rater_matrix(table, **keywords, scale=scale, case=case)
+        matrix = rater_matrix(table, **keywords, scale=scale, case=case)
     except RatingsError as error:
         error.add_note(
             "Any reading keyword but scale=, case= and raters= goes to agreement.rater_matrix(table, ...)."
         )
         raise
+    return RaterMatrix(replace(parts_of(matrix), notes=(*notes, *matrix.notes))) if notes else matrix
 
 
 def _not_a_table(given: Any) -> RatingsError:
@@ -97,8 +101,8 @@ def _series(name: Hashable, values: Any) -> tuple["pd.Series[Any]", bool]:
     return pd.Series(values), False
 
 
-def _paired(sequences: Mapping[Hashable, Any]) -> pd.DataFrame:
-    """Pair labelled values by label, and the others by position."""
+def _paired(sequences: Mapping[Hashable, Any]) -> tuple[pd.DataFrame, Notes]:
+    """Pair labelled values by label, and the others by position. A note counts the labels that some lack."""
     columns = {name: _series(name, values) for name, values in sequences.items()}
     series = {name: values for name, (values, _) in columns.items()}
     indexes = [values.index for values, is_labelled in columns.values() if is_labelled]
@@ -110,7 +114,7 @@ def _paired(sequences: Mapping[Hashable, Any]) -> pd.DataFrame:
                 "Give each a value for every item, with None or NaN where there is no score.",
             )
         table = pd.DataFrame({name: values.array for name, values in series.items()})
-        return table.set_axis(indexes[0]) if indexes else table
+        return table.set_axis(indexes[0]) if indexes else table, ()
     if len(indexes) < len(series):
         raise RatingsError(
             "the Series' indexes differ, so values with no index cannot be paired with them",
@@ -121,15 +125,29 @@ def _paired(sequences: Mapping[Hashable, Any]) -> pd.DataFrame:
             f"the Series' indexes differ and repeat labels ({listed(dict.fromkeys(repeated), 5)})",
             "Give each item a label of its own. To pair by position, give each as .to_numpy().",
         )
-    table = pd.concat(series, axis="columns", sort=False).set_axis(list(series), axis="columns")
-    is_numbered = any(index.isin(range(len(index))).all() for index in indexes)
-    if is_numbered and len(set(map(len, indexes))) == 1 and len(table) > len(indexes[0]):
+    if any(_are_numbered_apart(*pair) for pair in permutations(indexes, 2)):
         raise RatingsError(
-            "the Series are equally long, and one is numbered from 0 while another has other labels",
+            "one Series is numbered from 0, and another is numbered differently, so equal labels may be different items",
             "If the labels are items, as after dropna(), give pandas.concat([a, b], axis=1). "
             "To pair by position instead, give each as .to_numpy().",
         )
-    return table
+    table = pd.concat(series, axis="columns", sort=False).set_axis(list(series), axis="columns")
+    lacking = [f"{name} lacks {count:,}" for name, own in series.items() if (count := len(table) - len(own))]
+    text = f"Scores were paired by their labels. Of {len(table):,} labels, {listed(lacking)}."
+    return table, (Note("unmatched-labels", text),) if lacking else ()
+
+
+def _are_numbered_apart(first: "pd.Index[Any]", second: "pd.Index[Any]") -> bool:
+    """Whether the first index holds row numbers that cannot be taken for the second's.
+
+    Rows numbered from 0 match another index only if one is a selection of the other. Where rows were lost, a
+    numbering from 1 still shows, by being one higher at both ends.
+    """
+    if first.isin(second).all() or second.isin(first).all():
+        return False
+    are_numbers = is_numeric_dtype(first) and is_numeric_dtype(second)
+    is_shifted = are_numbers and (first.min(), second.min(), second.max()) == (0, 1, first.max() + 1)
+    return bool(is_shifted or first.isin(range(len(first))).all())
 
 
 def _with_cases(table: Any, case: Any) -> Any:
@@ -137,7 +155,7 @@ def _with_cases(table: Any, case: Any) -> Any:
     if not is_frame and "item" not in table.dims:
         raise RatingsError("the array has no dimension named item", "Give case= the name of a coordinate.")
     items = table.index if is_frame else table.get_index("item")
-    cases = _paired({"the scores": pd.Series(0, items), _CASE: case})[_CASE]
+    cases = _paired({"the scores": pd.Series(0, items), _CASE: case})[0][_CASE]
     values = (cases if cases.index.equals(items) else cases.reindex(items)).to_numpy()
     return table.assign(**{_CASE: values}) if is_frame else table.assign_coords({_CASE: ("item", values)})
 

@@ -95,7 +95,21 @@ def test_series_pair_by_index():
         assert (found.value, found.low, found.n_cases) == approx((expected.value, expected.low, 15))
     part = ag.qwk(pd.Series(A), pd.Series(B)[10:][::-1])
     assert (part.value, part.n_items) == approx((cohen_kappa_score(A[10:], B[10:], weights="quadratic"), 50))
-    assert any("10 items" in note for note in part.notes)
+    assert any(note.code == "unmatched-labels" and "10" in note for note in part.notes)
+
+
+@pytest.mark.parametrize("lost", [([], [30]), ([30], []), ([20], [30, 31])])
+def test_series_numbered_from_0_and_from_1_are_refused_though_rows_were_lost(lost):
+    from_0, from_1 = pd.Series(A).drop(lost[0]), pd.Series(B, range(1, 61)).drop(lost[1])
+    with pytest.raises(ag.RatingsError, match="to_numpy"):
+        ag.qwk(from_1, from_0)
+
+
+def test_series_of_one_table_that_lost_different_rows_still_pair():
+    kept = np.setdiff1d(range(60), [0, 20, 30])
+    found = ag.qwk(pd.Series(A).drop([0, 20]), pd.Series(B).drop([30]))
+    assert found.value == approx(cohen_kappa_score(A[kept], B[kept], weights="quadratic"))
+    assert "unmatched-labels" in [note.code for note in found.notes]
 
 
 def test_columns_of_one_table_pair_even_if_its_index_repeats():

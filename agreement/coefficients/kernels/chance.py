@@ -1,6 +1,6 @@
 """Chance-corrected coefficients, 1 - observed / expected disagreement, as per-case sums."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from agreement.coefficients.kernels.distances import (
     Nominal,
     Quadratic,
     Ratio,
+    Reader,
     Weights,
     distinct_pairs,
     exact,
@@ -22,19 +23,9 @@ from agreement.coefficients.kernels.distances import (
 from agreement.coefficients.kernels.influence import chance_corrected_influence, proportion_influence
 from agreement.coefficients.kernels.rater_effects import add_rater_effects
 from agreement.coefficients.kernels.votes import for_chance
-from agreement.core import Floats, Note, RatingsError, rounded, sum_by
-from agreement.inference import Bounds, CaseSums, Sample, Statistic, linearised, ratio
+from agreement.core import Floats, Note, RatingsError, rounded
+from agreement.inference import Bounds, CaseSums, Sample, Statistic, linearised, ratio, sums_by_case
 from agreement.matrix import Scale, compact, has_unnamed
-
-Reader = Callable[[Floats], Floats]
-
-
-def add_observed(sums: CaseSums, distance: Distance) -> tuple[Reader, int]:
-    """Add the mean disagreement within an item. Return its reader and the column that counts items."""
-    sample = distance.sample
-    n_items = sums.add(sample.unit_case, sample.mass * (sample.raters_per_unit > 1))
-    observed = sums.add(sample.unit_case, sample.mass * distance.observed)
-    return (lambda totals: ratio(totals[:, observed], totals[:, n_items])), n_items
 
 
 def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) -> Reader:
@@ -102,7 +93,7 @@ def _corrected(distance: Distance, sums: CaseSums, evaluate: Reader) -> Statisti
 def kappa(sample: Sample, weights: Weights = None) -> Statistic:
     """Cohen's kappa, and Conger's for more raters."""
     distance, sums = for_chance(weighted(sample.paired(), weights)), CaseSums(sample.n_cases)
-    observed, _ = add_observed(sums, distance)
+    observed = distance.add_observed(sums)
     expected = _add_between_raters(sums, distance, observed)
     statistic = _corrected(distance, sums, lambda totals: 1 - ratio(observed(totals), expected(totals)))
     return replace(statistic, textbook=partial(linearised, statistic, "Fleiss-Cohen-Everitt"))
@@ -125,10 +116,7 @@ def _as_gwet_does(statistic: Statistic) -> Statistic:
     sample = statistic.sample
 
     def textbook() -> Bounds:
-        paired, sizes = (
-            sum_by(sample.unit_case, sample.mass * (sample.raters_per_unit > least), sample.n_cases)
-            for least in (1, 0)
-        )
+        paired, sizes = sums_by_case(sample, sample.raters_per_unit > 1, sample.raters_per_unit > 0).T
         extra = statistic.value * (paired / paired.sum() - sizes / sizes.sum())
         return linearised(statistic, "Gwet", extra[sizes > 0])
 
@@ -141,7 +129,7 @@ def _as_gwet_does(statistic: Statistic) -> Statistic:
 def fleiss(sample: Sample, weights: Weights = None) -> Statistic:
     """Fleiss's kappa, and Scott's pi for two raters."""
     distance, sums = for_chance(weighted(sample, weights)), CaseSums(sample.n_cases)
-    observed, expected = add_observed(sums, distance)[0], _add_between_scores(sums, distance)
+    observed, expected = distance.add_observed(sums), _add_between_scores(sums, distance)
     statistic = _corrected(distance, sums, lambda totals: 1 - ratio(observed(totals), expected(totals)))
     influence = chance_corrected_influence(for_chance(weighted(sample.paired(), weights)))
     return _as_gwet_does(replace(statistic, influence=influence))
@@ -154,7 +142,7 @@ def gwet(sample: Sample, weights: Weights = None, *, uniform: bool = False) -> S
     distance, sums = weighted(sample, weights), CaseSums(sample.n_cases)
     table = distance.between(levels[:, None], levels)
     observed, unequal = (
-        add_observed(sums, distance)[0],
+        distance.add_observed(sums),
         _add_between_scores(sums, for_chance(Nominal(sample))),
     )
 

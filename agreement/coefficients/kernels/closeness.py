@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreement.coefficients.kernels.chance import add_observed
 from agreement.coefficients.kernels.distances import (
     Beyond,
     Distance,
@@ -22,7 +21,7 @@ from agreement.coefficients.kernels.influence import (
     typical_disagreement,
 )
 from agreement.core import Floats, RatingsError
-from agreement.inference import UNBOUNDED, ZERO, CaseSums, Sample, Statistic, ratio
+from agreement.inference import UNBOUNDED, ZERO, CaseSums, Sample, Statistic, ratio, sums_by_case
 from agreement.matrix import require_named, require_scores
 
 
@@ -58,12 +57,10 @@ def _tolerant(sample: Sample, tolerance: float | str) -> Distance:
 def agreement(sample: Sample, tolerance: float | str = 0) -> Statistic:
     """The share of pairs within the tolerance, with items weighted equally."""
     distance = _tolerant(sample.paired(), tolerance)
-    sums = CaseSums(sample.n_cases)
-    observed, _ = add_observed(sums, distance)
     return Statistic(
         sample=distance.sample,
-        sums=sums.matrix(),
-        evaluate=lambda totals: 1 - observed(totals),
+        sums=distance.observed_sums,
+        evaluate=lambda totals: 1 - ratio(totals[:, 1], totals[:, 0]),
         bounds=(0.0, 1.0),
         influence=proportion_influence(distance),
     )
@@ -105,8 +102,6 @@ def _in_points(sample: Sample) -> Linear:
 def absolute_difference(sample: Sample) -> Statistic:
     """The mean absolute difference of two raters' scores, in points."""
     distance = _in_points(sample)
-    sums = CaseSums(sample.n_cases)
-    observed, _ = add_observed(sums, distance)
 
     def influence(value: float) -> tuple[float, float]:
         items = effective_items(distance)
@@ -114,8 +109,8 @@ def absolute_difference(sample: Sample) -> Statistic:
 
     return Statistic(
         sample=distance.sample,
-        sums=sums.matrix(),
-        evaluate=lambda totals: distance.span * observed(totals),
+        sums=distance.observed_sums,
+        evaluate=lambda totals: distance.span * ratio(totals[:, 1], totals[:, 0]),
         bounds=(0.0, sample.scale.high - sample.scale.low),
         influence=influence,
     )
@@ -126,20 +121,12 @@ def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
     require_named(sample.parts, sample.raters, "a difference between two raters")
     distance = _in_points(sample)
     sample, span = distance.sample, distance.span
-    sums = CaseSums(sample.n_cases)
-    squared, n_items = add_observed(sums, Quadratic(sample))
-    signed = sums.add(
-        sample.case,
-        sample.weight * sample.mass[sample.unit] * np.where(sample.rater == 0, sample.points, -sample.points),
-    )
+    signed = sums_by_case(sample, sample.per_unit(np.where(sample.rater == 0, sample.points, -sample.points)))
 
     def evaluate(totals: Floats) -> Floats:
-        n = totals[:, n_items]
-        mean = ratio(totals[:, signed], n)
-        if not deviations:
-            return mean
-        variance = np.maximum(span**2 * squared(totals) - mean**2, 0) * ratio(n, n - 1)
-        return mean + deviations * np.sqrt(variance)
+        n, (squared, mean) = totals[:, 0], ratio(totals[:, 1:], totals[:, :1]).T
+        variance = np.maximum(span**2 * squared - mean**2, 0) * ratio(n, n - 1)
+        return np.asarray(mean + deviations * np.sqrt(variance) if deviations else mean)
 
     def influence(value: float) -> tuple[float, float]:
         step = distance.one_step or (0.0 if distance.observed.any() else 1.0)
@@ -148,7 +135,7 @@ def signed_difference(sample: Sample, deviations: float = 0.0) -> Statistic:
     width = sample.scale.high - sample.scale.low
     return Statistic(
         sample=sample,
-        sums=sums.matrix(),
+        sums=np.c_[Quadratic(sample).observed_sums, signed],
         evaluate=evaluate,
         bounds=UNBOUNDED if deviations else (-width, width),
         linked=False,

@@ -11,10 +11,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from agreement.core import Bools, Floats, Ints, RatingsError, counted, listed, sum_by
-from agreement.inference import CaseSums, Sample, independent_scores, numbered
+from agreement.inference import CaseSums, Sample, independent_scores, numbered, ratio, sums_by_case
 from agreement.matrix import Scale, id_text, on_scale, require_scores
 
 Weights: TypeAlias = Literal["linear", "quadratic"] | ArrayLike | None
+# Takes the totals of a batch of replicates.
+Reader: TypeAlias = Callable[[Floats], Floats]
 
 _MOST_COLUMNS = 5_000_000
 _MOST_VALUES_FOR_A_TABLE = 20_000
@@ -91,6 +93,16 @@ class Distance(ABC):
         spread = np.maximum(self.spread(sample.unit, sample.n_units) - self.within_cells, 0)
         return np.where(raters > 1, spread / np.maximum(raters * (raters - 1), 1), 0.0)
 
+    @property
+    def observed_sums(self) -> Floats:
+        """For each case: its items that have a pair of raters, and their total distance."""
+        return sums_by_case(self.sample, self.sample.raters_per_unit > 1, self.observed)
+
+    def add_observed(self, sums: CaseSums) -> Reader:
+        """Add those sums. Return what reads the mean distance within an item."""
+        columns = sums.add_block(self.observed_sums)
+        return lambda totals: ratio(totals[:, columns.start + 1], totals[:, columns.start])
+
     @cached_property
     def one_step(self) -> float:
         """The mean distance from a score to the nearest other level, or 0 on a continuous scale."""
@@ -110,13 +122,11 @@ class Distance(ABC):
     def independent_scores(self) -> float:
         return independent_scores(self.sample)
 
-    def add_marginals(
-        self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int
-    ) -> Callable[[Floats], Floats]:
+    def add_marginals(self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int) -> Reader:
         """Add each group's distribution of scores. Return what reads them back as (replicates, groups, ...)."""
         return self._add_table(sums, self.sample.case, weight, group, self.coded[1], n_groups)
 
-    def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
+    def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Reader:
         """Add how each group's scores depart from their items'. They read back as marginals with no mass."""
         sample, (values, code) = self.sample, self.coded
         inverse, keys = numbered(sample.unit * len(values) + code)
@@ -135,7 +145,7 @@ class Distance(ABC):
 
     def _add_table(
         self, sums: CaseSums, case: Ints, weight: Floats, group: Ints, code: Ints, n_groups: int
-    ) -> Callable[[Floats], Floats]:
+    ) -> Reader:
         if n_groups * (n_codes := len(self.coded[0])) > _MOST_COLUMNS:
             raise self._too_many_values()
         columns = sums.add_table(case, weight, group * n_codes + code, n_groups * n_codes)
@@ -227,14 +237,12 @@ class Quadratic(_Scaled):
         mass, first, second = (sum_by(group, weight * score**power)[group] for power in range(3))
         return np.asarray(mass * score**2 - 2 * score * first + second)
 
-    def add_marginals(
-        self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int
-    ) -> Callable[[Floats], Floats]:
+    def add_marginals(self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int) -> Reader:
         case = self.sample.case
         columns = [sums.add_table(case, weight * self.centred**power, group, n_groups) for power in range(3)]
         return lambda totals: np.stack([totals[:, moment] for moment in columns], axis=-1)
 
-    def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Callable[[Floats], Floats]:
+    def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Reader:
         sample = self.sample
         departure = self.centred - sample.unit_mean(self.centred)[sample.unit]
         columns = sums.add_table(sample.case, self._pair_weight * departure, group, n_groups)

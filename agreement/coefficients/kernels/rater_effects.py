@@ -8,11 +8,10 @@ items, so that a rater who got the hard cases does not pass for a strict one.
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
-from agreement.coefficients.kernels.distances import Distance
+from agreement.coefficients.kernels.distances import Distance, Reader
 from agreement.core import Floats, Ints, sum_by
-from agreement.inference import CaseSums, Sample
+from agreement.inference import CaseSums, Sample, co_occurrence, dense
 from agreement.matrix import compact
 
 # The raters past this many, who have the fewest items, count as one.
@@ -20,10 +19,6 @@ _MOST_RATERS = 200
 # Up to these sizes each resample has its own table of who met whom. Past them, one case hardly moves that table.
 _MOST_CASES_REFITTED = 60
 _MOST_ENTRIES_REFITTED = 2_000_000
-# With few raters a dense table of who rated what is the quicker.
-_MOST_RATERS_DENSE = 20
-
-Reader = Callable[[Floats], Floats]
 
 
 def add_rater_effects(sums: CaseSums, distance: Distance, observed: Reader) -> Reader:
@@ -60,10 +55,13 @@ def _add_design(
     raters = np.maximum(sample.raters_per_unit, 2)
     weights = [(sample.mass / (raters - 1)) ** power / raters for power in (1, 2)]
     if sample.n_cases > _MOST_CASES_REFITTED or sample.n_units * size**2 > _MOST_ENTRIES_REFITTED:
-        first, second = (table[None] for table in _who_met(sample, group, size, weights))
+        first, second = (
+            dense(co_occurrence(sample.unit, group, sample.weight * np.sqrt(weight)[sample.unit], size))[None]
+            for weight in weights
+        )
         modes, gain, noise = _solve(first, second, sum_by(group, sample.share)[None])
         return lambda totals: (modes, gain * sample.case_sizes.sum() / totals[:, [n_items]], noise)
-    table = _who_rated(sample, group, size)
+    table = sum_by(sample.unit * size + group, sample.weight, sample.n_units * size).reshape(-1, size)
     met = (table[:, :, None] * table[:, None, :]).reshape(len(table), -1)
     unit, pair = np.nonzero(met)
     once, squared = (
@@ -74,19 +72,6 @@ def _add_design(
     return lambda totals: _solve(
         totals[:, once].reshape(-1, size, size), totals[:, squared].reshape(-1, size, size), totals[:, load]
     )
-
-
-def _who_rated(sample: Sample, group: Ints, size: int) -> Floats:
-    return sum_by(sample.unit * size + group, sample.weight, sample.n_units * size).reshape(-1, size)
-
-
-def _who_met(sample: Sample, group: Ints, size: int, weights: list[Floats]) -> list[Floats]:
-    """For each way to weigh the items, sum the weights of those that two raters share."""
-    if size <= _MOST_RATERS_DENSE:
-        table = _who_rated(sample, group, size)
-        return [(table.T * weight) @ table for weight in weights]
-    rated = sparse.csr_array((sample.weight, (sample.unit, group)), (sample.n_units, size))
-    return [(rated.T @ (rated * weight[:, None])).toarray() for weight in weights]
 
 
 def _solve(met: Floats, met_squared: Floats, load: Floats) -> tuple[Floats, Floats, Floats]:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from agreement.coefficients.kernels.chance import add_observed
 from agreement.coefficients.kernels.distances import Distance, Quadratic, Ratio, Weights, weighted
 from agreement.coefficients.kernels.influence import chance_corrected_influence
 from agreement.core import Floats, Ints, Note, counted, sum_by
-from agreement.inference import ZERO, CaseSums, Sample, Statistic, numbered, ratio
+from agreement.inference import ZERO, Sample, Statistic, numbered, ratio
 
 
 def kappa_within(
@@ -51,14 +50,8 @@ def _within(distance: Distance, unit_block: Ints, interchangeable: bool, n_alone
         groups += [(numbered(group * len(sample.raters) + side)[0], -sign) for group, sign in groups]
     apart = share * sum(sign * distance.to_group(group, share) for group, sign in groups)
     pairs = share * sum(sign * sum_by(group, share)[group] for group, sign in groups)
-    size = int(unit_block.max()) + 1
-    in_block = np.maximum(sum_by(block, pairs, size), ZERO)[block]
-    chance = (sum_by(block, apart, size)[block] / in_block).clip(0)
-    # Each score is in its block's chance pairs on either side, so its first-order effect counts twice.
-    effect = share * chance + 2 * (apart - pairs * chance) * sum_by(block, share)[block] / in_block
-    sums = CaseSums(sample.n_cases)
-    observed, items = add_observed(sums, distance)
-    expected = sums.add(sample.case, np.where(chance > ZERO, effect, 0))
+    chance, effect = mean_over_pairs(block, share, pairs, apart)
+    expected = sum_by(sample.case, np.where(chance > ZERO, effect, 0), sample.n_cases)
     overall = chance_corrected_influence(distance)
 
     def influence(value: float) -> tuple[float, float]:
@@ -70,12 +63,23 @@ def _within(distance: Distance, unit_block: Ints, interchangeable: bool, n_alone
     alone = f"Left out {counted(n_alone, 'item')} with no other on the same criterion to take chance agreement from."
     return Statistic(
         sample=sample,
-        sums=sums.matrix(),
-        evaluate=lambda totals: 1 - ratio(observed(totals), totals[:, expected] / totals[:, items]),
+        sums=np.c_[distance.observed_sums, expected],
+        evaluate=lambda totals: 1 - ratio(*ratio(totals[:, 1:], totals[:, :1]).T),
         influence=influence,
         why_undefined="No criterion has two items with different scores, so chance agreement is unknown.",
         explain=lambda value: [Note("alone-in-criterion", alone)] if n_alone else [],
     )
+
+
+def mean_over_pairs(block: Ints, weight: Floats, pairs: Floats, total: Floats) -> tuple[Floats, Floats]:
+    """Return, for each rating, a mean over the pairs in its block, and its first-order share of that mean's sum.
+
+    `pairs` is the weight of the pairs that a rating is in, and `total` their weighted sum. Each rating is in pairs on
+    either side, so its effect counts twice.
+    """
+    in_block = np.maximum(sum_by(block, pairs), ZERO)[block]
+    mean = sum_by(block, total)[block] / in_block
+    return mean, weight * mean + 2 * (total - pairs * mean) * sum_by(block, weight)[block] / in_block
 
 
 def _sides(sample: Sample) -> Ints:

@@ -11,7 +11,6 @@ from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.core import Bools, Floats, sum_by
 from agreement.inference import (
     ZERO,
-    CaseSums,
     Sample,
     Statistic,
     independent_items,
@@ -100,7 +99,7 @@ class Test:
         """The chance that a positive item outscores a negative one, with DeLong's placements as its sums."""
         sample = self.sample.keep_units(self.decided)
         own = sample.rater == JUDGE
-        unit, sums = sample.unit[own], CaseSums(sample.n_cases)
+        unit = sample.unit[own]
         weights = [sample.weight[own] * (sample.mass * side)[unit] for side in self.truth]
         placements = [np.zeros(len(unit))] * 2
         if all(weight.any() for weight in weights):
@@ -109,9 +108,7 @@ class Test:
                 (1 + sign * ranking.lead(other) / other.sum()) / 2
                 for sign, other in zip((1, -1), weights[::-1], strict=True)
             ]
-        for weight, placement in zip(weights, placements, strict=True):
-            sums.add(sample.unit_case[unit], weight * placement)
-            sums.add(sample.unit_case[unit], weight)
+        terms = weights[0] * placements[0], weights[0], weights[1] * placements[1], weights[1]
         area = float(weights[0] @ placements[0]) / max(float(weights[0].sum()), ZERO)
         sides = tuple(sample.keep_units(side) for side in self.truth)
 
@@ -131,7 +128,7 @@ class Test:
 
         return Statistic(
             sample=sample,
-            sums=sums.matrix(),
+            sums=np.column_stack([sum_by(sample.unit_case[unit], term, sample.n_cases) for term in terms]),
             evaluate=lambda totals: (
                 ratio(totals[:, 0], totals[:, 1]) + ratio(totals[:, 2], totals[:, 3]) - area
             ),

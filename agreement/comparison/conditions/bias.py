@@ -5,14 +5,24 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
+from agreement.coefficients import mean_over_pairs
 from agreement.comparison.conditions.table import of_the_judge
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Bools, Floats, Note, describe_interval, rounded, sum_by
-from agreement.inference import ZERO, CaseSums, Sample, Statistic, numbered, ratio, ratio_of_sums, score_text
+from agreement.inference import (
+    ZERO,
+    Sample,
+    Statistic,
+    co_occurrence,
+    dense,
+    numbered,
+    ratio,
+    ratio_of_sums,
+    score_text,
+)
 from agreement.matrix import has_unnamed
 
 _LEAST_LIMIT_SD = 0.25
@@ -39,12 +49,9 @@ def physician_effects(panel: Sample, values: Floats) -> Floats:
     rater, raters = numbered(panel.rater)
     reads, share = panel.raters_per_unit[panel.unit], panel.share
     root_load = np.sqrt(sum_by(rater, share))
-    shape = (panel.n_units, len(raters))
-    read = sparse.csr_array((np.sqrt(share * panel.weight / reads), (panel.unit, rater)), shape)
-    met = (read.T @ read).toarray() / np.outer(root_load, root_load)
-    inverse = np.linalg.pinv(np.eye(len(raters)) - met, rcond=1e-9, hermitian=True) / np.outer(
-        root_load, root_load
-    )
+    loads = np.outer(root_load, root_load)
+    met = dense(co_occurrence(panel.unit, rater, np.sqrt(share * panel.weight / reads), len(raters))) / loads
+    inverse = np.linalg.pinv(np.eye(len(raters)) - met, rcond=1e-9, hermitian=True) / loads
     effects = inverse @ sum_by(rater, share * (values - panel.unit_mean(values)[panel.unit]))
 
     adjusted = values - effects[rater]
@@ -71,6 +78,12 @@ def _of_regular_physicians(panel: Sample, values: Floats) -> Floats:
     return np.where(_is_regular(panel), physician_effects(panel, values), 0.0)
 
 
+def _bias_limit(panel: Sample) -> float:
+    return max(
+        _LEAST_LIMIT_SD * panel_sd(panel), float(np.abs(_of_regular_physicians(panel, panel.points)).max())
+    )
+
+
 def panel_sd(panel: Sample) -> float:
     """Return the SD of the physicians' scores in points, with items weighted equally."""
     # Unequal maxima are no spread of scores.
@@ -86,11 +99,7 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
     bias, panel = pair.bias, panel_of(pair.compared)
     if math.isnan(bias.value):
         return None
-    least, largest = (
-        _LEAST_LIMIT_SD * panel_sd(panel),
-        float(np.abs(_of_regular_physicians(panel, panel.points)).max()),
-    )
-    limit, scale = max(least, largest), panel.scale
+    limit, scale = _bias_limit(panel), panel.scale
     if abs(bias.value) <= limit + ZERO:
         return Check.of("bias", bias, limit, "passed")
     outcome: Outcome = "failed" if max(bias.low, -bias.high) > limit else "inconclusive"
@@ -106,7 +115,7 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
     whose = "physicians'" if pair.reference is None else "reference's"
     source = (
         "the largest among the physicians, shrunk for sampling error"
-        if largest > least
+        if limit > _LEAST_LIMIT_SD * panel_sd(panel)
         else f"{_LEAST_LIMIT_SD} SD of the {whose} scores"
     )
     text = f"The bias of {bias.value:+.2f} is beyond the limit of {rounded(limit)}, which is {source}."
@@ -133,8 +142,7 @@ def bias_by_criterion(pair: PairedEstimates) -> Check | None:
     panel = panel_of(pair.compared)
     regulars = panel.keep(_is_regular(panel)[panel.rater]).paired()
     limit = max(
-        _LEAST_LIMIT_SD * panel_sd(panel),
-        float(np.abs(_of_regular_physicians(panel, panel.points)).max()),
+        _bias_limit(panel),
         float(np.nan_to_num(_rms_bias(regulars, judge=False).value)) if len(regulars.unit) else 0.0,
     )
     if size.value <= limit:
@@ -160,19 +168,11 @@ def _rms_bias(sample: Sample, judge: bool) -> Statistic:
 
     pairs = weight * of_other_cases(weight)
     products = weight * (own - others) * of_other_cases(weight * (own - others))
-    n_pairs = sum_by(block, pairs)[block]
-    weight, n_pairs = weight * (n_pairs > ZERO), np.maximum(n_pairs, ZERO)
-    square = sum_by(block, products)[block] / n_pairs
-    sums = CaseSums(sample.n_cases)
-    # Each score is in its block's products on either side, so its first-order effect counts twice.
-    sums.add(
-        sample.case,
-        weight * square + 2 * (products - pairs * square) * sum_by(block, weight)[block] / n_pairs,
-    )
-    sums.add(sample.case, weight)
+    weight = weight * (sum_by(block, pairs)[block] > ZERO)
+    squares = mean_over_pairs(block, weight, pairs, products)[1]
     return Statistic(
         sample=sample,
-        sums=sums.matrix(),
+        sums=np.column_stack([sum_by(sample.case, values, sample.n_cases) for values in (squares, weight)]),
         evaluate=lambda totals: np.sqrt(np.maximum(ratio(totals[:, 0], totals[:, 1]), 0)),
         bounds=(0.0, math.inf),
         linked=False,
@@ -189,18 +189,17 @@ def label_rate(pair: PairedEstimates) -> Check | None:
     scale = compared.scale
     if scale.is_vote or compared.in_shares or (scale.has_order and not scale.is_binary):
         return None
-    ratios = {}
-    for label in scale.values:
+    least, physicians, checks = (
+        _LEAST_RATIO if scale.is_binary else _LEAST_RATIO_OF_SEVERAL,
+        panel_of(compared),
+        [],
+    )
+    for label in scale.values.tolist():
         judge, panel = sum_by(pairs.rater, pairs.share * _gives(pairs, label), 2) * 2
         if (0 < panel < _RARE * pairs.mass.sum()) if scale.is_binary else panel >= _FEWEST_ITEMS:
-            ratios[float(label)] = judge / panel
-    checks = []
-    for label, found in ratios.items():
-        least = _LEAST_RATIO if scale.is_binary else _LEAST_RATIO_OF_SEVERAL
-        physicians = panel_of(compared)
-        spread = physician_ratios(physicians, _gives(physicians, label))
-        limit = min(1 / least, spread.min()) if found < 1 else max(least, spread.max())
-        checks.append((math.log(found + ZERO) / math.log(limit + ZERO), label, float(limit)))
+            spread = physician_ratios(physicians, _gives(physicians, label))
+            limit = min(1 / least, spread.min()) if judge < panel else max(least, spread.max())
+            checks.append((math.log(judge / panel + ZERO) / math.log(limit + ZERO), label, float(limit)))
     if not checks:
         return None
     used, label, limit = max(checks)

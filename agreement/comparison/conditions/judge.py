@@ -16,7 +16,15 @@ from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Bools, Floats, Ints, Note, describe_interval, rounded, sum_by
-from agreement.inference import CaseSums, Sample, Statistic, numbered, p_value_below, score_text, spent_shares
+from agreement.inference import (
+    Sample,
+    Statistic,
+    numbered,
+    p_value_below,
+    score_text,
+    spent_shares,
+    sums_by_case,
+)
 
 # The shares of physicians' scores at which the ends of the scale are looked at.
 _TAILS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25])
@@ -181,15 +189,19 @@ def _shrinks(pair: PairedEstimates, limit: float) -> Check | None:
 
 
 def _sd_ratio(sample: Sample) -> Statistic:
-    pairs, sums = sample.against_the_rest, CaseSums(sample.n_cases)
+    pairs = sample.against_the_rest
     centred = pairs.value - pairs.value.mean()
-    moments = [sums.add_table(pairs.case, pairs.share * centred**power, pairs.rater, 2) for power in range(3)]
+    moments = (
+        pairs.per_unit(centred**power * (pairs.rater == side)) for power in range(3) for side in (0, 1)
+    )
 
     def evaluate(totals: Floats) -> Floats:
-        mass, first, second = (totals[:, moment] for moment in moments)
-        return np.asarray(np.sqrt(np.divide(*np.maximum(second - first**2 / mass, 0).T)))
+        mass, first, second = np.split(totals.T, 3)
+        return np.asarray(np.sqrt(np.divide(*np.maximum(second - first**2 / mass, 0))))
 
-    return Statistic(sample=pairs, sums=sums.matrix(), evaluate=evaluate, bounds=(0.0, math.inf))
+    return Statistic(
+        sample=pairs, sums=sums_by_case(pairs, *moments), evaluate=evaluate, bounds=(0.0, math.inf)
+    )
 
 
 def _ends(pairs: Sample) -> Iterator[tuple[int, list[tuple[str, Bools]]]]:

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 from scipy.special import bdtr
 
 from agreement.coefficients import Nominal, Quadratic, find_metric
@@ -20,8 +19,8 @@ from agreement.comparison.pairing import (
     with_physicians,
 )
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Floats, Ints, Note, counted, describe_interval, rounded, sum_by
-from agreement.inference import Recipe, Sample, Statistic, estimate, has_pairs, numbered
+from agreement.core import Floats, Note, counted, describe_interval, rounded, sum_by
+from agreement.inference import Recipe, Sample, Statistic, co_occurrence, estimate, has_pairs, numbered
 from agreement.matrix import Scale, has_unnamed
 
 # The top of Landis and Koch's "slight" agreement.
@@ -62,11 +61,13 @@ def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
     sample = pair.compared.keep(pair.compared.on_the_scale)
     values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
-    shared = _together(sample, sample.unit)
-    first, second = shared.row, shared.col
-    same = _together(sample, numbered(sample.unit * len(values) + code)[0])
-    n = np.rint(shared.data)
-    differ = n - np.rint(same.tocsr()[first, second])
+    shared, same = (
+        co_occurrence(group, sample.rater, sample.weight, len(sample.raters))
+        for group in (sample.unit, numbered(sample.unit * len(values) + code)[0])
+    )
+    first, second = (met := np.array(shared.nonzero()))[:, met[0] < met[1]]
+    n = np.rint(shared[first, second])
+    differ = n - np.rint(same[first, second])
 
     def rate_of_others(among: Floats) -> Floats:
         return np.asarray((differ @ among - differ * among) / np.maximum(n @ among - n * among, 1))
@@ -111,14 +112,6 @@ def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
         f"{who} may not be independent raters",
         caution,
     )
-
-
-def _together(sample: Sample, group: Ints) -> sparse.coo_array:
-    """Count the groups in which each pair of raters both have a rating."""
-    table = sparse.csr_array((sample.weight, (group, sample.rater)), (group.max() + 1, len(sample.raters)))
-    counts = (table.T @ table).tocoo()
-    upper = counts.row < counts.col
-    return sparse.coo_array((counts.data[upper], (counts.row[upper], counts.col[upper])), counts.shape)
 
 
 @of_the_panel("one physician at odds with the others", "whether one physician decides the verdict")
