@@ -100,10 +100,10 @@ class History:
         complete = [
             score for score, size in zip(scores, coverage, strict=True) if size >= 0.9 * max(coverage)
         ]
-        partial_ones = [
+        incomplete = [
             score for score, size in zip(scores, coverage, strict=True) if size < 0.9 * max(coverage)
         ]
-        for group in [complete, *([*complete, score] for score in partial_ones)]:
+        for group in [complete, *([*complete, score] for score in incomplete)]:
             if len(group) < 2:
                 continue
             lowest, highest = np.min(group, axis=0), np.max(group, axis=0)
@@ -207,7 +207,8 @@ class History:
         whole = self._whole
         if whole.max_score is None or not self._in_shares:
             return whole.score
-        return np.asarray(whole.score / whole.max_score[whole.rating_unit])
+        has_own_scale = np.isin(whole.raters, list(whole.judge_scales))[whole.rating_rater]
+        return np.asarray(whole.score / np.where(has_own_scale, 1, whole.max_score[whole.rating_unit]))
 
     @cached_property
     def _in_shares(self) -> bool:
@@ -218,7 +219,7 @@ class History:
         if scale.is_vote:  # which system is called first is arbitrary
             return Covariate(f"the strength of {whose} vote{where}", np.abs(score - scale.high / 2), True)
         name = f"{whose} score{where}"
-        if self._in_shares:
+        if self._in_shares and scale not in self._whole.judge_scales.values():
             return Covariate(name, score, True, "{:.0%}".format)
         return Covariate(name, score, scale.has_order, partial(score_text, scale))
 

@@ -280,3 +280,24 @@ def test_a_score_with_blanks_on_hard_items_may_have_decided_their_grading():
             result.judge.value - cohen_kappa_score(physician[scored], b[scored], weights="quadratic")
         )
     assert np.mean(errors) == approx(0, abs=0.02)  # three standard errors
+
+
+def test_a_judge_on_its_own_scale_selects_by_its_score_whatever_the_maxima():
+    generator = np.random.default_rng(0)
+    quality, top = generator.normal(size=1200), generator.choice([4, 10, 25], 1200)
+    first, second, judge = np.clip(0.5 + 0.2 * (quality + 0.5 * generator.normal(size=(3, 1200))), 0, 1)
+    wide = pd.DataFrame({"a": np.rint(first * top), "b": np.rint(second * top), "j": judge.round(1)})
+    is_low = wide["j"] <= 0.4
+    graded = generator.random(1200) < np.where(is_low, 0.9, 0.15)
+    wide.loc[~graded, ["a", "b"]] = np.nan
+    ratings = ag.rater_matrix(
+        wide.assign(item=range(1200), max_score=top),
+        raters=["a", "b", "j"],
+        judges=["j"],
+        scale="0..25",
+        max_score="max_score",
+        judge_scale={"j": "interval 0..1"},
+    )
+    weight = 1 / pd.Series(graded).groupby(is_low).transform("mean")
+    expected = np.average((wide["a"] - wide["b"]).abs()[graded], weights=weight[graded])
+    assert ag.mean_absolute_difference(ratings).value == approx(expected)
