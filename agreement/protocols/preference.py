@@ -179,19 +179,22 @@ def self_preference(
     written = np.zeros((len(judges), sample.n_units), dtype=bool)
     for index, systems in enumerate(own.values()):
         written[index] = matching(unit_column(parts, by), systems, by)[sample.unit_index]
-    scores = _Judges(sample, len(judges))
+    scores = _Judges(sample, written, options.confidence_level)
     models = [_model_of(parts, name) for name in parts.raters[judges]]
     rows, joint = {}, Options(confidence_level=joint_level(options.confidence_level, len(own)))
     for index, (judge, systems) in enumerate(own.items()):
         peers = [peer for peer, model in enumerate(models) if model != models[index]]
-        names = [f"{id_text(judge)}'s own model", "the other models"]
-        groups = dict(zip(names, [written[index], ~written[index]], strict=True))
-        row, effects = _preference(scores, index, peers, written, groups, options.confidence_level)
-        row |= _adjusted(every_read.only([index, *range(len(judges), len(raters))]), written[index], joint)
-        notes += effects.notes(by) if effects else ()
-        rows[id_text(judge),] = {"own": listed(map(id_text, as_list(systems)))} | row
-        sides = scores.means(index, False, [written[index], ~written[index]])
-        notes += cluster_notes(parts.cluster, by, dict(zip(names, sides, strict=True)))
+        groups = {f"{id_text(judge)}'s own model": written[index], "the other models": ~written[index]}
+        against, overall, effects = scores.against_physicians(index, groups)
+        rows[id_text(judge),] = {
+            "own": listed(map(id_text, as_list(systems))),
+            **against,
+            **scores.against_peers(index, peers),
+            **overall,
+            **_adjusted(every_read.only([index, *range(len(judges), len(raters))]), written[index], joint),
+        }
+        sides = dict(zip(groups, scores.means(index, False, list(groups.values())), strict=True))
+        notes += [*(effects.notes(by) if effects else ()), *cluster_notes(parts.cluster, by, sides)]
     if len(judges) > 1:
         text = (
             "Peers are the judges of other models. Each is compared on the items that both judges scored, "
@@ -250,15 +253,17 @@ def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]
 
 
 class _Judges:
-    """The first raters of a sample. Pairs of judges often need the same mean, so the latest are kept."""
+    """The first raters of a sample. `written` has a row for each, marking the units of its own model."""
 
-    def __init__(self, sample: Sample, count: int) -> None:
-        self.sample, self.outside = sample, outside_the_sample(sample)
-        self.each = [sample.keep(sample.rater == judge) for judge in range(count)]
+    def __init__(self, sample: Sample, written: Bools, level: float) -> None:
+        self.sample, self.written, self.level = sample, written, level
+        self.panel, self.outside = sample.keep(sample.rater >= len(written)), outside_the_sample(sample)
+        self.each = [sample.keep(sample.rater == judge) for judge in range(len(written))]
         self.scored = [judge.raters_per_unit > 0 for judge in self.each]
         self._means: dict[tuple[int, bool, bytes], Mean] = {}
 
     def means(self, judge: int, weighted: bool, groups: Sequence[Bools]) -> list[Mean]:
+        """Pairs of judges often need the same mean, so the latest are kept."""
         keys = [(judge, weighted, np.packbits(group).tobytes()) for group in groups]
         if len(self._means) * self.sample.n_cases > _MOST_CASES_KEPT:
             self._means.clear()
@@ -267,46 +272,43 @@ class _Judges:
             self._means.update(zip(new, group_means(self.sample, scores, list(new.values())), strict=True))
         return [self._means[key] for key in keys]
 
+    def against_physicians(
+        self, judge: int, groups: Mapping[str, Bools]
+    ) -> tuple[dict[str, float], dict[str, float], PhysicianEffects | None]:
+        """Return the columns of the preference, those of the bias and the counts, and any physicians' effects."""
+        sample, inside = self.sample, self.written[judge]
+        shared = self.scored[judge] & (self.panel.raters_per_unit > 0)
+        sides = [shared & inside, shared & ~inside, shared]
+        # With no shared item, the judge may have none with a weight.
+        mine, theirs = self.means(judge, bool(shared.any()), sides), group_means(sample, self.panel, sides)
+        if effects := PhysicianEffects.if_needed(sample, self.panel.keep_units(shared), groups):
+            effects = PhysicianEffects(sample, effects.panel, groups, self.each[judge])
+            theirs[:2] = effects.means(sides[:2])
+        preference = contrast([*mine[:2], *theirs[:2]], [1, -1, -1, 1], self.level)
+        counts = {"n_own": int((self.scored[judge] & inside).sum()), "n_own_graded": int(sides[0].sum())}
+        return (
+            (Interval() if effects and not effects.adjusts else preference).columns("against_physicians"),
+            contrast([mine[2], theirs[2]], [1, -1], self.level).columns("leniency") | counts,
+            effects,
+        )
 
-def _preference(
-    judges: _Judges,
-    judge: int,
-    peers: Sequence[int],
-    written: Bools,
-    groups: Mapping[str, Bools],
-    level: float,
-) -> tuple[dict[str, Any], PhysicianEffects | None]:
-    """`written` has a row for each judge, marking the units of its own model."""
-    sample, own, judged, inside = judges.sample, judges.each[judge], judges.scored[judge], written[judge]
-    panel = sample.keep(sample.rater >= len(written))
-    shared = judged & (panel.raters_per_unit > 0)
-    sides = [shared & inside, shared & ~inside, shared]
-    sampled = own if shared.any() else as_judged(own)  # which may have no item with a weight
-    mine, theirs = group_means(sample, sampled, sides), group_means(sample, panel, sides)
-    if effects := PhysicianEffects.if_needed(sample, panel.keep_units(shared), groups):
-        effects = PhysicianEffects(sample, effects.panel, groups, own)
-        theirs[:2] = effects.means(sides[:2])
-    against = contrast([*mine[:2], *theirs[:2]], [1, -1, -1, 1], level)
-    row = (Interval() if effects and not effects.adjusts else against).columns("against_physicians")
+    def against_peers(self, judge: int, peers: Sequence[int]) -> dict[str, float]:
+        inside, leads = self.written[judge], []
+        for peer in peers:
+            # On its own model's items, a peer's partiality would pass for this judge's.
+            both = self.scored[judge] & self.scored[peer] & (inside | ~self.written[peer])
+            if (both & inside).any():
+                # Both count the items alike if they share some outside the sample.
+                weighted, sides = not (both & self.outside).any(), [both & inside, both & ~inside]
+                leads.append([*self.means(judge, weighted, sides), *self.means(peer, weighted, sides)])
+        preference = self._average([lead for lead in leads if lead[1].labelled.any()], [1, -1, -1, 1])
+        return preference.columns("against_peers") | self._average(leads, [1, 0, -1, 0]).columns(
+            "lead_over_peers"
+        )
 
-    leads: list[list[Mean]] = []
-    for peer in peers:
-        # On its own model's items, a peer's partiality would pass for this judge's.
-        both = judged & judges.scored[peer] & (inside | ~written[peer])
-        if (both & inside).any():
-            # Both count the items alike if they share some outside the sample.
-            weighted = not (both & judges.outside).any()
-            sides = [both & inside, both & ~inside]
-            leads.append([mean for rater in (judge, peer) for mean in judges.means(rater, weighted, sides)])
-    with_rest = [lead for lead in leads if lead[1].labelled.any()]
-    for name, used, signs in [
-        ("against_peers", with_rest, [1, -1, -1, 1]),
-        ("lead_over_peers", leads, [1, 0, -1, 0]),
-    ]:
-        means, weights = [mean for lead in used for mean in lead], np.tile(signs, len(used))
-        row |= (contrast(means, weights / len(used), level) if used else Interval()).columns(name)
-    row |= contrast([mine[2], theirs[2]], [1, -1], level).columns("leniency")
-    return row | {
-        "n_own": int((judged & inside).sum()),
-        "n_own_graded": int((shared & inside).sum()),
-    }, effects
+    def _average(self, leads: Sequence[Sequence[Mean]], signs: Sequence[int]) -> Interval:
+        if not leads:
+            return Interval()
+        return contrast(
+            [mean for lead in leads for mean in lead], np.tile(signs, len(leads)) / len(leads), self.level
+        )
