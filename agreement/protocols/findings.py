@@ -39,12 +39,13 @@ def _row(parts: Parts, judge: str, units: Bools, options: Options) -> dict[str, 
     # Kappa is mostly undefined among the few items of one certainty, and an exact match means little for a time.
     is_exact = bool(sample.scale.levels)
     metric = find_metric("percent_agreement" if is_exact else "mean_absolute_difference", sample.scale)
-    row: dict[str, Any] = {"is_exact": is_exact, "n_items": int(sample.case_sizes.sum())}
-    for name, result in zip(["model", "physicians"], pair.side_by_side(metric), strict=True):
-        row |= Interval.of(result).columns(name)
-    panel = panel_of(sample)
-    row["n_disputed"] = int((pd.Series(panel.points).groupby(panel.unit).nunique() > 1).sum())
-    compared = np.zeros(len(units), dtype=bool)
-    compared[sample.unit_index[sample.unit]] = True
-    row["n_adjudicated"] = take_sample(parts, np.flatnonzero(parts.roles == "reference"), compared).n_units
-    return row
+    model, physicians = pair.side_by_side(metric)
+    panel, compared = panel_of(sample), np.isin(np.arange(len(units)), sample.unit_index[sample.unit])
+    return {
+        "is_exact": is_exact,
+        "n_items": int(sample.case_sizes.sum()),
+        **Interval.of(model).columns("model"),
+        **Interval.of(physicians).columns("physicians"),
+        "n_disputed": int((pd.Series(panel.points).groupby(panel.unit).nunique() > 1).sum()),
+        "n_adjudicated": take_sample(parts, np.flatnonzero(parts.roles == "reference"), compared).n_units,
+    }

@@ -39,7 +39,7 @@ class GradedGroups:
         self.panel = panel_of(sample) if grader == "corrected" else sample
         own = sample.own_scales.get(JUDGE)
         # All the scores, with the bounds and steps of the judge's.
-        self._on_judges_scale = replace(sample, scale=own, max_score=None) if own else sample
+        self._on_judges_scale = sample.rescored(sample.points, own) if own else sample
         # -1 where a high score is bad. A judge's own scale runs as the panel's unless declared.
         self.sign = sample.scale.direction or 1
         self.judge_sign = own.direction if own and own.higher else self.sign

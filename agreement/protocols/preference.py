@@ -239,13 +239,10 @@ def _model_of(parts: Parts, judge: str) -> str:
 
 def _adjusted(sample: Sample, inside: Bools, options: Options) -> dict[str, Any]:
     """The judge is the sample's first rater, and the rest are physicians."""
-    found, unit = adjusted_bias_between("adjusted preference", inside, sample, options), 1.0
+    found = adjusted_bias_between("adjusted preference", inside, sample, options)
     if math.isnan(found.low):
         return Interval().columns("adjusted") | {"claim": "cannot tell"}
-    if (
-        sample.in_shares and sample.max_score is not None
-    ):  # it comes in points, and the other columns are shares
-        unit = float(np.average(sample.max_score, weights=with_physicians(sample, 1).mass))
+    unit = with_physicians(sample, 1).mean_maximum  # it comes in points, and the other columns may be shares
     above, below = _BY_DIRECTION[sample.scale.higher]
     claim = above if found.low > 0 else below if found.high < 0 else "not shown"
     bounds = Interval(found.value / unit, found.low / unit, found.high / unit)

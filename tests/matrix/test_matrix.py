@@ -159,7 +159,7 @@ def test_select():
     assert ratings.select(**{"system/name": "human"}).items == ("8",)
     assert ratings.select(items=8.0, role="panel").raters == ("Dr Ø", "B")
     assert ratings.select(run=2, cases="c1").to_frame()["rater"].tolist() == ["Dr Ø", "judge", "Dr Ø"]
-    with pytest.raises(ag.RatingsError, match="Did you mean 'harm'"):
+    with pytest.raises(ag.RatingsError, match="'harm'"):
         ratings.select(criterion="harms")
     with pytest.raises(ag.RatingsError, match="no rating meets"):
         ratings.select(items="8", criterion="harm")
@@ -187,18 +187,33 @@ def test_a_new_judge_with_runs_criteria_and_words():
     ("scores", "name", "message"),
     [
         ({"i1": 45}, "j", "item i1: the score 45 .* 0..5"),
-        ({"i1": 1}, "A", "already a rater 'A'"),
-        ({"i1": 1}, None, "no name"),
-        ({"1": 1}, "j", "none of the items"),
-        ({"i1": N}, "j", "no score on any item"),
-        ({"i1": 1, "new": 2}, "j", "give their case"),
-        ([1, 2], "j", "cannot pair a list"),
-        (pd.Series([1, 2], ["i1", "i1"]), "j", "more than one score for i1"),
+        ({"i1": 1}, "A", "'A'.*name="),
+        ({"i1": 1}, None, "name="),
+        ({"1": 1}, "j", r"\(1\).* i1, i2"),
+        ({"i1": N}, "j", "'j'.*reasons"),
+        ({"i1": 1, "new": 2}, "j", "new.* case"),
+        ([1, 2], "j", "list.*Series"),
+        (pd.Series([1, 2], ["i1", "i1"]), "j", "i1.* run"),
+        (pd.DataFrame({"item": "i1", "criterion": ["a", "b"], "score": 1}), "j", "'j'.*criteria"),
     ],
 )
 def test_a_bad_judge_column_is_refused(scores, name, message):
     with pytest.raises(ag.RatingsError, match=message):
         matrix([1, 2], [1, 2], scale="0..5", case=["c", "c"]).with_judge(scores, name)
+
+
+def test_a_new_judge_fills_in_lengths_and_is_held_to_its_own_scale_alone():
+    rows = pd.DataFrame({"item": ["007", "8"], "criterion": "points", "score": [1, 2]})
+    first = everything().with_judge(rows[:1].assign(response_characters=10), "first")
+    both = first.with_judge(
+        rows.assign(score=50, response_characters=[99, 20]), "second", scale="interval 0..100"
+    )
+    added = both.to_frame().query("rater == 'second'")
+    assert added[["score", "response_characters"]].to_numpy().tolist() == [[50, 10], [50, 20]]
+    with pytest.raises(ag.RatingsError, match=r"007.* 5 .* 4\."):  # over that item's maximum
+        first.with_judge(rows.assign(score=5), "second")
+    with pytest.raises(ag.RatingsError, match=r"'pints'.*harm, points"):
+        first.with_judge(rows.assign(criterion="pints"), "second")
 
 
 def test_pools_that_share_no_item():

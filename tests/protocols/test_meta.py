@@ -96,7 +96,7 @@ def test_a_file_of_the_published_shape(tmp_path):
     for name in ("percentile", "floor", "difference"):
         low, value, high = (result.table[name + end] for end in ("_low", "", "_high"))
         assert ((low <= value) & (value <= high) & (low < high)).all()
-    assert "clears the physicians' floor" in result.cite()
+    assert f"{result.table['difference_low'].iloc[-1]:.2f}" in result.cite()
 
 
 def test_the_floor_is_the_packages_own_yardstick_where_items_have_two_physicians():
@@ -127,7 +127,7 @@ def test_single_physicians_give_no_floor():
     result = ag.meta_evaluation(matrix_of(table), "judge")
     assert result.table["verdict"].isna().all()
     assert result.physicians.empty
-    assert "no physicians' floor" in result.cite()
+    assert result.cite().count("% CI") == 1
 
 
 def test_repeated_runs_are_averaged_as_pairs():
@@ -146,7 +146,7 @@ def test_tuned_cases_are_left_out():
 
 
 def test_bad_input_is_refused():
-    with pytest.raises(ag.RatingsError, match="needs two labels"):
+    with pytest.raises(ag.RatingsError, match=r"0\.\.5.*compare_judge"):
         ag.meta_evaluation(ag.simulate_panel(judges={"j": ag.SimulatedRater()}).ratings, "j")
     with pytest.raises(ag.RatingsError, match="margin=5"):
         ag.meta_evaluation(matrix_of(labelled(0)), "judge", margin=5)
@@ -172,7 +172,7 @@ def test_the_sentence_sets_the_floor_beside_the_judge_on_the_same_items():
         ag.meta_evaluation(ag.rater_matrix(one, judges="judge"), "judge") for one in (table, doubly)
     )
     assert whole.table["on_floor_items"].tolist() == approx(part.table["value"].tolist())
-    assert f"on the {doubly['item'].nunique()} doubly graded items" in whole.cite()
+    assert f" {doubly['item'].nunique()} " in whole.cite()
 
 
 @pytest.mark.parametrize("name", ["judge", "pooled", "counts once"])

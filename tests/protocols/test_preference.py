@@ -147,7 +147,7 @@ def test_without_doubly_graded_items_no_one_is_accused():
     assert result["against_physicians_low"].item() > 0
     assert result["claim"].item() == "cannot tell"
     assert result.filter(like="adjusted").isna().all(axis=None)
-    assert "cannot tell favour from a different use of the scale" in result.cite()
+    assert "% CI" not in result.cite()
 
 
 def test_the_threshold_model_recovers_no_favour_where_the_linear_one_does_not():

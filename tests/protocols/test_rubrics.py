@@ -231,9 +231,9 @@ def test_bad_choices_are_refused(keywords, message):
 
 
 def test_what_is_no_rubric_is_refused():
-    with pytest.raises(ag.RatingsError, match="no weighted rubric"):
+    with pytest.raises(ag.RatingsError, match="points"):
         ag.rubric_scores(ag.simulate_panel().ratings)
-    with pytest.raises(ag.RatingsError, match="points of c1 are missing"):
+    with pytest.raises(ag.RatingsError, match=r"points.* c1 "):
         ag.rubric_scores(graded(("p", "A", [1, np.nan], [1, 0])))
 
 

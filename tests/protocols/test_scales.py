@@ -121,7 +121,7 @@ def test_any_predictor_corrects_a_system_score(reversal, scale, change):
 )
 def test_what_needs_one_scale_says_so(kind, analyse):
     ratings = with_metric(as_matrix(simulated(5)[0], kind), "j", "interval 0..1", lambda score: score / 7)
-    with pytest.raises(ag.RatingsError, match=r"scale of its own.*recalibrate"):
+    with pytest.raises(ag.RatingsError, match="recalibrate"):
         analyse(ratings)
 
 

@@ -266,3 +266,15 @@ def test_the_plot_draws_each_systems_interval():
     scores = ag.system_scores(Design(top=5).ratings(), by="system", judge="judge")
     drawn = scores.plot(Figure().subplots()).collections[0].get_segments()
     assert [line[:, 0].tolist() for line in drawn] == scores[["low", "high"]].to_numpy().tolist()
+
+
+def test_many_groups_are_compared_with_a_control_only_and_where_it_has_scores():
+    table = pd.MultiIndex.from_product([range(6), range(41)], names=["case", "system"]).to_frame(index=False)
+    table = table.assign(item=table.index, rater="Ann", score=table.index % 5, theme=table["case"] % 2)
+    ratings = ag.rater_matrix(table.query("system > 0 or theme == 0"), scale="0..4")
+    every_pair = ag.system_scores(ratings, by="system")
+    assert every_pair.differences.empty
+    assert "no-differences" in [note.code for note in every_pair.notes]
+    controlled = ag.system_scores(ratings, by=["system", "theme"], control=0)
+    assert list(controlled.differences.index) == [(system, 0, 0) for system in range(1, 41)]
+    assert "no-control" in [note.code for note in controlled.notes]

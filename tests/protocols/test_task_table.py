@@ -102,7 +102,7 @@ def test_tolerances_can_be_declared(rounds):
         "within 2 points",
         "within 1 point",
     ]
-    with pytest.raises(ag.RatingsError, match="Did you mean 'r_idea'"):
+    with pytest.raises(ag.RatingsError, match="'r_idea'"):
         ag.benchmark_table(rounds, tolerance={"ridea": 2})
     with pytest.raises(ag.RatingsError, match="baseline='x'"):
         ag.benchmark_table(rounds, baseline="x")

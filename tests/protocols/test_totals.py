@@ -56,13 +56,13 @@ def test_question_scores_sum_to_case_totals(tmp_path):
 
 
 def test_what_cannot_be_added_is_refused():
-    with pytest.raises(ag.RatingsError, match="cannot be added"):
+    with pytest.raises(ag.RatingsError, match="components="):
         ag.total_scores(exams())
-    with pytest.raises(ag.RatingsError, match="x has question 'q1' more than once"):
+    with pytest.raises(ag.RatingsError, match=r"x .*'q1'.* by="):
         ag.total_scores(answers(), across="question")
-    with pytest.raises(ag.RatingsError, match="Did you mean 'eye'"):
+    with pytest.raises(ag.RatingsError, match=r"'eyes'.*'eye'"):
         ag.total_scores(exams(), components=["eyes"])
-    with pytest.raises(ag.RatingsError, match="no rater scored all"):
+    with pytest.raises(ag.RatingsError, match="components="):
         ag.total_scores(
             one_grader(
                 pd.DataFrame({"item": ["a", "b"], "criterion": ["x", "y"], "rater": "Ann", "score": [0, 1]})

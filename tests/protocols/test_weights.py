@@ -107,7 +107,7 @@ def test_worst_at_k_allows_for_clusters_and_weights_together():
 def test_totals_of_items_with_different_weights_are_refused():
     table, _ = simulated(20)
     ratings = with_weights(table, table["item"].to_numpy() % 3 + 1, "0..5")
-    with pytest.raises(ag.RatingsError, match="differ in their sampling weight"):
+    with pytest.raises(ag.RatingsError, match='weight=""'):
         ag.total_scores(ratings, across="item")
 
 

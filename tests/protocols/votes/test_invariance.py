@@ -154,7 +154,7 @@ def test_unnamed_votes_are_interchangeable():
     ],
 )
 def test_what_would_depend_on_the_orientation_is_refused(analysis):
-    with pytest.raises(ag.RatingsError, match="needs scores, and these ratings are votes"):
+    with pytest.raises(ag.RatingsError, match="preference_scores"):
         analysis(read(votes(0, 6)))
 
 

@@ -168,7 +168,7 @@ def test_ties_alone_still_leave_room():
 
 
 def test_systems_that_no_votes_connect():
-    with pytest.raises(ag.RatingsError, match="never compare y, z with w, x, even through other systems"):
+    with pytest.raises(ag.RatingsError, match=r"y, z .* w, x"):
         ag.preference_scores(listed_votes("w x a", "w x b", "y z a", "y z b"))
 
 
