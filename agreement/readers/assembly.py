@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from agreement.core import Fault, Floats, counted, listed
+from agreement.core import Fault, counted, listed
 from agreement.matrix import Parts, Scale, labels
-from agreement.readers.column import first_rows, stacked
+from agreement.readers.column import constant, stacked
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag
 from agreement.readers.limits import require_few_raters
@@ -18,6 +18,7 @@ from agreement.readers.questions import (
     ask_about_cases,
     ask_about_items,
     ask_about_labels,
+    ask_about_pairs,
     ask_about_panel,
     ask_about_scores,
     ask_about_unnamed_votes,
@@ -25,9 +26,9 @@ from agreement.readers.questions import (
 from agreement.readers.scores import (
     Form,
     a_criterion_for_each_label,
+    has_form,
     own_scales,
     read_scores,
-    score_texts,
     with_directions,
     with_failed_calls,
     with_own_scales,
@@ -36,207 +37,217 @@ from agreement.readers.scores import (
 from agreement.readers.tables import (
     as_named,
     assign_roles,
-    cluster_of,
-    item_cases,
+    item_numbers,
     numbered,
     one_spelling,
-    row_maxima,
-    settle_duplicates,
     unit_attributes,
     warn_of_lone_raters,
     warn_of_similar_raters,
     warn_of_similar_values,
     warn_of_twin_items,
     with_anonymous_panel,
+    with_cases,
+    with_cluster,
     with_read_order,
     with_runs,
     with_weights,
+    without_duplicates,
 )
 from agreement.readers.votes import as_votes, with_orders_as_runs, with_pair_items, with_vote_words
 
 
 def assemble(rows: LongRows, options: Options, findings: Findings) -> Parts:
     """Check everything, raise all the faults together, and only then build the arrays."""
-    rows, pair, has_pairs = without_absent_scores(rows, findings), None, "pair" in rows.fields
-    unnamed: tuple[str, ...] = ()
-    if has_pairs:
+    rows, pair = without_absent_scores(rows, findings), None
+    unnamed = [name for table in rows.tables for name in table.format.unnamed]
+    if "pair" in rows.fields:
         rows, pair = with_pair_items(rows, findings)
     if pair:
-        rows, unnamed = numbered(rows, ~rows.fields["rater"].filled & rows.fields["score"].filled, findings)
+        rows, voters = numbered(rows, ~rows.fields["rater"].filled & rows.fields["score"].filled, findings)
         warn_of_similar_values(stacked([rows.others[name] for name in pair.systems]), "the systems", findings)
-        if unnamed:
+        if unnamed := [*unnamed, *voters]:
             ask_about_unnamed_votes(rows, pair, options, findings)
-    rows = _named_rows(rows, options, findings)
-    require_few_raters(rows.fields["item"].codes, rows.fields["rater"].codes)
+    rows = _respelled(_named_rows(rows, findings), options, findings)
+    require_few_raters(*rows.codes("item", "rater"))
     if options.multi_label and not pair:
         rows = a_criterion_for_each_label(rows, options.multi_label, findings)
-    roles, role_headers = assign_roles(rows, options, findings, unnamed)
-    ask_about_panel(rows, roles, options, findings)
+    rows, roles, unstated = assign_roles(rows, options, findings, unnamed if pair else ())
+    ask_about_panel(rows, roles, unstated, options)
     rows, roles, anonymous = with_anonymous_panel(with_failed_calls(rows, roles), roles, findings)
     if pair:
         rows, options = with_vote_words(rows, pair, roles, options, findings)
     else:
-        ask_about_items(rows, role_headers, findings)
-        ask_about_scores(rows)
-        ask_about_labels(rows, options)
-        ask_about_cases(rows, options)
-    maximum = row_maxima(rows, findings) if "max_score" in rows.fields else None
-    own = own_scales(rows, options, findings)
-    scores = read_scores(rows, maximum, own, options, findings)
-    rows = rows.with_fields(reason=scores.reason)
-    all_items = rows.fields["item"].size
+        for ask_about in (
+            ask_about_pairs,
+            ask_about_items,
+            ask_about_scores,
+            ask_about_labels,
+            ask_about_cases,
+        ):
+            ask_about(rows, options, findings)
+    if column := rows.fields.get("max_score"):
+        maxima = item_numbers("maximum", rows.headers["max_score"], column, rows.units[0], rows, findings)
+        rows = replace(rows, numbers={"max_score": maxima[rows.units[0]]})
+    own = own_scales(rows, roles, options, findings)
+    rows, scales = read_scores(rows, own, options, findings)
+    rows = _usable_rows(rows, roles, pair is not None, options, findings)
 
-    keep = ~scores.bad & (np.isfinite(scores.value) | scores.reason.filled)
-    if "case" in rows.fields:
-        rows = rows.with_fields(case=item_cases(rows, keep, findings))
-        keep &= rows.fields["case"].filled
-    if not np.isfinite(scores.value[keep]).any():
-        empty = Fault("there are no usable scores", "Check the score column.", rows.tables[0].origin)
-        raise findings.error(*([] if findings.row_faults else [empty]), fatal=True)
-    rows = with_runs(rows.take(keep), options, findings)
-    rows = with_orders_as_runs(rows, findings) if pair else rows
-    rows, single = settle_duplicates(rows, scores.value[keep], options, findings)
-    rows = rows.take(single)
-    keep[keep.copy()] = single
-    if not len(rows):
-        raise findings.error(fatal=True)
-    _check_raters(rows, roles, options, findings)
-    findings.stop_if_faulty()
-
-    if unscored := all_items - rows.fields["item"].size:
-        findings.note("unscored-items", f"Left out {counted(unscored, 'item')} that no one scored.")
-    rows = replace(
-        rows, others={name: column for name, column in rows.others.items() if name not in role_headers}
-    )
-    headers = {**rows.headers, **({"role": role_headers[0]} if role_headers else {})}
-    if all(table.format.name and table.format.columns for table in rows.tables):
-        headers = {key: name for key, name in headers.items() if name != key or key == "max_score"}
-    parts = _arrays(rows, scores.value[keep], roles, scores.scales, findings)
+    parts = _arrays(rows, roles, scales, findings)
     parts = replace(parts, unnamed=tuple(name for name in parts.raters if name in {*unnamed, *anonymous}))
-    source: dict[str, Any] = {"columns": headers}
-    if options.jobs.get("weight") == ():
-        source["unweighted"] = True
-    if formats := [table.format.name for table in rows.tables if table.format.name]:
-        source["format"] = formats[0]
-    if skipped := findings.skipped():
-        source |= {"skipped": skipped, "n_skipped": findings.n_bad_rows}
-    if maximum is not None and np.isfinite(maximum[keep]).any():
-        parts = replace(parts, max_score=maximum[keep][first_rows(parts.rating_unit, len(parts.unit_item))])
     parts = with_directions(with_own_scales(parts, own, findings), rows.tables, options, findings)
-    parts = with_read_order(parts, rows, options, findings)
-    parts = with_weights(parts, rows, options, findings)
-    parts = replace(parts, cluster=cluster_of(parts, rows, options, findings))
+    for with_design in (with_read_order, with_weights, with_cluster):
+        parts = with_design(parts, rows, options, findings)
     findings.stop_if_faulty()
-    _warn_of_too_little(parts, findings)
-    if has_pairs:
+    source = _source(rows, options, findings)
+    if "pair" in rows.fields:
         parts = as_votes(parts, pair, rows, options, findings)
-    notes, guesses = tuple(dict.fromkeys([*findings.notes, *parts.notes])), tuple(findings.guesses)
-    return replace(parts, notes=notes, guesses=guesses, source=source)
+    notes = tuple(dict.fromkeys([*findings.notes, *parts.notes]))
+    return replace(parts, notes=notes, guesses=tuple(findings.guesses), source=source)
 
 
-def _warn_of_too_little(parts: Parts, findings: Findings) -> None:
-    scores = parts.score[np.isfinite(parts.score)]
-    if len(parts.items) == 1:
-        findings.warn("one-item", "There is only one item.", f"Check the column of items, {flag('item')}.")
-    elif scores.min() == scores.max():
-        findings.warn(
-            "constant-score", "Every score is the same.", f"Check the column of scores, {flag('score')}."
-        )
-
-
-def _named_rows(rows: LongRows, options: Options, findings: Findings) -> LongRows:
-    """Keep the rows that say whose score of what they hold, with one spelling for each name."""
-    absent = [key for key in ("case", "criterion") if key in rows.fields and not rows.fields[key].size]
-    for key in absent:
-        findings.note("empty-column", f"The {key} column, {rows.headers[key]}, is empty.")
-    rows = replace(
-        rows,
-        fields={key: column for key, column in rows.fields.items() if key not in absent},
-        headers={key: header for key, header in rows.headers.items() if key not in absent},
+def _named_rows(rows: LongRows, findings: Findings) -> LongRows:
+    """Keep the rows that say whose score of what they hold."""
+    for key in ("case", "criterion"):
+        if key in rows.fields and not rows.fields[key].size:
+            findings.note("empty-column", f"The {key} column, {rows.headers[key]}, is empty.")
+            rows = rows.without(key)
+    filled = {key: rows.fields[key].filled for key in ("item", "rater", "criterion") if key in rows.fields}
+    if (named := np.all(list(filled.values()), axis=0)).all() and len(rows):
+        return rows
+    score = rows.fields["score"]
+    scored = score.filled & ~has_form(score, Form.MISSING)
+    findings.bad_rows(
+        np.flatnonzero(~named & scored),
+        lambda row: Fault(
+            f"the score {score.cell(row)[:60]!r} has no {next(key for key in filled if not filled[key][row])}",
+            "Fill it in, or remove the row if it is a total or a remark.",
+            rows.place(row),
+        ),
     )
-    score, named = rows.fields["score"], np.ones(len(rows), dtype=bool)
-    scored = score.filled
-    for key in ("item", "rater", "criterion"):
-        if key in rows.fields and not rows.fields[key].filled.all():
-            scored = score.rows_with(score_texts(score).form != Form.MISSING)
-
-            def describe(row: int, key: str = key) -> Fault:
-                fix = "Fill it in, or remove the row if it is a total or a remark."
-                return Fault(f"the score {score.cell(row)[:60]!r} has no {key}", fix, rows.place(row))
-
-            findings.bad_rows(np.flatnonzero(named & ~rows.fields[key].filled & scored), describe)
-            named &= rows.fields[key].filled
-    empty = ~named & ~scored
-    if idle := len(np.unique(rows.row[empty] * len(rows.tables) + rows.table[empty])):
+    if idle := rows.n_lines(~named & ~scored):
         findings.note("empty-rows", f"Left out {counted(idle, 'row')} with no score and no item or rater.")
     if not named.any():
         raise findings.error(Fault("no row has both an item and a rater", "Check those columns."), fatal=True)
-    kept = rows.take(named)
-    spelled = {
-        key: one_spelling(kept.fields[key], key, findings, is_guess=True)
-        for key in ("rater", "case", "criterion", "run")
-        if key in kept.fields and (key != "case" or kept.fields["case"].size < kept.fields["item"].size)
-    }
-    for key, wanted in (("rater", options.named_raters), ("criterion", options.spreads.get("criterion"))):
-        if wanted and key in spelled:
-            spelled[key] = as_named(spelled[key], wanted, key, findings)
-    return kept.with_fields(**spelled)
+    return rows.take(named)
 
 
-def _check_raters(rows: LongRows, roles: Mapping[str, str], options: Options, findings: Findings) -> None:
-    raters = list(rows.fields["rater"].texts())
-    idle = sorted(set(roles) - set(raters))
-    if findings.row_faults and not findings.skip_bad_rows:
-        return  # whoever seems absent may only have bad scores
+def _respelled(rows: LongRows, options: Options, findings: Findings) -> LongRows:
+    """Give each name one spelling: the user's, or else the commonest."""
+    wanted = {"rater": options.named_raters, "criterion": options.spreads.get("criterion", ())}
+    return rows.with_fields(
+        **{
+            key: as_named(
+                one_spelling(column, key, findings, is_guess=True), wanted.get(key, ()), key, findings
+            )
+            for key in ("rater", "case", "criterion", "run")
+            if (column := rows.fields.get(key)) and (key != "case" or column.size < rows.fields["item"].size)
+        }
+    )
+
+
+def _usable_rows(
+    rows: LongRows, roles: Mapping[str, str], are_votes: bool, options: Options, findings: Findings
+) -> LongRows:
+    """Keep one score, or reason for none, for each rater, unit and run. Raise the faults that were found so far."""
+    n_items, is_rated = (
+        rows.fields["item"].size,
+        np.isfinite(rows.numbers["score"]) | rows.fields["reason"].filled,
+    )
+    rows = with_cases(rows, is_rated, findings) if "case" in rows.fields else rows.take(is_rated)
+    if np.isfinite(rows.numbers["score"]).any():
+        rows = with_runs(rows, findings)
+        rows = without_duplicates(
+            with_orders_as_runs(rows, findings) if are_votes else rows, options, findings
+        )
+    if not np.isfinite(rows.numbers["score"]).any():
+        empty = Fault("there are no usable scores", "Check the score column.", rows.tables[0].origin)
+        raise findings.error(*([] if findings.row_faults else [empty]), fatal=True)
+    # Whoever seems absent may only have bad scores.
+    is_sound = findings.skip_bad_rows or not findings.row_faults
+    idle = sorted(set(roles) - set(rows.fields["rater"].texts())) if is_sound else []
     if judges := [name for name in idle if roles[name] == "judge" and "judge" in options.roles]:
         findings.fault(f"the judge {listed(judges)} has no scores", "Fill them in, or leave the judge out.")
     elif idle:
         findings.warn("raters-without-scores", f"Left out, with no scores: {listed(idle)}.")
-    if len(raters) == 1 and "run" not in rows.fields and "pair" not in rows.fields:
+    findings.stop_if_faulty()
+    if unscored := n_items - rows.fields["item"].size:
+        findings.note("unscored-items", f"Left out {counted(unscored, 'item')} that no one scored.")
+    return rows
+
+
+def _source(rows: LongRows, options: Options, findings: Findings) -> dict[str, Any]:
+    """Say where the ratings came from. A known format's own names for its columns say nothing."""
+    is_known = all(table.format.name and table.format.columns for table in rows.tables)
+    facts = {
+        "unweighted": options.jobs.get("weight") == (),
+        "format": next((table.format.name for table in rows.tables if table.format.name), ""),
+        "skipped": findings.skipped(),
+        "n_skipped": findings.n_bad_rows,
+    }
+    columns = {
+        key: name for key, name in rows.headers.items() if not is_known or name != key or key == "max_score"
+    }
+    return {"columns": columns, **{key: fact for key, fact in facts.items() if fact}}
+
+
+def _note_oddities(rows: LongRows, findings: Findings) -> None:
+    item, rater, unit = rows.fields["item"], rows.fields["rater"], rows.units[0]
+    if rater.size == 1 and not {"run", "pair"} & rows.fields.keys():
         findings.note(
-            "one-rater", f"There is only one rater, {raters[0]!r}. Agreement needs another file or a judge."
+            "one-rater",
+            f"There is only one rater, {rater.cell(0)!r}. Agreement needs another file or a judge.",
         )
-
-
-def _arrays(
-    rows: LongRows, score: Floats, roles: Mapping[str, str], scales: Mapping[str, Scale], findings: Findings
-) -> Parts:
-    item, rater, reason = (rows.fields[key] for key in ("item", "rater", "reason"))
-    case, criterion, run = (rows.fields.get(key) for key in ("case", "criterion", "run"))
-    unit, first = rows.units
-    raters = rater.texts()
-    if case is None and "pair" not in rows.fields:
+    if not {"case", "pair"} & rows.fields.keys():
         findings.note(
             "no-cases",
             "With no case column, each item is its own case.",
             f"If items share cases, name {flag('case')}.",
         )
-    if criterion is not None:
-        warn_of_similar_values(criterion, "the criteria", findings)
+    if "criterion" in rows.fields:
+        warn_of_similar_values(rows.fields["criterion"], "the criteria", findings)
     warn_of_twin_items(item, rater.codes, findings)
-    warn_of_similar_raters(list(raters), rater.codes, unit, findings)
-    if run is not None or np.bincount(unit).min() < 2:
-        warn_of_lone_raters(raters, rater.codes, unit, findings)
+    warn_of_similar_raters(rater, unit, findings)
+    if "run" in rows.fields or np.bincount(unit).min() < 2:
+        warn_of_lone_raters(rater, unit, findings)
+    if item.size == 1:
+        findings.warn("one-item", "There is only one item.", f"Check the column of items, {flag('item')}.")
+    elif np.nanmin(rows.numbers["score"]) == np.nanmax(rows.numbers["score"]):
+        findings.warn(
+            "constant-score", "Every score is the same.", f"Check the column of scores, {flag('score')}."
+        )
+
+
+def _arrays(
+    rows: LongRows, roles: Mapping[str, str], scales: Mapping[str, Scale], findings: Findings
+) -> Parts:
+    _note_oddities(rows, findings)
+    # A field that is absent has no names, and the code 0 in every row.
+    absent = replace(constant("", 0), codes=np.zeros(len(rows), dtype=np.intp))
+    item, rater, reason, case, criterion, run = (
+        rows.fields.get(key, absent) for key in ("item", "rater", "reason", "case", "criterion", "run")
+    )
+    unit, first = rows.units
     item_case = np.arange(item.size)
-    if case is not None:
+    if case.size:
         item_case[item.codes[first]] = case.codes[first]
-    unit_criterion = np.zeros(len(first)) if criterion is None else criterion.codes[first]
+    maximum = rows.numbers.get("max_score")
     return Parts(
         rating_unit=unit.astype(np.intp, copy=False),
         rating_rater=rater.codes.astype(np.intp),
-        rating_run=np.zeros(len(rows), dtype=np.intp) if run is None else run.codes.astype(np.intp),
+        rating_run=run.codes.astype(np.intp, copy=False),
         rating_reason=reason.codes,
-        score=score,
+        score=rows.numbers["score"],
+        max_score=None if maximum is None or np.isnan(maximum).all() else maximum[first],
         unit_item=item.codes[first].astype(np.intp),
-        unit_criterion=unit_criterion.astype(np.intp),
-        attributes=unit_attributes(dict(rows.others), unit, len(first), findings),
+        unit_criterion=criterion.codes[first].astype(np.intp),
+        attributes=unit_attributes(rows, findings),
         items=item.texts(),
         item_case=item_case,
-        raters=raters,
-        roles=labels(roles[name] for name in raters),
-        cases=labels() if case is None else case.texts(),
-        criteria=labels() if criterion is None else criterion.texts(),
-        runs=labels() if run is None else run.texts(),
+        raters=rater.texts(),
+        roles=labels(roles[name] for name in rater.texts()),
+        cases=case.texts(),
+        criteria=criterion.texts(),
+        runs=run.texts(),
         reasons=reason.texts(),
-        scales=(scales[""],) if criterion is None else tuple(scales[name] for name in criterion.texts()),
+        scales=tuple(scales[name] for name in list(criterion.texts()) or [""]),
     )

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from agreement.core import Bools, Ints, Labels
 from agreement.matrix import compact
 
 Texts: TypeAlias = Any  # a pyarrow array of strings
 BLANK = -1
-ID_JOINER = ":"
 # How R and databases write a blank.
 NOT_AVAILABLE = "^(NA|NaN|NULL|N/A|#N/A)$"
 _SPACES = "\0 \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
@@ -54,7 +54,7 @@ class Column:
 
     def cells(self) -> Labels:
         """Return every cell, with "" where blank."""
-        return np.append(self.texts(), "")[self.codes]
+        return self.per_row(self.texts(), "")
 
     def cell(self, row: int) -> str:
         return "" if self.codes[row] == BLANK else str(self.values[int(self.codes[row])].as_py())
@@ -67,13 +67,21 @@ class Column:
         """Mark the distinct values in which a regular expression is found."""
         return np.asarray(pc.match_substring_regex(self.values, pattern), dtype=bool)
 
+    def per_row(self, by_value: NDArray[Any], blank: object = np.nan) -> NDArray[Any]:
+        """Spread one entry for each distinct value over the rows."""
+        return np.append(by_value, np.array(blank, dtype=by_value.dtype))[self.codes]
+
     def rows_with(self, marked_values: Bools) -> Bools:
-        return np.append(marked_values, False)[self.codes]
+        return self.per_row(marked_values, False)
+
+    def isin(self, texts: Iterable[str]) -> Bools:
+        """Mark the rows that hold one of the texts."""
+        return self.rows_with(pd.Series(self.texts()).isin(set(texts)).to_numpy())
 
     def take(self, rows: Ints | Bools | slice) -> "Column":
         """Keep some rows, and only the values that they use."""
         codes = self.codes[rows]
-        shifted, used = compact(np.append(codes + 1, 0), self.size + 1)
+        shifted, used = compact(np.append(codes + 1, np.int8(0)), self.size + 1)
         if len(used) == self.size + 1:
             return replace(self, codes=codes)
         return replace(self, codes=shifted[:-1] - 1, values=self.values.take(used[1:] - 1))
@@ -84,6 +92,10 @@ class Column:
         encoded = pc.if_else(pc.equal(texts, ""), None, texts).dictionary_encode()
         new_code = np.append(np.asarray(encoded.indices.fill_null(BLANK)), np.int32(BLANK))
         return replace(self, codes=new_code[self.codes], values=encoded.dictionary)
+
+    def replaced(self, pattern: str, replacement: str) -> "Column":
+        """Replace a regular expression in each value."""
+        return self.renamed(pc.replace_substring_regex(self.values, pattern, replacement))
 
     def normalised(self) -> "Column":
         """Merge the values that differ only in Unicode normalisation."""
@@ -165,20 +177,15 @@ def from_series(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
         codes, numbers = pd.factorize(series)
         return from_codes(codes, _number_texts(np.asarray(numbers)), "number")
     held = pd.api.types.infer_dtype(series)
-    with suppress(UnicodeError, OverflowError, pa.ArrowException):
+    with suppress(UnicodeError, pa.ArrowException):
         if held == "string":
             return from_arrow(pa.array(series, pa.large_string(), from_pandas=True), "text")
-        if held == "integer":
-            return from_arrow(pa.array(series, pa.int64(), from_pandas=True).cast(pa.string()), "number")
-    return from_cells(series.tolist())
+    return replace(from_cells(series.tolist()), kind="number" if held == "integer" else None)
 
 
-def _number_texts(numbers: Any) -> Texts:
-    if numbers.dtype not in (np.float64, np.float32) and numbers.dtype.kind not in "iu":
-        numbers = numbers.astype(float)
+def _number_texts(numbers: NDArray[Any]) -> Texts:
+    """Arrow is quick, but writes a whole float of eleven digits with an exponent."""
     texts = pa.array(numbers).cast(pa.string())
-    if numbers.dtype.kind != "f":
-        return texts
     whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < _EXACT_IN_FLOAT)
     return pc.if_else(whole, pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string()), texts)
 
@@ -210,26 +217,11 @@ def chosen(where: Bools, column: Column, otherwise: Column) -> Column:
 
 
 def combined(*codes: Ints) -> tuple[Ints, Ints]:
-    """Number the distinct combinations of codes. Return each row's number and each number's first row."""
+    """Number the distinct combinations as they appear. Return each row's number, and each number's first row."""
     number: Ints = codes[0].astype(np.int64)
-    for other in codes[1:]:
-        number = _numbered(number * (int(other.max(initial=0)) + 2) + other + 1)
-    if len(codes) == 1:
-        number = _numbered(number)
+    for other in codes[1:] or codes:
+        number = pd.factorize(number * (int(other.max(initial=0)) + 2) + other + 1)[0]
     return number, first_rows(number, int(number.max(initial=-1)) + 1)
-
-
-def _numbered(keys: Ints) -> Ints:
-    """Number the keys in order of first appearance. Dense ones need no hash table."""
-    size = int(keys.max(initial=0)) + 1
-    if size > len(keys) or keys.min() < 0:
-        return pd.factorize(keys)[0]
-    is_used = np.zeros(size, dtype=bool)
-    is_used[keys] = True
-    in_order = keys[np.sort(first_rows(keys, size)[is_used])]
-    number = np.empty(size, dtype=np.intp)
-    number[in_order] = np.arange(len(in_order))
-    return number[keys]
 
 
 def first_rows(codes: Ints, size: int) -> Ints:
@@ -244,25 +236,19 @@ def joined(columns: Sequence[Column]) -> Column:
     if len(columns) == 1:
         return columns[0]
     number, first = combined(*(column.codes for column in columns))
-    pieces = [column.cells()[first] for column in columns]
-    names = [ID_JOINER.join(row) if any(row) else "" for row in zip(*pieces, strict=True)]
+    pieces = list(zip(*(column.cells()[first] for column in columns), strict=True))
+    names = [":".join(row) if any(row) else "" for row in pieces]
     if len(set(names)) < len(names):
-        names = [json.dumps(row, ensure_ascii=False) if any(row) else "" for row in zip(*pieces, strict=True)]
+        names = [json.dumps(row, ensure_ascii=False) if any(row) else "" for row in pieces]
     return from_codes(number, pa.array(names, pa.large_string()))
 
 
 def by_group(column: Column, group: Ints, size: int) -> tuple[Ints, Ints]:
     """Return each group's first filled code, and the rows that contradict it."""
     filled = column.filled
-    # The narrowest type keeps the table in the processor's cache.
-    codes = column.codes.astype(np.min_scalar_type(-column.size - 1), copy=False)
-    code = np.full(size, BLANK, dtype=codes.dtype)
-    if filled.all():
-        code.put(group, codes)
-        if np.array_equal(code.take(group), codes):
-            return code.astype(np.intp), np.zeros(0, dtype=np.intp)
-    code[group[filled][::-1]] = codes[filled][::-1]
-    return code.astype(np.intp), np.flatnonzero(filled & (code[group] != codes))
+    code = np.full(size, BLANK, dtype=column.codes.dtype)
+    code[group[filled][::-1]] = column.codes[filled][::-1]
+    return code, np.flatnonzero(filled & (code[group] != column.codes))
 
 
 def varies(column: Column, group: Ints) -> bool:

@@ -11,7 +11,6 @@ from agreement.readers.option_names import for_programs
 from agreement.readers.table import Table
 
 _FAULTS_OF_A_KIND = 1000
-_SKIPPED_IN_NOTE = 20
 # Each reply, with the keywords that give it. The likeliest comes first.
 Answers: TypeAlias = Mapping[str, Mapping[str, Any]]
 YES = "Yes, that is right"
@@ -40,8 +39,6 @@ class Findings:
     layouts: dict[str, Layout] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     role_columns: list[str] = field(default_factory=list)
-    # The raters whose role neither a keyword nor a column gives.
-    without_role: frozenset[str] = frozenset()
 
     def note(self, code: str, text: str, advice: str = "", quoted: str = "") -> None:
         self.notes.append(Note(code, text, advice=advice, quoted=quoted))
@@ -53,6 +50,9 @@ class Findings:
         if guess not in self.guesses:
             self.guesses.append(guess)
 
+    def withdraw(self, keyword: str) -> None:
+        self.guesses = [guess for guess in self.guesses if guess.keyword != keyword]
+
     def fault(self, problem: str, fix: str = "", place: str = "") -> None:
         self.faults.append(Fault(problem, fix, place))
 
@@ -63,8 +63,7 @@ class Findings:
     def bad_rows(self, rows: Ints, describe: Callable[[int], Fault]) -> None:
         """Record one kind of fault. Past a thousand rows, the rest are only counted."""
         self.row_faults.extend(describe(int(row)) for row in rows[:_FAULTS_OF_A_KIND])
-        if len(rows) > _FAULTS_OF_A_KIND:
-            rest = len(rows) - _FAULTS_OF_A_KIND
+        if rest := len(rows[_FAULTS_OF_A_KIND:]):
             self.row_faults.append(
                 Fault(f"{rest:,} more rows are like the last", self.row_faults[-1].fix, count=rest)
             )
@@ -82,16 +81,9 @@ class Findings:
         """List what was left out on request, and say so in the notes."""
         lines = [f"{row.place}: {row.problem}" if row.place else row.problem for row in self.row_faults]
         if lines:
-            more = (
-                f"; and more{for_programs(', which `agreement check` lists')}"
-                if lines[_SKIPPED_IN_NOTE:]
-                else ""
-            )
+            more = f"; and more{for_programs(', which `agreement check` lists')}" if lines[20:] else ""
             entries = counted(self.n_bad_rows, "bad entry", "bad entries")
-            self.warn(
-                "skipped-rows",
-                f"Left out on request, {entries}: {'; '.join(lines[:_SKIPPED_IN_NOTE])}{more}.",
-            )
+            self.warn("skipped-rows", f"Left out on request, {entries}: {'; '.join(lines[:20])}{more}.")
         return lines
 
 

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TypeVar
 
 from agreement.core import Fault, RatingsError, listed, suggestion
-from agreement.readers.findings import Findings, question
+from agreement.readers.findings import Findings, ask
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import Options
 from agreement.readers.table import Table
@@ -39,43 +40,10 @@ _USUAL = {
     "reason": ("reason", "missing_reason"),
     "abstained": ("abstained", "abstain abstention cannot_judge"),
 }
-_SCORE = r"(?i)^([-\d.,/]+|yes|no|true|false|met|not met)$"
-# As in feedback.value, and in Mechanical Turk's Answer.best.
-_SCORE_PATH = re.compile(r".+\.value|Answer\..+")
 _RATER_WORD = (
     "rater|grader|annotator|reviewer|evaluator|coder|observer|assessor|reader|scorer|judge|physician"
     "|clinician|doctor|doc|dr|md|expert|human|attending|resident|pathologist|radiologist"
 )
-_RATER = re.compile(rf"(^|[^a-z])({_RATER_WORD})([^a-z]|$)|^[a-z]$|^[rjpgd][ _-]?\d+$")
-_DESCRIBES = re.compile(
-    r"(^|[^a-z])(id|idx|index|row|no|nr|number|order|age|years?|date|time|timestamp|duration|seconds|minutes|length"
-    r"|secs?|ms"
-    r"|words|tokens|count|weight|difficulty|batch|comments?|notes?|remarks?|rationale|explanation|confidence"
-    r"|certainty|experience|pgy|flag|flagged"
-    r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
-    r"|^(points|system|model|task|theme|site|participant|cluster|centre|center|hospital|arm|group|#)$"
-    r"|^(patient|vignette|scenario|encounter|mrn)$"
-    r"|^(mean|avg|average|median|total|n|num|is|has|years)[ _]"
-)
-_MACHINE = re.compile(
-    r"(^|[^a-z])(gpt|chatgpt|claude|gemini|gemma|medgemma|llama|qwen|mistral|deepseek|grok|sonnet|opus|llm)"
-    r"([^a-z]|$)|^eval:"  # the last is Langfuse's source of automatic scores
-)
-_MAY_BE_A_PERSON = re.compile(
-    r"^(?!.*(\d|gpt|llm|sonnet|opus|haiku)).*(claude|(?<!med)gemma)"
-    r"|(^|[^a-z])(dr|md|doctor|human|physician|clinician|resident|expert|assisted|aided|with|without|no)([^a-z]|$)"
-)
-_ADJUDICATED = re.compile(
-    r"(^|[^a-z])(consensus|adjudicated|reconciled|final|gold|majority|truth|reference|expected)([^a-z]|$)|^true[\W_]"
-)
-_PERSON = re.compile(
-    r"(voter|(author)?user|participant|respondent|worker|member|doctor|panelist|(your|full)name|e?mail(address)?|votedby)"
-    r"(id|name|email)?|name|who|initials"
-)
-_FAILURE = re.compile(
-    r"pars(e|ab|ing)|^(api.)?(error|err|invalid|exception|timeout|no.(response|answer|output))$"
-)
-_CASE = re.compile(r"(patient|vignette|scenario|encounter|mrn|question|prompt)(|id|no|number)")
 _Value = TypeVar("_Value")
 
 
@@ -92,7 +60,6 @@ def bare(text: str) -> str:
 
 
 _RANKS = {key: [set(map(bare, rank.split())) for rank in ranks] for key, ranks in _USUAL.items()}
-_RATER_IDS = {name for rank in _RANKS["rater"][:-1] for name in rank} | {"userid", "sourceid"}
 _KEYWORD = {name: key for key, ranks in _RANKS.items() for rank in ranks for name in rank}
 
 
@@ -110,34 +77,53 @@ def is_usual(header: str) -> bool:
 
 
 def looks_like_machine(name: str) -> bool:
-    return bool(_MACHINE.search(folded(name)))
+    """Langfuse calls the source of automatic scores EVAL."""
+    models = "gpt|chatgpt|claude|gemini|gemma|medgemma|llama|qwen|mistral|deepseek|grok|sonnet|opus|llm"
+    return has_word(name, f"{models}|^eval(?=:)")
 
 
 def is_model_name(name: str) -> bool:
     """Tell a name that only a model has. Claude and Gemma may be people, and so may dr_with_gpt."""
-    return looks_like_machine(name) and not _MAY_BE_A_PERSON.search(folded(name))
+    return (
+        looks_like_machine(name)
+        and not has_word(
+            name, "dr|md|doctor|human|physician|clinician|resident|expert|assisted|aided|with|without|no"
+        )
+        and not re.match(r"(?!.*(\d|gpt|llm|sonnet|opus|haiku)).*(claude|(?<!med)gemma)", folded(name))
+    )
 
 
 def looks_adjudicated(name: str) -> bool:
-    return bool(_ADJUDICATED.search(folded(name)))
+    return has_word(
+        name, r"consensus|adjudicated|reconciled|final|gold|majority|truth|reference|expected|^true(?=[\W_])"
+    )
 
 
 def looks_like_person(header: str) -> bool:
     """Tell a header that often says who rated, though not so surely that it could be taken for that."""
-    return bool(_PERSON.fullmatch(bare(last_name(header))))
+    people = (
+        "voter|(author)?user|participant|respondent|worker|member|doctor|panelist|(your|full)name|e?mail(address)?"
+        "|votedby"
+    )
+    return bool(re.fullmatch(f"({people})(id|name|email)?|name|who|initials", bare(last_name(header))))
 
 
 def looks_like_failure(label: str) -> bool:
-    return bool(_FAILURE.search(folded(label)))
+    errors = "error|err|invalid|exception|timeout|no.(response|answer|output)"
+    return bool(re.search(f"pars(e|ab|ing)|^(api.)?({errors})$", folded(label)))
 
 
 def looks_like_case(name: str) -> bool:
     """Tell a header that often names the case, though not so surely that it could be taken for that."""
-    return bool(_CASE.fullmatch(bare(name)))
+    return bool(
+        re.fullmatch("(patient|vignette|scenario|encounter|mrn|question|prompt)(|id|no|number)", bare(name))
+    )
 
 
 def looks_like_rater(name: str) -> bool:
-    return len(name) <= 30 and (bool(_RATER.search(folded(name))) or looks_like_machine(name))
+    return len(name) <= 30 and (
+        has_word(name, rf"{_RATER_WORD}|^[a-z]$|^[rjpgd][ _-]?\d+$") or looks_like_machine(name)
+    )
 
 
 def name_pattern(name: str) -> str:
@@ -153,7 +139,18 @@ def name_pattern(name: str) -> str:
 
 def describes(name: str) -> bool:
     """Tell whether a header, such as word_count, names something that is no score."""
-    return bool(_DESCRIBES.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))))
+    return bool(
+        re.search(
+            r"(^|[^a-z])(id|idx|index|row|no|nr|number|order|age|years?|date|time|timestamp|duration|seconds|minutes"
+            r"|length|secs?|ms|words|tokens|count|weight|difficulty|batch|comments?|notes?|remarks?|rationale"
+            r"|explanation|confidence|certainty|experience|pgy|flag|flagged"
+            r"|total|sum|mean|avg|average|median|sd|diff|difference|agree|agreement)$"
+            r"|^(points|system|model|task|theme|site|participant|cluster|centre|center|hospital|arm|group|#)$"
+            r"|^(patient|vignette|scenario|encounter|mrn)$"
+            r"|^(mean|avg|average|median|total|n|num|is|has|years)[ _]",
+            folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name)),
+        )
+    )
 
 
 def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
@@ -207,18 +204,13 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
 
     A named column of an `optional` keyword may be absent, as when only one of several files holds the cases.
     """
-    chosen: dict[str, list[str]] = {}
-    faults: list[Fault] = []
-    for key, wanted in options.jobs.items():
-        try:
-            chosen[key] = named_columns(table, wanted)
-        except RatingsError as error:
-            faults += [] if key in optional else error.faults
-    if faults:
-        raise RatingsError(faults)
-
     exact = [name for name in options.score_columns if "*" not in name]
-    taken = {*named_columns(table, exact), *(name for names in chosen.values() for name in names)}
+    required = [name for key, names in options.jobs.items() if key not in optional for name in names]
+    taken, chosen = set(named_columns(table, [*required, *exact])), dict[str, list[str]]()
+    for key, wanted in options.jobs.items():
+        with suppress(RatingsError):
+            chosen[key] = named_columns(table, wanted)
+            taken.update(chosen[key])
     settled = {
         *options.jobs,
         *options.spreads,
@@ -228,38 +220,48 @@ def chosen_columns(table: Table, options: Options, *, optional: Iterable[str] = 
         # The case is often one of several columns that name the item.
         shared = chosen["item"] if key == "case" and len(chosen.get("item", ())) > 1 else ()
         free = [name for name in table.columns if name not in taken or name in shared]
-        ranks = [[name for name in free if bare(name) in rank] for rank in _RANKS[key]]
-        if key == "rater":  # the end of a JSON path, such as source.source_id
-            ranks.insert(-1, [name for name in free if "." in name and bare(last_name(name)) in _RATER_IDS])
-        if key == "score" and len(paths := [name for name in free if _SCORE_PATH.fullmatch(name)]) == 1:
-            ranks.append(paths)
-        found = next(filter(None, _plausible(table, key, ranks, chosen)), [])
+        chosen[key] = found = next(filter(None, _candidates(table, key, free, chosen)), [])
         if len(found) > 1:
-            problem = f"which column is the {key}: {' or '.join(map(repr, found))}?"
-            answers = {name: {key: name} for name in found}
-            faults.append(question(key, problem, f"Name it with {flag(key)}.", answers, table.origin))
-        if found:
-            chosen[key] = found[:1]
-            taken.add(found[0])
-    if faults:
-        raise RatingsError(faults)
+            ask(
+                key,
+                f"which column is the {key}: {' or '.join(map(repr, found))}?",
+                f"Name it with {flag(key)}.",
+                {name: {key: name} for name in found},
+                table.origin,
+            )
+        taken.update(found)
     return {key: names for key, names in chosen.items() if names}
 
 
-def _plausible(
-    table: Table, key: str, ranks: list[list[str]], chosen: dict[str, list[str]]
-) -> list[list[str]]:
-    """Pass over a column that has a usual name and holds something else."""
-    if key == "rater" and not chosen.get("score"):  # "physician" beside "judge" may head two raters' scores
-        return [*ranks[:-1], [name for name in ranks[-1] if not table.columns[name].matches(_SCORE).any()]]
-    if key == "score" and len(ranks) > len(_RANKS[key]) and any(map(looks_like_rater, ranks[-1])):
-        return ranks[:-1]
+def _candidates(table: Table, key: str, free: list[str], chosen: dict[str, list[str]]) -> list[list[str]]:
+    """Rank the columns that have a usual name for a keyword, passing over those that hold something else."""
+    ranks = [[name for name in free if bare(name) in rank] for rank in _RANKS[key]]
+    if key == "rater":
+        ids = set[str]().union(*_RANKS[key][:-1], ["userid", "sourceid"])
+        paths = [name for name in free if "." in name and bare(last_name(name)) in ids]
+        # "physician" beside "judge" may head two raters' scores.
+        scores = r"(?i)^([-\d.,/]+|yes|no|true|false|met|not met)$"
+        return [
+            *ranks[:-1],
+            paths,
+            [
+                name
+                for name in ranks[-1]
+                if chosen.get("score") or not table.columns[name].matches(scores).any()
+            ],
+        ]
+    if key == "score":  # as in feedback.value, and in Mechanical Turk's Answer.best
+        paths = [name for name in free if re.fullmatch(r".+\.value|Answer\..+", name)]
+        return [*ranks, paths] if len(paths) == 1 and not looks_like_rater(paths[0]) else ranks
     if key == "read_order":  # "read" may also say yes or no
         return [ranks[0], [name for name in ranks[1] if table.columns[name].matches(r"^\d").all()]]
     if key == "item" and any(table.columns[name].size > 1 for name in chosen.get("rater", ())):
         # An "id" that never repeats among several raters numbers the rows.
-        repeating = [[name for name in rank if table.columns[name].size < len(table)] for rank in ranks]
-        return [ranks[0], *repeating] if any(repeating) else ranks
+        return [
+            ranks[0],
+            *([name for name in rank if table.columns[name].size < len(table)] for rank in ranks),
+            *ranks,
+        ]
     return ranks
 
 
@@ -279,3 +281,13 @@ def by_name(
         else:
             fix = suggestion(wanted, names) if any(names) else "There are none, so give one value."
             findings.fault(f"{flag(keyword)} is given for {wanted!r}, which is no {what}", fix)
+
+
+def has_word(name: str, words: str) -> bool:
+    """Tell whether a name holds one of the words, which "|" separates."""
+    return bool(re.search(f"(^|[^a-z])({words})([^a-z]|$)", folded(name)))
+
+
+def deletions(text: str) -> set[str]:
+    """Return a text, and it without each letter in turn. Texts that are one typo apart have one of these in common."""
+    return {text[:50][:index] + text[index + 1 : 50] for index in range(len(text[:50]) + 1)}

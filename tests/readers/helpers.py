@@ -50,3 +50,8 @@ def asked(read, *args, **keywords):
 def codes(read, *args, **keywords):
     faults = asked(read, *args, **keywords).faults
     return list(dict.fromkeys(fault.code for fault in faults if fault.answers))
+
+
+def mentions(message, *pieces):
+    """Tell whether a message names these values, places and keywords, in whatever sentence."""
+    return all(piece in message for piece in pieces)

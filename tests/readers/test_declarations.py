@@ -9,7 +9,7 @@ from agreement.matrix import parts_of
 from agreement.readers import pattern_fields, with_answer
 from agreement.study import read_study
 from tests.helpers import noted
-from tests.readers.helpers import asked, codes, notes, refusal, scores
+from tests.readers.helpers import asked, codes, mentions, notes, refusal, scores
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,8 @@ def test_recoding_is_simultaneous_and_counted(read):
         ({"where": {"itme": "b"}}, "Did you mean 'item'"),
         ({"where": {"item": "c"}}, "no row where item is c"),
         ({"ignore": "z*"}, "no column 'z*'"),
-        ({"frequency": "n"}, "row 3, column 'n': '1.5' is not a count"),
-        ({"categories": "A,n"}, "'1.5' is not a count"),
+        ({"frequency": "n"}, "row 3, column 'n': '1.5'"),
+        ({"categories": "A,n"}, "row 3, column 'n': '1.5'"),
         ({"frequency": "B", "raters": "A,n"}, "limit"),
         ({"tables": [{"files": "other.csv"}]}, "not among the files"),
         ({"tables": [{"files": "grades.csv", "scale": "1..5"}]}, "holds for the whole study"),
@@ -120,7 +120,9 @@ def test_sheets_have_layouts_of_their_own(workbook, save):
     ratings = read_study(save(text, "study.toml")).inputs.ratings
     assert (scores(ratings), ratings.judges) == ({("x", "dr_a"): 1, ("x", "j"): 9}, ("j",))
     assert path.exists()
-    assert "Did you mean 'item'" in refusal(read_study, save(text.replace("item =", "itme ="), "study.toml"))
+    assert mentions(
+        refusal(read_study, save(text.replace("item =", "itme ="), "study.toml")), "itme", "'item'"
+    )
 
 
 def test_an_answer_replaces_only_what_it_contradicts():

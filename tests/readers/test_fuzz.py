@@ -152,7 +152,7 @@ def damaged_text(text, rng):
                 lines.insert(rng.randrange(len(lines)), row)
             case _:
                 lines[1:] = [
-                    [odd if i == column else cell for i, cell in enumerate(one)] for one in lines[1:]
+                    [odd if i == column else cell for i, cell in enumerate(line)] for line in lines[1:]
                 ]
         text = "\n".join(map(",".join, lines))
     return text

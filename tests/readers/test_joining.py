@@ -8,7 +8,7 @@ import pytest
 import agreement as ag
 from agreement.matrix import parts_of
 from tests.matrix.test_matrix import everything
-from tests.readers.helpers import refusal, scores
+from tests.readers.helpers import mentions, refusal, scores
 from tests.readers.votes.test_votes import votes
 
 
@@ -47,7 +47,7 @@ def test_labels_pair_by_name_and_not_by_position():
 def test_a_declared_scale_holds_for_all():
     assert str(ag.concat([graded("A", [2, 3]), graded("B", [1, 2], scale="0..5")]).scale) == "0..5"
     both = [graded("A", [2, 3], scale="1..4"), graded("B", [1, 2], scale="0..5")]
-    assert "different scales: 1..4 and 0..5" in refusal(ag.concat, both)
+    assert mentions(refusal(ag.concat, both), "1..4", "0..5", "scale=")
     assert str(ag.concat(both, scale="0..9").scale) == "0..9"
 
 

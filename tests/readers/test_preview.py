@@ -52,8 +52,8 @@ def test_every_answer_settles_its_question(file, content):
     assert "--" not in str(question)
     assert "=" not in str(question)
     after = [preview_of(file(content), answer.keywords, LABELS) for answer in question.answers]
-    assert all(question not in one.faults for one in after)
-    assert any(one.ratings is not None for one in after)
+    assert all(question not in seen.faults for seen in after)
+    assert any(seen.ratings is not None for seen in after)
 
 
 def test_two_answers_lead_to_votes_on_criteria_that_name_no_rater(file):
@@ -81,7 +81,7 @@ def test_several_columns_of_the_case_name_a_vote_s_question(file):
     )
     votes = ag.read_ratings(paths, case=["ward", "bed"], pair=["left", "right"], score="choice")
     assert len(votes.items) == 12
-    assert ("item", ["ward", "bed"]) in [(one.keyword, one.value) for one in votes.guesses]
+    assert ("item", ["ward", "bed"]) in [(guess.keyword, guess.value) for guess in votes.guesses]
 
 
 def test_what_was_settled_outlasts_a_fault_and_the_labels_do_not(file):

@@ -94,7 +94,7 @@ def test_each_changes_the_hash():
         read(higher=None),
         read(judge_scale={"metric": "interval 0..200"}),
     ]
-    assert len({ratings_hash(parts_of(one)) for one in variants}) == len(variants)
+    assert len({ratings_hash(parts_of(variant)) for variant in variants}) == len(variants)
 
 
 def test_only_sampling_weight_is_taken_unasked():
@@ -103,7 +103,7 @@ def test_only_sampling_weight_is_taken_unasked():
     assert parts_of(plain).weight is None
     table = table.rename(columns={"w": "Sampling weight"})
     guesses = ag.rater_matrix(table, raters=RATERS[:2]).guesses
-    assert ("weight", "Sampling weight") in [(one.keyword, one.value) for one in guesses]
+    assert ("weight", "Sampling weight") in [(guess.keyword, guess.value) for guess in guesses]
     declined = ag.rater_matrix(table, raters=RATERS[:2], weight="")
     assert parts_of(ag.rater_matrix(declined.to_frame())).weight is None
 
@@ -113,19 +113,19 @@ def test_direction_goes_by_criterion():
         {"item": list("aabb"), "rater": ["x", "y"] * 2, "harm": [1, 2, 3, 3], "use": [3, 2, 1, 1]}
     )
     ratings = ag.rater_matrix(table, criteria=["harm", "use"], higher={"Harm": "worse", "*": "better"})
-    assert [one.higher for one in parts_of(ratings).scales] == ["worse", "better"]
+    assert [scale.higher for scale in parts_of(ratings).scales] == ["worse", "better"]
     assert ag.rater_matrix(ratings.to_frame()) == ratings
     table["w"] = [1, 2, 3, 3]
-    with pytest.raises(ag.RatingsError, match="item a has the weight 2 here and 1 earlier"):
+    with pytest.raises(ag.RatingsError, match=r"item a .*'2'.*'1'.*'w'"):
         ag.rater_matrix(table, criteria=["harm", "use"], weight="w")
 
 
 @pytest.mark.parametrize(
     ("changes", "keywords", "message"),
     [
-        ({"w": [-1, 1, 1, 1, 1, 1]}, {}, "weight '-1' of item a"),
-        ({"w": ["heavy", 1, 1, 1, 1, 1]}, {}, "weight 'heavy' of item a"),
-        ({"w": [np.inf, 1, 1, 1, 1, 1]}, {}, "weight 'inf' of item a"),
+        ({"w": [-1, 1, 1, 1, 1, 1]}, {}, "'-1' of item a .*weight"),
+        ({"w": ["heavy", 1, 1, 1, 1, 1]}, {}, "'heavy' of item a .*weight"),
+        ({"w": [np.inf, 1, 1, 1, 1, 1]}, {}, "'inf' of item a .*weight"),
         ({"w": [0, 0, 0, 0, 0, 3]}, {}, "every weight in 'w' is 0"),
         ({"w": [1, None, 1, 1, 1, 1]}, {}, "no weight for 1 item that a physician scored: b"),
         ({}, {"weight": "kg"}, "there is no column 'kg'"),

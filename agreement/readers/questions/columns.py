@@ -17,6 +17,7 @@ from agreement.readers.headers import (
     describes,
     flag,
     folded,
+    has_word,
     looks_adjudicated,
     looks_like_machine,
     name_pattern,
@@ -26,7 +27,7 @@ from agreement.readers.long_rows import LongRows
 from agreement.readers.options import PLURAL, Options
 from agreement.readers.questions.grids import ask_about_grid
 from agreement.readers.questions.items import ask_about_rows
-from agreement.readers.scores import NO_SCORE, Form, score_texts, without_codes
+from agreement.readers.scores import NO_SCORE, Form, score_texts
 
 _MOST_LABELS = 30
 # Raters who never differ, where chance alone would have them differ this often, did not rate.
@@ -62,7 +63,7 @@ def _styles(names: Sequence[str]) -> dict[str, str]:
 
 def _odd_names(plain: list[str], styles: Mapping[str, str]) -> dict[str, str]:
     doubts = {name: "It is named like an adjudicated score" for name in plain if looks_adjudicated(name)}
-    doubts |= {name: "It is named like no person" for name in plain if _has_word(name, _SUMMARY, _TRAIT)}
+    doubts |= {name: "It is named like no person" for name in plain if has_word(name, f"{_SUMMARY}|{_TRAIT}")}
     doubts |= {
         name: f"It is named after {other}"
         for name in plain[:_MOST_RATERS]
@@ -154,17 +155,13 @@ def _ask_about_rater_columns(rows: LongRows, options: Options, findings: Finding
         )
 
 
-def _has_word(name: str, *words: str) -> bool:
-    return bool(re.search(f"(^|[^a-z])({'|'.join(words)})([^a-z]|$)", folded(name)))
-
-
 def _values(rows: LongRows) -> tuple[Floats, bool]:
     """Return each row's score as a number, and whether those only number the labels."""
-    cells = without_codes(rows.fields["score"], rows.layouts[0].missing)
+    cells = rows.fields["score"]
     texts = score_texts(cells)
     are_labels = bool((texts.form == Form.WORD).sum() > np.isfinite(texts.number).sum())
     values = pd.factorize(pd.Series(texts.text).map(folded))[0] if are_labels else texts.number
-    return np.append(np.where(np.isin(texts.form, NO_SCORE), np.nan, values), np.nan)[cells.codes], are_labels
+    return cells.per_row(np.where(np.isin(texts.form, NO_SCORE), np.nan, values)), are_labels
 
 
 def _at_chance(correlation: "pd.Series[float]", n: "pd.Series[int]") -> list[str]:
@@ -213,7 +210,7 @@ def _odd_scores(
     return doubts
 
 
-def ask_about_scores(rows: LongRows) -> None:
+def ask_about_scores(rows: LongRows, options: Options, findings: Findings) -> None:
     """A score varies between the raters of an item, and between the items of a rater. That takes all the tables."""
     guessed = {key: layout for layout in reversed(rows.layouts) for key in layout.guessed}
     if "score" in guessed:
@@ -239,7 +236,7 @@ def _odd_criteria(rows: LongRows) -> dict[str, str]:
         by_chance = len(pairs) * (1 - (values.value_counts(normalize=True) ** 2).sum())
         if (lack := _lacks(own.fields["score"], own)) and by_chance >= _CHANCE_DIFFERENCES:
             doubts[name], correlation[name] = f"It {lack}", np.nan
-        elif _has_word(name, _SUMMARY):
+        elif has_word(name, _SUMMARY):
             doubts[name] = "It is named like a summary of the others"
     unrelated = _at_chance(pd.Series(correlation), pd.Series(n_pairs))
     return dict.fromkeys(unrelated, "Unlike on the others, raters agree on it no better than chance") | doubts

@@ -8,46 +8,40 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from agreement.core import Bools, Ints, counted, listed
+from agreement.core import counted, listed
 from agreement.readers.column import Column, by_group, combined, stacked, varies
 from agreement.readers.findings import YES, Answers, Findings, ask
 from agreement.readers.headers import all_matching, bare, flag, last_name, looks_like_case
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
 from agreement.readers.options import Options
-from agreement.readers.scores import yes_or_no
+from agreement.readers.scores import as_flag
 from agreement.readers.votes import sided_headers
 
-_SAYS_WHICH_RESPONSE = re.compile(
-    r"(system|(response|subject|target)?model|arm|condition|participant|author)(id|name)?"
-    r"|(response|answer|output)(id|text)"
-)
-_JOINTS = ("__", "::", "|", ":", "/", "_", "-", " ")
-_MOST_PARTS = 50
-_STATUS = re.compile(r".*(status|state)")
+_INDEPENDENT = {"No, the items are independent": {"case": ""}}
 _UNFINISHED = re.compile(
     r"draft|discarded|rejected|pending|incomplete|unfinished|inprogress|started|superseded|skipped|cancell?ed"
     r"|deleted|invalid|withdrawn|void|excluded|test|practice"
 )
-# The value that a row to keep has in such a column.
-_FLAGS = dict.fromkeys(("valid", "submitted", "finished", "complete", "completed", "include", "latest"), 1)
-_FLAGS |= dict.fromkeys(("superseded", "deleted", "draft", "discarded", "exclude", "excluded", "invalid"), 0)
-_FREQUENCY = ("freq", "frequency", "count", "counts", "n", "nitems", "ncases")
-_INDEPENDENT = {"No, the items are independent": {"case": ""}}
+# The value that a row to keep has in a column of this name.
+_FINISHED_IF = {
+    **dict.fromkeys(("valid", "submitted", "finished", "complete", "completed", "include", "latest"), 1),
+    **dict.fromkeys(("superseded", "deleted", "draft", "discarded", "exclude", "excluded", "invalid"), 0),
+}
 
 
-def ask_about_items(rows: LongRows, not_these: list[str], findings: Findings) -> None:
-    """`not_these` are columns known to describe the rater."""
-    others = {name: column for name, column in rows.others.items() if name not in not_these}
-    header, item = rows.headers.get("item", "item"), rows.fields["item"]
-    _ask_about_pairs(rows, others, header, findings)
+def ask_about_items(rows: LongRows, options: Options, findings: Findings) -> None:
+    """Ask whether a guessed id names one response."""
     if not any("item" in layout.guessed for layout in rows.layouts):
         return
+    header = rows.headers.get("item", "item")
     claim = f"is it right that each {header!r} is one item?"
-    for name, column in others.items():
-        if _SAYS_WHICH_RESPONSE.fullmatch(bare(name)) and (
-            count := _items_split(rows, column, rows.units[0])
-        ):
+    of_response = (
+        "(system|(response|subject|target)?model|arm|condition|participant|author)(id|name)?"
+        "|(response|answer|output)(id|text)"
+    )
+    for name, column in rows.others.items():
+        if re.fullmatch(of_response, bare(name)) and (count := _n_split_units(rows, column)):
             example = for_programs(f", as in --item '{header}' --item '{name}'")
             ask(
                 "item",
@@ -57,18 +51,14 @@ def ask_about_items(rows: LongRows, not_these: list[str], findings: Findings) ->
                 {f"No, each {name} is another item": {"item": [header, name]}, YES: {"item": header}},
             )
     # An id that is new in every row numbers the ratings, if raters meet on the values of another column.
-    keys = [rows.fields[key].codes for key in ("rater", "criterion", "run") if key in rows.fields]
-    if (
-        rows.fields["rater"].size > 1
-        and item.size == len(rows)
-        and (
-            found := [
-                name
-                for name, column in others.items()
-                if 1 < column.size < len(rows) and len(combined(column.codes, *keys)[1]) == len(rows)
-            ]
-        )
-    ):
+    numbers_ratings = rows.fields["rater"].size > 1 and rows.fields["item"].size == len(rows)
+    if found := [
+        name
+        for name, column in rows.others.items()
+        if numbers_ratings
+        and 1 < column.size < len(rows)
+        and len(combined(column.codes, *rows.codes("rater", "criterion", "run"))[1]) == len(rows)
+    ]:
         ask(
             "item",
             f"{claim} No two raters share one, and they do share {listed(map(repr, found))}",
@@ -77,29 +67,56 @@ def ask_about_items(rows: LongRows, not_these: list[str], findings: Findings) ->
         )
 
 
-def _ask_about_pairs(rows: LongRows, others: dict[str, Column], header: str, findings: Findings) -> None:
-    score = rows.fields["score"]
+def _n_split_units(rows: LongRows, column: Column) -> int:
+    """Count the units in which a column has several values. One that only tells raters apart does not count."""
+    rater, unit, filled = rows.fields["rater"], rows.units[0], column.filled
+    if not len(differing := by_group(column, unit, len(unit))[1]):
+        return 0
+    # A rating's own id or text leaves no item with two raters, and unlike a system it seldom recurs.
+    response, first = combined(rows.fields["item"].codes[filled], column.codes[filled])
+    if column.size > len(first) / 2 and not varies(rater.take(filled), response):
+        return 0
+    if varies(column, rater.codes):
+        return len(np.unique(unit[differing]))
+    is_shared = pd.Series(rater.codes[filled]).groupby([unit[filled], column.codes[filled]]).nunique() > 1
+    return int((is_shared.groupby(level=0).sum() > 1).sum())
+
+
+def ask_about_pairs(rows: LongRows, options: Options, findings: Findings) -> None:
+    """Ask about two columns, such as model_a and model_b, that change places between the raters of an item."""
+    score, (unit, lead) = rows.fields["score"], rows.units
     are_votes = score.size <= 3 and set(map(bare, score.texts())) - {"tie"} == {"a", "b"}
-    for first, second in sorted(sided_headers(list(others)), key=lambda pair: _are_numbers(others[pair[0]])):
-        if count := _times_swapped(others[first], others[second], score, rows.units[0]):
+    for first, second in sorted(
+        sided_headers(list(rows.others)), key=lambda pair: _are_numbers(rows.others[pair[0]])
+    ):
+        both = stacked([rows.others[first], rows.others[second]])
+        sides = both.codes.reshape(2, -1)
+        differs = (sides != sides[:, lead[unit]]).any(axis=0)
+        n_swapped = int((differs & (sides[::-1] == sides[:, lead[unit]]).all(axis=0)).sum())
+        # Scores that are those names do no harm, and two columns of ratings change places only by chance.
+        if (
+            n_swapped
+            and not set(score.texts()) & set(both.texts())
+            and not (_are_numbers(both) and n_swapped < differs.sum())
+        ):
             ask(
                 "pair",
                 f"is it right that all raters of an item saw its two responses in one order? {first!r} and "
-                f"{second!r} change places in {counted(count, 'row')}, so that one answer stands for "
+                f"{second!r} change places in {counted(n_swapped, 'row')}, so that one answer stands for "
                 "different responses",
                 f"If the scores are preferences between them, name both columns with {flag('pair')}"
                 f"{for_programs(f', as in --pair {first},{second}')}. Or add both to "
                 f"{flag('item')}, which compares only the raters who saw the same order.",
                 {
                     "No, the scores are preferences between the two": {"pair": [first, second]},
-                    YES: {"item": [header, first, second]},
+                    YES: {"item": [rows.headers.get("item", "item"), first, second]},
                 },
             )
         # With the systems in the item, no pair is seen to change places, and each order is an item apart.
         if (
             are_votes
-            and set(others[first].texts()) & set(others[second].texts())
-            and not _are_numbers(others[first])
+            and len(np.intersect1d(sides[0][sides[0] >= 0], sides[1]))
+            and not _are_numbers(rows.others[first])
         ):
             findings.warn(
                 "votes-as-labels",
@@ -108,46 +125,11 @@ def _ask_about_pairs(rows: LongRows, others: dict[str, Column], header: str, fin
             )
 
 
-def _times_swapped(first: Column, second: Column, score: Column, unit: Ints) -> int:
-    """Count the rows that hold their unit's two names the other way round. Scores that are those names do no harm."""
-    both = stacked([first, second])
-    left, right = both.codes[: len(first)], both.codes[len(first) :]
-    lead = np.zeros(int(unit.max()) + 1, dtype=np.intp)
-    lead[unit] = np.arange(len(unit))
-    differs: Bools = (left != left[lead[unit]]) | (right != right[lead[unit]])
-    swapped = differs & (left == right[lead[unit]]) & (right == left[lead[unit]])
-    if not swapped.any() or set(score.texts()) & set(both.texts()):
-        return 0
-    # Two columns of ratings, such as confidence_a and confidence_b, change places only by chance.
-    return 0 if _are_numbers(both) and swapped.sum() < differs.sum() else int(swapped.sum())
-
-
 def _are_numbers(column: Column) -> bool:
     return bool(column.matches(r"^[-\d.,]+$").all())
 
 
-def _items_split(rows: LongRows, column: Column, unit: Ints) -> int:
-    """Count the units in which a column has several values. One that only tells raters apart does not count."""
-    rater = rows.fields["rater"]
-    differing = by_group(column, unit, int(unit.max()) + 1)[1]
-    if not len(differing) or _names_the_rating(rows, column):
-        return 0
-    if varies(column, rater.codes):
-        return len(np.unique(unit[differing]))
-    cell, first = combined(unit, column.codes)
-    shared = (pd.Series(rater.codes).groupby(cell).nunique().to_numpy() > 1) & column.filled[first]
-    return int((np.bincount(unit[first][shared]) > 1).sum())
-
-
-def _names_the_rating(rows: LongRows, column: Column) -> bool:
-    """A rating's own id or text leaves no item with two raters, and unlike a system it seldom recurs."""
-    filled = column.filled
-    cell, first = combined(rows.fields["item"].codes[filled], column.codes[filled])
-    rater = rows.fields["rater"].codes[filled]
-    return bool((rater == rater[first][cell]).all()) and column.size > len(first) / 2
-
-
-def ask_about_cases(rows: LongRows, options: Options) -> None:
+def ask_about_cases(rows: LongRows, options: Options, findings: Findings) -> None:
     if (
         "case" in options.jobs
         or "pair" in rows.fields
@@ -183,7 +165,7 @@ def _ask_about_id_parts(rows: LongRows, header: str) -> None:
     first_ids = item.values[:20].to_pylist()
     joints = [
         joint
-        for joint in _JOINTS
+        for joint in ("__", "::", "|", ":", "/", "_", "-", " ")
         if all(joint in text for text in first_ids)
         # Beside a column of cases, numbers in an id only tell a case's responses apart.
         and (case is None or joint == "__" or all(text.rpartition(joint)[2].isalpha() for text in first_ids))
@@ -193,7 +175,7 @@ def _ask_about_id_parts(rows: LongRows, header: str) -> None:
         parts = pc.split_pattern(item.values, joint, max_splits=1, reverse=at_last)
         halves = [pc.list_element(parts, side).unique() for side in (0, 1)]
         few, many = sorted(map(len, halves))
-        is_grid = 1 < few <= _MOST_PARTS and many >= 5 and item.size >= max(0.8 * few * many, 1.5 * many)
+        is_grid = 1 < few <= 50 and many >= 5 and item.size >= max(0.8 * few * many, 1.5 * many)
         if is_grid and (case is None or joint == "__" or many > case.size):
             # Letters or digits cannot hold a joint, so they make the last one count.
             kind = "" if not at_last else ":d" if pc.all(pc.utf8_is_digit(halves[1])).as_py() else ":l"
@@ -222,14 +204,10 @@ def _readings(rows: LongRows, header: str, pattern: str) -> Answers:
 def ask_about_rows(rows: LongRows, options: Options) -> None:
     """Ask about a column that says how much each row counts: a status, or a frequency."""
     table, layout = rows.tables[0], rows.layouts[0]
-    if table.format.name or table.format.is_view:
-        return
-    names = [
-        name
-        for name in [*rows.others, *(() if options.names_scores else layout.wide)]
-        if name in table.columns
-    ]
-    for name in names:
+    names = [*rows.others, *(() if options.names_scores else layout.wide)]
+    for name in (
+        () if table.format.name or table.format.is_view else filter(table.columns.__contains__, names)
+    ):
         column = table.columns[name]
         if (kept := _finished_values(name, column.values[:11].to_pylist())) and not all_matching(
             options.where, [name]
@@ -244,11 +222,15 @@ def ask_about_rows(rows: LongRows, options: Options) -> None:
                 },
                 table.origin,
             )
-        if bare(name) not in _FREQUENCY or "frequency" in options.jobs or not layout.labels("rater"):
-            continue
         # In a table of frequencies, no combination of scores has two rows.
-        scores = [table.columns[header].codes for header in layout.wide if header != name]
-        if scores and len(combined(*scores)[1]) == len(table) and column.matches(r"^\d+$").all():
+        if (
+            bare(name) in ("freq", "frequency", "count", "counts", "n", "nitems", "ncases")
+            and "frequency" not in options.jobs
+            and layout.labels("rater")
+            and (scores := [table.columns[header].codes for header in layout.wide if header != name])
+            and len(combined(*scores)[1]) == len(table)
+            and column.matches(r"^\d+$").all()
+        ):
             ask(
                 "frequency",
                 f"does {name!r} say how many items each row stands for?",
@@ -261,13 +243,8 @@ def ask_about_rows(rows: LongRows, options: Options) -> None:
 def _finished_values(header: str, values: list[str]) -> list[str]:
     """Return the values that mark finished rows, if the column is a status and has others too."""
     name, kept = bare(last_name(header)).removeprefix("is"), []
-    if name in _FLAGS:
-        truth = [int(value) if value in ("0", "1") else yes_or_no(value) for value in values]
-        kept = [
-            value
-            for value, said in zip(values, truth, strict=True)
-            if said == _FLAGS[name] and None not in truth
-        ]
-    elif _STATUS.fullmatch(name) and len(values) <= 10:
+    if name in _FINISHED_IF and None not in map(as_flag, values):
+        kept = [value for value in values if as_flag(value) == _FINISHED_IF[name]]
+    elif name.endswith(("status", "state")) and len(values) <= 10:
         kept = [value for value in values if not _UNFINISHED.fullmatch(bare(value))]
     return kept if len(kept) < len(values) else []

@@ -7,43 +7,25 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 
-from agreement.core import Floats, Ints, Labels
+from agreement.core import Bools, Floats, Ints, Labels
 from agreement.readers.column import Column
 from agreement.readers.headers import folded
 
-PLAIN_NUMBER = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
-MISSING_WORDS = frozenset(
-    {"na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "none", "\\n", "missing", "blank", "(blank)"}
-    | {"-", "--", "---", "–", "—", ".", "?"}
-)
-_ABSTENTION = re.compile(
-    r"(cannot|can not|can't|can’t|cant|unable to|could not|couldn't) "
+_ABSTENTION = (
+    r"((cannot|can[ _]not|can['’]?t|unable[ _]to|could[ _]not|couldn't)[ _]"
     r"(judge|assess|rate|score|grade|tell|evaluate|determine|say)"
-    r"|abstain(ed|s)?|abstention|not (assessable|gradable|applicable)|ungradable|skip(ped)?"
+    r"|abstain(ed|s)?|abstention|not[ _](assessable|gradable|applicable)|ungradable|skip(ped)?)"
 )
-_FAILURES = ("call failed", "failed call")
-_YES_NO = {
-    word: value
-    for value, words in enumerate(
-        ["no,n,false,not met,not_met,unmet,falsch,faux", "yes,y,true,met,wahr,vrai"]
-    )
-    for word in words.split(",")
-}
+_YES_NO = dict.fromkeys(
+    ["no", "n", "false", "not met", "not_met", "unmet", "falsch", "faux"], 0
+) | dict.fromkeys(["yes", "y", "true", "met", "wahr", "vrai"], 1)
 _DECIMAL = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)"
 _MONTH = (
     r"(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
     r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 )
-_DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}([ t].*)?|\d{{1,2}}[-/. ]+{_MONTH}\.?([-/ ]\d{{2,4}})?"
-    rf"|{_MONTH}[-/ ]\d{{1,4}}(,? \d{{4}})?|\d{{1,2}}:\d\d:\d\d"
-)
-_FRACTION = re.compile(rf"({_DECIMAL}) ?(?:/|out of|of) ?({_DECIMAL})")
-_TWO_NUMBERS = re.compile(rf"{_DECIMAL} ?(?:[-–;|&]|, |or|to|and) ?{_DECIMAL}")
-_NUMBER_FIRST = re.compile(
-    rf"(?P<number>{_DECIMAL}) ?(?:[-–—:=)(]|\.(?= )|(?<=\.) ) ?(?!or |to |maybe )(?P<label>[^\W\d].*?)\)?"
-)
-_NUMBER_LAST = re.compile(rf"(?P<label>[^\W\d][^()]*?) ?\((?P<number>{_DECIMAL})\)")
+# What stands between a number and its label.
+_LABEL_MARK = r" ?(?:[-–—:=)(]|\.(?= )|(?<=\.) ) ?"
 _LONGEST_PARSED = 500
 
 
@@ -86,8 +68,8 @@ class ScoreTexts:
 def score_texts(column: Column) -> ScoreTexts:
     """Parse each distinct value of a column."""
     text = column.texts()
-    plain = column.matches(PLAIN_NUMBER)
-    form = np.zeros(len(text), dtype=np.intp)
+    plain = column.matches(r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$")
+    form = np.zeros(len(text), dtype=np.int8)
     number, denominator = np.full((2, len(text)), np.nan)
     label = np.full(len(text), "", dtype=object)
     number[plain] = np.asarray(column.values.filter(plain).cast(pa.float64()))
@@ -101,44 +83,53 @@ def yes_or_no(text: str) -> int | None:
     return _YES_NO.get(folded(text))
 
 
+def as_flag(text: str) -> int | None:
+    """Read a yes or no that may also be written as 1 or 0."""
+    return {"0": 0, "1": 1}.get(text, yes_or_no(text))
+
+
 def _parse(original: str) -> tuple[Form, float, float, str]:
-    nan = np.nan
-    if len(original) > _LONGEST_PARSED:
-        return Form.WORD, nan, nan, ""
     # A half is spelled out first: folding would run its digits into the whole number's.
     text = folded(re.sub(r" ?½", ".5", original)).replace("−", "-")
     text = re.sub(r"""^'(?=[-+\d])|^="(.*)"$""", r"\1", text)  # how spreadsheets keep a number as text
-    if text in MISSING_WORDS:
-        return Form.MISSING, nan, nan, ""
-    if text in _YES_NO:
-        return Form.YES_NO, _YES_NO[text], nan, ""
-    if _ABSTENTION.fullmatch(text.replace("_", " ").rstrip(".")):
-        return Form.ABSTAINED, nan, nan, ""
-    if text in _FAILURES:
-        return Form.FAILED, nan, nan, ""
-    if re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", text):
-        return Form.GROUPED, _number(text), nan, ""
-    if re.fullmatch(_DECIMAL + r"(e[-+]?[0-9]{1,3})?", text):
-        return Form.COMMA if "," in text else Form.NUMBER, _number(text), nan, ""
-    if match := re.fullmatch(rf"({_DECIMAL}) ?%", text):
-        return Form.PERCENT, _number(match[1]), nan, ""
-    if _DATE.fullmatch(text):
-        return Form.DATE, nan, nan, ""
-    if match := _FRACTION.fullmatch(text):
-        return Form.FRACTION, _number(match[1]), _number(match[2]), ""
-    if text.startswith("="):
-        return Form.FORMULA, nan, nan, ""
-    if re.fullmatch(r"#[a-z/0]+[!?]|#+|[-+]?inf(inity)?", text) or _TWO_NUMBERS.fullmatch(text):
-        return Form.BROKEN, nan, nan, ""
-    if match := _NUMBER_FIRST.fullmatch(text) or _NUMBER_LAST.fullmatch(text):
-        if _ABSTENTION.fullmatch(match["label"]) or match["label"] in ("n/a", "na"):  # "9 - Cannot judge"
-            return Form.ABSTAINED, nan, nan, ""
-        return Form.LABELLED, _number(match["number"]), nan, match["label"]
-    return Form.WORD, nan, nan, ""
+    for form, pattern in _PATTERNS if len(original) <= _LONGEST_PARSED else ():
+        if match := pattern.fullmatch(text):
+            found = match.groupdict()
+            number, denominator = (
+                float(found.get(key, "nan").replace(",", ".")) for key in ("number", "denominator")
+            )
+            return form, _YES_NO.get(text, number), denominator, found.get("label", "")
+    return Form.WORD, np.nan, np.nan, ""
 
 
-def _number(text: str) -> float:
-    return float(text.replace(",", "."))
+def has_form(column: Column, *forms: Form) -> Bools:
+    """Mark the rows whose text has one of these forms."""
+    return column.rows_with(np.isin(score_texts(column).form, forms))
 
 
-NO_SCORE = (Form.MISSING, Form.ABSTAINED, Form.FAILED)
+NO_SCORE = (Form.MISSING, *REASONS)
+# The first pattern that matches the whole of a folded text gives its form.
+_PATTERNS = [
+    (form, re.compile(pattern))
+    for form, pattern in (
+        (Form.MISSING, r"n/?a|n\.a\.?|#n/a|<na>|nan|null|none|\\n|missing|blank|\(blank\)|-{1,3}|[–—.?]"),
+        (Form.YES_NO, "|".join(_YES_NO)),
+        (Form.ABSTAINED, rf"{_ABSTENTION}\.*"),
+        (Form.FAILED, "call failed|failed call"),
+        (Form.GROUPED, r"(?P<number>[-+]?[1-9][0-9]{0,2},[0-9]{3})"),
+        (Form.NUMBER, rf"(?!.*,)(?P<number>{_DECIMAL}(e[-+]?[0-9]{{1,3}})?)"),
+        (Form.COMMA, rf"(?P<number>{_DECIMAL}(e[-+]?[0-9]{{1,3}})?)"),
+        (Form.PERCENT, rf"(?P<number>{_DECIMAL}) ?%"),
+        (Form.DATE, r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}:\d\d:\d\d"),
+        (Form.DATE, rf"\d{{1,2}}[-/. ]+{_MONTH}\.?([-/ ]\d{{2,4}})?|{_MONTH}[-/ ]\d{{1,4}}(,? \d{{4}})?"),
+        (Form.FRACTION, rf"(?P<number>{_DECIMAL}) ?(/|out of|of) ?(?P<denominator>{_DECIMAL})"),
+        (Form.FORMULA, "=.*"),
+        (Form.BROKEN, rf"#[a-z/0]+[!?]|#+|[-+]?inf(inity)?|{_DECIMAL} ?([-–;|&]|, |or|to|and) ?{_DECIMAL}"),
+        (
+            Form.ABSTAINED,
+            rf"{_DECIMAL}{_LABEL_MARK}({_ABSTENTION}|n/?a)\)?|({_ABSTENTION}|n/?a) ?\({_DECIMAL}\)",
+        ),
+        (Form.LABELLED, rf"(?P<number>{_DECIMAL}){_LABEL_MARK}(?!or |to |maybe )(?P<label>[^\W\d].*?)\)?"),
+        (Form.LABELLED, rf"(?P<label>[^\W\d][^()]*?) ?\((?P<number>{_DECIMAL})\)"),
+    )
+]

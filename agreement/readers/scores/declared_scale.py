@@ -29,24 +29,57 @@ def is_as_declared(scale: Scale, declared: object) -> bool:
 
 
 def with_directions(parts: Parts, tables: Sequence[Table], options: Options, findings: Findings) -> Parts:
-    """Mark each criterion's scale. The keywords go by criterion, and "*" is for all that they can apply to."""
-    stated = {name: label for table in tables for name, label in table.format.positive.items()}
-    parts, reversed_order = _with_positives(parts, stated, options.positive, findings)
-    return _with_higher(parts, tables, options.higher, reversed_order, findings)
+    """Make each positive label the higher level, and say which end of each scale is better.
 
-
-def _with_positives(
-    parts: Parts, stated: Mapping[str, str], declared: Mapping[str, str], findings: Findings
-) -> tuple[Parts, set[str]]:
-    """Make the positive label the higher level. Also return the criteria whose order that reversed."""
+    The keywords go by criterion, and "*" is for all that they can apply to.
+    """
     scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
+    position = _positive_positions(scales, tables, options, findings)
+    # `higher` speaks of the order in which a scale was given, so it turns with that. Words have no order.
+    turned = {
+        name
+        for name, at in position.items()
+        if at == 0 and (scales[name].kind == "ordinal" or not scales[name].has_words)
+    }
+    score = parts.score.copy()
+    is_shared = ~np.isin(parts.raters, list(parts.judge_scales))
+    for code, (name, scale) in enumerate(scales.items()):
+        if position.get(name) == 0:
+            rows = (parts.unit_criterion == code)[parts.rating_unit] & is_shared[parts.rating_rater]
+            score[rows] = (scale.values[1] - score[rows]) / (scale.values[1] - scale.values[0])
+            # Numbers cannot run backwards, so they become labels.
+            scales[name] = Scale(
+                scale.kind, scale.labels[::-1], 0.0, 1.0, scale.higher and _OPPOSITE[scale.higher]
+            )
+        if position.get(name) is not None:
+            scales[name] = replace(scales[name], has_positive=True)
+    higher = _higher_ends(scales, turned, tables, options, findings)
+    return replace(
+        parts,
+        score=score,
+        scales=tuple(
+            replace(scale, higher=higher[name]) if higher.get(name) else scale
+            for name, scale in scales.items()
+        ),
+    )
+
+
+def _positive_positions(
+    scales: Mapping[str, Scale], tables: Sequence[Table], options: Options, findings: Findings
+) -> dict[str, int | None]:
+    """Return where each criterion's positive label stands: by the keyword, the format, or its usual meaning."""
     position: dict[str, int | None] = {
         name: 0
         for name, scale in scales.items()
         if scale.kind == "nominal" and not scale.has_positive and ends_in_positive(scale.levels[::-1])
     }
-    position |= {name: _position(scales[name], label) for name, label in stated.items() if name in scales}
-    for matches, label in by_name("positive", declared, list(scales), "criterion", findings):
+    position |= {
+        name: _position(scales[name], label)
+        for table in tables
+        for name, label in table.format.positive.items()
+        if name in scales
+    }
+    for matches, label in by_name("positive", options.positive, list(scales), "criterion", findings):
         found = {name: place for name in matches if (place := _position(scales[name], label)) is not None}
         if not found:
             labels = listed(dict.fromkeys(label for name in matches for label in scales[name].labels))
@@ -55,61 +88,33 @@ def _with_positives(
                 "Name one label of a scale that has two.",
             )
         position |= found
-    if not position:
-        return parts, set()
-    is_reversed = np.array([position.get(name) == 0 for name in scales])
-    has_order = {
-        name
-        for name, scale in scales.items()
-        if position.get(name) == 0 and (scale.kind == "ordinal" or not scale.has_words)
-    }
-    score = parts.score.copy()
-    criterion = parts.unit_criterion[parts.rating_unit]
-    rows = is_reversed[criterion] & ~np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
-    first = np.array([scale.values[0] if scale.is_binary else 0 for scale in parts.scales])[criterion[rows]]
-    last = np.array([scale.values[1] if scale.is_binary else 1 for scale in parts.scales])[criterion[rows]]
-    score[rows] = (last - score[rows]) / (last - first)
-    for name, place in position.items():
-        if place is not None:
-            scales[name] = replace(scales[name] if place else _reversed(scales[name]), has_positive=True)
-    return replace(parts, score=score, scales=tuple(scales.values())), has_order
+    return position
 
 
 def _position(scale: Scale, label: str) -> int | None:
-    if not scale.is_binary:
-        return None
-    for names in (scale.labels, scale.levels):
+    for names in (scale.labels, scale.levels) if scale.is_binary else ():
         if folded(label) in (texts := [folded(str(name)) for name in names]):
             return texts.index(folded(label))
     return yes_or_no(label) if scale.levels == (0, 1) else None
 
 
-def _reversed(scale: Scale) -> Scale:
-    """Numbers cannot run backwards, so they become labels."""
-    return Scale(scale.kind, scale.labels[::-1], 0.0, 1.0, scale.higher and _OPPOSITE[scale.higher])
-
-
-def _with_higher(
-    parts: Parts,
+def _higher_ends(
+    scales: Mapping[str, Scale],
+    turned: set[str],
     tables: Sequence[Table],
-    declared: Mapping[str, Higher],
-    reversed_order: set[str],
+    options: Options,
     findings: Findings,
-) -> Parts:
-    """`declared` speaks of the order in which the scale was given, so it turns with a reversed one."""
+) -> dict[str, Higher | None]:
     stated = {name: higher for table in tables for name, higher in table.format.higher.items()}
-    if not stated and not declared:
-        return parts
-    names = list(parts.criteria) or [""]
-    scales = dict(zip(names, parts.scales, strict=True))
     # Of two words, either could be the higher.
     ordered = {
-        name: scale.kind != "nominal" or scale.has_positive or (scale.is_binary and not scale.has_words)
+        name
         for name, scale in scales.items()
+        if scale.kind != "nominal" or scale.has_positive or (scale.is_binary and not scale.has_words)
     }
-    found = {name: stated.get(name, stated.get("*")) for name in names if ordered[name]}
-    for matches, higher in by_name("higher", declared, names, "criterion", findings):
-        unordered = [name for name in matches if not ordered[name]]
+    found = {name: stated.get(name, stated.get("*")) for name in ordered}
+    for matches, higher in by_name("higher", options.higher, list(scales), "criterion", findings):
+        unordered = [name for name in matches if name not in ordered]
         if unordered == matches:
             findings.fault(
                 f"{flag('higher')} is {higher!r}, but the labels {listed(scales[unordered[0]].levels)} have no order",
@@ -122,45 +127,39 @@ def _with_higher(
                 f"Leave them out of {flag('higher')}, or list their labels lowest first with {flag('scale')}.",
             )
         found |= {
-            name: _OPPOSITE[higher] if name in reversed_order else higher for name in matches if ordered[name]
+            name: _OPPOSITE[higher] if name in turned else higher for name in matches if name in ordered
         }
-    return replace(
-        parts,
-        scales=tuple(
-            replace(scale, higher=found.get(name) or scale.higher) for name, scale in scales.items()
-        ),
-    )
+    return found
 
 
-def own_scales(rows: LongRows, options: Options, findings: Findings) -> dict[str, Scale]:
+def own_scales(
+    rows: LongRows, roles: Mapping[str, str], options: Options, findings: Findings
+) -> dict[str, Scale]:
     """Return the scales by rater. What the user declared comes before what the table states."""
-    raters = list(rows.fields["rater"].texts())
     scales = {
         name: scale
         for table in rows.tables
         for name, scale in table.format.judge_scales.items()
-        if name in raters
+        if name in roles
     }
-    for matches, scale in by_name("judge_scale", options.judge_scale, raters, "rater", findings):
+    for matches, scale in by_name("judge_scale", options.judge_scale, list(roles), "rater", findings):
         scales |= dict.fromkeys(matches, scale)
+    if others := [name for name in scales if roles[name] != "judge"]:
+        findings.fault(
+            f"{listed(map(repr, others))} has a scale of its own, and is no judge",
+            f"Name it with {flag('judges')}, or leave it out of {flag('judge_scale')}.",
+        )
     if options.judge_scale and findings.faults:  # or each of that judge's scores would be a fault too
         raise findings.error()
     return scales
 
 
 def with_own_scales(parts: Parts, own: Mapping[str, Scale], findings: Findings) -> Parts:
-    roles = {name: role for name, role in zip(parts.raters, parts.roles, strict=True) if name in own}
-    kept = {
-        name: own[name] for name, role in roles.items() if role == "judge" and is_own_scale(parts, own[name])
-    }
-    for name, role in roles.items():
-        if role != "judge":
-            findings.fault(
-                f"{name!r} has a scale of its own, and is no judge",
-                f"Name it with {flag('judges')}, or leave it out of {flag('judge_scale')}.",
-            )
-        elif name not in kept:
-            findings.note("same-scale", f"The scale given for {name} is the panel's, so it changes nothing.")
+    kept = {name: own[name] for name in parts.raters if name in own and is_own_scale(parts, own[name])}
+    if same := [name for name in parts.raters if name in own and name not in kept]:
+        findings.note(
+            "same-scale", f"The scale given for {listed(same)} is the panel's, so it changes nothing."
+        )
     return replace(parts, judge_scales=kept)
 
 

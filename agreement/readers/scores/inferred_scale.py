@@ -13,6 +13,9 @@ from agreement.readers.headers import flag
 
 _MOST_INFERRED_LEVELS = 101
 _SHORT_SCALE = 20
+_ENOUGH = 20
+# A level that should hold this many scores is seldom empty by chance, even though an item's scores go together.
+_EXPECTED = 6
 
 
 def numeric_scale(numbers: Floats, top: float = math.nan) -> Scale:
@@ -20,9 +23,8 @@ def numeric_scale(numbers: Floats, top: float = math.nan) -> Scale:
 
     `top` is the stated maximum, if there is one.
     """
-    low, high = (math.floor(numbers.min()), math.ceil(numbers.max())) if len(numbers) else (0, 1)
-    if not math.isnan(top):
-        high = max(high, math.ceil(top))
+    low, high = (math.floor(numbers.min()), numbers.max()) if len(numbers) else (0, 1)
+    high = math.ceil(np.fmax(high, top))
     if low == high:
         low, high = (0, 1) if low == 0 else (low - max(1, abs(low) // 10**9), high)
     for step in (1, 0.5):
@@ -33,9 +35,59 @@ def numeric_scale(numbers: Floats, top: float = math.nan) -> Scale:
 
 def _in_prose(scale: Scale) -> str:
     """Labels are spaced as in a sentence, and not run together as in an option."""
-    if scale.kind == "nominal" or scale.has_words:
-        return (" < " if scale.kind == "ordinal" else ", ").join(map(str, scale.levels))
-    return str(scale)
+    separator = " < " if scale.kind == "ordinal" else ", "
+    return (
+        separator.join(map(str, scale.levels)) if scale.kind == "nominal" or scale.has_words else str(scale)
+    )
+
+
+def outliers(numbers: Floats, counts: Ints) -> Bools:
+    """Mark the few numbers far off an otherwise short scale, such as a 45 typed for 4."""
+    if counts.sum() >= 8 and len(numbers) <= 4 * _MOST_INFERRED_LEVELS:
+        middle = np.quantile(numbers, [0.15, 0.85], weights=counts, method="inverted_cdf")
+        far: Bools = np.abs(numbers - middle.mean()) > max(10, 2 * np.ptp(middle))
+        near = numbers[~far]
+        gap = np.maximum(numbers - near.max(), near.min() - numbers)[far]
+        if (
+            (near % 0.5 == 0).all()
+            and 0 < np.ptp(near) <= _SHORT_SCALE
+            and (gap > max(2 * np.ptp(near), 6)).all()
+        ):
+            return far
+    return np.zeros(len(numbers), dtype=bool)
+
+
+def is_usual_code(numbers: Floats) -> Bools:
+    codes = (8, 9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
+    return np.isin(numbers, [-1, *codes, *(-code for code in codes)])
+
+
+def missing_codes(numbers: Floats, counts: Ints) -> Bools:
+    """Mark the usual codes for "missing" that lie beyond the rest of the scores, however often they occur."""
+    usual = is_usual_code(numbers)
+    if len(rest := numbers[~usual]) < 2 or counts[~usual].sum() < _ENOUGH / 4:
+        return np.zeros(len(numbers), dtype=bool)
+    top = rest.max()
+    for code in np.sort(numbers[usual]):  # a code that is near the scores is one of them
+        if 0 < code - top < max(3, 0.6 * top):
+            if _follows_a_gap(code, numbers, counts):
+                break
+            top = code
+    # A scale that goes below zero goes about as far above it.
+    is_symmetric = (numbers == -1) & (top == 1) & np.array_equal(np.unique(rest), [0, 1])
+    below = (numbers < 0) & (rest.min() >= 0) & ~is_symmetric
+    is_clear = (np.abs(numbers) > 9) | (counts.sum() >= _ENOUGH)
+    return np.asarray(usual & is_clear & ((numbers > top) | below))
+
+
+def _follows_a_gap(code: float, numbers: Floats, counts: Ints) -> bool:
+    """Tell whether the scores below a code leave just one gap, next to it, where a real level would be used."""
+    below = np.unique(numbers[(numbers >= 0) & (numbers < code)])
+    if len(below) < 2 or code - below[-1] < 2 or np.diff(below).max() > 1:
+        return False
+    # On a scale with one peak, a level holds at least about the geometric mean of its neighbours.
+    neighbours = counts[(numbers > below[-1] - 1) & (numbers < code)].sum() * counts[numbers >= code].sum()
+    return bool(np.sqrt(neighbours) >= _EXPECTED)
 
 
 def scale_guess(inferred: Mapping[str, Scale], are_all: bool) -> tuple[Guess, Note]:
@@ -81,19 +133,3 @@ def with_steps_inferred_again(parts: Parts) -> Parts:
         guesses=tuple(guess if other is old else other for other in parts.guesses),
         notes=tuple(note if other.code == note.code else other for other in parts.notes),
     )
-
-
-def strays(numbers: Floats, counts: Ints) -> Bools:
-    """Mark the few numbers far off an otherwise short scale: a 45 typed for 4, or a 99 for "missing"."""
-    none = np.zeros(len(numbers), dtype=bool)
-    if counts.sum() < 8 or len(numbers) > 4 * _MOST_INFERRED_LEVELS:
-        return none
-    order = np.argsort(numbers)
-    share = np.cumsum(counts[order]) / counts.sum()
-    middle = numbers[order][np.searchsorted(share, [0.15, 0.85])]
-    near = np.abs(numbers - middle.mean()) <= max(10, 2 * np.ptp(middle))
-    if near.all() or not near.any() or (numbers[near] % 0.5 != 0).any():
-        return none
-    low, high = numbers[near].min(), numbers[near].max()
-    gap = np.maximum(numbers - high, low - numbers)
-    return ~near if 0 < high - low <= _SHORT_SCALE and gap[~near].min() > max(2 * (high - low), 6) else none

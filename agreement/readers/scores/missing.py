@@ -1,132 +1,100 @@
-"""Cells that hold no score: codes that were declared or that the scores give away, and abstentions."""
+"""Cells that are replaced before they are read: recoded ones, codes for "missing", and abstentions."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from agreement.core import Bools, Fault, Floats, Ints, counted, listed
-from agreement.readers.column import Column, from_cells, overwritten
+from agreement.core import Bools, Fault, counted, listed
+from agreement.readers.column import Column, constant, from_cells, overwritten
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag, folded
+from agreement.readers.layout import Layout
 from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs
-from agreement.readers.scores.cells import REASONS, Form, score_texts
-
-USUAL_CODES = (8, 9, 66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
-_ENOUGH = 20
-# A level that should hold this many scores is seldom empty by chance, even though an item's scores go together.
-_EXPECTED = 6
-# The field that marks the cells which held a word that `missing` lists.
-_CODED = "coded"
+from agreement.readers.scores.cells import REASONS, Form, has_form, score_texts
 
 
 def is_code(column: Column, codes: Sequence[str]) -> Bools:
     """Mark the distinct values that are codes. 99 is also 99.0 and "99 - Unknown"."""
     texts, wanted = score_texts(column), score_texts(from_cells(codes))
-    words = set(map(folded, codes))
-    as_text = np.array([folded(text) in words for text in texts.text], dtype=bool)
+    as_text = pd.Index(map(folded, texts.text)).isin(map(folded, codes))
     is_number = ~np.isin(texts.form, (Form.YES_NO, Form.FRACTION))
-    marked: Bools = as_text | (is_number & np.isin(texts.number, wanted.number[wanted.form != Form.YES_NO]))
-    return marked
+    return np.logical_or(
+        as_text, is_number & np.isin(texts.number, wanted.number[wanted.form != Form.YES_NO])
+    )
 
 
 def without_codes(column: Column, codes: Sequence[str]) -> Column:
-    return column.renamed(np.where(is_code(column, codes), "", column.texts()).tolist()) if codes else column
+    return overwritten(column, column.rows_with(is_code(column, codes)), "") if codes else column
 
 
-def recoded(column: Column, recode: Mapping[str, str], findings: Findings) -> Column:
-    """Replace cells all at once, so that two values can change places. "" is a blank."""
-    if not recode:
-        return column
-    texts = np.append(column.texts(), recode.get("", ""))
-    changed = np.append(np.zeros(column.size, dtype=bool), "" in recode)
+def recoded(column: Column, recode: Mapping[str, str]) -> tuple[Column, Bools]:
+    """Replace cells all at once, so that two values can change places. "" is a blank. Mark the changed rows too."""
+    result, changed = column, np.zeros(len(column), dtype=bool)
     for old, new in recode.items():
-        marked = np.append(is_code(column, [old]), False) if old else np.zeros_like(changed)
-        texts[marked], changed = new, changed | marked
-    findings.note("recoded", f"Recoded {counted(int(changed[column.codes].sum()), 'score')}.")
-    return from_cells(texts).take(column.codes)
+        marked = column.rows_with(is_code(column, [old])) if old else ~column.filled
+        result, changed = overwritten(result, marked, new), changed | marked
+    return result, changed
 
 
-def islands(numbers: Floats, counts: Ints) -> Bools:
-    """Mark the usual codes for "missing" that lie beyond the rest of the scores, however often they occur."""
-    usual = np.isin(np.abs(numbers), USUAL_CODES) | (numbers == -1)
-    rest = numbers[~usual]
-    if len(rest) < 2 or not usual.any():
-        return np.zeros(len(numbers), dtype=bool)
-    top = rest.max()
-    for code in np.sort(numbers[usual]):  # a code that is near the scores is one of them
-        if 0 < code - top < max(3, 0.6 * top):
-            if _follows_a_gap(code, numbers, counts):
-                break
-            top = code
-    # A scale that goes below zero goes about as far above it.
-    is_symmetric = (numbers == -1) & (top == 1) & np.array_equal(np.unique(rest), [0, 1])
-    below = (numbers < 0) & (rest.min() >= 0) & ~is_symmetric
-    is_clear = (np.abs(numbers) > 9) | (counts.sum() >= _ENOUGH)
-    marked: Bools = usual & ((numbers > top) | below) & is_clear & (counts[~usual].sum() >= _ENOUGH / 4)
-    return marked
-
-
-def _follows_a_gap(code: float, numbers: Floats, counts: Ints) -> bool:
-    """Tell whether the scores below a code leave just one gap, next to it, where a real level would be used."""
-    below = np.unique(numbers[(numbers >= 0) & (numbers < code)])
-    if len(below) < 2 or code - below[-1] < 2 or np.diff(below).max() > 1:
-        return False
-    # On a scale with one peak, a level holds at least about the geometric mean of its neighbours.
-    neighbours = counts[(numbers > below[-1] - 1) & (numbers < code)].sum() * counts[numbers >= code].sum()
-    return bool(np.sqrt(neighbours) >= _EXPECTED)
+def with_replaced_cells(rows: LongRows, layout: Layout) -> LongRows:
+    """Apply ``recode`` and then ``missing``. The fields named after those hold the cells that they touched."""
+    if layout.recode:
+        score, changed = recoded(rows.fields["score"], layout.recode)
+        rows = rows.with_fields(
+            score=replace(score, order=()), recode=overwritten(constant("yes", len(rows)), ~changed, "")
+        )
+    if layout.missing:
+        score = without_codes(rows.fields["score"], layout.missing)
+        rows = rows.with_fields(score=score, missing=overwritten(rows.fields["score"], score.filled, ""))
+    return rows
 
 
 def without_absent_scores(rows: LongRows, findings: Findings) -> LongRows:
-    score = rows.fields["score"]
-    if lists := {layout.missing for layout in rows.layouts} - {()}:
-        is_coded = np.zeros(len(rows), dtype=bool)
-        for codes in lists:
-            in_table = np.array([layout.missing == codes for layout in rows.layouts])[rows.table]
-            is_coded |= in_table & score.rows_with(is_code(score, codes))
-        coded = score.take(is_coded)
+    """Count the replaced cells of all the tables, and blank the scores beside an abstention."""
+    if "recode" in rows.fields:
+        findings.note("recoded", f"Recoded {counted(int(rows.fields['recode'].filled.sum()), 'score')}.")
+    if coded := rows.fields.get("missing"):
+        count = int(coded.filled.sum())
         findings.note(
             "missing-codes",
-            f"{counted(len(coded), 'score')} with a code for missing {'was' if len(coded) == 1 else 'were'} "
-            "treated as blank.",
-            quoted=listed(map(repr, coded.texts())) or listed(code for codes in lists for code in codes),
+            f"{counted(count, 'score')} with a code for missing {'was' if count == 1 else 'were'} treated as blank.",
+            quoted=listed(map(repr, coded.texts()))
+            or listed({code: 0 for layout in rows.layouts for code in layout.missing}),
         )
-        is_word = is_coded & score.rows_with(score_texts(score).form == Form.WORD)
-        rows = rows.with_fields(**{_CODED: from_cells(["", "yes"]).take(is_word.astype(np.intp))})
-        score = overwritten(score, is_coded, "")
-    if "abstained" in rows.fields:
-        flagged = _abstentions(rows, findings)
-        findings.note(
-            "abstentions",
-            f"The column {rows.headers['abstained']} flags {counted(int(flagged.sum()), 'abstention')}. "
-            f"Left out the {counted(int((flagged & score.filled).sum()), 'score')} beside them.",
-        )
-        score = overwritten(score, flagged, REASONS[Form.ABSTAINED])
-    return rows.with_fields(score=score)
-
-
-def _abstentions(rows: LongRows, findings: Findings) -> Bools:
-    column = rows.fields["abstained"]
+    if "abstained" not in rows.fields:
+        return rows
+    score, column = rows.fields["score"], rows.fields["abstained"]
     texts = score_texts(column)
-    yes = (texts.number == 1) | (texts.form == Form.ABSTAINED) | column.matches("(?i)^(x|checked)$")
-    no = (texts.number == 0) | (texts.form == Form.MISSING) | column.matches("(?i)^unchecked$")
-    none = for_programs(", or '' for none")
-    fix = f"Write yes or no there, or name another column with {flag('abstained')}{none}."
+    yes = column.rows_with(
+        (texts.number == 1) | (texts.form == Form.ABSTAINED) | column.matches("(?i)^(x|checked)$")
+    )
+    no = column.rows_with(
+        (texts.number == 0) | (texts.form == Form.MISSING) | column.matches("(?i)^unchecked$")
+    )
+    fix = f"Write yes or no there, or name another column with {flag('abstained')}" + for_programs(
+        ", or '' for none"
+    )
     findings.bad_rows(
-        np.flatnonzero(column.rows_with(~yes & ~no)),
+        np.flatnonzero(column.filled & ~yes & ~no),
         lambda row: Fault(
-            f"{column.cell(row)[:60]!r} does not say whether the rater abstained", fix, rows.place(row)
+            f"{column.cell(row)[:60]!r} does not say whether the rater abstained", f"{fix}.", rows.place(row)
         ),
     )
-    return column.rows_with(yes)
+    findings.note(
+        "abstentions",
+        f"The column {rows.headers['abstained']} flags {counted(int(yes.sum()), 'abstention')}. "
+        f"Left out the {counted(int((yes & score.filled).sum()), 'score')} beside them.",
+    )
+    return rows.with_fields(score=overwritten(score, yes, REASONS[Form.ABSTAINED]))
 
 
 def with_failed_calls(rows: LongRows, roles: Mapping[str, str]) -> LongRows:
     """A word that a judge gave in place of a score, and that ``missing`` lists, is a failed call."""
-    if _CODED not in rows.fields:
+    if "missing" not in rows.fields:
         return rows
-    rater = rows.fields["rater"]
-    failed = rows.fields[_CODED].filled & rater.rows_with(
-        np.array([roles[name] == "judge" for name in rater.texts()])
-    )
+    by_judge = rows.fields["rater"].isin(name for name, role in roles.items() if role == "judge")
+    failed = by_judge & has_form(rows.fields["missing"], Form.WORD)
     return rows.with_fields(score=overwritten(rows.fields["score"], failed, REASONS[Form.FAILED]))

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from agreement.core import counted, listed
-from agreement.readers.column import Column, from_cells, joined
+from agreement.readers.column import chosen, from_cells, joined
 from agreement.readers.findings import Findings
 from agreement.readers.headers import folded
 from agreement.readers.limits import MOST_CELLS, require_at_most
@@ -37,34 +38,27 @@ def likely_separator(texts: Sequence[str]) -> tuple[str, str] | None:
 
 def a_criterion_for_each_label(rows: LongRows, separator: str, findings: Findings) -> LongRows:
     """Score each label 1 where a cell lists it, and 0 where it does not. A cell with no score stays one."""
-    score = rows.fields["score"]
+    score, criterion = rows.fields["score"], rows.fields.get("criterion")
     texts = score_texts(score)
-    is_none = np.array([folded(text) == "none" for text in texts.text], dtype=bool)
-    answered = ~np.isin(texts.form, NO_SCORE) | is_none
-    held = [
-        _labels(text, separator) if ok else frozenset() for text, ok in zip(texts.text, answered, strict=True)
-    ]
+    answered = ~np.isin(texts.form, NO_SCORE) | score.matches("(?i)^none$")
+    held = [_labels(text, separator) for text in np.where(answered, texts.text, "")]
     spelling = {folded(part): part.strip() for text in texts.text[::-1] for part in text.split(separator)}
     names = sorted(set().union(*held))
     require_at_most(len(names), _MOST_LABELS, "labels", rows.tables[0].origin)
     require_at_most(len(names) * len(rows), MOST_CELLS, "cells", rows.tables[0].origin)
-    has = np.array([[name in labels for name in names] for labels in [*held, frozenset()]], dtype=bool)
-
+    has = np.array([[name in labels for name in names] for labels in [*held, frozenset()]], dtype=bool)[
+        score.codes
+    ]
     # A criterion has only the labels that someone gave on it.
-    criterion = rows.fields.get("criterion")
     group = np.zeros(len(rows), dtype=np.intp) if criterion is None else criterion.codes
-    offered = np.zeros((int(group.max()) + 1, len(names)), dtype=bool)
-    np.logical_or.at(offered, group, has[score.codes])
-    row, label = np.nonzero(offered[group])
-    cells = from_cells(["0", "1", *np.where(answered, "", texts.text), ""])
-    code = score.codes[row]
-    position = np.where(score.rows_with(answered)[row], has[code, label], np.where(code < 0, -1, code + 2))
-    labels: Column = from_cells(spelling[name] for name in names).take(label)
+    row, label = np.nonzero(pd.DataFrame(has).groupby(group).transform("any").to_numpy())
+    labels = from_cells(spelling[name] for name in names).take(label)
     findings.note(
         "multi-label",
         f"Each of {counted(len(names), 'label')} is a criterion, 1 where given: {listed(labels.texts())}.",
     )
+    marks = from_cells([0, 1]).take(has[row, label].astype(np.intp))
     return rows.take(row).with_fields(
-        score=cells.take(position),
+        score=chosen(score.rows_with(answered)[row], marks, score.take(row)),
         criterion=labels if criterion is None else joined([criterion.take(row), labels]),
     )

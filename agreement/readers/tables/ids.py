@@ -2,56 +2,52 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow.compute as pc
 
-from agreement.core import Guess, Ints, Labels, counted, listed
-from agreement.readers.column import Column, may_hold
+from agreement.core import Guess, Ints, counted, listed
+from agreement.readers.column import Column, by_group, combined, may_hold, trimmed
 from agreement.readers.findings import Findings
-from agreement.readers.headers import bare, expanded, folded, matching_names
+from agreement.readers.headers import bare, deletions, expanded, folded, matching_names
 from agreement.readers.table import Table
 
 # Three zeros could be a thousands group.
 _WHOLE = r"^(-?[0-9]+)[.,]00?$"
 _ROUNDED = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]{2}$"
-_GROUPED = r"^[0-9]{1,3}([,. '’][0-9]{3})+$"
-_FULL_WIDTH = str.maketrans("０１２３４５６７８９", "0123456789")
-_TITLE = re.compile(r"^(dr|prof|mr|ms|mrs)\b\.?|,? (md|do|phd)$")
 _MOST_COMPARED = 2000
 
 
 def as_ids(table: Table, header: str, findings: Findings) -> Column:
-    """Read a column as text ids, in which 7.0 is 7."""
+    """Read a column as text ids, in which 7.0 is 7 and, among numbers, 1,000 is 1000."""
     column = table.columns[header]
     if not pc.all(pc.string_is_ascii(column.values)).as_py():
-        composed = pc.utf8_normalize(column.values, "NFC")
-        column = column.renamed(pc.replace_substring_regex(composed, "[\\xa0\\x{202f}]", " "))
-        if column.matches("[０-９]").any():
-            column = column.renamed([text.translate(_FULL_WIDTH) for text in column.texts()])
-    if may_hold(column.values, b", '"):
-        column = _without_thousands(column, header, findings)
-    if not may_hold(column.values, b".,+") or not column.matches(r"[.,]00?$|[eE]\+[0-9]{2}$").any():
+        narrow = str.maketrans("０１２３４５６７８９\xa0\u202f", "0123456789  ")
+        column = column.renamed([trimmed(text).translate(narrow) for text in column.texts()])
+    # A point stays, since 1.001 may be a section.
+    if (
+        may_hold(column.values, b", '")
+        and column.matches(r"^([0-9]{1,3}|[1-9][0-9]{0,2}([, '][0-9]{3})+)$").all()
+    ):
+        findings.note("grouped-ids", f"The ids in {header} lost their thousands separators.")
+        column = column.replaced(r"\D", "")
+    if not may_hold(column.values, b".,+") or not column.matches(f"{_WHOLE}|{_ROUNDED}").any():
         return column
-    if column.matches(_ROUNDED).any():
-        column = column.renamed(list(map(_in_full, column.texts())))
+    column = column.renamed(list(map(_in_full, column.texts())))
     if (rounded := column.rows_with(column.matches(_ROUNDED))).any():
-        row = int(rounded.argmax())
         findings.fault(
-            f"the id {column.cell(row)} in {header!r} has lost digits by being stored as a number "
+            f"the id {column.cell(int(rounded.argmax()))} in {header!r} has lost digits by being stored as a number "
             f"({counted(int(rounded.sum()), 'row')} in all)",
             "Export the ids again from their source, with the column formatted as text.",
-            table.place(row),
+            table.place(int(rounded.argmax())),
         )
-    if (whole := column.matches(_WHOLE)).any():
-        example = column.texts()[whole][0]
+    if len(whole := column.texts()[column.matches(_WHOLE)]):
         findings.note(
             "whole-ids",
-            f"{counted(int(whole.sum()), 'id')} in {header} lost a zero decimal: "
-            f"{example} is {example.rstrip('0')[:-1]}.",
+            f"{counted(len(whole), 'id')} in {header} lost a zero decimal: {whole[0]} is {whole[0].rstrip('0')[:-1]}.",
         )
-    return column.renamed(pc.replace_substring_regex(column.values, _WHOLE, r"\1"))
+    return column.replaced(_WHOLE, r"\1")
 
 
 def _in_full(text: str) -> str:
@@ -60,14 +56,6 @@ def _in_full(text: str) -> str:
     if not match or len(match[2]) < (power := int(match[3])) or match[2][power:].strip("0"):
         return text
     return match[1] + match[2][:power]
-
-
-def _without_thousands(column: Column, header: str, findings: Findings) -> Column:
-    """Undo a number format, if every id is a number. A point stays, since 1.001 may be a section."""
-    if not column.matches(r"^([0-9]{1,3}|[1-9][0-9]{0,2}([, '][0-9]{3})+)$").all():
-        return column
-    findings.note("grouped-ids", f"The ids in {header} lost their thousands separators.")
-    return column.renamed(pc.replace_substring_regex(column.values, r"\D", ""))
 
 
 def one_spelling(column: Column, what: str, findings: Findings, *, is_guess: bool = False) -> Column:
@@ -110,9 +98,8 @@ def _respelled(column: Column, texts: list[str], what: str, findings: Findings, 
 def warn_of_similar_values(column: Column, what: str, findings: Findings) -> None:
     """A stray comma or underscore makes one group two."""
     alike = defaultdict(list)
-    for text in column.texts() if column.size <= _MOST_COMPARED else ():
-        if len(text) <= 100:
-            alike[re.sub(r"(?<=\w)[ _-](?=\w)|[.,;]$", "", text.casefold())].append(repr(text))
+    for text in column.texts()[column.matches("^.{0,100}$")] if column.size <= _MOST_COMPARED else ():
+        alike[re.sub(r"(?<=\w)[ _-](?=\w)|[.,;]$", "", text.casefold())].append(repr(text))
     if twins := [
         " and ".join(texts) for texts in alike.values() if len(texts) > 1 and not texts[0][1].isdigit()
     ]:
@@ -125,17 +112,18 @@ def warn_of_similar_values(column: Column, what: str, findings: Findings) -> Non
 def warn_of_twin_items(item: Column, rater: Ints, findings: Findings) -> None:
     """Ids are text, so 007 is not 7. If no rater scored both, though, they are probably one item."""
     keys = pc.ascii_ltrim(pc.ascii_lower(item.values), "0")
-    if may_hold(item.values, b",. '\xe2") and (grouped := item.matches(_GROUPED)).any():
-        keys = pc.if_else(grouped, pc.replace_substring_regex(keys, r"\D", ""), keys)
+    if may_hold(item.values, b",. '\xe2"):
+        grouped = item.matches(r"^[0-9]{1,3}([,. '’][0-9]{3})+$")
+        keys = (
+            pc.if_else(grouped, pc.replace_substring_regex(keys, r"\D", ""), keys) if grouped.any() else keys
+        )
     changed = keys.filter(pc.not_equal(keys, item.values))
     if not len(changed) or len(changed.unique()) == pc.sum(pc.is_in(keys, changed)).as_py():
         return
     twin = np.asarray(keys.dictionary_encode().indices)
-    n_raters = int(rater.max()) + 1
-    items, raters = np.divmod(np.unique(item.codes.astype(np.int64) * n_raters + rater), n_raters)
-    pairs, counts = np.unique(twin[items].astype(np.int64) * n_raters + raters, return_counts=True)
-    suspects = np.setdiff1d(np.flatnonzero(np.bincount(twin) > 1), pairs[counts > 1] // n_raters)
-    if len(suspects):
+    cell = combined(twin[item.codes], rater)[0]
+    scored_both = twin[item.codes[by_group(item, cell, len(cell))[1]]]
+    if len(suspects := np.setdiff1d(np.flatnonzero(np.bincount(twin) > 1), scored_both)):
         examples = [" and ".join(map(repr, item.texts()[twin == suspect])) for suspect in suspects[:3]]
         findings.warn(
             "twin-items",
@@ -144,38 +132,39 @@ def warn_of_twin_items(item: Column, rater: Ints, findings: Findings) -> None:
         )
 
 
-def warn_of_lone_raters(names: Labels, rater: Ints, unit: Ints, findings: Findings) -> None:
+def warn_of_lone_raters(rater: Column, unit: Ints, findings: Findings) -> None:
     """A rater who shares no item with anyone most likely wrote the ids another way."""
-    someone = np.zeros(int(unit.max()) + 1, dtype=rater.dtype)
-    someone[unit] = rater
-    shared = np.zeros(len(someone), dtype=bool)
-    shared[unit[someone[unit] != rater]] = True
-    lone = np.bincount(rater[shared[unit]], minlength=len(names)) == 0
-    if len(names) > 1 and lone.any():
+    is_shared = np.bincount(unit[by_group(rater, unit, len(unit))[1]], minlength=len(unit)) > 0
+    lone = np.bincount(rater.codes[is_shared[unit]], minlength=rater.size) == 0
+    if rater.size > 1 and lone.any():
         who = (
             "No two raters share an item"
             if lone.all()
-            else f"No one else scored any item of {listed(names[lone])}"
+            else f"No one else scored any item of {listed(rater.texts()[lone])}"
         )
         findings.warn("lone-raters", f"{who}.", "Check that all raters use the same item ids.")
 
 
-def warn_of_similar_raters(names: Sequence[str], rater: Ints, unit: Ints, findings: Findings) -> None:
+def warn_of_similar_raters(rater: Column, unit: Ints, findings: Findings) -> None:
     """A misspelt name makes one rater two, who never score the same item."""
-    if len(names) > _MOST_COMPARED:
-        return
-    alike = defaultdict(set)
-    for index, name in enumerate(names):
-        key = bare(_TITLE.sub("", folded(name)))
-        digits = tuple(int(run[:18]) for run in re.findall(r"[0-9]+", key))
-        letters = re.sub(r"[0-9]+", "", key)[:60]
-        # Names one typo apart have a one-letter deletion in common. "Rater A" and "Rater B" are no typo.
-        typos = len(letters) >= 5 and not re.search(r"[\W_]\w$", name)
-        for form in [letters, *(letters[:i] + letters[i + 1 :] for i in range(len(letters)) if typos)]:
+    names, alike = rater.texts(), defaultdict(set)
+    for index, name in enumerate(names if len(names) <= _MOST_COMPARED else ()):
+        key = bare(re.sub(r"^(dr|prof|mr|ms|mrs)\b\.?|,? (md|do|phd)$", "", folded(name)))
+        digits, letters = (
+            tuple(int(run[:18]) for run in re.findall(r"[0-9]+", key)),
+            re.sub(r"[0-9]+", "", key),
+        )
+        # "Rater A" and "Rater B" are no typo.
+        for form in (
+            deletions(letters) if len(letters) >= 5 and not re.search(r"[\W_]\w$", name) else [letters]
+        ):
             alike[form, digits].add(index)
     pairs = {(a, b) for group in alike.values() if len(group) < 6 for a in group for b in group if a < b}
     for a, b in sorted(pairs)[:20]:
-        if bare(names[a]) == bare(names[b]) or not np.isin(unit[rater == a], unit[rater == b]).any():
+        if (
+            bare(names[a]) == bare(names[b])
+            or not np.isin(unit[rater.codes == a], unit[rater.codes == b]).any()
+        ):
             findings.warn(
                 "similar-raters",
                 f"The raters {names[a]!r} and {names[b]!r} have nearly the same name and were read as two. "

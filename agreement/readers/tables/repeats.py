@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Fault, Floats, Guess, Ints, counted
-from agreement.readers.column import NOT_AVAILABLE, Column, combined, from_cells, stacked, varies
+from agreement.core import Bools, Fault, Guess, Ints, counted
+from agreement.readers.column import NOT_AVAILABLE, combined, from_cells, varies
 from agreement.readers.findings import Answers, Findings, question
 from agreement.readers.headers import flag
 from agreement.readers.long_rows import LongRows
@@ -21,61 +21,48 @@ _POLICIES = {
 }
 
 
-def with_runs(rows: LongRows, options: Options, findings: Findings) -> LongRows:
+def with_runs(rows: LongRows, findings: Findings) -> LongRows:
     """Give every row a run label, in counting order, if any row has one."""
-    if "run" not in rows.fields:
-        return rows
-    run, rater, item = (rows.fields[key] for key in ("run", "rater", "item"))
-    header = rows.headers["run"]
-    fields = {key: column for key, column in rows.fields.items() if key != "run"}
-    headers = {key: name for key, name in rows.headers.items() if key != "run"}
-    if not run.size:
-        return replace(rows, fields=fields, headers=headers)
-    is_guess = any("run" in layout.guessed for layout in rows.layouts)
-    if is_guess and run.filled.all() and not varies(run, item.codes):
-        findings.guesses = [guess for guess in findings.guesses if guess.keyword != "run"]
+    run, rater = rows.fields.get("run"), rows.fields["rater"]
+    if run is None or not run.size:
+        return rows.without("run")
+    header, is_guess = rows.headers["run"], any("run" in layout.guessed for layout in rows.layouts)
+    if is_guess and run.filled.all() and not varies(run, rows.fields["item"].codes):
+        findings.withdraw("run")
         findings.guess(Guess(f"the column {header} is no run", "it never varies within an item", "run", ""))
         findings.note(
             "run-is-attribute",
             f"{header} never varies within an item, so it is an item attribute and not the run.",
         )
-        return replace(rows, fields=fields, headers=headers, others={**rows.others, header: run})
-
+        return replace(rows.without("run"), others={**rows.others, header: run})
     names = sorted(run.texts(), key=_counting_order)
-    if not run.filled.all():
-        has_labels = np.bincount(rater.codes[run.filled], minlength=rater.size) > 0
-        # Beside a rater's named runs, a blank tells one from the rest.
-        if has_labels[rater.codes[~run.filled]].any():
-            names.insert(0, "1" if "1" not in names else "(blank)")
-        findings.note(
-            "blank-runs", f"{counted(int((~run.filled).sum()), 'score')} with no run took the run {names[0]}."
-        )
-    ordered = stacked([from_cells(names), run])
-    return rows.with_fields(run=Column(np.maximum(ordered.codes[len(names) :], 0), ordered.values))
+    # Beside a rater's named runs, a blank tells one from the rest.
+    if np.isin(rater.codes[~run.filled], rater.codes[run.filled]).any():
+        names.insert(0, "1" if "1" not in names else "(blank)")
+    if n_blank := int((~run.filled).sum()):
+        findings.note("blank-runs", f"{counted(n_blank, 'score')} with no run took the run {names[0]}.")
+    return rows.with_fields(
+        run=from_cells(names).take(run.per_row(pd.Index(names).get_indexer(pd.Index(run.texts())), 0))
+    )
 
 
 def _counting_order(label: str) -> list[tuple[int, str]]:
     return [(len(piece), piece) if piece.isdigit() else (0, piece) for piece in re.split(r"(\d+)", label)]
 
 
-def settle_duplicates(
-    rows: LongRows, value: Floats, options: Options, findings: Findings
-) -> tuple[LongRows, Bools]:
-    """Apply the policy. Return the rows, renumbered into runs if it says so, and which of them to keep."""
-    keys = [rows.fields[key] for key in ("item", "criterion", "rater", "run") if key in rows.fields]
-    keep = np.ones(len(rows), dtype=bool)
-    if not _any_repeat(keys):
-        return rows, keep
-    cell, first = combined(*(key.codes for key in keys))
-    later = first[cell] != np.arange(len(rows))
-    item = rows.fields["item"]
+def without_duplicates(rows: LongRows, options: Options, findings: Findings) -> LongRows:
+    """Apply the policy for a rater's second score of an item."""
+    keys = rows.codes("item", "criterion", "rater", "run")
+    if not _may_repeat(keys):
+        return rows
+    cell, first = combined(*keys)
+    later, item = first[cell] != np.arange(len(rows)), rows.fields["item"]
     nameless = item.rows_with(item.matches(NOT_AVAILABLE))
     if (nameless & later).any():
-        lines = np.unique(rows.row[nameless] * len(rows.tables) + rows.table[nameless])
         row = int(nameless.argmax())
-        problem = f"{len(lines):,} rows have no id: they say {item.cell(row)!r}"
+        problem = f"{rows.n_lines(nameless):,} rows have no id: they say {item.cell(row)!r}"
         findings.bad_row(Fault(problem, "Give each its id, or remove them.", rows.place(row)))
-        keep, later = ~nameless, later & ~nameless
+        return without_duplicates(rows.take(~nameless), options, findings)
     extra = counted(int(later.sum()), "repeated score")
     if options.duplicates == "runs":
         if "run" in rows.fields:
@@ -84,19 +71,17 @@ def settle_duplicates(
             )
         number = pd.Series(cell).groupby(cell).cumcount().to_numpy()
         findings.note("duplicates-as-runs", f"Numbered {extra} as further runs, in the order of the rows.")
-        return rows.with_fields(run=from_cells(range(1, number.max() + 2)).take(number)), keep
+        return rows.with_fields(run=from_cells(range(1, number.max() + 2)).take(number))
     if options.duplicates != "error":
         findings.note(
             "duplicates-dropped",
             f"Only the {options.duplicates} of a rater's scores for an item was kept, which left out {extra}.",
         )
-        return rows, keep & ~pd.Index(cell).duplicated("first" if options.duplicates == "first" else "last")
-
+        return rows.take(~pd.Index(cell).duplicated(options.duplicates))
     fix, answers = _duplicate_fix(rows, cell, later)
 
     def describe(row: int) -> Fault:
-        item, rater, score = (rows.fields[key] for key in ("item", "rater", "score"))
-        earlier = int(first[cell[row]])
+        rater, score, earlier = rows.fields["rater"], rows.fields["score"], int(first[cell[row]])
         on = f" on {rows.fields['criterion'].cell(row)[:60]}" if "criterion" in rows.fields else ""
         problem = (
             f"{rater.cell(row)} scored item {item.cell(row)[:60]}{on} twice: "
@@ -105,39 +90,30 @@ def settle_duplicates(
         return question("duplicates", problem, fix, answers, rows.place(row))
 
     # When skipping, a plain copy leaves the first standing. Of two different scores, neither is kept.
-    disputed = np.zeros(len(first), dtype=bool)
-    disputed[cell[later & (value != value[first[cell]])]] = True
+    disputed = np.unique(cell[later & (rows.numbers["score"] != rows.numbers["score"][first[cell]])])
     findings.bad_rows(np.flatnonzero(later), describe)
-    findings.n_bad_rows += int(disputed.sum())
-    return rows, keep & ~later & ~disputed[cell]
+    findings.n_bad_rows += len(disputed)
+    return rows.take(~later & ~np.isin(cell, disputed))
 
 
-def _any_repeat(keys: list[Column]) -> bool:
-    if (n_cells := math.prod(key.size for key in keys)) >= 2**63:
-        return len(combined(*(key.codes for key in keys))[1]) < len(keys[0])
-    cell: Ints = keys[0].codes.astype(np.int32 if n_cells < 2**31 else np.int64)
-    for key in keys[1:]:
-        cell *= key.size
-        cell += key.codes
-    cell.sort()
-    return bool((cell[1:] == cell[:-1]).any())
+def _may_repeat(keys: list[Ints]) -> bool:
+    """Sorting is quicker than hashing, and most files have no repeats."""
+    shape = [int(codes.max(initial=0)) + 1 for codes in keys]
+    if math.prod(shape) >= 2**63:
+        return len(combined(*keys)[1]) < len(keys[0])
+    return bool((np.diff(np.sort(np.ravel_multi_index(keys, shape))) == 0).any())
 
 
-def _duplicate_fix(rows: LongRows, cell: np.ndarray, later: Bools) -> tuple[str, Answers]:
+def _duplicate_fix(rows: LongRows, cell: Ints, later: Bools) -> tuple[str, Answers]:
     """Point to a column that tells the repeats apart, if there is one."""
-    candidates = {
-        **({rows.headers["case"]: rows.fields["case"]} if "case" in rows.headers else {}),
-        **rows.others,
-    }
-    for header, column in list(candidates.items())[:50]:
-        few_values = column.size <= len(rows) / 2 and later.sum() > 1
-        if few_values and len(combined(cell, column.codes)[1]) == len(rows):
-            item = [*rows.layouts[0].chosen.get("item", ()), header]
+    case = {rows.headers["case"]: rows.fields["case"]} if "case" in rows.headers else {}
+    for header, column in list({**case, **rows.others}.items())[:50] if later.sum() > 1 else ():
+        if column.size <= len(rows) / 2 and len(combined(cell, column.codes)[1]) == len(rows):
             return (
                 f"The column {header!r} tells them apart: add it to {flag('item')}, or name it with "
                 f"{flag('criterion')} or {flag('run')}."
             ), {
-                f"Each {header} is another item": {"item": item},
+                f"Each {header} is another item": {"item": [*rows.layouts[0].chosen.get("item", ()), header]},
                 f"Each {header} is a criterion": {"criterion": header},
                 f"Each {header} is a repeat": {"run": header},
             }

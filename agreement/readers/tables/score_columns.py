@@ -149,3 +149,7 @@ def _require_alike(table: Table, names: list[str], has_rater: bool, options: Opt
             },
             table.origin,
         )
+
+
+def holds_lists(column: Column) -> bool:
+    return bool(column.size and column.matches(r"^\[[^{]*\]$").all())

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import notes, refusal, scores
+from tests.readers.helpers import mentions, notes, refusal, scores
 
 BODY = "a,4,1,5,2\nb,2,3,2,3\nc,1,5,2,4\n"
 GRID = {
@@ -59,7 +59,7 @@ def test_a_frame_with_two_levels_of_columns():
 )
 def test_plain_names_are_a_question_that_either_level_answers(read, keywords):
     text = MERGED.replace("Reader 1", "Ann").replace("Reader 2", "Raj") + BODY
-    assert "which are the raters: Ann, Raj or Noise, Contrast?" in refusal(read, text)
+    assert mentions(refusal(read, text), "Ann, Raj", "Noise, Contrast", "raters=")
     names = {"Reader 1": "Ann", "Reader 2": "Raj"}
     assert scores(read(text, **keywords)) == {(i, names[r], c): score for (i, r, c), score in GRID.items()}
 
@@ -86,7 +86,7 @@ def test_groups_over_criteria(read):
 
 def test_a_lone_column_beside_the_criteria_is_not_counted_for_each(read):
     text = "Case,Reader 1,,Reader 2,,gpt\n,Noise,Contrast,Noise,Contrast,\n" + BODY.replace("\n", ",3\n")
-    assert "which criterion is gpt about" in refusal(read, text, judges="gpt")
+    assert mentions(refusal(read, text, judges="gpt"), "gpt", "criterion", "raters=")
     assert scores(read(text, raters="Reader*")) == GRID
 
 
@@ -108,9 +108,9 @@ def test_a_pattern_does_not_make_a_row_of_scores_the_header(read):
 def test_the_header_can_be_named(read):
     text = "item,rater,score\nwho,Ann,Raj\nx,1,2\ny,2,2\n"
     assert read(text, header_rows="2", raters="Ann,Raj").items == ("x", "y")
-    assert "row 9 cannot be a header" in refusal(read, text, header_rows="9")
+    assert mentions(refusal(read, text, header_rows="9"), "row 9", "header")
 
 
 def test_a_criterion_under_no_rater_is_a_question(read):
     text = ",Reader 1,,Reader 2,Case\nNoise,Contrast,Noise,Contrast,\n4,1,5,2,a\n2,3,2,3,b\n"
-    assert "whose is the column 'Noise'?" in refusal(read, text)
+    assert mentions(refusal(read, text), "'Noise'", "above")

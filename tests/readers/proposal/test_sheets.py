@@ -3,7 +3,7 @@
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import refusal, scores
+from tests.readers.helpers import mentions, refusal, scores
 
 CELLS = {"Harm": [(1, 2), (3, 3)], "Tone": [(4, 5), (2, 1)]}
 EXPECTED = {
@@ -40,7 +40,7 @@ def test_sheets_with_the_same_raters_and_items_are_criteria(workbook, layout):
 def test_sheets_that_may_be_repeats_are_a_question(workbook):
     path = workbook(**{"Round 1": wide("Harm"), "Round 2": wide("Tone")})
     message = refusal(ag.read_ratings, path, sheet="*")
-    assert "what are the sheets Round 1, Round 2?" in message
+    assert mentions(message, "Round 1, Round 2", "sheet=")
     assert "duplicates" not in message
     assert scores(ag.read_ratings(path, sheet="*", run="sheet"))["x", "dr_b", "Round 2"] == 5
 

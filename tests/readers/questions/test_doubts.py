@@ -6,7 +6,7 @@ import pytest
 
 import agreement as ag
 from tests.helpers import noted
-from tests.readers.helpers import asked, codes, refusal, scores
+from tests.readers.helpers import asked, codes, mentions, refusal, scores
 from tests.readers.questions.studies import as_long, wide_study
 
 WIDE = wide_study(n_items=120)
@@ -60,7 +60,7 @@ def test_a_summary_does_not_get_the_physicians_accused(summaries, on_the_left):
     table = WIDE.rename(columns={"rater1": "Ann", "rater2": "Raj"})
     for how in summaries:
         table.insert(2 if on_the_left else table.shape[1], f"{how}wert", PAIR.agg(how, axis=1))
-    assert "(--raters): Ann, Raj, gpt, and" in refusal(ag.rater_matrix, table, judges="gpt")
+    assert mentions(refusal(ag.rater_matrix, table, judges="gpt"), "raters=", "Ann, Raj, gpt,")
 
 
 def test_a_column_named_unlike_the_raters_is_a_question_however_well_it_agrees():
@@ -100,7 +100,7 @@ def test_the_systems_of_a_pair_are_no_criteria(read):
 def test_personal_details_are_kept_with_a_warning():
     personal = {"Patient Name": "Zoe Quill", "contact_email": "z@example.org", "DOB": "1950-01-02"}
     ratings = ag.rater_matrix(WIDE.assign(**personal, model_name="m", ward="east"), judges="gpt")
-    assert "details: Patient Name, contact_email, DOB. " in warned(ratings, "personal-details")
+    assert ": Patient Name, contact_email, DOB." in warned(ratings, "personal-details")
     assert set(personal) <= set(ratings.to_frame())
     assert not any(value in note for note in ratings.notes for value in personal.values())
 

@@ -8,7 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 import agreement as ag
 from agreement.study import read_study
 from tests.helpers import noted
-from tests.readers.helpers import asked, refusal, scores
+from tests.readers.helpers import asked, mentions, refusal, scores
 from tests.readers.questions.studies import as_long, wide_study
 
 WIDE = wide_study()
@@ -70,7 +70,7 @@ def test_a_raters_column_of_words_is_not_passed_over(read):
 def test_a_gold_label_is_not_the_score():
     table = as_long(WIDE.assign(label=RANDOM % 2), "human_score")
     message = refusal(ag.rater_matrix, table)
-    assert "'label'? It never varies within an item, and 'human_score' does" in message
+    assert mentions(message, "'label'", "'human_score'", "score=")
     assert scores(ag.rater_matrix(table, score="human_score")) == scores(CLEAN)
     assert ag.cohen_kappa(ag.rater_matrix(table.drop(columns="human_score"))).value == 1
 
@@ -122,7 +122,7 @@ def test_marks_that_may_be_levels(read):
     ratings = read("item,A,B\n1,+,-\n2,-,−\n3,+,NA\n")
     assert (ratings.scale.levels, len(scores(ratings))) == (("-", "+"), 5)
     text = "item,A,B\n1,present,missing\n2,wrong,present\n"
-    assert "could be a level or a missing score" in refusal(read, text)
+    assert mentions(refusal(read, text), "'missing'", "scale=", "missing=")
     assert len(scores(read(text, scale="missing<wrong<present"))) == 4
     assert len(scores(read(text, missing="missing"))) == 3
 
@@ -134,7 +134,7 @@ def test_percentages_are_numbers(read):
 
 def test_a_huge_score_is_refused(read):
     for keywords in ({}, {"scale": ag.Scale.interval(0, np.inf)}):
-        assert "too large to be a score" in refusal(read, "item,A,B\n1,1e150,2e150\n", **keywords)
+        assert mentions(refusal(read, "item,A,B\n1,1e150,2e150\n", **keywords), "'1e150'", "row 2", "large")
 
 
 def test_several_labels_in_a_cell(read):
@@ -153,7 +153,9 @@ def test_a_column_that_flags_abstentions(read):
     assert (
         scores(read(text, abstained="unsure")) == scores(read(text.replace("unsure", "abstain"))) == expected
     )
-    assert "does not say whether" in refusal(read, text.replace("yes", "partly"), abstained="unsure")
+    assert mentions(
+        refusal(read, text.replace("yes", "partly"), abstained="unsure"), "'partly'", "abstained="
+    )
 
 
 def test_a_pair_shown_in_both_orders(read):
@@ -197,19 +199,19 @@ def test_a_point_between_digits_tells_models_apart(read):
 def test_criteria_that_files_name_differently(save):
     paths = [save("item,harm_01,tone\n1,0,1\n", "ann.csv"), save("item,harm,tone\n1,1,1\n", "gpt.csv")]
     message = refusal(ag.read_ratings, paths)
-    assert "gpt.csv has harm, where ann.csv has harm_01" in message
+    assert mentions(message, "gpt.csv", "'harm'", "ann.csv", "harm_01")
     assert "--rename" in message
     assert ag.read_ratings(paths, rename={"harm_01": "harm"}).criteria == ("harm", "tone")
-    assert "to rename. Did you mean" in refusal(
-        ag.read_ratings, paths[0], criteria="tone", rename={"harm_1": "x"}
+    assert mentions(
+        refusal(ag.read_ratings, paths[0], criteria="tone", rename={"harm_1": "x"}), "'harm_1'", "'harm_01'"
     )
-    assert "two columns 'tone'" in refusal(ag.read_ratings, paths, rename={"harm": "tone"})
+    assert mentions(refusal(ag.read_ratings, paths, rename={"harm": "tone"}), "'tone'", "rename=")
 
 
 def test_rows_whose_id_is_na_are_no_duplicates(read):
     text = "ID,A,B\n1,1,1\nNA,2,2\nNA,2,1\n"
     for keywords in ({}, {"duplicates": "runs"}):
-        assert "2 rows have no id" in refusal(read, text, **keywords)
+        assert mentions(refusal(read, text, **keywords), "2 rows", "'NA'")
     assert read(text, skip_bad_rows=True).items == ("1",)
 
 

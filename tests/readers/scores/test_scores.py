@@ -6,7 +6,7 @@ import pytest
 
 import agreement as ag
 from tests.helpers import noted
-from tests.readers.helpers import column_of, refusal, scores, two_raters
+from tests.readers.helpers import column_of, mentions, refusal, scores, two_raters
 
 WORDS = (["poor", "poor", "fair", "good", "good", "fair"], ["poor", "fair", "fair", "good", "fair", "good"])
 
@@ -111,20 +111,26 @@ def test_a_missing_score_is_no_label(read, missing):
 
 def test_a_misspelt_label_is_no_level(read):
     text = two_raters(["good", "poor"] * 5 + ["godo"], ["good", "poor"] * 5 + ["fair"])
-    assert "'godo' of A for item 11 may be 'good' misspelt" in refusal(read, text)
+    assert mentions(refusal(read, text), "'godo'", "row 12", "'good'")
     ratings = read(text, skip_bad_rows=True)
     assert (ratings.scale.levels, column_of(ratings, "A")) == (("fair", "good", "poor"), ["good", "poor"] * 5)
 
 
 def test_fractions_state_the_top_of_an_inferred_scale(read):
     assert read(two_raters(["1/5", "3/5"], [2, 2])).scale == ag.Scale.parse("1..5")
-    assert "'7/10' of B for item 1 is not out of 5" in refusal(read, two_raters(["4/5"] * 2, ["7/10", 2]))
+    assert mentions(
+        refusal(read, two_raters(["4/5"] * 2, ["7/10", 2])),
+        "'7/10'",
+        "row 2, column 'B'",
+        "of 5",
+        "max_score=",
+    )
 
 
 def test_none_is_a_level_when_the_scale_says_so(read):
     text = two_raters(["None", "Mild", "Severe"], ["None", "NA", "Mild"])
     assert column_of(read(text, scale="None<Mild<Severe"), "B") == ["None", "Mild"]
-    assert "could be a level or a missing score" in refusal(read, text)
+    assert mentions(refusal(read, text), "'None'", "scale=", "missing=")
 
 
 def test_an_abstention_is_counted_apart_from_a_blank(read):
@@ -141,12 +147,17 @@ def test_a_reason_column_explains_only_missing_scores(read):
 
 def test_off_the_scale_names_the_item(read):
     message = refusal(read, two_raters([1, 2, 3, 4, 5], [1, 2, 3, 4, 45]), scale="1..5")
-    assert "'45' of B for item 5 is not on the scale 1..5" in message
+    assert mentions(message, "'45'", "row 6, column 'B'", "1..5")
 
 
 @pytest.mark.parametrize("stray", [45, 99, -99])
 def test_a_stray_number_does_not_stretch_an_inferred_scale(read, stray):
-    assert "far from the other scores" in refusal(read, two_raters([1, 2, 3, 4, 5], [1, 2, 3, 4, stray]))
+    assert mentions(
+        refusal(read, two_raters([1, 2, 3, 4, 5], [1, 2, 3, 4, stray])),
+        "row 6, column 'B'",
+        "missing=",
+        "scale=",
+    )
 
 
 def test_a_score_between_levels_names_the_scales_that_allow_it(read):
@@ -162,7 +173,7 @@ def test_floating_point_error_is_snapped_to_the_level():
 
 def test_a_thousands_separator_is_a_question(read):
     text = two_raters(["1,234", 2], [1, 2])
-    assert "decimal mark or a thousands separator" in refusal(read, text)
+    assert mentions(refusal(read, text), "separator", "scale=")
     assert column_of(read(text, scale="interval 0..5"), "A") == [1.234, 2]
     assert "thousands" in refusal(read, two_raters(["1.234", "2,5"], [1, 2]))
 
@@ -172,13 +183,13 @@ def test_each_criterion_has_its_own_scale(read):
     ratings = read(text, scale={"HARM": "low<high"})
     assert ratings.select(criterion="harm").scale == ag.Scale.parse("low<high")
     assert ratings.select(criterion="Style").scale == ag.Scale.parse("1..7")
-    assert "Did you mean 'harm'?" in refusal(read, text, scale={"harn": "low<high"})
+    assert mentions(refusal(read, text, scale={"harn": "low<high"}), "'harn'", "'harm'")
 
 
 def test_each_item_has_its_own_maximum(read):
     text = "item,rater,score,max_score\n1,A,3/3,3\n1,B,2,\n2,A,9/10,10\n2,B,{},10\n"
     ratings = read(text.format(10))
     assert ratings.to_frame()["max_score"].tolist() == [3, 3, 10, 10]
-    assert "is above the item's maximum of 10" in refusal(read, text.format(11))
-    assert "is not out of the item's maximum of 10" in refusal(read, text.format("2/3"))
-    assert "maximum 12 here and 10 earlier" in refusal(read, text.format("1,12\n2,C,1"))
+    assert mentions(refusal(read, text.format(11)), "'11'", "row 5", "maximum of 10")
+    assert mentions(refusal(read, text.format("2/3")), "'2/3'", "row 5", "maximum of 10")
+    assert mentions(refusal(read, text.format("1,12\n2,C,1")), "row 5", "'12'", "'10'", "'max_score'")

@@ -3,7 +3,7 @@ import pytest
 
 import agreement as ag
 from agreement.matrix import parts_of
-from tests.readers.helpers import refusal
+from tests.readers.helpers import mentions, refusal
 
 
 def study(header, n_groups=5):
@@ -26,16 +26,16 @@ def test_the_cluster_is_named_or_found_and_survives(header, keywords, cluster, t
     ratings = ag.rater_matrix(study(header), **keywords)
     ratings.save(tmp_path / "saved.nc")
     again = [ag.rater_matrix(ratings.to_frame()), ag.rater_matrix(ratings.tensor())]
-    for one in (ratings, *again, ag.read_ratings(tmp_path / "saved.nc"), ratings.select(raters="A")):
-        assert parts_of(one).cluster == cluster
+    for matrix in (ratings, *again, ag.read_ratings(tmp_path / "saved.nc"), ratings.select(raters="A")):
+        assert parts_of(matrix).cluster == cluster
     assert ag.read_ratings(tmp_path / "saved.nc").guesses == ratings.guesses
 
 
 def test_a_column_with_another_job_is_not_the_cluster():
     table = study("participant").drop(columns="case")
     assert parts_of(ag.rater_matrix(table, case="participant")).cluster is None
-    assert "cannot be the cluster" in refusal(
-        ag.rater_matrix, table.assign(desk=table["rater"]), cluster="desk"
+    assert mentions(
+        refusal(ag.rater_matrix, table.assign(desk=table["rater"]), cluster="desk"), "'desk'", "cluster="
     )
 
 
@@ -43,6 +43,8 @@ def test_a_column_with_another_job_is_not_the_cluster():
 def test_under_five_groups_are_not_guessed_to_be_clusters_and_warn_if_declared(n_groups):
     table, are_few = study("site", n_groups), n_groups < 5
     guessed, declared = ag.rater_matrix(table), ag.rater_matrix(table, cluster="site")
-    assert [one.value for one in guessed.guesses if one.keyword == "cluster"] == ["" if are_few else "site"]
+    assert [guess.value for guess in guessed.guesses if guess.keyword == "cluster"] == [
+        "" if are_few else "site"
+    ]
     assert ag.qwk(guessed).method == ag.qwk(ag.rater_matrix(table, cluster="" if are_few else "site")).method
     assert ("few-clusters" in [note.code for note in declared.notes if note.is_warning]) == are_few

@@ -9,7 +9,7 @@ import xarray as xr
 import agreement as ag
 from agreement.matrix.matrix import parts_of
 from tests.helpers import noted
-from tests.readers.helpers import LONG, LONG_SCORES, asked, notes, refusal, scores
+from tests.readers.helpers import LONG, LONG_SCORES, asked, mentions, notes, refusal, scores
 
 
 def test_usual_names_are_found_and_shown(read):
@@ -60,7 +60,7 @@ def test_what_is_ambiguous_gets_a_question(read, text, question):
 
 def test_unknown_columns_are_reported_together(read):
     message = refusal(read, LONG, score="scroe", case="vignette")
-    assert "no column 'scroe'. Did you mean 'score'?" in message
+    assert mentions(message, "'scroe'", "'score'")
     assert "no column 'vignette'" in message
 
 
@@ -115,7 +115,7 @@ def test_a_raters_column_of_dates_is_not_passed_over(read):
 
 
 def test_the_na_of_r_is_no_case_and_no_run(read):
-    assert "item 1 has no case" in refusal(read, "item,case,A,B\n1,NA,1,2\n2,c,1,1\n")
+    assert mentions(refusal(read, "item,case,A,B\n1,NA,1,2\n2,c,1,1\n"), "row 2", "item 1", "case")
     assert ("1", "A", "1") in scores(read("item,run,rater,score\n1,NA,A,1\n1,1,j,1\n1,2,j,1\n"))
 
 
@@ -143,7 +143,7 @@ def test_several_columns_name_an_item_and_still_describe_it(read):
         ("system",),
     )
     assert "--item 'case' --item 'system'" in refusal(read, text)
-    assert "The column 'system' tells them apart" in refusal(read, text, item="case")
+    assert mentions(refusal(read, text, item="case"), "'system'", "item=")
 
 
 def test_joined_ids_never_collide(read):
@@ -152,7 +152,7 @@ def test_joined_ids_never_collide(read):
 
 def test_item_ids_that_restart_in_each_case_are_refused(read):
     message = refusal(read, "item,case,rater,score\n1,c1,A,1\n1,c2,B,2\n")
-    assert "item 1 is in the case 'c2' here and in 'c1' earlier" in message
+    assert mentions(message, "row 3", "item 1", "'c2'", "'c1'", "item=")
 
 
 def test_files_pair_by_id_and_seven_meets_seven_point_zero(save):
@@ -169,7 +169,7 @@ def test_files_pair_by_id_and_seven_meets_seven_point_zero(save):
 
 def test_files_are_never_paired_by_position(save):
     paths = [save(",score\n0,1\n1,2\n", name) for name in ("ann.csv", "raj.csv")]
-    assert "which column holds the item?" in refusal(ag.read_ratings, paths)
+    assert "item=" in refusal(ag.read_ratings, paths)
 
 
 def test_a_first_row_of_scores_is_no_header(save):
@@ -189,12 +189,14 @@ def test_a_judges_file_takes_its_cases_from_the_panels(save):
 
 def test_ids_stay_text(read):
     ids = ("007", "20241031124050492385", "20241031124050492386", "1.10", "1.1", "NA", "1e3")
-    assert read("item,A,B\n" + "".join(f"{one},1,2\n" for one in ids)).items == ids
+    assert read("item,A,B\n" + "".join(f"{item},1,2\n" for item in ids)).items == ids
 
 
 def test_an_id_that_lost_digits_is_refused(read):
-    assert "has lost digits" in refusal(read, "item,A,B\n2.02410E+19,1,2\n")
-    assert "has lost digits" in refusal(ag.rater_matrix, pd.DataFrame({"item": [2.0241e19], "A": 1, "B": 2}))
+    assert mentions(refusal(read, "item,A,B\n2.02410E+19,1,2\n"), "'item'", "digits")
+    assert mentions(
+        refusal(ag.rater_matrix, pd.DataFrame({"item": [2.0241e19], "A": 1, "B": 2})), "'item'", "digits"
+    )
 
 
 @pytest.mark.parametrize("twins", [("007", "7"), ("Q1", "q1"), ("1.001", "1001")])
@@ -238,7 +240,7 @@ def test_a_count_table(read, text):
     for keywords in ({}, {"counts": True}):
         kappa = ag.cohen_kappa(read(text, **keywords))
         assert (kappa.value, kappa.n_items) == (pytest.approx(4 / 9), 40)
-    assert "'3.5' is not a count" in refusal(read, text.replace("34", "3.5"))
+    assert mentions(refusal(read, text.replace("34", "3.5")), "'3.5'", "whole")
 
 
 @pytest.mark.parametrize("dims", [("item", "rater"), ("rater", "item")])

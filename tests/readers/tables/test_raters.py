@@ -5,7 +5,7 @@ import pytest
 import agreement as ag
 from agreement.matrix.matrix import parts_of
 from tests.helpers import noted
-from tests.readers.helpers import LONG, codes, column_of, notes, refusal, scores
+from tests.readers.helpers import LONG, codes, column_of, mentions, notes, refusal, scores
 
 KINDS = "item,rater,{},score\n1,Ann,human,1\n1,Raj,Human,2\n1,x,LLM,2\n1,y,llm,1\n"
 TWICE = (
@@ -27,18 +27,18 @@ def test_a_flag_column_sets_the_roles(read):
 
 
 @pytest.mark.parametrize(
-    ("keywords", "cause"),
+    ("keywords", "named"),
     [
-        ({"judges": "x"}, "'y' would be on the panel, but the column 'kind' says 'llm'"),
-        ({"judges": ["x", "y", "Raj"]}, "'Raj' would be a judge"),
-        ({"panel": "Ann"}, "'Raj' would be a judge"),
-        ({"judges": ["x", "y"], "reference": "x"}, "named as both"),
-        ({"judges": ["x", "y", "Rja"]}, "no rater 'Rja'"),
-        ({"panel": "Ann", "judges": "x,y", "role": ""}, "Raj is in neither"),
+        ({"judges": "x"}, ["'y'", "'kind'", "'llm'", "judges="]),
+        ({"judges": ["x", "y", "Raj"]}, ["'Raj'", "'kind'", "panel="]),
+        ({"panel": "Ann"}, ["'Raj'", "'kind'", "panel="]),
+        ({"judges": ["x", "y"], "reference": "x"}, ["'x'", "judge", "reference"]),
+        ({"judges": ["x", "y", "Rja"]}, ["'Rja'", "judges="]),
+        ({"panel": "Ann", "judges": "x,y", "role": ""}, ["Raj", "role"]),
     ],
 )
-def test_contradicting_roles_are_refused(read, keywords, cause):
-    assert cause in refusal(read, KINDS.format("kind"), **keywords)
+def test_contradicting_roles_are_refused(read, keywords, named):
+    assert mentions(refusal(read, KINDS.format("kind"), **keywords), *named)
 
 
 def test_a_human_may_be_the_reference(read):
@@ -47,12 +47,14 @@ def test_a_human_may_be_the_reference(read):
 
 
 def test_a_rater_has_one_kind(read):
-    assert "'x' is 'human' here and 'LLM' earlier" in refusal(read, KINDS.format("kind") + "2,x,human,1\n")
+    assert mentions(
+        refusal(read, KINDS.format("kind") + "2,x,human,1\n"), "row 6", "rater x", "'human'", "'LLM'"
+    )
 
 
 def test_an_unknown_kind_is_a_question_until_the_judges_are_named(read):
     text = KINDS.format("kind").replace("Ann,human", "Ann,médecin") + "2,Ann,me\u0301decin,1\n"
-    assert "what role is 'médecin'" in refusal(read, text)
+    assert mentions(refusal(read, text), "'médecin'", "'Ann'", "judges=")
     assert read(text, judges="x,y").panel == ("Ann", "Raj")
 
 
@@ -88,7 +90,7 @@ def test_an_adjudicated_score_does_not_join_the_panel(read):
 def test_a_rater_with_no_scores(read):
     text = "item,A,B,C\n1,1,2,\n"
     assert noted(read(text, raters="A,B,C"), "raters-without-scores", "C")
-    assert "the judge C has no scores" in refusal(read, text, judges="C")
+    assert "judge C" in refusal(read, text, judges="C")
 
 
 def test_names_meet_whatever_their_case_spaces_and_accents(read):
