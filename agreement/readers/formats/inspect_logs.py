@@ -16,6 +16,8 @@ NAME = "Inspect log"
 # Correct, partial, incorrect and no answer, as Inspect's own metrics count them.
 _LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 _RESERVED = ("item", "rater", "score", "case", "criterion", "role", "reason", "system", "task", "attempt")
+_Versions = dict[str, list[Record]]
+_Values = dict[tuple[str, str], Any]
 _COLUMNS = {"item": "sample id", "rater": "scorer", "score": "value"}
 
 
@@ -27,7 +29,8 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     """Give each score a row. The keys of a score that is a mapping, or the places in a list, are criteria."""
     log = next(filter(recognises, records.objects))
     samples = objects_in(log.get("samples"))
-    values = list(map(_values, samples))
+    versions = list(map(_versions, samples))
+    values = list(map(_values, versions))
     if not (asked := list(dict.fromkeys(key for own in values for key in own))):
         raise RatingsError(
             f"the Inspect log {records.origin} holds no scores", "Score it, with its samples logged."
@@ -36,17 +39,18 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
     people = all_matching(named, dict(asked))
     has_criteria = any(criterion for _, criterion in asked)
     has_epochs = any(text_of(sample, "epoch") not in ("", "1") for sample in samples)
+    about = [_about(sample, log["eval"], has_epochs) for sample in samples]
     rows: list[list[Record]] = [
         [
-            _about(sample, log["eval"], has_epochs)
+            about[index]
             | {"rater": scorer, "role": None if scorer in people else "judge"}
-            | _grade(sample, scorer, own.get((scorer, criterion)), is_scored=bool(own))
+            | _grade(sample, versions[index].get(scorer, [{}])[0], values[index], (scorer, criterion))
             | ({"criterion": criterion or "score"} if has_criteria else {})
             for scorer, criterion in asked
         ]
-        for sample, own in zip(samples, values, strict=True)
+        for index, sample in enumerate(samples)
     ]
-    _note_log(log, samples, records.origin, findings)
+    _note_log(log, versions, records.origin, findings)
     numbers = _recoding({row["score"] for own in rows for row in own}, options, findings)
     places = [f"{text_of(sample, 'id')} (epoch {text_of(sample, 'epoch')})" for sample in samples]
     known = Format(name=NAME, columns=_COLUMNS, keywords={"recode": numbers})
@@ -69,16 +73,16 @@ def _about(sample: Record, evaluation: Record, has_epochs: bool) -> Record:
     }
 
 
-def _versions(sample: Record) -> dict[str, list[Record]]:
+def _versions(sample: Record) -> _Versions:
     """Return each scorer's score as it was first given, and then after each edit."""
     scores = {scorer: object_in(score) for scorer, score in object_in(sample.get("scores")).items()}
     return {scorer: objects_in(score.get("history")) or [score] for scorer, score in scores.items()}
 
 
-def _values(sample: Record) -> dict[tuple[str, str], Any]:
+def _values(versions: _Versions) -> _Values:
     """Return the values by scorer and criterion."""
-    found: dict[tuple[str, str], Any] = {}
-    for scorer, (score, *_) in _versions(sample).items():
+    found: _Values = {}
+    for scorer, (score, *_) in versions.items():
         value = score.get("value")
         parts = (
             enumerate(value, 1)
@@ -91,9 +95,8 @@ def _values(sample: Record) -> dict[tuple[str, str], Any]:
     return found
 
 
-def _grade(sample: Record, scorer: str, value: Any, *, is_scored: bool) -> Record:
+def _grade(sample: Record, score: Record, values: _Values, key: tuple[str, str]) -> Record:
     """Return the score and, for where it is blank, the reason. Some logged values are no grade of the scorer's."""
-    score = _versions(sample).get(scorer, [{}])[0]
     objections = {
         "invalidated": sample.get("invalidation"),
         "entered by hand": score.get("provenance"),
@@ -102,15 +105,15 @@ def _grade(sample: Record, scorer: str, value: Any, *, is_scored: bool) -> Recor
     }
     if reason := next(filter(objections.get, objections), None):
         return {"score": "", "reason": reason}
-    reason = "sample failed" if sample.get("error") else "unreadable grade" if is_scored else "not scored"
-    return {"score": cell_text(value), "reason": reason}
+    reason = "sample failed" if sample.get("error") else "unreadable grade" if values else "not scored"
+    return {"score": cell_text(values.get(key)), "reason": reason}
 
 
-def _note_log(log: Record, samples: list[Record], origin: str, findings: Findings) -> None:
+def _note_log(log: Record, samples: list[_Versions], origin: str, findings: Findings) -> None:
     findings.note(
         "format", f"Read as an {NAME}: {counted(len(samples), 'sample')} in {origin}; each scorer is a judge."
     )
-    if edited := sum(len(versions) > 1 for sample in samples for versions in _versions(sample).values()):
+    if edited := sum(len(versions) > 1 for by_scorer in samples for versions in by_scorer.values()):
         findings.note(
             "edited-scores",
             f"{counted(edited, 'score')} had been edited by hand. The scorer's own values were read.",

@@ -52,7 +52,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         return {"criterion": control, "score": score} if criteria[1:] else {"score": score}
 
     def rows(index: int) -> Iterator[Record]:
-        task = records.objects[index]
+        task, place = records.objects[index], records.place(index)
         data = object_in(task.get("data"))
         about = {"id": task.get("id")} | {
             f"data.{key}" if key.casefold() in _RESERVED else key: data[key] for key in data
@@ -61,7 +61,7 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
             if (
                 control in criteria
                 and choices
-                and (score := _score(choices, rater, records.place(index), options, findings))
+                and (score := _score(choices, rater, place, options, findings))
             ):
                 yield about | {"rater": rater, "role": role} | cells(control, score)
         for rater, control in product(_skippers(task), criteria):
@@ -100,20 +100,16 @@ def _results(task: Record) -> list[_Result]:
 
 
 def _skippers(task: Record) -> list[str]:
-    finished = set(map(_annotator, _annotations(task)))
-    return [
-        name
-        for name in dict.fromkeys(map(_annotator, _annotations(task, cancelled=True)))
-        if name not in finished
-    ]
+    skipped = dict.fromkeys(map(_annotator, _annotations(task, cancelled=True)))
+    return [name for name in skipped if name not in map(_annotator, _annotations(task))]
 
 
 def _predictions(task: Record) -> list[Record]:
     """The standard export lists only ids. An annotation that began from a prediction carries it whole."""
+    if whole := objects_in(task.get("predictions")):
+        return whole
     carried = [object_in(annotation.get("prediction")) for annotation in objects_in(task.get("annotations"))]
-    return objects_in(task.get("predictions")) or list(
-        {text_of(entry, "id"): entry for entry in carried if entry}.values()
-    )
+    return list({text_of(entry, "id"): entry for entry in carried if entry}.values())
 
 
 def _absent_predictions(task: Record) -> set[str]:
@@ -141,6 +137,7 @@ def _annotator(annotation: Record) -> str:
 
 def _note_export(records: Records, n_other_results: int, findings: Findings) -> None:
     tasks = records.objects
+    annotations = [entry for task in tasks for entry in _annotations(task)]
     findings.note(
         "format", f"Read as a {NAME} export: {counted(len(tasks), 'task')}. Predictions are judges."
     )
@@ -155,7 +152,7 @@ def _note_export(records: Records, n_other_results: int, findings: Findings) -> 
             f"{records.origin} holds only the ids of {counted(count, 'prediction')}, so their scores are absent. "
             "Add the judge's scores as another file.",
         )
-    if count := sum(bool(entry.get("ground_truth")) for task in tasks for entry in _annotations(task)):
+    if count := sum(bool(entry.get("ground_truth")) for entry in annotations):
         findings.note(
             "ground-truth",
             f"{counted(count, 'annotation')} marked as ground truth went to the reference {GROUND_TRUTH!r}.",

@@ -44,15 +44,17 @@ def read_delimited(text: bytes, origin: str, options: Options, findings: Finding
             f"{origin} has a single column, {header.names()[0][:60]!r}",
             "Separate the columns with commas, semicolons or tabs, with no quotes around whole rows.",
         )
-    if ragged:
+    last = header.rows[-1]
+    cells = cells.slice(last - sum(number <= last for number in ragged))
+    if ragged := {number: row for number, row in ragged.items() if number > last}:
         require_size(cells.num_columns, len(cells) + len(ragged), origin)
         added = pa.table(
             list(zip(*_fitted(ragged, header, delimiter, origin, findings), strict=True)), schema=cells.schema
         )
-        before = np.array(list(ragged)) - 1 - np.arange(len(ragged))
+        before = np.array(list(ragged)) - last - 1 - np.arange(len(ragged))
         order = np.insert(np.arange(len(cells)), before, len(cells) + np.arange(len(ragged)))
         cells = pa.concat_tables([cells, added]).take(order)
-    columns = list(map(from_arrow, cells.slice(header.rows[-1]).columns))
+    columns = list(map(from_arrow, cells.columns))
     if findings.row_faults and ragged and not any(column.size for column in columns):
         raise findings.error(fatal=True)
     return tidied(header, columns, origin, options, findings)
@@ -141,16 +143,15 @@ def _fitted(
 ) -> list[list[str]]:
     """Pad short rows to the header's width. A row with more filled cells than that is a bad row, and left blank."""
     width, named = len(header.paths), max(index for index, path in enumerate(header.paths, 1) if path)
-    body = {
-        number: row for number, row in ragged.items() if number > header.rows[-1] and any(map(str.strip, row))
-    }
-    for number, row in body.items():
+    for number, row in ragged.items():
         if any(map(str.strip, row[width:])):
             problem = f"there are {len(row)} cells under {width} headers, ending in {row[-1][:40]!r}"
             fix = f"Put quotes around any cell that holds {delimiter!r}, or add the missing header."
             findings.bad_row(Fault(problem, fix, f"{origin}, row {number}"))
             row.clear()
-    if short := [number for number, row in body.items() if 1 < len(row) < named]:
+    if short := [
+        number for number, row in ragged.items() if 1 < len(row) < named and any(map(str.strip, row))
+    ]:
         findings.warn(
             "short-rows",
             f"In {origin}, {counted(len(short), 'row')} had fewer cells than the header; the last cells were "

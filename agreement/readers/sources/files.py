@@ -43,6 +43,7 @@ from agreement.readers.table import Table, from_frame
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUFFIXES = (*PROGRAMS, *_SHEETS, ".csv", ".tsv", ".parquet", ".json", ".jsonl", ".eval", ".gz")
+_BLOCK, _SAMPLE_BYTES = 2**10, 2**20
 _BATCH_ROWS = 16_384
 _RUN_FILE = b'{"type":"judge-agreement run"'
 _NO_TABLES = (b"<!doctype", b"<html", b"<?xml", b"<table", b"%pdf", b"version https://git-lfs")
@@ -180,11 +181,12 @@ def _detected_encoding(raw: bytes, origin: str) -> str:
     """Take chardet's best candidate. A few accents fit many code pages, so the Western one counts three times."""
     import chardet
 
+    # It samples only the start of what it is given, and the first accent may be far down.
+    start = next((at for at in range(0, len(raw), _BLOCK) if not raw[at : at + _BLOCK].isascii()), 0)
     candidates = chardet.detect_all(
-        raw,
+        raw[start : start + _SAMPLE_BYTES],
         ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=len(raw) + 1,
         compat_names=False,
     )
     best = max(

@@ -148,7 +148,9 @@ def lists_in(record: Record) -> Record:
     return {
         key: value
         for key, value in record.items()
-        if isinstance(value, list) and any(value) and all(isinstance(entry, dict | None) for entry in value)
+        if isinstance(value, list)
+        and any(value)
+        and all(entry is None or isinstance(entry, dict) for entry in value)
     }
 
 
@@ -199,7 +201,7 @@ def objects_in(value: Any) -> list[Record]:
 
 
 def object_in(value: Any) -> Record:
-    return next(iter(objects_in(value)), {})
+    return value if isinstance(value, dict) else next(iter(objects_in(value)), {})
 
 
 def text_of(record: Mapping[str, Any], key: str) -> str:

@@ -110,10 +110,12 @@ def test_western_signs_survive(read):
     assert ratings.to_frame()["fever"][0] == "38 °C"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_an_accent_far_down_the_file_counts(read, encoding):
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("José", "utf-8"), ("José", "cp1252"), ("Ирина Петровна Соколова", "cp1251")]
+)
+def test_an_accent_far_down_the_file_counts(read, name, encoding):
     filler = "".join(f"item-{number:0300},Ann,4\n" for number in range(20_000))  # 6 MB
-    assert "José" in read(f"{LONG}{filler}1,José,4\n".encode(encoding)).raters
+    assert name in read(f"{LONG}{filler}1,{name},4\n".encode(encoding)).raters
 
 
 def test_a_guessed_encoding_is_offered_as_a_keyword_only_if_it_fits_all_files(save):
