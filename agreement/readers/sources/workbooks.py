@@ -10,7 +10,7 @@ import re
 import zipfile
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
 
 from agreement.core import RatingsError
@@ -111,9 +111,9 @@ def _scanned(raw: bytes, origin: str) -> tuple[str, bytes, dict[str, Sheet]]:
         require_at_most(
             sum(member.file_size for member in archive.infolist()), MOST_BYTES, "unpacked bytes", origin
         )
-        if "content.xml" in archive.namelist():
-            return "ods", raw, _ods(archive.open("content.xml"))
         members = {name: archive.read(name) for name in archive.namelist()}
+    if "content.xml" in members:
+        return "ods", raw, _ods(members["content.xml"])
     sheets = _xlsx({name.lower().replace("\\", "/"): xml for name, xml in members.items()}, origin)
     # A formula with no result would read as blank, so it is made text.
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as rewritten:
@@ -186,10 +186,10 @@ def _xlsx_sheet(xml: bytes, lengths: list[int]) -> Sheet:
     )
 
 
-def _ods(content: IO[bytes]) -> dict[str, Sheet]:
+def _ods(content: bytes) -> dict[str, Sheet]:
     """Walk content.xml, in which one element may stand for millions of rows, cells or spaces."""
     sheets, sheet, rows, columns = {}, Sheet(), range(0), range(0)
-    for _, element in iterparse(content):
+    for _, element in iterparse(io.BytesIO(content)):
         is_hidden = element.get(f"{_TABLE}visibility", "visible") != "visible"
         if element.tag == f"{_TABLE}table-column":
             columns = _following(columns, element, "columns-repeated")

@@ -8,7 +8,7 @@ import pytest
 
 import agreement as ag
 from tests.helpers import noted
-from tests.readers.formats.test_formats import QUALTRICS, REDCAP
+from tests.readers.formats.test_formats import LABEL_STUDIO, QUALTRICS, REDCAP
 from tests.readers.helpers import column_of, refusal, scores
 
 
@@ -71,6 +71,13 @@ def test_label_studio_predictions_given_by_id(read):
     assert (ratings.judges, column_of(ratings, "v1")) == (("v1",), [3])
     assert noted(ratings, "absent-predictions", 1)
     assert noted(ratings, "saw-prediction", 2)
+
+
+def test_label_studio_controls_can_be_named(read):
+    text, whole = json.dumps(LABEL_STUDIO), scores(read(json.dumps(LABEL_STUDIO), "a.json"))
+    assert scores(read(text, "a.json", criteria=["quality", "safe"])) == whole
+    quality = {key[:2]: score for key, score in whole.items() if key[2] == "quality"}
+    assert scores(read(text, "a.json", score="quality")) == quality
 
 
 def own_export(user, order=(1, 2, 3)):

@@ -104,6 +104,12 @@ def test_columns_hidden_to_blind_the_raters_still_count(book):
     assert ag.read_ratings(book(WIDE, hidden_columns=[0, 1, 5]), raters="dr_a,dr_b") == visible
 
 
+def test_a_hidden_sheet_is_read_only_if_it_is_named(workbook):
+    path = workbook(lambda sheet: setattr(sheet, "sheet_state", "hidden"), Old=WIDE[:3], Grades=WIDE)
+    for sheet, n_items in ((None, 6), ("*", 6), ("Old", 2)):
+        assert len(ag.read_ratings(path, sheet=sheet, raters="dr_a,dr_b").items) == n_items
+
+
 def test_filtered_rows_are_read_and_counted(book):
     ratings = ag.read_ratings(book(WIDE, hidden_rows=[2, 3]), raters="dr_a,dr_b")
     assert (len(ratings.items), "hidden-rows" in warnings_of(ratings)) == (6, True)
