@@ -59,7 +59,7 @@ def long(parts: Parts) -> pd.DataFrame:
     columns: dict[str, Any] = {
         "item": parts.items[parts.unit_item[unit]],
         "rater": parts.raters[parts.rating_rater],
-        "score": _scores_as_given(parts),
+        "score": shown_scores(parts, unit, parts.score, parts.rating_rater),
         "role": parts.roles[parts.rating_rater],
     }
     if len(parts.cases):
@@ -125,27 +125,20 @@ def _settings(parts: Parts, unordered: list[str]) -> dict[str, str]:
     return settings
 
 
-def _scores_as_given(parts: Parts) -> "NDArray[Any] | pd.Categorical":
-    own = {name: parts.raters[parts.rating_rater] == name for name in parts.judge_scales}
-    if not own or not any(scale.has_words for scale in (*parts.scales, *parts.judge_scales.values())):
-        return shown_scores(parts, parts.rating_unit, parts.score)
-    others = np.where(np.any(list(own.values()), axis=0), np.nan, parts.score)
-    shown = np.array(shown_scores(parts, parts.rating_unit, others), dtype=object)
-    for name, rows in own.items():
-        scale = parts.judge_scales[name]
-        shown[rows] = labels_of(scale, parts.score[rows]) if scale.has_words else parts.score[rows]
-    return shown
-
-
-def shown_scores(parts: Parts, units: Ints, scores: Floats) -> "NDArray[Any] | pd.Categorical":
-    """Turn stored scores back into words, on the scales that have them."""
-    worded = {scale for scale in parts.scales if scale.has_words}
-    if not worded:
+def shown_scores(
+    parts: Parts, units: Ints, scores: Floats, raters: Ints | None = None
+) -> "NDArray[Any] | pd.Categorical":
+    """Turn stored scores back into words, on the scales that have them. `raters` may have scales of their own."""
+    scales, position = list(parts.scales), parts.unit_criterion[units]
+    for name, own in parts.judge_scales.items() if raters is not None else ():
+        position = np.where(parts.raters[raters] == name, len(scales), position)
+        scales.append(own)
+    if not (worded := {scale for scale in scales if scale.has_words}):
         return scores
     shown = scores.astype(object)
     for scale in worded:
-        rows = np.array([other == scale for other in parts.scales])[parts.unit_criterion[units]]
+        rows = np.array([other == scale for other in scales])[position]
         shown[rows] = labels_of(scale, scores[rows])
-    if len(set(parts.scales)) > 1:
+    if len(set(scales)) > 1:
         return shown
-    return pd.Categorical(shown, list(parts.scales[0].levels), ordered=parts.scales[0].kind == "ordinal")
+    return pd.Categorical(shown, list(scales[0].levels), ordered=scales[0].kind == "ordinal")

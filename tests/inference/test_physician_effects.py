@@ -203,3 +203,8 @@ def test_a_rubrics_differences_are_adjusted_and_its_other_tables_are_withheld(tm
         assert not any(getattr(ag.rubric_scores(advised, threshold=0.5), name).empty for name in names)
     ag.report(ratings, fit=False).save(tmp_path / "report.md")
     assert "by generalized least squares" in (tmp_path / "report.md").read_text()
+
+    judged = ratings.with_judge(pd.concat(criteria)[["item", "criterion", "score"]], "judge")
+    shown = ag.report(judged, fit=False).to_dict()["protocols"]["rubric"]
+    assert shown["main"]["losses"]
+    assert "unequal-graders" not in shown["note_codes"]

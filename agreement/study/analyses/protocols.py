@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agreement import protocols
-from agreement.core import Note, Notes, RatingsError, listed, with_code
+from agreement.core import Note, Notes, RatingsError, listed, with_code, without_code
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -114,7 +114,7 @@ def rubric(study: Context) -> Rubric | None:
     extra += [
         note
         for one in others.values()
-        for note in one.notes
+        for note in without_code(one.notes, "unequal-graders")  # only their means are shown
         if note.is_warning or note.code == "missing-scores"
     ]
     return Rubric(
