@@ -64,7 +64,8 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
                 and (score := _score(choices, rater, place, options, findings))
             ):
                 yield about | {"rater": rater, "role": role} | cells(control, score)
-        for rater, control in product(_skippers(task), criteria):
+        # Where the controls are columns, one row stands for all of them.
+        for rater, control in product(_skippers(task), criteria[:1] if named else criteria):
             yield about | {"rater": rater, "role": "human", "reason": "skipped"} | cells(control, "")
 
     _note_export(records, 0 if named else sum(not result.choices for result in chain(*results)), findings)
@@ -73,7 +74,10 @@ def ratings(records: Records, options: Options, findings: Findings) -> Table:
         "score": options.jobs["score"][0] if named and not options.spreads else "result",
     }
     columns |= {"criterion": "from_name"} if criteria[1:] and not named else {}
-    return records.table(map(rows, range(len(records))), Format(name=NAME, columns=columns))
+    keywords = {"reason": "reason"} if named and any(map(_skippers, records.objects)) else {}
+    return records.table(
+        map(rows, range(len(records))), Format(name=NAME, columns=columns, keywords=keywords)
+    )
 
 
 def _annotations(task: Record, *, cancelled: bool = False) -> list[Record]:
