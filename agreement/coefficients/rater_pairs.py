@@ -123,6 +123,7 @@ def self_agreement(
 
 def shared_counts(sample: Sample) -> dict[tuple[int, int], int]:
     """Count the items of each pair of raters who share any, in the raters' order."""
-    shared = sparse.triu(co_occurrence(sample.unit, sample.rater, sample.weight, len(sample.raters)), k=1)
+    counts = co_occurrence(sample.unit, sample.rater, sample.weight, len(sample.raters))
+    shared = sparse.coo_array(sparse.triu(counts, k=1))
     pairs = zip(shared.row.tolist(), shared.col.tolist(), strict=True)
     return dict(sorted(zip(pairs, map(round, shared.data), strict=True)))

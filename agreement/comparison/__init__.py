@@ -7,6 +7,10 @@ from .accuracy import diagnostic_accuracy as diagnostic_accuracy
 from .adjusted_bias import adjusted_bias_between as adjusted_bias_between
 from .alternative_annotator import AltTest as AltTest
 from .alternative_annotator import alt_test as alt_test
+from .compare import JudgeAndPanel as JudgeAndPanel
+from .compare import compare_judge as compare_judge
+from .compare import compare_judges as compare_judges
+from .compare import pair_judges as pair_judges
 from .conditions import seem_on_two_scales as seem_on_two_scales
 from .conditions.bias import physician_effects as physician_effects
 from .consensus import majority as majority
@@ -22,12 +26,8 @@ from .cutoffs import threshold_of as threshold_of
 from .equating import Curve as Curve
 from .equating import Pairs as Pairs
 from .equating import pairs_by_stratum as pairs_by_stratum
-from .judge_and_panel import JudgeAndPanel as JudgeAndPanel
 from .length import LengthBias as LengthBias
 from .length import length_bias as length_bias
-from .many_judges import compare_judges as compare_judges
-from .many_judges import pair_judges as pair_judges
-from .one_judge import compare_judge as compare_judge
 from .pairing import JUDGE as JUDGE
 from .pairing import bias_statistic as bias_statistic
 from .pairing import gap_statistic as gap_statistic
@@ -39,7 +39,7 @@ from .pairing import recipe as recipe
 from .pairing import with_physicians as with_physicians
 from .question import DEFAULT_MARGIN as DEFAULT_MARGIN
 from .question import Question as Question
+from .result import Comparison as Comparison
 from .verdict import Check as Check
-from .verdict import Comparison as Comparison
 from .verdict import decide as decide
 from .verdict import rounded_up as rounded_up

@@ -94,8 +94,8 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
     panel, judged = panel_of(sample), sample.keep(sample.rater == JUDGE)
     judge, physician, products, spread = item_scores(sample)
     raters, sums = panel.raters_per_unit, CaseSums(sample.n_cases)
-    of_all, of_doubly = [1.0, judge, physician], [1.0, judge, physician, judge * physician, products]
-    terms = [(raters > 0) * value for value in of_all] + [(raters > 1) * value for value in of_doubly]
+    moments = [np.ones(len(raters)), judge, physician, judge * physician, products]
+    terms = [(raters > 0) * value for value in moments[:3]] + [(raters > 1) * value for value in moments]
     columns = sums.add_block(
         sums_by_case(sample, *(side * term for side in (inside, ~inside) for term in terms))
     )

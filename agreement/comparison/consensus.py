@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from agreement.coefficients import Metric
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.core import Estimate, Floats, Ints, Note, RatingsError, counted
-from agreement.inference import Options, Sample, estimate, take_sample
-from agreement.matrix import Parts, labels
+from agreement.inference import Sample, estimate, take_sample
+from agreement.matrix import labels
 
 _CAUTION = Note(
     "easier-target", "Not comparable with physician-physician agreement, which is between single physicians."
@@ -26,9 +27,10 @@ def majority(group: Ints, score: Floats, weight: Floats, size: int) -> Floats:
     return winners
 
 
-def other_targets(compared: Sample, whole: Sample, metric: Metric, options: Options) -> dict[str, Estimate]:
+def other_targets(pair: PairedEstimates) -> dict[str, Estimate]:
     """Measure the judge against the panel's consensus, and against each reference."""
-    targets = {f"reference {sample.raters[1]}": sample for sample in _with_references(whole.parts, whole)}
+    compared, metric, options = pair.compared, pair.metric, pair.options
+    targets = {f"reference {sample.raters[1]}": sample for sample in _with_references(pair.sample)}
     if panel_of(compared).raters_per_unit.max() > 1:
         name, consensus = _consensus(compared, metric)
         targets = {name: consensus} | targets
@@ -61,17 +63,10 @@ def _consensus(compared: Sample, metric: Metric) -> tuple[str, Sample]:
     )
 
 
-def _with_references(parts: Parts, sample: Sample) -> list[Sample]:
+def _with_references(sample: Sample) -> list[Sample]:
+    parts = sample.parts
     judge = list(parts.raters).index(sample.raters[JUDGE])
-    units = np.zeros(len(parts.unit_item), dtype=bool)
-    units[sample.unit_index] = True
-    references = [
-        index
-        for index in np.flatnonzero(parts.roles == "reference")
-        if parts.raters[index] not in sample.raters
-    ]
+    references = np.flatnonzero((parts.roles == "reference") & ~np.isin(parts.raters, sample.raters))
     return [
-        take_sample(parts, np.array([judge, index]), units, any_scale=True)
-        for index in references
-        if units.any()
+        take_sample(parts, np.array([judge, index]), sample.units, any_scale=True) for index in references
     ]

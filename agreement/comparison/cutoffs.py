@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.coefficients import require_order, size_biased
 from agreement.comparison import pairing
-from agreement.comparison.judge_and_panel import JudgeAndPanel
+from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import Question
 from agreement.core import Bools, Estimate, Grouped, RatingsError, suggestion, with_options
@@ -59,12 +59,12 @@ def cutoff_errors(
     parts, checked = require_scores(parts_of(ratings), "a cut-off"), Options(**options)
 
     def analyse(units: Bools | None) -> Grouped[Estimate]:
-        return errors_at(JudgeAndPanel.of(parts, id_text(judge), units, Question(), checked), cutoff)
+        return errors_at(PairedEstimates.of(parts, id_text(judge), units, Question(), checked), cutoff)
 
     return for_units(parts, checked, analyse)
 
 
-def errors_at(pair: JudgeAndPanel, cutoff: float | str) -> Grouped[Estimate]:
+def errors_at(pair: PairedEstimates, cutoff: float | str) -> Grouped[Estimate]:
     require_order(pair.sample, "a cut-off")
     pair.sample.require_one_scale()
     threshold = threshold_of(pair.sample.scale, cutoff)

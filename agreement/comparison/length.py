@@ -78,7 +78,17 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
     raters = panel.raters_per_unit
 
     x, sums = doublings, CaseSums(sample.n_cases)
-    terms = [1.0, x, judge, physician, x * x, x * judge, x * physician, judge * physician, products]
+    terms = [
+        np.ones(len(x)),
+        x,
+        judge,
+        physician,
+        x * x,
+        x * judge,
+        x * physician,
+        judge * physician,
+        products,
+    ]
     columns = sums.add_block(
         sums_by_case(sample, *((raters > least) * term for least in (0, 1) for term in terms))
     )

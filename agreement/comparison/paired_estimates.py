@@ -1,18 +1,17 @@
 """A judge and the physicians, estimated on the same items with the same resamples."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
 from typing import Self
+
+import numpy as np
 
 from agreement.coefficients import Metric
 from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import Question
-from agreement.comparison.verdict import (
-    Verdict,
-    decide,
-)
+from agreement.comparison.verdict import Verdict, decide
 from agreement.core import Bools, Estimate, Notes
 from agreement.inference import (
     Builder,
@@ -30,8 +29,9 @@ from agreement.inference import (
     stratification_bias,
     t_quantile,
     undefined,
+    unweighted,
 )
-from agreement.matrix import Look, Parts, look_of
+from agreement.matrix import Look, Parts, has_unnamed, look_of
 
 # By case, and by unit or else by cluster and by both.
 _REGROUPINGS = 3
@@ -59,6 +59,10 @@ class PairedEstimates:
         if (plan := parts.source.get("plan")) and question.metric_for(sample).kappa_like:
             question = question.at_planned_margin(plan["margin"])
         return cls(sample, question, options)
+
+    def __getstate__(self) -> dict[str, object]:
+        """What is cached holds functions, which cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def metric(self) -> Metric:
@@ -115,6 +119,24 @@ class PairedEstimates:
 
     def without(self, physician: int) -> Self:
         return replace(self, sample=self.sample.keep(self.sample.rater != physician))
+
+    def without_each(self, most: int | None = None) -> dict[str, Self]:
+        """Leave out in turn each physician, or each of the `most` busiest, where a baseline remains."""
+        if has_unnamed(self.sample.parts, self.sample.raters):
+            return {}
+        physicians = self.compared.active_raters[1:]
+        load = np.bincount(self.compared.rater, self.compared.weight)[physicians]
+        busiest = np.sort(physicians[np.argsort(-load, kind="stable")[:most]])
+        rests = {self.sample.raters[index]: self.without(index) for index in busiest}
+        return {name: rest for name, rest in rests.items() if rest.has_baseline}
+
+    def as_graded(self) -> Self:
+        """Pair the same items with no correction for how they were chosen."""
+        (judge, *panel), parts = self.sample.raters, unweighted(self.sample.parts)
+        options = replace(self.options, raters=panel)
+        return replace(
+            self, sample=pairing.judge_sample(parts, [judge], self.sample.units, options, any_scale=True)
+        )
 
     def measure(
         self, name: str, build: Builder, needs_baseline: bool = False, level: float | None = None

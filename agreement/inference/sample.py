@@ -205,6 +205,11 @@ class Sample:
     def active_raters(self) -> Ints:
         return np.flatnonzero(np.bincount(self.rater, minlength=len(self.raters)))
 
+    @property
+    def units(self) -> Bools:
+        """Mark the units of the matrix that this sample was given."""
+        return np.bincount(self.unit_index, minlength=len(self.parts.unit_item)) > 0
+
     def column(self, name: str) -> NDArray[Any]:
         """Return each unit's case, criterion or attribute."""
         return unit_column(self.parts, name)[self.unit_index]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from scipy import sparse
@@ -134,7 +134,7 @@ def co_occurrence(group: Ints, rater: Ints, weight: Floats, n_raters: int) -> Ma
     """For each two raters, sum the products of their ratings' weights within groups, such as items."""
     n_groups = int(group.max(initial=0)) + 1
     table = _tabulate(group, rater, weight, (n_groups, n_raters), _MOST_RATERS_DENSE * n_groups)
-    return table.T @ table
+    return cast(Matrix, table.T @ table)
 
 
 def joined(statistics: Sequence[Statistic]) -> tuple[Matrix, Callable[[Floats], list[Floats]]]:

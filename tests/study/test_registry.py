@@ -61,11 +61,11 @@ def test_the_manuals_analysis_takes_four_files_and_reaches_the_api_json_report_a
 
 def test_a_new_condition_reaches_the_verdict_the_table_and_the_draft_methods(monkeypatch, tmp_path):
     monkeypatch.setattr(conditions, "_OF_THE_JUDGE", dict(conditions._OF_THE_JUDGE))
-    monkeypatch.setattr(conditions, "_OF_THE_PANEL", list(conditions._OF_THE_PANEL))
+    monkeypatch.setattr(conditions, "_OF_THE_PANEL", dict(conditions._OF_THE_PANEL))
     conditions.of_the_judge("be punctual", "mean delay")(
         lambda pair: Check("late", 3, 1, "failed", "it is late")
     )
-    conditions.of_the_panel("fatigue", "hours worked")(lambda pair, decision: Check("tired", 1, 8, "passed"))
+    conditions.of_the_panel("fatigue", "hours worked")(lambda pair: Check("tired", 1, 8, "passed"))
 
     report = ag.report(simulated())
     report.save(tmp_path / "report.md")

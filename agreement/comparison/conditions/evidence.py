@@ -1,70 +1,63 @@
 """The tests of agreement, and limits of the evidence: failed calls, few cases, untypical items and another scale."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from agreement.coefficients import Metric
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of, two_sides, with_physicians
-from agreement.comparison.verdict import Check, Outcome, decide, decide_target
+from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Estimate, Floats, Note, counted, rounded, sum_by
-from agreement.inference import Builder, Options, Sample, Statistic, estimate, ratio_of_sums
+from agreement.inference import Builder, Sample, Statistic, estimate, ratio_of_sums
 
 _FEWEST_OTHER_ITEMS = 10
 # Nineteen cases exclude, with 95% confidence, a judge that fails on 15% of them.
 _ENOUGH_CASES = 19
 _MOST_GUESSES = 21
-_OUTCOMES: dict[str, Outcome] = {
-    "non-inferior": "passed",
-    "met": "passed",
-    "inferior": "failed",
-    "missed": "failed",
+_REASONS = {
+    "failed": "it agrees with physicians less than they agree with each other, by more than the margin",
+    "inconclusive": "a shortfall in agreement larger than the margin is neither shown nor excluded",
 }
+_TARGET_REASONS = {"failed": "its agreement misses it", "inconclusive": "the interval includes it"}
 
 
-def agreement(pair: PairedEstimates) -> Iterator[Check]:
-    """The lower limit of the difference exceeds the negative margin, and the judge's own agreement exceeds 0."""
-    outcome = _OUTCOMES.get(decide(pair.difference, pair.margin), "inconclusive")
-    reason = {
-        "passed": "",
-        "failed": "it agrees with physicians less than they agree with each other, by more than the margin",
-        "inconclusive": "a shortfall in agreement larger than the margin is neither shown nor excluded",
-    }[outcome]
-    yield Check.of("agreement", pair.difference, -pair.margin, outcome, reason)
-    own = pair.chance_corrected.judge
+def _against(
+    code: str, found: Estimate, limit: float, reasons: dict[str, str], higher_is_better: bool = True
+) -> Check:
+    outcome: Outcome = "inconclusive"
+    if found.low > limit or found.high < limit:
+        outcome = "passed" if (found.low > limit) == higher_is_better else "failed"
+    return Check.of(code, found, limit, outcome, reasons.get(outcome, ""))
+
+
+def agreement(pair: PairedEstimates) -> Check:
+    """The lower limit of the difference exceeds the negative margin."""
+    return _against("agreement", pair.difference, -pair.margin, _REASONS)
+
+
+def above_chance(pair: PairedEstimates) -> Check:
     if pair.beats_chance:
-        yield Check.of("above-chance", own, 0.0, "passed")
-    else:
-        yield Check.of("above-chance", own, 0.0, "inconclusive", "it is not shown to agree beyond chance")
+        return Check.of("above-chance", pair.chance_corrected.judge, 0.0, "passed")
+    reason = "it is not shown to agree beyond chance"
+    return Check.of("above-chance", pair.chance_corrected.judge, 0.0, "inconclusive", reason)
 
 
-def target(pair: PairedEstimates) -> Check | None:
-    if (value := pair.question.target) is None:
-        return None
-    outcome = _OUTCOMES.get(decide_target(pair.overall, value, pair.metric.higher_is_better), "inconclusive")
-    reason = {"passed": "", "failed": "its agreement misses it", "inconclusive": "the interval includes it"}[
-        outcome
-    ]
-    return Check.of("target", pair.overall, value, outcome, reason)
+def target(pair: PairedEstimates) -> Check:
+    value = float(pair.question.target or 0)
+    return _against("target", pair.overall, value, _TARGET_REASONS, pair.metric.higher_is_better)
 
 
 def failed_calls(pair: PairedEstimates, physicians: int) -> Check | None:
     """A pass against the panel, or with one physician against the target, survives guessing the missing scores."""
-    code = "failed-calls" if physicians > 1 else "target-failed-calls"
-
-    def test(pair: PairedEstimates) -> Check | None:
-        return next(agreement(pair)) if physicians > 1 else target(pair)
-
+    code, test = ("failed-calls", agreement) if physicians > 1 else ("target-failed-calls", target)
     sample = pair.sample.with_reads(physicians)
     lacking = _lacking_share(sample, physicians)
     n_lacking = int(np.count_nonzero(lacking))
     lacking, rate = _at_the_overall_rate(sample, lacking, physicians)
-    if not lacking.any() or (given := test(pair)) is None or given.outcome != "passed":
+    if not lacking.any() or test(pair).outcome != "passed":
         return None
-    guessed = test(replace(pair, sample=_with_guesses(sample, lacking))) or given
+    guessed = test(replace(pair, sample=_with_guesses(sample, lacking)))
     if guessed.outcome == "passed":
         return replace(guessed, code=code)
     items = (
@@ -152,8 +145,9 @@ def _mean_score(sample: Sample) -> Statistic:
     return ratio_of_sums(sample, sample.unit_mean(sample.value), sample.raters_per_unit > 0)
 
 
-def selection_contrasts(sample: Sample, metric: Metric, options: Options) -> dict[str, Estimate]:
+def selection_contrasts(pair: PairedEstimates) -> dict[str, Estimate]:
     """Contrast the doubly graded items with the rest, as they were graded, where there is enough of a rest."""
+    sample, metric, options = pair.sample, pair.metric, pair.options
     doubly = panel_of(sample).raters_per_unit >= 2
     if doubly[sample.unit].all():
         return {}
@@ -189,15 +183,14 @@ def other_scale(pair: PairedEstimates) -> Note | None:
             "its scale seems to run the other way.",
             advice="If so, reverse its scores.",
         )
-    if (
+    judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
+    is_declared = (
         compared.scale.kind == "nominal"
         or compared.scale.has_words
         or compared.in_shares
         or compared.own_scales
-    ):
-        return None
-    judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
-    if not seem_on_two_scales(judge, panel):
+    )
+    if is_declared or not seem_on_two_scales(judge, panel):
         return None
     return Note(
         "other-scale",

@@ -31,8 +31,8 @@ _FEWEST_SHARED = 20
 
 
 @of_the_panel("weak agreement between physicians", "agreement between physicians")
-def weak(pair: PairedEstimates, decision: Decision) -> Check:
-    usual, verdict = pair.chance_corrected, decision.given_the_panel
+def weak(pair: Decision) -> Check:
+    usual, verdict = pair.chance_corrected, pair.given_the_panel
     panel = usual.panel
     seen = f"{usual.metric.label} {rounded(panel.value)}, {describe_interval(panel)}"
     if panel.value < _WEAK:
@@ -57,7 +57,7 @@ def weak(pair: PairedEstimates, decision: Decision) -> Check:
 
 
 @of_the_panel("near-identical raters", "whether two raters are near copies")
-def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
+def identical_raters(pair: Decision) -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
     sample = pair.compared.keep(pair.compared.on_the_scale)
     values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
@@ -97,10 +97,10 @@ def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
         advice = "Check whether second graders saw the first scores, or these are reconciled ones."
     # Physicians who copy each other raise the bar, and one who copies the judge lowers it.
     if has_judge:
-        matters = decision.given_the_panel != "inferior"
+        matters = pair.given_the_panel != "inferior"
     else:
         matters = pair.agreement_verdict != "non-inferior" and all(
-            check.outcome != "failed" for check in decision.of_the_judge
+            check.outcome != "failed" for check in pair.of_the_judge
         )
     caution = Note("identical-raters", f"{seen}, so they may not be independent raters.", advice=advice)
     outcome: Outcome = "inconclusive" if matters else "passed"
@@ -115,7 +115,7 @@ def identical_raters(pair: PairedEstimates, decision: Decision) -> Check:
 
 
 @of_the_panel("one physician at odds with the others", "whether one physician decides the verdict")
-def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | None:
+def outlying_physician(pair: Decision) -> Check | None:
     """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
     compared = pair.compared
     if len(compared.active_raters) < 4 or has_unnamed(compared.parts, compared.raters):
@@ -127,13 +127,13 @@ def outlying_physician(pair: PairedEstimates, decision: Decision) -> Check | Non
     )
     furthest = _stands_out(panel, from_peers)
     if seen := _at_odds(pair, furthest):
-        return _with_the_other_verdict(decision, furthest, seen)
+        return _with_the_other_verdict(pair, furthest, seen)
     pivot = _stands_out(
         panel, (from_peers - from_judge) * (-1 if pair.agreement_verdict == "inferior" else 1)
     )
     if _verdict_turns(pair, pivot):
         return _with_the_other_verdict(
-            decision, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
+            pair, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
         )
     return Check("outlying-physician", math.nan, math.nan, "passed")
 
@@ -203,10 +203,9 @@ def _move_at_equal_leniency(pair: PairedEstimates, physician: int) -> float:
     return gap_statistic(metric, sample).value - gap_statistic(metric, rest).value
 
 
-def _with_the_other_verdict(decision: Decision, physician: int, seen: str) -> Check:
-    pair = decision.pair
+def _with_the_other_verdict(pair: Decision, physician: int, seen: str) -> Check:
     rest, name = pair.without(physician), pair.sample.raters[physician]
-    verdict, gap = Decision(rest).given_the_panel, rest.difference
+    verdict, gap = rest.given_the_panel, rest.difference
     other = (
         f"the verdict is {verdict} (difference {rounded(gap.value)}, {describe_interval(gap)})"
         if verdict
@@ -217,7 +216,7 @@ def _with_the_other_verdict(decision: Decision, physician: int, seen: str) -> Ch
         f"{seen} Without {name} {other}.",
         advice="Review that physician's scores, and report both verdicts.",
     )
-    outcome: Outcome = "passed" if verdict == decision.given_the_panel else "inconclusive"
+    outcome: Outcome = "passed" if verdict == pair.given_the_panel else "inconclusive"
     return Check.of(
         "outlying-physician",
         gap,

@@ -1,21 +1,24 @@
 """The table of conditions, and the verdict that follows from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from agreement.comparison import more_items
 from agreement.comparison.conditions import evidence
+from agreement.comparison.cross_fitting import with_judge_recalibrated
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.verdict import Check, TargetVerdict, Verdict, outcome_of
-from agreement.core import Note, Notes
+from agreement.core import Note, Notes, RatingsError
 
-_OfTheJudge = Callable[[PairedEstimates], Check | None]
-_OfThePanel = Callable[[PairedEstimates, "Decision"], Check | None]
-
-_OF_THE_JUDGE: dict[_OfTheJudge, bool] = {}
-_OF_THE_PANEL: list[_OfThePanel] = []
+_Condition = Callable[["Decision"], Check | None]
+# Each condition, with the description that goes into its Check, and whether it takes a judge on its own scale.
+_Table = dict[_Condition, tuple[dict[str, Any], bool]]
+_OF_THE_JUDGE: _Table = {}
+_OF_THE_PANEL: _Table = {}
 _NO_BASELINE = "no item has its score and two physicians' scores"
 _VERDICTS: dict[str, Verdict] = {
     "passed": "non-inferior",
@@ -31,56 +34,47 @@ _TARGET_VERDICTS: dict[str, TargetVerdict] = {
 
 def of_the_judge(
     requirement: str, measures: str, any_scale: bool = False
-) -> Callable[[_OfTheJudge], _OfTheJudge]:
+) -> Callable[[_Condition], _Condition]:
     """Register a condition of the verdict and of the target. It returns None where it does not apply.
 
     In the draft Methods, `requirement` follows "To pass, a judge also had to". In the table of conditions, `measures`
     describes the value. With `any_scale`, it also takes a judge on a scale of its own.
     """
-
-    def register(condition: _OfTheJudge) -> _OfTheJudge:
-        def described(pair: PairedEstimates) -> Check | None:
-            check = condition(pair)
-            return check and replace(check, requirement=requirement, measures=measures)
-
-        _OF_THE_JUDGE[described] = any_scale
-        return condition
-
-    return register
+    return partial(_register, _OF_THE_JUDGE, any_scale, requirement=requirement, measures=measures)
 
 
-def of_the_panel(fault: str, measures: str) -> Callable[[_OfThePanel], _OfThePanel]:
+def of_the_panel(fault: str, measures: str) -> Callable[[_Condition], _Condition]:
     """Register a condition that makes inconclusive any verdict that its fault could have produced.
 
     `fault` is a noun phrase for the draft Methods, and `measures` describes the value in the table of conditions.
     """
-
-    def register(condition: _OfThePanel) -> _OfThePanel:
-        def described(pair: PairedEstimates, decision: Decision) -> Check | None:
-            check = condition(pair, decision)
-            return check and replace(check, panel_fault=fault, measures=measures)
-
-        _OF_THE_PANEL.append(described)
-        return condition
-
-    return register
+    return partial(_register, _OF_THE_PANEL, True, panel_fault=fault, measures=measures)
 
 
-@dataclass(frozen=True)
-class Decision:
-    """Each condition is tested when it is first needed."""
+def _register(table: _Table, any_scale: bool, condition: _Condition, **description: str) -> _Condition:
+    table[condition] = description, any_scale
+    return condition
 
-    pair: PairedEstimates
+
+class Decision(PairedEstimates):
+    """The estimates, with the verdict that follows from them. Each condition is tested when it is first needed."""
+
+    def _test(self, table: _Table) -> list[Check]:
+        return [
+            replace(check, **description)
+            for condition, (description, any_scale) in table.items()
+            if (any_scale or not self.sample.own_scales) and (check := condition(self))
+        ]
 
     @cached_property
     def _other_scale(self) -> Note | None:
-        return evidence.other_scale(self.pair) if self.pair.is_measured else None
+        return evidence.other_scale(self) if self.is_measured else None
 
     @cached_property
     def _obstacle(self) -> str:
         """Why not even the judge's own conditions can be tested, if they cannot."""
-        compared = self.pair.compared
-        if not self.pair.is_measured:
+        compared = self.compared
+        if not self.is_measured:
             return _NO_BASELINE
         if (
             compared.is_stratified
@@ -93,17 +87,17 @@ class Decision:
 
     @cached_property
     def of_the_judge(self) -> list[Check]:
-        own_scale = bool(self.pair.sample.own_scales)
-        usable = [test for test, any_scale in _OF_THE_JUDGE.items() if any_scale or not own_scale]
-        return [] if self._obstacle else [check for test in usable if (check := test(self.pair))]
+        return [] if self._obstacle else self._test(_OF_THE_JUDGE)
 
     @cached_property
     def _of_agreement(self) -> list[Check]:
-        if self._obstacle or not self.pair.has_baseline:
+        if self._obstacle or not self.has_baseline:
             return []
-        return [
-            check for check in (*evidence.agreement(self.pair), evidence.failed_calls(self.pair, 2)) if check
-        ]
+        return list(
+            filter(
+                None, [evidence.agreement(self), evidence.above_chance(self), evidence.failed_calls(self, 2)]
+            )
+        )
 
     @property
     def _own(self) -> list[Check]:
@@ -111,14 +105,13 @@ class Decision:
 
     @cached_property
     def _of_the_panel(self) -> list[Check]:
-        tests = _OF_THE_PANEL if self._of_agreement else []
-        return [check for test in tests if (check := test(self.pair, self))]
+        return self._test(_OF_THE_PANEL) if self._of_agreement else []
 
     @cached_property
     def _of_the_target(self) -> list[Check]:
-        if self._obstacle or (target := evidence.target(self.pair)) is None:
+        if self._obstacle or self.question.target is None:
             return []
-        return [check for check in (target, evidence.failed_calls(self.pair, 1)) if check]
+        return list(filter(None, [evidence.target(self), evidence.failed_calls(self, 1)]))
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -146,9 +139,9 @@ class Decision:
     def reason(self) -> str:
         if self.verdict:
             return "; ".join(check.reason for check in self.deciding)
-        if self.pair.all_failed:
+        if self.all_failed:
             return "every call to the judge failed"
-        if unknown := self.pair.doubly_graded.unknown:
+        if unknown := self.doubly_graded.unknown:
             return unknown.text[0].lower() + unknown.text[1:].rstrip(".")
         return self._obstacle or _NO_BASELINE
 
@@ -162,13 +155,33 @@ class Decision:
         checks = self._of_the_target and self.of_the_judge + self._of_the_target
         return "; ".join(check.reason for check in _worst(checks))
 
-    @property
+    @cached_property
     def cautions(self) -> Notes:
         """The first of each code."""
         found = [self._other_scale, *(check.caution for check in self.checks)]
         if self.verdict == "non-inferior" or self.target_verdict == "met":
-            found.append(evidence.few_cases(self.pair, 2 if self.verdict == "non-inferior" else 1))
+            found.append(evidence.few_cases(self, 2 if self.verdict == "non-inferior" else 1))
         return tuple({note.code: note for note in reversed(found) if note}.values())[::-1]
+
+    @property
+    def passes(self) -> bool:
+        """Whether the verdict is non-inferior, without testing more than it takes to tell."""
+        return self.agreement_verdict == "non-inferior" and self.verdict == "non-inferior"
+
+    def passes_if_recalibrated(self) -> bool:
+        try:
+            mapped = replace(self, sample=with_judge_recalibrated(self.sample, self.options.seed))
+        except RatingsError:  # such as too few cases to fit a map
+            return False
+        return mapped.passes if self.has_baseline else mapped.target_verdict == "met"
+
+    @property
+    def needs_items(self) -> bool:
+        return self.verdict == self.agreement_verdict == "inconclusive"
+
+    @cached_property
+    def items_needed(self) -> int | None:
+        return more_items.items_needed(self) if self.needs_items else None
 
 
 def _worst(checks: list[Check]) -> list[Check]:
