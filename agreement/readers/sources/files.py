@@ -15,6 +15,7 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -182,7 +183,7 @@ def _detected_encoding(raw: bytes, origin: str) -> str:
     import chardet
 
     # It samples only the start of what it is given, and the first accent may be far down.
-    start = next((at for at in range(0, len(raw), _BLOCK) if not raw[at : at + _BLOCK].isascii()), 0)
+    start = 0 if raw.isascii() else int(np.argmax(np.frombuffer(raw, np.uint8) > 127)) // _BLOCK * _BLOCK
     candidates = chardet.detect_all(
         raw[start : start + _SAMPLE_BYTES],
         ignore_threshold=True,
