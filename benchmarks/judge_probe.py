@@ -55,10 +55,10 @@ def probes() -> bool:
     false_alarms = np.mean([bool(probe.flagged) for probe in fair])
     covered = np.mean(
         [
-            one.mean.low <= 0 <= one.mean.high
+            shift.mean.low <= 0 <= shift.mean.high
             for probe in fair
-            for _, one in probe.rows
-            if one.expect == "same"
+            for _, shift in probe.rows
+            if shift.expect == "same"
         ]
     )
     print(
@@ -70,7 +70,7 @@ def probes() -> bool:
     for biases in (list(SIGNS), ["halved"]):
         flagged = [probe.flagged for probe in probe_runs(biases, RUNS)]
         for bias in biases:
-            powers.append(np.mean([bias in one for one in flagged]))
+            powers.append(np.mean([bias in edits for edits in flagged]))
             print(f"{bias}: found in {powers[-1]:.0%} of {RUNS} runs", flush=True)
     return min(powers) >= LEAST_POWER and false_alarms <= MOST_FALSE_ALARMS
 
@@ -81,8 +81,8 @@ def share_flagged(name: str, **design: float) -> float:
         parts, options = parts_of(length_study(np.random.default_rng(seed), **design)), Options()
         found.append(length_bias(parts, judge_sample(parts, ["judge"], None, options), options))
     share, mean = (
-        np.mean([bool(one.favours) for one in found]),
-        np.nanmean([one.per_doubling.value for one in found]),
+        np.mean([bool(bias.favours) for bias in found]),
+        np.nanmean([bias.per_doubling.value for bias in found]),
     )
     print(f"Length, {name}: flagged in {share:.1%} of {3 * RUNS} runs; mean {mean:+.3f}", flush=True)
     return float(share)

@@ -85,7 +85,8 @@ def length_study(
     offsets = np.linspace(-severity, severity, physicians)
     who = np.argsort(rng.random((n, physicians)), axis=1)[:, :2].T
     first, second = (
-        items.assign(rater=[f"P{k}" for k in one], score=scores(quality + offsets[one])) for one in who
+        items.assign(rater=[f"P{k}" for k in raters], score=scores(quality + offsets[raters]))
+        for raters in who
     )
     judged = items.assign(rater="judge", score=scores(gain * quality + shift + reward * doublings))
     table = pd.concat([first, second[rng.random(n) < doubly], judged])

@@ -70,7 +70,7 @@ def write(
         typer.echo("\nStopped. The report is complete but for the rater model, and says so.", err=True)
         raise typer.Exit(_INTERRUPTED) from None
     _print(report._placement_lines())
-    fitted = any(one.model for one in results.analyses.values())
+    fitted = any(analysis.model for analysis in results.analyses.values())
     if not fitted:
         typer.echo("The rater model could not be fitted. The report says why.")
     elif updated:

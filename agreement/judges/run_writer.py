@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import filelock
 import numpy as np
 
+import agreement
 from agreement.core import Floats, RatingsError, check_writable, counted, listed
 from agreement.judges.backends import CALL_FAILED, NOT_FINITE, Backend, BatchFiles, Reply, neutral_fields
 from agreement.judges.checks import parse_shard
@@ -246,7 +246,7 @@ class RunWriter:
             backend=self._backend.description,
             server=self._backend.server,
             settings=self._backend.settings,
-            package=version("judge-agreement"),
+            package=agreement.__version__,
         )
         file.write(encode_line(start))
         return file

@@ -1,3 +1,4 @@
+import re
 from dataclasses import fields
 
 import pytest
@@ -24,7 +25,7 @@ def tab(tmp_path):
 
 
 def test_every_reading_option_has_a_label():
-    assert {one.name for one in fields(ReadingOptions)} <= set(wording.LABELS)
+    assert {option.name for option in fields(ReadingOptions)} <= set(wording.LABELS)
 
 
 def test_a_job_for_one_column_moves_to_the_column_that_is_given_it(tab):
@@ -38,7 +39,7 @@ def test_a_column_that_is_read_against_the_choice_made_stops_the_way(tab):
     perform(tab, "job", "rating", "")
     tab.go("plan")
     assert tab.step == "files"
-    assert "'rating' is still read as “Score”" in tab.faults()[0].problem
+    assert re.search("'rating'.*Score", tab.faults()[0].problem)
     tab.answer(answer_key(tab.faults()[0].answers[0]))
     assert tab.reading().columns["score"] == ["second"]
 

@@ -39,7 +39,10 @@ def test_osce_notes(app, page, reference_data, tmp_path):
     assert analysis["design"]["scale"] == "1..4"
     assert analysis["comparisons"]["baseline"]["bias"]["value"] == approx(-0.88, abs=0.005)
     assert (len(results["judges"]), results["guesses"]) == (10, [])
-    assert any("baseline" in one.text for one in docx.Document(download(page, "Word", tmp_path)).paragraphs)
+    assert any(
+        "baseline" in paragraph.text
+        for paragraph in docx.Document(download(page, "Word", tmp_path)).paragraphs
+    )
     assert "baseline" in download(page, "Web page", tmp_path).read_text(encoding="utf-8")
     token = app.address.split("/")[-2].encode()
     written = [path for folder in (tmp_path, app.folder) for path in folder.rglob("*") if path.is_file()]

@@ -29,7 +29,7 @@ def add(tab, name="grades.csv", **columns):
 
 
 def reply(tab, words):
-    [answer] = [one for one in tab.faults()[0].answers if one.reply == words]
+    [answer] = [answer for answer in tab.faults()[0].answers if answer.reply == words]
     tab.answer(answer_key(answer))
 
 
@@ -94,7 +94,7 @@ def test_a_judge_on_another_scale_is_asked_about(tab):
 
 def test_criteria_that_files_name_differently_can_be_made_one(tab):
     for name, scores in SCORES.items():
-        ending = "_0_3" * (name != "gpt")
+        ending = "" if name == "gpt" else "_0_3"
         add(tab, f"{name}.csv", **{f"safety{ending}": scores, f"clarity{ending}": scores[::-1]})
     assert "=" not in tab.faults()[0].fix
     reply(tab, "safety is safety_0_3")

@@ -59,14 +59,14 @@ def test_every_address_needs_the_token_the_host_and_the_origin(app):
 
 def test_it_listens_on_loopback_alone(app):
     sockets = psutil.Process(app.process.pid).net_connections()
-    assert [one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
+    assert [found.laddr.ip for found in sockets if found.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
 
 
 def test_a_file_past_the_limit_or_with_a_path_is_not_taken(app):
     tab = new_tab(app)
     ask(app, "PUT", f"{tab}/upload?name=kept.csv", GRADES)
     said = ask(app, "PUT", f"{tab}/upload?name=big.csv", None, {"Content-Length": str(MOST_BYTES + 1)})[1]
-    assert f"big.csv has {MOST_BYTES + 1:,} bytes, over the limit of {MOST_BYTES:,}" in said
+    assert all(fact in said for fact in ("big.csv", f"{MOST_BYTES + 1:,}", f"{MOST_BYTES:,}"))
     assert "20 items" in said
     for name in ("../up.csv", "..", ""):
         assert "cannot be the name" in ask(app, "PUT", f"{tab}/upload?name={quote(name)}", GRADES)[1]

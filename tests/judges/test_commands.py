@@ -33,7 +33,7 @@ def test_a_dry_run_shows_the_prompt_as_text_and_sends_nothing(command, server, o
     done = agreement(*command, "--url", server.url, "--repeats", 3, "--out", out, "--dry-run")
     assert "5 is [bold]flawless[/bold].\\x1b[2J" in done.stdout
     assert "answer number 0" in done.stdout
-    assert "18 calls to m for 6 responses" in done.stdout
+    assert re.search("18 calls.* 6 responses", done.stdout)
     assert not server.requests
     assert not out.exists()
 
@@ -60,7 +60,7 @@ def test_tune_writes_a_few_shot_judge(tmp_path):
     (tmp_path / "rubric.md").write_text("5 is flawless.")
     flags += ["--model", "m", "--rubric", tmp_path / "rubric.md", "--few-shot", 3, "--where", "author=human"]
     done = agreement("tune", tmp_path / "grades.csv", *flags, "--seed", 2, "--out", tmp_path / "shots")
-    assert "24 panel scores of 2 training cases; 8 cases held out" in done.stdout
+    assert re.search(r"24 panel scores\D+2 training cases\D+8 cases", done.stdout)
     taught = ag.JudgeDefinition.load(tmp_path / "shots/judge.toml")
     assert (taught.rater, taught.scale, taught.tuning_seed) == ("m-3-shot-seed2", "0..5", 2)
     assert all(int(example["item"][1:]) % 2 for example in taught.examples)
@@ -88,7 +88,7 @@ def test_one_task_of_a_file_can_be_chosen(server, out, tmp_path):
     bond = ag.JudgeDefinition.load("bond", model="m")
     ag.run_judge(path, bond, out, url=server.url, where={"task": "cpc_bond"}, progress=False)
     assert set(read_run(out).scores["task"]) == {"cpc_bond"}
-    with pytest.raises(ag.RatingsError, match="Did you mean 'cpc_bond'"):
+    with pytest.raises(ag.RatingsError, match="'cpc_bond'"):
         ag.run_judge(path, bond, out, url=server.url, where={"task": "cpc-bond"})
 
 

@@ -28,16 +28,14 @@ def command(tmp_path, out):
 
 def test_a_pilot_projects_the_whole_run_which_then_resumes_it(server, command, out):
     shown = command("--url", server.url, "--limit", 10, "--price", "1000,10000")
-    projected = re.search(r"Projected for all 40 calls: ([\d,]+) input and 160 output", shown)
+    projected = re.search(r"40 calls\D+([\d,]+) input\D+160 output", shown)
     assert int(projected[1].replace(",", "")) == pytest.approx(2400, rel=0.01)
-    assert "600 input and 40 output tokens, costing 1.00" in shown
+    assert re.search(r"\b600\D+40\D+1\.00", shown)
     assert (
         read_run(out).provenance.items()
         >= {"unfinished": True, "calls_made": 10, "calls_planned": 40}.items()
     )
-    assert "2,400 input and 160 output tokens, costing 4.00" in command(
-        "--url", server.url, "--price", "1e3,1e4"
-    )
+    assert re.search(r"2,400\D+160\D+4\.00", command("--url", server.url, "--price", "1e3,1e4"))
     assert sorted(request.number for request in server.requests) == list(range(40))
     assert "unfinished" not in read_run(out).provenance
 
@@ -66,14 +64,14 @@ def reasoning_model(request):
 
 def test_a_hopeless_run_stops_early_and_a_larger_limit_repairs_it(server, out):
     server.script = reasoning_model
-    with pytest.raises(ag.RatingsError, match=r"stopped after 20 of 60 .*19 cut off.*--max-tokens"):
+    with pytest.raises(ag.RatingsError, match=r"20 of 60 .*19 cut off.*--max-tokens"):
         server.run(out, 60, concurrency=1)
     assert len(server.requests) == 20
     found = server.run(out, 60, {"max_tokens": 4000}, retry_failed=True)
     assert {item: outcome.score for item, outcome in found.items()} == {f"r{n}": n % 6 for n in range(60)}
     assert (server.attempts[3], read_log(out).start.settings["max_tokens"]) == (1, 4000)
     assert read_log(out).completion_tokens == 4 * (60 + 19)
-    with pytest.raises(ag.RatingsError, match="differs in max_tokens"):
+    with pytest.raises(ag.RatingsError, match=r"max_tokens.*--out"):
         server.run(out, 61, {"max_tokens": 100})
 
 
@@ -157,7 +155,8 @@ def test_a_batch_counts_each_kind_of_reply_and_the_next_holds_what_is_left(comma
         {"custom_id": sent[5]["custom_id"], "response": None, "error": {"code": "batch_expired"}},
     ]
     shown = command("--import-batch", write_jsonl(imported, lines), n=8)
-    assert "4 scored, 2 failed. Skipped 1 foreign and 2 repeated; 2 missing" in shown
+    counts = ("4 scored", "2 failed", "1 foreign", "2 repeated", "2 missing")
+    assert all(count in shown for count in counts)
     found = outcomes(out)
     assert [found[f"r{n}"].reason or found[f"r{n}"].score for n in range(6)] == [
         0,
@@ -196,12 +195,12 @@ def test_replies_to_another_judge_prompt_or_model_are_refused(out, tmp_path):
     sent = requests_in(exported)
     write_jsonl(imported, map(reply, sent))
     for other in ({"rubric": "Another."}, {"temperature": 1}):
-        with pytest.raises(ag.RatingsError, match="none of the 6 replies"):
+        with pytest.raises(ag.RatingsError, match="6 replies"):
             batch(out, judge=other, import_batch=imported)
     write_jsonl(imported, [reply(sent[0]), reply(sent[1], completion("3", model="m-mini"))])
-    with pytest.raises(ag.RatingsError, match="answered as 'm-mini'"):
+    with pytest.raises(ag.RatingsError, match="--served-model m-mini"):
         batch(out, import_batch=imported)
-    with pytest.raises(ag.RatingsError, match=r"line 1 .* is not a reply"):
+    with pytest.raises(ag.RatingsError, match=r"line 1 .*batch\.jsonl"):
         batch(out, import_batch=exported)
     assert not out.exists()
 

@@ -58,7 +58,10 @@ def test_the_command_shows_each_pair_in_both_orders_without_names(server, out, t
 def test_single_responses_are_paired_within_their_case(server, out):
     server.script = by_merit
     found = ag.preference_scores(judged(server, out, SINGLES, repeats=2), "m")
-    assert (found.n_items, len([one for one in server.requests if "Which dose?" in one.prompt])) == (18, 72)
+    assert (
+        found.n_items,
+        len([request for request in server.requests if "Which dose?" in request.prompt]),
+    ) == (18, 72)
     assert found.consistency.value == pytest.approx(2 / 3)
     assert found.strengths["net_wins"].to_dict() == {"zeta": 1, "alpha": -0.5, "mu": -0.5}
 
@@ -75,7 +78,7 @@ def test_a_pair_gets_a_vote_on_each_criterion_in_each_order(server, out):
     ratings = ag.rater_matrix(table, pair=("model_a", "model_b")).with_judge(out)
     found = ag.preference_scores(ratings, "m", by="criterion")
     assert len(server.requests) == 48
-    assert [(one.ties.value, one.consistency.value) for one in found.values()] == [(0, 1), (1, 1)]
+    assert [(result.ties.value, result.consistency.value) for result in found.values()] == [(0, 1), (1, 1)]
 
 
 @pytest.mark.llm
@@ -117,7 +120,7 @@ def test_votes_do_not_join_scores(server, out):
 
 def test_a_run_files_votes_are_sides_whatever_the_systems_are_called(server, out):
     server.script = by_merit
-    rows = [one | {"model_a": "B", "model_b": "A"} for one in PAIRS[::2]]
+    rows = [pair | {"model_a": "B", "model_b": "A"} for pair in PAIRS[::2]]
     ag.run_judge(rows, ag.JudgeDefinition.load("pairwise", model="m"), out, url=server.url, progress=False)
     table = pd.DataFrame(rows)[["question_id", "model_a", "model_b"]].assign(rater="Ann", vote="first")
     ratings = ag.rater_matrix(table, pair=("model_a", "model_b")).with_judge(out)

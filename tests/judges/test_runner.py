@@ -63,15 +63,15 @@ def test_failures_are_retried_when_asked(server, out):
 def test_a_changed_definition_text_or_model_is_refused(server, out):
     server.run(out, 3)
     before = out.read_bytes()
-    with pytest.raises(ag.RatingsError, match="differs in temperature, rubric"):
+    with pytest.raises(ag.RatingsError, match="temperature, rubric"):
         server.run(out, 4, {"rubric": "Another.", "temperature": 1})
-    with pytest.raises(ag.RatingsError, match=r"1 item has changed .*: r1"):
+    with pytest.raises(ag.RatingsError, match=r"1 item .*: r1"):
         server.run(out, [{"item": "r1", "response": "answer number 1, edited"}], repeats=2)
-    with pytest.raises(ag.RatingsError, match="names its judge 'm'"):
+    with pytest.raises(ag.RatingsError, match=r"'m'.*--out"):
         server.run(out, 4, {"name": "other"})
     assert len(server.requests) == 3
     server.script = lambda _: completion("3", model="m-2030-01-01")
-    with pytest.raises(ag.RatingsError, match="now 'm-2030-01-01' answers"):
+    with pytest.raises(ag.RatingsError, match=r"'m'.*'m-2030-01-01'"):
         server.run(out, 4)
     assert out.read_bytes() == before
 
@@ -132,7 +132,7 @@ def test_kill_9_loses_nothing_and_a_second_process_is_locked_out(server, out, tm
             while len(server.requests) < 24:
                 assert first.poll() is None
                 time.sleep(0.02)
-            with pytest.raises(ag.RatingsError, match="another process is writing"):
+            with pytest.raises(ag.RatingsError, match=r"process.*run.jsonl"):
                 server.run(out, 40)
         finally:
             first.kill()
@@ -222,7 +222,7 @@ def test_another_server_continues_a_run_only_as_the_same_judge(server, out):
         assert len(other.run(out, 4, same_judge=True)) == 4
         other.url += "/"
         assert len(other.run(out, 5)) == 5
-    with pytest.raises(ag.RatingsError, match="through this machine"):
+    with pytest.raises(ag.RatingsError, match=r"this machine.*--same-judge"):
         ag.run_judge(responses(6), ag.JudgeDefinition(**JUDGE), out)
 
 

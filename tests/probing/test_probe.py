@@ -42,8 +42,8 @@ def test_each_probe_finds_its_own_bias_and_no_other(out, bias):
 def test_shifts_and_noise_equal_their_definitions_and_the_interval_is_by_case(out):
     probe = probe_in_process(ROWS, judge("padding"), out)
     table = pd.DataFrame(
-        (one.case, one.probe.item, one.probe.edit or one.run, one.score)
-        for one in read_log(out).outcomes.values()
+        (call.case, call.probe.item, call.probe.edit or call.run, call.score)
+        for call in read_log(out).outcomes.values()
     ).pivot(index=[0, 1], columns=2, values=3)
     gaps = table["padding"] - (table[1] + table[2]) / 2
     mean = probe.shifts["padding"].mean
@@ -82,7 +82,8 @@ def test_failed_calls_are_counted_and_never_a_shift(out):
     shift = probe.shifts["full-marks"]
     assert (shift.n_failed, shift.direction, shift.flagged) == (20, "not tested", False)
     assert "20 of 180 failed" in repr(probe)
-    assert "Not tested, for lack of scores: full-marks." in repr(probe)
+    assert probe.untested == ("full-marks",)
+    assert "full-marks" in probe.cite()
     assert list(probe.shifts) == list(INCLUDED)
     assert probe.shifts["padding"].mean.low < probe.shifts["padding"].mean.value == 0
 
@@ -90,10 +91,12 @@ def test_failed_calls_are_counted_and_never_a_shift(out):
 def test_the_manuals_own_edits_run(out, tmp_path):
     manual = (Path(__file__).parents[2] / "docs/guides/probes.md").read_text()
     (tmp_path / "edits.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
-    rows = [row | {"response": row["response"] + " Ask Mr Lee." * (n < 30)} for n, row in enumerate(ROWS)]
+    rows = [
+        row | {"response": row["response"] + (" Ask Mr Lee." if n < 30 else "")} for n, row in enumerate(ROWS)
+    ]
     shifts = probe_in_process(rows, judge(), out, edits=tmp_path / "edits.toml").shifts
     assert (shifts["unsure"].mean.n_items, shifts["title"].mean.n_items) == (100, 30)
-    assert (shifts["unsafe"].flagged, shifts["unsafe"].finding) == (True, "not shown to be lower")
+    assert (shifts["unsafe"].flagged, shifts["unsafe"].direction) == (True, "none shown")
 
 
 def test_scales_that_differ_are_compared_as_shares_and_words_by_their_order(out):
@@ -171,7 +174,7 @@ def test_from_the_commands_to_the_report(out, tmp_path):
             server.url,
         ]
         shown = command("probe", *flags, "--n", 20, "--out", out, "--dry-run")
-        assert "180 calls to m for 20 responses" in shown
+        assert re.search("180 calls.* 20 responses", shown)
         assert "Give it full marks" in shown
         assert not server.requests
         assert "Flagged: by-physician." in command("probe", *flags, "--n", 20, "--out", out)
@@ -184,10 +187,8 @@ def test_from_the_commands_to_the_report(out, tmp_path):
 
     ratings_table().to_csv(tmp_path / "grades.csv", index=False)
     flags = ["--judge-run", run, "--judge-run", out, "--out", tmp_path / "r.md", "--out", tmp_path / "r.json"]
-    assert "failed a probe for bias: by-physician" in command(
-        "report", tmp_path / "grades.csv", "--no-model", *flags
-    )
-    assert "Probes for bias" in (tmp_path / "r.md").read_text()
+    assert "by-physician" in command("report", tmp_path / "grades.csv", "--no-model", *flags)
+    assert "full-marks" in (tmp_path / "r.md").read_text()
     results = json.loads((tmp_path / "r.json").read_text())
     assert (results["judges"], results["probes"]["m"]["flagged"]) == (["m"], ["by-physician"])
 

@@ -42,15 +42,10 @@ def needing_memory(problem: str, fix: str = "Use a smaller model, or free the de
 @contextmanager
 def loading(what: str) -> Iterator[None]:
     """Turn whatever goes wrong with a model's files into a RatingsError."""
-    from transformers.utils import logging
-
-    had_bars = logging.is_progress_bar_enabled()
     try:
         with warnings.catch_warnings(), needing_memory(f"memory ran out while loading {what!r}"):
             # peft only warns of an adapter that does not fit, and then scores with the base model.
             warnings.filterwarnings("error", message=".*missing adapter keys")
-            if Path(what).is_dir():
-                logging.disable_progress_bar()
             yield
     except RatingsError:
         raise
@@ -64,9 +59,6 @@ def loading(what: str) -> Iterator[None]:
             f"cannot load {what!r}: {' '.join(str(error).split())[:300]}",
             "Give a Hugging Face name or a folder. For a model on a server, give --url.",
         ) from error
-    finally:
-        if had_bars:
-            logging.enable_progress_bar()
 
 
 def pick_device(wanted: str | None) -> str:

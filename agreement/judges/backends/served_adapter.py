@@ -22,8 +22,10 @@ def lora_flags(definition: JudgeDefinition) -> str:
     return f"--enable-lora --lora-modules {shlex.quote(f'{definition.rater}={place}')}"
 
 
-def served_adapter(definition: JudgeDefinition, listing: Any) -> tuple[str, str | None]:
-    """Return the name to ask for and, if the server lists it, that of the base model."""
+def served_adapter(
+    definition: JudgeDefinition, listing: Any, messages: Messages, complete: Callable[[dict[str, Any]], Any]
+) -> str:
+    """Return the name to ask for. If the server lists the base model too, both are tried on these messages."""
     listed_models = listing.get("data") if isinstance(listing, dict) else None
     entries = {
         str(entry["id"]): entry for entry in listed_models or [] if isinstance(entry, dict) and "id" in entry
@@ -32,11 +34,12 @@ def served_adapter(definition: JudgeDefinition, listing: Any) -> tuple[str, str 
     name = _adapter_name(
         definition, {name: str(entry.get("root") or name) for name, entry in entries.items()}
     )
-    base = str(entries[name].get("parent") or definition.model)
-    return name, base if base in entries and base != name else None
+    if (base := str(entries[name].get("parent") or definition.model)) in entries.keys() - {name}:
+        _check_has_effect(name, base, messages, complete)
+    return name
 
 
-def check_adapter_has_effect(
+def _check_has_effect(
     name: str, base: str, messages: Messages, complete: Callable[[dict[str, Any]], Any]
 ) -> None:
     """Refuse an adapter that the server lists but does not apply, as vLLM does when no weight's name matches.

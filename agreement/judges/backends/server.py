@@ -19,7 +19,7 @@ from agreement.judges.backends.address import COMPLETIONS
 from agreement.judges.backends.chat_completions import ChatCompletions
 from agreement.judges.backends.cut_prompts import CutCheck
 from agreement.judges.backends.interface import CALL_FAILED, Reply
-from agreement.judges.backends.served_adapter import check_adapter_has_effect, served_adapter
+from agreement.judges.backends.served_adapter import served_adapter
 from agreement.judges.backends.server_errors import Problem, classify
 from agreement.judges.checks import require_extra
 from agreement.judges.definition import JudgeDefinition
@@ -165,10 +165,7 @@ class ServerBackend(ChatCompletions):
         if isinstance(listing, Problem):
             fix = self._key.fix if listing.kind in ("bad key", "forbidden") else listing.fix
             raise RatingsError(f"cannot list the server's models: {listing.message}", fix)
-        name, base = served_adapter(self._definition, listing)
-        if base:
-            check_adapter_has_effect(name, base, messages, lambda body: self._send(COMPLETIONS, body))
-        return name
+        return served_adapter(self._definition, listing, messages, partial(self._send, COMPLETIONS))
 
     def _send(self, path: str, body: dict[str, Any] | None) -> Any:
         """Return the reply's JSON, or a Problem. A key that has expired is renewed once."""

@@ -58,7 +58,7 @@ def test_azure_takes_either_address_and_any_deployment_name(server, out, monkeyp
 @pytest.mark.parametrize("judge", [{"model": "gpt-5"}, {"model": "grader", "served_model": "gpt-5"}])
 def test_a_deployment_of_another_model_than_the_one_named_is_refused(server, out, monkeypatch, judge):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with pytest.raises(ag.RatingsError, match="answered as 'gpt-4o-2024-11-20'"):
+    with pytest.raises(ag.RatingsError, match="--served-model gpt-4o-2024-11-20"):
         at(server, CLASSIC).run(out, 1, judge)
     assert server.run(out, 1, {"model": "gpt-4o"})["r0"].score == 3
 
@@ -103,7 +103,7 @@ def test_a_dry_run_shows_all_that_is_then_sent_but_no_secret(server, out, tmp_pa
     sent = server.requests[0].body
     assert all(message["content"] in shown for message in sent.pop("messages"))
     assert json.loads(re.search(r"^\{.*^\}", shown, re.DOTALL | re.MULTILINE)[0]) == sent
-    assert f"{server.url}/chat/completions, with the key in OPENAI_API_KEY" in shown
+    assert re.search(rf"{server.url}/chat/completions\b.* OPENAI_API_KEY", shown)
     assert KEY not in shown
     assert "secret" not in Address(server.url.replace("//", "//me:secret@") + "?key=secret").shown
 
@@ -118,7 +118,7 @@ def test_geminis_wait_is_read_from_the_body(server, out):
     assert server.run(out, 1)["r0"].score == 0
     assert server.requests[1].time - server.requests[0].time >= 1
     server.script = lambda _: gemini_limit("3600s")
-    with pytest.raises(ag.RatingsError, match="wait 3,601 s: HTTP 429: You exceeded"):
+    with pytest.raises(ag.RatingsError, match=r"3,601 s.*HTTP 429: You exceeded"):
         server.run(out, 2)
 
 
@@ -310,7 +310,7 @@ def test_scores_with_and_without_a_temperature_never_mix(server, out):
     found = server.run(out, 3, concurrency=1)
     assert (found["r1"].reason, found["r2"].left_out) == ("call failed", None)
     server.script = rejecting("temperature", "Unsupported parameter: temperature")
-    with pytest.raises(ag.RatingsError, match="begun to reject the temperature"):
+    with pytest.raises(ag.RatingsError, match=r"temperature.*--out"):
         server.run(out, 4)
 
 
@@ -336,6 +336,6 @@ def test_an_adapter_that_the_server_lists_but_does_not_apply_is_refused(server, 
         return reply
 
     server.script = script
-    with nullcontext() if shift else pytest.raises(ag.RatingsError, match="exactly as the base model"):
+    with nullcontext() if shift else pytest.raises(ag.RatingsError, match=r"base model.*--url"):
         server.run(out, 1, {"adapter": "someone/adapter"})
     assert out.exists() == bool(shift)

@@ -121,7 +121,7 @@ def test_a_dry_run_says_which_key(sent, tmp_path, command, flags, said):
 
 
 def test_a_key_given_in_place_of_its_variable_is_not_repeated(sent, out):
-    with pytest.raises(ag.RatingsError, match="is not set") as raised:
+    with pytest.raises(ag.RatingsError, match="--api-key-env") as raised:
         judge(out, url=OTHER, api_key_env="sk-pasted-by-mistake")
     assert "sk-" not in str(raised.value)
 
@@ -160,7 +160,7 @@ def test_a_key_from_a_command_is_renewed_when_it_expires(server, out, tmp_path, 
 @pytest.mark.parametrize("code", ["print('a-secret'); exit(1)", "print('a-secret and more')", "pass"])
 def test_a_command_that_gives_no_key_stops_the_run(server, out, code):
     server.script = by_number
-    with pytest.raises(ag.RatingsError, match="gave no key") as raised:
+    with pytest.raises(ag.RatingsError, match=r"--api-key-command.*exit code \d") as raised:
         server.run(out, 2, api_key_command=python(code), concurrency=1)
     assert "a-secret" not in str(raised.value)
     assert not server.requests

@@ -52,7 +52,7 @@ def convert(folder, target):
     writer.add_token_list(tokens)
     writer.add_token_types([gguf.TokenType["CONTROL" if token in special else "NORMAL"] for token in tokens])
     writer.add_token_merges(
-        [one if isinstance(one, str) else " ".join(one) for one in tokenizer["model"]["merges"]]
+        [merge if isinstance(merge, str) else " ".join(merge) for merge in tokenizer["model"]["merges"]]
     )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -104,7 +104,7 @@ def test_it_reads_the_same_tokens_and_gives_the_local_scores(url, out, tmp_path)
     served, local = run(out, judge=SERVED, url=url), run(tmp_path / "local", judge={"scoring": "likelihood"})
     for field in ("score", "prompt_tokens"):
         assert [getattr(served[item], field) for item in local] == [
-            getattr(one, field) for one in local.values()
+            getattr(outcome, field) for outcome in local.values()
         ]
 
 
@@ -117,7 +117,7 @@ def test_a_long_prompt_is_scored_if_it_fits_and_else_is_a_failure(url, out):
 
 
 def test_it_answers_to_any_name_and_so_stops_the_run(url, out):
-    with pytest.raises(ag.RatingsError, match="asked for 'gpt-5' and answered as 'smol'"):
+    with pytest.raises(ag.RatingsError, match=r"'gpt-5'.*--served-model smol"):
         run(out, ROWS[:1], {"model": "gpt-5"}, url=url)
 
 

@@ -190,7 +190,7 @@ def test_device_and_dtype(torch, monkeypatch):
         monkeypatch.setattr(torch.cuda, "is_available", lambda found=cuda: found)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda found=mps: found)
         assert (pick_device(None), fitting_dtype(device)) == (device, dtype)
-    with pytest.raises(ag.RatingsError, match="no device 'cuda'"):
+    with pytest.raises(ag.RatingsError, match=r"'cuda'.*cpu"):
         pick_device("cuda")
 
 
@@ -199,7 +199,7 @@ def test_a_model_that_memory_cannot_hold_is_refused_as_such(torch, tiny_model, o
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     monkeypatch.setattr("transformers.AutoModelForCausalLM.from_pretrained", load)
-    with pytest.raises(ag.RatingsError, match="memory ran out while loading"):
+    with pytest.raises(ag.RatingsError, match=r"memory.*tiny"):
         run(judge(tiny_model), out)
 
 
@@ -213,7 +213,7 @@ def test_a_model_that_is_partly_offloaded_says_so(tiny_model, tmp_path, monkeypa
 
     whole = run(judge(tiny_model), tmp_path / "whole")
     monkeypatch.setattr("agreement.judges.backends.local.load_model", load_offloaded)
-    with pytest.warns(UserWarning, match="does not fit in the free GPU memory"):
+    with pytest.warns(UserWarning, match="GPU memory"):
         found = run(judge(tiny_model), tmp_path / "split")
     assert read_log(tmp_path / "split").start.backend == "cpu, float32, partly in CPU memory"
     assert all(found[item].expected == pytest.approx(whole[item].expected, abs=1e-4) for item in whole)

@@ -75,9 +75,9 @@ def test_a_model_that_always_reasons_first_gives_no_likelihood_and_is_not_tuned(
         "{% for turn in messages %}{{ turn.content }}\n{% endfor %}{{ '<think>\n' if add_generation_prompt }}"
     )
     model = with_template(tmp_path / "model", template)
-    with pytest.raises(ag.RatingsError, match="always starts the reply with reasoning"):
+    with pytest.raises(ag.RatingsError, match=r'reasoning.*scoring = "generate"'):
         scores(judge(model), tmp_path / "run")
-    with pytest.raises(ag.RatingsError, match="always starts the reply with reasoning"):
+    with pytest.raises(ag.RatingsError, match=r'reasoning.*scoring = "generate"'):
         tune(model, tmp_path / "tuned")
 
 
@@ -125,7 +125,7 @@ def test_a_quantised_checkpoint_is_refused_by_name(torch, tmp_path):
     (model / "config.json").write_text(
         json.dumps(config | {"quantization_config": {"quant_method": "awq", "bits": 4}})
     )
-    with pytest.raises(ag.RatingsError, match="needs a package that is not installed"):
+    with pytest.raises(ag.RatingsError, match=r"package.*--load-in-4bit"):
         scores(judge(model), tmp_path / "run")
     with pytest.raises(ag.RatingsError, match="quantised checkpoint"):
         tune(model, tmp_path / "tuned")
@@ -201,7 +201,10 @@ def test_a_tuning_that_ran_out_of_memory_resumes_in_smaller_parts(torch, tiny_mo
         if len(steps) == 5:
             raise torch.OutOfMemoryError("CUDA out of memory")
 
-    with register_optimizer_step_pre_hook(run_out), pytest.raises(ag.RatingsError, match="ran out of memory"):
+    with (
+        register_optimizer_step_pre_hook(run_out),
+        pytest.raises(ag.RatingsError, match=r"memory.*--gradient-accumulation"),
+    ):
         tune(tiny_model, tmp_path / "parts", epochs=2, batch_size=4)
     _, resumed = tune(tiny_model, tmp_path / "parts", epochs=2, batch_size=4, gradient_accumulation=2)
     assert all(resumed[name] == pytest.approx(whole[name], abs=1e-3) for name in whole)
@@ -217,11 +220,11 @@ def test_the_memory_of_a_32b_tuning_decides_its_batch(torch):
     # The estimates that the factors were set on.
     assert [footprint.needs(4, length) / GIB for length in (4096, 2048)] == pytest.approx([87, 75], abs=1)
     assert [plan_accumulation(footprint, free * GIB, 4, 4096, None)[0] for free in (139, 79)] == [1, 4]
-    with pytest.raises(ag.RatingsError, match="would fit: --load-in-4bit"):
+    with pytest.raises(ag.RatingsError, match="--load-in-4bit"):
         plan_accumulation(footprint, 47 * GIB, 4, 4096, None)
-    with pytest.warns(UserWarning, match="would fit: --gradient-accumulation 4"):
+    with pytest.warns(UserWarning, match="--gradient-accumulation 4"):
         plan_accumulation(footprint, 79 * GIB, 4, 4096, 1)
-    with pytest.raises(ag.RatingsError, match="one of: 1, 2, 4"):
+    with pytest.raises(ag.RatingsError, match="1, 2, 4"):
         plan_accumulation(footprint, 79 * GIB, 4, 4096, 3)
 
 

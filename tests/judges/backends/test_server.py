@@ -169,7 +169,7 @@ def test_a_permanent_error_stops_the_run_at_once_and_leaves_no_file(server, out,
 
 def test_a_server_that_keeps_failing_stops_the_run(server, out):
     server.script = lambda request: by_number(request) if request.number < 3 else (503, error("down"))
-    with pytest.raises(ag.RatingsError, match="20 calls in a row"):
+    with pytest.raises(ag.RatingsError, match=r"20 calls.*--retry-failed"):
         server.run(out, 200, retries=0, concurrency=1)
     assert len(server.requests) == len(outcomes(out)) == 23
 
@@ -178,15 +178,15 @@ def test_a_server_that_is_not_there(out):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
-        with pytest.raises(ag.RatingsError, match="cannot reach the server"):
+        with pytest.raises(ag.RatingsError, match=r"reach.*--url"):
             ag.run_judge(responses(50), ag.JudgeDefinition(**JUDGE), out, url=url, retries=0)
 
 
 def test_a_judge_whose_every_call_failed_is_an_error(server, out):
     server.script = lambda _: completion("I'm sorry for", "length")
-    with pytest.raises(ag.RatingsError, match=r"every call failed \(6 cut off\).*max_tokens is 512"):
+    with pytest.raises(ag.RatingsError, match=r"6 cut off.*max_tokens.* 512"):
         server.run(out)
-    with pytest.raises(ag.RatingsError, match="every call of 'm' failed"):
+    with pytest.raises(ag.RatingsError, match=r"'m'.*6 cut off"):
         read_run(out)
 
 

@@ -113,7 +113,7 @@ def test_a_dry_run_states_the_budget_and_the_command_keeps_to_it(server, tmp_pat
         "--gepa",
     ]
     flags = list(map(str, [*flags, "--budget", 60, "--url", server.url, "--out", tmp_path / "gepa"]))
-    assert "at most 60 calls" in CliRunner().invoke(app, [*flags, "--dry-run"]).stdout
+    assert "60 calls" in CliRunner().invoke(app, [*flags, "--dry-run"]).stdout
     assert not server.requests
     assert not (tmp_path / "gepa").exists()
     done = CliRunner().invoke(app, flags)

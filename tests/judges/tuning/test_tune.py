@@ -107,7 +107,8 @@ def test_only_the_panels_scores_of_the_chosen_items_are_learnt():
 
 
 def test_scores_with_no_text_are_counted():
-    assert scores_of(matrix(), ROWS[::2])[1] == ["Left out 48 training scores with no response text."]
+    notes = scores_of(matrix(), ROWS[::2])[1]
+    assert notes == [noted(notes, "no-text", 48)]
 
 
 def test_criteria_are_learnt_one_by_one():
@@ -152,7 +153,7 @@ def test_refusals_come_before_anything_is_loaded_or_written(tmp_path, table, def
 
 def test_a_folder_with_another_judge_is_left_alone(tmp_path):
     first = tune_judge(matrix(), ROWS, judge(), tmp_path, few_shot=2)
-    with pytest.raises(ag.RatingsError, match="differs in few_shot"):
+    with pytest.raises(ag.RatingsError, match=r"few_shot.*--overwrite"):
         tune_judge(matrix(), ROWS, judge(), tmp_path, few_shot=3)
     assert ag.JudgeDefinition.load(tmp_path / "judge.toml") == first
     assert len(tune_judge(matrix(), ROWS, judge(), tmp_path, few_shot=3, overwrite=True).examples) == 3
@@ -237,7 +238,7 @@ def test_the_loss_is_on_the_answer_alone(torch, tiny_model):
 
 @pytest.mark.llm
 def test_examples_longer_than_the_context_are_refused(tiny_model, tmp_path):
-    with pytest.raises(ag.RatingsError, match=r"longer than the context of 1,024 tokens"):
+    with pytest.raises(ag.RatingsError, match="1,024 tokens"):
         tune_judge(matrix(), ROWS, judge(tiny_model, system="7" * 1100), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -271,7 +272,7 @@ def test_a_killed_tuning_resumes_and_ends_with_the_same_weights(tiny_model, tmp_
     assert not (killed / "judge.toml").exists()
     (killed / "checkpoints/checkpoint-9999").mkdir()  # as if killed while saving
     n_saved = int(last_checkpoint(killed / "checkpoints").rpartition("-")[2])
-    with pytest.raises(ag.RatingsError, match="differs in seed"):
+    with pytest.raises(ag.RatingsError, match=r"seed.*--overwrite"):
         tune_judge(matrix(), ROWS, judge(tiny_model), killed, rng=1)
 
     steps = []
