@@ -295,15 +295,20 @@ def _category_f1(counts: Floats, strict: bool = True) -> tuple[Floats, Floats]:
     return f1, np.where(least > 1e-9, tp + tn + 2 * wrong, 0)
 
 
-def _weighted_f1(totals: Floats, n_blocks: int = 1) -> Floats:
-    f1, weight = _category_f1(totals.reshape(len(totals), n_blocks, -1, 4))
+def _weighted_f1(totals: Floats, n_raters: int) -> Floats:
+    f1, weight = _category_f1(totals.reshape(len(totals), n_raters, -1, 4))
     return ratio((f1 * weight).sum(axis=-1), weight.sum(axis=-1))
+
+
+def _rater_sums(sample: Sample, category: Ints, raters: Sequence[int]) -> tuple[Floats, Matrix]:
+    """Return the counts of these raters' pairs by rating, and their sums by case, with a block for each rater."""
+    counts = _pair_counts(sample) * np.isin(sample.rater, raters)[:, None]
+    return counts, _sums(sample, category, counts, np.searchsorted(raters, sample.rater), len(raters))
 
 
 def _category_weights(sample: Sample, category: Ints) -> Floats:
     """Return each rater's weight in each category. It counts the labels given, whatever their sampling weights."""
-    sample = replace(sample, sampling_weight=None)
-    sums = _sums(sample, category, _pair_counts(sample), sample.rater, len(sample.raters))
+    _, sums = _rater_sums(replace(sample, sampling_weight=None), category, range(len(sample.raters)))
     return _category_f1(np.asarray(sums.sum(axis=0), float).reshape(len(sample.raters), -1, 4))[1]
 
 
@@ -331,9 +336,7 @@ def _f1(sample: Sample, counts: Floats, sums: Matrix, evaluate: Callable[[Floats
 
 def _own_f1(rater: int, category: Ints, sample: Sample) -> Statistic:
     """One rater against the other physicians, in a sample of that rater's items."""
-    counts = _pair_counts(sample) * (sample.rater == rater)[:, None]
-    sums = _sums(sample, category, counts, np.zeros_like(sample.rater), 1)
-    return _f1(sample, counts, sums, lambda totals: _weighted_f1(totals)[:, 0])
+    return _f1(sample, *_rater_sums(sample, category, [rater]), lambda totals: _weighted_f1(totals, 1)[:, 0])
 
 
 def _judge_and_floor(category: Ints, sample: Sample) -> tuple[Statistic, Statistic]:
@@ -359,9 +362,7 @@ def _leads(raters: Sequence[int], category: Ints, sample: Sample) -> Statistic:
         f1 = _weighted_f1(totals, len(raters))
         return f1[:, :1] - f1[:, 1:]
 
-    counts = _pair_counts(sample) * np.isin(sample.rater, raters)[:, None]
-    sums = _sums(sample, category, counts, np.searchsorted(raters, sample.rater), len(raters))
-    return Statistic(sample=sample, sums=sums, evaluate=evaluate)
+    return Statistic(sample=sample, sums=_rater_sums(sample, category, raters)[1], evaluate=evaluate)
 
 
 def _physician_rows(pair: JudgeAndPanel, category: Ints, weights: Floats) -> dict[int, dict[str, Any]]:
@@ -369,12 +370,11 @@ def _physician_rows(pair: JudgeAndPanel, category: Ints, weights: Floats) -> dic
     for rater in panel.active_raters.tolist():
         sample = compacted(panel.keep_units(panel.scored_by(rater)))
         own = estimate(Recipe("macro-F1", partial(_own_f1, rater, category)), sample, pair.options)
-        about = {
+        rows[rater] = Interval.of(own).columns() | {
             "weight": weights[rater],
             "ranked": weights[rater] > LEAST_WEIGHT + 1e-9,
             "n_items": own.n_items,
         }
-        rows[rater] = Interval.of(own).columns() | about
     return rows
 
 

@@ -1,6 +1,5 @@
 """One grader's votes as flat arrays, and the estimates that are plain means of them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -14,7 +13,7 @@ from agreement.inference import CaseSums, Sample, Statistic, Vector, ratio
 from agreement.matrix import Pair, labels
 
 # As in Wilson's interval, a share is taken to rest on this many votes more.
-_UNSEEN_VOTES = 4
+UNSEEN_VOTES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,25 +105,5 @@ def net_wins(ballot: Ballot) -> Vector:
     return Vector(
         build=build,
         bearing=sparse.hstack([ballot.by_system, sparse.csr_array(ballot.per_unit()[:, None])], format="csr"),
-        unseen=np.diag(steps / (sum_by(column, mass, size) + _UNSEEN_VOTES)),
-    )
-
-
-def of_means(columns: list[Floats], estimates: Callable[[Floats], Floats], size: int) -> Vector:
-    """Estimates that are functions of means. `columns` are sums by unit, and the first counts the votes."""
-
-    def build(sample: Sample) -> Statistic:
-        sums = CaseSums(sample.n_cases)
-        for values in columns:
-            sums.add(sample.unit_case, values)
-        return Statistic(
-            sample=sample,
-            sums=sums.matrix(),
-            evaluate=lambda totals: estimates(ratio(totals[:, 1:], totals[:, :1])),
-        )
-
-    return Vector(
-        build=build,
-        bearing=sparse.csr_array(np.tile(columns[0][:, None], size)),
-        unseen=np.eye(size) / (columns[0].sum() + _UNSEEN_VOTES),
+        unseen=np.diag(steps / (sum_by(column, mass, size) + UNSEEN_VOTES)),
     )

@@ -5,13 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from agreement.coefficients import find_metric
 from agreement.core import Bools, Estimate, Floats, Note, listed, sum_by, warning, with_code
-from agreement.inference import Options, Sample, Vector, estimate, has_pairs, ratio, undefined
+from agreement.inference import (
+    Options,
+    Sample,
+    Statistic,
+    Vector,
+    estimate,
+    has_pairs,
+    indicators,
+    ratio,
+    undefined,
+)
 from agreement.matrix import labels
 from agreement.protocols.differences import fate_of, survives
-from agreement.protocols.votes.ballot import Ballot, of_means
+from agreement.protocols.votes.ballot import UNSEEN_VOTES, Ballot
 from agreement.protocols.votes.leaderboard import Leaderboard, Side, signs_shown
 
 OWN_PREFERENCE = "preference for its own model, in wins minus losses"
@@ -81,13 +92,21 @@ def _own_preference(judge: Ballot, physicians: Ballot, own: Sequence[str]) -> Ve
     # Of each item's mean votes, which are less noisy than single ones and so narrow the gain.
     products = [np.nan_to_num(ratio(product, count)) for product in (j * j, p * p, j * p)]
 
-    def quantities(means: Floats) -> Floats:
-        j, p, jj, pp, jp = means.T
+    columns = np.column_stack([count, j, p, *products])
+
+    def quantities(totals: Floats) -> Floats:
+        j, p, jj, pp, jp = ratio(totals[:, 1:], totals[:, :1]).T
         jj, pp, jp = jj - j * j, pp - p * p, jp - j * p
         gains = ratio(jp, pp), np.sqrt(ratio(jj, pp)), ratio(jj, jp)
         return np.stack([j - gain * p for gain in (*gains, 0, 1)], axis=1)
 
-    return of_means([count, j, p, *products], quantities, 5)
+    return Vector(
+        build=lambda sample: Statistic(
+            sample=sample, sums=indicators(sample.unit_case, sample.n_cases).T @ columns, evaluate=quantities
+        ),
+        bearing=sparse.csr_array(np.tile(count[:, None], 5)),
+        unseen=np.eye(5) / (count.sum() + UNSEEN_VOTES),
+    )
 
 
 def own_preference(board: Leaderboard) -> Estimate:
