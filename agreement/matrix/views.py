@@ -105,6 +105,8 @@ def _settings(parts: Parts, unordered: list[str]) -> dict[str, str]:
     # Unless an attribute might be taken for weights, a column of them that the user adds still counts.
     if parts.weight or any("weight" in name.lower() for name in parts.attributes):
         settings["weight"] = parts.weight or ""
+    if "look" in parts.source:  # without it, an interim look would be analysed as if it were the only one
+        settings["rounds"] = json.dumps({key: parts.source.get(key) for key in ("look", "plan")})
     if parts.source.get("unweighted"):
         settings["unweighted"] = "true"
     higher = dict(zip(list(parts.criteria) or [""], (scale.higher for scale in parts.scales), strict=True))

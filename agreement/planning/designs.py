@@ -57,7 +57,7 @@ def _share_kept(simulator: Simulator, n_items: int, reads: int) -> float:
         for pair in studies
         if pair.agreement_verdict == "non-inferior"
     ]
-    return 0.0 if simulator.world.has_defect else float(np.mean(kept or 1))
+    return 0.0 if simulator.world.has_fault else float(np.mean(kept or 1))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Drawing the items that physicians are to grade."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -23,10 +22,6 @@ class Draw:
     # The stratum of each item of the population.
     strata: Labels
     notes: Notes
-
-    @property
-    def sizes(self) -> dict[str, int]:
-        return dict(sorted(Counter(self.strata).items()))
 
 
 def draw_sample(

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -77,14 +78,11 @@ def hand_out(
 ) -> Handout:
     """Draw, assign and write a sample that is graded in one round."""
     parts, generator = require_scores(parts_of(ratings), "a grading workbook"), np.random.default_rng(seed)
-    graders = destination.graders
-    file_names(graders, ratings.judges)
+    graders = list(file_names(destination.graders, ratings.judges))
     drawn = draw(parts, n, by, generator)
     share = float(len(graders) > 1) if twice is None else twice
     assigned = assign(len(drawn.items), graders, share, generator)
-    return write_out(
-        Key(parts, (), drawn.sizes, seed), drawn, assigned, destination, material, generator, by, keep
-    )
+    return write_out(Key(parts, (), {}, seed), drawn, assigned, destination, material, generator, by, keep)
 
 
 def write_out(
@@ -110,23 +108,30 @@ def write_out(
         Drawn(code if has_codes else item, item, stratum, weight, names)
         for code, (item, stratum, weight), names in zip(codes, drawn.items.values, assigned, strict=True)
     ]
-    weights = {one.stratum: one.weight for one in new}
-    sample = [*(replace(one, weight=weights.get(one.stratum, one.weight)) for one in so_far.sample), *new]
+    weights = {entry.stratum: entry.weight for entry in new}
+    sample = [
+        replace(entry, weight=weights.get(entry.stratum, entry.weight)) for entry in (*so_far.sample, *new)
+    ]
     population = key_population(
         replace(parts, notes=(*parts.notes, *drawn.notes)),
-        [one.item for one in sample],
+        [entry.item for entry in sample],
         by,
         keep,
         drawn.strata,
     )
-    key = replace(so_far, population=population, sample=sorted(sample, key=lambda one: one.id))
+    sizes = dict(sorted(Counter(drawn.strata).items()))
+    key = replace(
+        so_far, population=population, sample=sorted(sample, key=lambda entry: entry.id), strata=sizes
+    )
 
     contents = {}
     for grader, name in file_names(destination.graders, ratings.judges).items():
-        own = [one for one in new if grader in one.graders]
+        own = [entry for entry in new if grader in entry.graders]
         entries = [
-            Entry(one.id, texts[one.item], [_question(parts, unit, material) for unit in units[one.item]])
-            for one in (own[index] for index in generator.permutation(len(own)))
+            Entry(
+                entry.id, texts[entry.item], [_question(parts, unit, material) for unit in units[entry.item]]
+            )
+            for entry in (own[index] for index in generator.permutation(len(own)))
         ]
         if entries:
             contents[folder / f"{name}{suffix}.xlsx"] = workbook_bytes(
@@ -220,7 +225,7 @@ def _texts(parts: Parts, units: Mapping[str, int], material: Material) -> dict[s
 
 def _as_text(value: object) -> str:
     if isinstance(value, Mapping):
-        return "\n".join(f"{name}: {_as_text(one)}" for name, one in value.items())
+        return "\n".join(f"{name}: {_as_text(part)}" for name, part in value.items())
     if isinstance(value, list):
         return "\n\n".join(map(_as_text, value))
     return value if isinstance(value, str) else "" if value is None or value != value else id_text(value)
@@ -252,5 +257,5 @@ def _question(parts: Parts, unit: int, material: Material) -> Question:
     criterion = parts.criteria[parts.unit_criterion[unit]]
     given = (material.responses or {}).get(parts.items[parts.unit_item[unit]], {}).get("criteria")
     if not isinstance(given, Mapping):
-        given = {one.get("criterion"): one.get("text") for one in as_list(given) if isinstance(one, Mapping)}
+        given = {row.get("criterion"): row.get("text") for row in as_list(given) if isinstance(row, Mapping)}
     return Question(criterion, _as_text((material.definition.get("criteria") or given).get(criterion)), scale)

@@ -27,8 +27,8 @@ def pilot_world(pilot: RaterMatrix, judge: str, question: Question | None = None
     """Find the simulated raters whose scores have the pilot's means, variances and covariances, with its weights."""
     parts = require_scores(parts_of(pilot), "planning from a pilot")
     pair = JudgeAndPanel(judge_sample(parts, [judge], None, Options()), question or Question())
-    sample = pair.doubly_graded
-    if np.count_nonzero(sample.case_sizes) < 2 or not np.ptp(panel_of(sample).value):
+    sample, panel = pair.doubly_graded, panel_of(pair.doubly_graded)
+    if np.count_nonzero(sample.case_sizes) < 2 or not np.ptp(panel.value):
         raise RatingsError(
             f"the pilot lacks doubly graded items, of two or more cases and unequal scores, that {judge!r} scored",
             "Grade more of it, or plan from panel_agreement= without a pilot.",
@@ -52,12 +52,8 @@ def pilot_world(pilot: RaterMatrix, judge: str, question: Question | None = None
     points_per_unit = (
         np.ptp([replace(world, ceiling=world.ceiling + step).means[1] for step in (-0.25, 0.25)]) * 2
     )
-    biases, excess_variances = _rater_effects(sample, target[1])
-    world = replace(
-        world,
-        biases=tuple(biases / max(points_per_unit, 1e-3 * target[2] ** 0.5)),
-        noise_ratios=tuple(np.sqrt(np.maximum(1 + 2 * excess_variances / (target[3] or 1), 0.1))),
-    )
+    biases = physician_effects(panel, panel.value)[panel.active_raters]
+    world = replace(world, biases=tuple((biases / max(points_per_unit, 1e-3 * target[2] ** 0.5)).tolist()))
 
     faults = [
         check
@@ -73,8 +69,7 @@ def pilot_world(pilot: RaterMatrix, judge: str, question: Question | None = None
     if np.isnan(target[6]):
         text = "No case of the pilot has two doubly graded items, so the share between cases is assumed."
         notes.append(Note("assumed-case-share", text))
-    has_defect = any(check.outcome == "failed" for check in faults)
-    return replace(_fitted(world, target, difference), has_defect=has_defect), tuple(notes)
+    return replace(_fitted(world, target, difference), has_fault=bool(faults)), tuple(notes)
 
 
 def _with_parameters(world: World, values: Floats) -> World:
@@ -107,20 +102,6 @@ def _fitted(world: World, target: Floats, difference: float) -> World:
 
     fit = scipy.optimize.least_squares(misfit, _START, bounds=(_LEAST, _MOST), ftol=1e-3, max_nfev=60)
     return _with_parameters(world, fit.x)
-
-
-def _rater_effects(sample: Sample, judge_bias: float) -> tuple[Floats, Floats]:
-    """Return how far each physician's mean score and error variance are from the panel's, shrunk for sampling error.
-
-    Among n raters of an item, their squared residuals differ by (n - 2) / n of what their error variances do.
-    """
-    panel, count = panel_of(sample), sample.raters_per_unit[sample.unit]
-    biases = physician_effects(panel, panel.value)
-    adjusted = sample.value - np.where(sample.rater == JUDGE, judge_bias, biases[sample.rater])
-    squares = (adjusted - sample.unit_mean(adjusted)[sample.unit]) ** 2 * count / (count - 2)
-    return biases[panel.active_raters], physician_effects(panel, squares[sample.rater != JUDGE])[
-        panel.active_raters
-    ]
 
 
 def _true_moments(world: World) -> Floats:

@@ -63,7 +63,7 @@ def population_of_runs(
     units = units.drop_duplicates([key for key in ("item", "criterion") if key in units])
     responses = responses or {}
     for field in filter(None, [*fields, cluster]):
-        if field not in units and any(field in one for one in responses.values()):
+        if field not in units and any(field in record for record in responses.values()):
             units[field] = [responses.get(item, {}).get(field) for item in units["item"]]
     own = [_scale_of(shards, units, responses) for shards in runs]
     if (shared := scale or own[0]) is None:

@@ -39,7 +39,7 @@ class Simulator:
             widths, of_agreement = high - low, float(np.mean(low > -self.margin))
             kept, error = self._share_kept(design, of_agreement)
             power = of_agreement * kept
-        if self.world.has_defect:
+        if self.world.has_fault:
             power = error = 0.0
         width = float(np.median(np.where(np.isnan(widths), math.inf, widths)))
         return power, math.sqrt(power * (1 - power) / self.n_studies + error**2), width

@@ -55,8 +55,7 @@ def first_round(
     strata = stratify(parts, by, looks[0])[0]
     rates = sampling_rates(parts, judge, strata) if by == judge else None
     rounds = Rounds(looks, judge, margin, by, rates, material.shown, looks[0], is_last=len(looks) == 1)
-    key = Key(parts, (), dict(sorted(Counter(strata).items())), seed)
-    return _round(key, rounds, strata, (), destination, material, keep)
+    return _round(Key(parts, (), {}, seed), rounds, strata, (), destination, material, keep)
 
 
 def next_round(
@@ -107,8 +106,7 @@ def next_round(
         names=key.names,
     )
     kept = [name for name in key.population.attributes if name != STRATUM]
-    so_far = Key(parts, key.sample, key.strata, key.seed)
-    return _round(so_far, rounds, strata, back, destination, material, kept)
+    return _round(Key(parts, key.sample, {}, key.seed), rounds, strata, back, destination, material, kept)
 
 
 def _judged(parts: Parts) -> RaterMatrix:

@@ -35,17 +35,16 @@ class World:
     case_share: float = 0.3
     physician: SimulatedRater = field(default_factory=SimulatedRater)
     judge: SimulatedRater = field(default_factory=SimulatedRater)
-    # Each physician's bias, and their noise over `physician`'s. The largest bias sets the limit for the judge's.
+    # Each physician's own bias. The largest sets the limit for the judge's.
     biases: tuple[float, ...] = (0.0,) * 5
-    noise_ratios: tuple[float, ...] = (1.0,) * 5
     ceiling: float = 0.0
     rater_case_sd: float = OWN_VIEW_SD
     clusters: Layout | None = None
     cluster_share: float = 0.0
     rater_cluster_sd: float = 0.0
-    # What a pilot showed: its number of clusters, and a defect of the judge that no simulated rater can have.
+    # What a pilot showed: its number of clusters, and a fault that bars a pass, and that simulated raters lack.
     n_clusters: int = 0
-    has_defect: bool = False
+    has_fault: bool = False
 
     def __post_init__(self) -> None:
         if not (self.scale.has_order and np.isfinite(self.scale.high - self.scale.low)):
@@ -56,10 +55,7 @@ class World:
 
     @property
     def physicians(self) -> list[SimulatedRater]:
-        return [
-            replace(self.physician, bias=bias, noise=ratio * self.physician.noise)
-            for bias, ratio in zip(self.biases, self.noise_ratios, strict=True)
-        ]
+        return [replace(self.physician, bias=bias) for bias in self.biases]
 
     def sample(self, design: Design, rng: Any = 0) -> Sample:
         """Simulate a study, with the judge as rater 0."""
@@ -138,7 +134,7 @@ class World:
 
         def with_noise(noise: float) -> World:
             changed: dict[str, Any] = {who: replace(getattr(self, who), noise=noise)}
-            return replace(self, has_defect=self.has_defect and who != "judge", **changed)
+            return replace(self, has_fault=False, **changed)
 
         def reached(noise: float) -> float:
             return with_noise(noise).agreement()[who == "judge"]

@@ -335,8 +335,8 @@ def _assumptions(world: World, pilot: RaterMatrix | None) -> Iterator[str]:
             f"The simulated raters are fitted to a pilot of {counted(len(pilot.cases), 'case')}, and taken as the "
             "truth. A pilot's estimate is uncertain: try a lower judge agreement too."
         )
-    if world.has_defect:
-        yield "The pilot shows a defect of the judge, so it passes at no size. To plan for another, give its agreement."
+    if world.has_fault:
+        yield "A fault in the pilot bars a pass at any size. To plan for raters without it, state their agreement."
     if world.clusters:
         yield (
             f"Clusters {'are crossed with cases' if world.clusters == 'crossed' else 'hold whole cases'}, with "

@@ -168,6 +168,6 @@ def _offer_scales(book: Any, sheet: Any, column: int, scales: Sequence[Scale | N
                 end if math.isfinite(end) else math.copysign(1e300, end) for end in (scale.low, scale.high)
             )
             rule = {"validate": "decimal", "criteria": "between", "minimum": low, "maximum": high}
-        rows = [row for row, one in enumerate(scales, 1) if one == scale]
+        rows = [row for row, own in enumerate(scales, 1) if own == scale]
         rule["multi_range"] = " ".join(xl_rowcol_to_cell(row, column) for row in rows)
         sheet.data_validation(rows[0], column, rows[0], column, rule | {"error_type": "warning"})

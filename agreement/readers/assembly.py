@@ -183,6 +183,7 @@ def _source(rows: LongRows, options: Options, findings: Findings) -> dict[str, A
         "format": next((table.format.name for table in rows.tables if table.format.name), ""),
         "skipped": findings.skipped(),
         "n_skipped": findings.n_bad_rows,
+        **{key: fact for table in rows.tables for key, fact in table.format.rounds.items()},
     }
     columns = {
         key: name for key, name in rows.headers.items() if not is_known or name != key or key == "max_score"

@@ -37,6 +37,8 @@ class Format:
     allows_scores_over_maximum: bool = False
     # The raters that only number the ratings of an item.
     unnamed: tuple[str, ...] = ()
+    # Of a study in rounds: its "plan", and the "look" that it has reached.
+    rounds: Mapping[str, Any] = field(default_factory=dict)
     # Layout keywords, which the user's override.
     keywords: Mapping[str, Any] = field(default_factory=dict)
 

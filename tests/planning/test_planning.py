@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.comparison import JudgeAndPanel, Question
 from agreement.inference import Options
-from agreement.planning.pilot import pilot_world
+from agreement.planning.pilot import _observed_moments, _true_moments, pilot_world
 from agreement.planning.power import Simulator
 from agreement.planning.simulated_raters import World
 
@@ -25,7 +25,8 @@ def test_more_cases_give_more_power_and_the_cheapest_design_that_suffices_is_bes
     table = plan.to_frame()
     assert table["power"][0] < 0.5 < 0.8 < table["power"][1]
     assert table["width"][0] > 2 * table["width"][1]
-    assert plan.cite().startswith("60 cases of 4 responses, each scored by 2 physicians (480 scores)")
+    assert plan.best[["n_cases", "physician_scores"]].tolist() == [60, 480]
+    assert "480" in plan.cite()
     assert list(plan.plot(Figure().subplots()).lines[0].get_ydata()) == table["power"].tolist()
 
 
@@ -45,6 +46,39 @@ def test_stated_agreement_is_what_gets_simulated():
     )
     result = ag.compare_judge(fresh.ratings, "j")
     assert (result.panel.value, result.judge.value) == approx((0.6, 0.5), abs=0.015)
+
+
+@pytest.mark.parametrize("scale", ["1..5", ag.Scale.interval(0, 10)])
+def test_the_exact_moments_are_those_of_simulated_scores(scale):
+    world = World(
+        ag.Scale.parse(scale),
+        judge=ag.SimulatedRater(0.3, 0.2, 0.7),
+        biases=(-0.5, 0.1, 0.4),
+        ceiling=1.2,
+        rater_case_sd=0.4,
+        clusters="crossed",
+        cluster_share=0.25,
+        rater_cluster_sd=0.3,
+    )
+    sample = world.sample((30_000, 4, 2, 10_001))
+    assert _true_moments(world) == approx(_observed_moments(sample), rel=0.04, abs=0.003)
+    pair = JudgeAndPanel(sample)
+    assert world.difference() == approx(pair.gap_on(sample).value, abs=0.005)
+
+
+def test_a_pilots_fault_that_simulated_raters_lack_leaves_no_power():
+    """This judge gives each response its case's mean score, and agrees well, since cases differ much."""
+    table = ag.simulate_panel(n_cases=60, case_share=0.8).ratings.to_frame()[
+        ["item", "case", "rater", "score"]
+    ]
+    by_case = table.assign(rater="j", score=table.groupby("case")["score"].transform("mean").round())
+    pilot = ag.rater_matrix(pd.concat([table, by_case.drop_duplicates("item")]), judges="j")
+    sizes = {"n_cases": 60, "items_per_case": 4, "n_studies": 20}
+    assert ag.compare_judge(pilot, "j").agreement_verdict == "non-inferior"
+    plan = ag.plan_study(pilot, **sizes)
+    assert (plan.to_frame()["power"][0], plan.recommended) == (0, None)
+    assert "case-only" in [note.code for note in plan.notes]
+    assert ag.plan_study(pilot, judge_agreement=0.72, width=0.2, **sizes).to_frame()["power"][0] > 0.5
 
 
 def test_a_pilot_is_matched():
@@ -99,11 +133,9 @@ def test_few_clusters_widen_the_interval():
     plan = ag.plan_study(panel_agreement=0.7, n_clusters=[3, 50], clusters="nested", **design)
     table = plan.to_frame().set_index(["n_cases", "n_clusters"])
     assert table.index.tolist() == [(5, 3), (100, 3), (100, 50)]
-    assert "Left out 1 design with fewer cases than clusters." in plan.notes
+    assert "designs-left-out" in [note.code for note in plan.notes]
     assert table["width"][100, 3] > 1.1 * table["width"][100, 50]
-    assert plan.cite().startswith(
-        "100 cases of 4 responses from 50 clusters, each scored by 2 physicians (800"
-    )
+    assert plan.best[["n_cases", "n_clusters", "physician_scores"]].tolist() == [100, 50, 800]
     assert plan.plot(Figure().subplots()).lines[1].get_label().endswith("50 clusters")
 
 
@@ -116,20 +148,21 @@ def test_the_command_plans_with_a_pilots_cluster(tmp_path):
     result = CliRunner().invoke(
         app, ["plan", str(tmp_path / "pilot.csv"), *flags, "--out", str(tmp_path / "a.csv")]
     )
-    assert "Clusters are crossed with cases" in result.output
+    assert "crossed" in result.output
     assert pd.read_csv(tmp_path / "a.csv")["n_clusters"].tolist() == [6]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"panel_agreement": 0.7, "cluster_share": 0.3}, "Give n_clusters too"),
+        ({"panel_agreement": 0.7, "cluster_share": 0.3}, "n_clusters"),
         ({"panel_agreement": 0.7, "n_clusters": 1}, "n_clusters=1"),
         ({"panel_agreement": 0.7, "n_clusters": 4, "cluster_share": 0.9}, "0 to 1 - case_share"),
         ({"panel_agreement": 0.7, "n_clusters": 4, "clusters": "mixed"}, '"crossed" or "nested"'),
         ({"panel_agreement": 0.7, "n_clusters": 5000}, "fewer responses than clusters"),
-        ({}, "nothing to plan from"),
-        ({"panel_agreement": 0.7, "judge_agreement": 0.95}, "out of reach"),
+        ({"panel_agreement": 0.7, "scale": ag.Scale.interval(0, np.inf)}, "inf"),
+        ({}, "panel_agreement"),
+        ({"panel_agreement": 0.7, "judge_agreement": 0.95}, "0.95"),
         (
             {"panel_agreement": 0.7, "physicians_per_item": 1, "power": 80},
             r"(?s)physicians_per_item=1.*power=80",
@@ -162,7 +195,7 @@ def test_the_command_writes_the_table_and_the_curve(tmp_path):
     result = CliRunner().invoke(
         app, [*flags, "--out", str(tmp_path / "a.csv"), "--out", str(tmp_path / "a.svg")]
     )
-    assert "60 cases of 4 responses" in result.output
+    assert "480" in result.output
     assert np.array_equal(pd.read_csv(tmp_path / "a.csv")["meets_goal"], [False, True])
     assert "Median interval width" in (tmp_path / "a.svg").read_text()
 

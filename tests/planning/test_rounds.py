@@ -95,26 +95,28 @@ def test_three_rounds_with_a_grader_who_stops_early(tmp_path):
     ratings.save(tmp_path / "saved.nc")
     assert ag.compare_judges(ag.read_ratings(tmp_path / "saved.nc"))["gpt"].cite() == found.cite()
     for analysis in (ag.compare_judges, ag.report):
-        with pytest.raises(ag.RatingsError, match="differs from the plan"):
+        with pytest.raises(ag.RatingsError, match=r"margin=0\.2"):
             analysis(ratings, margin=0.2)
     assert ag.compare_judge(ratings, "gpt", metric="percent_agreement", margin=0.2).margin == 0.2
-    with pytest.raises(ag.RatingsError, match="settles") as refusal:
+    with pytest.raises(ag.RatingsError, match="scale"):
         ag.read_ratings(study.folder, scale="1..7")
-    assert "to_frame" not in str(refusal.value)
+    for view in (ratings.to_frame(), ratings.tensor()):
+        again = ag.compare_judge(ag.rater_matrix(view, scale="1..5"), "gpt")
+        assert (again.look, again.margin) == (found.look, 0.08)
+        assert again.difference.low == pytest.approx(found.difference.low)
     report = ag.report(ratings).to_dict()
     assert report["choices"]["margin"]["value"] == 0.08
     assert report["analyses"]["all"]["comparisons"]["gpt"]["difference"]["low"] == found.difference.low
     assert ag.report(ratings, leave_out=["gpt"]).to_dict()["choices"]["primary"]["value"] is None
-    with pytest.raises(ag.RatingsError, match="differs from the plan"):
+    with pytest.raises(ag.RatingsError, match=r"looks=\[320\]"):
         ag.compare_judge(ratings, "gpt", looks=[320])
 
 
 def test_a_poor_judge_ends_the_study_in_the_first_round(tmp_path):
     study = Study(tmp_path, "60,120,180", judges=judge(noise=2.5))
     study.fill(1)
-    said = study.next()
-    assert "gpt: inferior" in said
-    assert "finished" in said
+    assert "--ignore-futility" not in study.next()
+    assert ag.compare_judge(ag.read_ratings(study.folder), "gpt").verdict == "inferior"
     assert not list(study.folder.glob("*round2*"))
 
 
@@ -132,12 +134,12 @@ def test_a_judge_that_falls_short_ends_the_study_for_futility_unless_told_to_go_
 def test_an_unplanned_last_round_spends_what_is_left(tmp_path):
     study = Study(tmp_path, "20,200,400", "--margin", 0.02, graders=GRADERS[:2])
     study.fill(1)
-    assert "at most 380" in study.refusal("--next", "--last", "--n", 381)
+    assert "380" in study.refusal("--next", "--last", "--n", 381)
     study.next("--last", "--n", 30)
     assert study.look.items == (20,)
     study.fill(2, Ann=28)
     assert (study.look.items, study.look.is_final) == ((20, 48), False)
-    assert "48 of 50" in study.refusal("--next")
+    assert "--last" in study.refusal("--next")
     study.next("--last")
     study.fill(3)
     assert (study.look.items, study.look.is_final) == ((20, 48, 50), True)
@@ -146,24 +148,24 @@ def test_an_unplanned_last_round_spends_what_is_left(tmp_path):
 
 def test_what_would_spoil_the_plan_is_refused(tmp_path):
     study = Study(tmp_path, "20,40,60", "--margin", 0.02)
-    assert "has a score" in study.refusal("--next")
+    assert "key.json" in study.refusal("--next")
     study.fill(1)
-    assert "cannot change" in study.refusal("--next", "--looks", "20,40,90")
-    assert "cannot change" in study.refusal("--next", "--margin", 0.2)
+    assert "[20, 40, 90]" in study.refusal("--next", "--looks", "20,40,90")
+    assert "--margin" in study.refusal("--next", "--margin", 0.2)
     assert "--n" in study.refusal("--next", "--n", 5)
     assert "--show" in study.refusal("--next", "--show", "case")
-    assert "only 1,200" in study.refusal("--looks", "600,1800")
+    assert "1,200" in study.refusal("--looks", "600,1800")
     study.table.assign(gpt=study.table["gpt"].to_numpy()[::-1]).to_csv(study.file, index=False)
     assert "not those" in study.refusal("--next")
     study.table.sample(frac=1, random_state=0).to_csv(study.file, index=False)
 
     shutil.copytree(study.folder, tmp_path / "copy")
     study.next()
-    assert "no item of round 2" in study.refusal("--next")
+    assert "round 2" in study.refusal("--next")
     # A second round that was drawn otherwise has the same ids for other items.
     study.next("--out", tmp_path / "copy", "--last", "--n", 20)
     shutil.copy(tmp_path / "copy" / "Ann-round2.xlsx", study.folder)
-    with pytest.raises(ag.RatingsError, match="belongs to the sample"):
+    with pytest.raises(ag.RatingsError, match=r"Ann-round2\.xlsx"):
         ag.read_ratings(study.folder)
 
 

@@ -55,8 +55,7 @@ def read_sample(paths: Sequence[Path], options: Options) -> Parts:
     findings.stop_if_faulty()
     judges = list(parts.raters[parts.roles == "judge"])
     source = {**graded.source, "columns": {}, "format": Stored.GRADING.holds, "judges_from_key": judges}
-    if parts.source.get("simulated"):
-        source["simulated"] = parts.source["simulated"]
+    source |= {"simulated": parts.source["simulated"]} if parts.source.get("simulated") else {}
     cluster = next(iter(options.jobs.get("cluster", (parts.cluster,))), None)
     parts = replace(
         parts, cluster=cluster, notes=tuple(dict.fromkeys(findings.notes)), guesses=(), source=source
@@ -73,7 +72,7 @@ def _require_open(options: Options, key: Key) -> None:
     judges = list(population.raters[population.roles == "judge"])
     repeats = {
         "judges": all(
-            all_matching([one], judges) for one in expanded(options.roles.get("judge", ()), judges)
+            all_matching([name], judges) for name in expanded(options.roles.get("judge", ()), judges)
         ),
         "scale": all(is_as_declared(scale, options.scale) for scale in population.scales),
         "judge_scale": options.judge_scale.items() <= population.judge_scales.items(),
@@ -81,11 +80,9 @@ def _require_open(options: Options, key: Key) -> None:
         "duplicates": options.duplicates != "runs",
     }
     if others := [name for name in options.given() if not repeats.get(name, name in _OPEN)]:
-        # A table holds no plan, so an interim look would be analysed as if it were the only one.
-        way_round = "" if key.rounds else " To change it, pass the matrix's .to_frame() to rater_matrix."
         raise RatingsError(
             f"a sample's key settles how it is read, which {listed(map(flag, others))} cannot change",
-            "Leave that out." + for_programs(way_round),
+            "Leave that out." + for_programs(" To change it, pass the matrix's .to_frame() to rater_matrix."),
         )
     for name in options.jobs.get("cluster", ()):
         if name not in population.attributes:
@@ -98,16 +95,14 @@ def _require_open(options: Options, key: Key) -> None:
 def _units(key: Key) -> pd.Series:
     """Find the population's unit by a drawn item's id and a criterion."""
     parts = key.population
-    ids = pd.Series(parts.items[parts.unit_item]).map({one.item: one.id for one in key.sample})
+    ids = pd.Series(parts.items[parts.unit_item]).map({drawn.item: drawn.id for drawn in key.sample})
     criteria = parts.criteria[parts.unit_criterion] if len(parts.criteria) else [""] * len(ids)
     return pd.Series(range(len(ids)), pd.MultiIndex.from_arrays([ids, criteria]))[ids.notna().to_numpy()]
 
 
 def _note_blanks(key: Key, graded: Parts, units: pd.Series, findings: Findings) -> None:
-    n_questions = Counter(units.index.get_level_values(0))
-    asked = Counter[str]()
-    for one in key.sample:
-        asked.update(dict.fromkeys(one.graders, n_questions[one.id]))
+    graders = {drawn.id: drawn.graders for drawn in key.sample}
+    asked = Counter(name for shown_id, _ in units.index for name in graders[shown_id])
     given = Counter(graded.raters[graded.rating_rater])
     if short := [
         f"{name} {given[name]:,} of {count:,}" for name, count in sorted(asked.items()) if given[name] < count
@@ -122,7 +117,7 @@ def _weights(key: Key, graded: Parts, findings: Findings) -> Floats:
     """
     seen = set(graded.items)
     scored = set(graded.items[graded.unit_item[graded.rating_unit[np.isfinite(graded.score)]]])
-    back = Counter(one.stratum for one in key.sample if one.id in seen)
+    back = Counter(drawn.stratum for drawn in key.sample if drawn.id in seen)
     if lost := len(key.sample) - back.total():
         findings.warn(
             "reweighted",
@@ -140,7 +135,9 @@ def _weights(key: Key, graded: Parts, findings: Findings) -> Floats:
             quoted=listed(map(repr, empty)),
         )
     weights = {
-        one.item: key.strata[one.stratum] / back[one.stratum] for one in key.sample if one.id in scored
+        drawn.item: key.strata[drawn.stratum] / back[drawn.stratum]
+        for drawn in key.sample
+        if drawn.id in scored
     }
     return pd.Series(key.population.items[key.population.unit_item]).map(weights).to_numpy(float)
 

@@ -21,6 +21,7 @@ from agreement.readers.sources import opening
 _FORMAT = Stored.SAMPLE_KEY
 # These notes are about the judges or the graders apart, and are untrue of both together.
 PARTIAL_NOTES = ("one-rater", "no-cases", "lone-raters", "unscored-items", "inferred-scale")
+_CONTENT = ("seed", "strata", "rounds", "sample", "population")
 _TYPES = {"O": object, "f": float, "i": np.intp}
 
 
@@ -98,14 +99,14 @@ class Key:
         )
         dataset = to_dataset(replace(self.population, notes=notes))
         arrays = {
-            name: [one.dims[0], one.dtype.kind, [None if x != x else x for x in one.values.tolist()]]
-            for name, one in dataset.variables.items()
+            name: [array.dims[0], array.dtype.kind, [None if x != x else x for x in array.values.tolist()]]
+            for name, array in dataset.variables.items()
         }
         return {
             "seed": self.seed,
             "strata": self.strata,
             **({"rounds": vars(self.rounds)} if self.rounds else {}),
-            "sample": [vars(one) for one in self.sample],
+            "sample": [vars(drawn) for drawn in self.sample],
             "population": {"description": dataset.attrs["description"], "arrays": arrays},
         }
 
@@ -115,7 +116,7 @@ class Key:
         stored |= {"checksum": _name(self._content), **self._content}
         lines = {name: json.dumps(value, ensure_ascii=False) for name, value in stored.items()}
         lines["sample"] = (
-            "[\n" + ",\n".join(json.dumps(one, ensure_ascii=False) for one in stored["sample"]) + "\n]"
+            "[\n" + ",\n".join(json.dumps(drawn, ensure_ascii=False) for drawn in stored["sample"]) + "\n]"
         )
         text = "{" + ",\n".join(f'"{name}": {line}' for name, line in lines.items()) + "}\n"
         return text.encode(errors="backslashreplace")
@@ -144,12 +145,11 @@ def read_key(path: Path) -> Key:
     try:
         stored = json.loads(path.read_bytes())
         stored = _FORMAT.up_to_date(stored, stored["version"], path, [_from_version_1])
-        content = {name: stored[name] for name in ("seed", "strata", "sample", "population")}
-        content |= {"rounds": stored["rounds"]} if "rounds" in stored else {}
     except RatingsError:
         raise
     except (ValueError, KeyError, TypeError):
         raise damaged from None
+    content = {name: stored[name] for name in _CONTENT if name in stored}
     if _name(content) != stored.get("checksum") or "name" not in stored:
         raise damaged
     population = content["population"]
@@ -159,7 +159,7 @@ def read_key(path: Path) -> Key:
         for name, (dimension, kind, values) in (no_judges | population["arrays"]).items()
     }
     parts = from_dataset(xr.Dataset(arrays, attrs={"description": population["description"]}))
-    sample = [Drawn(**one) for one in content["sample"]]
+    sample = [Drawn(**drawn) for drawn in content["sample"]]
     rounds = Rounds(**content["rounds"]) if "rounds" in content else None
     return Key(parts, sample, content["strata"], content["seed"], stored["name"], rounds)
 

@@ -56,6 +56,7 @@ def _stated_format(attrs: Mapping[Any, Any]) -> Format:
         cluster=attrs.get("cluster"),
         weight=attrs.get("weight"),
         pair=json.loads(attrs.get("pair", "{}")),
+        rounds=json.loads(attrs.get("rounds", "{}")),
         keywords={"weight": ""} if attrs.get("unweighted") else {},
         unnamed=tuple(json.loads(attrs.get("unnamed", "[]"))),
         higher=json.loads(attrs.get("higher", "{}")),
