@@ -46,13 +46,14 @@ def planner():
         row(cell.name, f"{cell.n_cases} x {cell.items_per_case}", plan.to_frame()["power"][0], np.mean(fresh))
 
 
-def planner_with_clusters(layout, studies=500):
+def planner_with_clusters(layout, studies=1500):
     """The same with a cluster. The last column plans from the same pilot with its cluster ignored."""
     n_cases, items, n_clusters, own_view = {"crossed": (40, 8, 8, 0.25), "nested": (80, 4, 6, 0.15)}[layout]
     judges = {"judge": ag.SimulatedRater(0.1, 0.5)}
     settings = {"n_clusters": n_clusters, "clusters": layout, "rater_cluster_sd": own_view, "judges": judges}
     cell = Cell(layout, n_cases, items, settings)
-    pilot = cell.simulate(10**6, n_cases=30_000, items_per_case=5, n_clusters=7_501)
+    # Each 0.001 by which the pilot's difference is off moves the power by a point.
+    pilot = cell.simulate(10**6, n_cases=120_000, items_per_case=5, n_clusters=30_001)
     design = {"n_cases": n_cases, "items_per_case": items, "n_studies": studies}
     plan = ag.plan_study(pilot, n_clusters=n_clusters, **design).to_frame().iloc[0]
     ignored = (
@@ -63,9 +64,9 @@ def planner_with_clusters(layout, studies=500):
     row(
         f"{n_cases} x {items}, {n_clusters} {layout} clusters",
         plan["power"],
-        np.mean([one.verdict == "non-inferior" for one in fresh]),
+        np.mean([result.verdict == "non-inferior" for result in fresh]),
         f"{plan['width']:.3f}",
-        f"{np.median([one.difference.high - one.difference.low for one in fresh]):.3f}",
+        f"{np.median([result.difference.high - result.difference.low for result in fresh]):.3f}",
         ignored["power"],
     )
 
@@ -77,10 +78,10 @@ def speed():
     ).ratings
     world, designs = pilot_world(pilot, "j")[0], list(product((10, 20, 40, 80, 160), (1, 4), (2,)))
 
-    def one_by_one():
+    def study_by_study():
         return [JudgeAndPanel(world.sample(design, seed)).passes for design in designs for seed in range(100)]
 
-    planned, looped = cpu_seconds(lambda: ag.plan_study(pilot), 2), 10 * cpu_seconds(one_by_one, 1)
+    planned, looped = cpu_seconds(lambda: ag.plan_study(pilot), 2), 10 * cpu_seconds(study_by_study, 1)
     row(f"plan_study {planned:.1f} s", f"study by study {looped:.0f} s", f"{looped / planned:.1f} times")
 
 
@@ -100,9 +101,10 @@ def recalibration(studies=300):
                 truths[levels] = ag.compare_judge(
                     large.with_judge(scores.map(dict(enumerate(levels))), "m"), "m"
                 )
-            mended, truth = ag.recalibrate(ratings, "judge", name="m"), truths[levels]
+            recalibrated, truth = ag.recalibrate(ratings, "judge", name="m"), truths[levels]
             refitted, fixed = (
-                ag.compare_judge(one, "m") for one in (mended, mended.select(raters=[*mended.panel, "m"]))
+                ag.compare_judge(matrix, "m")
+                for matrix in (recalibrated, recalibrated.select(raters=[*recalibrated.panel, "m"]))
             )
             pairs = (
                 (refitted.difference, truth.difference),
@@ -111,8 +113,10 @@ def recalibration(studies=300):
             )
             hits.append([found.low <= true.value <= found.high for found, true in pairs])
             random = cell.simulate(seed, judges={"judge": ag.SimulatedRater(0.5, 1.0, 0.0)})
-            mended = ag.recalibrate(random, "judge", name="m")
-            noise.append(ag.compare_judge(mended.select(raters=[*mended.panel, "m"]), "m").judge.value)
+            recalibrated = ag.recalibrate(random, "judge", name="m")
+            noise.append(
+                ag.compare_judge(recalibrated.select(raters=[*recalibrated.panel, "m"]), "m").judge.value
+            )
         row(f"{n_cases} x {items}", *np.mean(hits, axis=0), f"{np.mean(noise):+.3f}")
 
 

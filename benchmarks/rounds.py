@@ -16,7 +16,8 @@ from scipy.special import ndtri
 
 import agreement as ag
 from agreement.comparison import JudgeAndPanel, Question
-from agreement.comparison.conditions.table import Decision
+from agreement.comparison.more_items import outlook
+from agreement.core import with_code
 from agreement.inference import Options
 from agreement.matrix import STRATUM, parts_of, subset, with_looks
 from agreement.planning.designs import side_by_side
@@ -25,7 +26,6 @@ from agreement.planning.power import Simulator
 from agreement.planning.rates import sampling_rates
 from agreement.planning.simulated_raters import World as Raters
 from agreement.planning.strata import allocation, item_strata
-from benchmarks.coverage import row
 from support.designs import World
 
 MARGIN, ROUNDS, PER_CASE = 0.1, 4, 4
@@ -52,16 +52,11 @@ def analysed(parts):
     return JudgeAndPanel.of(parts, "judge", None, Question(margin=MARGIN), Options())
 
 
-def verdict_of(pair):
-    """The panel's conditions can only make a verdict inconclusive, so they are tested only where that matters."""
-    return (
-        "inconclusive" if (decision := Decision(pair)).given_the_panel == "inconclusive" else decision.verdict
-    )
-
-
 def in_one_round(parts, n_items, generator):
-    pair = analysed(graded(parts, generator.permutation(len(parts.items))[:n_items], 2, generator))
-    return verdict_of(pair), 2 * n_items, pair.difference
+    yield (
+        analysed(graded(parts, generator.permutation(len(parts.items))[:n_items], 2, generator)),
+        2 * n_items,
+    )
 
 
 def in_rounds(parts, looks, rates, generator):
@@ -73,63 +68,55 @@ def in_rounds(parts, looks, rates, generator):
     for total in looks:
         counts = allocation(sizes, shares, total)
         chosen = np.concatenate([queue[:count] for queue, count in zip(queues, counts, strict=True)])
-        pair = analysed(with_looks(graded(parts, chosen, 3, generator, stratum), looks))
-        if (verdict := verdict_of(pair)) != "inconclusive":
+        yield analysed(with_looks(graded(parts, chosen, 3, generator, stratum), looks)), 3 * total
+
+
+def study(looks, truth):
+    """Follow a study to its verdict or to futility. Near the margin, also see whether going on would pass it."""
+    found, on_agreement = None, False
+    for pair, scores in looks:
+        on_agreement |= pair.agreement_verdict == "non-inferior"
+        is_decided, gap = pair.verdict != "inconclusive", pair.difference
+        is_futile = pair.agreement_verdict == "inconclusive" and with_code(outlook(pair, None), "futility")
+        if not found and (is_decided or is_futile or not pair.look or pair.look.is_final):
+            found = {
+                "passed": pair.passes,
+                "inferior": pair.verdict == "inferior",
+                "futile": bool(is_futile) and not is_decided,
+                "covered": gap.low <= truth <= gap.high,
+                "mean error": gap.value - truth,
+                "scores": scores,
+            }
+        if is_decided or (found and abs(truth + MARGIN) > 0.02):
             break
-    return verdict, 3 * total, pair.difference
-
-
-def measure(name, population, design, truth, studies):
-    """Print the design's row, and return its power and expected scores."""
-    found = [design(population(seed), np.random.default_rng([seed, 1])) for seed in range(studies)]
-    verdicts, scores, gaps = zip(*found, strict=True)
-    passed, failed = (np.mean(np.array(verdicts) == verdict) for verdict in ("non-inferior", "inferior"))
-    covered = np.mean([gap.low <= truth <= gap.high for gap in gaps])
-    error = np.nanmean([gap.value for gap in gaps]) - truth
-    row(
-        name,
-        f"{truth:+.3f}",
-        passed,
-        failed,
-        covered,
-        f"{error:+.3f}",
-        f"{np.mean(scores):.0f}",
-        str(max(scores)),
-    )
-    return passed, np.mean(scores)
+    return found | {"passed, going on": pair.passes, "on agreement alone": on_agreement}
 
 
 def compare(name, populations, world, studies):
     """`populations` holds each judge's function of a seed, true difference and rates. The first is the sound one."""
     planned = side_by_side(Simulator(world, MARGIN, Options(), 1000, 0), 0.8, ROUNDS)
     (n_items,), looks = planned["looks"].iloc[[0, -1]]
-    print(
-        f"\n{name}: {n_items} items in one round; looks at {looks}; {planned['expected_scores'].tolist()} predicted"
-    )
-    row("judge, design", "truth", "passed", "inferior", "covered", "mean error", "expected scores", "at most")
-    (label, (population, truth, _)), *_ = populations.items()
-    once = measure(
-        f"{label}, one round",
-        population,
-        lambda parts, rng: in_one_round(parts, n_items, rng),
-        truth,
-        studies,
-    )
-    found = {
-        label: measure(
-            f"{label}, in rounds",
-            population,
-            lambda parts, rng, rates=rates: in_rounds(parts, looks, rates, rng),
-            truth,
-            studies,
+    print(f"\n{name}\n{planned.to_string(index=False)}")
+
+    def measure(population, truth, design, *settings):
+        found = (
+            study(design(population(seed), *settings, np.random.default_rng([seed, 1])), truth)
+            for seed in range(studies)
         )
+        return {"truth": truth, **pd.DataFrame(found).mean()}
+
+    population, truth, _ = next(iter(populations.values()))
+    rows = {"one round": measure(population, truth, in_one_round, n_items)}
+    rows |= {
+        label: measure(population, truth, in_rounds, looks, rates)
         for label, (population, truth, rates) in populations.items()
     }
+    table = pd.DataFrame(rows).T
     # Scale one round to the power that the rounds reached.
-    power = next(iter(found.values()))[0]
-    equal = once[1] * ((ndtri(0.975) + ndtri(power)) / (ndtri(0.975) + ndtri(once[0]))) ** 2
-    print(f"At equal power one round takes {equal:.0f} scores. Times fewer:", end=" ")
-    print("; ".join(f"{label} {equal / scores:.2f}" for label, (_, scores) in found.items()))
+    once, in_turn = (ndtri(0.975) + ndtri(table["passed"].iloc[:2])).to_numpy()
+    baseline = 2 * n_items * (in_turn / once) ** 2
+    print(table.assign(**{"times fewer": baseline / table["scores"]}).round(3).to_string())
+    print(f"At equal power one round takes {baseline:.0f} scores.", flush=True)
 
 
 def rates_of(parts):
