@@ -6,7 +6,7 @@ import pytest
 
 import agreement as ag
 from agreement.judges import tune_judge
-from agreement.matrix.run_file import read_run
+from agreement.matrix.run_file import read_log, read_run
 from agreement.readers import read_responses
 from support.commands import agreement, write_jsonl
 from support.exports import grand_rounds, healthbench_meta_eval, write
@@ -26,7 +26,7 @@ def test_judge_writes_a_run_and_shows_progress(command, server, out):
     done = agreement(*command, "--url", server.url, "--name", "my-judge", "--out", out)
     assert "holds 5 scores" in done.stdout
     assert re.search(r"6/6 calls, [\d.,]+/s, 1 failed\n$", done.stderr)
-    assert read_run(out).name == "my-judge"
+    assert (read_run(out).name, read_log(out).start.package) == ("my-judge", ag.__version__)
 
 
 def test_a_dry_run_shows_the_prompt_as_text_and_sends_nothing(command, server, out):
@@ -68,6 +68,11 @@ def test_tune_writes_a_few_shot_judge(tmp_path):
 
 def test_the_judges_layer_imports_no_model_or_client():
     code = "import sys, agreement.judges; print({'torch', 'transformers', 'openai'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_commands_flags_are_built_without_a_slow_import():
+    code = "import sys, agreement.cli; print({'numpy', 'pydantic', 'jinja2'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

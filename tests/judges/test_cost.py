@@ -40,6 +40,12 @@ def test_a_pilot_projects_the_whole_run_which_then_resumes_it(server, command, o
     assert "unfinished" not in read_run(out).provenance
 
 
+def test_a_pilot_of_many_levels_shows_its_quartiles(server, command):
+    server.script = lambda request: completion(f"Score: {2 * request.number}")
+    shown = command("--url", server.url, "--scale", "0..100", "--limit", 41, n=41)
+    assert "0, 20, 40, 60" in shown
+
+
 def test_a_pilot_follows_its_seed_and_not_the_order_of_rows(server, tmp_path):
     def pilot(name, rows, **options):
         return set(server.run(tmp_path / name, rows, **options))
