@@ -3,9 +3,10 @@
 A plain string is always shown as it is, so users' names and labels need no escaping before this point.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from agreement.core import Reference, printable
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 SUPPLEMENT = "Supplement"
+_ALTERNATIVES = re.compile(r"\[([^][|]*\|[^][|]*)\]")
 
 Key: TypeAlias = tuple[str, ...]
 Tone: TypeAlias = Literal["good", "bad", "unsure", "plain"]
@@ -46,8 +48,16 @@ class Badge:
     tone: Tone = "plain"
 
 
+@dataclass(frozen=True)
+class Wording:
+    """Words that differ between the report and the drafts for a manuscript, which are in the past tense."""
+
+    report: "Text" = ""
+    draft: "Text" = ""
+
+
 Span: TypeAlias = str | Number | Strong | Code | Badge | Reference
-Text: TypeAlias = "Span | Sequence[Text]"
+Text: TypeAlias = "Span | Wording | Sequence[Text]"
 
 
 @dataclass(frozen=True)
@@ -81,17 +91,17 @@ class Finding:
 
 @dataclass(frozen=True)
 class Table:
-    """`align` has an "l" or "r" for each column, the last one repeating. A row of one cell heads a group."""
+    """`alignment` has an "l" or "r" for each column. A row of one cell heads a group.
+
+    `method` is what the draft Methods say if the table is shown.
+    """
 
     caption: Text
     header: Sequence[Text]
     rows: Sequence[Sequence[Text]]
+    alignment: str
     note: Text = ""
-    align: str = "lr"
-
-    @property
-    def alignment(self) -> str:
-        return self.align.ljust(len(self.header), self.align[-1])[: len(self.header)]
+    method: Text = ""
 
 
 @dataclass(frozen=True)
@@ -114,7 +124,7 @@ class Section:
     title: str
     blocks: Sequence["Block"]
     methods: Sequence[Text] = ()
-    # Paragraphs for the draft Results.
+    # Sentences for the draft Results.
     results: Sequence[Text] = ()
 
 
@@ -146,24 +156,46 @@ class Document:
 
 
 def text(template: str, *parts: Text) -> Text:
-    """Fill each ``{}`` of a template with a part. Users' words go in the parts, never in the template."""
-    first, *rest = template.split("{}")
-    return (first, *((part, piece) for part, piece in zip(parts, rest, strict=True)))
+    """Fill each ``{}`` of a template with a part. Users' words go in the parts, never in the template.
+
+    ``[is|was]`` is the wording of the report and that of the drafts.
+    """
+    first, *rest = (
+        tuple(Wording(*words.split("|")) if "|" in words else words for words in _ALTERNATIVES.split(piece))
+        for piece in template.split("{}")
+    )
+    return (first, *zip(parts, rest, strict=True))
+
+
+def if_any(template: str, *parts: Text) -> Text:
+    """Fill a template as `text` does, or say nothing if a part is empty."""
+    return text(template, *parts) if all(map(is_said, parts)) else ""
 
 
 def joined(parts: Iterable[Text], separator: str = ", ", last: str | None = None) -> Text:
     """Join the parts that are not empty, with `last` before the final one."""
-    kept = [part for part in parts if part]
+    kept = list(filter(is_said, parts))
     separators = [separator] * (len(kept) - 2) + [last or separator]
     return (*kept[:1], *zip(separators, kept[1:], strict=False))
 
 
-def spans(content: Text) -> Iterator[Span]:
-    if isinstance(content, str | Number | Strong | Code | Badge | Reference):
+def spans(content: Text, for_draft: bool = False) -> Iterator[Span]:
+    if isinstance(content, Wording):
+        yield from spans(content.draft if for_draft else content.report, for_draft)
+    elif isinstance(content, str | Number | Strong | Code | Badge | Reference):
         yield content
     else:
         for part in content:
-            yield from spans(part)
+            yield from spans(part, for_draft)
+
+
+def is_said(content: Text) -> bool:
+    return any(spans(content))
+
+
+def drafted(sentences: Iterable[Text]) -> Text:
+    """Join sentences in the wording of the drafts."""
+    return joined((tuple(spans(sentence, for_draft=True)) for sentence in sentences), " ")
 
 
 def words_of(span: Span) -> str:
@@ -202,11 +234,22 @@ def texts_of(block: Block) -> Text:
     return block.title
 
 
+def pruned(blocks: Iterable[Block | None]) -> list[Any]:
+    """Drop the blocks that have no text or rows, and the sections that are then empty, with their methods."""
+    kept: list[Block] = []
+    for block in filter(None, blocks):
+        if isinstance(block, Section):
+            kept += [replace(block, blocks=inner)] if (inner := pruned(block.blocks)) else []
+        elif block.rows if isinstance(block, Table) else is_said(texts_of(block)):
+            kept.append(block)
+    return kept
+
+
 def captions(document: Document) -> dict[int, str]:
     """Number the tables and the figures: "Table 1", or in the supplement "Table S1", by the block's id."""
     return {
         id(block): f"{kind.__name__} {prefix}{number}"
         for prefix, blocks in [("", document.main_text), ("S", document.sections)]
         for kind in (Table, Figure)
-        for number, block in enumerate((one for one in walk(blocks) if isinstance(one, kind)), 1)
+        for number, block in enumerate((block for block in walk(blocks) if isinstance(block, kind)), 1)
     }

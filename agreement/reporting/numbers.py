@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from agreement.core import Bounded, Estimate
-from agreement.reporting.document import Number, Text, text
+from agreement.reporting.document import Number, Text, if_any, text
 
 _MOST_DIGITS = 6
 _SMALLEST_P = 0.001
@@ -34,16 +34,19 @@ def number(value: float, digits: int = 2, *, signed: bool = False, percent: bool
 
 def p_value(value: float, alpha: float, in_prose: bool = False) -> Text:
     """Show "0.031" or "<0.001"; in prose, "= 0.031" or "< 0.001". Digits are added until it differs from `alpha`."""
-    space = " " * in_prose
+    space = " " if in_prose else ""
     if value < _SMALLEST_P or value > 1 - _SMALLEST_P:
         return f"<{space}{_SMALLEST_P}" if value < 0.5 else f">{space}{1 - _SMALLEST_P}"
-    return ("= " * in_prose, number(value, digits_for(Bounds(value, value, value), 3, round(alpha, 12))))
+    return (
+        "= " if in_prose else "",
+        number(value, digits_for(Bounds(value, value, value), 3, round(alpha, 12))),
+    )
 
 
-def count(value: int, noun: str = "", plural: str | None = None) -> Text:
+def count(value: int, singular: str = "", plural: str | None = None) -> Text:
     """Show "1,200" or "1,200 cases"."""
     shown = number(value, 0)
-    return (shown, f" {noun if value == 1 else plural or noun + 's'}") if noun else shown
+    return (shown, f" {singular if value == 1 else plural or singular + 's'}") if singular else shown
 
 
 def exact(value: float, digits: int = 2) -> Number:
@@ -74,11 +77,10 @@ def spread(values: Iterable[float], **style: bool) -> Text:
     return low if low.shown == high.shown else text("{} to {}", low, high)
 
 
-def ranging(values: Iterable[float], past: bool = False, **style: bool) -> Text:
+def ranging(values: Iterable[float]) -> Text:
     """Say "ranges from 0.41 to 0.78", which cannot be taken for an interval, or "is 0.41"."""
-    shown = spread(values, **style)
-    one, several = ("was ", "ranged from ") if past else ("is ", "ranges from ")
-    return (one if isinstance(shown, str | Number) else several, shown)
+    shown = spread(values)
+    return text("[is|was] {}" if isinstance(shown, str | Number) else "[ranges|ranged] from {}", shown)
 
 
 def bounds(estimate: Bounded, digits: int = 2, **style: bool) -> Text:
@@ -97,38 +99,34 @@ def cell(estimate: Bounded, digits: int = 2, **style: bool) -> Text:
     return text("{} ({})", value, bounds(estimate, digits, **style))
 
 
+def percentage(share: float) -> str:
+    """Show a share that the user chose."""
+    return f"{100 * share:g}%"
+
+
 def level(confidence_level: float, kind: str = "CI") -> str:
     """Show "95% CI"."""
-    return f"{100 * confidence_level:g}% {kind}"
+    return f"{percentage(confidence_level)} {kind}"
 
 
-def interval(estimate: Estimate, digits: int = 2, simultaneous: bool = False, **style: bool) -> Text:
-    """Show "95% CI 0.59 to 0.75"."""
+def interval(estimate: Bounded, digits: int = 2, ci: str = "", simultaneous: bool = False, **style: bool) -> Text:
+    """Show "95% CI 0.59 to 0.75". An `Estimate` knows its level and kind, and other bounds need `ci`."""
     shown = bounds(estimate, digits_for(estimate, digits), **style)
-    if isinstance(shown, str):
-        return shown
-    return text(
-        "{}{} {}",
-        ("simultaneous " if simultaneous else ""),
-        level(estimate.confidence_level, estimate.interval),
-        shown,
-    )
+    ci = level(estimate.confidence_level, estimate.interval) if isinstance(estimate, Estimate) else ci
+    return shown if isinstance(shown, str) else ("simultaneous " if simultaneous else "", f"{ci} ", shown)
 
 
-def cited_at(estimate: Bounded, ci: str, **style: bool) -> Text:
-    """Show "0.68 (95% CI 0.59 to 0.75)", for bounds that do not know their level."""
-    digits = digits_for(estimate)
-    level = "" if math.isnan(estimate.low) else f"{ci} "
-    return text(
-        "{} ({}{})", number(estimate.value, digits, **style), level, bounds(estimate, digits, **style)
-    )
-
-
-def cited(estimate: Estimate, digits: int = 2, simultaneous: bool = False, **style: bool) -> Text:
-    """Show "0.68 (95% CI 0.59 to 0.75)", for prose."""
+def cited(
+    estimate: Bounded,
+    digits: int = 2,
+    ci: str = "",
+    simultaneous: bool = False,
+    *,
+    unit: str = "",
+    more: Text = "",
+    **style: bool,
+) -> Text:
+    """Show "0.68 (95% CI 0.59 to 0.75)", for prose. `more` follows the interval, after a semicolon."""
     value = number(estimate.value, digits_for(estimate, digits), **style)
-    return (
-        value
-        if math.isnan(estimate.value)
-        else text("{} ({})", value, interval(estimate, digits, simultaneous, **style))
-    )
+    inside = (interval(estimate, digits, ci, simultaneous, **style), if_any("; {}", more))
+    return value if math.isnan(estimate.value) else text("{}{} ({})", value, unit, inside)

@@ -18,8 +18,6 @@ from .measures import PLAIN_JACKKNIFE as PLAIN_JACKKNIFE
 from .measures import UNWEIGHTED as UNWEIGHTED
 from .measures import Confusion as Confusion
 from .measures import Pairs as Pairs
-from .nouns import PHYSICIANS as PHYSICIANS
-from .nouns import Noun as Noun
 from .plan import Choice as Choice
 from .plan import Plan as Plan
 from .provenance import Provenance as Provenance

@@ -6,7 +6,7 @@ from typing import Any
 
 from agreement.coefficients import Metric
 from agreement.comparison import Accuracy, Comparison
-from agreement.core import NOT_IN_JSON, Estimate, Guess, Notes, Stored, codes, to_json, with_code
+from agreement.core import NOT_IN_JSON, Estimate, Guess, Notes, Noun, Stored, codes, to_json, with_code
 from agreement.probing import Probe
 from agreement.study.analyses.model import Model
 from agreement.study.analyses.panel import Panel
@@ -41,6 +41,10 @@ class Task(Record):
     judge_pairs: Pairs
     model: Model | None
     why_no_model: str
+
+    @property
+    def judged(self) -> list[Comparison]:
+        return [comparison for comparison in self.comparisons.values() if comparison.verdict]
 
     @property
     def corrections(self) -> Notes:
@@ -78,8 +82,6 @@ class Results:
     notes: Notes
     guesses: tuple[Guess, ...]
     provenance: Provenance
-    # The ids, names and labels that hold the word "physician", which `panel_name` must leave alone.
-    own_words: tuple[str, ...] = field(metadata=NOT_IN_JSON)
     # Whether items and cases appear by their ids, or else by position.
     item_ids: bool
     key: Key = field(default_factory=Key, repr=False, metadata=NOT_IN_JSON)
@@ -92,28 +94,50 @@ class Results:
         return {"format": Stored.RESULTS.signature, "version": Stored.RESULTS.version, **to_json(self)}
 
     @property
-    def panels(self) -> list[Panel]:
-        return [one.panel for one in self.analyses.values() if one.panel]
+    def tasks(self) -> dict[str, Task]:
+        """By their names, so the only task of a study has the empty key."""
+        return {task.name: task for task in self.analyses.values()}
+
+    @property
+    def task_noun(self) -> Noun:
+        return Noun.of({"criterion": "criterion/criteria"}.get(self.split_by, "task"))
+
+    @property
+    def designs(self) -> list[Design]:
+        return [task.design for task in self.analyses.values()]
+
+    @property
+    def panels(self) -> dict[str, Panel]:
+        return {name: task.panel for name, task in self.tasks.items() if task.panel}
+
+    @property
+    def models(self) -> dict[str, Model]:
+        return {name: task.model for name, task in self.tasks.items() if task.model}
 
     @property
     def comparisons(self) -> list[Comparison]:
-        return [one for analysis in self.analyses.values() for one in analysis.comparisons.values()]
+        return [comparison for task in self.analyses.values() for comparison in task.comparisons.values()]
 
     @property
-    def speaks_of_new_raters(self) -> bool:
-        asked = self.choices["generalize"].value == "cases+raters"
-        return asked and any(one.design.can_generalize for one in self.analyses.values())
+    def measured(self) -> list[Comparison]:
+        """The comparisons that rest on any item."""
+        return [comparison for comparison in self.comparisons if comparison.judge.n_items]
+
+    def of_judge(self, judge: str) -> dict[str, Comparison]:
+        return {
+            name: task.comparisons[judge] for name, task in self.tasks.items() if judge in task.comparisons
+        }
 
     @property
     def has_votes(self) -> bool:
-        return any(one.design.is_vote for one in self.analyses.values())
+        return any(design.is_vote for design in self.designs)
 
     @property
     def has_unnamed(self) -> bool:
-        return any(one.design.has_unnamed for one in self.analyses.values())
+        return any(design.has_unnamed for design in self.designs)
 
     @property
     def has_estimates(self) -> bool:
         return any(
-            one.panel or one.comparisons or one.judge_pairs.estimates for one in self.analyses.values()
+            task.panel or task.comparisons or task.judge_pairs.estimates for task in self.tasks.values()
         )

@@ -9,7 +9,17 @@ import pandas as pd
 
 from agreement.bayes import RaterFit
 from agreement.comparison import RULES
-from agreement.core import Progress, RatingsError, listed, noting_seeds, suggestion, warning
+from agreement.core import (
+    Noun,
+    Progress,
+    RatingsError,
+    calling_the_panel,
+    listed,
+    noting_seeds,
+    noun,
+    suggestion,
+    warning,
+)
 from agreement.matrix import (
     Parts,
     RaterMatrix,
@@ -24,7 +34,6 @@ from agreement.study.deidentify import deidentified
 from agreement.study.design import rater_counts
 from agreement.study.inputs import Inputs, read_probes, with_ensemble
 from agreement.study.measures import divides
-from agreement.study.nouns import PHYSICIANS, Noun, own_words
 from agreement.study.parallel import in_parallel, share_of
 from agreement.study.plan import Plan
 from agreement.study.provenance import record_provenance, software_versions
@@ -83,6 +92,11 @@ class Classical:
 
 def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share: None) -> Classical:
     """Analyse each task or criterion. Every verdict is here, for none depends on the rater model."""
+    with calling_the_panel(plan.panel_name):
+        return _run(inputs, plan, progress)
+
+
+def _run(inputs: Inputs, plan: Plan, progress: Progress) -> Classical:
     given = with_ensemble(inputs.ratings, plan.ensemble)
     in_the_key = dict(parts_of(given).source.get("plan", {}))
     if in_the_key.get("primary") not in set(given.judges) - set(plan.leave_out or ()):
@@ -127,8 +141,8 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     )
     judge_name = plan.judge_name or ("automated judge" if parts.judge_scales else "LLM judge")
     results = Results(
-        title=plan.title or _title(ratings, judge_name, plan.panel_name or PHYSICIANS),
-        panel_name=plan.panel_name or PHYSICIANS,
+        title=plan.title or _title(ratings, Noun.of(judge_name).plural),
+        panel_name=plan.panel_name or "physicians",
         judge_name=judge_name,
         description=plan.description or "",
         amendment=plan.amendment or "",
@@ -142,7 +156,6 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
         judges=tuple(plan.in_order(ratings.judges)),
         reference=ratings.reference,
         raters=rater_counts(parts, has_mean=False),
-        own_words=own_words(whole, inputs.paths, plan),
         choices=plan.choices(metrics, used, dict(_unsuited(plan, analyses.values()))),
         split_by=strata.split_by,
         analyses=analyses,
@@ -160,13 +173,12 @@ def run_plan(inputs: Inputs, plan: Plan, progress: Progress = lambda step, share
     return Classical(results, plan, pieces, identified)
 
 
-def _title(ratings: RaterMatrix, judge_name: str, panel_name: str) -> str:
-    judges, panel = (Noun.of(name).plural for name in (judge_name, panel_name))
+def _title(ratings: RaterMatrix, judges: str) -> str:
     if not ratings.judges:
         return "Agreement of raters"
     if not ratings.panel:
         return f"Agreement of {judges} with {'a reference' if ratings.reference else 'each other'}"
-    return f"Agreement of {judges} with {panel}"
+    return f"Agreement of {judges} with {noun.physicians}"
 
 
 def _check_plan(ratings: RaterMatrix, plan: Plan) -> None:
@@ -209,7 +221,7 @@ def _unsuited(plan: Plan, tasks: Collection[Task]) -> Iterator[tuple[str, str]]:
     if few and plan.generalize == "cases+raters":
         where = f" on {listed([task.name for task in few], 6)}" if few[0].name else ""
         unnamed = any(task.design.has_unnamed for task in few)
-        why = "some ratings name no rater" if unnamed else "there are under three physicians"
+        why = "some ratings name no rater" if unnamed else f"there are under three {noun.physicians}"
         yield "generalize", f"{why}{where}, so intervals speak of these raters alone"
     if undivided := [task.name or WHOLE for task in tasks if not divides(task.design.scale, plan.cutoff)]:
         yield "cutoff", f"it does not divide the scale of {listed(undivided, 6)}"

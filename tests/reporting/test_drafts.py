@@ -9,7 +9,7 @@ import pytest
 
 import agreement as ag
 from agreement.reporting.document import Finding, plain, texts_of, walk
-from agreement.reporting.sections import cautions
+from agreement.reporting.sections import verdicts
 from tests.reporting.studies import Rater, table
 from tests.reporting.test_cautions import text_of
 from tests.reporting.test_formats import assert_numbers_match_json, compiled, numbers_of, saved

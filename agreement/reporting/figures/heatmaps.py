@@ -15,13 +15,13 @@ _LONGEST_LEVEL = 14
 _LETTER = 0.058  # inches, at the ticks' size
 
 
-def confusion_figure(tables: Sequence[tuple[str, Confusion]], panel_first: bool) -> Drawing:
-    """Lay the tables out in inches. Rows are a physician's score, lowest at the top."""
-    longest = max(len(short(level, _LONGEST_LEVEL)) for _, table in tables for level in table.levels)
+def confusion_figure(tables: Sequence[tuple[str, str, Confusion]], rows_label: str) -> Drawing:
+    """Lay out, in inches, tables that each have a title and a label for their columns. The lowest score is on top."""
+    longest = max(len(short(level, _LONGEST_LEVEL)) for *_, table in tables for level in table.levels)
     columns = 4 if longest <= 5 else 3
     margin = 0.24 + _LETTER * longest
     side = WIDTH / columns - margin - 0.12
-    n_levels = max(len(table.levels) for _, table in tables)
+    n_levels = max(len(table.levels) for *_, table in tables)
     turned = _LETTER * longest > 0.9 * side / min(n_levels, _MOST_TICKS)
     below = 0.34 + (_LETTER * longest if turned else 0.08)
     height = math.ceil(len(tables) / columns) * (0.24 + side + below) + 0.16
@@ -29,15 +29,14 @@ def confusion_figure(tables: Sequence[tuple[str, Confusion]], panel_first: bool)
     figure.set_layout_engine(None)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(height, 0))
     axes.set_axis_off()
-    for index, (name, table) in enumerate(tables):
+    for index, (name, across, table) in enumerate(tables):
         row, column = divmod(index, columns)
         left, top = column * WIDTH / columns + margin, 0.4 + row * (0.24 + side + below)
         _draw_table(axes, table, left, top, side, turned)
         axes.text(left + side / 2, top - 0.06, short(name, 22), ha="center", weight="bold", size=7.5)
-        across = "Another physician's" if panel_first and not index else "Judge's score"
         axes.text(left + side / 2, top + side + below - 0.14, across, ha="center", size=6.5, color=GREY)
         down: dict[str, Any] = {"rotation": 90, "va": "center", "size": 6.5, "color": GREY}
-        axes.text(left - margin + 0.04, top + side / 2, "Physician's score", **down)
+        axes.text(left - margin + 0.04, top + side / 2, rows_label, **down)
     return figure
 
 
@@ -71,5 +70,11 @@ def _draw_table(axes: Any, table: Confusion, left: float, top: float, side: floa
         level, middle = short(table.levels[at], _LONGEST_LEVEL), (at + 0.5) * step
         axes.text(left - 0.04, top + middle, level, ha="right", va="center_baseline", size=6.5)
         axes.text(
-            left + middle, top + side + 0.04, level, ha="center", va="top", size=6.5, rotation=90 * turned
+            left + middle,
+            top + side + 0.04,
+            level,
+            ha="center",
+            va="top",
+            size=6.5,
+            rotation=90 if turned else 0,
         )

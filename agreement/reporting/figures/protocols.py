@@ -37,7 +37,7 @@ def draw_worst_at_k(worst: pd.DataFrame) -> Drawing:
     return figure
 
 
-def draw_macro_f1(result: MetaEvaluation) -> Drawing:
+def draw_macro_f1(result: MetaEvaluation, physician_label: str, floor_label: str, axis_label: str) -> Drawing:
     figure = new_figure(0.9 + 0.42 * len(result.table))
     axes = figure.subplots()
     label_rows(axes, [short(label_of(key)) for key in result.table.index])
@@ -46,10 +46,10 @@ def draw_macro_f1(result: MetaEvaluation) -> Drawing:
     row = result.table.index.get_indexer(ranked.index.get_level_values(0))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(row))
     look: dict[str, Any] = {"color": GREY, "alpha": 0.45, "markersize": 3, "mew": 0}
-    axes.plot(ranked["value"], row + jitter, "o", label="A physician", **look)
+    axes.plot(ranked["value"], row + jitter, "o", label=physician_label, **look)
     floor = result.table["floor"]
-    axes.plot(floor, range(len(floor)), "|", color=BLUE, markersize=18, mew=1.8, label="Physicians' floor")
+    axes.plot(floor, range(len(floor)), "|", color=BLUE, markersize=18, mew=1.8, label=floor_label)
     draw_intervals(axes, enumerate(_bounds(result.table)), ORANGE, "D", label=f"Judge: {short(result.judge)}")
-    axes.set_xlabel("Macro-F1 against physicians")
+    axes.set_xlabel(axis_label)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure

@@ -1,28 +1,28 @@
 """Which items of GRRAS and TRIPOD-LLM a report covers, and what the author must add."""
 
 from agreement.reporting import references
-from agreement.reporting.document import Section, Table, Text, text
+from agreement.reporting.document import Section, text
+from agreement.reporting.sections.tables import Cells, table
 from agreement.study import Results
-
-_HEADER = ["Item", "Topic", "In this report", "You must add"]
 
 
 def checklists_section(results: Results) -> Section:
-    tables = [Table(text("GRRAS ({}).", references.GRRAS), _HEADER, _grras(results), align="l")]
+    tables = [table(text("GRRAS ({}).", references.GRRAS), _grras(results))]
     if results.judges and ("LLM" in results.judge_name or any(results.provenance.judges.values())):
         caption = text(
             "TRIPOD-LLM ({}), with the judges as the models under evaluation.", references.TRIPOD_LLM
         )
         note = "Topics are paraphrased. Use the guidelines' own forms for a submission."
-        tables.append(Table(caption, _HEADER, _tripod(results), note, "l"))
+        tables.append(table(caption, _tripod(results), note))
     return Section("Reporting checklists", tables)
 
 
-def _row(item: str, topic: str, covered: str = "", to_add: str = "") -> list[Text]:
-    return [item, topic, covered or "No", (to_add or "Nothing") if covered else "All of it"]
+def _row(item: str, topic: str, covered: str = "", to_add: str = "") -> Cells:
+    missing = (to_add or "Nothing") if covered else "All of it"
+    return {"Item": item, "Topic": topic, "In this report": covered or "No", "You must add": missing}
 
 
-def _grras(results: Results) -> list[list[Text]]:
+def _grras(results: Results) -> list[Cells]:
     return [
         _row("1", "Title or abstract names agreement or reliability"),
         _row("2", "The instrument", "The scale", "The rubric"),
@@ -44,13 +44,12 @@ def _grras(results: Results) -> list[list[Text]]:
     ]
 
 
-def _tripod(results: Results) -> list[list[Text]]:
+def _tripod(results: Results) -> list[Cells]:
     def recorded(setting: str, place: str = "Provenance") -> str:
         models = (own for own in results.provenance.judges.values() if "ensemble_of" not in own)
         return place if all(own.get(setting) is not None for own in models) else ""
 
-    has_panel = bool(results.panels)
-    compared = any(one.comparisons for one in results.analyses.values())
+    has_panel, compared = bool(results.panels), bool(results.comparisons)
     return [
         _row("1-4", "Title, abstract, background and objectives"),
         _row(
@@ -63,7 +62,7 @@ def _tripod(results: Results) -> list[list[Text]]:
         _row(
             "7a-b",
             "Metrics and their relevance",
-            "Draft Methods" * compared,
+            "Draft Methods" if compared else "",
             "Why they suit the intended use",
         ),
         _row("7c", "Outcome, and the date of inference", recorded("date"), "What the score means"),
@@ -73,7 +72,7 @@ def _tripod(results: Results) -> list[list[Text]]:
             ("Reliability of the panel" if has_panel else ""),
             "Qualifications and instructions",
         ),
-        _row("7e", "Comparison with humans and other models", "Main text" * compared),
+        _row("7e", "Comparison with humans and other models", "Main text" if compared else ""),
         _row("8a, 8c", "Annotation guidelines; annotators' background"),
         _row(
             "8b",
@@ -88,6 +87,6 @@ def _tripod(results: Results) -> list[list[Text]]:
         ),
         _row("10-15", "Tuning, compute, ethics, open science and public involvement"),
         _row("16a-d", "Flow and characteristics of the data", "Who rated what", "Patients' characteristics"),
-        _row("17", "Performance", "Main text" * compared),
+        _row("17", "Performance", "Main text" if compared else ""),
         _row("18-19", "Updating, interpretation, limits and use"),
     ]

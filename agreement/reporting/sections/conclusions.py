@@ -1,12 +1,14 @@
 """The end of the main text: whether the study's conclusions about systems hold."""
 
+from collections.abc import Iterator
+
+from agreement.core import capitalised
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Text, joined, text
+from agreement.reporting.document import Block, Paragraph, Section, Text, if_any, joined, text
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.protocols import systems
-from agreement.reporting.sections.protocols.tables import rows_of
-from agreement.reporting.sections.protocols.vote_findings import vote_findings
-from agreement.reporting.sections.wording import tensed
+from agreement.reporting.sections.protocols.systems import system_conclusions
+from agreement.reporting.sections.protocols.vote_findings import vote_conclusions
+from agreement.reporting.sections.tables import rows_of
 from agreement.study import Results
 
 CONCLUSIONS = ("Do the study's conclusions hold?", "The groups' scores")
@@ -16,52 +18,47 @@ _NOT_RUN = {
 }
 
 
-def conclusions_section(results: Results) -> Section | None:
+def conclusions(results: Results, with_votes: bool = True) -> list[Block]:
+    votes = vote_conclusions(results) if with_votes else ()
+    return [*votes, *system_conclusions(results), Paragraph(joined(_own_models(results), " "))]
+
+
+def conclusions_section(results: Results) -> Section:
     # With no judge to compare, the leaderboard is on the first screen.
-    blocks: list[Block] = [
-        *(vote_findings(results) if results.comparisons else ()),
-        *systems.headlines(results),
-    ]
-    if favour := own_models(results):
-        blocks.append(Paragraph(favour))
+    blocks = conclusions(results, with_votes=bool(results.comparisons))
     for name, why in results.protocols.get("not_run", {}).items():
-        if name in _NOT_RUN:
-            blocks.append(Paragraph(text("{} {}", _NOT_RUN[name], wording.capitalised(why))))
-    return Section(CONCLUSIONS[not results.comparisons], blocks) if blocks else None
+        blocks.append(Paragraph(if_any("{} {}", _NOT_RUN.get(name, ""), capitalised(why))))
+    return Section(CONCLUSIONS[not results.comparisons], blocks)
 
 
-def own_models(results: Results, past: bool = False) -> Text:
+def _own_models(results: Results) -> Iterator[Text]:
     """Name each judge that is shown to score its own model differently, and then the rest."""
-    claims: dict[str, dict[str, tuple[str, numbers.Bounds]]] = {}
     # These tasks can differ from the study's: they stay apart where it pools them.
     tasks = results.protocols.get("self_preference", {})
-    for task, found in tasks.items():
-        name = "" if list(tasks) == ["all"] else task
-        for (judge,), row in rows_of(found.table):
-            estimate = numbers.Bounds.of(row, "adjusted")
-            claims.setdefault(judge, {})[name] = (row["claim"], estimate)
-    said, cleared, unknown = [], [], []
-    for judge, own in claims.items():
-        if shown := {
-            task: gap for task, (claim, gap) in own.items() if claim not in ("not shown", "cannot tell")
+    rows = wording.grouped(
+        (judge, ("" if list(tasks) == ["all"] else task, row))
+        for task, found in tasks.items()
+        for (judge,), row in rows_of(found.table)
+    )
+    cleared, unknown = list[str](), list[str]()
+    for judge, own in rows.items():
+        unproven = ("not shown", "cannot tell")
+        if gaps := {
+            task: numbers.Bounds.of(row, "adjusted") for task, row in own if row["claim"] not in unproven
         }:
-            cited = {
-                task: numbers.cited_at(gap, wording.ci(results), signed=True) for task, gap in shown.items()
-            }
-            template = "At equal quality, {} [scores|scored] its own model differently: the difference {}."
-            said.append(tensed(past, template, judge, wording.across(shown, past, cited.__getitem__)))
-        elif any(claim == "not shown" for claim, _ in own.values()):
-            cleared.append(judge)
+            stated = wording.across(gaps, ci=wording.ci(results), signed=True)
+            yield text(
+                "At equal quality, {} [scores|scored] its own model differently: the difference {}.",
+                judge,
+                stated,
+            )
         else:
-            unknown.append(judge)
-    if cleared:
-        template = (
-            "No preference for a judge's own model [is|was] shown for {}; the supplement gives the intervals."
-        )
-        said.append(tensed(past, template, wording.names(cleared, last=" or ")))
-    if unknown:
-        template = (
-            "For {}, a preference for its own model [cannot|could not] be told from its use of the scale."
-        )
-        said.append(tensed(past, template, wording.names(unknown)))
-    return joined(said, " ")
+            (cleared if any(row["claim"] == "not shown" for _, row in own) else unknown).append(judge)
+    yield if_any(
+        "No preference for a judge's own model [is|was] shown for {}; the supplement gives the intervals.",
+        wording.names(cleared, last=" or "),
+    )
+    yield if_any(
+        "For {}, a preference for its own model [cannot|could not] be told from its use of the scale.",
+        wording.names(unknown),
+    )

@@ -1,192 +1,154 @@
-"""Draft Results: past tense, with an interval beside each estimate, at any number of criteria."""
+"""Draft Results: the main text's findings in the past tense, with an interval beside each estimate."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from agreement.comparison import Comparison
-from agreement.core import Estimate, counted
+from agreement.core import counted, noun
 from agreement.reporting import numbers
-from agreement.reporting.document import Text, joined, text
-from agreement.reporting.sections import cautions, findings, wording
-from agreement.reporting.sections.analysis import design
+from agreement.reporting.document import Finding, Paragraph, Text, if_any, joined, text
+from agreement.reporting.sections import findings, verdicts, wording
+from agreement.reporting.sections.analysis.accuracy import accuracy_sentences
 from agreement.reporting.sections.analysis.better_judge import better_judge
-from agreement.reporting.sections.conclusions import own_models
+from agreement.reporting.sections.analysis.design import study_flow
+from agreement.reporting.sections.conclusions import conclusions
+from agreement.reporting.sections.findings import Own
+from agreement.reporting.sections.opening import agreement_finding, baselines
 from agreement.reporting.sections.placement import placements
-from agreement.reporting.sections.protocols import systems, vote_findings
-from agreement.study import Results
+from agreement.study import Results, Task
 
 
-def draft_results(results: Results) -> Iterator[Text]:
-    """Yield the paragraphs, some of which may be empty."""
-    baselines = _baselines(results)
-    opening = [
+def draft_results(results: Results) -> Iterator[Iterable[Text]]:
+    """Yield the sentences of each paragraph."""
+    has_agreement = baselines(results) or not (results.panel or results.comparisons)
+    yield [
         "These results are of simulated ratings." if results.simulated else "",
-        design.study_flow(results),
+        study_flow(results),
+        agreement_finding(results).sentence if has_agreement else "",
+        "Table 1 gives every comparison." if results.comparisons else "",
+        *verdicts.extreme_limits(results),
     ]
-    if baselines:
-        opening.append(findings.panel_agreement(baselines, past=True))
-    elif not (results.panel or results.comparisons):
-        opening.append(findings.judges_finding(results, past=True).sentence)
-    if results.comparisons:
-        opening += ["Table 1 gives every comparison.", wording.extreme_limits(results, past=True)]
-    yield joined(opening, " ")
-    for judge in dict.fromkeys(comparison.name for comparison in results.comparisons):
-        yield joined(_judge(judge, baselines, results), " ")
-    if not results.split_by:
-        yield from (
-            better_judge(task, past=True) for task in results.analyses.values() if task.judge_differences
-        )
-    compared = [pair for judge in results.judges for pair in wording.of_judge(judge, results).items()]
-    if limits := cautions.by_phrase(compared, results, of_study=True):
-        yield text("The comparisons were limited by {}.", limits)
-    yield joined(placements(results, past=True), " ")
-    yield from systems.draft_results(results)
-    yield from vote_findings.draft_results(results)
-    yield own_models(results, past=True)
+    judges = [results.of_judge(judge) for judge in dict.fromkeys(row.name for row in results.comparisons)]
+    yield from (_judge(own, results) for own in judges)
+    if only := results.tasks.get(""):
+        yield [better_judge(only)]
+    yield [if_any("The comparisons were limited by {}.", verdicts.concerns(judges, results, of_study=True))]
+    yield placements(results)
+    for block in conclusions(results):
+        if isinstance(block, Finding):
+            yield [block.sentence, block.detail]
+        elif isinstance(block, Paragraph) and block.style == "body":
+            yield [block.text]
 
 
-def _baselines(results: Results) -> dict[str, tuple[str, Estimate]]:
-    """One agreement between physicians for each task: that of the fullest comparison, or else the panel's own."""
-    found = findings.panel_estimates(results)
-    for task, analysis in wording.by_task(results).items():
-        usual = [row for row in wording.judged(analysis) if row.metric_label == analysis.metric_label]
-        if fullest := max(usual, key=lambda row: row.panel.n_items, default=None):
-            found[task] = (fullest.metric_label, fullest.panel)
-    return found
-
-
-def _judge(judge: str, baselines: Mapping[str, tuple[str, Estimate]], results: Results) -> Iterator[Text]:
-    own = wording.of_judge(judge, results)
-    measured = {task: comparison for task, comparison in own.items() if comparison.judge.n_items}
+def _judge(own: Own, results: Results) -> Iterator[Text]:
+    measured, first = {task: row for task, row in own.items() if row.judge.n_items}, next(iter(own.values()))
     if not measured:
-        yield text("There was no verdict on {}, because {}.", judge, next(iter(own.values())).reason)
+        yield text("There was no verdict on {}, because {}.", first.name, first.reason)
         return
-    for label in dict.fromkeys(comparison.metric_label for comparison in measured.values()):
-        yield from _agreement(
-            {task: row for task, row in measured.items() if row.metric_label == label}, results
-        )
-    yield _other_baseline(judge, measured, baselines, results)
-    yield from _bias(measured, results)
-    yield _verdict(own, results)
-    yield from findings.outcomes(own, results, past=True)
-    yield findings.accuracy_sentences(judge, results, past=True)
-    if cautions.unfinished(judge, results):
+    for alike in wording.split(measured, lambda row: row.metric_label).values():
+        yield from _agreement(alike, results)
+    yield from _other_baseline({task: row for task, row in own.items() if row.verdict}, results)
+    yield from findings.biases(measured, results)
+    if any(row.verdict for row in own.values()):
+        yield text("The verdict was {}.", findings.verdict_clauses(own, results))
+    overruled = {
+        task: row.agreement_verdict
+        for task, row in own.items()
+        if row.verdict not in (None, row.agreement_verdict)
+    }
+    alone = wording.clauses(
+        {str(said): tasks for said, tasks in wording.split(overruled, str).items()}, results
+    )
+    yield if_any("Its agreement alone was {}.", alone)
+    yield if_any("The concerns about this judge were {}.", verdicts.concerns([own], results, of_study=False))
+    yield from (*findings.outcomes(own, results), accuracy_sentences(first.name, results))
+    if verdicts.unfinished(first.name, results):
         yield "Its run was not complete."
-    if not results.split_by:
-        yield from (_subgroups(judge, results), _changes_without_each(own[""], results))
+    # With several tasks, all but the reversals would bury the verdicts, and are left to the supplement.
+    only = results.tasks.get("")
+    yield from _further(first.name, only, results) if only else findings.reversals(own, results)
 
 
-def _agreement(own: Mapping[str, Comparison], results: Results) -> Iterator[Text]:
-    first, tasks = next(iter(own.values())), wording.by_task(results)
-    whom = wording.standard(tasks[task].design for task in own)
-    judged = {task: comparison for task, comparison in own.items() if comparison.verdict}
+def _agreement(own: Own, results: Results) -> Iterator[Text]:
+    first, whom = next(iter(own.values())), wording.standard([results.tasks[task].design for task in own])
+    gaps = {task: row.difference for task, row in own.items() if row.verdict}
 
     def agreement(task: str) -> Text:
-        if task in judged:
-            return numbers.cited(own[task].judge, wording.verdict_digits(own[task]))
-        return wording.own_figure_cited(own[task])
+        row = own[task]
+        return (
+            numbers.cited(row.judge, verdicts.verdict_digits(row))
+            if row.verdict
+            else verdicts.own_agreement(row)
+        )
 
     def difference(task: str) -> Text:
-        comparison = own[task]
-        digits, gap = wording.verdict_digits(comparison), comparison.difference
-        inside = [
-            numbers.interval(gap, digits, comparison.simultaneous, signed=True),
-            wording.p_phrase(comparison),
-        ]
-        value = numbers.number(gap.value, digits, signed=True)
-        return text("{} ({})", value, joined(inside if len(judged) == 1 else inside[:1], "; "))
-
-    shown = {task: row.judge if row.verdict else wording.own_figure(row)[0] for task, row in own.items()}
-    size = "" if results.split_by else (" on ", wording.size_phrase(shown[""]))
-    stated = wording.across(shown, past=True, cite=agreement)
-    yield text("For {}, {} with {} {}{}.", first.name, first.metric_label, whom, stated, size)
-    if judged:
-        gaps = wording.across(
-            {task: row.difference for task, row in judged.items()}, past=True, cite=difference
+        row = own[task]
+        p = (
+            ""
+            if len(gaps) > 1 or math.isnan(row.p_value)
+            else numbers.p_value(row.p_value, verdicts.alpha(row), True)
         )
-        yield text("The difference from the agreement between physicians {}.", gaps)
-    if not results.split_by and first.verdict and first.target_verdict and first.overall != first.judge:
-        yield text(
-            "Over all graded items, its {} was {}.", first.metric_label, wording.own_figure_cited(first)
-        )
+        more = if_any("p {} for non-inferiority", p)
+        return numbers.cited(row.difference, verdicts.verdict_digits(row), simultaneous=row.simultaneous, more=more, signed=True)
 
-
-def _other_baseline(
-    judge: str, own: Mapping[str, Comparison], baselines: Mapping[str, tuple[str, Estimate]], results: Results
-) -> Text:
-    """Say why a judge is set beside another agreement between physicians than the one that was stated."""
-    tasks = wording.by_task(results)
-    others = {
-        task: row.panel
-        for task, row in own.items()
-        if row.verdict
-        and (row.metric_label, row.panel.n_items) != (baselines[task][0], baselines[task][1].n_items)
-    }
-    n_unscored = sum(tasks[task].judges[judge].n_unscored for task, row in own.items() if row.verdict)
-    said = text("It gave no score on {} that two or more physicians had graded.", counted(n_unscored, "item"))
-    if not others:
-        return said if n_unscored else ""
-    label, stated = wording.metric_names(own[task] for task in others), wording.across(others, past=True)
-    baseline = text("On the items of its comparison, {} between physicians {}.", label, stated)
-    return joined([said if n_unscored else "", baseline], " ")
-
-
-def _bias(own: Mapping[str, Comparison], results: Results) -> Iterator[Text]:
-    designs = {task: analysis.design for task, analysis in wording.by_task(results).items()}
-    by_subject: dict[str, dict[str, Estimate]] = {}
-    for task, comparison in own.items():
-        if not math.isnan(comparison.bias.value):
-            by_subject.setdefault(wording.bias_subject(designs[task]), {})[task] = comparison.bias
-    for subject, biases in by_subject.items():
-        stated = wording.across(
-            biases, True, lambda task: wording.bias_cited(own[task], designs[task], with_limit=True)
-        )
-        yield text("{} {}.", subject, stated)
-
-
-def _verdict(own: Mapping[str, Comparison], results: Results) -> Text:
-    faults = cautions.by_phrase(own.items(), results, of_study=False)
-    concerns = text("The concerns about this judge were {}.", faults) if faults else ""
-    if not any(comparison.verdict for comparison in own.values()):
-        return concerns
-    said = text("The verdict was {}", findings.verdicts(own, results))
-    overruled = [task for task, row in own.items() if row.verdict and row.agreement_verdict != row.verdict]
-    if not results.split_by:
-        although = f", although its agreement alone was {own[''].agreement_verdict}" if overruled else ""
-        return (said, (", with ", faults) if faults else "", although, ".")
-    decided = text(
-        "A condition other than agreement decided the verdict{}.", wording.where(overruled, results)
+    shown = {task: row.judge if row.verdict else verdicts.held_to_target(row)[0] for task, row in own.items()}
+    size = (" on ", wording.size_phrase(shown[""])) if "" in own else ""
+    yield text(
+        "For {}, {} with {} {}{}.",
+        first.name,
+        first.metric_label,
+        whom,
+        wording.across(shown, agreement),
+        size,
     )
-    return joined([(said, "."), decided if overruled else "", concerns], " ")
+    if gaps:
+        stated = wording.across(gaps, difference)
+        yield text("The difference from the agreement between {} {}.", noun.physicians, stated)
+    if "" in gaps and first.target_verdict and first.overall != first.judge:
+        yield text(
+            "Over all graded items, its {} was {}.",
+            first.metric_label,
+            verdicts.own_agreement(first),
+        )
 
 
-def _subgroups(judge: str, results: Results) -> Text:
-    (analysis,) = results.analyses.values()
-    groups, by = analysis.judges[judge].subgroups, results.choices["by"].value
+def _other_baseline(judged: Own, results: Results) -> Iterator[Text]:
+    """Say why a judge is set beside another agreement between physicians than the one that was stated."""
+    if n_unscored := sum(results.tasks[task].judges[row.name].n_unscored for task, row in judged.items()):
+        yield f"It gave no score on {counted(n_unscored, 'item')} that two or more {noun.physicians} had graded."
+    stated = {task: (label, estimate.n_items) for task, (label, estimate) in baselines(results).items()}
+    if others := {
+        task: row for task, row in judged.items() if (row.metric_label, row.panel.n_items) != stated[task]
+    }:
+        yield text(
+            "On the items of its comparison, {} between {} {}.",
+            verdicts.metric_names(others.values()),
+            noun.physicians,
+            wording.across({task: row.panel for task, row in others.items()}),
+        )
 
-    def cite(name: str) -> Text:
-        digits, group = numbers.digits_for(groups[name].judge), groups[name]
-        inside = joined([numbers.interval(group.judge, digits), group.verdict or ""], "; ")
-        return text("{} ({})", numbers.number(group.judge.value, digits), inside)
 
-    if not groups:
-        return ""
-    stated = wording.across({name: group.judge for name, group in groups.items()}, True, cite, link="for")
-    return text("In exploratory subgroups by {}, its agreement {}.", by, stated)
-
-
-def _changes_without_each(comparison: Comparison, results: Results) -> Text:
-    (analysis,) = results.analyses.values()
-    rests = analysis.judges[comparison.name].without_each
+def _further(judge: str, task: Task, results: Results) -> Iterator[Text]:
+    """The subgroups, and the verdicts with each physician left out."""
+    if groups := task.judges[judge].subgroups:
+        stated = wording.across(
+            {name: group.judge for name, group in groups.items()},
+            lambda name: numbers.cited(groups[name].judge, more=groups[name].verdict or ""),
+            link="for",
+        )
+        yield text("In exploratory subgroups by {}, its agreement {}.", results.choices["by"].value, stated)
+    rests = task.judges[judge].without_each
     if rests and all(math.isnan(rest.difference.low) for rest in rests.values()):
-        return "With a physician left out, too few physicians or cases remained for an interval."
-    without: dict[str, list[Text]] = {}
-    for physician, rest in rests.items():
-        if rest.verdict != comparison.verdict and not math.isnan(rest.difference.low):
-            size = numbers.count(rest.difference.n_items, "item")
-            without.setdefault(rest.verdict, []).append(
-                text("{} ({})", wording.numbered(physician, results), size)
-            )
-    changes = [text("{} without {}", verdict, joined(who, last=" or ")) for verdict, who in without.items()]
-    said = text("With one physician left out at a time, the verdict became {}.", joined(changes, ", and "))
-    return said if changes else ""
+        yield f"With {noun.a_physician} left out, too few {noun.physicians} or cases remained for an interval."
+    without = wording.grouped(
+        (
+            rest.verdict,
+            text("{} ({})", wording.numbered(name, results), numbers.count(rest.difference.n_items, "item")),
+        )
+        for name, rest in rests.items()
+        if rest.verdict != task.comparisons[judge].verdict and not math.isnan(rest.difference.low)
+    )
+    changes = joined(
+        (text("{} without {}", said, joined(who, last=" or ")) for said, who in without.items()), ", and "
+    )
+    yield if_any("With one {} left out at a time, the verdict became {}.", noun.physician, changes)

@@ -1,228 +1,187 @@
-"""The first screen: the headlines, and what they take for granted."""
+"""The first screen: the headlines, what they take for granted, and the warnings."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from agreement.core import Note, counted, warning, with_code, without_code
-from agreement.reporting import document as doc
+from agreement.core import Bounded, Estimate, Note, counted, noun, warning, with_code, without_code
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Text, joined, text
-from agreement.reporting.sections import cautions, wording
+from agreement.reporting.document import (
+    Badge,
+    Block,
+    Bullets,
+    Finding,
+    Paragraph,
+    Strong,
+    Text,
+    if_any,
+    joined,
+    text,
+)
+from agreement.reporting.sections import assumptions, wording
+from agreement.reporting.sections.analysis.accuracy import accuracy_sentences
 from agreement.reporting.sections.analysis.better_judge import better_judge
-from agreement.reporting.sections.findings import findings
-from agreement.reporting.sections.protocols.vote_findings import vote_findings
-from agreement.study import REFUSALS, SETTINGS, Results
+from agreement.reporting.sections.findings import estimate_badge, headline
+from agreement.reporting.sections.overview import overview_figures
+from agreement.reporting.sections.protocols.vote_findings import vote_conclusions
+from agreement.reporting.sections.tables import rows_of
+from agreement.study import REFUSALS, SETTINGS, Results, Task
 
 _GLOSSES = {"QWK": "the quadratic-weighted kappa (QWK)", "kappa": "Cohen's kappa"}
-_ADJUSTED = "; tests of agreement, but not of bias, allow for the number of judges"
-_MOST_WARNINGS = 6
-_MOST_UNCOUNTED = 5
+_MOST_WARNINGS, _MOST_UNCOUNTED, _MOST_WITH_ACCURACY = 6, 5, 4
 
 
-def opening(results: Results) -> list[Block]:
-    blocks: list[Block] = [
-        *(() if results.comparisons else vote_findings(results)),
-        *_tally(results),
-        *findings(results),
-        *_better_judge(results),
-    ]
-    if rules := list(filter(None, [*_ground_rules(results), *_assumptions(results)])):
-        blocks.append(doc.Paragraph(joined(rules, " "), "note"))
-    blocks.append(doc.Paragraph(_panel_sentence(results), "note"))
-    if results.guesses:
-        blocks.append(doc.Paragraph(_guessed(results), "note"))
+def opening(results: Results) -> Iterator[Block]:
+    # Of several tasks, the headlines count the verdicts and give the accuracy, and the supplement compares the judges.
+    only = results.tasks.get("")
+    yield Paragraph(results.description, "note")
+    if results.comparisons:
+        yield Paragraph(_tally(only) if only else "")
+        judges = dict.fromkeys([*(comparison.name for comparison in results.comparisons), *results.judges])
+        yield from (headline(judge, results) for judge in judges)
+    else:
+        yield from (*vote_conclusions(results), agreement_finding(results))
+    if only and not only.judged:  # where physicians give no yardstick, the judges are each other's
+        yield Paragraph(better_judge(only))
+    rules = (assumptions.of_the_comparisons, assumptions.of_the_ratings, assumptions.of_the_intervals)
+    yield Paragraph(
+        joined([*_glossary(results), *(said for rule in rules for said in rule(results))], " "), "note"
+    )
+    yield Paragraph(joined(_raters(results), " "), "note")
+    # The panel's names stand just above.
+    panel = f"the raters on the panel are all {noun.physicians}"
+    guesses = "; ".join(panel if guess.keyword == "panel" else guess.claim for guess in results.guesses)
+    yield Paragraph(if_any("{} {}.", Strong("Guessed:"), guesses), "note")
     if results.model_pending:
         said = "The rater model is not in this report, which was written before its fit ended. No verdict needs it."
-        blocks.append(doc.Paragraph(said, "note"))
-    if warnings := _warnings(results):
-        if len(warnings) > _MOST_WARNINGS:
-            warnings[_MOST_WARNINGS:] = [warning("more", "More warnings are in the supplement.")]
-        blocks.append(
-            doc.Bullets([one.text for one in warnings], "warning", [one.advice for one in warnings])
-        )
-    return blocks
+        yield Paragraph(said, "note")
+    if len(warnings := list(_warnings(results))) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [warning("more", "More warnings are in the supplement.")]
+    yield Bullets([note.text for note in warnings], "warning", [note.advice for note in warnings])
+    yield from overview_figures(results)
+    for name in list(only.accuracy)[:_MOST_WITH_ACCURACY] if only else ():
+        if results.of_judge(name)[""].verdict:  # or else it is in the headline
+            yield Paragraph((Strong(f"{name}. "), accuracy_sentences(name, results)))
 
 
-def _tally(results: Results) -> Iterator[doc.Paragraph]:
+def _tally(task: Task) -> str:
     """Many judges' verdicts are counted before they are listed."""
-    verdicts = [one.verdict for one in results.comparisons]
-    if not results.split_by and len(verdicts) > _MOST_UNCOUNTED and all(verdicts):
-        counts = (f"{verdicts.count(word)} {word}" for word in ("non-inferior", "inconclusive", "inferior"))
-        yield doc.Paragraph(f"Verdicts on the {len(verdicts)} judges: {', '.join(counts)}.")
+    found = [comparison.verdict for comparison in task.comparisons.values()]
+    counts = ", ".join(f"{found.count(word)} {word}" for word in ("non-inferior", "inconclusive", "inferior"))  # type: ignore[arg-type]
+    return f"Verdicts on the {len(found)} judges: {counts}." if found[_MOST_UNCOUNTED:] and all(found) else ""
 
 
-def _better_judge(results: Results) -> Iterator[doc.Paragraph]:
-    """Where physicians give no yardstick, the judges are each other's."""
-    if results.split_by or any(one.verdict for one in results.comparisons):
-        return
-    for analysis in results.analyses.values():
-        if analysis.judge_differences:
-            yield doc.Paragraph(better_judge(analysis))
-
-
-def _ground_rules(results: Results) -> Iterator[Text]:
-    """Say what the figures and verdicts mean, and which of their terms were defaults."""
-    measured = [one for one in results.comparisons if one.judge.n_items]
-    labels = dict.fromkeys(one.metric_label for one in measured)
-    if labels := labels or dict.fromkeys(panel.metrics[panel.main].label for panel in results.panels):
-        yield text(
-            "Agreement is {}{}{}.",
-            "measured as " if labels.keys() - _GLOSSES else "",
-            joined((_GLOSSES.get(label, label) for label in labels), last=" or "),
-            "" if labels.keys() - _GLOSSES else ": 0 is chance and 1 is perfect",
-        )
-    if not measured:
-        yield "" if results.judges else "There is no judge in these ratings, and so no verdict."
-        return
-    judged = [one for one in measured if one.verdict]
-    yield ("A correlation ignores bias." if any(one.order_only for one in measured) else "")
-    if coarsened := dict.fromkeys(one.name for one in measured if with_code(one.notes, "coarsened")):
-        yield text(
-            "The finer scores of {} were first cut into the physicians' levels.", wording.names(coarsened)
-        )
-    if look := measured[0].look:
-        yield f"This is {look}; the verdicts hold over all looks together."
-    if judged:
-        yield text(
-            "A judge is non-inferior if any shortfall from the physicians' agreement with each other is shown to be "
-            "under {}{}, and the supplement's checks of its scores and of the panel are passed. It is inferior if it "
-            "is shown to fail, and otherwise inconclusive.",
-            wording.margin_phrase(judged[0]),
-            ", its bias is within the limit" if any(not math.isnan(one.bias_limit) for one in judged) else "",
-        )
-    elif not all(map(wording.is_withheld, measured)):
-        if any(one.panel for one in results.analyses.values()):
-            yield "No judge scored an item that has two physicians' scores, so none is set beside their agreement."
-        else:
-            yield "No item has two physicians' scores, so nothing is claimed about how well they agree with each other."
-        tasks = wording.by_task(results).items()
-        needs = [
-            (one.items_to_grade_twice or 0, name) for name, task in tasks for one in task.comparisons.values()
-        ]
-        count, task = max(needs)
-        if count:
-            yield text(
-                "To test non-inferiority at {}, have two physicians grade about {}{}.",
-                wording.margin_phrase(measured[0]),
-                numbers.count(count, "item"),
-                f" on {task}, the {results.split_by} that needs the most" if task else "",
-            )
-        else:
-            yield "For a verdict, have a second physician score some of the items that the judges scored."
-    if any(not math.isnan(one.bias.value) for one in measured):
-        whose = wording.whose_scores(one.design for one in results.analyses.values())
-        items = wording.items_of_bias(measured, [one.design for one in results.analyses.values()])
-        yield f"Bias is the judge's mean score minus {whose}{items}."
-        if any(not math.isnan(one.bias_limit) for one in measured):
-            yield f"Its limit is {wording.bias_limit_rule(results)}."
-    if not cautions.fit_the_first_screen(results):
-        yield "The supplement gives the evidence for each concern."
-    if decided := [one for one in measured if wording.outcome(one) and one.exploratory]:
-        whose = (
-            "The other judges'"
-            if results.choices["primary"].declared
-            else "No judge was named as primary, so all"
-        )
-        together = _ADJUSTED if len({one.name for one in decided}) > 1 else ""
-        yield f"{whose} verdicts are exploratory{together}."
-    if results.split_by and any(map(wording.outcome, measured)):
-        kinds = f"the {len(results.analyses)} {wording.kinds(results)}"
-        yield (
-            f"The verdicts hold over {kinds} together."
-            if results.choices["simultaneous"].value
-            else f"Verdicts are not adjusted for the number of {wording.kinds(results)}."
-        )
-
-
-def _assumptions(results: Results) -> Iterator[Text]:
-    """What was declared of the sampling and the scales, and moves every number."""
-    designs = {task: one.design for task, one in results.analyses.items()}
-    if own := list(dict.fromkeys(name for one in designs.values() for name in one.judge_scales)):
-        yield text(
-            "The scores of {} are on another scale, so only their order is used: they have no bias in points, and no "
-            "part in mean scores.",
-            wording.names(own),
-        )
-    if worse := [task for task, one in designs.items() if one.higher == "worse"]:
-        yield text("A high score is worse{}.", wording.where(worse, results, 3))
-    if results.n_cases == results.n_items:
-        yield "Items are taken as independent."
-    if weight := next((one.weight for one in designs.values() if one.weight), None):
-        yield text("Items count by their sampling weight ({}).", weight)
-    corrections = [note for one in results.analyses.values() for note in one.corrections]
-    if with_code(corrections, "selection-weights"):
-        yield text(
-            "The scores of {} influenced what was graded, so estimates are weighted for that.",
-            wording.whose_scores_selected(results),
-        )
-    if with_code(corrections, "adjudication"):
-        yield "Reads that settled a disagreement are no part of the physicians' agreement."
-    clusters = {
-        task: one.cluster for task, one in designs.items() if one.cluster and one.cluster.in_intervals
+def baselines(results: Results) -> dict[str, tuple[str, Estimate]]:
+    """One agreement between physicians for each task: that of the fullest comparison, or else the panel's own."""
+    found = {
+        task: (panel.metrics[panel.main].label, panel.coefficients[panel.main])
+        for task, panel in results.panels.items()
     }
-    if clusters:
-        where = (" on ", wording.on_tasks(list(clusters), results)) if len(clusters) < len(designs) else ""
-        yield text("Intervals allow for clustering by {}{}.", next(iter(clusters.values())).name, where)
-    if results.speaks_of_new_raters and results.has_estimates:
-        yield "Intervals speak of new physicians as well as new cases."
+    for name, task in results.tasks.items():
+        usual = [row for row in task.judged if row.metric_label == task.metric_label]
+        if fullest := max(usual, key=lambda row: row.panel.n_items, default=None):
+            found[name] = (fullest.metric_label, fullest.panel)
+    return found
 
 
-def _panel_sentence(results: Results) -> Text:
-    panel = ["physicians, some or all of them unnamed"] if results.has_unnamed else results.panel
-    groups = {"Panel:": panel, "Reference:": results.reference}
-    groups |= {"Judges:": () if results.comparisons else results.judges}
-    named = (
-        text("{} {}.", doc.Strong(role), wording.names(names)) for role, names in groups.items() if names
+def agreement_finding(results: Results) -> Finding:
+    """What can be said without comparing a judge: how the physicians agree, or else what the judges found."""
+    if found := baselines(results):
+        stated = (
+            (label, " ", wording.across({task: estimate for task, (_, estimate) in own.items()}))
+            for label, own in wording.split(found, lambda baseline: baseline[0]).items()
+        )
+        labels, estimates = zip(*found.values(), strict=True)
+        size = text("That rests on {}.", wording.size_phrase(estimates[0])) if "" in found else ""
+        said = text("Between {}, {}.", noun.physicians, joined(stated, "; "))
+        return Finding(estimate_badge(set(labels), estimates), said, size)
+    if results.panel:
+        said = f"No item has two {noun.physicians}' scores, so there is no agreement to measure."
+        return Finding(Badge("no pairs"), said)
+    lacking = f"These ratings have no {noun.physician}'s scores, so no judge can be compared with {noun.physicians}."
+    if rubric := results.protocols.get("rubric"):
+        means = [numbers.Bounds.of(row) for _, row in rows_of(rubric.main.scores)]
+        said = text(
+            "The mean rubric score {}, as graded by {}.",
+            _range(means, results),
+            wording.names(rubric.main.graders),
+        )
+        others = " The supplement has the other judges' scores." if rubric.other_graders else ""
+        return Finding(estimate_badge({"score"}, means), (said, others), lacking)
+    pairs = [
+        estimate
+        for task in results.tasks.values()
+        for own in task.judge_pairs.estimates.values()
+        for estimate in own.values()
+    ]
+    if not pairs:
+        return Finding(Badge("judges only"), lacking)
+    label = wording.either(estimate.name for estimate in pairs)
+    said = text("Between judges, {} {}.", label, _range(pairs, results))
+    return Finding(estimate_badge({label}, pairs), said, f"{lacking} Judges can share errors.")
+
+
+def _range(estimates: Sequence[Bounded], results: Results) -> Text:
+    only = text("[is|was] {}", numbers.cited(estimates[0], 2, wording.ci(results)))
+    return numbers.ranging(estimate.value for estimate in estimates) if estimates[1:] else only
+
+
+def _glossary(results: Results) -> Iterator[Text]:
+    labels = dict.fromkeys(row.metric_label for row in results.measured)
+    labels = labels or dict.fromkeys(panel.metrics[panel.main].label for panel in results.panels.values())
+    said = (
+        "Agreement is measured as {}."
+        if labels.keys() - _GLOSSES
+        else "Agreement is {}: 0 is chance and 1 is perfect."
     )
-    left_out = [(" ", note) for note in with_code(results.notes, "raters-left-out")]
-    return (joined(named, " "), left_out)
+    yield if_any(said, joined((_GLOSSES.get(label, label) for label in labels), last=" or "))
+    if not results.judges:
+        yield "There is no judge in these ratings, and so no verdict."
+    if any(row.order_only for row in results.measured):
+        yield "A correlation ignores bias."
 
 
-def _guessed(results: Results) -> Text:
-    """The panel's names stand just above."""
-    claims = (
-        "the raters on the panel are all physicians" if one.keyword == "panel" else one.claim
-        for one in results.guesses
-    )
-    return text("{} {}.", doc.Strong("Guessed:"), "; ".join(claims))
+def _raters(results: Results) -> Iterator[Text]:
+    panel = [f"{noun.physicians}, some or all of them unnamed"] if results.has_unnamed else results.panel
+    roles = {
+        "Panel:": panel,
+        "Reference:": results.reference,
+        "Judges:": () if results.comparisons else results.judges,
+    }
+    yield from (if_any("{} {}.", Strong(role), wording.names(names)) for role, names in roles.items())
+    yield from with_code(results.notes, "raters-left-out")
 
 
-def _warnings(results: Results) -> list[Note]:
+def _warnings(results: Results) -> Iterator[Note]:
     """What a reader must know before trusting anything below, the gravest first."""
-    warnings = [*_failed_checks(results), *[warning("amended", results.amendment)] * bool(results.amendment)]
-    warnings += (
+    tasks = {f"{name}: " if name else "": task for name, task in results.tasks.items()}
+    for where, task in tasks.items():
+        yield from (
+            warning(
+                "check-differs",
+                f"{where}A coefficient differs from what {check.package} computes. Do not cite it.",
+            )
+            for check in (task.panel.verification.values() if task.panel else ())
+            if check.matches is False
+        )
+        if task.model and not task.model.converged:
+            yield warning("unconverged", f"{where}{task.model.diagnostics}")
+    if results.amendment:
+        yield warning("amended", results.amendment)
+    yield from (
         warning("unused", f'The setting "{SETTINGS[name].label}" was not used: {choice.why_unused}.')
         for name, choice in results.choices.items()
         if choice.why_unused and name != "seed"  # which misleads nobody, and so is left to Provenance
     )
     if skipped := results.provenance.n_skipped:
-        entries = counted(skipped, "bad entry", "bad entries")
-        said = f"Left out on request: {entries}."
-        warnings.append(warning("skipped-rows", said, "`agreement check` lists them."))
-    warnings += (note for note in results.notes if note.is_warning and note.code != "skipped-rows")
-    for analysis in results.analyses.values():
-        where = wording.prefix(analysis)
-        own = [one.notes for one in analysis.comparisons.values()]
-        own += [one.notes for one in analysis.accuracy.values()]
-        if analysis.panel:
-            own.append(with_code(analysis.panel.coefficients[analysis.panel.main].notes, *REFUSALS))
-        # The headline of a single task gives these in full.
-        said_above = REFUSALS if analysis.comparisons and not results.split_by else ()
-        warnings += dict.fromkeys(
+        said = f"Left out on request: {counted(skipped, 'bad entry', 'bad entries')}."
+        yield warning("skipped-rows", said, "`agreement check` lists them.")
+    yield from (note for note in results.notes if note.is_warning and note.code != "skipped-rows")
+    for where, task in tasks.items():
+        notes = [note for row in task.comparisons.values() for note in row.notes]
+        notes += (note for accuracy in task.accuracy.values() for note in accuracy.notes)
+        notes += with_code(task.panel.coefficients[task.panel.main].notes, *REFUSALS) if task.panel else ()
+        # A headline that states one comparison has its refusal in full.
+        yield from dict.fromkeys(
             warning(note.code, where + note.text, note.advice)
-            for notes in own
-            for note in without_code(notes, *said_above)
+            for note in without_code(notes, *(REFUSALS if task.comparisons and not where else ()))
             if note.is_warning
         )
-    return warnings
-
-
-def _failed_checks(results: Results) -> Iterator[Note]:
-    for analysis in results.analyses.values():
-        where = wording.prefix(analysis)
-        for check in analysis.panel.verification.values() if analysis.panel else ():
-            if check.matches is False:
-                said = f"{where}A coefficient differs from what {check.package} computes. Do not cite it."
-                yield warning("check-differs", said)
-        if analysis.model is not None and not analysis.model.converged:
-            yield warning("unconverged", f"{where}{analysis.model.diagnostics}")

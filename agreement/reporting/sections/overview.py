@@ -1,14 +1,16 @@
 """The main figure and the main table."""
 
 import math
+from collections.abc import Iterator
 
 from agreement.comparison import Comparison
+from agreement.core import capitalised, noun
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Figure, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.document import Figure, Paragraph, Section, Table, Text, if_any, joined, text
 from agreement.reporting.figures.forest import Mark, Row, forest_figures
-from agreement.reporting.sections import cautions, wording
-from agreement.reporting.sections.analysis import panel
+from agreement.reporting.sections import verdicts, wording
 from agreement.reporting.sections.analysis.design import study_flow
+from agreement.reporting.sections.analysis.panel import coefficients_table
 from agreement.reporting.sections.comparison_table import Groups, comparison_table
 from agreement.reporting.sections.protocols.vote_findings import leaderboard
 from agreement.study import Results
@@ -17,44 +19,47 @@ _OWN, _DIFFERENCE, _BIAS = "Agreement", "Difference", "Bias"
 
 
 def _groups(results: Results) -> Groups:
-    """A row for each judge; or for each criterion, under its judge."""
-    if not results.split_by:
-        return {"": {comparison.name: comparison for comparison in results.comparisons}}
-    return {judge: own for judge in results.judges if (own := wording.of_judge(judge, results))}
+    """A row for each task, under its judge. The row of a task with no name is the judge's."""
+    if only := results.tasks.get(""):
+        return {"": only.comparisons}
+    return {judge: own for judge in results.judges if (own := results.of_judge(judge))}
 
 
 def overview_figures(results: Results) -> list[Figure]:
-    measured = [comparison for comparison in results.comparisons if comparison.judge.n_items]
-    if not measured:
+    if not results.measured:
         return leaderboard(results) or _panel_figures(results)
-    metric, designs = wording.metric_names(measured), [task.design for task in results.analyses.values()]
-    judged = [comparison for comparison in measured if comparison.verdict]
-    alone = [comparison for comparison in measured if not comparison.verdict]
-    caption: list[Text] = []
-    if alone:
-        target = "; the shaded range meets the target" if any(row.target_verdict for row in alone) else ""
-        caption.append(f"Agreement: each judge's {metric} with {wording.standard(designs)}{target}.")
-    if judged:
-        said = "Difference: each judge's {} with a physician, against that between physicians; above 0 favours the "
-        said += (
-            "judge. Agreement is non-inferior if the whole line lies in the shaded range, which begins at {}."
-        )
-        caption.append(text(said, metric, numbers.exact(judged[0].checks["limit"]["agreement"])))
-    if any(not math.isnan(comparison.bias.value) for comparison in measured):
-        has_limit = any(not math.isnan(comparison.bias_limit) for comparison in measured)
-        limit = "; a dot in the shaded range is within the limit" if has_limit else ""
-        caption.append(f"Bias: the judge's mean score minus {wording.whose_scores(designs)}{limit}.")
-    caption += [f"Lines are {wording.ci(results)}s.", _adjustments(results)]
-    axis_labels = {
-        _OWN: wording.capitalised(metric),
-        _DIFFERENCE: wording.capitalised(metric),
-        _BIAS: "Proportion" if all(design.is_yes_no for design in designs) else "Points",
-    }
+    metric = capitalised(verdicts.metric_names(results.measured))
+    unit = "Proportion" if all(design.is_yes_no for design in results.designs) else "Points"
     groups = {
         heading: [_row(label, comparison, results) for label, comparison in group.items()]
         for heading, group in _groups(results).items()
     }
-    return forest_figures("verdicts", joined(caption, " "), axis_labels, groups)
+    axis_labels = {_OWN: metric, _DIFFERENCE: metric, _BIAS: unit}
+    return forest_figures("verdicts", joined(_caption(results), " "), axis_labels, groups)
+
+
+def _caption(results: Results) -> Iterator[Text]:
+    measured, metric = results.measured, verdicts.metric_names(results.measured)
+    if alone := [row for row in measured if not row.verdict]:
+        target = "; the shaded range meets the target" if any(row.target_verdict for row in alone) else ""
+        yield f"Agreement: each judge's {metric} with {wording.standard(results.designs)}{target}."
+    if judged := next((row for row in measured if row.verdict), None):
+        yield text(
+            "Difference: each judge's {} with {}, against that between {}; above 0 favours the judge. Agreement is "
+            "non-inferior if the whole line lies in the shaded range, which begins at {}.",
+            metric,
+            noun.a_physician,
+            noun.physicians,
+            numbers.exact(judged.checks["limit"]["agreement"]),
+        )
+    if verdicts.has_bias(measured):
+        limit = (
+            "; a dot in the shaded range is within the limit"
+            if any(map(verdicts.bias_limit, measured))
+            else ""
+        )
+        yield f"Bias: the judge's mean score minus {wording.whose_scores(results.designs)}{limit}."
+    yield from (f"Lines are {wording.ci(results)}s.", _adjustments(results))
 
 
 def _row(label: str, comparison: Comparison, results: Results) -> Row:
@@ -64,92 +69,69 @@ def _row(label: str, comparison: Comparison, results: Results) -> Row:
     elif comparison.target is None or not comparison.target_verdict:
         marks[_OWN] = [Mark(comparison.judge)]
     else:
-        details = (
-            task.judges[comparison.name]
-            for task in results.analyses.values()
-            if comparison.name in task.judges
+        judge = next(
+            task.judges[comparison.name] for task in results.tasks.values() if comparison.name in task.judges
         )
-        is_rising = next(details).definition.higher_is_better
-        met = (comparison.target, math.inf) if is_rising else (-math.inf, comparison.target)
-        marks[_OWN] = [Mark(wording.own_figure(comparison)[0], met)]
-    outcome = wording.outcome(comparison)
-    badge = wording.verdict_badge(outcome, cautions.is_qualified(comparison, results))
-    return Row(label, marks, badge if outcome or wording.is_withheld(comparison) else None)
+        met = (
+            (comparison.target, math.inf)
+            if judge.definition.higher_is_better
+            else (-math.inf, comparison.target)
+        )
+        marks[_OWN] = [Mark(verdicts.held_to_target(comparison)[0], met)]
+    outcome = verdicts.outcome(comparison)
+    badge = verdicts.badge(outcome, verdicts.is_qualified(comparison, results))
+    return Row(label, marks, badge if outcome or verdicts.is_withheld(comparison) else None)
 
 
-def _adjustments(results: Results) -> str:
+def _adjustments(results: Results) -> Text:
     """Say which intervals are wider than plain ones."""
-    decided = [comparison for comparison in results.comparisons if wording.outcome(comparison)]
-    over = []
-    if len({row.name for row in decided if row.simultaneous and row.exploratory}) > 1:
-        over.append("the other judges" if results.choices["primary"].declared else "judges")
-    if results.split_by and results.choices["simultaneous"].value:
-        over.append(wording.kinds(results))
-    if any(row.look for row in decided):
-        over.append("planned analyses")
-    which = "of the differences" if any(row.verdict for row in decided) else "held against the target"
-    return (
-        f"The intervals {which} are adjusted for the number of {' and '.join(over)}."
-        if decided and over
-        else ""
+    decided = [row for row in results.comparisons if verdicts.outcome(row)]
+    judges = "the other judges" if results.choices["primary"].declared else "judges"
+    is_over = {
+        judges: len({row.name for row in decided if row.simultaneous and row.exploratory}) > 1,
+        results.task_noun.plural: decided and any(results.tasks) and results.choices["simultaneous"].value,
+        "planned analyses": any(row.look for row in decided),
+    }
+    return if_any(
+        "The intervals {} are adjusted for the number of {}.",
+        "of the differences" if any(row.verdict for row in decided) else "held against the target",
+        " and ".join(what for what, is_so in is_over.items() if is_so),
     )
 
 
 def _panel_figures(results: Results) -> list[Figure]:
-    """A row for each criterion, or if there is only one, for each coefficient."""
-    rows = []
-    for task, analysis in wording.by_task(results).items():
-        if found := analysis.panel:
-            comparable = [key for key, metric in found.metrics.items() if metric.kappa_like]
-            for key in [found.main] if task else comparable:
-                label = task or wording.capitalised(found.metrics[key].label)
-                rows += (
-                    [Row(label, {_OWN: [Mark(found.coefficients[key])]})]
-                    if found.coefficients[key].n_items
-                    else []
-                )
-    labels = dict.fromkeys(found.metrics[found.main].label for found in results.panels)
-    axis_label = wording.capitalised(" or ".join(labels)) if results.split_by else "Agreement beyond chance"
-    caption = f"Agreement between physicians. Lines are {wording.ci(results)}s."
-    return forest_figures("panel", caption, {_OWN: axis_label}, {"": rows})
+    """A row for each task, or if there is only one, for each coefficient."""
+    rows = [
+        Row(task or capitalised(metric.label), {_OWN: [Mark(panel.coefficients[key])]})
+        for task, panel in results.panels.items()
+        for key, metric in panel.metrics.items()
+        if (key == panel.main if task else metric.kappa_like) and panel.coefficients[key].n_items
+    ]
+    labels = wording.either(panel.metrics[panel.main].label for task, panel in results.panels.items() if task)
+    caption = f"Agreement between {noun.physicians}. Lines are {wording.ci(results)}s."
+    return forest_figures(
+        "panel", caption, {_OWN: capitalised(labels) or "Agreement beyond chance"}, {"": rows}
+    )
 
 
 def overview_section(results: Results) -> Section:
-    blocks: list[Block] = [Paragraph(study_flow(results))]
-    if results.comparisons:
-        blocks.append(_verdicts_table(results))
-    elif results.panels:
-        blocks.append(
-            _panels_table(results)
-            if results.split_by
-            else panel.coefficients_table(results.panels[0], results)
-        )
-    return Section("The ratings and their agreement", blocks)
+    main = _verdicts_table(results) if results.comparisons else coefficients_table(results.tasks, results)
+    return Section("The ratings and their agreement", [Paragraph(study_flow(results)), main])
 
 
 def _verdicts_table(results: Results) -> Table:
-    shown = results.comparisons
-    whom = wording.standard(task.design for task in results.analyses.values())
-    bias = ", and bias" if any(not math.isnan(comparison.bias.value) for comparison in shown) else ""
-    caption = f"Agreement ({wording.metric_names(shown)}) with {whom}{bias}, with {wording.ci(results)}s."
-    note: list[Text] = [_adjustments(results), wording.extreme_limits(results)]
-    if judged := next((comparison for comparison in shown if comparison.verdict), None):
-        said = (
-            "Both agreements use the same items; a difference above 0 favours the judge. Verdicts are at {}."
-        )
-        note.insert(0, text(said, wording.margin_phrase(judged)))
-    corner = (results.split_by or "judge").capitalize()
-    return comparison_table(caption, corner, _groups(results), results, joined(note, " "))
-
-
-def _panels_table(results: Results) -> Table:
-    rows: list[list[Text]] = []
-    for task, analysis in results.analyses.items():
-        if found := analysis.panel:
-            metric, estimate = found.metrics[found.main], found.coefficients[found.main]
-            cell = numbers.cell(estimate, percent=metric.is_share)
-            rows.append([task, wording.capitalised(metric.label), cell, numbers.count(estimate.n_items)])
-    header = [results.split_by.capitalize(), "Measure", f"Estimate ({wording.ci(results)})", "Items"]
-    lacking = [task for task, analysis in results.analyses.items() if analysis.panel is None]
-    note = text("No item has two physicians' scores{}.", wording.where(lacking, results)) if lacking else ""
-    return Table("Agreement between physicians.", header, rows, note, "llr")
+    shown, whom = results.comparisons, wording.standard(results.designs)
+    bias = ", and bias" if verdicts.has_bias(shown) else ""
+    margin = next((verdicts.margin_phrase(row) for row in shown if row.verdict), "")
+    return comparison_table(
+        f"Agreement ({verdicts.metric_names(shown)}) with {whom}{bias}, with {wording.ci(results)}s.",
+        capitalised(results.task_noun.singular) if any(results.tasks) else "Judge",
+        _groups(results),
+        results,
+        if_any(
+            "Both agreements use the same items; a difference above 0 favours the judge. Verdicts are at {}.",
+            margin,
+        ),
+        _adjustments(results),
+        *verdicts.extreme_limits(results),
+    )

@@ -1,55 +1,60 @@
 """Which judge agrees better with the physicians."""
 
-from collections.abc import Iterator
-
-from agreement.core import Estimate
+from agreement.core import Estimate, noun
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Table, Text, joined, text
+from agreement.reporting.document import Table, Text, if_any, joined, text
 from agreement.reporting.sections import wording
+from agreement.reporting.sections.tables import table
 from agreement.study import Results, Task
 
+# How the pairs were chosen: in a sentence, and in a note.
+_CHOSEN = {
+    "all": ("pair by pair", ""),
+    "primary": ("with the primary one", "Only the primary judge was set against the others."),
+    "best": (
+        "with the best one",
+        "Only the judge that agreed best was set against the others; the intervals allow for that choice.",
+    ),
+}
 
-def better_judge(analysis: Task, past: bool = False) -> Text:
-    one, several = ("was", "were") if past else ("is", "are")
-    gaps, beaten = analysis.judge_differences, dict[str, list[str]]()
-    if len(gaps) == 1:
-        return _one_pair(*next(iter(gaps.items())), one, _standard(analysis))
-    for (first, second), gap in gaps.items():
-        if gap.low > 0 or gap.high < 0:
-            winner, loser = (first, second) if gap.low > 0 else (second, first)
-            beaten.setdefault(winner, []).append(loser)
-    winners: dict[tuple[str, ...], list[str]] = {}
-    for winner, losers in beaten.items():
-        winners.setdefault(tuple(losers), []).append(winner)
+
+def _ranked(pair: tuple[str, str], gap: Estimate) -> tuple[str, ...]:
+    """The better judge and then the other, if the interval tells them apart."""
+    return pair if gap.low > 0 else pair[::-1] if gap.high < 0 else ()
+
+
+def _standard(task: Task) -> str:
+    return "the reference" if task.design.standard else noun.a_physician
+
+
+def better_judge(task: Task) -> Text:
+    gaps = task.judge_differences
+    if len(gaps) < 2:
+        return [_one_pair(pair, gap, task) for pair, gap in gaps.items()]
+    beaten = wording.grouped((found[0], found[1]) for found in map(_ranked, gaps, gaps.values()) if found)
     claims = (
         text(
             "{} {} shown to agree better than {}",
-            wording.names(who),
-            several if who[1:] else one,
-            wording.names(rest),
+            wording.names(winners),
+            text("[are|were]" if len(winners) > 1 else "[is|was]"),
+            wording.names(losers),
         )
-        for rest, who in winners.items()
+        for losers, winners in wording.split(beaten, tuple).items()
     )
-    said = joined(claims, "; ") if beaten else f"no difference in agreement {one} shown"
-    scope = {"all": "pair by pair", "primary": "with the primary one", "best": "with the best one"}
-    return text("Comparing the judges {}, {}.", scope[analysis.judges_paired], said)
+    said = joined(claims, "; ") or text("no difference in agreement [is|was] shown")
+    return text("Comparing the judges {}, {}.", _CHOSEN[task.judges_paired][0], said)
 
 
-def _standard(analysis: Task) -> str:
-    return "the reference" if analysis.design.standard else "a physician"
-
-
-def _one_pair(judges: tuple[str, str], gap: Estimate, verb: str, standard: str) -> Text:
+def _one_pair(judges: tuple[str, str], gap: Estimate, task: Task) -> Text:
     """The sentence is about the first judge, as the difference is, so its words and its sign go together."""
     claim = "shown to agree better than" if gap.low > 0 else "shown to agree less well than"
     digits = numbers.digits_for(gap, apart_from=0)
     return text(
-        "On the {} that both judges and {} scored, {} {} {} {} ({} {}, {}).",
+        "On the {} that both judges and {} scored, {} [is|was] {} {} ({} {}, {}).",
         numbers.count(gap.n_items, "item"),
-        standard,
+        _standard(task),
         judges[0],
-        verb,
-        claim if gap.low > 0 or gap.high < 0 else "not shown to agree better or less well than",
+        claim if _ranked(judges, gap) else "not shown to agree better or less well than",
         judges[1],
         gap.name.removesuffix(f" ({judges[0]} against {judges[1]})"),
         numbers.number(gap.value, digits, signed=True),
@@ -57,46 +62,30 @@ def _one_pair(judges: tuple[str, str], gap: Estimate, verb: str, standard: str) 
     )
 
 
-def between_judges(analysis: Task, results: Results) -> Iterator[Block]:
-    rows: list[list[Text]] = [
-        [
-            *pair,
-            numbers.count(gap.n_items),
-            numbers.cell(gap, numbers.digits_for(gap, apart_from=0), signed=True),
-            pair[0] if gap.low > 0 else pair[1] if gap.high < 0 else "neither is shown to be",
-        ]
-        for pair, gap in analysis.judge_differences.items()
+def between_judges(task: Task, results: Results) -> Table:
+    rows = [
+        {
+            "First": pair[0],
+            "Second": pair[1],
+            "Items": numbers.count(gap.n_items),
+            "Advantage of the first": numbers.cell(gap, numbers.digits_for(gap, apart_from=0), signed=True),
+            "Better": _ranked(pair, gap)[:1] or "neither is shown to be",
+        }
+        for pair, gap in task.judge_differences.items()
     ]
-    if rows:
-        yield Table(
-            f"Which judge agrees better with {wording.standard([analysis.design])} ({wording.ci(results)}).",
-            ["First", "Second", "Items", "Advantage of the first", "Better"],
-            rows,
-            f"On the items that both judges and {_standard(analysis)} scored."
-            + (" The intervals hold together." if len(rows) > 1 else "")
-            + f" {_chosen_pairs(analysis)}".rstrip()
-            + (
-                " A pair with a judge on its own scale is compared by correlation."
-                if analysis.design.judge_scales
-                else ""
-            ),
-            "llrrl",
-        )
-
-
-def _chosen_pairs(analysis: Task) -> str:
-    return {
-        "all": "",
-        "primary": "Only the primary judge was set against the others.",
-        "best": "Only the judge that agreed best was set against the others; the intervals allow for that choice.",
-    }[analysis.judges_paired]
-
-
-def between_judges_method(analysis: Task, results: Results) -> list[Text]:
-    adjusted = (
-        ", with Bonferroni's adjustment for the number of pairs"
-        if len(analysis.judge_differences) > 1
-        else ""
+    chosen = _CHOSEN[task.judges_paired][1]
+    adjusted = ", with Bonferroni's adjustment for the number of pairs" if rows[1:] else ""
+    return table(
+        f"Which judge agrees better with {wording.standard([task.design])} ({wording.ci(results)}).",
+        rows,
+        f"On the items that both judges and {_standard(task)} scored.",
+        "The intervals hold together." if rows[1:] else "",
+        chosen,
+        "A pair with a judge on its own scale is compared by correlation."
+        if task.design.judge_scales
+        else "",
+        method=(
+            f"Judges were compared by paired differences in their agreement{adjusted}.",
+            if_any(" {}", chosen),
+        ),
     )
-    said = f"Judges were compared by paired differences in their agreement{adjusted}."
-    return [f"{said} {_chosen_pairs(analysis)}".rstrip()]

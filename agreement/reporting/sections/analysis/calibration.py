@@ -1,10 +1,10 @@
 """A judge before and after recalibration or tuning."""
 
-from typing import Any
-
+from agreement.core import capitalised, noun
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Table, Text, text
-from agreement.reporting.sections import cautions, wording
+from agreement.reporting.document import Block, Paragraph, Section, Text, if_any, text
+from agreement.reporting.sections import verdicts, wording
+from agreement.reporting.sections.tables import NONE, Row, bounded, rows_of, table
 from agreement.study import Results, Task
 
 _NOTE = (
@@ -13,42 +13,32 @@ _NOTE = (
 )
 
 
-def calibration_section(analysis: Task, results: Results) -> Section | None:
+def calibration_section(task: Task, results: Results) -> Section:
     blocks: list[Block] = []
-    for judge, calibration in analysis.remedies.items():
-        if calibration.skipped:
-            blocks.append(
-                Paragraph(text("The versions of {} could not be compared: {}", judge, calibration.skipped))
-            )
-            continue
-        label = wording.capitalised(analysis.metric_label)
-        rows = [_row(row, row[0] == judge) for row in calibration.versions.itertuples()]
-        header = ["Version", "Items", f"{label} with a physician", "Change", "Bias", "Verdict"]
-        caption = text("{} on held-out cases ({}).", judge, wording.ci(results))
-        blocks.append(Table(caption, header, rows, _NOTE, "lrrrrl"))
+    for judge, calibration in task.remedies.items():
+        rows = (
+            {
+                "Version": (version, _seeds(row)),
+                "Items": numbers.count(row["n_items"]),
+                f"{capitalised(task.metric_label)} with {noun.a_physician}": bounded(row, "judge"),
+                "Change": NONE if version == judge else bounded(row, "change", signed=True),
+                "Bias": bounded(row, "bias", signed=True),
+                "Verdict": verdicts.verdict_cell(row),
+            }
+            for (version,), row in rows_of(calibration.versions)
+        )
+        blocks += [
+            Paragraph(if_any("The versions of {} could not be compared: {}", judge, calibration.skipped)),
+            table(text("{} on held-out cases ({}).", judge, wording.ci(results)), rows, _NOTE),
+        ]
     method = "Recalibrated and tuned judges were compared with the original on held-out cases, by paired differences."
-    return Section("Before and after calibration", blocks, [method]) if blocks else None
+    return Section("Before and after calibration", blocks, [method])
 
 
-def _codes(row: Any) -> list[str]:
-    return row.cautions.split(", ") if row.cautions else []
-
-
-def _row(row: Any, is_original: bool) -> list[Text]:
-    def bounded(name: str, **style: bool) -> Text:
-        return numbers.cell(numbers.Bounds.of(row._asdict(), name), 2, **style)
-
-    seeds = text(
-        " (mean of {} seeds, from {} to {})",
-        numbers.count(row.n_seeds),
-        numbers.number(row.seed_min),
-        numbers.number(row.seed_max),
+def _seeds(row: Row) -> Text:
+    ends = (numbers.number(row[end]) for end in ("seed_min", "seed_max"))
+    return (
+        text(" (mean of {} seeds, from {} to {})", numbers.count(row["n_seeds"]), *ends)
+        if row["n_seeds"] > 1
+        else ""
     )
-    return [
-        (row[0], seeds if row.n_seeds > 1 else ""),
-        numbers.count(row.n_items),
-        bounded("judge"),
-        "" if is_original else bounded("change", signed=True),
-        bounded("bias", signed=True),
-        cautions.verdict_cell(row.verdict if isinstance(row.verdict, str) else None, _codes(row)),
-    ]

@@ -1,83 +1,89 @@
 """The rater model: each judge's place among the physicians, and the checks of the fit."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
-
-from agreement.core import without_code
-from agreement.reporting import document as doc
-from agreement.reporting import numbers
-from agreement.reporting.document import Block, Text, joined, text
+from agreement.bayes import Placement
+from agreement.core import noun, with_code
+from agreement.reporting import numbers, references
+from agreement.reporting.document import Block, Paragraph, Section, Strong, Table, Text, if_any, joined, text
+from agreement.reporting.figures.protocols import label_of
+from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.analysis.item_ranges import item_blocks
-from agreement.reporting.sections.analysis.model_methods import model_methods
-from agreement.reporting.sections.placement import UNUSABLE, placement_figures
-from agreement.study import Model, Results, Task
+from agreement.reporting.sections.placement import UNUSABLE, on_some, placement_figures
+from agreement.reporting.sections.tables import GROUP, NONE, Cells, Row, rows_of, table
+from agreement.study import Design, Model, Results, Task
 
 _TITLE = "The rater model"
-_MOST_MISFITS = 12
-_OWN_SCALE = "own scale"
+_MOST_MISFITS, _MOST_ITEMS, _FEWEST_EACH = 12, 30, 5
+_ALLOWANCES = {
+    "cluster": "The model allowed for clusters as well as cases{}.",
+    "weighted": "The model's likelihood counted items by their sampling weights{}.",
+    "cluster-fixed": "The model's intervals speak of the study's own clusters, not of others{}.",
+}
 
 
-def rows_of(table: pd.DataFrame) -> dict[Any, Any]:
-    return {row[0]: row for row in table.itertuples()}
+def model_cell(row: Row, name: str = "", signed: bool = False) -> Text:
+    return numbers.cell(numbers.Bounds.of(row, name), signed=signed) if row["usable"] else UNUSABLE
 
 
-def model_cell(row: Any, signed: bool = False) -> Text:
-    return numbers.cell(row, signed=signed) if row.usable else UNUSABLE
-
-
-def model_section(task: str, analysis: Task, results: Results) -> doc.Section | None:
-    model = analysis.model
-    if model is None:
-        said = text("The rater model could not be fitted: {}", analysis.why_no_model)
-        return doc.Section(_TITLE, [doc.Paragraph(said)]) if analysis.why_no_model else None
-    credible = numbers.level(model.confidence_level, "CrI")
-    direction = wording.direction(analysis.design)
-    judges = [name for name in results.judges if name in model.placements]
-    blocks: list[Block] = [] if model.converged else [doc.Paragraph(str(model.diagnostics), "warning")]
-    if model.population["usable"].all():
-        blocks.append(doc.Paragraph(_range_sentence(model)))
-        caption = (
-            f"Physicians (squares) and judges (dots), with {credible}s. The shaded range is predicted for 95% of "
-            "physicians; judges have no part in setting it."
-        ) + (" With so few physicians, it depends mostly on the prior." if model.prior_dominated else "")
-        name = wording.figure_name("predicted-range", task)
-        figures = placement_figures(name, caption, {"": model}, results, with_range=True)
-        blocks += [replace(figure, fits_phone=False) for figure in figures]
-    if judges:
-        blocks.append(_placements(model, judges, credible, direction))
-    blocks += [*_sensitivity(model, judges), *item_blocks(model, analysis.design, judges)]
-    blocks += _extras(model, credible)
-    cautions = [note for name in judges for note in model.placements[name].cautions]
-    if notes := without_code([*cautions, *model.notes], "unconverged"):
-        blocks.append(doc.Bullets([wording.stated(note) for note in notes]))
-    return doc.Section(_TITLE, [*blocks, *_checks(model)], list(model_methods(results)))
-
-
-def _unit(model: Model) -> str:
-    return "points" if model.unit == "points" else "of the maximum"
-
-
-def _range_sentence(model: Model) -> Text:
-    population = rows_of(model.population)
-    spread = text("a bias of {} {}", numbers.bounds(population["bias"], signed=True), _unit(model))
-    if model.is_nominal:
-        spread = text("an error rate of {}", numbers.bounds(population["noise"]))
-    caveat = "; with so few physicians this range is prior-dominated" * model.prior_dominated
-    said = text("In the rater model, 95% of physicians are predicted to have {}{}.", spread, caveat)
-    if seen := next((one.observed for one in model.placements.values() if one.usable and one.observed), None):
-        ends = (numbers.number(end, signed=True) for end in (seen.lowest, seen.highest))
-        return text(
-            "{} The {} physicians observed ranged from {} to {}.",
-            said,
-            numbers.count(seen.n_physicians),
-            *ends,
+def model_section(task: Task, results: Results) -> Section:
+    if (model := task.model) is None:
+        return Section(
+            _TITLE, [Paragraph(if_any("The rater model could not be fitted: {}", task.why_no_model))]
         )
-    return said
+    credible = numbers.level(model.confidence_level, "CrI")
+    placed = [model.placements[name] for name in results.judges if name in model.placements]
+    is_usable = model.population["usable"].all()
+    cautions = [note for placement in placed for note in placement.cautions]
+    blocks: list[Block] = [
+        Paragraph("" if model.converged else str(model.diagnostics), "warning"),
+        *(_predicted_range(model, task, results, credible) if is_usable else ()),
+        _placements(model, placed, credible, wording.direction(task.design)),
+        *([_sensitivity(model, placed)] if is_usable else ()),
+        Paragraph(_outside_ranges(model, task.design, placed)),
+        _furthest(model, task.design, placed),
+        *_extras(model, credible),
+        *wording.note_lists({"": [*cautions, *model.notes]}, "unconverged"),
+        *_checks(model),
+    ]
+    return Section(_TITLE, blocks, [*_methods(results)])
+
+
+def _predicted_range(model: Model, task: Task, results: Results, credible: str) -> Iterator[Block]:
+    population = {key: numbers.Bounds.of(row) for (key,), row in rows_of(model.population)}
+    unit = "points" if model.unit == "points" else "of the maximum"
+    spread = (
+        text("an error rate of {}", numbers.bounds(population["noise"]))
+        if model.is_nominal
+        else text("a bias of {} {}", numbers.bounds(population["bias"], signed=True), unit)
+    )
+    caveat = f"; with so few {noun.physicians} this range is prior-dominated" if model.prior_dominated else ""
+    said = [
+        text("In the rater model, 95% of {} are predicted to have {}{}.", noun.physicians, spread, caveat)
+    ]
+    if seen := next(
+        (judge.observed for judge in model.placements.values() if judge.usable and judge.observed), None
+    ):
+        ends = (numbers.number(end, signed=True) for end in (seen.lowest, seen.highest))
+        said.append(
+            text(
+                "The {} {} observed ranged from {} to {}.",
+                numbers.count(seen.n_physicians),
+                noun.physicians,
+                *ends,
+            )
+        )
+    yield Paragraph(joined(said, " "))
+    caption = (
+        f"{noun.Physicians} (squares) and judges (dots), with {credible}s. The shaded range is predicted for 95% of "
+        f"{noun.physicians}; judges have no part in setting it.",
+        f" With so few {noun.physicians}, it depends mostly on the prior." if model.prior_dominated else "",
+    )
+    name = wording.figure_name("predicted-range", task.name)
+    figures = placement_figures(name, caption, {"": model}, results, with_range=True)
+    yield from (replace(figure, fits_phone=False) for figure in figures)
 
 
 def _chance(share: float) -> Text:
@@ -85,124 +91,247 @@ def _chance(share: float) -> Text:
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else numbers.number(share, percent=True)
 
 
-def _placements(model: Model, judges: list[str], credible: str, direction: str) -> doc.Table:
-    graded = not model.is_nominal
-    header = ["Judge", *["Bias"] * graded, "Noise" if graded else "Error rate", "Noise ratio"]
-    header += ["Percentile", "Chance in the central 95%", "Physicians below it"] * graded
-    rows: list[list[Text]] = []
-    for one in map(model.placements.__getitem__, judges):
-        cells = [numbers.cell(one.noise), numbers.cell(one.noise_ratio)]
-        if graded and one.observed is None:
-            cells = [_OWN_SCALE, *cells, *["–"] * 3]
-        elif one.observed:
-            below = text("{} of {}", *map(numbers.count, (one.observed.n_lower, one.observed.n_physicians)))
-            percentile = one.percentile
-            place = text("{} ({})", numbers.number(percentile.value, 0), numbers.bounds(percentile, 0))
-            cells = [numbers.cell(one.bias, signed=True), *cells, place, _chance(one.within), below]
-        rows.append([one.judge, *(cells if one.usable else [UNUSABLE] * len(cells))])
-    note = (
+def _placements(model: Model, placed: Sequence[Placement], credible: str, direction: str) -> Table:
+    def row(judge: Placement) -> Cells:
+        cells = {
+            "Bias": numbers.cell(judge.bias, signed=True)
+            if judge.observed
+            else NONE
+            if model.is_nominal
+            else "own scale",
+            "Error rate" if model.is_nominal else "Noise": numbers.cell(judge.noise),
+            "Noise ratio": numbers.cell(judge.noise_ratio),
+        }
+        if seen := judge.observed:
+            cells |= {
+                "Percentile": text(
+                    "{} ({})", numbers.number(judge.percentile.value, 0), numbers.bounds(judge.percentile, 0)
+                ),
+                "Chance in the central 95%": _chance(judge.within),
+                f"{noun.Physicians} below it": text(
+                    "{} of {}", *map(numbers.count, (seen.n_lower, seen.n_physicians))
+                ),
+            }
+        return {
+            "Judge": judge.judge,
+            **{key: said if judge.usable or said == NONE else UNUSABLE for key, said in cells.items()},
+        }
+
+    graded = [
         f"Bias and noise are in {'points' if model.unit == 'points' else 'shares of the maximum'}, over all items "
-        "that a physician scored, even those that a judge lacks. The percentile is that of the "
-        f"judge's bias among physicians; a bias above 0 is {direction}. "
-        "The chance is that of a percentile between 2.5 and 97.5."
-    )
-    caveat = " Both are prior-dominated." * model.prior_dominated
-    caveat += " The last column counts the physicians observed whose estimated bias is lower."
-    return doc.Table(
-        f"Each judge's placement ({credible}).",
-        header,
-        rows,
-        "The noise ratio is to the average physician. " + (note + caveat) * graded,
-    )
-
-
-def _sensitivity(model: Model, judges: list[str]) -> Iterator[Block]:
-    table = model.prior_sensitivity
-    if table is None or not model.population["usable"].all():
-        return
-    priors = rows_of(table)
-    rows: list[list[Text]] = [
-        ["Physicians' range of bias", *(numbers.bounds(row, signed=True) for row in priors.values())]
+        f"that {noun.a_physician} scored, even those that a judge lacks. The percentile is that of the judge's bias "
+        f"among {noun.physicians}; a bias above 0 is {direction}. The chance is that of a percentile between 2.5 and "
+        "97.5.",
+        "Both are prior-dominated." if model.prior_dominated else "",
+        f"The last column counts the {noun.physicians} observed whose estimated bias is lower.",
     ]
-    for judge in (one for one in judges if model.placements[one].observed):
-        chances = (
-            map(_chance, table[f"within: {judge}"])
-            if model.placements[judge].usable
-            else [UNUSABLE] * len(priors)
-        )
-        rows.append([text("Chance that {} is in the central 95%", judge), *chances])
-    header = ["", *(f"{prior.capitalize()} prior" for prior in priors)]
-    note = (
-        "The prior on the physicians' spread is halved and doubled. What changes does not come from the data."
+    ratio = f"The noise ratio is to the average {noun.physician}."
+    return table(
+        f"Each judge's placement ({credible}).",
+        map(row, placed),
+        ratio,
+        *([] if model.is_nominal else graded),
     )
-    yield doc.Table("Sensitivity to the prior.", header, rows, note)
 
 
-def _extras(model: Model, credible: str) -> Iterator[Block]:
-    if len(model.run_noise):
-        parts = rows_of(model.run_noise)
-        rows: list[list[Text]] = [
-            [rater, model_cell(row), model_cell(parts[rater, "persistent"])]
-            for (rater, part), row in parts.items()
-            if part == "run-to-run"
+def _sensitivity(model: Model, placed: Sequence[Placement]) -> Table:
+    priors = {f"{prior.capitalize()} prior": row for (prior,), row in rows_of(model.prior_sensitivity)}
+    ranges = {
+        prior: numbers.bounds(numbers.Bounds(0, row["low"], row["high"]), signed=True)
+        for prior, row in priors.items()
+    }
+    chances = (
+        {
+            "": text("Chance that {} is in the central 95%", judge.judge),
+            **{
+                prior: _chance(row[f"within: {judge.judge}"]) if judge.usable else UNUSABLE
+                for prior, row in priors.items()
+            },
+        }
+        for judge in placed
+        if judge.observed
+    )
+    return table(
+        "Sensitivity to the prior.",
+        [{"": f"{noun.Physicians}' range of bias", **ranges}, *chances] if priors else [],
+        f"The prior on the {noun.physicians}' spread is halved and doubled. What changes does not come from the data.",
+    )
+
+
+def _ranged(model: Model) -> list[Placement]:
+    """The judges whose scores were set against each item's range."""
+    is_informative = not with_code(model.notes, "wide-ranges")
+    return [
+        judge
+        for judge in model.placements.values()
+        if is_informative and judge.usable and judge.share_outside is not None
+    ]
+
+
+def _outside_ranges(model: Model, design: Design, placed: Sequence[Placement]) -> Text:
+    if not (
+        judges := [judge for judge in placed if judge.judge in {found.judge for found in _ranged(model)}]
+    ):
+        return ""
+
+    def share(value: float | None) -> Text:
+        return numbers.number(math.nan if value is None else value, 3, percent=True)
+
+    return text(
+        f"On each item, the model gives a {{}} for another {noun.physician}'s score{{}}. A held-out {noun.physician}'s "
+        f"score lay outside the range from the item's other {noun.physicians} on {{}} of items; a judge's lay outside "
+        f"on {{}}. A judge's range rests on all of an item's {noun.physicians}, so it tends to be narrower.",
+        numbers.level(model.confidence_level, "range"),
+        "; its ends are levels of the scale, so it tends to cover more than that"
+        if design.scale.levels
+        else "",
+        share(judges[0].held_out_share_outside),
+        joined(((share(judge.share_outside), " for ", judge.judge) for judge in judges), last=" and "),
+    )
+
+
+def _furthest(model: Model, design: Design, placed: Sequence[Placement]) -> Table:
+    has_words = design.scale.has_words or design.scale.words
+    words = dict(zip(design.scale.values, design.labels, strict=True)) if has_words else {}
+
+    def score(value: float) -> Text:
+        return words.get(value) or numbers.number(
+            value, next((n for n in (0, 1) if round(value, n) == value), 2)
+        )
+
+    rows = (
+        {
+            GROUP: judge.judge,
+            "Item": short(label_of(item), 60),
+            "Judge's score": score(row["score"]),
+            f"Another {noun.physician}'s": joined(
+                map(score, dict.fromkeys([row["low"], row["high"]])), " to "
+            ),
+        }
+        for judge in placed
+        for item, row in rows_of(model.furthest_items.get(judge.judge))[
+            : max(_MOST_ITEMS // len(placed), _FEWEST_EACH)
         ]
-        yield doc.Table(
-            f"Noise that changes between runs, and noise that stays ({credible}).",
-            ["Rater", "Run to run", "Persistent"],
-            rows,
-        )
-    if model.group_bias is not None:
-        rows = []
-        for (judge, group), row in rows_of(model.group_bias).items():
-            if model.placements[judge].observed is None:  # on its own scale
-                continue
-            ends = numbers.Bounds.of(row._asdict(), "contrast")
-            contrast = numbers.cell(ends, signed=True) if row.usable else UNUSABLE
-            cells = [model_cell(row, signed=True), contrast] if row.n_items else ["not scored", ""]
-            rows.append([judge, group, numbers.count(row.n_items), *cells])
-        header = ["Judge", "Group", "Items", "Bias", "Minus its bias on the rest"]
-        if rows:
-            yield doc.Table(f"Each judge's bias by group ({credible}).", header, rows, align="llr")
-    if model.prevalence is not None:
-        rows = [[label, model_cell(row)] for label, row in rows_of(model.prevalence).items()]
-        yield doc.Table(
-            f"The share of items with each true label ({credible}).", ["Label", "Prevalence"], rows
-        )
+    )
+    return table(
+        f"The items on which each judge is furthest outside the {numbers.level(model.confidence_level, 'range')} of "
+        f"another {noun.physician}'s score.",
+        rows,
+        "The furthest come first. A judge that was run more than once is shown by its first run.",
+    )
+
+
+def _extras(model: Model, credible: str) -> Iterator[Table]:
+    parts = dict(rows_of(model.run_noise))
+    runs = (
+        {"Rater": rater, "Run to run": model_cell(row), "Persistent": model_cell(parts[rater, "persistent"])}
+        for (rater, part), row in parts.items()
+        if part == "run-to-run"
+    )
+    yield table(f"Noise that changes between runs, and noise that stays ({credible}).", runs)
+    groups = (
+        {
+            "Judge": judge,
+            "Group": group,
+            "Items": numbers.count(row["n_items"]),
+            "Bias": model_cell(row, signed=True) if row["n_items"] else "not scored",
+            "Minus its bias on the rest": model_cell(row, "contrast", signed=True) if row["n_items"] else "",
+        }
+        for (judge, group), row in rows_of(model.group_bias)
+        if model.placements[judge].observed  # and so is on the panel's scale
+    )
+    yield table(f"Each judge's bias by group ({credible}).", groups)
+    labels = ({"Label": label, "Prevalence": model_cell(row)} for (label,), row in rows_of(model.prevalence))
+    yield table(f"The share of items with each true label ({credible}).", labels)
 
 
 def _checks(model: Model) -> Iterator[Block]:
     scores, pairs = (
-        [row for row in rows_of(table).values() if row.usable]
-        for table in (model.score_check, model.agreement_check)
-    )
-    misfits = [(text("{}: share of scores of {}", *row[0]), row) for row in scores if row.outside]
-    misfits += [(text("{} and {}: mean difference", *row[0]), row) for row in pairs if row.outside]
-    said = [str(model.diagnostics)] * model.converged
-    if scores:
-        said.append(
-            f"Studies simulated from the fit were compared with this one in {len(scores):,} shares of scores and "
-            f"{len(pairs):,} differences between raters. Of these, {len(misfits):,} fell outside their "
-            f"{100 * model.confidence_level:g}% range; chance alone puts up to {1 - model.confidence_level:.0%} there."
-        )
-    if said:
-        yield doc.Paragraph((doc.Strong("Checks. "), joined(said, " ")), "note")
-    if misfits:
-        misfits.sort(key=lambda pair: -_overshoot(pair[1]))
-        rows = [
-            [what, numbers.number(row.observed, 3), numbers.bounds(row, 3)]
-            for what, row in misfits[:_MOST_MISFITS]
+        [(text(label, *key), row) for key, row in rows_of(frame) if row["usable"]]
+        for label, frame in [
+            ("{}: share of scores of {}", model.score_check),
+            ("{} and {}: mean difference", model.agreement_check),
         ]
-        note = (
-            f"Shown are the worst {len(rows)}; the JSON results hold all." if len(misfits) > len(rows) else ""
-        )
-        yield doc.Table(
-            "Where the model does not reproduce the ratings.",
-            ["Check", "Observed", "Simulated range"],
-            rows,
-            note,
-        )
+    )
+    misfits = sorted(
+        (check for check in scores + pairs if check[1]["outside"]), key=lambda check: -_overshoot(check[1])
+    )
+    simulated = (
+        f"Studies simulated from the fit were compared with this one in {len(scores):,} shares of scores and "
+        f"{len(pairs):,} differences between raters. Of these, {len(misfits):,} fell outside their "
+        f"{numbers.level(model.confidence_level, 'range')}; chance alone puts up to {1 - model.confidence_level:.0%} there."
+    )
+    said = joined([str(model.diagnostics) if model.converged else "", simulated if scores else ""], " ")
+    yield Paragraph(if_any("{}{}", Strong("Checks. "), said), "note")
+    rows = (
+        {
+            "Check": what,
+            "Observed": numbers.number(row["observed"], 3),
+            "Simulated range": numbers.bounds(numbers.Bounds(row["observed"], row["low"], row["high"]), 3),
+        }
+        for what, row in misfits[:_MOST_MISFITS]
+    )
+    note = (
+        f"Shown are the worst {_MOST_MISFITS}; the JSON results hold all." if misfits[_MOST_MISFITS:] else ""
+    )
+    yield table("Where the model does not reproduce the ratings.", rows, note)
 
 
-def _overshoot(row: Any) -> float:
-    width = row.high - row.low
-    return float(max(row.low - row.observed, row.observed - row.high) / width) if width else math.inf
+def _overshoot(row: Row) -> float:
+    width = row["high"] - row["low"]
+    return (
+        float(max(row["low"] - row["observed"], row["observed"] - row["high"]) / width) if width else math.inf
+    )
+
+
+def _methods(results: Results) -> Iterator[Text]:
+    """Every task gives the same sentences, so the Methods have each once."""
+    models, physicians = results.models, noun.physicians
+    for method, fits in wording.split(models, lambda fit: fit.method).items():
+        yield text(
+            "For the rater model{}, we used a {}", on_some(fits, results), method[:1].lower() + method[1:]
+        )
+    is_approximate = {
+        name in fit.diagnostics.approximated for fit in models.values() for name in fit.placements
+    }
+    if True in is_approximate:
+        yield text(
+            "The importance sampling ({}) started from a Laplace approximation, and was kept only if its weights were "
+            "even enough and the judge's scores would barely have moved the {}' posterior.",
+            references.CORNUET,
+            physicians,
+        )
+    if False in is_approximate:
+        who = "Otherwise a judge" if True in is_approximate else "Each judge"
+        yield f"{who} was sampled together with the {physicians}, in a run of its own."
+    for code, said in _ALLOWANCES.items():
+        if fits := {task: fit for task, fit in models.items() if with_code(fit.notes, code)}:
+            yield text(said, on_some(fits, results))
+    if not all(fit.is_nominal for fit in models.values()):
+        yield (
+            "Given 30 or more items and over two distinct scores, a Bayesian bootstrap of the residuals added any "
+            "error that the fitted distributions missed."
+        )
+    yield text(
+        "A fit was accepted only with R-hat of at most 1.01, effective sample sizes of at least 400 and no "
+        "divergences ({}).",
+        references.VEHTARI,
+    )
+    if any(judge.observed for fit in models.values() for judge in fit.placements.values()):
+        yield f"A judge's bias was set against the range predicted for {physicians}, and against those observed."
+    yield if_any(
+        "The model gave no bias for {}, and only the noise that remained after equating to the {}' scale.",
+        wording.names(
+            name
+            for task, fit in models.items()
+            for name in results.tasks[task].design.judge_scales
+            if name in fit.placements
+        ),
+        physicians,
+    )
+    if ranged := next(filter(_ranged, models.values()), None):
+        yield (
+            f"On each item, a judge's score was set against the {numbers.level(ranged.confidence_level, 'range')} "
+            f"predicted for a new {noun.physician} from the {physicians}' scores alone, and each {noun.physician}'s "
+            f"against that from the item's other {physicians}."
+        )

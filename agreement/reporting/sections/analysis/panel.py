@@ -1,12 +1,13 @@
 """How well the physicians agree with each other."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 
+from agreement.core import capitalised, noun
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.document import Block, Paragraph, Section, Table, Text, if_any, joined, text
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.protocols.tables import SAID_ELSEWHERE
+from agreement.reporting.sections.tables import NONE, table
 from agreement.study import Pairs, Panel, Results, Task
 
 # Published reliabilities are often given to three places.
@@ -14,66 +15,62 @@ DIGITS = 3
 _MOST_PAIRS = 28
 
 
-def panel_section(analysis: Task, results: Results) -> Section | None:
-    panel = analysis.panel
-    if panel is None:
+def panel_section(task: Task, results: Results) -> Section | None:
+    if (panel := task.panel) is None:
         return None
-    labels = {key: wording.capitalised(metric.label) for key, metric in panel.metrics.items()}
-    caption = f"Each pair of physicians ({wording.ci(results)})."
+    notes = {
+        capitalised(panel.metrics[key].label): estimate.notes for key, estimate in panel.coefficients.items()
+    }
     blocks: list[Block] = [
-        # With no judge, this is the main text's table.
-        *[coefficients_table(panel, results)] * bool(analysis.comparisons or analysis.name),
-        *wording.grouped_notes(
-            {labels[key]: one.notes for key, one in panel.coefficients.items()}, *SAID_ELSEWHERE
-        ),
-        *_components(panel, analysis),
-        *_verification(panel),
-        *([pairs_table(caption, panel.pairs)] if panel.pairs.estimates else []),
+        # With no judge and no other task, this is the main text's table.
+        *([coefficients_table({"": task}, results)] if task.comparisons or task.name else []),
+        *wording.note_lists(notes, *wording.SAID_ELSEWHERE),
+        Paragraph(_components(panel, task) if panel.components else "", "note"),
+        _verification(panel),
+        pairs_table(f"Each pair of {noun.physicians} ({wording.ci(results)}).", panel.pairs),
     ]
-    return Section("Reliability of the panel", blocks, list(_methods(panel)))
+    by_pairs = f"Agreement was also computed for pairs of {noun.physicians}, and for each {noun.physician} against the rest."
+    components = (
+        f"The variance of their scores was split into components for items, {noun.physicians} and error."
+    )
+    methods = [by_pairs if panel.physicians else "", components if panel.components else ""]
+    return Section("Reliability of the panel", blocks, methods)
 
 
-def coefficients_table(panel: Panel, results: Results) -> Table:
-    rows = [
-        [
-            wording.capitalised(panel.metrics[key].label),
-            numbers.cell(one, DIGITS, percent=panel.metrics[key].is_share),
-            numbers.count(one.n_items),
-            numbers.count(one.n_cases),
-        ]
-        for key, one in panel.coefficients.items()
-    ]
-    return Table(
-        "Agreement between physicians.",
-        ["Measure", f"Estimate ({wording.ci(results)})", "Items", "Cases"],
-        rows,
+def coefficients_table(tasks: Mapping[str, Task], results: Results) -> Table:
+    """Show the main coefficient of each named task, or every coefficient of a task with no name."""
+    rows = (
+        {
+            capitalised(results.task_noun.singular): name or NONE,
+            "Measure": capitalised(panel.metrics[key].label),
+            f"Estimate ({wording.ci(results)})": numbers.cell(
+                estimate, DIGITS, percent=panel.metrics[key].is_share
+            ),
+            "Items": numbers.count(estimate.n_items),
+            "Cases": numbers.count(estimate.n_cases),
+        }
+        for name, task in tasks.items()
+        if (panel := task.panel)
+        for key, estimate in panel.coefficients.items()
+        if key == panel.main or not name
+    )
+    lacking = wording.where((name for name, task in tasks.items() if task.panel is None), results)
+    note = if_any("No item has two {}' scores{}.", noun.physicians, lacking)
+    return table(f"Agreement between {noun.physicians}.", rows, note)
+
+
+def _components(panel: Panel, task: Task) -> Text:
+    return text(
+        f"The variances behind ICC(A,1) are {{}} between items, {{}} between {noun.physicians} and {{}} residual. "
+        "The standard error of measurement of one score is {}, in {}.",
+        *(numbers.number(panel.components[key].value, DIGITS) for key in ("item", "rater", "residual")),
+        numbers.cited(panel.components["sem"], DIGITS),
+        "shares of the maximum" if task.design.maxima_differ else "points",
     )
 
 
-def _methods(panel: Panel) -> Iterator[Text]:
-    if panel.physicians:
-        yield "Agreement was also computed for pairs of physicians, and for each physician against the rest."
-    if panel.components:
-        yield "The variance of their scores was split into components for items, physicians and error."
-
-
-def _components(panel: Panel, analysis: Task) -> Iterator[Block]:
-    if panel.components:
-        shown = (numbers.number(panel.components[key].value, DIGITS) for key in ("item", "rater", "residual"))
-        yield Paragraph(
-            text(
-                "The variances behind ICC(A,1) are {} between items, {} between physicians and {} residual. "
-                "The standard error of measurement of one score is {}, in {}.",
-                *shown,
-                numbers.cited(panel.components["sem"], DIGITS),
-                "shares of the maximum" if analysis.design.maxima_differ else "points",
-            ),
-            "note",
-        )
-
-
-def _verification(panel: Panel) -> Iterator[Block]:
-    said = [
+def _verification(panel: Panel) -> Paragraph:
+    said = (
         text(
             "For {}, {} gives {}, {}.",
             panel.coefficients[key].name,
@@ -83,32 +80,34 @@ def _verification(panel: Panel) -> Iterator[Block]:
         )
         for key, check in panel.verification.items()
         if not check.skipped
-    ]
+    )
     differs = any(check.matches is False for check in panel.verification.values())
-    if said:
-        yield Paragraph(("Independent check. ", joined(said, " ")), "warning" if differs else "note")
+    return Paragraph(if_any("Independent check. {}", joined(said, " ")), "warning" if differs else "note")
 
 
 def pairs_table(caption: Text, pairs: Pairs) -> Table:
-    sizes = {pair: max(one.n_items for one in own.values()) for pair, own in pairs.estimates.items()}
+    sizes = {
+        pair: max(estimate.n_items for estimate in own.values()) for pair, own in pairs.estimates.items()
+    }
     largest = set(sorted(sizes, key=lambda pair: -sizes[pair])[:_MOST_PAIRS])
-    rows: list[list[Text]] = [
-        [*pair, numbers.count(sizes[pair]), *(numbers.cell(one, DIGITS) for one in own.values())]
+    rows = (
+        {
+            "First": pair[0],
+            "Second": pair[1],
+            "Items": numbers.count(sizes[pair]),
+            **{
+                "Cohen's kappa" if key == "cohen_kappa" else estimate.name: numbers.cell(estimate, DIGITS)
+                for key, estimate in own.items()
+            },
+        }
         for pair, own in pairs.estimates.items()
         if pair in largest
-    ]
-    first = next(iter(pairs.estimates.values()))
-    labels = ["Cohen's kappa" if key == "cohen_kappa" else one.name for key, one in first.items()]
-    note = [
-        (
-            f"Shown are the {len(rows)} of {pairs.n_pairs:,} pairs who share the most items."
-            if pairs.n_pairs > len(rows)
-            else ""
-        ),
-        (
-            "A pair's coefficient is undefined if both gave one and the same score throughout."
-            if any(math.isnan(one.value) for own in pairs.estimates.values() for one in own.values())
-            else ""
-        ),
-    ]
-    return Table(caption, ["First", "Second", "Items", *labels], rows, joined(note, " "), "llr")
+    )
+    cut = f"Shown are the {len(largest)} of {pairs.n_pairs:,} pairs who share the most items."
+    undefined = "A pair's coefficient is undefined if both gave one and the same score throughout."
+    has_undefined = any(
+        math.isnan(estimate.value) for own in pairs.estimates.values() for estimate in own.values()
+    )
+    return table(
+        caption, rows, cut if pairs.n_pairs > len(largest) else "", undefined if has_undefined else ""
+    )

@@ -2,72 +2,55 @@
 
 from collections.abc import Iterator
 
+from agreement.core import capitalised, noun
 from agreement.reporting import numbers
-from agreement.reporting.document import Block, Paragraph, Section, Table, Text, joined, text
+from agreement.reporting.document import Block, Paragraph, Section, Table, if_any, text
 from agreement.reporting.figures.style import short
 from agreement.reporting.sections import wording
-from agreement.reporting.sections.analysis.model import model_cell, rows_of
+from agreement.reporting.sections.analysis.model import model_cell
+from agreement.reporting.sections.tables import NONE, cell, rows_of, table
 from agreement.study import Dispute, Panel, Results, Task
 
-_MOST_DISPUTES = 8
-_MOST_SCORES = 8
+_MOST_DISPUTES = _MOST_SCORES = 8
 
 
-def study_lead_section(analysis: Task, results: Results) -> Section | None:
-    if analysis.panel is None:
-        return None
-    named = [] if analysis.design.has_unnamed else [_physicians(analysis.panel, analysis, results)]
-    return Section(
-        "For the study lead", [*named, *_disputes(analysis.panel, analysis.design.is_vote, results.item_ids)]
+def study_lead_section(task: Task, results: Results) -> Section:
+    blocks = (
+        [_physicians(task.panel, task, results), *_disputes(task.panel, task, results)] if task.panel else []
     )
+    return Section("For the study lead", blocks)
 
 
-def _physicians(panel: Panel, analysis: Task, results: Results) -> Table:
-    everyone, model = panel.physicians, analysis.model
-    busiest, cut = wording.busiest({name: one.agreement.n_items for name, one in everyone.items()})
-    modelled, signed = {}, model is not None and not model.is_nominal
-    if model is not None:
-        modelled = (
-            {"Model: bias": rows_of(model.bias)} if signed else {"Model: error rate": rows_of(model.noise)}
-        )
-    rows: list[list[Text]] = [
-        [
-            name,
-            numbers.count(one.agreement.n_items),
-            *([] if one.bias is None else [numbers.cell(one.bias, signed=True)]),
-            numbers.cell(one.agreement),
-            *(model_cell(own[name], signed) for own in modelled.values()),
-        ]
-        for name, one in everyone.items()
+def _physicians(panel: Panel, task: Task, results: Results) -> Table:
+    model, design = task.model, task.design
+    busiest, cut = wording.busiest({name: own.agreement.n_items for name, own in panel.physicians.items()})
+    is_bias = not (model and model.is_nominal)
+    modelled = dict(rows_of(model and (model.bias if is_bias else model.noise)))
+    rows = (
+        {
+            noun.Physician: name,
+            "Shared items": numbers.count(own.agreement.n_items),
+            "Bias against the rest": cell(own.bias, signed=True),
+            f"{capitalised(task.metric_label)} with the rest": numbers.cell(own.agreement),
+            "Model: bias" if is_bias else "Model: error rate": model_cell(modelled[name,], signed=is_bias)
+            if model
+            else NONE,
+        }
+        for name, own in panel.physicians.items()
         if name in busiest
-    ]
-    has_order = analysis.design.scale.has_order
-    header = [
-        "Physician",
-        "Shared items",
-        *["Bias against the rest"] * has_order,
-        f"{wording.capitalised(analysis.metric_label)} with the rest",
-    ]
-    in_shares = (
-        ", in shares of the maximum" if model is not None and model.unit == "share of the maximum" else ""
     )
-    note = [
-        (
-            f"Bias is {wording.bias_unit(analysis.design)} from the others on the same items; "
-            f"above 0 is {wording.direction(analysis.design)}."
-            if has_order
-            else ""
-        ),
-        (
-            f"The model's figure is against the whole panel{in_shares}, with a credible interval."
-            if modelled
-            else ""
-        ),
+    bias = f"Bias is {wording.bias_unit(design)} from the others on the same items; above 0 is {wording.direction(design)}."
+    in_shares = ", in shares of the maximum" if model and model.unit == "share of the maximum" else ""
+    has_bias = design.scale.has_order and not design.is_vote
+    return table(
+        f"Each {noun.physician}'s {'bias, and ' if has_bias else ''}agreement with the others ({wording.ci(results)}).",
+        rows,
+        bias if has_bias else "",
+        f"The model's estimate is against the whole panel{in_shares}, with a credible interval."
+        if model
+        else "",
         cut,
-    ]
-    bias = "bias, and " if has_order and not analysis.design.is_vote else ""
-    caption = f"Each physician's {bias}agreement with the others ({wording.ci(results)})."
-    return Table(caption, [*header, *modelled], rows, joined(note, " "))
+    )
 
 
 def scores_of(dispute: Dispute, most: int = _MOST_SCORES) -> str:
@@ -75,30 +58,39 @@ def scores_of(dispute: Dispute, most: int = _MOST_SCORES) -> str:
     return "; ".join(shown[:most]) + (f"; and {len(shown) - most} more" if len(shown) > most else "")
 
 
-def _disputes(panel: Panel, is_vote: bool, item_ids: bool) -> Iterator[Block]:
-    if not panel.n_disputed:
-        yield Paragraph("The physicians gave the same score on every item that they shared.")
-        return
-    yield Paragraph(
-        text(
-            "Physicians differ on {}{}.{}",
-            numbers.count(panel.n_disputed, "item"),
-            text(", with a reference score for {}", numbers.count(panel.n_adjudicated))
-            if panel.n_adjudicated
-            else "",
-            (" The adjudication worksheet lists those to settle first." if panel.disputes else ""),
-        )
+def _disputes(panel: Panel, task: Task, results: Results) -> Iterator[Block]:
+    differ = text(
+        "{} differ on {}{}.{}",
+        noun.Physicians,
+        numbers.count(panel.n_disputed, "item"),
+        if_any(
+            ", with a reference score for {}",
+            numbers.count(panel.n_adjudicated) if panel.n_adjudicated else "",
+        ),
+        " The adjudication worksheet lists those to settle first." if panel.disputes else "",
     )
-    if shown := panel.disputes[:_MOST_DISPUTES]:
-        has_criteria = len({one.criterion for one in shown}) > 1
-        rows = [
-            [short(one.item, 60), *[short(one.criterion, 60)] * has_criteria, scores_of(one)] for one in shown
-        ]
-        header = ["Item", *["Criterion"] * has_criteria, "Physicians' scores"]
-        notes = [
-            "" if item_ids else wording.BY_POSITION,
-            "Here a is the system that the item names first, whatever the order shown." if is_vote else "",
-        ]
-        yield Table(
-            "The most disputed items that have no reference score.", header, rows, joined(notes, " "), "l"
-        )
+    yield Paragraph(
+        differ
+        if panel.n_disputed
+        else f"The {noun.physicians} gave the same score on every item that they shared."
+    )
+    shown = panel.disputes[:_MOST_DISPUTES]
+    has_criteria = len({dispute.criterion for dispute in shown}) > 1
+    rows = (
+        {
+            "Item": short(dispute.item, 60),
+            "Criterion": short(dispute.criterion, 60) if has_criteria else NONE,
+            f"{noun.Physicians}' scores": scores_of(dispute),
+        }
+        for dispute in shown
+    )
+    yield table(
+        "The most disputed items that have no reference score.",
+        rows,
+        ""
+        if results.item_ids
+        else "Items are numbered in the order of the ratings. The adjudication worksheet has their ids.",
+        "Here a is the system that the item names first, whatever the order shown."
+        if task.design.is_vote
+        else "",
+    )

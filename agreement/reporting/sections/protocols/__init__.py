@@ -1,37 +1,32 @@
 """The sections of the benchmark protocols."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from agreement.protocols import ANY_CERTAINTY
 from agreement.reporting.document import Section
-from agreement.reporting.numbers import level
 from agreement.reporting.sections.protocols.judges import benchmark_section, findings_section, meta_section
 from agreement.reporting.sections.protocols.rubrics import rubric_section
-from agreement.reporting.sections.protocols.systems import preference_section, systems_section
+from agreement.reporting.sections.protocols.systems import preference_section, systems_sections
 from agreement.reporting.sections.protocols.votes import votes_section
 from agreement.study import Results
 
-
-def _findings_add_something(results: Results) -> bool:
-    """With no levels of certainty, the table repeats each criterion's own figures."""
-    tables = results.protocols.get("findings", {}).values()
-    return any(set(table.index.get_level_values(-1)) != {ANY_CERTAINTY} for table in tables)
+_RENDERERS: dict[str, Callable[[Any, Results], Iterator[Section]]] = {
+    "benchmark_table": benchmark_section,
+    "meta_evaluation": meta_section,
+    "findings": findings_section,
+    "rubric": rubric_section,
+    "systems": systems_sections,
+    "votes": votes_section,
+    "self_preference": preference_section,
+}
 
 
 def protocol_sections(results: Results) -> list[Section]:
-    """Return a section for each protocol that the ratings called for."""
-    found, ci = results.protocols, level(results.choices["confidence_level"].value)
-    builders: dict[str, Callable[[Any, str], Section]] = {
-        "benchmark_table": benchmark_section,
-        "meta_evaluation": meta_section,
-        **({"findings": findings_section} if _findings_add_something(results) else {}),
-        "rubric": rubric_section,
-    }
-    sections = [build(found[name], ci) for name, build in builders.items() if name in found]
-    sections += [systems_section(by, graders, ci) for by, graders in found.get("systems", {}).items()]
-    if "votes" in found:
-        sections.append(votes_section(results))
-    if "self_preference" in found:
-        sections.append(preference_section(found["self_preference"], ci))
-    return sections
+    """Return the sections of each protocol that the ratings called for."""
+    found = results.protocols
+    return [
+        section
+        for name, render in _RENDERERS.items()
+        if name in found
+        for section in render(found[name], results)
+    ]
