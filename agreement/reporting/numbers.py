@@ -109,7 +109,9 @@ def level(confidence_level: float, kind: str = "CI") -> str:
     return f"{percentage(confidence_level)} {kind}"
 
 
-def interval(estimate: Bounded, digits: int = 2, ci: str = "", simultaneous: bool = False, **style: bool) -> Text:
+def interval(
+    estimate: Bounded, digits: int = 2, ci: str = "", simultaneous: bool = False, **style: bool
+) -> Text:
     """Show "95% CI 0.59 to 0.75". An `Estimate` knows its level and kind, and other bounds need `ci`."""
     shown = bounds(estimate, digits_for(estimate, digits), **style)
     ci = level(estimate.confidence_level, estimate.interval) if isinstance(estimate, Estimate) else ci

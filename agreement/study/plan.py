@@ -1,5 +1,6 @@
 """The settings of an analysis, checked, and in the forms that the public functions take."""
 
+import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,10 @@ class Plan(Settings):
         if self.tasks == ():
             raise RatingsError("tasks is empty", "Name one or more, or leave it out for all.")
         for name in ("panel_name", "judge_name"):
-            if (given := getattr(self, name)) is not None and not (isinstance(given, str) and given.strip()):
+            given = getattr(self, name)
+            if given is not None and not (
+                isinstance(given, str) and re.fullmatch(r"\s*[^\s{|][^{|]*", given)
+            ):
                 raise RatingsError(f"{name}={given!r} is no word", 'Give one, such as "therapists".')
         for name in ("prevalence", "sensitivity"):
             if (share := getattr(self, name)) is not None and not 0 < share < 1:

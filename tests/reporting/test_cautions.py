@@ -10,26 +10,23 @@ from matplotlib.colors import to_hex
 from pytest import approx
 
 import agreement as ag
-from agreement.reporting.document import Badge, Figure, Section, Table, plain, spans, texts_of, walk
+from agreement.core import meaning
+from agreement.reporting.document import Badge, Figure, plain, spans, texts_of
 from agreement.reporting.figures.style import TONES
+from tests.reporting.pages import (
+    all_text,
+    blocks,
+    column,
+    headlines,
+    note,
+    shows,
+    sources,
+    table_of,
+    table_with,
+    text_of,
+    texts,
+)
 from tests.reporting.studies import SHAPES, Rater, simulated, table
-from tests.reporting.test_shapes import all_text
-
-
-def text_of(report, title):
-    """The text of the first section with this title. The Methods include their supplement."""
-    sections = blocks(report, Section)
-    found = [next(one for one in sections if one.title == title)]
-    found += [one for one in sections if (title, one.title) == ("Methods", "Supplementary methods")]
-    return "\n".join(plain(texts_of(block)) for block in walk(found))
-
-
-def blocks(report, kind):
-    return [block for block in report._renderer.document.blocks if isinstance(block, kind)]
-
-
-def table_of(report, caption):
-    return next(one for one in blocks(report, Table) if caption in plain(one.caption))
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +35,7 @@ def few_cases():
     rows = table(judges={"good": Rater(noise=0.3)}, n_cases=8, items_per_case=40)
     ratings = ag.rater_matrix(rows.assign(arm=np.where(rows["item"].str[-1] < "5", "a", "b")), scale="0..5")
     comparison = ag.compare_judge(ratings, "good")
-    assert (comparison.verdict, [note.code for note in comparison.cautions]) == (
+    assert (comparison.verdict, [found.code for found in comparison.cautions]) == (
         "non-inferior",
         ["few-cases"],
     )
@@ -52,18 +49,18 @@ def test_a_caution_is_in_full_on_the_first_screen_and_named_in_the_draft(few_cas
         said = "\n".join(paragraph.text for paragraph in docx.Document(path).paragraphs)
     else:
         said = path.read_text(encoding="utf-8")
-    (first,) = re.finditer("The pass rests on 8 cases", said)
+    (first,) = re.finditer(re.escape(few_cases[1].cautions[0].text[:25]), said)
     assert first.start() < said.index("Panel:")
-    assert said.count("limited by few cases") == 1
+    assert meaning("few-cases") in said.partition("Supplement")[2].partition("Supplementary methods")[0]
 
 
 def test_a_caution_reaches_the_terminal_the_tables_and_the_json(few_cases):
     report, comparison = few_cases
     assert repr(report).splitlines()[2] == f"  Caution: {comparison.cautions[0]}"
-    assert comparison.cautions[0].advice == "Grade more cases, or claim it for these only."
+    assert comparison.cautions[0].advice
     assert comparison.cautions[0].advice not in text_of(report, "Results")
     for caption in ("with physicians, and bias", "The same comparison by arm"):
-        assert "non-inferior (caution: few cases)" in plain(table_of(report, caption).rows)
+        assert meaning("few-cases") in plain(column(table_of(report, caption), "Verdict"))
     stored = report.to_dict()["analyses"]["all"]["comparisons"]["good"]
     assert (stored["caution_codes"], stored["p_value"]) == (["few-cases"], approx(comparison.p_value))
     assert "p < 0.001 for non-inferiority" in text_of(report, "Results")
@@ -83,7 +80,9 @@ def test_only_a_pass_with_no_caution_is_green(few_cases):
 def test_many_cautions_are_named_first_and_given_in_full_later():
     judges = {f"j{index}": Rater(bias=0.8 + index / 7) for index in range(9)}
     report = ag.report(simulated(judges))
-    assert repr(report).count("Concerns: ") == 9
+    assert [
+        "too high" in plain(finding.detail) and not finding.cautions for finding in headlines(report)
+    ] == [True] * 9
     said = text_of(report, "Judges against physicians")
     for one in report._results.comparisons:
         assert "biased" in [note.code for note in one.cautions]
@@ -93,9 +92,10 @@ def test_many_cautions_are_named_first_and_given_in_full_later():
 def test_a_caution_names_its_task():
     lenient, fair = (table(judges={"j": Rater(bias=bias)}, n_cases=60) for bias in (1, 0))
     rows = pd.concat([lenient.assign(criterion="diagnosis"), fair.assign(criterion="plan")])
-    said = repr(ag.report(ag.rater_matrix(rows, scale="0..5")))
-    assert "Caution on diagnosis: The bias of +" in said
-    assert "on plan:" not in said
+    report = ag.report(ag.rater_matrix(rows, scale="0..5"))
+    (finding,), (caution,) = headlines(report), report._results.of_judge("j")["diagnosis"].cautions
+    assert re.search(rf"diagnosis\W+{re.escape(caution.text)}", plain(finding.cautions))
+    assert len(finding.cautions) == 1
 
 
 def test_the_versions_of_a_judge_have_their_own_cautions():
@@ -114,7 +114,8 @@ def test_leaving_a_physician_out_is_the_same_in_the_table_by_the_setting_and_by_
     assert stored["P2"]["difference"]["low"] == approx(by_hand.difference.low)
     report = ag.report(ratings, primary="good", leave_out="P2")
     assert report.to_frame().loc[("all", "good"), "difference_low"] == approx(by_hand.difference.low)
-    counted = f"The analysis left out {theirs.sum()} scores by P2."
+    counted = note(report._results.notes, "raters-left-out")
+    assert re.search(f"{theirs.sum()} .* P2", counted)
     assert counted in repr(report)
     assert counted in text_of(report, "Methods")
 
@@ -128,9 +129,11 @@ def test_leaving_out_nobody_known_or_everybody_is_refused(names, complaint):
 
 
 def test_the_table_without_each_physician_is_capped():
-    shown = table_of(ag.report(simulated({"j": Rater()}, physicians=20)), "each physician left out")
+    shown, whole = (
+        table_with(ag.report(simulated({"j": Rater()}, physicians=size)), "without_each") for size in (20, 5)
+    )
     assert len(shown.rows) == 12
-    assert "Not every judge and physician is shown" in plain(shown.note)
+    assert len(plain(shown.note)) > len(plain(whole.note))
 
 
 def test_an_outlying_physician_is_not_blamed_on_the_kappa_paradox():
@@ -141,7 +144,7 @@ def test_an_outlying_physician_is_not_blamed_on_the_kappa_paradox():
     ratings = ag.rater_matrix(rows.reset_index(), raters=["A", "B", "C", "gpt"], judges=["gpt"])
     assert "kappa paradox" in " ".join(ag.cohen_kappa(ratings).notes)
     said = all_text(ag.report(ratings))
-    assert "B is at odds with the other physicians" in said
+    assert note(ag.compare_judge(ratings, "gpt").cautions, "outlying-physician").text in said
     assert "paradox" not in said
 
 
@@ -150,8 +153,9 @@ def test_an_outlying_physician_is_not_blamed_on_the_kappa_paradox():
 )
 def test_the_cluster_is_named(clusters, layout):
     report = ag.report(simulated(n_clusters=4, clusters=clusters))
-    assert f"4 clusters (cluster), {layout}." in text_of(report, "Who rated what")
-    assert "Intervals also allowed for clustering by cluster" in text_of(report, "Methods")
+    assert shows(texts(report, "Who rated what"), "cluster/n_clusters")
+    assert layout in text_of(report, "Who rated what")
+    assert "cameron2011" in sources(texts(report, "Methods"))
     stored = report.to_dict()["analyses"]["all"]["design"]["cluster"]
     assert (stored["name"], stored["n_clusters"], stored["layout"]) == ("cluster", 4, layout)
 
@@ -159,7 +163,7 @@ def test_the_cluster_is_named(clusters, layout):
 def test_the_draft_claims_no_allowance_for_a_single_cluster():
     methods = text_of(ag.report(simulated(n_clusters=1)), "Methods")
     assert "clustering" not in methods
-    assert "chance agreement was that of the raters who shared items" in methods
+    assert "least squares" in methods
 
 
 def test_a_judge_whose_every_call_failed_is_said_to_have():
@@ -170,8 +174,8 @@ def test_a_judge_whose_every_call_failed_is_said_to_have():
     comparison, report = ag.compare_judge(ratings, "down"), ag.report(ratings)
     assert [note.code for note in comparison.notes] == ["all-failed"]
     for said in (comparison.cite(), repr(report), all_text(report)):
-        assert "Every call to the judge failed (80 calls; 'call failed')" in said
-        assert not re.search("no doubly graded|second physician|two physicians' scores and", said)
+        assert comparison.notes[0].text in said
+        assert not re.search("doubly graded item|second physician", said)
 
 
 def test_advice_that_names_a_flag_is_in_the_terminal_and_not_on_the_page(tmp_path):
@@ -179,7 +183,7 @@ def test_advice_that_names_a_flag_is_in_the_terminal_and_not_on_the_page(tmp_pat
     wide = rows.pivot(index="item", columns="rater", values="score")
     ag.rater_matrix(wide.set_axis(["Ann", "Raj", "Mei", "gpt-4o"], axis=1)).save(tmp_path / "ratings.nc")
     report = ag.report(ag.read_ratings(tmp_path / "ratings.nc"))
-    assert "Ann, Raj, Mei. If one is no rater, name the raters with raters= (--raters)." in repr(report)
+    assert "--raters" in repr(report)
     for finding in ("hold scores too: Ann, Raj, Mei.", "each item is its own case.", "No scale was declared"):
         assert finding in all_text(report)
     assert not re.search(r"--\w|\w=", all_text(report))

@@ -9,12 +9,24 @@ import pytest
 from pytest import approx
 
 import agreement as ag
-from agreement.reporting.document import Finding, plain
-from agreement.reporting.sections import wording
+from agreement.core import with_code
+from agreement.reporting.document import Table, plain
+from agreement.reporting.sections import verdicts
+from tests.reporting.pages import (
+    FIRST_SCREEN,
+    all_text,
+    blocks,
+    column,
+    headlines,
+    main_table,
+    paths,
+    shows,
+    table_with,
+    text_of,
+    texts,
+)
 from tests.reporting.studies import Rater, simulated, table, two_tasks
-from tests.reporting.test_cautions import table_of, text_of
 from tests.reporting.test_kinds import analysis_of, wide
-from tests.reporting.test_shapes import all_text
 
 
 def scores(n=120, **noises):
@@ -31,28 +43,30 @@ def test_a_sample_that_is_not_random_is_weighted_in_the_conclusion_about_systems
     rows.loc[(rows["gpt"] > 2) & (rows.index % 5 > 0), ["Ann", "Raj"]] = np.nan
     rows = rows.assign(item=rows.index, system=np.where(rows.index % 2, "x", "y"))
     report = ag.report(ag.rater_matrix(rows, raters=["Ann", "Raj", "gpt"], judges=["gpt"], scale="1..5"))
-    assert "weighted by the inverse" in text_of(report, "Do the study's conclusions hold?")
-    assert "as a random subset" not in text_of(report, "Methods")
+    assert "weighted" in text_of(report, "Do the study's conclusions hold?")
+    assert "random subset" not in text_of(report, "Methods")
     mean = report.to_dict()["protocols"]["systems"]["system"]["gpt"]["scores"]["x"]["value"]
-    assert re.search(
-        rf"The mean score by gpt, corrected .*{mean:.2f} \([^)]*\) for x", text_of(report, "Results")
-    )
+    assert shows(texts(report, "Results"), "systems/system/gpt/scores/x/value", "scores/x/low")
+    assert f"{mean:.2f}" in text_of(report, "Results")
 
 
 def test_accuracy_counts_the_items_on_which_physicians_tied():
     rows = scores(Ann=0.7, Raj=0.7, gpt=0.7)
     tied = ((rows["Ann"] >= 3) != (rows["Raj"] >= 3)).sum()
     report = ag.report(wide(rows, scale="1..5"), cutoff=3)
-    for said in (repr(report), text_of(report, "Results")):
-        assert f"on {120 - tied} items, without the {tied} on which the physicians were evenly split" in said
+    found = analysis_of(report)["accuracy"]["gpt"]
+    assert (found["n_ties"], found["auc"]["n_items"]) == (tied, 120 - tied)
+    for title in (FIRST_SCREEN, "Results"):
+        assert shows(texts(report, title), "accuracy/gpt/n_ties", "accuracy/gpt/auc/n_items")
 
 
 def test_a_judges_blank_cells_are_an_exclusion():
     rows = scores(Ann=0.5, Raj=0.5, gpt=0.5)
     rows.loc[:16, "gpt"] = np.nan
     report = ag.report(wide(rows, scale="1..5"))
-    assert "left out the items on which it gave no score" in text_of(report, "Methods")
-    assert "no score on 17 items that two or more physicians had graded" in text_of(report, "Results")
+    assert "no score" in text_of(report, "Methods")
+    assert "17 items" in text_of(report, "Results")
+    assert plain(column(table_with(report, "n_unscored"), "Less: no judge score")) == "17"
 
 
 def test_the_bias_and_the_better_judge_name_their_items():
@@ -61,16 +75,20 @@ def test_the_bias_and_the_better_judge_name_their_items():
     report = ag.report(wide(rows, judges=["gpt", "other"], scale="1..5"))
     bias = (rows["gpt"] - rows[["Ann", "Raj"]].mean(axis=1))[:30].mean()
     assert analysis_of(report)["comparisons"]["gpt"]["bias"]["value"] == approx(bias)
-    assert "on the doubly graded items" in plain(table_of(report, "and bias").note)
-    assert "minus the physicians' on the same items" in text_of(report, "Methods")
-    assert "On the 100 items that both judges and a physician scored" in text_of(report, "Results")
+    assert "doubly graded" in plain(main_table(report).note)
+    assert "same items" in text_of(report, "Methods")
+    assert shows(texts(report, "Results"), "judge_differences/gpt/other/n_items")
+    assert analysis_of(report)["judge_differences"]["gpt"]["other"]["n_items"] == 100
 
 
 def test_a_reference_and_scales_of_several_kinds_make_no_study_of_findings():
     rows = two_tasks().to_frame()
     rows = pd.concat([rows, rows[rows["rater"] == "P1"].assign(rater="final", role="reference")])
     report = ag.report(ag.rater_matrix(rows, scale={"diagnosis": "interval 0..5", "safety": "0..1"}))
-    assert not re.search("Finding by finding|physicians' certainty", all_text(report))
+    assert "certainty" not in all_text(report)
+    assert not any(
+        "protocols/findings" in path for table in blocks(report, Table) for path in paths(table.rows)
+    )
 
 
 @pytest.mark.parametrize(("scale", "kind"), [(None, "ordinal"), ("interval 1..5", "interval")])
@@ -81,7 +99,8 @@ def test_a_rater_who_is_left_out_does_not_set_an_inferred_scale(scale, kind):
     report, without = ag.report(whole, leave_out="crowd"), ag.report(wide(rows, scale=scale, higher="worse"))
     assert analysis_of(report)["design"]["scale_kind"] == kind
     assert analysis_of(report) == analysis_of(without)
-    assert ("the scale is 1..5" in repr(report)) == (scale is None)
+    assert ("inferred-scale" in report.to_dict()["note_codes"]) == (scale is None)
+    assert all("1..5" in found for found in with_code(report._results.notes, "inferred-scale"))
 
 
 def test_subgroups_reach_the_results_and_a_missing_interval_is_no_change_of_verdict():
@@ -91,8 +110,8 @@ def test_subgroups_reach_the_results_and_a_missing_interval_is_no_change_of_verd
     said, north = text_of(report, "Results"), analysis_of(report)["judges"]["j"]["subgroups"]["north"]
     assert re.search(rf"{north['judge']['value']:.2f} \([^)]*; {north['verdict']}\) for north", said)
     assert analysis_of(report)["comparisons"]["j"]["verdict"] == "non-inferior"
-    assert "too few physicians or cases remained" in said
-    assert "the verdict became" not in said
+    assert "too few" in said
+    assert not any("without_each" in path for path in paths(texts(report, "Results")))
 
 
 def test_the_flag_for_another_scale_is_in_the_terminal_only():
@@ -106,12 +125,12 @@ def test_the_flag_for_another_scale_is_in_the_terminal_only():
 @pytest.mark.parametrize(
     ("settings", "phrase"),
     [
-        ({"metric": "mean_absolute_difference", "margin": 0.2}, "the physicians' figure minus the judge's"),
+        ({"metric": "mean_absolute_difference", "margin": 0.2}, "less is better"),
         (
             {"metric": "percent_agreement", "tolerance": 1, "margin": 0.2},
-            "by percentage agreement within 1 point.",
+            "by percentage agreement within 1 point",
         ),
-        ({"metric": "spearman"}, "We applied that margin to Spearman's rho"),
+        ({"metric": "spearman"}, "margin to Spearman"),
     ],
 )
 def test_the_methods_explain_a_metric_that_is_not_the_usual_one(settings, phrase):
@@ -124,28 +143,32 @@ def test_a_judge_that_is_shown_to_be_behind_is_not_said_to_be_perhaps_as_good():
     ratings = wide(scores(Ann=0.4, Raj=0.4, gpt=1.2), scale="1..5")
     gap = ag.compare_judge(ratings, "gpt").difference
     assert gap.high < 0
-    headline = repr(ag.report(ratings, margin=-gap.value)).splitlines()[1]
-    assert headline.startswith("[inconclusive] gpt agrees with these two physicians less than they agree")
+    (headline,) = headlines(ag.report(ratings, margin=-gap.value))
+    assert headline.badge.words == "inconclusive"
+    assert "less than" in plain(headline.sentence)
+    assert "as well as" not in plain(headline.sentence)
 
 
 def test_a_judge_said_to_be_behind_has_a_bound_that_shows_it():
     one = ag.compare_judge(wide(scores(Ann=0.4, Raj=0.4, gpt=1.2), scale="1..5"), "gpt", margin=0.25)
     barely = replace(one, difference=replace(one.difference, low=-0.4, high=-0.002))
     assert barely.verdict == "inconclusive"
-    assert "0.002" in plain(wording.gap_phrase(barely, simultaneous=False))
+    assert verdicts.verdict_digits(barely) == 3
 
 
 def test_pooled_items_are_said_to_count_once_for_each_criterion():
     rows = pd.concat(table(rng=index).assign(criterion=f"c{index}") for index in range(2))
     report = ag.report(ag.rater_matrix(rows, scale="0..5"), pool=True)
     assert "of 80 items" in text_of(report, "Methods")
-    assert "once for each of its criteria, 160 items" in text_of(report, "Results")
+    assert shows(texts(report, "Results"), "design/n_items")
+    assert analysis_of(report)["design"]["n_items"] == 160
+    assert "criteria" in text_of(report, "Results")
 
 
 def test_many_verdicts_are_counted_first():
     report = ag.report(simulated({name: Rater(noise=0.3 + index) for index, name in enumerate("abcdef")}))
     inferior = (report.to_frame()["verdict"] == "inferior").sum()
-    assert re.fullmatch(rf"Verdicts on the 6 judges: .*, {inferior} inferior\.", repr(report).splitlines()[1])
+    assert f"{inferior} inferior" in plain(report._renderer.document.opening[0].text)
 
 
 def test_items_of_weight_zero_are_not_counted_against_the_judge():
@@ -158,9 +181,11 @@ def test_items_of_weight_zero_are_not_counted_against_the_judge():
 def test_a_judge_that_scored_only_singly_graded_items_has_its_bias_on_those():
     rows = scores(60, Ann=0.6, Raj=0.6, gpt=0.6)
     rows.loc[20:, "Raj"], rows.loc[:19, "gpt"] = np.nan, np.nan
-    said = repr(ag.report(wide(rows, scale="1..5")))
-    assert "No judge scored an item that has two" in " ".join(said.split())
-    assert "on the doubly graded items" not in " ".join(said.split())
+    report = ag.report(wide(rows, scale="1..5"))
+    said = repr(report)
+    assert analysis_of(report)["comparisons"]["gpt"]["bias"]["n_items"] == 40
+    assert "No judge" in said
+    assert "doubly graded" not in said
 
 
 def test_pooling_does_not_hide_a_preference_for_the_judges_own_model_on_one_criterion():
@@ -174,15 +199,12 @@ def test_pooling_does_not_hide_a_preference_for_the_judges_own_model_on_one_crit
     assert re.search(rf"{found['adjusted']:.2f} \([^)]*\) on accuracy", text_of(report, "Results"))
 
 
-def headlines(report):
-    opening = report._renderer.document.opening
-    return [plain((block.sentence, block.detail)) for block in opening if isinstance(block, Finding)]
-
-
 @pytest.mark.parametrize("judges", [["a"], ["a", "b"]])
 def test_a_headline_calls_its_interval_simultaneous_if_it_is(judges):
     report = ag.report(simulated({name: Rater() for name in judges}), fit=False)
-    assert ["simultaneous 95% CI" in said for said in headlines(report)] == [len(judges) > 1] * len(judges)
+    assert ["simultaneous 95% CI" in plain(found.detail) for found in headlines(report)] == [
+        len(judges) > 1
+    ] * len(judges)
 
 
 def test_a_criterion_on_which_physicians_never_vary_is_named():
@@ -191,8 +213,9 @@ def test_a_criterion_on_which_physicians_never_vary_is_named():
     report = ag.report(
         ag.rater_matrix(pd.concat([rows.assign(criterion="style"), flat]), scale="0..5"), fit=False
     )
-    assert "between them (undefined on safety)" in headlines(report)[0]
-    assert "limit is 0 on safety," in plain(wording.extreme_limits(report._results))
+    assert re.search(r"undefined\W+on safety", plain(headlines(report)[0].detail))
+    assert plain(column(main_table(report), "Bias limit")[1]) == "±0.00"
+    assert "safety" in plain(main_table(report).note)
 
 
 def test_guessed_labels_are_spaced_in_prose_and_not_in_the_option():

@@ -10,10 +10,12 @@ import pytest
 import agreement as ag
 from agreement.reporting.document import Finding, plain, texts_of, walk
 from agreement.reporting.sections import verdicts
+from tests.reporting.pages import (
+    all_text,
+    text_of,
+)
 from tests.reporting.studies import Rater, table
-from tests.reporting.test_cautions import text_of
 from tests.reporting.test_formats import assert_numbers_match_json, compiled, numbers_of, saved
-from tests.reporting.test_shapes import all_text
 
 KINDS = ["panel", "no judge", "one physician", "reference", "own scale", "criteria", "weights", "no panel"]
 SETTINGS = {
@@ -92,7 +94,7 @@ def computed(results):
         "met the target": any(one["target_verdict"] for one in compared),
         "Bias was": any(one["bias"]["value"] is not None for one in compared),
         "max-t": any("max-t" in one["difference"]["method"] and one["verdict"] for one in compared),
-        "adjusted for their number": any(
+        "criteria together": any(
             "tasks or criteria" in one["difference"]["method"] and (one["verdict"] or one["target_verdict"])
             for one in compared
         ),
@@ -142,7 +144,7 @@ def test_the_drafts_name_what_was_computed_and_nothing_else(kind, seed):
     assert {phrase: phrase in methods for phrase in computed(results)} == computed(results)
     for comparison in report._results.comparisons:
         for caution in comparison.cautions:
-            assert cautions.phrase(caution.code, comparison) in text_of(report, "Results")
+            assert verdicts.faults(comparison)[caution.code] in text_of(report, "Results")
             assert caution.advice not in text_of(report, "Results")
     main = "\n".join(plain(texts_of(block)) for block in walk(report._renderer.document.main_text))
     assert not re.search(r"[a-z]_[a-z]", main + text_of(report, "Drafts for a manuscript"))

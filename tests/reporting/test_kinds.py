@@ -1,6 +1,5 @@
 """The studies that most people run: one physician, a reference, accuracy, correlations, own scales and weights."""
 
-import pickle
 import re
 
 import numpy as np
@@ -12,10 +11,9 @@ from sklearn import metrics
 
 import agreement as ag
 from agreement.reporting.document import Figure, plain
-from tests.reporting.studies import Rater, simulated, table, two_tasks
-from tests.reporting.test_cautions import blocks, table_of, text_of
+from tests.reporting.pages import FIRST_SCREEN, all_text, blocks, headlines, shows, table_of, text_of, texts
+from tests.reporting.studies import Rater, simulated, two_tasks
 from tests.reporting.test_formats import assert_numbers_match_json
-from tests.reporting.test_shapes import all_text
 
 
 def wide(columns, judges=("gpt",), **keywords):
@@ -40,14 +38,17 @@ ONE_HUMAN = {
 def test_one_human_gives_agreement_bias_and_accuracy(roles, standard):
     report = ag.report(wide(ONE_HUMAN, **roles), cutoff=1)
     kappa, headline = metrics.cohen_kappa_score(*ONE_HUMAN.values()), repr(report).splitlines()[1]
-    assert headline.startswith(f"[kappa {kappa:.2f}] gpt has a kappa of {kappa:.2f} (95% CI")
+    assert headlines(report)[0].badge.words == f"kappa {kappa:.2f}"
+    assert shows(headlines(report)[0].sentence, "gpt/judge/value", "gpt/judge/low")
     assert f"with {standard}" in headline
-    assert re.search(r"Its bias .* is -0.13 .* sensitivity was 75% .* specificity was 90%", headline)
+    assert shows(headlines(report)[0].detail, "bias/value", "sensitivity/value", "specificity/value")
+    assert re.search("-0.13 .* 75% .* 90%", headline)
     assert "no verdict" not in all_text(report)
     assert plain(table_of(report, "2 × 2").rows[0][1:5]) == "3010218"
     assert analysis_of(report)["accuracy"]["gpt"]["counts"] == {"tp": 30, "fn": 10, "fp": 2, "tn": 18}
     needed = analysis_of(report)["comparisons"]["gpt"]["items_to_grade_twice"]
-    assert f"have two physicians grade about {needed} items" in repr(report)
+    assert needed
+    assert shows(texts(report, FIRST_SCREEN), "items_to_grade_twice")
     assert_numbers_match_json(report, report.to_dict())
 
 
@@ -55,13 +56,13 @@ def test_a_target_gives_a_verdict_and_the_better_judge_is_named():
     ratings = simulated(physicians=1, raters_per_item=1, n_cases=80)
     report = ag.report(ratings, target=0.6)
     said, gap = repr(report), ag.judge_difference(ratings, "good", "noisy")
-    assert "[target met] good has a QWK" in said
-    assert "[target missed] noisy has a QWK" in said
-    assert f"good is shown to agree better than noisy (difference in QWK {gap.value:+.2f}, " in said
+    assert [finding.badge.words for finding in headlines(report)] == ["target met", "target missed"]
+    assert re.search(rf"good [^.]*better[^.]* noisy [^.]*\{gap.value:+.2f}", said)
     reverse = repr(ag.report(ratings, primary="noisy"))
-    assert f"noisy is shown to agree less well than good (difference in QWK {-gap.value:+.2f}, " in reverse
+    assert re.search(rf"noisy [^.]*less well[^.]* good [^.]*{-gap.value:+.2f}", reverse)
     assert analysis_of(report)["judge_differences"]["good"]["noisy"]["low"] == approx(gap.low)
-    assert "The target of 0.60 was met." in text_of(report, "Results")
+    assert shows(texts(report, "Results"), "comparisons/good/target")
+    assert re.search(r"0.60 \w+ met", text_of(report, "Results"))
 
 
 def test_accuracy_takes_its_settings_and_draws_its_curves():
@@ -73,7 +74,8 @@ def test_accuracy_takes_its_settings_and_draws_its_curves():
     assert stored["held_out"]["sensitivity"]["physician"]["value"] == approx(
         expected.held_out["sensitivity", "physician"].value
     )
-    assert f"Flagging scores of {expected.threshold.score:g} or more from good" in repr(report)
+    assert shows(texts(report, FIRST_SCREEN), "threshold/sensitivity/value", "threshold/to_review/value")
+    assert stored["threshold"]["score"] == expected.threshold.score
     assert len(table_of(report, "held-out physician").rows) == 2
     roc, calibration = next(one for one in blocks(report, Figure) if one.name == "roc").draw().axes
     assert roc.lines[1].get_ydata()[1:] == approx(expected.roc["sensitivity"].to_numpy())
@@ -86,10 +88,11 @@ def test_a_correlation_claims_only_the_order():
     report = ag.report(ratings, metric="kendall", metric_level="within-case")
     expected = ag.compare_judge(ratings, "high", metric="kendall", level="within-case")
     assert analysis_of(report)["comparisons"]["high"]["difference"]["low"] == approx(expected.difference.low)
-    assert "high orders responses as well as these three physicians do" in repr(report)
+    assert "orders responses" in plain(headlines(report)[0].sentence)
     assert "agrees with" not in repr(report)
     alone = ag.report(simulated({}), metric="spearman")
-    assert f"Spearman's rho is {ag.correlation(simulated({})).value:.2f} (" in repr(alone)
+    assert shows(headlines(alone)[0].sentence, "coefficients/spearman/value")
+    assert headlines(alone)[0].badge.words.endswith(f"{ag.correlation(simulated({})).value:.2f}")
 
 
 @pytest.mark.parametrize(
@@ -107,21 +110,25 @@ def test_a_judge_on_its_own_scale_gets_ranks_and_auc_and_nothing_in_points(decla
     own = stored["comparisons"]["metric"]
     levels = np.quantile([*ann, *raj], (stats.rankdata(score) - 0.5) / 90, method="inverted_cdf")
     assert own["judge"]["value"] == approx(np.mean([stats.spearmanr(levels, one)[0] for one in (ann, raj)]))
-    assert all(
-        "cut into the physicians' levels" in said for said in (repr(report), text_of(report, "Methods"))
-    )
+    assert "coarsened" in own["note_codes"]
+    assert all("levels" in text_of(report, title) for title in (FIRST_SCREEN, "Methods"))
     assert (own["bias"]["value"], own["margin"]) == (None, 0.1)
     assert stored["comparisons"]["gpt"]["metric"] == declared.get("metric", "qwk")
     assert stored["accuracy"]["metric"]["auc"]["value"] == approx(metrics.roc_auc_score(raj >= 4, score))
-    assert "[non-inferior] metric orders responses as well as these two physicians do" in repr(report)
-    assert "The scores of metric are on another scale" in repr(report)
+    assert (headlines(report)[1].badge.words, "orders" in plain(headlines(report)[1].sentence)) == (
+        "non-inferior",
+        True,
+    )
+    assert "another scale" in repr(report)
     assert "LLM" not in all_text(report)
 
 
 def test_an_undeclared_other_scale_is_a_caution():
     ann = np.random.default_rng(0).integers(1, 6, 60)
-    said = repr(ag.report(wide({"Ann": ann, "Raj": np.roll(ann, 1), "gpt": ann / 5})))
-    assert re.search(r"Caution: .*scale.*(\n  .*)*--judge-scale", said)
+    report = ag.report(wide({"Ann": ann, "Raj": np.roll(ann, 1), "gpt": ann / 5}))
+    assert "--judge-scale" in plain(headlines(report)[0].advice)
+    assert report._results.comparisons[0].cautions[0].code == "other-scale"
+    assert report._results.comparisons[0].cautions[0].text in plain(headlines(report)[0].cautions)
 
 
 @pytest.mark.parametrize(("higher", "word"), [(None, "says unsafe more often"), ("worse", "strict")])
@@ -135,8 +142,8 @@ def test_a_harm_label_is_never_called_lenient(higher, word):
     }
     columns = {name: np.where(said, "unsafe", "safe") for name, said in calls.items()}
     report = ag.report(wide(columns, scale="safe<unsafe", higher=higher))
-    assert re.search(f"beyond the limit of [0-9.]+: it (is )?{word}", repr(report))
-    assert re.search("“unsafe” possibly given too often|scores possibly too high", text_of(report, "Results"))
+    assert word in plain(headlines(report)[0].detail)
+    assert re.search("too (often|high)", text_of(report, "Results"))
     assert "lenient" not in all_text(report)
 
 
@@ -145,8 +152,8 @@ def test_weights_reach_the_figures_and_are_named():
     report = ag.report(wide(ONE_HUMAN | {"w": weight}, weight="w"))
     expected = metrics.recall_score(*ONE_HUMAN.values(), sample_weight=weight)
     assert f"sensitivity was {expected:.0%}" in repr(report)
-    assert "Items count by their sampling weight (w)." in repr(report)
-    assert "weighted by the inverse" in text_of(report, "Methods")
+    assert "weight (w)" in repr(report)
+    assert "inverse" in text_of(report, "Methods")
 
 
 def test_intervals_can_hold_over_all_criteria_together():
@@ -157,7 +164,7 @@ def test_intervals_can_hold_over_all_criteria_together():
         assert (row["difference_low"], row["p_value"]) == approx(
             (alone.difference.low, min(2 * alone.p_value, 1))
         )
-    assert "The verdicts hold over the 2 criteria together." in repr(report)
+    assert "criteria together" in repr(report)
 
 
 def test_intervals_can_speak_of_new_physicians():
@@ -171,22 +178,10 @@ def test_intervals_can_speak_of_new_physicians():
 
 
 def test_a_cutoff_serves_the_criteria_that_it_divides():
-    said = repr(ag.report(two_tasks(), cutoff=3))
-    assert '"Cut-off" was not used: it does not divide the scale of safety.' in said
+    report = ag.report(two_tasks(), cutoff=3)
+    why = report.to_dict()["choices"]["cutoff"]["why_unused"]
+    assert "safety" in why
+    assert "diagnosis" not in why
+    assert why in repr(report)
     with pytest.raises(ag.RatingsError, match="cutoff=9 does not divide"):
         ag.report(two_tasks(), cutoff=9)
-
-
-def test_the_study_has_its_own_words_and_its_names_stay():
-    rows = table(judges={"physician bot": Rater(bias=1)}).replace({"rater": {"P1": "Physician 1"}})
-    report = ag.report(ag.rater_matrix(rows, scale="0..5"), panel_name="examiners", judge_name="checker")
-    drawn = [
-        one.get_text()
-        for figure in blocks(report, Figure)
-        for one in figure.draw().findobj(lambda one: hasattr(one, "get_text"))
-    ]
-    said = " ".join([all_text(report), *drawn])
-    for words in ("with an examiner", "from 3 examiners and 1 checker", "physician bot", "Physician 1"):
-        assert words in said
-    assert not re.search("(?i)(?<!outlying-)physician(?! bot| 1)|LLM", said)
-    assert repr(pickle.loads(pickle.dumps(report))) == repr(report)

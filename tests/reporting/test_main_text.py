@@ -9,18 +9,33 @@ import pytest
 from matplotlib import font_manager
 
 import agreement as ag
-from agreement.reporting.document import Figure, Table, plain, spans, texts_of, walk, words_of
+from agreement.core import meaning
+from agreement.reporting.document import Figure, Finding, Table, plain, spans, texts_of, walk, words_of
 from agreement.reporting.figures.style import fonts_for
 from agreement.reporting.sections.placement import PLACEMENT
+from agreement.study import SETTINGS
 from agreement.study.analyses import model
 from support.exports import grand_rounds, write
 from tests.promises import examples
+from tests.reporting.pages import (
+    FIRST_SCREEN,
+    all_text,
+    blocks,
+    column,
+    headlines,
+    main_table,
+    note,
+    paths,
+    shows,
+    table_of,
+    table_with,
+    text_of,
+    texts,
+)
 from tests.reporting.studies import Rater, simulated, table, two_tasks
-from tests.reporting.test_cautions import table_of, text_of
 from tests.reporting.test_formats import Page, read
 from tests.reporting.test_kinds import wide
 from tests.reporting.test_model import unconverged
-from tests.reporting.test_shapes import all_text
 
 
 def main_text(report):
@@ -52,7 +67,7 @@ def test_one_judge_with_all_that_can_be_asked_takes_under_1000_words(fit):
     for report in (asked, modelled):
         assert n_words(report) <= 1000
     assert (exhibits(asked), exhibits(modelled)) == ([Figure, Table], [Figure, Table, Figure])
-    assert "In the rater model, gpt " in text_of(modelled, PLACEMENT)
+    assert shows(texts(modelled, PLACEMENT), "placements/gpt/bias/value")
 
 
 def test_the_model_is_summed_up_over_criteria(fit, monkeypatch):
@@ -67,10 +82,11 @@ def test_the_model_is_summed_up_over_criteria(fit, monkeypatch):
     ratio = fit.placement("gpt").noise_ratio.value
     report = ag.report(ratings, fit=True)
     said = text_of(report, PLACEMENT)
-    assert text_of(report, "Methods").count("Bayesian rater model") == 1
-    assert re.search(
-        rf"average physician's is {ratio:.2f} \([^)]*\) on a and {ratio:.2f} \([^)]*\) on b", said
+    assert plain(texts(report, "Methods")).count("Samejima") == 1
+    assert shows(
+        texts(report, PLACEMENT), *(f"{name}/model/placements/gpt/noise_ratio/value" for name in "ab")
     )
+    assert said.count(f"{ratio:.2f} (") >= 2
 
 
 @pytest.mark.parametrize("judges", ["a", "abc"])
@@ -86,7 +102,7 @@ def test_24_criteria_take_under_2000_words(judges):
     assert n_words(report) <= 2000
     assert exhibits(report) == [*[Figure] * (1 if judges == "a" else 2), Table]
     assert len(next(one for one in main_text(report) if isinstance(one, Table)).rows) == 25 * len(judges)
-    assert "kappa with these two physicians ranges from" in repr(report).splitlines()[1]
+    assert sum(path.endswith("judge/value") for path in paths(headlines(report)[0].detail)) == 2
     assert all_text(report).count("The raters.") == 1
 
 
@@ -107,14 +123,15 @@ def test_a_pass_beside_physicians_at_chance_is_not_green():
     report = ag.report(wide({"Ann": ann, "Raj": raj, "gpt": np.where(generator.random(600) < 0.5, ann, raj)}))
     finding = main_text(report)[0]
     assert (finding.badge.words, finding.badge.tone) == ("inconclusive", "unsure")
-    assert "Caution: The physicians barely agree" in repr(report)
+    assert note(report._results.comparisons[0].cautions, "weak-panel") in plain(finding.cautions)
 
 
 def test_tied_systems_that_physicians_graded_in_full_need_no_correction():
     rows = table(judges={"gpt": Rater()}, n_cases=30)
     rows["system"] = np.array(["x", "y"])[pd.factorize(rows["item"])[0] % 2]
-    said = all_text(ag.report(ag.rater_matrix(rows, scale="0..5")))
-    assert "there is no ranking to overturn" in said
+    report = ag.report(ag.rater_matrix(rows, scale="0..5"))
+    said = all_text(report)
+    assert [found.badge.words for found in blocks(report, Finding)][-1] == "no difference shown"
     assert not re.search("conclusions change|prediction-powered|Corrected", said)
 
 
@@ -139,7 +156,7 @@ def test_a_difference_and_its_p_show_their_side_of_the_margin_with_the_digits_of
     low = ag.compare_judge(ratings, "j").difference.low
     for nudge, verdict in [(2e-4, "non-inferior"), (-2e-4, "inconclusive")]:
         report = ag.report(ratings, margin=-low + nudge)
-        _, judge, panel, gap, _, word = map(plain, table_of(report, "and bias").rows[0])
+        _, judge, panel, gap, *_, word = map(plain, table_of(report, "and bias").rows[0])
         p = re.search("p = (.*?) for", text_of(report, "Results"))[1]
         assert word.startswith(verdict)
         assert float(p) < 0.025 if verdict == "non-inferior" else float(p) > 0.025
@@ -153,36 +170,43 @@ def test_a_small_p_beside_an_inconclusive_verdict_comes_with_the_reason():
     report = ag.report(wide({name: generator.integers(0, 2, 2000) for name in ("Ann", "Raj", "gpt")}))
     (row,) = report.to_frame().itertuples()
     assert (row.verdict, row.p_value < 0.025) == ("inconclusive", True)
-    assert "not shown to exceed chance" in text_of(report, "Results")
-    assert "not shown to exceed chance" in plain(table_of(report, "and bias").rows)
+    assert meaning("chance") in text_of(report, "Results")
+    assert meaning("chance") in plain(column(main_table(report), "Verdict"))
 
 
 def test_of_many_judges_it_is_said_that_only_the_best_was_set_against_the_rest():
     report = ag.report(simulated({name: Rater() for name in "abcdefg"}, physicians=1, raters_per_item=1))
-    assert len(table_of(report, "Which judge agrees better").rows) == 6
-    assert "Only the judge that agreed best was set against the others" in text_of(report, "Methods")
-    assert "Comparing the judges with the best one" in repr(report)
+    assert len(table_with(report, "judge_differences").rows) == 6
+    assert report.to_dict()["analyses"]["all"]["judges_paired"] == "best"
+    assert all("best" in text_of(report, title) for title in (FIRST_SCREEN, "Methods"))
 
 
 def test_two_figures_between_physicians_come_with_the_reason():
-    whole = text_of(ag.report(simulated({"j": Rater()})), "Results")
-    assert len(re.findall("Between physicians, QWK|QWK between", whole)) == 1
-    partial = text_of(ag.report(simulated({"j": Rater(failure_rate=0.2), "k": Rater()})), "Results")
-    assert re.search(r"no score on \d+ items [^.]*\. On the items of its comparison, QWK between", partial)
+    def panel_values(report):
+        return [
+            path.split("/")[3] for path in paths(texts(report, "Results")) if path.endswith("panel/value")
+        ]
+
+    whole = ag.report(simulated({"j": Rater()}))
+    assert panel_values(whole) == ["j"]
+    partial = ag.report(simulated({"j": Rater(failure_rate=0.2), "k": Rater()}))
+    assert panel_values(partial) == ["k", "j"]
+    assert "no score" in text_of(partial, "Results")
 
 
 def test_two_items_get_no_icc_interval():
     report = ag.report(wide({"Ann": [1, 3], "Raj": [2, 4]}, judges=(), scale="1..5"))
-    assert "ICC(A,1)0.800 (no interval)" in plain(table_of(report, "Agreement between physicians").rows)
+    assert ["ICC(A,1)", "0.800 (no interval)"] in [[*map(plain, row[:2])] for row in main_table(report).rows]
 
 
 def test_skipped_rows_are_one_line_and_counted_in_the_methods():
     rows = table()
     rows.loc[rows.index[:23], "score"] = 45
     report = ag.report(ag.rater_matrix(rows, scale="0..5", skip_bad_rows=True))
-    (line,) = (one for one in repr(report).splitlines() if "Left out" in one)
-    assert line == "Warning: Left out on request: 23 bad entries. `agreement check` lists them."
-    assert "We excluded 23 entries" in text_of(report, "Methods")
+    (line,) = (one for one in repr(report).splitlines() if "23" in one and one.startswith("Warning"))
+    assert re.findall(r"\d+", line) == ["23"]
+    assert "agreement check" in line
+    assert shows(texts(report, "Methods"), "provenance/n_skipped")
 
 
 def test_many_systems_are_scored_and_labels_say_why_they_are_not():
@@ -190,20 +214,25 @@ def test_many_systems_are_scored_and_labels_say_why_they_are_not():
     rows["system"] = [f"s{index % 41}" for index in pd.factorize(rows["item"])[0]]
     assert len(table_of(ag.report(ag.rater_matrix(rows, scale="0..5")), "[rank] by system").rows) == 41
     labels = ag.rater_matrix(rows, scale="0,1,2,3,4,5")
-    assert "could not be compared. Unordered labels have no mean." in all_text(ag.report(labels))
+    report = ag.report(labels)
+    assert report.to_dict()["protocols"]["not_run"]["systems"] in text_of(report, "The groups' scores")
 
 
 def test_an_unused_setting_is_not_listed_as_merely_declared():
     report = ag.report(simulated({}), cutoff=3)
-    assert 'Warning: The setting "Cut-off" was not used: no judge could be compared.' in repr(report)
-    assert "Cut-off3declared, but not used" in plain(table_of(report, "choices").rows)
+    why = report.to_dict()["choices"]["cutoff"]["why_unused"]
+    assert why
+    assert why in repr(report)
+    assert why in plain(column(table_of(report, "choices"), "Source"))
 
 
 def test_criteria_on_different_scales_are_not_called_findings():
     rows = two_tasks().to_frame()
     report = ag.report(ag.rater_matrix(rows, scale={"diagnosis": "interval 0..5", "safety": "0..1"}))
     assert "findings" in report.to_dict()["protocols"]
-    assert "Finding by finding" not in all_text(report)
+    assert not any(
+        "protocols/findings" in path for shown in blocks(report, Table) for path in paths(shown.rows)
+    )
 
 
 def test_weighted_ac2_and_macro_f1_cite_their_own_sources():
@@ -219,15 +248,17 @@ def test_what_holds_on_one_task_is_said_of_that_task(tmp_path):
     ratings = ag.read_ratings(write(tmp_path / "combined.json", grand_rounds(share=0.22)))
     ratings = ratings.select(task=["management_reasoning", "diagnostic_reasoning"])
     alone = ag.report(ratings)
-    assert "Intervals allow for clustering by participant_id on diagnostic_reasoning." in repr(alone)
-    assert "No grade could be read in " in text_of(alone, "Methods")
-    assert "Verdict" not in text_of(alone, "Physicians by task")
+    assert re.search(r"participant_id \w+ diagnostic_reasoning\.", repr(alone))
+    assert note(alone._results.notes, "ungraded-records").text in text_of(alone, "Methods")
+    assert "Verdict" not in table_with(alone, "accuracy_low").header
     scores = ratings.to_frame().dropna(subset="score").groupby("item")["score"].min()
     judged = ag.report(ratings.with_judge(scores.to_dict(), name="model-large"))
     said = text_of(judged, "Preference for a judge's own model")
-    assert "management_reasoning, in shares of the maximum" in said
-    assert "diagnostic_reasoning, in shares" not in said
-    assert "management_reasoning: Maxima differ" in said
+    groups = [plain(row) for row in table_with(judged, "self_preference").rows if len(row) == 1]
+    assert ["maximum" in group for group in groups] == [group.startswith("management") for group in groups]
+    assert len(groups) == 2
+    found = judged._results.protocols["self_preference"]["management_reasoning"]
+    assert re.search(f"management_reasoning: .*{re.escape(note(found.notes, 'maxima-differ').text)}", said)
 
 
 def test_favour_on_many_criteria_is_summed_up():
@@ -238,9 +269,9 @@ def test_favour_on_many_criteria_is_summed_up():
         return own
 
     report = ag.report(ag.rater_matrix(pd.concat(map(rows, range(4))), scale="0..5"))
-    assert re.search(
-        r"j scored its own model differently: the difference was [^)]*\) on c0\.", text_of(report, "Results")
-    )
+    assert {path.split("/")[2] for path in paths(texts(report, "Results")) if "self_preference" in path} == {
+        "c0"
+    }
 
 
 @pytest.mark.filterwarnings("error")
@@ -258,7 +289,7 @@ def test_a_seed_changes_the_results_or_says_that_it_does_not(judges, is_used):
     first, second = (ag.report(ratings, rng=seed) for seed in (1, 2))
     assert first.to_frame().equals(second.to_frame()) != is_used
     assert bool(first.to_dict()["choices"]["seed"]["why_unused"]) != is_used
-    assert ("not used: nothing was drawn at random" in text_of(first, "Provenance")) != is_used
+    assert (SETTINGS["seed"].unused in text_of(first, "Provenance")) != is_used
     assert ("the seed 1" in text_of(first, "Methods")) == is_used
 
 

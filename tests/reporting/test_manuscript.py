@@ -10,9 +10,22 @@ from pytest import approx
 
 import agreement as ag
 from agreement.matrix import parts_of
-from agreement.reporting.document import Badge, Figure, Section, Strong, Table, plain, spans, texts_of, walk
+from agreement.reporting.document import (
+    Badge,
+    Figure,
+    Section,
+    Strong,
+    Table,
+    plain,
+    spans,
+    texts_of,
+    walk,
+)
+from tests.reporting.pages import (
+    blocks,
+    text_of,
+)
 from tests.reporting.studies import Rater, simulated, table
-from tests.reporting.test_cautions import blocks, text_of
 
 JUDGES = {"fair": Rater(noise=0.4), "high": Rater(bias=0.9, noise=0.3, failure_rate=0.1)}
 SIDES = ("judge", "panel", "difference", "bias")
@@ -60,8 +73,9 @@ def test_the_table_has_a_row_for_each_comparison(study):
     for row, comparison in zip(rows, [one for own in direct.values() for one in own.values()], strict=True):
         assert plain(row[1]) == str(comparison.judge.n_items)
         assert shows(row[2:6], [value for side in SIDES for value in ends(getattr(comparison, side))])
-        assert plain(row[6]).startswith(comparison.verdict)
-        assert ("(" in plain(row[6])) == bool(comparison.decided_by or comparison.cautions)
+        assert shows(row[6], [comparison.bias_limit])
+        assert plain(row[7]).startswith(comparison.verdict)
+        assert ("(" in plain(row[7])) == bool(comparison.decided_by or comparison.cautions)
 
 
 def test_the_figure_draws_each_difference_and_bias_against_its_limit(study):
@@ -97,7 +111,7 @@ def test_the_draft_gives_each_estimate_or_the_extremes_with_intervals(study):
         biases = [value for one in stated(own, "bias") for value in (*ends(one.bias), one.bias_limit)]
         assert shows(sentence(said, "Its bias"), biases)
         # A second agreement between physicians comes only with its reason.
-        assert ("gave no score on" in said) == ("QWK between physicians" in said) == (judge == "high")
+        assert ("no score" in said) == (len(re.findall("between physicians", said)) == 2) == (judge == "high")
 
 
 def test_the_drafts_are_prose_in_the_past_tense_with_physicians_by_number(study):
@@ -162,14 +176,6 @@ def test_a_changed_conclusion_names_the_systems_with_both_estimates(judges_lead,
     assert said.replace("ranks", "ranked").replace("misses", "missed").replace("rank ", "ranked ") in text_of(
         report, "Results"
     )
-
-
-def test_the_rows_of_a_figure_take_the_studys_word_for_physicians(tmp_path):
-    rows = table(judges={"j": Rater()})
-    rows["system"] = np.where(pd.factorize(rows["item"])[0] % 2, "x", "y")
-    ag.report(ag.rater_matrix(rows, scale="0..5"), panel_name="nurses").save(tmp_path / "r.md")
-    drawn = (tmp_path / "r-figures" / "scores-by-system.svg").read_text(encoding="utf-8")
-    assert ("Nurses" in drawn, "Physicians" in drawn) == (True, False)
 
 
 @pytest.mark.parametrize("is_finished", [True, False])

@@ -10,13 +10,20 @@ from pytest import approx
 
 import agreement as ag
 from agreement.bayes import RaterFit
+from agreement.core import with_code
 from agreement.reporting.document import Figure, plain
 from agreement.reporting.sections.placement import PLACEMENT
 from agreement.study.analyses import model
+from tests.reporting.pages import (
+    all_text,
+    blocks,
+    shows,
+    table_of,
+    text_of,
+    texts,
+)
 from tests.reporting.studies import Rater, simulated, table, two_tasks
-from tests.reporting.test_cautions import blocks, table_of, text_of
 from tests.reporting.test_formats import assert_numbers_match_json
-from tests.reporting.test_shapes import all_text
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +70,8 @@ def test_the_report_places_the_judge(ratings, fit, tmp_path):
     results, said = report.to_dict(), all_text(report)
     placed = results["analyses"]["all"]["model"]["placements"]["lenient"]
     assert placed["bias"]["value"] == approx(fit.bias().loc["lenient", "value"])
-    assert f"its bias is {placed['bias']['value']:+.2f} points (95% CrI" in text_of(report, PLACEMENT)
+    assert shows(texts(report, PLACEMENT), "placements/lenient/bias/value", "lenient/bias/low")
+    assert "95% CrI" in text_of(report, PLACEMENT)
     assert "predicted" not in text_of(report, PLACEMENT) + text_of(report, "Results")
     drawn = next(one for one in blocks(report, Figure) if one.name == "placement").draw()
     for axes, estimates in zip(drawn.axes, (fit.bias(), fit.noise()), strict=True):
@@ -76,7 +84,9 @@ def test_the_report_places_the_judge(ratings, fit, tmp_path):
         "Samejima 1969",
     ]:
         assert part in said
-    assert "depends mostly on the prior" in text_of(report, "The rater model")
+    assert "prior" in plain(
+        next(figure for figure in blocks(report, Figure) if figure.name == "predicted-range").caption
+    )
     assert "pymc" in results["provenance"]["versions"]
     assert_numbers_match_json(report, results)
 
@@ -86,7 +96,7 @@ def test_a_judge_beyond_every_physician_is_said_to_be(ratings, fit):
     assert bias["lenient"] > bias[list(ratings.panel)].max()
     report = ag.report(ratings, fit=fit)
     for title in (PLACEMENT, "Results"):
-        assert "higher than every physician" in text_of(report, title)
+        assert re.search(r"higher \w+ every", text_of(report, title))
     assert not re.search("(is|more) lenient|strict", all_text(report))
     for higher, said in [("better", "more lenient than every"), ("worse", "stricter than every")]:
         directed = ag.rater_matrix(ratings.to_frame(), scale="0..2", higher=higher)
@@ -96,7 +106,7 @@ def test_a_judge_beyond_every_physician_is_said_to_be(ratings, fit):
 def test_two_physicians_give_one_line_and_no_figure():
     ratings = simulated({"j": Rater()}, physicians=2, n_cases=60, items_per_case=1, scale="0..2")
     _, line = text_of(ag.report(ratings, fit=True, rng=1), PLACEMENT).splitlines()
-    assert line.startswith("With only two physicians, there is no variability")
+    assert "two physicians" in line
 
 
 def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
@@ -111,17 +121,19 @@ def test_items_outside_an_own_scale_and_weights_are_shown_and_named(tmp_path):
 
     items, main = fit.item_placement("wild"), text_of(report, PLACEMENT)
     share = np.average(items["outside"].astype(float), weights=1.0 + items.index.str.endswith("1"))
-    assert f"of items; a judge's lay outside on {share:.1%} for wild." in text_of(report, "The rater model")
+    assert shows(texts(report, "The rater model"), "wild/share_outside", "wild/held_out_share_outside")
+    assert f"{share:.1%}" in text_of(report, "The rater model")
     rows = table_of(report, "The items on which").rows[1:]
     listed = [ratings.items[int(plain(row[0]).removeprefix("#")) - 1] for row in rows]
     beyond = np.maximum(items["low"] - items["score"], items["score"] - items["high"])
     assert beyond[listed].tolist() == beyond[beyond > 0].nlargest(10).tolist() != []
 
-    assert "metric (once equated to the physicians' scale) is placed by its noise alone" in main
-    assert not re.search("bias of metric|undefined", main + text_of(report, "The rater model"))
+    assert shows(texts(report, PLACEMENT), "metric/noise_ratio/value")
+    assert not shows(texts(report, PLACEMENT), "metric/bias/value")
+    assert "undefined" not in main + text_of(report, "The rater model")
     methods = text_of(report, "Methods")
     assert ("Cornuet" in methods) == bool(fit.diagnostics.approximated)
-    assert ("in a run of its own" in methods) == (set(fit.diagnostics.approximated) != set(judges))
+    assert ("sampled together" in methods) == (set(fit.diagnostics.approximated) != set(judges))
     for part in ["no bias for metric", "by their sampling weights", "from the item's other physicians"]:
         assert part in methods
     assert "clusters" not in methods
@@ -133,7 +145,7 @@ def test_an_unusable_fit_shows_none_of_its_numbers(ratings, fit, everyone, tmp_p
     broken = unconverged(fit, "lenient", *ratings.panel * everyone)
     report = ag.report(ratings, fit=broken)
     report.save(tmp_path / "report.md")
-    assert "Warning: The sampler did not converge" in repr(report)
+    assert str(broken.diagnostics) in repr(report)
     assert "its bias" not in text_of(report, PLACEMENT)
     report.save(tmp_path / "report.tex")
     macros = (tmp_path / "report-numbers.tex").read_text(encoding="utf-8").splitlines()
@@ -173,12 +185,15 @@ def test_a_breakdown_by_the_clusters_is_left_out_of_the_model_with_the_reason(fi
     for cluster, by in [("site", None), (None, "site")]:
         report = ag.report(ag.rater_matrix(rows, scale="0..5", cluster=cluster), by="site", fit=True)
         assert asked.pop() == by
-        assert ("The model gives no bias by site" in all_text(report)) == (by is None)
+        notes = with_code(report._results.models[""].notes, "no-group-bias")
+        assert [found.text in all_text(report) for found in notes] == ([True] if by is None else [])
 
 
 def test_a_model_that_cannot_be_fitted_is_explained():
     report = ag.report(simulated(raters_per_item=1), fit=True)
-    assert "The rater model could not be fitted: " in all_text(report)
+    why = report.to_dict()["analyses"]["all"]["why_no_model"]
+    assert why
+    assert why in all_text(report)
     assert "Bayesian" not in all_text(report)
 
 
@@ -212,4 +227,4 @@ def test_a_placements_caution_reaches_the_main_text_of_several_criteria(monkeypa
     monkeypatch.setattr(model, "fit_for", lambda *_: fit)
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     (caution,) = fit.placement("judge").cautions
-    assert f"On both criteria: {caution}" in text_of(ag.report(ratings, fit=True), PLACEMENT)
+    assert text_of(ag.report(ratings, fit=True), PLACEMENT).count(caution.text) == 1

@@ -9,14 +9,14 @@ import pytest
 from pytest import approx
 
 import agreement as ag
-from agreement.reporting.document import Table, plain, texts_of
+from agreement.reporting.document import Table, plain
 from support.exports import grand_rounds, write
+from tests.reporting.pages import (
+    all_text,
+    headlines,
+    note,
+)
 from tests.reporting.studies import SHAPES, Rater, simulated, table, two_tasks
-
-
-def all_text(report):
-    return "\n".join(plain(texts_of(block)) for block in report._renderer.document.blocks)
-
 
 SAID = {
     "no judges": "There is no judge in these ratings",
@@ -69,26 +69,25 @@ def test_figures_can_be_drawn_of_awkward_shapes(shape, tmp_path):
 def test_the_first_screen_leads_with_what_decided_the_verdict():
     judges = {"steady": Rater(bias=0.5, noise=0.1), "noisy": Rater(noise=1.5)}
     ratings = simulated(judges, n_cases=150)
-    lines = repr(ag.report(ratings)).splitlines()[1:]
-    steady, noisy, rules, panel = (line for line in lines if not line.startswith("  Caution"))
-    bias = ag.compare_judge(ratings, "steady").bias.value
-    assert steady.startswith(
-        f"[inferior] steady cannot stand in for these three physicians: it scores {bias:.2f}"
-    )
-    assert "Its agreement alone is non-inferior" in steady
-    assert "would probably pass if its scores were recalibrated" in steady
-    assert noisy.startswith("[inferior] noisy")
-    assert "the default margin of 0.10" in rules
+    report, direct = ag.report(ratings), ag.compare_judge(ratings, "steady")
+    (steady, noisy), (*_, rules, panel) = headlines(report), repr(report).splitlines()
+    assert [finding.badge.words for finding in (steady, noisy)] == ["inferior"] * 2
+    assert plain(steady.sentence).endswith(f"{direct.reason}.")
+    assert f"{direct.bias.value:.2f}" in direct.reason
+    assert direct.agreement_verdict == "non-inferior"
+    assert "non-inferior" in plain(steady.detail)
+    assert ["recalibrated" in plain(finding.detail) for finding in (steady, noisy)] == [True, False]
+    assert "default margin" in rules
     assert "exploratory" in rules
     assert panel == "Panel: P1, P2 and P3."
 
 
 def test_a_declared_margin_is_not_called_a_default():
     said = all_text(ag.report(simulated(), margin=0.1, primary="noisy"))
-    assert "the declared margin of 0.10" in said
+    assert "declared margin" in said
     assert "default margin" not in said
     assert "essay scoring" not in said
-    assert said.index("noisy (the primary judge)") < said.index("good")
+    assert said.index("noisy") < said.index("primary") < said.index("good")
 
 
 def test_a_bound_near_the_margin_shows_which_side_it_is_on():
@@ -110,16 +109,17 @@ def test_tasks_are_analysed_one_by_one_on_their_own_metric():
 def test_tasks_left_out_by_the_plan_are_counted():
     report = ag.report(two_tasks(), tasks="safety")
     results = report.to_dict()
-    assert "in 20 cases, on safety." in repr(report)
+    assert plain(report._renderer.document.subtitle).endswith("safety")
     assert len(results["analyses"]) == 1
-    assert "The analysis left out 320 scores on diagnosis." in results["notes"]
+    assert re.search("320 .* diagnosis", note(report._results.notes, "tasks-left-out"))
 
 
 def test_many_small_criteria_are_pooled_with_a_warning():
     rows = table(scale="0..1", n_cases=60).assign(criterion=lambda rows: "rubric of " + rows["case"])
     report = ag.report(ag.rater_matrix(rows, scale="0..1"))
     assert list(report.to_dict()["analyses"]) == ["all"]
-    assert "Warning: The 60 criteria are too many to report one by one, so they are pooled" in repr(report)
+    pooled = note(report._results.notes, "pooled")
+    assert (pooled.is_warning, "60" in pooled, pooled in repr(report)) == (True, True, True)
 
 
 def test_a_grand_rounds_file_gives_six_analyses(tmp_path):

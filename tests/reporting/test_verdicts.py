@@ -9,13 +9,25 @@ from pytest import approx
 from sklearn import metrics
 
 import agreement as ag
+from agreement.core import meaning
 from agreement.reporting.document import Badge, Figure, plain, spans, texts_of, walk
+from tests.reporting.pages import (
+    all_text,
+    blocks,
+    column,
+    headlines,
+    main_table,
+    paths,
+    sources,
+    table_of,
+    table_with,
+    text_of,
+    texts,
+)
 from tests.reporting.studies import Rater, simulated, table
-from tests.reporting.test_cautions import blocks, table_of, text_of
 from tests.reporting.test_claims import scores
 from tests.reporting.test_formats import assert_numbers_match_json
 from tests.reporting.test_kinds import analysis_of, wide
-from tests.reporting.test_shapes import all_text
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +60,8 @@ def test_the_checks_and_the_reason_are_the_comparisons_own(steady):
     assert [(row[0], row[-1].words) for row in rows] == list(direct.checks["outcome"].items())
     for said in (repr(report), stored["reason"]):
         assert direct.reason in said
-    assert "inferior, with scores too high" in text_of(report, "Results")
-    assert plain(table_of(report, "and bias").rows[0][-1]) == "inferior (scores too high)"
+    assert "too high" in text_of(report, "Results")
+    assert re.match("inferior .*too high", plain(column(main_table(report), "Verdict")))
     assert "good" not in tones(report)
     assert_numbers_match_json(report, report.to_dict())
 
@@ -63,9 +75,9 @@ def test_the_plain_jackknife_stands_beside_the_default_interval(steady):
         direct.low,
         direct.high,
     ]
-    assert [plain(row[0]) for row in table_of(report, "by other methods").rows[1:]] == [
-        "As reported",
-        "Plain jackknife",
+    assert [paths(row)[0].split("/")[2] for row in table_with(report, "variants").rows[1:]] == [
+        "comparisons",
+        "judges",
     ]
     alone = analysis_of(ag.report(ratings.select(role="panel")))["panel"]["variants"]["plain_jackknife"]
     assert alone["low"] == approx(ag.qwk(ratings, method="jackknife").low)
@@ -100,7 +112,7 @@ def test_selection_weights_are_named_with_the_unweighted_estimate_in_the_supplem
     assert stored["accuracy"]["gpt"]["sensitivity"]["low"] < 0.55 < 0.8 < unweighted
     kappa = stored["judges"]["gpt"]["variants"]["unweighted"]["judge"]["value"]
     assert kappa == approx(metrics.cohen_kappa_score(graded["Ann"], graded["gpt"]))
-    assert f"{unweighted:.0%}" in plain(table_of(report, "with and without the correction").rows)
+    assert f"{unweighted:.0%}" in plain(table_with(report, "unweighted_accuracy").rows)
     assert "Begg" in text_of(report, "Methods")
     assert "begg1983" in {source.key for source in report._renderer.document.references}
     assert_numbers_match_json(report, report.to_dict())
@@ -126,7 +138,7 @@ def test_an_ungraded_stratum_gives_no_verdict_and_says_what_to_grade():
     assert direct.reason in plain(finding.sentence)
     assert direct.reason in text_of(report, "Results")
     assert "random sample" in plain(finding.cautions)
-    assert not re.search("No (item has|judge scored)|No item had two", all_text(report))
+    assert not re.search("No (item ha[sd]|judge)", all_text(report))
 
 
 def test_pooled_criteria_do_not_inflate_the_panels_agreement():
@@ -149,7 +161,8 @@ def test_yes_and_no_stay_words_and_come_back_from_the_worksheet(tmp_path):
     rows = table(scale="0..1", judges={"gpt": Rater(bias=1.0)})
     ratings = ag.rater_matrix(rows.assign(score=np.where(rows["score"] == 1, "Yes", "No")))
     report = ag.report(ratings, against="majority")
-    assert "says Yes more often" in repr(report)
+    assert ag.compare_judge(ratings, "gpt").leaning in repr(report)
+    assert "Yes" in ag.compare_judge(ratings, "gpt").leaning
     assert not re.search(
         r"(scored|score of|towards|gives|scale from) [01]\b(?!\.)|: [01](;|$)", all_text(report), re.M
     )
@@ -177,7 +190,8 @@ def test_only_the_differences_are_adjusted_for_the_number_of_judges():
     stored = analysis_of(report)["comparisons"]["good"]
     assert stored["difference"]["low"] < alone.difference.low
     assert stored["bias"]["low"] == approx(alone.bias.low)
-    assert "but not of bias" in text_of(report, "Methods")
+    assert "hothorn2008" in sources(texts(report, "Methods"))
+    assert re.search(r"not \w+ bias", text_of(report, "Methods"))
 
 
 def test_a_bias_whose_interval_includes_0_is_not_stated_as_fact():
@@ -188,7 +202,7 @@ def test_a_bias_whose_interval_includes_0_is_not_stated_as_fact():
     direct, finding = ag.compare_judge(ratings, "gpt"), ag.report(ratings)._renderer.document.opening[0]
     assert direct.bias.low < 0 < direct.bias_limit < direct.bias.value == approx(4 / 30)
     (bias,) = (check for check in direct.conditions if check.code == "bias")
-    assert (bias.outcome, bias.reason.startswith("it may give")) == ("inconclusive", True)
+    assert (bias.outcome, " may " in bias.reason) == ("inconclusive", True)
     assert "more often" not in plain(finding.detail)
 
 
@@ -199,4 +213,29 @@ def test_agreement_at_chance_is_a_concern_whatever_decided_the_verdict():
     )
     direct = ag.compare_judge(ratings, "gpt")
     assert (direct.verdict, direct.judge.low < 0) == ("inferior", True)
-    assert "not shown to exceed chance" in plain(table_of(ag.report(ratings), "and bias").rows)
+    assert meaning("chance") in plain(column(main_table(ag.report(ratings)), "Verdict"))
+
+
+def test_a_headline_calls_the_interval_of_a_planned_look_repeated():
+    report = ag.report(simulated({"j": Rater()}), looks=(80, 160))
+    kind = report._results.comparisons[0].difference.interval
+    assert kind != "CI"
+    assert all(kind in said for said in (plain(headlines(report)[0].detail), text_of(report, "Results")))
+
+
+@pytest.mark.parametrize("criteria", [["only"], ["tone", "accuracy"]])
+def test_a_pass_that_is_inferior_without_one_physician_says_so_in_the_main_text(criteria):
+    """The judge is as lenient as Lee, who alone makes the bias limit wide."""
+    rows = scores(300, Ann=0.5, Raj=0.5, Mei=0.5, Lee=0.5, gpt=0.2)
+    rows["Lee"], rows["gpt"] = rows["Lee"] + 1, rows["gpt"] + (rows.index % 2)
+    long = rows.rename_axis("item").reset_index().melt("item", var_name="rater", value_name="score")
+    ratings = ag.rater_matrix(
+        pd.concat(long.assign(criterion=name) for name in criteria), judges="gpt", scale="1..6"
+    )
+    direct = ag.compare_judge(ratings.select(criterion=criteria[0]), "gpt")
+    assert (direct.verdict, direct.without_each["Lee"].verdict) == ("non-inferior", "inferior")
+    report = ag.report(ratings)
+    said = plain(headlines(report)[0].cautions[-1])
+    assert len(re.findall(r"Lee[^.]* inferior", said)) == len(criteria)
+    assert not re.search("Ann|Raj|Mei", said)
+    assert re.search(r"physician 4[^.]* inferior|inferior [^.]*physician 4", text_of(report, "Results"))

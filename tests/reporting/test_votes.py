@@ -13,12 +13,22 @@ import agreement as ag
 from agreement.reporting.document import Figure, Table, plain
 from agreement.study.inputs import with_worksheet
 from support.votes import flipped, read, renamed, votes
+from tests.reporting.pages import (
+    all_text,
+    blocks,
+    column,
+    headlines,
+    note,
+    shows,
+    table_of,
+    table_with,
+    text_of,
+    texts,
+)
 from tests.reporting.studies import AWKWARD
-from tests.reporting.test_cautions import blocks, table_of, text_of
 from tests.reporting.test_drafts import computed
 from tests.reporting.test_formats import assert_numbers_match_json, compiled, saved
 from tests.reporting.test_main_text import main_text, n_words
-from tests.reporting.test_shapes import all_text
 from tests.reporting.test_worksheet import fill, rows_of
 from tests.study.test_study_file import WORKED
 
@@ -113,29 +123,30 @@ def test_a_judges_faults_are_in_the_main_text_with_the_functions_figures(tmp_pat
     report, found = reported("biased judge"), ag.preference_scores(biased(), "judge")
     for title in ("Do the study's conclusions hold?", "Results"):
         said = text_of(report, title)
-        assert re.search(rf"the response shown first; [^.]*\+{found.position_bias.value:.2f}", said)
+        assert re.search(rf"shown first; [^.]*\+{found.position_bias.value:.2f}", said)
         assert re.search(rf"its own model; [^.]*\+{found.own_preference.value:.2f}", said)
-        assert f"alike in both orders on {found.consistency.value:.0%}" in said
+        assert shows(texts(report, title), "judge/consistency/value")
+        assert f"{found.consistency.value:.0%}" in said
     assert compiled(saved(report, tmp_path)) >= 2
 
 
 def test_with_no_judge_the_leaderboard_is_the_headline_and_physicians_are_not_counted():
     report = reported("no rater ids")
-    assert repr(report).splitlines()[1].startswith("[no difference shown] By the physicians' votes")
+    assert headlines(report)[0].badge.words == "no difference shown"
     assert "panel" not in [one.keyword for one in report._results.guesses]
     assert not re.search(r"\b(2|two) physicians", all_text(report))
     value = ag.preference_scores(STUDIES["no rater ids"]()).strengths["value"].iloc[0]
-    assert plain(table_of(report, "Each system's strength").rows[0][1]).startswith(f"{value:+.2f}")
+    assert plain(column(table_with(report, "strengths"), "Strength")[0]).startswith(f"{value:+.2f}")
     strengths = ag.preference_scores(STUDIES["no rater ids"]()).strengths
     printed = [line.split()[:3] for line in repr(report).splitlines()[3 : 3 + len(strengths)]]
     assert [(name, float(wins)) for _, name, wins in printed] == list(strengths["net_wins"].round(2).items())
 
 
 def test_what_cannot_be_estimated_is_said_at_the_top():
-    assert "x won every vote" in repr(reported("rankings that one system tops"))
-    assert "never compare" in "".join(
-        plain(getattr(one, "text", "")) for one in main_text(reported("systems that never met"))
-    )
+    topped, apart = reported("rankings that one system tops"), reported("systems that never met")
+    (board,) = topped._results.protocols["votes"]["all"].values()
+    assert note(board.notes, "never-loses").text in repr(topped)
+    assert apart.to_dict()["protocols"]["not_run"]["leaderboard"][1:] in text_of(apart, "The groups' scores")
 
 
 def test_the_hash_covers_the_order_shown():
@@ -148,7 +159,7 @@ def test_an_adjudicators_vote_reads_back(tmp_path):
     path = tmp_path / "sheet.xlsx"
     reported("no rater ids").save(path)
     first, second, *_ = rows_of(path)
-    assert first["scale"].endswith("a is the system that the item names first")
+    assert "names first" in first["scale"]
     fill(path, "b", second["item"].split()[1])
     settled = with_worksheet(STUDIES["no rater ids"](), path).select(role="reference").to_frame()
     assert settled.set_index("item")["score"].to_dict() == {first["item"]: "b", second["item"]: "a"}

@@ -1,5 +1,7 @@
 """The adjudication worksheet, out and back."""
 
+import re
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -46,7 +48,7 @@ def test_filled_scores_read_back_as_the_reference(ratings, tmp_path):
     settled = with_worksheet(ratings, path).select(role="reference").to_frame()
     assert dict(zip(settled["item"], settled["score"], strict=True)) == {"i4": 3, "i3": 4}
     before, after = ag.report(ratings).to_dict(), ag.report(ratings, worksheet=path).to_dict()
-    assert "2 reference scores came from the 3 rows of sheet.xlsx." in after["notes"]
+    assert re.findall(r"\d+", after["notes"][after["note_codes"].index("worksheet")]) == ["2", "3"]
     before, after = before["analyses"]["all"], after["analyses"]["all"]
     assert [one["item"] for one in after["panel"]["disputes"]] == ["#2"]
     assert after["comparisons"]["C"]["other_targets"]["reference adjudicated"]["value"] == 1

@@ -137,7 +137,7 @@ def of_the_ratings(results: Results) -> Iterator[Text]:
     if results.n_cases == results.n_items:
         yield text("Items [are|were] taken as independent.")
     if weight := results.designs[0].weight:
-        method = "Items were weighted by the inverse of their probability of being sampled."
+        method: Text = "Items were weighted by the inverse of their probability of being sampled."
         yield Wording(text("Items count by their sampling weight ({}).", weight), method)
     corrections = [note for task in results.tasks.values() for note in task.corrections]
     if with_code(corrections, "selection-weights"):

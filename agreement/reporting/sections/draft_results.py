@@ -89,7 +89,13 @@ def _agreement(own: Own, results: Results) -> Iterator[Text]:
             else numbers.p_value(row.p_value, verdicts.alpha(row), True)
         )
         more = if_any("p {} for non-inferiority", p)
-        return numbers.cited(row.difference, verdicts.verdict_digits(row), simultaneous=row.simultaneous, more=more, signed=True)
+        return numbers.cited(
+            row.difference,
+            verdicts.verdict_digits(row),
+            simultaneous=row.simultaneous,
+            more=more,
+            signed=True,
+        )
 
     shown = {task: row.judge if row.verdict else verdicts.held_to_target(row)[0] for task, row in own.items()}
     size = (" on ", wording.size_phrase(shown[""])) if "" in own else ""

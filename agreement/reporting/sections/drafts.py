@@ -54,7 +54,10 @@ def drafts_section(results: Results, main: Sequence[Block], supplement: Sequence
             _checks(results),
         ],
     }
-    advice = f"Check and edit these before use. They cannot know who the {noun.physicians} are, or how cases were chosen."
+    advice = (
+        "Check and edit these before use. "
+        f"They cannot know who the {noun.physicians} are, or how cases were chosen."
+    )
     if len(results.panel) > 1 and not results.has_unnamed:
         advice += f" {noun.Physicians} are numbered in the order in which the main text names them."
     parts = (

@@ -65,7 +65,7 @@ def opening(results: Results) -> Iterator[Block]:
 def _tally(task: Task) -> str:
     """Many judges' verdicts are counted before they are listed."""
     found = [comparison.verdict for comparison in task.comparisons.values()]
-    counts = ", ".join(f"{found.count(word)} {word}" for word in ("non-inferior", "inconclusive", "inferior"))  # type: ignore[arg-type]
+    counts = ", ".join(f"{found.count(word)} {word}" for word in ("non-inferior", "inconclusive", "inferior"))
     return f"Verdicts on the {len(found)} judges: {counts}." if found[_MOST_UNCOUNTED:] and all(found) else ""
 
 

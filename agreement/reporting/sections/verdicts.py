@@ -77,7 +77,9 @@ def held_to_target(comparison: Comparison) -> tuple[Estimate, int]:
 def own_agreement(comparison: Comparison) -> Text:
     """Held against a target for several judges or tasks, its interval is wider than the plain one, and says so."""
     estimate, digits = held_to_target(comparison)
-    return numbers.cited(estimate, digits, simultaneous=comparison.simultaneous and estimate is comparison.overall)
+    return numbers.cited(
+        estimate, digits, simultaneous=comparison.simultaneous and estimate is comparison.overall
+    )
 
 
 def metric_names(comparisons: Iterable[Comparison]) -> str:
@@ -110,11 +112,8 @@ def bias_digits(comparison: Comparison) -> int:
 
 
 def bias_limit(comparison: Comparison) -> Text:
-    return (
-        ""
-        if math.isnan(comparison.bias_limit)
-        else numbers.number(comparison.bias_limit, bias_digits(comparison))
-    )
+    limit = comparison.checks["limit"].get("bias", math.nan)
+    return "" if math.isnan(limit) else numbers.number(limit, bias_digits(comparison))
 
 
 def has_bias(comparisons: Iterable[Comparison]) -> bool:

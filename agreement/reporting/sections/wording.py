@@ -19,7 +19,8 @@ from agreement.study import Design, Results
 SAID_ELSEWHERE = (*codes(shown="summary"), *codes(shown="sensitivity"))
 _MOST_PHYSICIANS, _MOST_NOTES = 30, 24
 _FEW_TASKS, _MOST_LISTED = 8, 3
-_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 def grouped(pairs: Iterable[tuple[_Key, _Value]]) -> dict[_Key, list[_Value]]:

@@ -111,7 +111,8 @@ def accuracy_section(task: Task, results: Results) -> Section | None:
     )
     methods = [
         text(
-            "With a score of {} as positive, accuracy against {} was described by {}the area under the ROC curve ({}).{}",
+            "With a score of {} as positive, accuracy against {} was described by {}the area under the ROC "
+            "curve ({}).{}",
             first.positive,
             wording.numbered(first.standard, results),
             rates if callers else "",

@@ -86,7 +86,7 @@ def _probe(judge: str, probe: Probe, ci: str) -> Iterator[Block]:
             ci,
         ),
         rows,
-        "A shift is the edited score minus the unedited one. Scores changed is how often the two differ. Findings allow "
-        "for the number of edits that must not move the score, and the intervals do not.",
+        "A shift is the edited score minus the unedited one. Scores changed is how often the two differ. Findings "
+        "allow for the number of edits that must not move the score, and the intervals do not.",
     )
     yield from wording.note_lists({judge: probe.notes})

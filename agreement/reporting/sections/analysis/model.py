@@ -259,7 +259,8 @@ def _checks(model: Model) -> Iterator[Block]:
     simulated = (
         f"Studies simulated from the fit were compared with this one in {len(scores):,} shares of scores and "
         f"{len(pairs):,} differences between raters. Of these, {len(misfits):,} fell outside their "
-        f"{numbers.level(model.confidence_level, 'range')}; chance alone puts up to {1 - model.confidence_level:.0%} there."
+        f"{numbers.level(model.confidence_level, 'range')}; chance alone puts up to "
+        f"{1 - model.confidence_level:.0%} there."
     )
     said = joined([str(model.diagnostics) if model.converged else "", simulated if scores else ""], " ")
     yield Paragraph(if_any("{}{}", Strong("Checks. "), said), "note")

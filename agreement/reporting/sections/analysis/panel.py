@@ -29,7 +29,10 @@ def panel_section(task: Task, results: Results) -> Section | None:
         _verification(panel),
         pairs_table(f"Each pair of {noun.physicians} ({wording.ci(results)}).", panel.pairs),
     ]
-    by_pairs = f"Agreement was also computed for pairs of {noun.physicians}, and for each {noun.physician} against the rest."
+    by_pairs = (
+        f"Agreement was also computed for pairs of {noun.physicians}, and for each {noun.physician} against the "
+        "rest."
+    )
     components = (
         f"The variance of their scores was split into components for items, {noun.physicians} and error."
     )

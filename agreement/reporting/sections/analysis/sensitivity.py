@@ -32,7 +32,8 @@ def sensitivity_section(task: Task, results: Results) -> Section:
             references.BEGG,
             references.CONDITIONAL_TREES,
         ),
-        "first-reads": "Where earlier scores decided who got a second read, estimates that need one read used the first.",
+        "first-reads": "Where earlier scores decided who got a second read, estimates that need one read used "
+        "the first.",
         UNWEIGHTED: "The supplement gives the unweighted estimates.",
         PLAIN_JACKKNIFE: text(
             "As a sensitivity analysis, intervals were also computed by the unadjusted delete-one-case jackknife ({}).",

@@ -25,7 +25,7 @@ def _physicians(panel: Panel, task: Task, results: Results) -> Table:
     model, design = task.model, task.design
     busiest, cut = wording.busiest({name: own.agreement.n_items for name, own in panel.physicians.items()})
     is_bias = not (model and model.is_nominal)
-    modelled = dict(rows_of(model and (model.bias if is_bias else model.noise)))
+    modelled = dict(rows_of(model.bias if is_bias else model.noise) if model else ())
     rows = (
         {
             noun.Physician: name,
@@ -39,7 +39,10 @@ def _physicians(panel: Panel, task: Task, results: Results) -> Table:
         for name, own in panel.physicians.items()
         if name in busiest
     )
-    bias = f"Bias is {wording.bias_unit(design)} from the others on the same items; above 0 is {wording.direction(design)}."
+    bias = (
+        f"Bias is {wording.bias_unit(design)} from the others on the same items; "
+        f"above 0 is {wording.direction(design)}."
+    )
     in_shares = ", in shares of the maximum" if model and model.unit == "share of the maximum" else ""
     has_bias = design.scale.has_order and not design.is_vote
     return table(

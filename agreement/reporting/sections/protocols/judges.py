@@ -198,7 +198,10 @@ def findings_section(models: Mapping[str, pd.DataFrame], results: Results) -> It
         )
         for model, frame in models.items()
     )
-    method = f"Agreement on each finding was also described by the {noun.physicians}' certainty, with disputed items kept in."
+    method = (
+        f"Agreement on each finding was also described by the {noun.physicians}' certainty, with disputed items "
+        "kept in."
+    )
     # With no levels of certainty, the table repeats each criterion's own estimates.
     if any(set(frame.index.get_level_values(-1)) != {ANY_CERTAINTY} for frame in models.values()):
         yield Section("Finding by finding", [lead, *tables], [method])

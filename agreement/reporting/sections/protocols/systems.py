@@ -134,7 +134,10 @@ def systems_methods(results: Results) -> Iterator[Text]:
     for by, graders in results.protocols.get("systems", {}).items():
         main = next(iter(graders.values()))
         units = "cases and clusters" if with_code(main.notes, "cluster") else "cases"
-        yield f"Mean scores by {by}, and their differences, had t intervals from a jackknife over {units}, corrected for skewness."
+        yield (
+            f"Mean scores by {by}, and their differences, had t intervals from a jackknife over {units}, "
+            "corrected for skewness."
+        )
         if with_code(main.notes, "simultaneous"):
             yield "Conclusions about pairs rested on simultaneous (Bonferroni) intervals."
         yield from adjustment_methods(main.notes, by)
