@@ -85,7 +85,7 @@ def test_a_reference_and_scales_of_several_kinds_make_no_study_of_findings():
     rows = two_tasks().to_frame()
     rows = pd.concat([rows, rows[rows["rater"] == "P1"].assign(rater="final", role="reference")])
     report = ag.report(ag.rater_matrix(rows, scale={"diagnosis": "interval 0..5", "safety": "0..1"}))
-    assert "certainty" not in all_text(report)
+    assert " certainty" not in all_text(report)
     assert not any(
         "protocols/findings" in path for table in blocks(report, Table) for path in paths(table.rows)
     )

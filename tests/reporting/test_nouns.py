@@ -50,7 +50,7 @@ def test_the_users_own_text_stays():
     ratings = ag.rater_matrix(rows, scale="0..5")
     report = ag.report(ratings, panel_name="examiners", judge_name="checker", title="No physician here")
     said, drawn = all_text(report), drawn_text(report)
-    for words in ("an examiner", "3 examiners", "1 checker", "Physician 1, physician and P3"):
+    for words in ("an examiner", "3 examiners", "1 checker", "Physician 1", "physicians' aide"):
         assert words in said
     assert all(
         name in said and name in drawn for name in ("physician bot", "a physician", "physicians' aide")

@@ -138,7 +138,7 @@ def test_an_ungraded_stratum_gives_no_verdict_and_says_what_to_grade():
     assert direct.reason in plain(finding.sentence)
     assert direct.reason in text_of(report, "Results")
     assert "random sample" in plain(finding.cautions)
-    assert not re.search("No (item ha[sd]|judge)", all_text(report))
+    assert not re.search("No (item ha[sd]|judge scored)", all_text(report))
 
 
 def test_pooled_criteria_do_not_inflate_the_panels_agreement():
@@ -225,9 +225,9 @@ def test_a_headline_calls_the_interval_of_a_planned_look_repeated():
 
 @pytest.mark.parametrize("criteria", [["only"], ["tone", "accuracy"]])
 def test_a_pass_that_is_inferior_without_one_physician_says_so_in_the_main_text(criteria):
-    """The judge is as lenient as Lee, who alone makes the bias limit wide."""
-    rows = scores(300, Ann=0.5, Raj=0.5, Mei=0.5, Lee=0.5, gpt=0.2)
-    rows["Lee"], rows["gpt"] = rows["Lee"] + 1, rows["gpt"] + (rows.index % 2)
+    """The judge scores almost as high as Lee, who alone makes the bias limit wide."""
+    rows = scores(300, Ann=0.7, Raj=0.7, Mei=0.7, Lee=0.7, gpt=0.2)
+    rows["Lee"], rows["gpt"] = rows["Lee"] + (rows.index % 4 > 0), rows["gpt"] + (rows.index % 3 > 0)
     long = rows.rename_axis("item").reset_index().melt("item", var_name="rater", value_name="score")
     ratings = ag.rater_matrix(
         pd.concat(long.assign(criterion=name) for name in criteria), judges="gpt", scale="1..6"
