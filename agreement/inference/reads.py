@@ -63,7 +63,10 @@ class History:
         self._own_criteria = np.unique(self._whole.unit_criterion[self._in_whole[units]])
         n_ratings = np.bincount(self._whole.rating_rater, minlength=len(self._whole.raters))
         self._judges = np.flatnonzero((self._whole.roles == "judge") & (n_ratings > 0)).tolist()
-        self._rater = pd.Index(self._whole.raters).get_indexer(pd.Index(parts.raters))
+
+    @cached_property
+    def _rater(self) -> Ints:
+        return pd.Index(self._whole.raters).get_indexer(pd.Index(self.parts.raters))
 
     def rows(self, unit: Ints, chosen: Bools, weight: Floats | None = None) -> Rows:
         item = self.parts.unit_item[unit]
@@ -118,7 +121,10 @@ class History:
         unit, _, case = rows.nesting
         case, cases = numbered(case)
         n_chosen, size = sum_by(case, 1.0 * rows.chosen), sum_by(case, None)
-        if len(cases) == len(np.unique(unit)) or np.mean(n_chosen[n_chosen > 0] == size[n_chosen > 0]) < 0.9:
+        if (
+            len(cases) == len(numbered(unit)[1])
+            or np.mean(n_chosen[n_chosen > 0] == size[n_chosen > 0]) < 0.9
+        ):
             return []
         found = []
         where, scale, source = next(self._criteria(self._in_whole[unit]))

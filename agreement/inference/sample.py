@@ -1,9 +1,9 @@
 """The scores that one analysis uses, as flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ from agreement.core import (
     without_code,
 )
 from agreement.matrix import Parts, Scale, compact, labels, unit_column
+
+_Value = TypeVar("_Value")
 
 
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
@@ -120,6 +122,16 @@ class Sample:
     @property
     def n_units(self) -> int:
         return len(self.unit_case)
+
+    @cached_property
+    def _derived(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+        """Compute something that depends only on this sample, and that several statistics need."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return cast(_Value, self._derived[key])
 
     @cached_property
     def case(self) -> Ints:

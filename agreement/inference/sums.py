@@ -227,11 +227,14 @@ class Recipe:
 
 
 def independent_scores(sample: Sample) -> float:
-    scores = sample.unit_mean(sample.value)
-    # Of votes, only how far they lean is free of the systems' order.
-    return independent_items(
-        sample, np.abs(scores - sample.scale.high / 2) if sample.scale.is_vote else scores
-    )
+    def count() -> float:
+        scores = sample.unit_mean(sample.value)
+        # Of votes, only how far they lean is free of the systems' order.
+        return independent_items(
+            sample, np.abs(scores - sample.scale.high / 2) if sample.scale.is_vote else scores
+        )
+
+    return sample.once(independent_scores, count)
 
 
 def independent_items(sample: Sample, by_unit: Floats) -> float:

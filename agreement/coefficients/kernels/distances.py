@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from agreement.core import Bools, Floats, Ints, RatingsError, counted, listed, sum_by
-from agreement.inference import CaseSums, Sample, independent_scores, numbered, ratio, sums_by_case
+from agreement.inference import CaseSums, Sample, numbered, ratio, sums_by_case
 from agreement.matrix import Scale, id_text, on_scale, require_scores
 
 Weights: TypeAlias = Literal["linear", "quadratic"] | ArrayLike | None
@@ -83,7 +83,7 @@ class Distance(ABC):
         sample = self.sample
         if not sample.has_repeats:
             return np.zeros(sample.n_units)
-        spread = self.spread(sample.cell, len(sample.cell))
+        spread = self.spread(sample.cell, sample.cell.max() + 1)
         return sample.per_unit(spread[sample.cell])
 
     @cached_property
@@ -117,10 +117,6 @@ class Distance(ABC):
         position = np.minimum(np.searchsorted(levels, sample.points), len(levels) - 1)
         nearest = np.minimum(np.r_[steps, np.inf], np.r_[np.inf, steps])
         return float(np.average(nearest[position], weights=sample.share))
-
-    @cached_property
-    def independent_scores(self) -> float:
-        return independent_scores(self.sample)
 
     def add_marginals(self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int) -> Reader:
         """Add each group's distribution of scores. Return what reads them back as (replicates, groups, ...)."""
@@ -193,6 +189,10 @@ class Nominal(Distance):
 
 
 class _Scaled(Distance):
+    @cached_property
+    def observed(self) -> Floats:
+        return self.sample.once(type(self), lambda: super(_Scaled, self).observed)
+
     @cached_property
     def span(self) -> float:
         """The length that counts as a distance of 1: the scale's, or the scores' where the scale has no levels."""

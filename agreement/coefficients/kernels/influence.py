@@ -11,7 +11,7 @@ import numpy as np
 
 from agreement.coefficients.kernels.distances import Distance
 from agreement.core import Floats
-from agreement.inference import ZERO, independent_items
+from agreement.inference import ZERO, independent_items, independent_scores
 
 Influence = Callable[[float], tuple[float, float]]
 
@@ -28,7 +28,7 @@ def chance_corrected_influence(distance: Distance) -> Influence:
             return 1 / effective_items(distance), 0.0
         unusual = max(size_biased(2 * to_the_rest - chance, sample.share), distance.one_step)
         down = typical_disagreement(distance, chance) / effective_items(distance)
-        return down / chance, max(1 - value, 0) * unusual / distance.independent_scores / chance
+        return down / chance, max(1 - value, 0) * unusual / independent_scores(sample) / chance
 
     return influence
 
@@ -50,7 +50,7 @@ def typical_disagreement(distance: Distance, if_none: float) -> float:
 
 def effective_items(distance: Distance) -> float:
     """Count items, less where both scores and disagreements repeat within a case."""
-    return max(independent_items(distance.sample, distance.observed), distance.independent_scores)
+    return max(independent_items(distance.sample, distance.observed), independent_scores(distance.sample))
 
 
 def size_biased(values: Floats, weights: Floats | float = 1.0) -> float:
