@@ -72,8 +72,10 @@ def _ratings_of(parts: Parts, judge: str, sample: Sample, own: Ints) -> Ints:
 def with_refitted_maps(parts: Parts, sample: Sample) -> Sample:
     """Give a sample the scores that its recalibrated judges would have had without each fold."""
     for position, judge in enumerate(sample.raters):
+        if "recalibrated_from" not in (provenance := parts.provenance.get(judge, {})):
+            continue
         own = np.flatnonzero(sample.rater == position)
-        if (refits := _refits(parts, parts.provenance.get(judge, {}), sample, own)) is None:
+        if (refits := _refits(parts, provenance, sample, own)) is None:
             continue
         points = np.tile(sample.points[:, None], refits.shape[1])
         if sample.refits is not None and sample.refits.shape == points.shape:
@@ -90,8 +92,7 @@ def with_refitted_maps(parts: Parts, sample: Sample) -> Sample:
 
 def _refits(parts: Parts, provenance: Mapping[str, Any], sample: Sample, own: Ints) -> Floats | None:
     """Map these ratings of the sample without each fold, if the matrix still holds all that made their map."""
-    if (source := provenance.get("recalibrated_from")) is None:
-        return None
+    source = provenance["recalibrated_from"]
     if (key := ("pairs", source)) not in parts.cache:
         try:
             parts.cache[key] = pairs_by_stratum(parts, source)

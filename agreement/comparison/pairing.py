@@ -12,7 +12,6 @@ from agreement.coefficients import Metric, signed_difference
 from agreement.comparison.cross_fitting import with_refitted_maps
 from agreement.core import (
     Bools,
-    Floats,
     Ints,
     Note,
     Notes,
@@ -122,10 +121,10 @@ def panel_of(sample: Sample) -> Sample:
     return sample.without_the_first
 
 
-def on_physicians_levels(sample: Sample) -> Floats:
-    """Return each score as the nearest that a physician gave: a judge's 4.9 is their 5."""
+def physicians_level(sample: Sample) -> Ints:
+    """Number each score as the nearest that a physician gave: a judge's 4.9 is their 5."""
     seen = sample.scale.values if sample.scale.is_vote else np.unique(sample.value[sample.rater != JUDGE])
-    return np.asarray(seen[np.searchsorted((seen[:-1] + seen[1:]) / 2, sample.value)])
+    return np.searchsorted((seen[:-1] + seen[1:]) / 2, sample.value)
 
 
 def panel_statistic(metric: Metric, sample: Sample) -> Statistic:

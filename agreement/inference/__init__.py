@@ -19,7 +19,6 @@ from .intervals import t_quantile as t_quantile
 from .intervals import two_way_bounds as two_way_bounds
 from .means import Interval as Interval
 from .means import Mean as Mean
-from .means import compacted as compacted
 from .means import contrast as contrast
 from .means import contrast_at as contrast_at
 from .means import group_means as group_means

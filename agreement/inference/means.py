@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from agreement.core import Bools, Estimate, Floats, Ints, sum_by
 from agreement.inference.intervals import Replicates, combined, effective_df, pooled, t_quantile, z_squared
 from agreement.inference.sample import Sample
 from agreement.inference.sums import ZERO, independent_scores, ratio
-from agreement.matrix import Scale, compact
+from agreement.matrix import Scale
 
 # A group's own slope counts for as much as the slope of all groups once it has this many labels.
 _POOLED_SLOPE_LABELS = 20
@@ -78,17 +77,6 @@ class Interval:
         return {name or "value": self.value, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
 
-def compacted(sample: Sample) -> Sample:
-    """Renumber the units and cases that have scores, so that a small part of a study is quick to analyse."""
-    unit, units = compact(sample.unit, sample.n_units)
-    case, cases = compact(sample.unit_case[units], sample.n_cases)
-    by_unit = {
-        name: getattr(sample, name) for name in ("unit_index", "unit_cluster", "sampling_weight", "max_score")
-    }
-    kept: dict[str, Any] = {name: values[units] for name, values in by_unit.items() if values is not None}
-    return replace(sample, unit=unit, unit_case=case, n_cases=len(cases), **kept)
-
-
 def mean_of(
     sample: Sample, units: Ints, scores: Floats, scale: Scale, level: float, unit_shifts: Floats | None = None
 ) -> Interval:
@@ -99,7 +87,7 @@ def mean_of(
     """
     zeros = np.zeros_like(units)
     own = replace(sample, unit=units, rater=zeros, run=zeros, weight=np.ones(len(units)))
-    own = compacted(own.rescored(scores, scale))
+    own = own.rescored(scores, scale).compacted()
     (mean,) = group_means(own, own, [np.ones(len(units), dtype=bool)])
     if unit_shifts is not None:
         used, shifts = ~np.isnan(unit_shifts), np.nan_to_num(unit_shifts)

@@ -25,6 +25,8 @@ from agreement.core import (
 from agreement.matrix import Parts, Scale, compact, labels, unit_column
 
 _Value = TypeVar("_Value")
+_BY_RATING = ("unit", "rater", "run", "points", "weight", "order", "refits")
+_BY_UNIT = ("unit_index", "unit_cluster", "sampling_weight", "max_score")
 
 
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
@@ -245,24 +247,25 @@ class Sample:
         """Keep whole cells, marked by rating."""
         if ratings.all():
             return self
-        kept = np.flatnonzero(ratings)
-        return replace(
-            self,
-            unit=self.unit[kept],
-            rater=self.rater[kept],
-            run=self.run[kept],
-            points=self.points[kept],
-            weight=self.weight[kept],
-            order=None if self.order is None else self.order[kept],
-            refits=None if self.refits is None else self.refits[kept],
-        )
+        return replace(self, **self._taken(_BY_RATING, np.flatnonzero(ratings)))
+
+    def compacted(self) -> "Sample":
+        """Renumber the units and cases that have scores, so that a small part of a study is quick to analyse."""
+        unit, units = compact(self.unit, self.n_units)
+        case, cases = compact(self.unit_case[units], self.n_cases)
+        return replace(self, unit=unit, unit_case=case, n_cases=len(cases), **self._taken(_BY_UNIT, units))
+
+    def _taken(self, names: Sequence[str], index: Ints) -> dict[str, Any]:
+        return {
+            name: values.take(index, axis=0) for name in names if (values := getattr(self, name)) is not None
+        }
 
     @cached_property
     def without_the_first(self) -> "Sample":
         return self.keep(self.rater != 0)
 
     def keep_units(self, units: Bools) -> "Sample":
-        return self.keep(units[self.unit])
+        return self if units.all() else self.keep(units[self.unit])
 
     def regrouped(self, group: Ints) -> "Sample":
         """Let other groups of units take the place of cases."""
@@ -309,7 +312,7 @@ class Sample:
 
     def paired(self) -> "Sample":
         """Keep the units that two or more raters scored."""
-        return self.keep(self.raters_per_unit[self.unit] >= 2)
+        return self.keep_units(self.raters_per_unit > 1)
 
     def with_reads(self, fewest: int) -> "Sample":
         """Undo selective second reads: for one read, keep the first; for two, weight the units that have them."""

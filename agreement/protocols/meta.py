@@ -45,7 +45,6 @@ from agreement.inference import (
     Recipe,
     Sample,
     Statistic,
-    compacted,
     difference,
     estimate,
     percentile_rank,
@@ -216,7 +215,7 @@ def meta_evaluation(
             text = f"No item of {id_text(key)} has both the judge's label and a physician's."
             notes.append(Note("empty-group", text))
             continue
-        pair = JudgeAndPanel(compacted(own), options=options)
+        pair = JudgeAndPanel(own.compacted(), options=options)
         weights = _category_weights(pair.sample, category)
         each = _physician_rows(pair, category, weights.sum(axis=1))
         physicians |= {(key, sample.raters[rater]): row for rater, row in each.items()}
@@ -368,7 +367,7 @@ def _leads(raters: Sequence[int], category: Ints, sample: Sample) -> Statistic:
 def _physician_rows(pair: JudgeAndPanel, category: Ints, weights: Floats) -> dict[int, dict[str, Any]]:
     rows, panel = {}, panel_of(pair.sample).paired()
     for rater in panel.active_raters.tolist():
-        sample = compacted(panel.keep_units(panel.scored_by(rater)))
+        sample = panel.keep_units(panel.scored_by(rater)).compacted()
         own = estimate(Recipe("macro-F1", partial(_own_f1, rater, category)), sample, pair.options)
         rows[rater] = Interval.of(own).columns() | {
             "weight": weights[rater],

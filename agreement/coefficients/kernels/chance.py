@@ -45,9 +45,9 @@ def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) ->
 
     def expected(totals: Floats) -> Floats:
         each = marginals(totals)
-        mass = distance.mass(each)
-        spread = distance.expected(each.sum(axis=1)) - distance.expected(each).sum(axis=1)
-        return ratio(spread, mass.sum(axis=1) ** 2 - (mass**2).sum(axis=1))
+        pooled, ones = np.einsum("brk->bk", each), np.ones(len(raters))
+        spread = distance.expected(pooled) - distance.expected(each) @ ones
+        return ratio(spread, distance.mass(pooled) ** 2 - distance.mass(each) ** 2 @ ones)
 
     return expected
 

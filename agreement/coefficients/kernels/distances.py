@@ -240,7 +240,7 @@ class Quadratic(_Scaled):
     def add_marginals(self, sums: CaseSums, weight: Floats, group: Ints, n_groups: int) -> Reader:
         case = self.sample.case
         columns = [sums.add_table(case, weight * self.centred**power, group, n_groups) for power in range(3)]
-        return lambda totals: np.stack([totals[:, moment] for moment in columns], axis=-1)
+        return lambda totals: totals[:, columns[0].start : columns[-1].stop].reshape(-1, 3, n_groups).mT
 
     def add_departures(self, sums: CaseSums, group: Ints, n_groups: int) -> Reader:
         sample = self.sample

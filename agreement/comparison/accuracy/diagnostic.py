@@ -1,9 +1,10 @@
 """Sensitivity, specificity and AUC of a judge, against a rater or the panel."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,7 +19,6 @@ from agreement.comparison.pairing import JUDGE
 from agreement.core import (
     Bools,
     Estimate,
-    Floats,
     Grouped,
     Note,
     RatingsError,
@@ -218,7 +218,8 @@ def _accuracy(
             test.rule
         ],
         cutoff=_shown(sample.scale, test.cutoff),
-        positive=_positive_scores(sample.scale, test.cutoff),
+        positive=score_text(sample.scale, test.cutoff)
+        + (" or more" if test.cutoff < sample.scale.high else ""),
         **rates,
         auc=auc,
         counts={
@@ -280,10 +281,6 @@ def _shown(scale: Scale, score: float) -> float | str:
     return str(labels_of(scale, np.array([score]))[0]) if scale.has_words else float(score)
 
 
-def _positive_scores(scale: Scale, cutoff: float) -> str:
-    return score_text(scale, cutoff) + (" or more" if cutoff < scale.high else "")
-
-
 def _held_out(test: Test, options: Options) -> Grouped[Estimate]:
     def build(positive: bool, whose: str, test: Test) -> Statistic:
         if whose != "difference":
@@ -303,19 +300,18 @@ def _threshold(test: Test, wanted: float, options: Options) -> Threshold:
     """Sensitivity only falls as the threshold rises, so the search needs no correction for its many tests."""
     sample = test.sample
     own = (sample.rater == JUDGE) & test.decided[sample.unit]
-    scores: Floats = np.unique(sample.points[own & test.truth[0][sample.unit]])
-    found, low, high = None, 0, len(scores)
-    while low < high:
-        middle = (low + high) // 2
-        trial = replace(test, judge_cutoff=float(scores[middle]))
-        shown = _measure(trial, options, "sensitivity", partial(Test.recall, positive=True))
-        if shown.low >= wanted:
-            found, low = (trial, shown), middle + 1
-        else:
-            high = middle
-    if found is None or found[0].judge_cutoff <= sample.points[own].min():  # flagging everything is no use
+    scores = np.unique(sample.points[own & test.truth[0][sample.unit]]).tolist()
+
+    @cache
+    def sensitivity(score: float) -> Estimate:
+        return _measure(
+            replace(test, judge_cutoff=score), options, "sensitivity", partial(Test.recall, positive=True)
+        )
+
+    count = bisect_left(scores, True, key=lambda score: not sensitivity(score).low >= wanted)
+    if not count or scores[count - 1] <= sample.points[own].min():  # flagging everything is no use
         return Threshold(wanted=wanted)
-    trial, shown = found
+    trial = replace(test, judge_cutoff=scores[count - 1])
     flagged = _measure(
         trial,
         options,
@@ -323,7 +319,9 @@ def _threshold(test: Test, wanted: float, options: Options) -> Threshold:
         lambda test: rate(test.sample, test.sample.scored_by(JUDGE) * 1.0, test.flagged, ""),
     )
     score = _shown(sample.own_scales.get(JUDGE, sample.scale), trial.judge_cutoff)
-    return Threshold(wanted=wanted, score=score, sensitivity=shown, to_review=flagged)
+    return Threshold(
+        wanted=wanted, score=score, sensitivity=sensitivity(trial.judge_cutoff), to_review=flagged
+    )
 
 
 def _roc(test: Test) -> pd.DataFrame:

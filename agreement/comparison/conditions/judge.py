@@ -13,7 +13,7 @@ from agreement.coefficients import Metric, Weights, find_metric, kappa_within, s
 from agreement.comparison.conditions.bias import panel_sd, physician_ratios
 from agreement.comparison.conditions.table import of_the_judge
 from agreement.comparison.paired_estimates import PairedEstimates
-from agreement.comparison.pairing import JUDGE, gap_statistic, on_physicians_levels, panel_of, panel_statistic
+from agreement.comparison.pairing import JUDGE, gap_statistic, panel_of, panel_statistic, physicians_level
 from agreement.comparison.verdict import Check, Outcome
 from agreement.core import Bools, Floats, Ints, Note, describe_interval, rounded, sum_by
 from agreement.inference import (
@@ -211,20 +211,22 @@ def _ends(pairs: Sample) -> Iterator[tuple[int, list[tuple[str, Bools]]]]:
         strength = np.abs(pairs.value - pairs.scale.high / 2)
         yield from ((0, [(name, strength == size)]) for name, size in [("a tie", 0), ("a strong vote", 2)])
         return
-    given = pairs.value[is_physician]
+    given = np.unique(pairs.value[is_physician])
     if not pairs.scale.has_order:
-        yield from ((0, [(_score_text(pairs, label), pairs.value == label)]) for label in np.unique(given))
+        yield from ((0, [(_score_text(pairs, label), pairs.value == label)]) for label in given)
         return
-    value = on_physicians_levels(pairs)
+    level = physicians_level(pairs)
+    shares = sum_by(level, pairs.share * is_physician, len(given))
     for sign, beyond in [(1, " or lower"), (-1, " or higher")]:
-        limits = np.unique(
-            np.quantile(sign * given, _TAILS, method="inverted_cdf", weights=pairs.share[is_physician])
-        )
+        limits = np.unique(np.quantile(sign * given, _TAILS, method="inverted_cdf", weights=shares))[::-1]
         names = [
             _score_text(pairs, sign * limit) + (beyond if (sign * given < limit).any() else "")
             for limit in limits
         ]
-        yield sign, [(name, sign * value <= limit) for name, limit in zip(names, limits, strict=True)][::-1]
+        yield (
+            sign,
+            [(name, (sign * given <= limit)[level]) for name, limit in zip(names, limits, strict=True)],
+        )
 
 
 @of_the_judge("tell apart the responses to one case", "agreement within cases", any_scale=True)

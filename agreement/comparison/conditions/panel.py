@@ -14,8 +14,8 @@ from agreement.comparison.pairing import (
     JUDGE,
     advantage,
     gap_statistic,
-    on_physicians_levels,
     panel_of,
+    physicians_level,
     with_physicians,
 )
 from agreement.comparison.verdict import Check, Outcome
@@ -60,10 +60,10 @@ def weak(pair: Decision) -> Check:
 def identical_raters(pair: Decision) -> Check:
     """Two raters almost never differ, beyond what luck allows beside how often the other pairs do."""
     sample = pair.compared.keep(pair.compared.on_the_scale)
-    values, code = np.unique(on_physicians_levels(sample), return_inverse=True)
+    level = physicians_level(sample)
     shared, same = (
         co_occurrence(group, sample.rater, sample.weight, len(sample.raters))
-        for group in (sample.unit, numbered(sample.unit * len(values) + code)[0])
+        for group in (sample.unit, numbered(sample.unit * (level.max() + 1) + level)[0])
     )
     first, second = (met := np.array(shared.nonzero()))[:, met[0] < met[1]]
     n = np.rint(shared[first, second])
