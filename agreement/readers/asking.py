@@ -12,13 +12,10 @@ from agreement.core import Answer, Fault, Guess, RatingsError, counted, listed
 from agreement.matrix import RaterMatrix, as_list, parts_of
 from agreement.readers.findings import Findings
 from agreement.readers.keywords import LAYOUT_KEYWORDS
+from agreement.readers.options import EXCLUSIVE
 
 _MOST_ROUNDS = 12
 _LONGEST_DRAFT = 600
-# Each of these says where the scores are, so a new one replaces the others.
-_SCORES = ("score", "raters", "criteria", "items", "columns", "categories", "counts")
-_ONE_COLUMN_OR_MANY = {"raters": "rater", "criteria": "criterion", "items": "item"}
-_GROWING = ("missing", "totals", "ignore", "judges", "reference")
 
 
 class OpenQuestions(RatingsError):
@@ -46,11 +43,10 @@ class OpenQuestions(RatingsError):
 
     def described(self, examples: int, draft: str | None = None) -> str:
         """Word the questions, and then the `draft`, which is by default written as Python keywords."""
-        if draft is None:
-            draft = ", ".join(f"{key}={value!r}" for key, value in self.draft.items())
-            draft = (
-                draft if len(draft) <= _LONGEST_DRAFT else f"{draft[:_LONGEST_DRAFT]}... (the error's .draft)"
-            )
+        keywords = ", ".join(f"{key}={value!r}" for key, value in self.draft.items())
+        draft = draft or (
+            f"{keywords[:_LONGEST_DRAFT]}... (the error's .draft)" if keywords[_LONGEST_DRAFT:] else keywords
+        )
         gives = f" It reads {self.summary}." if self.summary else ""
         return f"{super().described(examples)}\nA draft to check and correct.{gives}\n{draft}"
 
@@ -123,11 +119,9 @@ def summary_of(ratings: RaterMatrix) -> str:
 
 
 def merged(keywords: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Lay `changes` over the keywords. Mappings merge, and None removes a keyword."""
-    replaced = set(_SCORES) if any(changes.get(key) for key in _SCORES) else set()
-    for many, single in _ONE_COLUMN_OR_MANY.items():
-        replaced |= {single} if changes.get(many) else {many} if changes.get(single) else set()
-    result = {key: value for key, value in keywords.items() if key not in replaced}
+    """Lay `changes` over the keywords. Mappings merge, None removes a keyword, and so does one that it excludes."""
+    excluded = {key for group in EXCLUSIVE if any(map(changes.get, group)) for key in group}
+    result = {key: value for key, value in keywords.items() if key not in excluded or key in changes}
     for key, value in changes.items():
         before = result.get(key)
         result[key] = (
@@ -139,7 +133,7 @@ def merged(keywords: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
 def with_answer(keywords: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Return the reading keywords with an answer's added. Lists of codes, ignored columns and judges grow."""
     changes = dict(changes)
-    for key in _GROWING:
+    for key in ("missing", "totals", "ignore", "judges", "reference"):
         if changes.get(key) and keywords.get(key):
             changes[key] = list(dict.fromkeys([*as_list(keywords[key]), *as_list(changes[key])]))
     if changes.get("tables"):

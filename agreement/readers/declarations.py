@@ -1,12 +1,12 @@
 """The keywords that change a table's rows and columns, before the columns are given their jobs."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from agreement.core import Bools, Fault, Guess, RatingsError, counted, listed, suggestion
 from agreement.readers.column import Column, constant, from_cells
@@ -14,11 +14,11 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import (
     all_matching,
     bare,
-    expanded,
     flag,
     folded,
     is_usual,
     matching_names,
+    unmatched,
     usual_keyword,
 )
 from agreement.readers.json_cells import without_json
@@ -27,83 +27,125 @@ from agreement.readers.options import FIELDS, KEYS, Options
 from agreement.readers.patterns import field_names, pattern_fields
 from agreement.readers.table import Format, Table
 
-_MARGINS = ("total", "totals", "sum", "all")
 
-
-def _by_header(given: Mapping[str, list[str]], table: Table) -> dict[str, list[str]]:
-    """Let "item" or "rater" stand for the one column with a usual name for that."""
-
-    def header(name: str) -> str:
-        usual = [header for header in table.columns if usual_keyword(header) == name] if name in KEYS else []
-        return usual[0] if len(usual) == 1 else name
-
-    return {header(name): values for name, values in given.items()}
+def prepared(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
+    """Apply ``rename``, ``split``, ``where``, ``ignore`` and ``counts``. A column need be in only one of the tables."""
+    findings.tables = [without_json(table, options, findings) for table, options in loaded]
+    renamed = [_renamed(table, options) for table, (_, options) in zip(findings.tables, loaded, strict=True)]
+    split = [_split(table, options) for table, (_, options) in zip(renamed, loaded, strict=True)]
+    headers = list(
+        dict.fromkeys(name for table in [*renamed, *(table for table, _ in split)] for name in table.columns)
+    )
+    if unknown := {
+        Fault(f"there is no column {name!r}, named in {flag(keyword)}", suggestion(name, headers)): None
+        for _, options in split
+        for keyword in ("split", "where", "ignore")
+        for name in unmatched(getattr(options, keyword), headers)
+    }:
+        raise RatingsError(unknown)
+    kept = [Loaded(_without_ignored(table, options), options) for table, options in _where(split, findings)]
+    findings.tables = [table for table, _ in kept]
+    if len(kept) == 1 and _looks_like_counts(*kept[0]):
+        findings.guess(Guess("the table counts pairs of scores", "its side repeats its top", "counts", True))
+    elif not any(options.counts for _, options in kept):
+        return kept
+    return [_as_frequencies(kept, findings)]
 
 
 def _renamed(table: Table, options: Options) -> Table:
-    headers = list(table.columns)
-    new = {found: name for old, name in options.rename.items() for found in matching_names(old, headers)}
-    columns = {new.get(header, header): column for header, column in table.columns.items()}
-    if len(columns) < len(headers):
-        [(twice, _)] = Counter(new.get(header, header) for header in headers).most_common(1)
-        raise RatingsError(
-            f"{flag('rename')} would head two columns {twice!r}", "Rename the other too.", table.origin
-        )
-    return replace(table, columns=columns)
+    """The name of the file or sheet is a column too, if a keyword asks for it and the table has no such column."""
+    columns = dict(table.columns) | {
+        key: constant(name, len(table))
+        for key, name in (("file", table.workbook or table.name), ("sheet", table.sheet))
+        if name and table.file and options.uses(key) and key not in map(bare, table.columns)
+    }
+    new = {
+        found: name for old, name in options.rename.items() for found in matching_names(old, list(columns))
+    }
+    headers = pd.Index([new.get(header, header) for header in columns])
+    if headers.has_duplicates:
+        problem = f"{flag('rename')} would head two columns {headers[headers.duplicated()][0]!r}"
+        raise RatingsError(problem, "Rename the other too.", table.origin)
+    return replace(table, columns=dict(zip(headers, columns.values(), strict=True)))
+
+
+def _by_header(given: Mapping[str, list[str]], headers: Iterable[str]) -> dict[str, list[str]]:
+    """Let "item" or "rater" stand for the one column with a usual name for that."""
+    usual = {
+        key: [header for header in headers if usual_keyword(header) == key] for key in given if key in KEYS
+    }
+    return {
+        usual[name][0] if len(usual.get(name, ())) == 1 else name: values for name, values in given.items()
+    }
 
 
 def _split(table: Table, options: Options) -> Loaded:
     """Make a column of each field. One that is named after a keyword has that job."""
-    columns, jobs = dict(table.columns), dict[str, tuple[str, ...]]()
-    for wanted, patterns in options.split.items():
-        for header in matching_names(wanted, list(table.columns)):
-            source, names = table.columns[header], field_names(patterns)
-            if taken := [name for name in names if name in columns and name != header]:
-                problem = f"{flag('split')} would make a second column {listed(taken)}"
-                raise RatingsError(
-                    problem, "Give the field another name, or rename the column.", table.origin
-                )
-            found = [pattern_fields(patterns, text) for text in source.texts()]
-            unmatched = source.rows_with(np.array([fields is None for fields in found], dtype=bool))
-            if unmatched.any():
-                row = int(unmatched.argmax())
-                raise RatingsError(
-                    f"{source.cell(row)[:60]!r} in {header!r} does not fit {listed(patterns)} "
-                    f"({counted(int(unmatched.sum()), 'row')} in all)",
-                    f"Correct the pattern in {flag('split')}, or add a second one.",
-                    table.place(row),
-                )
-            # An id that holds the rater, criterion or run no longer names the item. The rest of it does.
-            if {"item", "rater", "criterion", "run"} & set(names) and not all_matching(
-                options.named_columns, [header]
-            ):
-                del columns[header]
-                if "case" in names and "item" not in names:
-                    jobs["item"] = tuple(name for name in names if name == "case" or name not in KEYS)
-            for name in names:
-                parts = [(fields or {}).get(name, "") for fields in found]
-                columns[name] = replace(source.renamed(parts), kind=None, order=())
-            jobs |= {name: (name,) for name in names if name in FIELDS and name not in options.spreads}
-    return Loaded(replace(table, columns=columns), replace(options, jobs={**jobs, **options.jobs}))
+    columns, jobs, split = (
+        dict(table.columns),
+        dict[str, tuple[str, ...]](),
+        _by_header(options.split, table.columns),
+    )
+    for header, patterns in (
+        (header, split[name]) for name in split for header in matching_names(name, list(table.columns))
+    ):
+        source, names = table.columns[header], field_names(patterns)
+        if taken := [name for name in names if name in columns and name != header]:
+            problem = f"{flag('split')} would make a second column {listed(taken)}"
+            raise RatingsError(problem, "Give the field another name, or rename the column.", table.origin)
+        found = [pattern_fields(patterns, text) for text in source.texts()]
+        if len(
+            misfits := np.flatnonzero(
+                source.rows_with(np.array([fields is None for fields in found], dtype=bool))
+            )
+        ):
+            raise RatingsError(
+                f"{source.cell(misfits[0])[:60]!r} in {header!r} does not fit {listed(patterns)} "
+                f"({counted(len(misfits), 'row')} in all)",
+                f"Correct the pattern in {flag('split')}, or add a second one.",
+                table.place(misfits[0]),
+            )
+        # An id that holds the rater, criterion or run no longer names the item. The rest of it does.
+        if {"item", "rater", "criterion", "run"} & set(names) and not all_matching(
+            options.named_columns, [header]
+        ):
+            del columns[header]
+            if "case" in names and "item" not in names:
+                jobs["item"] = tuple(name for name in names if name == "case" or name not in KEYS)
+        for name in names:
+            columns[name] = replace(
+                source.renamed([(fields or {}).get(name, "") for fields in found]), kind=None, order=()
+            )
+        jobs |= {name: (name,) for name in names if name in FIELDS and name not in options.spreads}
+    return Loaded(
+        replace(table, columns=columns),
+        replace(
+            options, jobs={**jobs, **options.jobs}, split=split, where=_by_header(options.where, columns)
+        ),
+    )
 
 
 def _where(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
-    kept, n_rows, seen = [], 0, dict[str, None]()
+    kept, seen = [], dict[str, None]()
     for table, options in loaded:
         keep = np.ones(len(table), dtype=bool)
         for wanted, values in options.where.items():
             for header in matching_names(wanted, list(table.columns)):
                 keep &= _holding(table.columns[header], values)
                 seen |= dict.fromkeys(table.columns[header].values[:20].to_pylist())
-        n_rows += int((~keep).sum())
         if keep.all() or keep.any():
             kept.append(Loaded(table if keep.all() else table.take(keep), options))
     conditions = listed(
-        {f"{name} is {' or '.join(values)}": 0 for _, o in loaded for name, values in o.where.items()}
+        {
+            f"{name} is {' or '.join(values)}": 0
+            for _, options in loaded
+            for name, values in options.where.items()
+        }
     )
     if not kept:
         raise RatingsError(f"there is no row where {conditions}", f"The values include {listed(seen)}.")
     if conditions:
+        n_rows = sum(len(table) for table, _ in loaded) - sum(len(table) for table, _ in kept)
         findings.note(
             "where", f"Left out on request: {counted(n_rows, 'row')}.", quoted=f"all but where {conditions}"
         )
@@ -121,43 +163,7 @@ def _holding(column: Column, values: Sequence[str]) -> Bools:
     marked = [
         _as_compared(text) in exact or pattern_fields(patterns, text) is not None for text in column.texts()
     ]
-    return np.array([*marked, "" in exact])[column.codes]
-
-
-def prepared(loaded: Sequence[Loaded], findings: Findings) -> list[Loaded]:
-    """Apply ``rename``, ``split``, ``where``, ``ignore`` and ``counts``. A column need be in only one of the tables."""
-    kept, headers = [], dict[str, None]()
-    findings.tables = [without_json(table, options, findings) for table, options in loaded]
-    for opened, (_, given) in zip(findings.tables, loaded, strict=True):
-        renamed = _renamed(_with_names(opened, given), given)
-        table, options = _split(renamed, replace(given, split=_by_header(given.split, renamed)))
-        headers |= dict.fromkeys([*renamed.columns, *table.columns])
-        kept.append(Loaded(table, replace(options, where=_by_header(options.where, table))))
-    if unknown := {
-        Fault(f"there is no column {name!r}, named in {flag(keyword)}", suggestion(name, headers)): None
-        for _, options in kept
-        for keyword in ("split", "where", "ignore")
-        for name in expanded(getattr(options, keyword), list(headers))
-        if not matching_names(name, list(headers))
-    }:
-        raise RatingsError(unknown)
-    kept = [Loaded(_without_ignored(table, options), options) for table, options in _where(kept, findings)]
-    findings.tables = [table for table, _ in kept]
-    if len(kept) == 1 and _looks_like_counts(*kept[0]):
-        findings.guess(Guess("the table counts pairs of scores", "its side repeats its top", "counts", True))
-    elif not any(options.counts for _, options in kept):
-        return kept
-    return [_as_frequencies(kept, findings)]
-
-
-def _with_names(table: Table, options: Options) -> Table:
-    """Add the name of the file or sheet as a column, if a keyword asks for it and the table has no such column."""
-    added = {
-        key: constant(name, len(table))
-        for key, name in (("file", table.workbook or table.name), ("sheet", table.sheet))
-        if name and table.file and options.uses(key) and key not in map(bare, table.columns)
-    }
-    return replace(table, columns={**table.columns, **added})
+    return column.per_row(np.array(marked, dtype=bool), "" in exact)
 
 
 def _without_ignored(table: Table, options: Options) -> Table:
@@ -174,19 +180,17 @@ def _without_ignored(table: Table, options: Options) -> Table:
 def _looks_like_counts(table: Table, options: Options) -> bool:
     """Tell whether the first column repeats the other columns' headers."""
     corner, *headers = table.columns
-    if (
-        options.names_scores
-        or options.jobs
-        or options.counts
-        or not 2 <= len(table) <= len(table.columns) <= 102
-        or is_usual(corner)
-    ):
-        return False
-    return len(_levels(headers)) > 1 and _levels(headers) == _levels(table.columns[corner].cells())
+    return (
+        not (options.names_scores or options.jobs or options.counts or is_usual(corner))
+        and 2 <= len(table) <= len(table.columns) <= 102
+        and len(_levels(headers)) > 1
+        and _levels(headers) == _levels(table.columns[corner].cells())
+    )
 
 
 def _levels(labels: Iterable[str]) -> set[str]:
-    return {re.sub(r"\.0+$", "", folded(label)) for label in labels} - set(_MARGINS)
+    """Return the scores that head a count table's rows or columns, apart from its totals."""
+    return {re.sub(r"\.0+$", "", folded(label)) for label in labels} - {"total", "totals", "sum", "all"}
 
 
 def _as_frequencies(loaded: Sequence[Loaded], findings: Findings) -> Loaded:

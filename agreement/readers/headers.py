@@ -171,6 +171,10 @@ def all_matching(wanted: Iterable[str], names: Iterable[str]) -> set[str]:
     return {found for name in expanded(wanted, names) for found in matching_names(name, names)}
 
 
+def unmatched(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    return [name for name in expanded(wanted, names) if not matching_names(name, names)]
+
+
 def expanded(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
     """Split "a,b" into two names, unless it is itself a name."""
     return [

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from agreement.readers.options import Options
@@ -20,12 +21,12 @@ class Loaded(NamedTuple):
     options: Options
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Layout:
-    """The job of each column of one table, in plain values. `proposal` makes one, and `applying` follows it."""
+    """The job of each column of one table, in plain values. `proposal` fills it in, and `applying` follows it."""
 
     # The headers by keyword. The score is among them only in a long table.
-    chosen: Mapping[str, list[str]]
+    chosen: dict[str, list[str]] = field(default_factory=dict)
     # The score columns of a wide table.
     fields: HeaderFields = field(default_factory=dict)
     # By score column, the column beside it that names its rater.
@@ -47,9 +48,19 @@ class Layout:
         return list(self.fields)
 
     @property
+    def in_headers(self) -> set[str]:
+        """What the score columns' headers, or the columns beside them, say of each score."""
+        return {key for said in self.fields.values() for key in said} | ({"rater"} if self.slots else set())
+
+    @property
     def names_raters(self) -> bool:
-        return bool("rater" in self.chosen or self.slots or self.labels("rater"))
+        return "rater" in {*self.chosen, *self.in_headers}
 
     def labels(self, key: str) -> list[str]:
         """Return the raters, criteria or items that the headers name."""
         return list(dict.fromkeys(fields[key] for fields in self.fields.values() if key in fields))
+
+    def free(self, table: Table) -> list[str]:
+        """Return the headers of the columns that have no job."""
+        taken = {*self.fields, *self.slots.values(), *chain(*self.chosen.values())}
+        return [name for name in table.columns if name not in taken]

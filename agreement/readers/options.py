@@ -1,5 +1,6 @@
 """The reading options, checked and gathered by kind."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from itertools import chain
@@ -23,6 +24,8 @@ OPTIONAL = ("case", "cluster", "weight", "run", "read_order", "max_score", "role
 SPREADS = {"raters": "rater", "criteria": "criterion", "items": "item"}
 PLURAL = {key: word for word, key in SPREADS.items()}
 ROLE_KEYWORDS = {"panel": "panel", "judges": "judge", "reference": "reference"}
+# Only one of each group may be given: each says where the scores are, or the raters, criteria or items.
+EXCLUSIVE = (("score", *SPREADS, "columns", "categories", "counts"), *SPREADS.items())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,95 +92,83 @@ class Options(ReadingOptions):
 
 
 def checked_options(keywords: ReadingOptions) -> Options:
-    given = {name: value for name, value in vars(keywords).items() if value is not None}
-    lists = {name: _names(given[name]) for name in given if name in FIELDS or _DECLARED[name].type == Names}
-    columns = {key: lists[key] for key in FIELDS if key in lists}
-    spreads = {key: lists[word] for word, key in SPREADS.items() if lists.get(word)}
-    roles = {role: lists[word] for word, role in ROLE_KEYWORDS.items() if lists.get(word)}
-    for key, names in columns.items():
+    given = {name: _converted(name, value) for name, value in vars(keywords).items() if value is not None}
+    jobs = {key: given[key] for key in FIELDS if key in given}
+    for key, names in jobs.items():
         if len(names) > 1 and _DECLARED[key].type != Names:
-            several = f" For several score columns, use {option_name('raters')} or {option_name('criteria')}."
-            wide = several if key == "score" else ""
-            raise RatingsError(f"{option_name(key)} names {len(names)} columns", f"Name one.{wide}")
-    if (
-        sum(bool(lists.get(key)) for key in ("score", *SPREADS, "columns", "categories")) + keywords.counts
-        > 1
-    ):
-        ways = ", ".join(map(option_name, ["score", *SPREADS, "columns", "categories"]))
-        raise RatingsError(
-            "the scores are named in more than one way",
-            f"Give only one of {ways} and {option_name('counts')}.",
-        )
-    for word, key in SPREADS.items():
-        if key in spreads and columns.get(key):
-            long, wide = option_name(key), option_name(word)
+            wide = f" For several score columns, use {option_name('raters')} or {option_name('criteria')}."
             raise RatingsError(
-                f"both {long} and {wide} are given",
-                f"Use {long} where one column holds the {word}, and {wide} where each has its own column.",
+                f"{option_name(key)} names {len(names)} columns", f"Name one.{wide if key == 'score' else ''}"
+            )
+    for group in EXCLUSIVE:
+        if len(both := [option_name(name) for name in group if given.get(name)]) > 1:
+            raise RatingsError(
+                f"both {' and '.join(both)} are given",
+                "Give only one: name either the column that holds the values, or the columns that each stand for one.",
             )
     if keywords.duplicates not in get_args(Duplicates):
         raise RatingsError(
             f"duplicates={keywords.duplicates!r} is unknown",
             suggestion(keywords.duplicates, get_args(Duplicates)),
         )
+    if unknown := [word for word in given.get("higher", {}).values() if word not in get_args(Higher)]:
+        raise RatingsError(f"higher={unknown[0]!r} is unknown", 'Write "better" or "worse".')
     if not isinstance(given.get("multi_label", ""), str):
         raise RatingsError(f"multi_label={keywords.multi_label!r} is no separator", "Give one such as ';'.")
-    given |= lists | _mappings(given)
-    given["missing"] = _names([code for text in _names(given.get("missing", ())) for code in _codes(text)])
-    field_names(chain(*given["split"].values()))  # refuses a pattern that cannot be read
-    for pattern in lists.get("columns", ()):
+    if not all(given.get("rename", {}).values()):
+        raise RatingsError(
+            f"rename={keywords.rename!r} gives no new names", 'Write {"old": "new"}, or --rename old=new.'
+        )
+    field_names(chain(*given.get("split", {}).values()))  # refuses a pattern that cannot be read
+    for pattern in given.get("columns", ()):
         if not (held := field_names([pattern])) or set(held) & set(FIELDS) - {*KEYS, "read_order"}:
             raise RatingsError(
                 f"the pattern {pattern!r} of {option_name('columns')} does not say what its columns are",
                 "Give it a field: {rater}, {criterion}, {item}, {case}, {run}, or one named after no keyword.",
             )
-    return Options(**given, jobs=columns, spreads=spreads, roles=roles)
+    return Options(
+        **given,
+        jobs=jobs,
+        spreads={key: given[word] for word, key in SPREADS.items() if given.get(word)},
+        roles={role: given[word] for word, role in ROLE_KEYWORDS.items() if given.get(word)},
+    )
+
+
+def _converted(name: str, value: Any) -> Any:
+    """Give a keyword's value the type of its field in `Options`."""
+    if name == "missing":  # "-1,99" is two codes, and a phrase is one
+        codes = (
+            code
+            for text in _names(value)
+            for code in ([text] if re.search(r"[^\W\d_]", text) and ", " in text else text.split(","))
+        )
+        return _names(codes)
+    if name in FIELDS or _DECLARED[name].type == Names:
+        return _names(value)
+    if name == "scale":
+        return (
+            {_text(key): Scale.parse(entry) for key, entry in value.items()}
+            if isinstance(value, Mapping)
+            else Scale.parse(value)
+        )
+    if not isinstance(getattr(Options(), name), Mapping):
+        return value
+    if name in ("higher", "positive") and not isinstance(value, Mapping):
+        value = {"*": value}
+    if not isinstance(value, Mapping) or (name != "recode" and not all(map(_text, value))):
+        form = f"--{name.replace('_', '-')} {_DECLARED[name].metadata['metavar']}"
+        raise RatingsError(f"{name}={value!r} is no mapping from names", f"Write a dict, or {form}.")
+    if name == "judge_scale":
+        return {_text(key): judge_scale(_text(key), entry) for key, entry in value.items()}
+    are_lists = name in ("split", "where")
+    return {
+        _text(key): list(map(_text, as_list(entry))) if are_lists else _text(entry)
+        for key, entry in value.items()
+    }
 
 
 def _text(value: object) -> str:
     return trimmed(cell_text(value))
-
-
-def _mappings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Check the keywords that go by name. A lone ``higher`` or ``positive`` is for every criterion."""
-
-    def entries(keyword: str) -> list[tuple[str, Any]]:
-        value = given.get(keyword, {})
-        if isinstance(value, Mapping) and (keyword == "recode" or all(map(_text, value))):
-            return [(_text(name), entry) for name, entry in value.items()]
-        if keyword in ("higher", "positive"):
-            return [("*", value)]
-        form = f"--{keyword.replace('_', '-')} {_DECLARED[keyword].metadata['metavar']}"
-        raise RatingsError(f"{keyword}={value!r} is no mapping from names", f"Write a dict, or {form}.")
-
-    if unknown := [word for _, word in entries("higher") if word not in get_args(Higher)]:
-        raise RatingsError(f"higher={unknown[0]!r} is unknown", 'Write "better" or "worse".')
-    if not all(_text(new) for _, new in entries("rename")):
-        raise RatingsError(
-            f"rename={given['rename']!r} gives no new names", 'Write {"old": "new"}, or --rename old=new.'
-        )
-    scale = given.get("scale")
-    return {
-        **{
-            key: {name: _text(value) for name, value in entries(key)}
-            for key in ("rename", "recode", "higher", "positive")
-        },
-        **{
-            key: {name: list(map(_text, as_list(value))) for name, value in entries(key)}
-            for key in ("split", "where")
-        },
-        "judge_scale": {name: judge_scale(name, value) for name, value in entries("judge_scale")},
-        "scale": {_text(name): Scale.parse(value) for name, value in scale.items()}
-        if isinstance(scale, Mapping)
-        else None
-        if scale is None
-        else Scale.parse(scale),
-    }
-
-
-def _codes(text: str) -> list[str]:
-    """Split "-1,99", but not a phrase."""
-    return [text] if any(map(str.isalpha, text)) and ", " in text else text.split(",")
 
 
 def _names(given: object) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from agreement.core import Fault, RatingsError, listed, suggestion
 from agreement.matrix import Parts
@@ -68,19 +69,28 @@ def _with_new_names(
     pieces: list[LongRows], loaded: Sequence[Loaded], headers: list[str], findings: Findings
 ) -> list[LongRows]:
     """Apply ``rename`` to raters, criteria, cases and runs. `headers` are those that the files had."""
-    renamed, names, wanted = [], list[str](), dict[str, str]()
-    for rows, (_, options) in zip(pieces, loaded, strict=True):
-        wanted |= options.rename
-        for key in ("rater", "criterion", "case", "run"):
-            if options.rename and key in rows.fields:
-                names += (texts := list(rows.fields[key].texts()))
-                new = rows.fields[key].renamed([options.rename.get(name, name) for name in texts])
-                rows = rows.with_fields(**{key: new})
-        renamed.append(rows)
-    for old in sorted(wanted.keys() - set(names)):
-        if not matching_names(old, headers):
-            problem = f"there is no column, rater or criterion {old!r} to rename"
-            findings.fault(problem, suggestion(old, dict.fromkeys([*headers, *names[:100]])))
-    if wanted:
-        findings.note("renamed", f"Renamed: {listed(f'{old!r} is {new!r}' for old, new in wanted.items())}.")
-    return renamed
+    if not (wanted := {old: new for _, options in loaded for old, new in options.rename.items()}):
+        return pieces
+    names = [
+        {
+            key: list(rows.fields[key].texts())
+            for key in ("rater", "criterion", "case", "run")
+            if key in rows.fields
+        }
+        for rows in pieces
+    ]
+    known = dict.fromkeys([*headers, *(name for own in names for name in chain(*own.values()))])
+    for old in sorted(old for old in wanted if old not in known and not matching_names(old, headers)):
+        findings.fault(
+            f"there is no column, rater or criterion {old!r} to rename", suggestion(old, list(known)[:200])
+        )
+    findings.note("renamed", f"Renamed: {listed(f'{old!r} is {new!r}' for old, new in wanted.items())}.")
+    return [
+        rows.with_fields(
+            **{
+                key: rows.fields[key].renamed([options.rename.get(name, name) for name in texts])
+                for key, texts in own.items()
+            }
+        )
+        for rows, (_, options), own in zip(pieces, loaded, names, strict=True)
+    ]

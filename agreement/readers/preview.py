@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +64,12 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
             faults, draft, summary = error.faults, error.draft, error.summary
         except RatingsError as error:
             faults = error.faults
-    tables = tuple(_first_rows(table, findings.layouts.get(table.origin)) for table in findings.tables)
+    laid_out = [_columns(layout) for layout in findings.layouts.values()]
     columns = {key: as_list(keywords[key]) for key in (*FIELDS, *SPREADS) if keywords.get(key)}
-    for key in {key for table in tables for key in table.columns}:
-        columns[key] = list(dict.fromkeys(name for table in tables for name in table.columns.get(key, ())))
+    columns |= {
+        key: list(dict.fromkeys(name for own in laid_out for name in own.get(key, ())))
+        for key in set(chain(*laid_out))
+    }
     roles = findings.roles
     if ratings is not None:
         parts, summary = parts_of(ratings), summary_of(ratings)
@@ -78,7 +81,9 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
         ratings=ratings,
         faults=faults,
         can_skip=bool(faults) and not findings.skip_bad_rows and set(faults) <= set(findings.row_faults),
-        tables=tuple(_with_columns(table, columns, table.origin in findings.layouts) for table in tables),
+        tables=tuple(
+            _first_rows(table, findings.layouts.get(table.origin), columns) for table in findings.tables
+        ),
         columns=columns,
         roles=roles,
         draft=draft,
@@ -86,29 +91,31 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
     )
 
 
-def _first_rows(table: Table, layout: Layout | None) -> FirstRows:
-    layout, rows = layout or Layout(chosen={}), range(min(_ROWS, len(table)))
-    cells = {header: [column.cell(row) for row in rows] for header, column in table.columns.items()}
-    plain = {
-        word: layout.wide for key, word in PLURAL.items() if layout.wide and layout.labels(key) == layout.wide
+def _first_rows(table: Table, layout: Layout | None, columns: Mapping[str, list[str]]) -> FirstRows:
+    """Add the jobs that are settled after the layouts, and to a table that has no layout yet, those declared."""
+    later = {
+        key: found
+        for key, names in columns.items()
+        if (not layout or key in ("role", "cluster", "weight"))
+        and (found := [name for name in names if name in table.columns])
     }
+    layout, rows = layout or Layout(), range(min(_ROWS, len(table)))
     return FirstRows(
         origin=table.origin,
         n_rows=len(table),
-        cells=cells,
+        cells={header: [column.cell(row) for row in rows] for header, column in table.columns.items()},
         file=table.file,
         sheet=table.sheet,
-        columns={**layout.chosen, **plain},
+        columns=later | _columns(layout),
         fields=layout.fields,
         rater="" if layout.names_raters or layout.rater == UNNAMED_RATER else layout.rater,
     )
 
 
-def _with_columns(table: FirstRows, columns: Mapping[str, list[str]], has_layout: bool) -> FirstRows:
-    """Add the jobs that are settled after the layouts, and to a table that has no layout yet, those declared."""
-    keys = [key for key in columns if key in ("role", "cluster", "weight") or not has_layout]
-    found = {key: names for key in keys if (names := [name for name in columns[key] if name in table.cells])}
-    return replace(table, columns={**found, **table.columns})
+def _columns(layout: Layout) -> dict[str, list[str]]:
+    return layout.chosen | {
+        word: layout.wide for key, word in PLURAL.items() if layout.wide and layout.labels(key) == layout.wide
+    }
 
 
 def confirmed(

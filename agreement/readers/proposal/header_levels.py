@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import TypeAlias
+from dataclasses import replace
 
 from agreement.core import RatingsError, listed, suggestion
 from agreement.readers.column import stacked
@@ -16,93 +16,95 @@ from agreement.readers.headers import (
     folded,
     looks_like_rater,
     matching_names,
+    unmatched,
     usual_keyword,
 )
-from agreement.readers.layout import HeaderFields
+from agreement.readers.layout import HeaderFields, Layout
 from agreement.readers.options import Options
 from agreement.readers.table import Table
 from agreement.readers.tables import guess_score_columns, holds_scores
 
-_DOTTED = re.compile(r"(.+)\.([^\W\d][^.]*)")
-# One way to read the headers: the rater and the criterion of each column.
-Grid: TypeAlias = Mapping[str, tuple[str, str]]
-
 
 def level_fields(table: Table, options: Options, findings: Findings, *, is_alone: bool) -> HeaderFields:
     """Return the rater and criterion of each score column, or nothing if the headers do not give both."""
-    if table.paths and not options.spreads:
+    if not options.spreads:
         _require_upper_labels(table)
-    paths = table.paths or {name: m.groups() for name in table.columns if (m := _DOTTED.fullmatch(name))}
-    paths = {name: path for name, path in paths.items() if len(path) > 1 and name in table.columns}
+    dotted = {
+        name: match.groups()
+        for name in table.columns
+        if (match := re.fullmatch(r"(.+)\.([^\W\d][^.]*)", name))
+    }
+    paths = {
+        name: path
+        for name, path in (table.paths or dotted).items()
+        if len(path) > 1 and name in table.columns
+    }
     depth = max(map(len, paths.values()), default=0)
-    grids = [grid for level in range(depth) if (grid := _grid(paths, level - depth))]
+    # Each is one way to read the headers, with the raters on another level.
+    grids = [grid for level in range(-depth, 0) if (grid := _grid(paths, level)).fields]
     flat = [name for name in table.columns if name not in paths]
     names_raters = options.jobs.get("rater") or "rater" in map(usual_keyword, flat)
     if not grids or names_raters or options.jobs.get("criterion") or "item" in options.spreads:
         return {}
     if wanted := expanded(
         options.spreads.get("criterion") or options.jobs.get("score", ()),
-        [*table.columns, *(label for grid in grids for label in _criteria(grid))],
+        [*table.columns, *(label for grid in grids for label in grid.labels("criterion"))],
     ):
-        named = [grid for grid in grids if all(matching_names(name, _criteria(grid)) for name in wanted)]
-        grid = max(named, key=_rater_likeness, default={})
-        return _fields(grid, _raters(grid), all_matching(wanted, _criteria(grid)), bool(options.spreads))
-    may_be_flat = not is_alone or any(map(looks_like_rater, flat))
-    whole = _with_raters_on_it(grids, list(paths), options, may_be_flat, table.origin)
-    criteria = _scored_criteria(whole, table, options)
-    named_by_label = all_matching(options.named_raters, _raters(whole)) and not all_matching(
-        options.named_raters, list(paths)
+        named = [
+            grid for grid in grids if all(matching_names(name, grid.labels("criterion")) for name in wanted)
+        ]
+        grid = max(named, key=_rater_likeness, default=Layout())
+        return _kept(
+            grid, grid.labels("rater"), all_matching(wanted, grid.labels("criterion")), bool(options.spreads)
+        )
+    grid = _with_raters_on_it(
+        grids, list(paths), options, not is_alone or any(map(looks_like_rater, flat)), table.origin
+    )
+    labels, criteria = grid.labels("rater"), _scored_criteria(grid, table, options)
+    named_by_label = all_matching(options.named_raters, labels) and not all_matching(
+        options.named_raters, paths
     )
     if len(criteria) < 2 and not (criteria and (table.paths or named_by_label)):
         return {}
-    dropped = [name for name in _criteria(whole) if name not in criteria]
+    dropped = [name for name in grid.labels("criterion") if name not in criteria]
     findings.note(
         "header-levels",
-        f"The headers give {listed(_raters(whole))} a column each for {listed(criteria)}."
+        f"The headers give {listed(labels)} a column each for {listed(criteria)}."
         + (f" Not read as scores: {listed(dropped)}." if dropped else ""),
     )
-    outside = [name for name in table.columns if name not in whole]
-    raters = _kept_raters(_raters(whole), outside, criteria, table, options)
+    raters = _kept_raters(grid, criteria, table, options)
     # With one criterion, a rater's lone column can stand beside the others.
-    lone = {name: {"rater": name} for name in outside if name in raters and len(criteria) == 1}
-    return _fields(whole, raters, criteria, len(criteria) > 1) | lone
+    lone = {name: {"rater": name} for name in grid.free(table) if name in raters and len(criteria) == 1}
+    return _kept(grid, raters, criteria, len(criteria) > 1) | lone
 
 
-def _raters(grid: Grid) -> list[str]:
-    return list(dict.fromkeys(rater for rater, _ in grid.values()))
+def _rater_likeness(grid: Layout) -> int:
+    return sum(map(looks_like_rater, grid.labels("rater")))
 
 
-def _criteria(grid: Grid) -> list[str]:
-    return list(dict.fromkeys(criterion for _, criterion in grid.values()))
-
-
-def _rater_likeness(grid: Grid) -> int:
-    return sum(map(looks_like_rater, _raters(grid)))
-
-
-def _fields(
-    grid: Grid, raters: Collection[str], criteria: Collection[str], has_criteria: bool
-) -> dict[str, dict[str, str]]:
+def _kept(
+    grid: Layout, raters: Collection[str], criteria: Collection[str], has_criteria: bool
+) -> dict[str, Mapping[str, str]]:
     return {
-        header: {"rater": rater, "criterion": criterion} if has_criteria else {"rater": rater}
-        for header, (rater, criterion) in grid.items()
-        if rater in raters and criterion in criteria
+        header: said if has_criteria else {"rater": said["rater"]}
+        for header, said in grid.fields.items()
+        if said["rater"] in raters and said["criterion"] in criteria
     }
 
 
 def _with_raters_on_it(
-    grids: list[Grid], headers: list[str], options: Options, may_be_flat: bool, origin: str
-) -> Grid:
+    grids: list[Layout], headers: list[str], options: Options, may_be_flat: bool, origin: str
+) -> Layout:
     """Choose the level that the keywords name, or else the one that is named most like raters."""
     if raters := options.spreads.get("rater"):
-        return next((grid for grid in grids if len(all_matching(raters, _raters(grid))) > 1), {})
-    if named := [grid for grid in grids if all_matching(options.named_raters, _raters(grid))]:
+        return next((grid for grid in grids if len(all_matching(raters, grid.labels("rater"))) > 1), Layout())
+    if named := [grid for grid in grids if all_matching(options.named_raters, grid.labels("rater"))]:
         return named[0]
     best = max(map(_rater_likeness, grids))
     if all_matching(options.named_raters, headers) or (may_be_flat and not best):
-        return {}
+        return Layout()
     if len(likely := [grid for grid in grids if _rater_likeness(grid) == best]) > 1:
-        answers = {listed(_raters(grid)): {"raters": _raters(grid)} for grid in likely}
+        answers = {listed(grid.labels("rater")): {"raters": grid.labels("rater")} for grid in likely}
         ask(
             "rater-level",
             f"which are the raters: {' or '.join(answers)}?",
@@ -113,44 +115,37 @@ def _with_raters_on_it(
     return likely[0]
 
 
-def _kept_raters(
-    labels: list[str], outside: list[str], criteria: list[str], table: Table, options: Options
-) -> set[str]:
-    """Return the raters among the grid's `labels` and the columns `outside` it."""
-    declared, beside = options.spreads.get("rater"), [*outside, *criteria]
-    lone = all_matching(options.named_raters, beside)
-    lone |= {name for name in beside if looks_like_rater(name) and len(name) > 2 and not declared}
+def _kept_raters(grid: Layout, criteria: list[str], table: Table, options: Options) -> set[str]:
+    """Return the raters among the grid's labels and the columns outside it."""
+    declared, labels, outside = options.spreads.get("rater", ()), grid.labels("rater"), grid.free(table)
+    lone = all_matching(options.named_raters, [*outside, *criteria])
+    lone |= {
+        name for name in [*outside, *criteria] if looks_like_rater(name) and len(name) > 2 and not declared
+    }
     if lone and len(criteria) > 1:  # it would count once for every criterion
         raise RatingsError(
             f"which criterion is {listed(sorted(lone))} about: {listed(criteria)}?",
             f"Head it like the other raters' columns, or leave it out by naming them with {flag('raters')}.",
             table.origin,
         )
-    names = [*labels, *outside]
-    for name in expanded(declared or (), names):
-        if not matching_names(name, names):
-            raise RatingsError(f"there is no rater {name!r}", suggestion(name, labels), table.origin)
-    return (
-        all_matching(declared, names)
-        if declared
-        else {
-            *all_matching(options.named_raters, names),
-            *(name for name in labels if not describes(name)),
-            *(
-                name
-                for name in outside
-                if looks_like_rater(name) and holds_scores(table.columns[name], options)
-            ),
-        }
-    )
+    if unknown := unmatched(declared, [*labels, *outside]):
+        raise RatingsError(f"there is no rater {unknown[0]!r}", suggestion(unknown[0], labels), table.origin)
+    return all_matching(declared, [*labels, *outside]) or {
+        *all_matching(options.named_raters, [*labels, *outside]),
+        *(name for name in labels if not describes(name)),
+        *(name for name in outside if looks_like_rater(name) and holds_scores(table.columns[name], options)),
+    }
 
 
 def _require_upper_labels(table: Table) -> None:
     """A criterion with no rater above it must not pass for a rater."""
     lower = {folded(path[-1]) for path in table.paths.values() if len(path) > 1}
-    for name, path in table.paths.items():
-        column = table.columns.get(name)
-        if len(path) == 1 and folded(path[0]) in lower and column and column.matches("^[0-9]").any():
+    for name, column in table.columns.items():
+        if (
+            len(path := table.paths.get(name, ())) == 1
+            and folded(path[0]) in lower
+            and column.matches("^[0-9]").any()
+        ):
             raise RatingsError(
                 f"whose is the column {name!r}? Unlike the others of that name, it has no label above it",
                 "Write each label above the first of its columns.",
@@ -158,7 +153,7 @@ def _require_upper_labels(table: Table) -> None:
             )
 
 
-def _grid(paths: Mapping[str, tuple[str, ...]], level: int) -> Grid:
+def _grid(paths: Mapping[str, tuple[str, ...]], level: int) -> Layout:
     """Take the raters from one level, counted from the bottom, if the other labels recur under them."""
     split = {
         name: (path[at], path[:at] + path[at + 1 :])
@@ -175,17 +170,23 @@ def _grid(paths: Mapping[str, tuple[str, ...]], level: int) -> Grid:
         if len(set(cells.values())) == len(cells):
             uses = Counter(criterion for _, criterion in cells.values())
             raters = {rater for rater, criterion in cells.values() if uses[criterion] > 1}
-            return {name: cell for name, cell in cells.items() if cell[0] in raters}
-    return {}
+            return Layout(
+                fields={
+                    name: {"rater": rater, "criterion": label}
+                    for name, (rater, label) in cells.items()
+                    if rater in raters
+                }
+            )
+    return Layout()
 
 
-def _scored_criteria(grid: Grid, table: Table, options: Options) -> list[str]:
+def _scored_criteria(grid: Layout, table: Table, options: Options) -> list[str]:
     """Leave out what stands beside each rater's scores, such as comments."""
     columns = {
-        criterion: stacked([table.columns[name] for name, cell in grid.items() if cell[1] == criterion])
-        for criterion in _criteria(grid)
+        criterion: stacked(
+            [table.columns[name] for name, said in grid.fields.items() if said["criterion"] == criterion]
+        )
+        for criterion in grid.labels("criterion")
     }
-    scored = guess_score_columns(
-        Table(columns=columns, rows=table.rows, origin=table.origin), {"item": []}, options
-    )
+    scored = guess_score_columns(replace(table, columns=columns), {"item": []}, options)
     return [name for name in columns if name in scored or usual_keyword(name) == "score"]

@@ -2,111 +2,120 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 
 from agreement.core import RatingsError, counted, listed
 from agreement.readers.findings import Findings, ask
 from agreement.readers.headers import all_matching, flag, looks_like_machine, usual_keyword
-from agreement.readers.layout import HeaderFields
-from agreement.readers.options import Options
+from agreement.readers.layout import HeaderFields, Layout
+from agreement.readers.options import PLURAL, Options
 from agreement.readers.patterns import pattern_fields
 from agreement.readers.table import Table
 from agreement.readers.tables import holds_scores
 
-_NUMBERED = re.compile(r"([a-z]+)[ _.-]?(\d+|(?<=[ _.-])[a-z])(?:[ _.-]([a-z]+))?")
 
+def with_numbered_copies(table: Table, options: Options, findings: Findings) -> tuple[Table, HeaderFields]:
+    """Number the columns that one question heads, if a keyword names it. Copies that nobody answered are left out.
 
-def _copies(table: Table) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = defaultdict(list)
-    for name in table.columns if table.copies else ():
-        groups[table.copies.get(name, name)].append(name)
-    return {question: names for question, names in groups.items() if len(names) > 1}
-
-
-def repeat_fields(table: Table, options: Options, findings: Findings) -> HeaderFields:
-    """Where rows are respondents, the first copy of each named question is about item 1, the second about item 2."""
-    groups = _copies(table)
-    wanted = [*options.spreads.get("criterion", ()), *options.jobs.get("score", ())]
-    named = all_matching(wanted, groups)
-    asked = {question: names for question, names in groups.items() if question in named}
+    Where rows are respondents, the first copy of each question is about item 1, and the fields say so.
+    """
+    copies = {
+        question: [name for name in table.columns if table.copies.get(name, name) == question]
+        for question in dict.fromkeys(table.copies.values())
+    }
+    named = all_matching([*options.spreads.get("criterion", ()), *options.jobs.get("score", ())], copies)
+    asked = {question: names for question, names in copies.items() if question in named and len(names) > 1}
     counts = {len(names) for names in asked.values()}
     names_raters = "rater" in options.jobs or "rater" in map(usual_keyword, table.columns)
-    if len(counts) != 1 or not names_raters or "item" in options.jobs or "item" in table.columns:
-        return {}
-    findings.note(
-        "repeated-questions", f"The repeats of {listed(asked)} are items 1 to {counts.pop()}, from the left."
-    )
-    return {
-        name: {"item": str(number), **({"criterion": question} if options.spreads else {})}
-        for question, names in asked.items()
-        for number, name in enumerate(names, 1)
-    }
-
-
-def with_numbered_copies(table: Table, options: Options, findings: Findings) -> Table:
-    """Number the copies of a question that a pattern names. Copies that nobody answered are left out."""
-    if not (groups := _copies(table)):
-        return table
+    if len(counts) == 1 and names_raters and "item" not in {*options.jobs, *table.columns}:
+        findings.note(
+            "repeated-questions",
+            f"The repeats of {listed(asked)} are items 1 to {counts.pop()}, from the left.",
+        )
+        return table, {
+            name: {"item": str(number), **({"criterion": question} if options.spreads else {})}
+            for question, names in asked.items()
+            for number, name in enumerate(names, 1)
+        }
     patterns = [given for key in ("item", "rater") for given in options.spreads.get(key, ()) if "*" in given]
-    by_pattern = all_matching(patterns, groups)
-    columns, copies, renamed = dict(table.columns), dict(table.copies), dict[str, str]()
-    for question, names in groups.items():
+    columns, renamed = dict(table.columns), dict[str, str]()
+    for question, names in copies.items():
         filled = [name for name in names if columns[name].size] or names[:1]
         if empty := [columns.pop(name) for name in names if name not in filled]:
             findings.note(
                 "empty-copies", f"Left out {counted(len(empty), 'empty column')} headed {question!r}."
             )
-        if len(filled) > 1 and question in by_pattern:
+        if len(filled) > 1 and all_matching(patterns, [question]):
             renamed |= {name: f"{question} ({number})" for number, name in enumerate(names, 1)}
             findings.note("repeated-questions", f"Numbered the columns headed {question!r} from the left.")
         else:
-            renamed[filled[0]] = question
+            renamed |= dict.fromkeys(filled[:1], question)
     return replace(
         table,
         columns={renamed.get(name, name): column for name, column in columns.items()},
-        copies={name: first for name, first in copies.items() if name in columns and name not in renamed},
+        copies={
+            name: first for name, first in table.copies.items() if name in columns and name not in renamed
+        },
+    ), {}
+
+
+def ask_about_copies(table: Table, layout: Layout, options: Options) -> None:
+    are_numbered = "item" in layout.in_headers and (
+        "criterion" in layout.in_headers or "score" in options.jobs
     )
+    used = table.columns.keys() - set(layout.free(table))
+    if (twice := sorted(used.intersection(table.copies.values()))) and not are_numbered:
+        ask(
+            "copies",
+            f"more than one column is headed {listed(map(repr, twice))}",
+            f"Rename or remove one. If each copy is another item or rater, give the header and a * as "
+            f"{flag('items')} or {flag('raters')}; "
+            f"for several questions about each item, name them with {flag('criteria')}.",
+            {f"Each copy is another {key}": {PLURAL[key]: [f"{twice[0]}*"]} for key in ("item", "rater")},
+            table.origin,
+        )
 
 
 def slot_fields(table: Table, options: Options, findings: Findings) -> tuple[HeaderFields, dict[str, str]]:
     """Return the score columns, and the column of raters beside each. A judge has one column, headed by its name."""
-    if options.spreads or {"rater", "score"} & set(options.jobs):
+    has_scores = (
+        options.spreads
+        or {"rater", "score"} & set(options.jobs)
+        or "score" in map(usual_keyword, table.columns)
+    )
+    if has_scores or len(slots := _slots(table)) < 2:
         return {}, {}
-    pairs = _pairs(table)
-    if len(pairs) < 2 or any(usual_keyword(name) == "score" for name in table.columns):
-        return {}, {}
-    rest = [name for name in table.columns if not any(name in pair for pair in pairs)]
+    rest = [name for name in table.columns if name not in {*slots, *slots.values()}]
     named = all_matching(options.named_raters, rest)
     lone = [
         name
         for name in rest
         if (name in named or looks_like_machine(name)) and holds_scores(table.columns[name], options)
     ]
-    findings.note(
-        "paired-columns",
-        f"Read as pairs of a rater and a score: {'; '.join([*map(', '.join, pairs), *lone])}.",
-    )
+    pairs = [f"{rater}, {score}" for score, rater in slots.items()]
+    findings.note("paired-columns", f"Read as pairs of a rater and a score: {'; '.join([*pairs, *lone])}.")
     fields = {
         score: {} if "read_order" in options.jobs else {"read_order": str(number)}
-        for number, (_, score) in enumerate(pairs, 1)
+        for number, score in enumerate(slots, 1)
     }
-    return fields | {name: {"rater": name} for name in lone}, {score: rater for rater, score in pairs}
+    return fields | {name: {"rater": name} for name in lone}, slots
 
 
-def _pairs(table: Table) -> list[tuple[str, str]]:
-    """Match "grader_1" with "score_1" or "grader_1_score"."""
+def _slots(table: Table) -> dict[str, str]:
+    """Match "score_1" or "grader_1_score" with "grader_1"."""
     raters, scores = defaultdict(list), defaultdict(list)
     for name in table.columns:
-        if match := _NUMBERED.fullmatch(name.lower()):
+        if match := re.fullmatch(r"([a-z]+)[ _.-]?(\d+|(?<=[ _.-])[a-z])(?:[ _.-]([a-z]+))?", name.lower()):
             kind, slot, ending = usual_keyword(match[1]), match[2], match[3] or ""
             if (kind == "score" and not ending) or (kind == "rater" and usual_keyword(ending) == "score"):
                 scores[slot].append(name)
             elif kind == "rater" and ending in ("", "id", "name"):
                 raters[slot].append(name)
     if set(raters) != set(scores) or any(len(names) > 1 for names in [*raters.values(), *scores.values()]):
-        return []
-    return [(raters[slot][0], scores[slot][0]) for slot in sorted(raters, key=lambda slot: (len(slot), slot))]
+        return {}
+    return {scores[slot][0]: raters[slot][0] for slot in sorted(raters, key=lambda slot: (len(slot), slot))}
 
 
 def pattern_columns(table: Table, headers: list[str], patterns: Sequence[str]) -> HeaderFields:
@@ -114,7 +123,7 @@ def pattern_columns(table: Table, headers: list[str], patterns: Sequence[str]) -
     fields = {
         header: found
         for header in headers
-        if (found := next(filter(None, _matches(patterns, header, table.paths.get(header, ()))), None))
+        if (found := _fields(patterns, header, table.paths.get(header, ())))
     }
     if not fields:
         raise RatingsError(
@@ -144,12 +153,12 @@ def pattern_columns(table: Table, headers: list[str], patterns: Sequence[str]) -
     return fields
 
 
-def _matches(patterns: Sequence[str], header: str, path: tuple[str, ...]) -> Iterator[dict[str, str] | None]:
+def _fields(patterns: Sequence[str], header: str, path: tuple[str, ...]) -> dict[str, str] | None:
     """The labels of a stacked header each fill one field, or are joined by "/" or "."."""
     for pattern in patterns:
         by_level = re.sub(r"(?<=[}*])[ _./](?=[{*])", "\n", pattern)
-        if by_level.count("\n") == len(path) - 1 > 0:
-            yield pattern_fields(by_level, "\n".join(path))
-        yield from (
-            pattern_fields(pattern, text) for text in ("/".join(path), ".".join(path), header) if text
-        )
+        tries = [(by_level, "\n".join(path))] if by_level.count("\n") == len(path) - 1 > 0 else []
+        tries += [(pattern, text) for text in ("/".join(path), ".".join(path), header)]
+        if found := next(filter(None, starmap(pattern_fields, tries)), None):
+            return found
+    return None

@@ -11,110 +11,106 @@ from agreement.core import RatingsError, listed
 from agreement.readers.column import combined, joined
 from agreement.readers.findings import ask
 from agreement.readers.headers import bare, describes, flag, looks_like_person, usual_keyword
-from agreement.readers.layout import UNNAMED_RATER
+from agreement.readers.layout import UNNAMED_RATER, Layout
 from agreement.readers.options import KEYS, Options
-from agreement.readers.scores import Form, score_texts
+from agreement.readers.scores import Form, has_form
 from agreement.readers.table import UNNAMED, Table
 from agreement.readers.votes import holds_votes, question_column
 
-_RESPONDENT = re.compile(r"(whatis)?(your)?(full)?name")
 _MOST_OFFERED = 12
-_LIST = r"^\[|[;|]"
 
 
-def require_keys(
-    table: Table,
-    chosen: dict[str, list[str]],
-    scores: set[str],
-    in_headers: set[str],
-    rater: str,
-    options: Options,
-    *,
-    needs_rater: bool,
-) -> bool:
-    """Add the columns that must be the item and the rater to `chosen`, or ask. Tell whether rows go by number."""
-    taken = {*scores, *(name for names in chosen.values() for name in names)}
-    free = [name for name in table.columns if name not in taken and not name.startswith(UNNAMED)]
-    first = next(iter(table.columns))
-    first_names_rows = first not in taken and table.columns[first].size == len(table)
-    is_anonymous = options.anonymous or bool(options.categories)
-    is_one_of_several = rater not in ("", UNNAMED_RATER)
+def require_keys(table: Table, layout: Layout, options: Options, *, needs_rater: bool) -> None:
+    """Choose the columns that must be the item and the rater, or ask."""
+    chosen, in_headers, first = layout.chosen, layout.in_headers, next(iter(table.columns))
     # Where the headers name the items, a row is a rater's, unless they name the raters too.
-    rows_are_raters = (
-        bool({"item", "case"} & in_headers)
+    rows_are_raters = bool(
+        {"item", "case"} & in_headers
         and "rater" not in in_headers
         and not (options.columns and "case" in chosen)
     )
     has_id = "item" in chosen or rows_are_raters or ({"item", "rater"} <= in_headers and len(table) == 1)
-    lacks_item = numbers_rows = False
-    if not has_id:
-        holds_all_raters = "rater" in in_headers or (is_anonymous and "rater" not in chosen)
-        one_row_an_item = holds_all_raters and not {"criterion", "run"} & set(chosen)
-        case_names_rows = "case" in chosen and table.columns[chosen["case"][0]].size == len(table)
-        if "case" in chosen and (case_names_rows or not one_row_an_item or is_anonymous):
-            chosen["item"] = chosen["case"]
-        elif (
-            first_names_rows
-            and "rater" not in chosen
-            and not (is_one_of_several and first.startswith(UNNAMED))
-        ):
-            chosen["item"] = [first]
-        elif (
-            is_one_of_several
-            or not one_row_an_item
-            or ("score" in chosen and not table.columns[chosen["score"][0]].matches(_LIST).any())
-        ):
-            lacks_item = True  # several files are never paired by position
-        else:
-            numbers_rows = True
-    if "rater" not in chosen and "rater" not in in_headers:
+    offered = [name for name in layout.free(table) if not name.startswith(UNNAMED)]
+    has_id = has_id or _find_item(table, layout)
+    if not layout.names_raters:
+        free = {name: table.columns[name] for name in layout.free(table)}
         # A form starts with a timestamp, and asks for the name later.
-        candidates = [*(name for name in table.columns if _RESPONDENT.fullmatch(bare(name))), first]
-        distinct = [
-            name for name in candidates if name not in taken and table.columns[name].size == len(table)
+        respondents = [
+            *(name for name in free if re.fullmatch("(whatis)?(your)?(full)?name", bare(name))),
+            first,
         ]
-        if rows_are_raters and distinct and not is_anonymous:
-            chosen["rater"] = distinct[:1]
-        elif "item" in chosen and (users := _users(table, chosen)) and not is_anonymous and needs_rater:
-            chosen["rater"] = users
+        respondents = [name for name in respondents if name in free and free[name].size == len(table)]
+        # A user_id may be a patient's. It is the rater's if it alone tells an item's rows apart.
+        users = [
+            name for name in free if bare(name) == "userid" and free[name].filled.all() and "item" in chosen
+        ]
+        # Beside a column that holds only LimeSurvey's question codes, the id is a respondent's.
+        codes = [name for name in free if free[name].size > 1 and free[name].matches(r"^G\d+Q\d+$").all()]
+        if rows_are_raters and respondents and not layout.anonymous:
+            chosen["rater"] = respondents[:1]
         elif (
-            "item" in chosen and "item" not in options.jobs and not rater and (codes := _survey_codes(table))
+            users
+            and needs_rater
+            and not layout.anonymous
+            and is_key(table, layout, users[0])
+            and not is_key(table, layout)
         ):
-            chosen["rater"], chosen["item"] = chosen["item"], codes
-        elif needs_rater and not rater:
-            _ask_for_rater(table, chosen, free)
-    if lacks_item:
-        _ask_for_item(table, chosen, free)
-    return numbers_rows
+            chosen["rater"] = users[:1]
+        elif codes and "item" in chosen and "item" not in options.jobs and not layout.rater:
+            chosen["rater"], chosen["item"] = chosen["item"], codes[:1]
+        elif needs_rater and not layout.rater:
+            _ask_for_rater(table, layout, offered)
+    if not has_id:
+        _ask_for_item(table, layout, offered)
 
 
-def _users(table: Table, chosen: dict[str, list[str]]) -> list[str]:
-    """A user_id may be a patient's. It is the rater's if it alone tells an item's rows apart."""
-    users = [name for name in table.columns if bare(name) == "userid" and table.columns[name].filled.all()]
-    return users[:1] if users and _is_key(table, chosen, users[:1]) and not _is_key(table, chosen, []) else []
+def _find_item(table: Table, layout: Layout) -> bool:
+    """Take the case, the first column or the rows' numbers for the item. Tell whether one of them will do."""
+    chosen, first = layout.chosen, next(iter(table.columns))
+    is_one_of_several = layout.rater not in ("", UNNAMED_RATER)
+    holds_all_raters = "rater" in layout.in_headers or (layout.anonymous and "rater" not in chosen)
+    one_row_an_item = holds_all_raters and not {"criterion", "run"} & set(chosen)
+    if "case" in chosen and (
+        table.columns[chosen["case"][0]].size == len(table) or not one_row_an_item or layout.anonymous
+    ):
+        chosen["item"] = chosen["case"]
+    elif (
+        first in layout.free(table)
+        and table.columns[first].size == len(table)
+        and "rater" not in chosen
+        and not (is_one_of_several and first.startswith(UNNAMED))
+    ):
+        chosen["item"] = [first]
+    else:  # several files are never paired by position
+        has_lists = all(table.columns[name].matches(r"^\[|[;|]").any() for name in chosen.get("score", ()))
+        layout.numbers_rows = one_row_an_item and has_lists and not is_one_of_several
+    return "item" in chosen or layout.numbers_rows
 
 
-def _survey_codes(table: Table) -> list[str]:
-    """Find a column that holds only LimeSurvey's question codes. The id beside it is a respondent's."""
-    columns = table.columns.items()
-    return [name for name, column in columns if column.size > 1 and column.matches(r"^G\d+Q\d+$").all()][:1]
+def is_key(table: Table, layout: Layout, *names: str) -> bool:
+    """Tell whether the chosen keys tell the rows apart, with the help of these columns whose values recur."""
+    keys = [*(name for key in KEYS for name in layout.chosen.get(key, ())), *names]
+    recur = all(table.columns[name].size < len(table) for name in names)
+    return recur and len(combined(*(table.columns[name].codes for name in keys))[1]) == len(table)
 
 
-def likely_raters(table: Table, free: list[str]) -> list[str]:
+def likely_raters(table: Table, names: list[str]) -> list[str]:
     """Return the columns that are headed like a person and repeat their values."""
-    return [name for name in free if looks_like_person(name) and 1 < table.columns[name].size < len(table)]
+    return [name for name in names if looks_like_person(name) and 1 < table.columns[name].size < len(table)]
 
 
-def _ask_for_rater(table: Table, chosen: dict[str, list[str]], free: list[str]) -> None:
+def _ask_for_rater(table: Table, layout: Layout, free: list[str]) -> None:
+    has_items = "item" in layout.chosen,
+    )
     likely = likely_raters(table, free) or [
-        name for name in free if "item" in chosen and _is_key(table, chosen, [name])
+        name for name in free if has_items and is_key(table, layout, name)
     ]
     # A judge's rows may name no person, and another column its kind.
     kinds = [
         [kind, name]
         for name in likely[:1]
         for kind in free
-        if "item" in chosen
+        if has_items
         and not (filled := table.columns[name].filled).all()
         and len(combined(table.columns[kind].codes, filled.astype(np.intp))[1])
         == table.columns[kind].size
@@ -126,7 +122,7 @@ def _ask_for_rater(table: Table, chosen: dict[str, list[str]], free: list[str]) 
         f"Name it with {flag('rater')}, name each rater's column with {flag('raters')}, or give one file a rater. "
         f"If the raters are not identified, set {flag('anonymous')}.",
         {
-            **dict(_survey_answers(table, chosen, free)),
+            **dict(_survey_answers(table, layout.chosen, free)),
             **{" and ".join(names): {"rater": names} for names in kinds},
             **{name: {"rater": name} for name in likely[:_MOST_OFFERED]},
             "The raters are not identified": {"anonymous": True},
@@ -141,9 +137,9 @@ def _survey_answers(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """In a survey's long export, the id is the respondent's, and the items are the questions that hold numbers."""
     for name in free if {"item", "score"} <= set(chosen) else ():
-        column, score = table.columns[name], table.columns[chosen["score"][0]]
+        column = table.columns[name]
         if (is_code := column.matches(r"(?i)^([a-z]+\d+)?q\d+$")).sum() > column.size / 2:
-            worded = set(column.take(score.rows_with(score_texts(score).form == Form.WORD)).texts())
+            worded = column.take(has_form(table.columns[chosen["score"][0]], Form.WORD)).texts()
             kept = [code for code in column.texts()[is_code] if code not in worded]
             where = {"where": {name: kept}} if 0 < len(kept) < column.size else {}
             yield (
@@ -152,16 +148,12 @@ def _survey_answers(
             )
 
 
-def _ask_for_item(table: Table, chosen: dict[str, list[str]], free: list[str]) -> None:
+def _ask_for_item(table: Table, layout: Layout, free: list[str]) -> None:
     """Offer first the columns that, with the rater, tell the rows apart and let raters meet."""
-    shared = [
-        name
-        for name in free
-        if 1 < table.columns[name].size < len(table) and table.columns[name].filled.all()
-    ]
+    shared = [name for name in free if 1 < table.columns[name].size < len(table) and table.columns[name].filled.all()]
     shared = sorted(shared, key=describes)[:_MOST_OFFERED]
-    keys = [[name] for name in shared if _is_key(table, chosen, [name])]
-    keys = keys or [list(pair) for pair in combinations(shared, 2) if _is_key(table, chosen, list(pair))]
+    keys = [[name] for name in shared if is_key(table, layout, name)]
+    keys = keys or [list(pair) for pair in combinations(shared, 2) if is_key(table, layout, *pair)]
     offered = [*keys, *([name] for name in free)][:_MOST_OFFERED]
     ask(
         "item",
@@ -172,33 +164,35 @@ def _ask_for_item(table: Table, chosen: dict[str, list[str]], free: list[str]) -
     )
 
 
-def _is_key(table: Table, chosen: dict[str, list[str]], names: list[str]) -> bool:
-    columns = [
-        table.columns[name] for name in [*(name for key in KEYS for name in chosen.get(key, ())), *names]
-    ]
-    is_shared = all(table.columns[name].size < len(table) for name in names)
-    return is_shared and len(combined(*(column.codes for column in columns))[1]) == len(table)
-
-
-def settle_pair(table: Table, chosen: dict[str, list[str]], options: Options) -> bool:
+def settle_pair(table: Table, layout: Layout, options: Options) -> bool:
     """Find the question that the systems answered. Tell whether the scores are votes."""
-    if not (pair := chosen.get("pair")):
-        return False
+    chosen, pair = layout.chosen, layout.chosen.get("pair", [])
     if len(pair) > 2:
         raise RatingsError(f"{flag('pair')} names {listed(pair)}", "Name two columns, or one.", table.origin)
-    is_guess = "rater" in chosen and "rater" not in options.jobs
-    if len(pair) == 2 and is_guess and holds_votes(table, chosen["rater"][0], pair):
+    is_vote = len(pair) == 2
+    if (
+        is_vote
+        and "rater" in chosen
+        and "rater" not in options.jobs
+        and holds_votes(table, chosen["rater"][0], pair)
+    ):
         del chosen["rater"]  # a column headed "judge" may hold one rater's votes
-    free = [name for name in table.columns if not any(name in names for names in chosen.values())]
-    question = question_column(free)
-    if "item" not in options.jobs:
+    if pair and "item" not in options.jobs:
+        question = question_column(layout.free(table))
         if "item" not in chosen and (question or "case" in chosen):
             chosen["item"] = question or chosen["case"]
-        elif len(pair) == 2 and question:
+        elif is_vote and question:
             _prefer_question(table, chosen, question, options)
-    if len(pair) == 2:
-        _check_cluster_of_votes(table, chosen)
-    return len(pair) == 2
+    for name in chosen.get("cluster", ()) if is_vote else ():
+        if name in pair or ("rater" not in chosen and usual_keyword(name) == "rater"):
+            raise RatingsError(
+                f"the column {name!r} cannot be the cluster",
+                "A vote is on two systems. Name a column with one value for the pair, such as the site."
+                if name in pair
+                else f"It names the raters. For intervals that speak of new ones, use {flag('generalize')}.",
+                table.origin,
+            )
+    return is_vote
 
 
 def _prefer_question(
@@ -206,20 +200,8 @@ def _prefer_question(
 ) -> None:
     """An id of the row or of the pair would make one question's votes look independent."""
     item, asked = (table.columns[name] for name in (chosen["item"][0], *question))
-    if asked.size >= item.size or not asked.filled.all() or joined([item, asked]).size > item.size:
-        return
-    if item.size == len(table) and bare(chosen["item"][0]) != "item":
-        chosen["item"] = question
-    elif "case" not in {*chosen, *options.jobs}:
-        chosen["case"] = question
-
-
-def _check_cluster_of_votes(table: Table, chosen: dict[str, list[str]]) -> None:
-    for name in chosen.get("cluster", ()):
-        if name in chosen["pair"]:
-            fix = "A vote is on two systems. Name a column with one value for the pair, such as the site."
-        elif "rater" not in chosen and usual_keyword(name) == "rater":
-            fix = f"It names the raters. For intervals that speak of new ones, use {flag('generalize')}."
-        else:
-            continue
-        raise RatingsError(f"the column {name!r} cannot be the cluster", fix, table.origin)
+    if asked.size < item.size and asked.filled.all() and joined([item, asked]).size == item.size:
+        if item.size == len(table) and bare(chosen["item"][0]) != "item":
+            chosen["item"] = question
+        elif "case" not in {*chosen, *options.jobs}:
+            chosen["case"] = question

@@ -9,33 +9,25 @@ import numpy as np
 from agreement.core import RatingsError, listed
 from agreement.readers.findings import ask
 from agreement.readers.headers import all_matching, bare, flag, looks_like_rater
-from agreement.readers.layout import HeaderFields
+from agreement.readers.layout import Layout
 from agreement.readers.options import PLURAL, Options
 from agreement.readers.proposal.keys import likely_raters
 from agreement.readers.questions import grid_answers
 from agreement.readers.scores import Form, score_texts
 from agreement.readers.table import Table
-from agreement.readers.tables import guess_score_columns
+from agreement.readers.tables import guess_score_columns, holds_lists
 from agreement.readers.votes import holds_votes, sided_headers
 
 
-def guess_scores(
-    table: Table, chosen: dict[str, list[str]], rater: str, options: Options
-) -> tuple[str, list[str]]:
+def guess_scores(table: Table, layout: Layout, options: Options) -> tuple[str, list[str]]:
     """Return the score columns, and whether each is a "rater", "criterion" or "item", or the one "score"."""
-    taken = {name for names in chosen.values() for name in names}
-    free = [name for name in table.columns if name not in taken]
-    lists = [
-        name
-        for name in free
-        if table.columns[name].size and table.columns[name].matches(r"^\[[^{]*\]$").all()
-    ]
+    chosen, free = layout.chosen, layout.free(table)
+    lists = [name for name in free if holds_lists(table.columns[name])]
     if options.anonymous and lists:
         return ("score", lists) if len(lists) == 1 else _ask_what_they_are(table, chosen, lists)
     # A judge on its own scale is unlike the other columns, and says nothing of them.
     own = sorted(all_matching(options.judge_scale, table.columns))
-    wide = guess_score_columns(table, {**chosen, "judge_scale": own}, options) + own
-    if not wide:
+    if not (wide := guess_score_columns(table, {**chosen, "judge_scale": own}, options) + own):
         few = [name for name in free if 1 < table.columns[name].size <= 20 and name not in lists]
         ask(
             "score",
@@ -56,15 +48,18 @@ def guess_scores(
     has_items = "item" in chosen or "case" in chosen
     if _systems_among(table, plain):
         _ask_what_they_are(table, chosen, wide)
-    if "rater" not in chosen and len(plain) < len(wide) and (len(wide) > 1 or (has_items and not rater)):
+    if (
+        "rater" not in chosen
+        and len(plain) < len(wide)
+        and (len(wide) > 1 or (has_items and not layout.rater))
+    ):
         return "rater", wide
     # Beside a rater column, a column such as "gpt" is more likely another rater than a criterion.
     beside_raters = (
         has_items and "rater" not in options.jobs and any(len(name) > 2 for name in wide if name not in plain)
     )
-    if ("rater" in chosen and not beside_raters) or ("rater" not in chosen and (rater or options.anonymous)):
-        has_header = bool(chosen) or not all(re.fullmatch(r"[-\d.,]+", name) for name in wide)
-        if len(wide) == 1 and has_header:
+    if not beside_raters if "rater" in chosen else (layout.rater or options.anonymous):
+        if len(wide) == 1 and (chosen or not re.fullmatch(r"[-\d.,]+", wide[0])):  # a number is no header
             return "score", wide
         if has_items and "criterion" not in chosen and len(wide) > 1 and not options.anonymous:
             return "criterion", wide
@@ -73,31 +68,24 @@ def guess_scores(
     return _ask_what_they_are(table, chosen, wide)
 
 
+def _systems_among(table: Table, names: list[str]) -> list[str]:
+    """Find two columns such as model_a and model_b that hold words, and hardly ever the same word in one row."""
+    for pair in sided_headers(names):
+        first, second = (table.columns[name] for name in pair)
+        if Form.WORD in score_texts(first).form and np.mean(first.cells() == second.cells()) < 0.1:
+            return list(pair)
+    return []
+
+
 def _sum_alike(table: Table, wide: list[str]) -> bool:
     """Tell whether every row of these columns has one sum, as counts of the same number of raters do."""
     columns = [table.columns[name] for name in wide[:100]]
-    sums = np.sum([np.append(score_texts(column).number, 0)[column.codes] for column in columns], axis=0)
+    sums = np.sum([column.per_row(score_texts(column).number, 0) for column in columns], axis=0)
     return len(table) > 2 and len(wide) > 1 and bool(sums[0] > 1 and (sums == sums[0]).all())
 
 
-def judges_beside(
-    table: Table, chosen: dict[str, list[str]], fields: HeaderFields, options: Options
-) -> dict[str, dict[str, str]]:
-    """Find the columns of the named judges and references, beside anonymous scores or counts."""
-    if any(fields.values()):
-        return {}
-    free = [
-        name
-        for name in table.columns
-        if name not in fields and not any(name in names for names in chosen.values())
-    ]
-    named = all_matching(options.named_raters, free)
-    return {name: {"rater": name} for name in free if name in named}
-
-
-def guess_votes(table: Table, chosen: dict[str, list[str]], options: Options) -> tuple[str, list[str]]:
-    taken = {name for names in chosen.values() for name in names}
-    free = [name for name in table.columns if name not in taken]
+def guess_votes(table: Table, layout: Layout, options: Options) -> tuple[str, list[str]]:
+    chosen, free = layout.chosen, layout.free(table)
     found = [name for name in free if holds_votes(table, name, chosen["pair"], options.scale)]
     is_rater = [looks_like_rater(name) and "rater" not in chosen for name in found]
     if len(found) == 1 and not is_rater[0]:
@@ -110,15 +98,6 @@ def guess_votes(table: Table, chosen: dict[str, list[str]], options: Options) ->
         f"{flag('criteria')}.",
         table.origin,
     )
-
-
-def _systems_among(table: Table, names: list[str]) -> list[str]:
-    """Find two columns such as model_a and model_b that hold words, and hardly ever the same word in one row."""
-    for pair in sided_headers(names):
-        first, second = (table.columns[name] for name in pair)
-        if (score_texts(first).form == Form.WORD).any() and np.mean(first.cells() == second.cells()) < 0.1:
-            return list(pair)
-    return []
 
 
 def _ask_what_they_are(table: Table, chosen: dict[str, list[str]], wide: list[str]) -> NoReturn:

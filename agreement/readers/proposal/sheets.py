@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from agreement.core import Guess, listed
 from agreement.readers.column import constant, joined
 from agreement.readers.findings import Answers, Findings, ask
 from agreement.readers.headers import all_matching, expanded, flag, looks_like_rater
-from agreement.readers.layout import Loaded
+from agreement.readers.layout import Layout, Loaded
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import KEYS
 from agreement.readers.table import Table
@@ -23,18 +24,25 @@ _OCCASION = re.compile(
 )
 
 
-def with_shared_raters(loaded: Sequence[Loaded]) -> list[Loaded]:
+def with_shared_raters(loaded: Sequence[Loaded]) -> Sequence[Loaded]:
     """Share out raters= among the tables, if each of those raters has a column in just one."""
-    wanted = {options.spreads.get("rater") for _, options in loaded}
-    if len(loaded) > 1 and len(wanted) == 1 and (patterns := wanted.pop()):
-        names = expanded(patterns, [name for table, _ in loaded for name in table.columns])
-        held = [tuple(name for name in names if all_matching([name], table.columns)) for table, _ in loaded]
-        if sorted(name for own in held for name in own) == sorted(names):
-            return [
-                Loaded(table, replace(options, spreads={"rater": own} if own else {}))
-                for (table, options), own in zip(loaded, held, strict=True)
-            ]
-    return list(loaded)
+    wanted = {options.spreads.get("rater", ()) for _, options in loaded}
+    names = expanded(chain(*wanted), [name for table, _ in loaded for name in table.columns])
+    held = [tuple(name for name in names if all_matching([name], table.columns)) for table, _ in loaded]
+    if len(loaded) == 1 or len(wanted) > 1 or not names or sorted(chain(*held)) != sorted(names):
+        return loaded
+    return [
+        Loaded(table, replace(options, spreads={"rater": own} if own else {}))
+        for (table, options), own in zip(loaded, held, strict=True)
+    ]
+
+
+def _with_lone_rater(rows: LongRows, layout: Layout, raters: set[str]) -> LongRows:
+    """A criterion that only one of the raters scored has a lone column, headed by that rater."""
+    if layout.names_raters or "score" not in layout.guessed or layout.chosen["score"][0] not in raters:
+        return rows
+    layout.guessed = tuple(key for key in layout.guessed if key != "score")
+    return rows.with_fields(rater=constant(layout.chosen["score"][0], len(rows)))
 
 
 def own_raters(loaded: Sequence[Loaded]) -> list[str]:
@@ -69,7 +77,7 @@ def with_sheets_as_criteria(
     if len({table.workbook for table in tables}) == len(tables) or _names_sheet(loaded):
         return pieces
     raters = {name for rows in pieces for name in rows.layouts[0].labels("rater")}
-    pieces = [_with_lone_rater(rows, raters) for rows in pieces]
+    pieces = [_with_lone_rater(rows, rows.layouts[0], raters) for rows in pieces]
     sheets = [rows for rows in pieces if rows.tables[0].sheet]
     by_workbook = _books_share_sheets(tables) and not all(rows.layouts[0].names_raters for rows in sheets)
     if not by_workbook and (options.duplicates != "error" or options.columns or options.anonymous):
@@ -96,19 +104,6 @@ def with_sheets_as_criteria(
         else rows
         for rows in pieces
     ]
-
-
-def _with_lone_rater(rows: LongRows, raters: set[str]) -> LongRows:
-    """A criterion that only one of the raters scored has a lone column, headed by that rater."""
-    layout = rows.layouts[0]
-    if (
-        layout.names_raters
-        or "score" not in layout.guessed
-        or (name := layout.chosen["score"][0]) not in raters
-    ):
-        return rows
-    layout = replace(layout, guessed=tuple(key for key in layout.guessed if key != "score"))
-    return replace(rows, layouts=[layout]).with_fields(rater=constant(name, len(rows)))
 
 
 def _ask_about_sheets(titles: list[str], item: list[str], are_alike: bool) -> None:

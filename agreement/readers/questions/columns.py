@@ -50,15 +50,13 @@ def _styles(names: Sequence[str]) -> dict[str, str]:
     patterns = {name: name_pattern(name) for name in names}
     uses, whole = Counter(patterns.values()), set(map(folded, names))
 
-    def is_evident(name: str) -> bool:
-        text, pattern = folded(name), patterns[name]
+    styles = {}
+    for name, pattern in patterns.items():
+        text = folded(name)
         extends_another = any(text[: cut.start()] in whole for cut in re.finditer(r"[\W_](?=[^\W\d])", text))
-        return bool(pattern) and ("*" not in pattern or uses[pattern] > 1) and not extends_another
-
-    return {
-        name: patterns[name] if is_evident(name) else "Plain" if name[0].isupper() or "@" in name else "plain"
-        for name in names
-    }
+        is_evident = pattern and ("*" not in pattern or uses[pattern] > 1) and not extends_another
+        styles[name] = pattern if is_evident else "Plain" if name[0].isupper() or "@" in name else "plain"
+    return styles
 
 
 def _odd_names(plain: list[str], styles: Mapping[str, str]) -> dict[str, str]:
@@ -212,16 +210,68 @@ def _odd_scores(
 
 def ask_about_scores(rows: LongRows, options: Options, findings: Findings) -> None:
     """A score varies between the raters of an item, and between the items of a rater. That takes all the tables."""
-    guessed = {key: layout for layout in reversed(rows.layouts) for key in layout.guessed}
+    guessed = {
+        key: layout
+        for layout in reversed(rows.layouts)
+        for key in layout.guessed
+        if key in ("score", "criteria")
+    }
+    # The other columns of numbers, or of a few labels, that vary as scores do.
+    rivals = {
+        name: column
+        for name, column in (rows.others.items() if guessed else ())
+        if not describes(name)
+        and (column.size <= _MOST_LABELS or _holds_numbers(column))
+        and not _lacks(column, rows)
+    }
     if "score" in guessed:
-        _ask_about_the_score(rows, guessed["score"].chosen["score"][0])
-    elif "criteria" in guessed and rows.fields["criterion"].size <= _MOST_COLUMNS:
+        _ask_about_the_score(rows, guessed["score"].chosen["score"][0], list(rivals))
+    elif guessed and rows.fields["criterion"].size <= _MOST_COLUMNS:
         names, doubts = list(rows.fields["criterion"].texts()), _odd_criteria(rows)
         _ask_about_doubts("criterion", names, doubts if len(doubts) < len(names) else {})
-    for key in sorted({"score", "criteria"} & guessed.keys()):
-        taken = guessed[key].wide or guessed[key].chosen["score"]
-        if usual_keyword(taken[0]) != "score":
-            _ask_about_worded_columns(rows, taken)
+    # Columns that share their labels are scores as much as numbers are.
+    labels = {name: set(map(folded, column.texts())) for name, column in rivals.items() if column.size <= 10}
+    uses = Counter(label for own in labels.values() for label in own)
+    worded = [name for name, own in labels.items() if all(uses[label] > 1 for label in own)]
+    for taken in (layout.wide or layout.chosen["score"] for layout in guessed.values()):
+        if worded and usual_keyword(taken[0]) != "score":
+            ask(
+                "score",
+                f"which columns hold scores? {listed(taken)} would be read, and not {listed(worded)}",
+                f"Name them with {flag('criteria')}, or a single one with {flag('score')}.",
+                {
+                    listed(names): {"criteria": names} if names[1:] else {"score": names[0]}
+                    for names in ([*taken, *worded], worded, taken)
+                },
+            )
+
+
+def _holds_numbers(column: Column) -> bool:
+    return bool(np.isfinite(score_texts(column.take(slice(1000))).number).all())
+
+
+def _ask_about_the_score(rows: LongRows, header: str, rivals: list[str]) -> None:
+    if rows.fields["score"].size == 1 and not rivals and len(rows) >= 10:
+        rivals = [
+            name for name, column in rows.others.items() if 1 < column.size <= 10 and not describes(name)
+        ]
+        rivals.sort(key=lambda name: not re.search("value|score|label|rating|grade", bare(name)))
+    if not (lack := rivals and _lacks(rows.fields["score"], rows)):
+        rivals = [
+            name for name in rivals if usual_keyword(header) != "score" and _holds_numbers(rows.others[name])
+        ]
+    if names := listed(map(repr, rivals)):
+        ask(
+            "score",
+            f"is it right that the score is the column {header!r}? "
+            + (
+                f"It {lack}, and {names} does"
+                if lack
+                else f"{names} also holds numbers that differ between raters"
+            ),
+            f"Name the column of scores with {flag('score')}.",
+            {**{f"No, it is {name}": {"score": name} for name in rivals}, YES: {"score": header}},
+        )
 
 
 def _odd_criteria(rows: LongRows) -> dict[str, str]:
@@ -240,58 +290,3 @@ def _odd_criteria(rows: LongRows) -> dict[str, str]:
             doubts[name] = "It is named like a summary of the others"
     unrelated = _at_chance(pd.Series(correlation), pd.Series(n_pairs))
     return dict.fromkeys(unrelated, "Unlike on the others, raters agree on it no better than chance") | doubts
-
-
-def _varying(rows: LongRows, most: int) -> dict[str, Column]:
-    """Return the other columns of numbers, or of so many labels, that vary as scores do."""
-    return {
-        name: column
-        for name, column in rows.others.items()
-        if not describes(name)
-        and (column.size <= most or np.isfinite(score_texts(column.take(slice(1000))).number).all())
-        and not _lacks(column, rows)
-    }
-
-
-def _ask_about_worded_columns(rows: LongRows, taken: list[str]) -> None:
-    """Columns that share their labels, and differ between an item's raters, are scores as much as numbers are."""
-    labels = {name: set(map(folded, column.texts())) for name, column in _varying(rows, 10).items()}
-    uses = Counter(label for own in labels.values() for label in own)
-    if worded := [
-        name for name, own in labels.items() if len(own) <= 10 and all(uses[label] > 1 for label in own)
-    ]:
-        ask(
-            "score",
-            f"which columns hold scores? {listed(taken)} would be read, and not {listed(worded)}",
-            f"Name them with {flag('criteria')}, or a single one with {flag('score')}.",
-            {
-                listed(names): {"criteria": names} if names[1:] else {"score": names[0]}
-                for names in ([*taken, *worded], worded, taken)
-            },
-        )
-
-
-def _ask_about_the_score(rows: LongRows, header: str) -> None:
-    rivals = list(_varying(rows, _MOST_LABELS))
-    if rows.fields["score"].size == 1 and not rivals and len(rows) >= 10:
-        rivals = [
-            name for name, column in rows.others.items() if 1 < column.size <= 10 and not describes(name)
-        ]
-        rivals.sort(key=lambda name: not re.search("value|score|label|rating|grade", bare(name)))
-    if rivals and (lack := _lacks(rows.fields["score"], rows)):
-        doubt = f"It {lack}, and {listed(map(repr, rivals))} does"
-    else:
-        is_usual_name = usual_keyword(header) == "score"
-        rivals = [
-            name
-            for name in rivals
-            if not is_usual_name and np.isfinite(score_texts(rows.others[name]).number).all()
-        ]
-        doubt = f"{listed(map(repr, rivals))} also holds numbers that differ between raters"
-    if rivals:
-        ask(
-            "score",
-            f"is it right that the score is the column {header!r}? {doubt}",
-            f"Name the column of scores with {flag('score')}.",
-            {**{f"No, it is {name}": {"score": name} for name in rivals}, YES: {"score": header}},
-        )
