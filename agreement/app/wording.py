@@ -1,11 +1,14 @@
 """What the web app calls things."""
 
+from dataclasses import fields
+
 from agreement.app.choices import LEFT_OUT
 from agreement.app.editor import SPLIT
 from agreement.app.layouts import BY_HEADING, FILE, SHEET
 from agreement.app.patterns import ANY
 from agreement.core import Fault, listed
 from agreement.matrix import Scale
+from agreement.readers import ReadingOptions
 
 # A column's jobs, by the reading keywords that name it.
 JOBS = {
@@ -43,32 +46,14 @@ FIELDS = {job: JOBS[job] for job in ("rater", "criterion", "item", "case", "run"
 MARKS = {"": "Fixed text", **FIELDS, ANY: "Any text"}
 ROLES = {"panel": "Physician", "judge": "Judge", "reference": "Reference", LEFT_OUT: "Leave out"}
 # The reader's messages call each option by the label of its control.
-LABELS = JOBS | {
+LABELS = {
+    **JOBS,
+    **{option.name: label for option in fields(ReadingOptions) if (label := option.metadata["label"])},
     "panel": ROLES["panel"],
     "judges": ROLES["judge"],
     "reference": ROLES["reference"],
-    "scale": "Scale",
-    "higher": "A high score is",
-    "positive": "The finding is",
-    "records": "List of records",
-    "judge_scale": "Own scale",
-    "missing": "Codes for no score",
-    "duplicates": "If a rater scored an item twice",
-    "skip_bad_rows": "Leave out faulty rows",
-    "counts": "The table counts pairs of scores",
-    "multi_label": "Separator between labels",
     BY_HEADING: "Pattern of the headings",
     SPLIT: "Pattern of the values",
-    "where": "Keep only some rows",
-    "ignore": "Columns to leave out",
-    "recode": "Replace scores",
-    "anonymous": "The raters are not identified",
-    "tables": "each file’s layout",
-    "sheet": "Sheets to read",
-    "header_rows": "Header rows",
-    "totals": "Rows of totals",
-    "encoding": "Text encoding",
-    "rename": "Rename",
 }
 # What to do in the web app about a warning, by its code.
 ADVICE = {

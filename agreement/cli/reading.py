@@ -25,8 +25,8 @@ _OPTIONS = {
     for option in fields(ReadingOptions)
     if option.name != "tables"
 }
-# The flags written NAME=VALUE. Only one side can hold a "=", and these say whether it is the left one.
-_PAIRS = {"rename": False, "split": False, "where": False, "recode": True, "judge_scale": True}
+# The flags written NAME=VALUE.
+_PAIRS = {name for name, option in _OPTIONS.items() if "=" in (option.metadata["metavar"] or "")}
 _LONGEST_DRAFT = 1500
 _CUT = "(too long to show: name many columns with one pattern, such as 'Q*')"
 # The flags that hold for all criteria or for a named one, with an example of a value.
@@ -65,7 +65,7 @@ def reading_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
     for name in _BY_CRITERION.keys() & keywords.keys():
         keywords[name] = _by_criterion(name, keywords[name])
-    for name in _PAIRS.keys() & keywords.keys():
+    for name in _PAIRS & keywords.keys():
         keywords[name] = _pairs(name, keywords[name])
     return keywords
 
@@ -76,7 +76,8 @@ def _pairs(name: str, texts: list[str]) -> dict[str, Any]:
 
     pairs: dict[str, Any] = {}
     for text in texts:
-        key, sign, value = text.rpartition("=") if _PAIRS[name] else text.partition("=")
+        # A score or a judge's name may hold a "=". In the other flags, the value may.
+        key, sign, value = text.rpartition("=") if name in ("recode", "judge_scale") else text.partition("=")
         if not sign:
             flag, form = name.replace("_", "-"), _OPTIONS[name].metadata["metavar"]
             raise RatingsError(f"--{flag} {text} has no = sign", f"Write --{flag} {form}.")

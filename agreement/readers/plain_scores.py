@@ -127,7 +127,7 @@ def _paired(sequences: Mapping[Hashable, Any]) -> tuple[pd.DataFrame, Notes]:
         )
     if any(_are_numbered_apart(*pair) for pair in permutations(indexes, 2)):
         raise RatingsError(
-            "one Series is numbered from 0, and another is numbered differently, so equal labels may be different items",
+            "one Series is numbered from 0 and another differently, so equal labels may be different items",
             "If the labels are items, as after dropna(), give pandas.concat([a, b], axis=1). "
             "To pair by position instead, give each as .to_numpy().",
         )

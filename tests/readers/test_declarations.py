@@ -194,3 +194,11 @@ def test_a_header_that_fits_the_pattern_by_accident_is_a_question(read):
 def test_a_column_that_names_the_model_is_no_judge(read):
     ratings = read("item,dr_a,dr_b,llm\n1,1,2,gpt-4\n2,1,1,llama\n3,1,1,gpt-4\n4,2,2,llama\n")
     assert (ratings.judges, ratings.attributes) == ((), ("llm",))
+
+
+def test_recoded_scores_are_counted_over_all_files(save):
+    paths = [save("item,score\n1,low\n2,4\n3,low\n", f"{name}.csv") for name in ("ann", "raj")]
+    ratings = ag.read_ratings(paths, recode={"low": 1})
+    assert list(scores(ratings).values()) == [1, 4, 1] * 2
+    [note] = [note for note in ratings.notes if note.code == "recoded"]
+    assert " 4 " in note.text

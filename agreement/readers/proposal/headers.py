@@ -21,10 +21,9 @@ def with_numbered_copies(table: Table, options: Options, findings: Findings) -> 
 
     Where rows are respondents, the first copy of each question is about item 1, and the fields say so.
     """
-    copies = {
-        question: [name for name in table.columns if table.copies.get(name, name) == question]
-        for question in dict.fromkeys(table.copies.values())
-    }
+    copies: dict[str, list[str]] = {question: [] for question in table.copies.values()}
+    for name in table.columns:
+        copies.get(table.copies.get(name, name), []).append(name)
     named = all_matching([*options.spreads.get("criterion", ()), *options.jobs.get("score", ())], copies)
     asked = {question: names for question, names in copies.items() if question in named and len(names) > 1}
     counts = {len(names) for names in asked.values()}
@@ -87,7 +86,7 @@ def slot_fields(table: Table, options: Options, findings: Findings) -> tuple[Hea
     )
     if has_scores or len(slots := _slots(table)) < 2:
         return {}, {}
-    rest = [name for name in table.columns if name not in {*slots, *slots.values()}]
+    rest = Layout(fields={score: {} for score in slots}, slots=slots).free(table)
     named = all_matching(options.named_raters, rest)
     lone = [
         name

@@ -100,8 +100,7 @@ def likely_raters(table: Table, names: list[str]) -> list[str]:
 
 
 def _ask_for_rater(table: Table, layout: Layout, free: list[str]) -> None:
-    has_items = "item" in layout.chosen,
-    )
+    has_items = "item" in layout.chosen
     likely = likely_raters(table, free) or [
         name for name in free if has_items and is_key(table, layout, name)
     ]
@@ -150,7 +149,11 @@ def _survey_answers(
 
 def _ask_for_item(table: Table, layout: Layout, free: list[str]) -> None:
     """Offer first the columns that, with the rater, tell the rows apart and let raters meet."""
-    shared = [name for name in free if 1 < table.columns[name].size < len(table) and table.columns[name].filled.all()]
+    shared = [
+        name
+        for name in free
+        if 1 < table.columns[name].size < len(table) and table.columns[name].filled.all()
+    ]
     shared = sorted(shared, key=describes)[:_MOST_OFFERED]
     keys = [[name] for name in shared if is_key(table, layout, name)]
     keys = keys or [list(pair) for pair in combinations(shared, 2) if is_key(table, layout, *pair)]

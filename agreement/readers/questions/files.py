@@ -1,6 +1,7 @@
 """Files that name their items or their criteria differently."""
 
 import re
+from collections import Counter
 
 from agreement.core import RatingsError, listed
 from agreement.readers.asking import scoped
@@ -12,11 +13,12 @@ from agreement.readers.option_names import for_programs
 
 def ask_about_files(rows: LongRows) -> None:
     _ask_about_ids(rows)
+    sets = [frozenset(map(bare, layout.labels("criterion"))) for layout in rows.layouts]
     if questions := [
         found
         for index, table in enumerate(rows.tables if len(rows.tables) > 1 else ())
         for found in scoped(
-            [*_other_criteria(rows, index), *_lacking_criteria(rows, index)],
+            [*_other_criteria(rows, index, sets), *_lacking_criteria(rows, index)],
             table.file,
             table.sheet if table.origin != table.file else "",
         )
@@ -24,12 +26,11 @@ def ask_about_files(rows: LongRows) -> None:
         raise RatingsError(questions)
 
 
-def _other_criteria(rows: LongRows, index: int) -> list[Question]:
+def _other_criteria(rows: LongRows, index: int, sets: list[frozenset[str]]) -> list[Question]:
     """Ask about a criterion that one file has and the file with the most lacks. Position says nothing."""
     if "criteria" not in (layout := rows.layouts[index]).guessed:
         return []
-    sets = [frozenset(map(bare, other.labels("criterion"))) for other in rows.layouts]
-    widest = sets.index(max(sets, key=lambda names: (len(names), sets.count(names))))
+    widest = sets.index(max(Counter(sets).most_common(), key=lambda found: len(found[0]))[0])
     odd = [name for name in layout.labels("criterion") if bare(name) not in sets[widest]]
     lacking = [name for name in rows.layouts[widest].labels("criterion") if bare(name) not in sets[index]]
     return [

@@ -84,13 +84,13 @@ def _n_split_units(rows: LongRows, column: Column) -> int:
 
 def ask_about_pairs(rows: LongRows, options: Options, findings: Findings) -> None:
     """Ask about two columns, such as model_a and model_b, that change places between the raters of an item."""
-    score, (unit, lead) = rows.fields["score"], rows.units
+    score = rows.fields["score"]
     are_votes = score.size <= 3 and set(map(bare, score.texts())) - {"tie"} == {"a", "b"}
     for first, second in sorted(
         sided_headers(list(rows.others)), key=lambda pair: _are_numbers(rows.others[pair[0]])
     ):
         both = stacked([rows.others[first], rows.others[second]])
-        sides = both.codes.reshape(2, -1)
+        sides, (unit, lead) = both.codes.reshape(2, -1), rows.units
         differs = (sides != sides[:, lead[unit]]).any(axis=0)
         n_swapped = int((differs & (sides[::-1] == sides[:, lead[unit]]).all(axis=0)).sum())
         # Scores that are those names do no harm, and two columns of ratings change places only by chance.

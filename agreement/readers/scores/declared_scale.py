@@ -41,22 +41,20 @@ def with_directions(parts: Parts, tables: Sequence[Table], options: Options, fin
         for name, at in position.items()
         if at == 0 and (scales[name].kind == "ordinal" or not scales[name].has_words)
     }
-    score = parts.score.copy()
-    is_shared = ~np.isin(parts.raters, list(parts.judge_scales))
-    for code, (name, scale) in enumerate(scales.items()):
-        if position.get(name) == 0:
-            rows = (parts.unit_criterion == code)[parts.rating_unit] & is_shared[parts.rating_rater]
-            score[rows] = (scale.values[1] - score[rows]) / (scale.values[1] - scale.values[0])
-            # Numbers cannot run backwards, so they become labels.
-            scales[name] = Scale(
-                scale.kind, scale.labels[::-1], 0.0, 1.0, scale.higher and _OPPOSITE[scale.higher]
-            )
-        if position.get(name) is not None:
-            scales[name] = replace(scales[name], has_positive=True)
+    if 0 in position.values():
+        ends = np.array(
+            [scale.values if position.get(name) == 0 else (np.nan, np.nan) for name, scale in scales.items()]
+        )
+        low, high = ends[parts.unit_criterion[parts.rating_unit]].T
+        stays = np.isnan(low) | np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
+        parts = replace(parts, score=np.where(stays, parts.score, (high - parts.score) / (high - low)))
+    for name, scale in scales.items():
+        if position.get(name) == 0:  # numbers cannot run backwards, so they become labels
+            scale = Scale(scale.kind, scale.labels[::-1], 0.0, 1.0, scale.higher and _OPPOSITE[scale.higher])
+        scales[name] = scale if position.get(name) is None else replace(scale, has_positive=True)
     higher = _higher_ends(scales, turned, tables, options, findings)
     return replace(
         parts,
-        score=score,
         scales=tuple(
             replace(scale, higher=higher[name]) if higher.get(name) else scale
             for name, scale in scales.items()

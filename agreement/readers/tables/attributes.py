@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from agreement.core import Bools, Fault, Floats, Ints, listed
@@ -76,7 +77,9 @@ def unit_attributes(rows: LongRows, findings: Findings) -> dict[str, NDArray[Any
     attributes, varying = {}, []
     for header, column in rows.others.items():
         if is_numeric := _holds_quantities(column):
-            column = column.renamed(list(map(cell_text, score_texts(column).number.tolist())))
+            column = column.renamed(
+                pa.array(score_texts(column).number, from_pandas=True).cast(pa.large_string())
+            )
         elif column.kind is None and _names_groups(header, column):
             column = one_spelling(column, header, findings)
             warn_of_similar_values(column, header, findings)

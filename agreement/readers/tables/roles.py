@@ -189,7 +189,7 @@ def _stated(rows: LongRows, header: str, column: Column, findings: Findings) -> 
     code, conflicts = by_group(column, rater.codes, rater.size)
     if len(conflicts):  # words that mean the same are one
         keys = [_meaning(header, word) or f"?{bare(word)}" for word in column.texts()]
-        merged = column.renamed([column.texts()[keys.index(key)] for key in keys])
+        merged = column.renamed(pd.Series(column.texts()).groupby(keys).transform("first").tolist())
         value_by_group(
             rows, merged, header, "rater", rater.codes, "Give each rater one role, or two names.", findings
         )
