@@ -29,7 +29,7 @@ def overview(parts: Parts) -> Iterator[str]:
     for scale, name in zip(parts.scales, parts.criteria if len(parts.criteria) else [""], strict=True):
         criteria[scale].append(name)
     yield from _section(
-        "Scale", [[f"{one} ({one.kind})", listed(names, 6)] for one, names in criteria.items()]
+        "Scale", [[f"{scale} ({scale.kind})", listed(names, 6)] for scale, names in criteria.items()]
     )
     yield from _section("Raters", _rater_rows(parts), first_number=2)
     unit = "item-criterion pair" if len(parts.unit_item) > len(parts.items) else "item"
@@ -59,8 +59,8 @@ def _section(title: str, rows: list[list[str]], first_number: int | None = None)
 
 def _rater_rows(parts: Parts) -> list[list[str]]:
     by_rater = pd.Series(parts.score).groupby(parts.rating_rater).agg(["count", "size", "min", "max", "mean"])
-    one_scale = len(set(parts.scales)) == 1 and not parts.scales[0].has_words
-    rows = [["rater", "role", "scores", "missing", *(["lowest", "highest", "mean"] if one_scale else [])]]
+    has_numbers = len(set(parts.scales)) == 1 and not parts.scales[0].has_words
+    rows = [["rater", "role", "scores", "missing", *(["lowest", "highest", "mean"] if has_numbers else [])]]
     # Judges come first in a long list, so that they are never cut off.
     order = np.argsort(
         parts.roles == "panel" if len(parts.raters) >= _MOST_LINES else parts.roles != "panel", kind="stable"
@@ -69,7 +69,7 @@ def _rater_rows(parts: Parts) -> list[list[str]]:
         count, size, low, high, mean = by_rater.reindex([index], fill_value=0).to_numpy()[0]
         spread = [f"{low:g}", f"{high:g}", f"{mean:.2f}"] if count else ["-"] * 3
         counts = [f"{count:,.0f}", f"{size - count:,.0f}"]
-        rows.append([parts.raters[index], parts.roles[index], *counts, *(spread if one_scale else [])])
+        rows.append([parts.raters[index], parts.roles[index], *counts, *(spread if has_numbers else [])])
     return rows
 
 

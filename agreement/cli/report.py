@@ -127,7 +127,7 @@ def _enforce(wanted: Requirement, report: "Report") -> None:
     failures = [] if results["judges"] else ["there is no judge"]
     for judge in [primary] if primary else results["judges"]:
         for task, analysis in results["analyses"].items():
-            where = f" on {task}" if results["split_by"] else ""
+            where = f" on {task}" if len(results["analyses"]) > 1 else ""
             failures += _shortfalls(wanted, judge, where, analysis["comparisons"].get(judge, {}))
         if wanted == Requirement.CLEAN and results["provenance"]["judges"][judge].get("unfinished"):
             failures.append(f"the run of {judge} is unfinished")

@@ -38,8 +38,7 @@ def _faults(paths: Sequence[Path], figures: Path | None) -> Iterator[Fault]:
 
 
 def _characters(document: Document, results: Results) -> set[str]:
-    designs = [one.design for one in results.analyses.values()]
-    names = [name for one in designs for name in (*one.labels, *one.raters)]
+    names = [name for design in results.designs for name in (*design.labels, *design.raters)]
     return set(plain([names, *map(texts_of, document.blocks)]))
 
 

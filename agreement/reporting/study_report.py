@@ -19,7 +19,7 @@ from agreement.core import (
     with_keywords,
     write_files,
 )
-from agreement.matrix import RaterMatrix, as_list, id_text
+from agreement.matrix import RaterMatrix, as_list
 from agreement.readers import read_responses
 from agreement.reporting.document import Block, Bullets, Finding, Paragraph, plain
 from agreement.reporting.saving import Renderer, check_outputs
@@ -92,9 +92,9 @@ class Report(Result):
     def to_frame(self) -> pd.DataFrame:
         """Return the verdicts as a table, indexed by task (``"all"`` if there is one) and judge."""
         rows = [
-            one.to_frame().assign(task=task)
-            for task, analysis in self._results.analyses.items()
-            for one in analysis.comparisons.values()
+            comparison.to_frame().assign(task=name)
+            for name, task in self._results.analyses.items()
+            for comparison in task.comparisons.values()
         ]
         table = pd.concat(rows) if rows else pd.DataFrame(columns=["task", "name", "verdict"])
         return table.set_index(["task", "name"])
@@ -153,7 +153,7 @@ def response_texts(responses: Any, targets: Sequence[Path]) -> dict[str, str] | 
         raise RatingsError(
             "responses appear only in the worksheet", "Add an output whose name ends in .xlsx."
         )
-    return {one["item"]: one["response"] for one in read_responses(responses)}
+    return {row["item"]: row["response"] for row in read_responses(responses)}
 
 
 @with_keywords(_KEYWORDS)
@@ -217,22 +217,15 @@ def report(
             f"expected a RaterMatrix or a study file (.toml), not a {type(ratings).__name__}",
             "Make one with agreement.rater_matrix(table) or agreement.read_ratings(path).",
         )
-    for name in ("primary", "against"):
-        if settings.get(name) is not None:
-            settings[name] = id_text(settings[name])
-    for name in ("tasks", "ensemble", "leave_out"):
-        if settings.get(name) is not None:
-            settings[name] = tuple(map(id_text, as_list(settings[name])))
     plan = Plan(**settings, seed=None if rng is None else seed_from(rng))
     sheet = None if worksheet is None else Path(worksheet).expanduser()
     probed = [Path(path).expanduser() for path in as_list(probes or [])]
-    return _run_report(Inputs(ratings, {}).with_probes(probed).adjudicated(sheet), plan, fit or False)
+    return _run_report(Inputs(ratings, {}).with_files(probed, sheet), plan, fit or False)
 
 
 def _run_report(inputs: Inputs, plan: Plan, fit: RaterFit | bool) -> Report:
     with ProgressBar() as progress:
         classical = run_plan(inputs, plan, progress)
-    if not fit:
-        return Report(classical.results, inputs.paths)
     with ProgressBar() as progress:
-        return Report(classical.with_model(progress, None if fit is True else fit), inputs.paths)
+        results = classical.with_model(progress, None if fit is True else fit) if fit else classical.results
+    return Report(results, inputs.paths)

@@ -61,6 +61,9 @@ class Context:
     found: Mapping[str, Any] = field(default_factory=dict)
     # Why an analysis that applied, or a part of one, has no result.
     not_run: dict[str, str] = field(default_factory=dict)
+    # Of a task: each judge with the panel, or else with the reference, the primary one first.
+    pairs: Mapping[str, JudgeAndPanel] = field(default_factory=dict)
+    judge: str = ""
 
     @property
     def parts(self) -> Parts:
@@ -68,18 +71,22 @@ class Context:
 
     def features(self) -> Feature:
         parts = self.parts
+        # Some weights were not declared, but correct for selective grading.
+        is_corrected = any(pair.compared.sampling_weight is not None for pair in self.pairs.values())
+        own_scales = self.pairs[self.judge].sample.own_scales if self.judge else parts.judge_scales
         present = {
-            Feature.OWN_SCALES: any(name in parts.judge_scales for name in parts.raters),
+            Feature.OWN_SCALES: bool(own_scales),
             Feature.VOTES: parts.pair is not None,
             Feature.UNORDERED_LABELS: not all(scale.has_order for scale in parts.scales),
             Feature.UNIDENTIFIED_RATERS: has_unnamed(parts, parts.raters),
-            Feature.UNEQUAL_WEIGHTS: parts.weight is not None,
+            Feature.UNEQUAL_WEIGHTS: parts.weight is not None or is_corrected,
         }
         return Feature(sum(feature.value for feature, has in present.items() if has))
 
     def without_own_scales(self) -> Self | None:
-        """Drop the judges on scales of their own."""
-        return replace(self, ratings=on_the_panels_scale(self.ratings))
+        """Drop the judges on scales of their own. Nothing is left of an analysis of such a judge."""
+        pairs = {name: pair for name, pair in self.pairs.items() if not pair.sample.own_scales}
+        return None if self.judge else replace(self, ratings=on_the_panels_scale(self.ratings), pairs=pairs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,10 +97,7 @@ class TaskContext(Context):
     metric: Metric
     # The default metric of this scale, whatever the plan declares.
     usual_metric: str
-    # Each judge with the panel, or else with the reference, the primary one first.
-    pairs: Mapping[str, JudgeAndPanel]
     n_tasks: int
-    judge: str = ""
 
     @classmethod
     def of(cls, ratings: RaterMatrix, plan: Plan, n_tasks: int) -> Self:
@@ -124,18 +128,6 @@ class TaskContext(Context):
     @property
     def pair(self) -> JudgeAndPanel:
         return self.pairs[self.judge]
-
-    def features(self) -> Feature:
-        present = super().features()
-        if any(pair.compared.sampling_weight is not None for pair in self.pairs.values()):
-            present |= Feature.UNEQUAL_WEIGHTS  # also those that correct for selective grading
-        return present & ~Feature.OWN_SCALES if self.judge and not self.pair.sample.own_scales else present
-
-    def without_own_scales(self) -> Self | None:
-        if self.judge:
-            return None
-        pairs = {name: pair for name, pair in self.pairs.items() if not pair.sample.own_scales}
-        return replace(self, ratings=on_the_panels_scale(self.ratings), pairs=pairs)
 
 
 @dataclass(frozen=True)

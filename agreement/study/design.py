@@ -70,11 +70,6 @@ class Design:
         return self.n_physicians == 1 and not self.has_unnamed
 
     @property
-    def is_partly_doubled(self) -> bool:
-        """Whether a comparison leaves out graded items, for having one physician."""
-        return self.n_graded > self.n_doubly_graded > 0
-
-    @property
     @in_json
     def scale_kind(self) -> str:
         return self.scale.kind
@@ -137,7 +132,7 @@ def describe_design(parts: Parts, everyone: Sample) -> Design:
         n_cases=len(np.unique(parts.unit_case)),
         n_graded=int((physicians >= 1).sum()),
         n_doubly_graded=int((physicians >= 2).sum()),
-        n_physicians=sum(one.role == "panel" and one.n_items > 0 for one in raters.values()),
+        n_physicians=sum(rater.role == "panel" and rater.n_items > 0 for rater in raters.values()),
         raters=raters,
         pools=tuple(panel_pools(subset(parts, scored))) if scored.any() else (),
         cluster=_cluster(parts),

@@ -1,6 +1,6 @@
 """Gathering a study's files into one rater matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from agreement.probing import Probe, read_probe
 from agreement.readers import paths_of, read_ratings, sheets_of
 from agreement.study.plan import Plan
 
-PROBE = "probe"
+_PROBE = "probe"
 # A later layout gets another name, so the sheet's name is the format's version.
 SHEET = f"Adjudication v{Stored.WORKSHEET.version}"
 _RATER = "adjudicated"
@@ -27,17 +27,13 @@ class Inputs:
     ratings: RaterMatrix
     paths: Mapping[Path, str]
 
-    @property
-    def probes(self) -> list[Path]:
-        return [path for path, kind in self.paths.items() if kind == PROBE]
-
-    def with_probes(self, paths: Sequence[Path]) -> "Inputs":
-        return Inputs(self.ratings, {**self.paths, **dict.fromkeys(paths, PROBE)})
-
-    def adjudicated(self, worksheet: Path | None) -> "Inputs":
-        if worksheet is None:
-            return self
-        return Inputs(with_worksheet(self.ratings, worksheet), {**self.paths, worksheet: "worksheet"})
+    def with_files(self, probes: Iterable[Path], worksheet: Path | None) -> "Inputs":
+        paths = {
+            **self.paths,
+            **dict.fromkeys(probes, _PROBE),
+            **({worksheet: "worksheet"} if worksheet else {}),
+        }
+        return Inputs(with_worksheet(self.ratings, worksheet) if worksheet else self.ratings, paths)
 
 
 def read_inputs(
@@ -50,8 +46,8 @@ def read_inputs(
     paths = dict.fromkeys(paths_of(files), "ratings") | dict.fromkeys(judge_runs, "judge run")
     for shards in group_runs(judge_runs):
         ratings = ratings.with_judge(shards)
-    paths |= {Path(path): PROBE for files in group_runs(judge_runs, probes=True) for path in files}
-    return Inputs(ratings, paths).adjudicated(worksheet)
+    probes = (Path(path) for files in group_runs(judge_runs, probes=True) for path in files)
+    return Inputs(ratings, paths).with_files(probes, worksheet)
 
 
 def with_ensemble(ratings: RaterMatrix, members: Sequence[str] | None) -> RaterMatrix:
@@ -67,7 +63,7 @@ def with_ensemble(ratings: RaterMatrix, members: Sequence[str] | None) -> RaterM
     return ensemble(ratings, distinct, name="ensemble", rule="vote" if by_vote else "mean")
 
 
-def read_worksheet(path: Path) -> pd.DataFrame:
+def _read_worksheet(path: Path) -> pd.DataFrame:
     """Return every cell as text."""
     if not path.is_file():
         raise RatingsError(f"there is no file {path}", "Check the path.")
@@ -83,7 +79,7 @@ def read_worksheet(path: Path) -> pd.DataFrame:
 
 def with_worksheet(ratings: RaterMatrix, path: Path) -> RaterMatrix:
     """Add the worksheet's scores as one reference rater. A row with no score is left out, and counted."""
-    parts, rows = parts_of(ratings), read_worksheet(path)
+    parts, rows = parts_of(ratings), _read_worksheet(path)
     filled = rows[rows["score"] != ""].filter(["item", "criterion", "score"])
     if filled.empty:
         raise RatingsError(f"{path} has no score filled in", "Fill in its score column, and save it.")
@@ -99,7 +95,8 @@ def with_worksheet(ratings: RaterMatrix, path: Path) -> RaterMatrix:
     return RaterMatrix(replace(grown, roles=labels([*parts.roles, "reference"]), notes=(*grown.notes, note)))
 
 
-def read_probes(paths: Sequence[Path], parts: Parts, plan: Plan) -> dict[str, Probe]:
+def read_probes(inputs: Inputs, parts: Parts, plan: Plan) -> dict[str, Probe]:
+    paths = [path for path, kind in inputs.paths.items() if kind == _PROBE]
     probes: dict[str, Probe] = {}
     for files in [*group_runs(paths, probes=True), *group_runs(paths)]:
         probe = read_probe(files, plan.options())

@@ -1,7 +1,7 @@
 """The settings of an analysis, checked, and in the forms that the public functions take."""
 
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,14 @@ from agreement.coefficients import find_metric
 from agreement.comparison import DEFAULT_MARGIN, Question
 from agreement.core import RatingsError
 from agreement.inference import Options
-from agreement.matrix import Scale, checked_looks, id_text
+from agreement.matrix import Scale, as_list, checked_looks, id_text
 from agreement.study.settings import SETTINGS, Settings
+
+_SPELLINGS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(["primary", "against", "by"], id_text),
+    **dict.fromkeys(["tasks", "ensemble", "leave_out"], lambda names: tuple(map(id_text, as_list(names)))),
+    "looks": checked_looks,
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +31,9 @@ class Choice:
 class Plan(Settings):
     def __post_init__(self) -> None:
         # Names are spelled as the matrix spells them, whichever way the plan was given.
-        for name in ("primary", "against", "by", "tasks", "ensemble", "leave_out"):
-            if (names := getattr(self, name)) is not None:
-                spelled = tuple(map(id_text, names)) if isinstance(names, tuple | list) else id_text(names)
-                object.__setattr__(self, name, spelled)
-        if self.looks is not None:
-            object.__setattr__(self, "looks", checked_looks(self.looks))
+        for name, spell in _SPELLINGS.items():
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, spell(given))
         Options(**self.generalized())
         self.question()
         if self.tasks == ():

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agreement.coefficients import Metric
 from agreement.comparison import Accuracy, Comparison
 from agreement.core import NOT_IN_JSON, Estimate, Guess, Notes, Noun, Stored, codes, to_json, with_code
 from agreement.probing import Probe
@@ -17,8 +16,8 @@ from agreement.study.measures import Pair, Pairs
 from agreement.study.plan import Choice
 from agreement.study.provenance import Provenance
 
-# The notes that say how selective grading was corrected for, and why it could not be.
-CORRECTIONS, REFUSALS = codes(shown="sensitivity"), codes(severity="refusal")
+# The notes that say why selective grading could not be corrected for.
+REFUSALS = codes(severity="refusal")
 
 
 class Task(Record):
@@ -29,9 +28,7 @@ class Task(Record):
     """
 
     name: str
-    metric: str
     metric_label: str
-    definition: Metric
     design: Design
     judges: Mapping[str, Record]
     comparisons: Mapping[str, Comparison]
@@ -52,7 +49,7 @@ class Task(Record):
         notes = [note for comparison in self.comparisons.values() for note in comparison.notes]
         notes += (note for accuracy in self.accuracy.values() for note in accuracy.notes)
         notes += self.panel.coefficients[self.panel.main].notes if self.panel else ()
-        return tuple(dict.fromkeys(with_code(notes, *CORRECTIONS)))
+        return tuple(dict.fromkeys(with_code(notes, *codes(shown="sensitivity"))))
 
 
 @dataclass(frozen=True, kw_only=True)

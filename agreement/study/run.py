@@ -64,7 +64,7 @@ class Classical:
         results = self.results
         if fit is not None and len(self.pieces) > 1:
             raise RatingsError(
-                f"one fit cannot stand for each {results.split_by} ({listed(self.pieces, 6)})",
+                f"one fit cannot stand for each {results.task_noun.singular} ({listed(self.pieces, 6)})",
                 "Pass fit=True to fit the model to each, or select one first.",
             )
         if fit is None:
@@ -75,14 +75,15 @@ class Classical:
             found = in_parallel(jobs, f"Fitting {len(jobs)} rater models", progress)
         else:
             model.require_same_study(fit, RaterMatrix(self.identified))
-            found = [
-                (model.deidentified_tables(fit, piece, results.key), "") for piece in self.pieces.values()
-            ]
+            with calling_the_panel(self.plan.panel_name):
+                found = [
+                    (model.deidentified_tables(fit, piece, results.key), "") for piece in self.pieces.values()
+                ]
         analyses = {
             name: Task(**vars(results.analyses[name]) | {"model": tables, "why_no_model": why})
             for name, (tables, why) in zip(self.pieces, found, strict=True)
         }
-        has_model = any(one.model for one in analyses.values())
+        has_model = any(task.model for task in analyses.values())
         if has_model and fit is None:
             seed = replace(results.choices["seed"], why_unused="")
             results = replace(results, used_seed=True, choices={**results.choices, "seed": seed})
@@ -106,12 +107,12 @@ def _run(inputs: Inputs, plan: Plan, progress: Progress) -> Classical:
     # Faults in the plan are worded with the user's own names.
     identified = chosen_tasks(without_raters(as_read, plan), plan)
     _check_plan(given if identified is as_read else RaterMatrix(identified), plan)
-    probes = read_probes(inputs.probes, identified, plan)
+    probes = read_probes(inputs, identified, plan)
     whole, key = deidentified(as_read, plan)
     plan = replace(plan, **{name: key.coded(getattr(plan, name)) for name in _NAMING_RATERS})
     probes = {key.coded(name): key.coded(probe) for name, probe in probes.items()}
     parts = chosen_tasks(without_raters(whole, plan), plan)
-    ratings, strata = RaterMatrix(parts), split(parts, plan)
+    ratings, (split_by, split_parts, pooled) = RaterMatrix(parts), split(parts, plan)
     seeds: set[int] = set()
     used = {"pool"} if strata_names(parts) else set()
     with noting_seeds(seeds):
@@ -123,14 +124,14 @@ def _run(inputs: Inputs, plan: Plan, progress: Progress) -> Classical:
             "Add another rater's scores, or check which column names the raters.",
         )
 
-    pieces = {name: ratings if one is parts else RaterMatrix(one) for name, one in strata.parts.items()}
+    pieces = {name: ratings if piece is parts else RaterMatrix(piece) for name, piece in split_parts.items()}
     accuracy.require_usable_cutoff(parts, plan)
     analyses = {}
     for name, piece in pieces.items():
         share_of(progress, name, list(pieces))("Measuring agreement", 0)
         with noting_seeds(seeds):
             analyses[name] = _analyse(
-                name if strata.split_by else "", TaskContext.of(piece, plan, len(pieces)), used
+                name if split_by else "", TaskContext.of(piece, plan, len(pieces)), used
             )
     used.update(["primary"] if protocols else [], ["seed"] if plan.options().seed in seeds else [])
     metrics = ", ".join(dict.fromkeys(task.metric for task in analyses.values()))
@@ -157,11 +158,11 @@ def _run(inputs: Inputs, plan: Plan, progress: Progress) -> Classical:
         reference=ratings.reference,
         raters=rater_counts(parts, has_mean=False),
         choices=plan.choices(metrics, used, dict(_unsuited(plan, analyses.values()))),
-        split_by=strata.split_by,
+        split_by=split_by,
         analyses=analyses,
         protocols=protocols,
         probes=probes,
-        notes=(*parts.notes, *strata.notes, *flagged),
+        notes=(*parts.notes, *pooled, *flagged),
         guesses=parts.guesses,
         provenance=key.coded(
             record_provenance(parts_of(inputs.ratings), parts_of(given), inputs.paths, bool(plan.item_ids))
@@ -203,7 +204,6 @@ def _analyse(name: str, task: TaskContext, used: set[str]) -> Task:
         name=name,
         metric=task.metric.key,
         metric_label=task.metric.label,
-        definition=task.metric,
         design=task.design,
         judges={
             own.judge: Record(**judges.summary(own), **run_analyses(ANALYSES, "judge", own, used))

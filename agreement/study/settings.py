@@ -198,5 +198,5 @@ class Settings:
     order: Annotated[Names, About("Order of the groups", table="systems")] = None
 
 
-SETTINGS: dict[str, About] = {one.name: get_args(one.type)[1] for one in fields(Settings)}
-SETTING_TYPES = {one.name: get_args(one.type)[0] for one in fields(Settings)}
+SETTINGS: dict[str, About] = {field.name: get_args(field.type)[1] for field in fields(Settings)}
+SETTING_TYPES = {field.name: get_args(field.type)[0] for field in fields(Settings)}

@@ -1,6 +1,7 @@
 """Splitting ratings into the tasks or criteria that are analysed one by one."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,13 +29,6 @@ _WITHIN_EACH = (
 )
 
 
-@dataclass(frozen=True)
-class Strata:
-    split_by: str
-    parts: dict[str, Parts]
-    notes: Notes
-
-
 def chosen_tasks(parts: Parts, plan: Plan) -> Parts:
     """Keep the tasks or criteria that the plan names, with a count of the rest."""
     if plan.tasks is None:
@@ -55,8 +49,7 @@ def chosen_tasks(parts: Parts, plan: Plan) -> Parts:
         return parts
     others = listed(name for name in groups if name not in plan.tasks)
     note = f"The analysis left out {int(np.isfinite(parts.score[~keep]).sum()):,} scores on {others}."
-    chosen = replace(subset(parts, keep), notes=(*parts.notes, Note("tasks-left-out", note)))
-    return _with_origin(chosen, parts, keep)
+    return _part(parts, keep, Note("tasks-left-out", note))
 
 
 def without_raters(parts: Parts, plan: Plan) -> Parts:
@@ -69,19 +62,17 @@ def without_raters(parts: Parts, plan: Plan) -> Parts:
         raise RatingsError(f"leaving out {listed(names)} leaves no scores", "Keep at least two raters.")
     scores = counted(int(np.isfinite(parts.score[~keep]).sum()), "score")
     note = Note("raters-left-out", f"The analysis left out {scores} by {listed(names, len(names))}.")
-    rest = with_steps_inferred_again(replace(subset(parts, keep), notes=(*parts.notes, note)))
-    return _with_origin(rest, parts, keep)
+    return _part(parts, keep, note, then=with_steps_inferred_again)
 
 
-def _with_origin(piece: Parts, parts: Parts, keep: Bools) -> Parts:
+def _part(
+    parts: Parts, keep: Bools, *notes: Note, then: Callable[[Parts], Parts] = lambda piece: piece
+) -> Parts:
     """Scores that are left out may have decided what was graded, so the selection weights must still see them."""
     whole, units = parts.cache.get("origin") or (parts, np.arange(len(parts.unit_item)))
+    piece = then(replace(subset(parts, keep), notes=(*parts.notes, *notes)))
     piece.cache["origin"] = whole, units[np.unique(parts.rating_unit[keep])]
     return piece
-
-
-def _part(parts: Parts, keep: Bools) -> Parts:
-    return _with_origin(subset(parts, keep), parts, keep)
 
 
 def on_the_panels_scale(ratings: RaterMatrix) -> RaterMatrix:
@@ -91,23 +82,22 @@ def on_the_panels_scale(ratings: RaterMatrix) -> RaterMatrix:
     return RaterMatrix(_part(parts, ~own)) if own.any() and not own.all() else ratings
 
 
-def split(parts: Parts, plan: Plan) -> Strata:
-    """Split by task and criterion. Criteria too many and too small to stand alone are pooled, with a note."""
-    names, notes = strata_names(parts), []
+def split(parts: Parts, plan: Plan) -> tuple[str, dict[str, Parts], Notes]:
+    """Return what the ratings are split by, the piece of each task or criterion, and a note if any are pooled.
+
+    Criteria that are too many or too small to stand alone are pooled. Ratings that are not split are one piece.
+    """
+    names, said = strata_names(parts), ""
     if names and plan.pool:
-        names = ()
-        notes.append(warning("pooled", f"Tasks and criteria are pooled on request. {_WITHIN_EACH}"))
+        names, said = (), "Tasks and criteria are pooled on request."
     elif "criterion" in names and plan.pool is None and _too_many_criteria(parts):
-        names = names[:-1]
         why = "are too many" if len(parts.criteria) > _MOST_CRITERIA else "have too few items"
-        said = f"The {len(parts.criteria):,} criteria {why} to report one by one, so they are pooled. {_WITHIN_EACH}"
-        notes.append(warning("pooled", said))
-    if not names:
-        return Strata("", {WHOLE: parts}, tuple(notes))
-    pieces = {
-        group_name(key): _part(parts, units[parts.rating_unit]) for key, units in unit_groups(parts, names)
-    }
-    return Strata(names[-1], pieces, tuple(notes))
+        names = names[:-1]
+        said = f"The {len(parts.criteria):,} criteria {why} to report one by one, so they are pooled."
+    groups = unit_groups(parts, names) if names else ()
+    pieces = {group_name(key): _part(parts, units[parts.rating_unit]) for key, units in groups}
+    notes = (warning("pooled", f"{said} {_WITHIN_EACH}"),) if said else ()
+    return "".join(names[-1:]), pieces or {WHOLE: parts}, notes
 
 
 def group_name(key: object) -> str:

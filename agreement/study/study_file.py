@@ -38,7 +38,9 @@ def _table(name: str, **own: Any) -> type[BaseModel]:
     return create_model(name, __config__=ConfigDict(extra="forbid", strict=True), **own, **settings)
 
 
-_READING = {one.name: (_IN_TOML.get(one.type, one.type), None) for one in fields(readers.ReadingOptions)}
+_READING = {
+    field.name: (_IN_TOML.get(field.type, field.type), None) for field in fields(readers.ReadingOptions)
+}
 _READING |= {"scale": (str | dict[str, str], None), "judge_scale": (dict[str, str], None)}
 _LAYOUT = _table(
     "data.tables",
@@ -58,7 +60,9 @@ _TABLES = {
     "systems": _table("systems"),
 }
 _TABLES[""] = _table(
-    "", version=(int, ...), **{name: (one, ... if name == "data" else one()) for name, one in _TABLES.items()}
+    "",
+    version=(int, ...),
+    **{name: (model, ... if name == "data" else model()) for name, model in _TABLES.items()},
 )
 
 
@@ -159,7 +163,7 @@ def _parsed(path: Path) -> Any:
     try:
         return _TABLES[""].model_validate(content)
     except ValidationError as error:
-        faults = {fault.place: fault for fault in (_fault(path, one) for one in reversed(error.errors()))}
+        faults = {fault.place: fault for fault in (_fault(path, found) for found in reversed(error.errors()))}
         raise RatingsError(reversed(faults.values())) from None
 
 

@@ -72,11 +72,11 @@ def fonts_for(characters: Iterable[str]) -> list[str]:
         return []
     # Matplotlib lists the fonts once and for all, so it knows of none that was installed or removed since.
     manager, families = font_manager.fontManager, []
-    for path in sorted(set(font_manager.findSystemFonts()) - {one.fname for one in manager.ttflist}):
+    for path in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}):
         with suppress(RuntimeError):  # a font that it cannot draw with
             manager.addfont(path)
-    present = (one for one in manager.ttflist if Path(one.fname).exists())
-    for font in sorted(present, key=lambda one: ("Sans" not in one.name, one.name, one.fname)):
+    present = (font for font in manager.ttflist if Path(font.fname).exists())
+    for font in sorted(present, key=lambda font: ("Sans" not in font.name, font.name, font.fname)):
         # Last Resort has a box for every character.
         is_plain = (
             font.style == "normal" and font.weight in (400, "normal") and "Last Resort" not in font.name

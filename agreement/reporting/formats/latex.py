@@ -130,12 +130,12 @@ class _Writer:
             value, interval = interval_split(content) if layout.stacked else (content, "")
             return self.inline(value) + (f"\\linebreak\\mbox{{{self.inline(interval)}}}" if interval else "")
 
-        heading = " & ".join(f"\\textbf{{{self.inline(one)}}}" for one in table.header)
+        heading = " & ".join(f"\\textbf{{{self.inline(title)}}}" for title in table.header)
         head = f"\\toprule\n{heading} \\\\\n\\midrule"
         rows = [
             across(f"\\textbf{{{self.inline(row[0])}}}") + " \\\\*"
             if len(row) == 1
-            else " & ".join(map(cell, row)) + " \\\\" + "\\addlinespace[3pt]" * layout.stacked
+            else " & ".join(map(cell, row)) + " \\\\" + ("\\addlinespace[3pt]" if layout.stacked else "")
             for row in table.rows
         ]
         if rows:  # a space after the last row could fall on a page of its own
@@ -209,8 +209,8 @@ def to_latex(
         if (name := macro_name(number.key)) not in writer.macros and (room := room - len(name)) >= 0:
             writer.macros[name] = _typeset(number)
     entries = [
-        f"\\bibitem[{one.surnames}({one.year})]{{{one.key}}} {escaped(str(one))}"
-        for one in document.references
+        f"\\bibitem[{source.surnames}({source.year})]{{{source.key}}} {escaped(str(source))}"
+        for source in document.references
     ]
     running_head = (
         f"\\pagestyle{{myheadings}}\\markright{{{escaped(document.label)}}}" if document.label else ""

@@ -66,17 +66,17 @@ def escaped(words: str) -> str:
 
 def to_bibtex(references: Iterable[Reference]) -> str:
     entries = []
-    for one in references:
+    for source in references:
         fields = {
-            "author": one.authors,
-            "title": f"{{{''.join(map(_character, one.title))}}}",
-            "journal": one.journal,
-            "publisher": one.publisher,
-            "volume": one.volume,
-            "pages": one.pages.replace("-", "--"),
-            "year": one.year,
-            "doi": one.doi,
+            "author": source.authors,
+            "title": f"{{{''.join(map(_character, source.title))}}}",
+            "journal": source.journal,
+            "publisher": source.publisher,
+            "volume": source.volume,
+            "pages": source.pages.replace("-", "--"),
+            "year": source.year,
+            "doi": source.doi,
         }
         lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
-        entries.append(f"@{'article' if one.journal else 'book'}{{{one.key},\n{lines}}}\n")
+        entries.append(f"@{'article' if source.journal else 'book'}{{{source.key},\n{lines}}}\n")
     return "\n".join(entries)

@@ -25,7 +25,7 @@ def _span(span: doc.Span) -> str:
         # Asterisks next to punctuation are not always read as emphasis.
         safe = core[0].isalnum() and (core[-1].isalnum() or words[-1] == " " or core[-1] == ":")
         marked = f"**{_escaped(core)}**" if safe else f"<b>{_escaped(core)}</b>"
-        return marked + " " * words.endswith(" ")
+        return marked + (" " if words.endswith(" ") else "")
     return _escaped(words)
 
 
@@ -63,7 +63,7 @@ def to_markdown(document: doc.Document, figure_paths: Mapping[int, str]) -> str:
                 case doc.Table():
                     yield f"**{labels[id(block)]}.** {_inline(block.caption)}"
                     yield _table(block)
-                    yield from [_line(block.note)] * bool(plain(block.note))
+                    yield from filter(None, [_line(block.note)])
 
     label = doc.Strong(f"{document.label}. ") if document.label else ""
     heading = [f"# {_inline(document.title)}", _line((label, document.subtitle, "."))]

@@ -150,7 +150,7 @@ class _Writer:
         self.caption(table).paragraph_format.keep_with_next = True
         layout, rows = (
             fit_columns(table, _PAGE_LETTERS),
-            [[doc.Strong(plain(one)) for one in table.header], *table.rows],
+            [[doc.Strong(plain(heading)) for heading in table.header], *table.rows],
         )
         grid = self.file.add_table(0, len(table.header))
         grid.autofit = False
@@ -184,7 +184,9 @@ class _Writer:
 def _rule(cell: Any, top: bool, strong: bool) -> None:
     borders = _element("tcBorders")
     look = {"sz": 6, "color": _INK} if strong else {"sz": 2, "color": "DDE1E7"}
-    borders.extend(_element(side, val="single", **look) for side in ["top"] * top + ["bottom"])
+    borders.extend(
+        _element(side, val="single", **look) for side in (["top", "bottom"] if top else ["bottom"])
+    )
     cell._tc.get_or_add_tcPr().append(borders)
 
 

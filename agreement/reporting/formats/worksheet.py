@@ -30,12 +30,12 @@ _LONGEST_LIST = 255
 def to_worksheet(results: Results, responses: Mapping[str, str] | None) -> bytes:
     """Judges' scores are left out, so that they cannot sway the reference that they will be measured against."""
     disputes = [
-        (_identified(one, results.key), analysis.design)
+        (_identified(dispute, results.key), analysis.design)
         for analysis in results.analyses.values()
         if analysis.panel
-        for one in analysis.panel.disputes
+        for dispute in analysis.panel.disputes
     ]
-    rows = [_row(one, design, responses, results.simulated) for one, design in disputes]
+    rows = [_row(dispute, design, responses, results.simulated) for dispute, design in disputes]
     optional = {"case", "criterion", "response"}
     columns = [name for name in _WIDTHS if name not in optional or any(row[name] for row in rows)]
     file = io.BytesIO()
@@ -91,7 +91,7 @@ def _row(
         "item": dispute.item,
         "case": dispute.case,
         "criterion": dispute.criterion,
-        "physicians": "(simulated) " * simulated + scores_of(dispute, len(dispute.scores)),
+        "physicians": ("(simulated) " if simulated else "") + scores_of(dispute, len(dispute.scores)),
         "scale": f"up to {dispute.max_score:g}" if has_maximum else scale,
         "response": response,
     }

@@ -25,9 +25,10 @@ def of_the_comparisons(results: Results) -> Iterator[Text]:
     if look := next((row.look for row in measured if row.look), None):
         method = text(
             "Items were graded in rounds, with analyses planned at {} graded items. This is {}. The study was to stop "
-            "at the first verdict of non-inferior or inferior. The error rate was held over all looks by alpha "
-            "spending ({}), in proportion to the square of the share of items graded; the intervals and p values "
-            "behind verdicts are repeated ones ({}). Estimates were not adjusted for stopping.",
+            "at the first verdict of non-inferior or inferior, and could stop as inconclusive at a non-binding "
+            "futility boundary. The boundaries spent alpha, and a beta of 0.20, in proportion to the square of the "
+            "share of items graded ({}); the intervals and p values behind verdicts are repeated ones ({}). "
+            "Estimates were not adjusted for stopping.",
             joined([f"{count:,}" for count in look.planned], last=" and "),
             str(look),
             references.LAN,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from agreement.bayes import Diagnostics, Placement, RaterFit, fingerprints_of, fit_rater_model, prepare
-from agreement.core import Note, Notes, Progress, RatingsError, listed, with_code
+from agreement.core import Note, Notes, Progress, RatingsError, calling_the_panel, listed, with_code
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.deidentify import Key
 from agreement.study.design import Design
@@ -55,13 +55,14 @@ class Model:
 def fitted_tables(
     ratings: RaterMatrix, design: Design, plan: Plan, progress: Progress
 ) -> tuple[Model | None, str]:
-    """Return the model's tables, or why there are none."""
-    by, notes = breakdown(ratings, design, plan)
-    try:
-        fit = fit_for(ratings, by, plan, progress)
-    except RatingsError as error:
-        return None, error.problems
-    return tables_of(fit, notes), ""
+    """Return the model's tables, or why there are none. This may run in another process."""
+    with calling_the_panel(plan.panel_name):
+        by, notes = breakdown(ratings, design, plan)
+        try:
+            fit = fit_for(ratings, by, plan, progress)
+        except RatingsError as error:
+            return None, error.problems
+        return tables_of(fit, notes), ""
 
 
 def breakdown(ratings: RaterMatrix, design: Design, plan: Plan) -> tuple[str | None, Notes]:
@@ -82,14 +83,11 @@ def breakdown(ratings: RaterMatrix, design: Design, plan: Plan) -> tuple[str | N
 
 
 def fit_for(ratings: RaterMatrix, by: str | None, plan: Plan, progress: Progress) -> RaterFit:
-    return fit_rater_model(ratings, bias_by=by, draws=_draws(ratings), progress=progress, **plan.shared())
-
-
-def _draws(ratings: RaterMatrix) -> int:
-    """A large study's posterior is near normal, so half the draws pass the checks, unless raters are many."""
+    # A large study's posterior is near normal, so half the draws pass the checks, unless raters are many.
     parts = parts_of(ratings)
     n_scores = (parts.roles[parts.rating_rater] == "panel").sum()
-    return 500 if n_scores >= _MANY_SCORES and len(ratings.panel) <= _FEW_PHYSICIANS else 1000
+    draws = 500 if n_scores >= _MANY_SCORES and len(ratings.panel) <= _FEW_PHYSICIANS else 1000
+    return fit_rater_model(ratings, bias_by=by, draws=draws, progress=progress, **plan.shared())
 
 
 def require_same_study(fit: RaterFit, ratings: RaterMatrix) -> None:
@@ -118,7 +116,7 @@ def tables_of(fit: RaterFit, notes: Notes) -> Model:
     except RatingsError:
         group_bias = None
     placements, furthest = {judge: fit.placement(judge) for judge in fit.judges}, dict(_furthest_items(fit))
-    if not furthest and any(one.usable and one.share_outside for one in placements.values()):
+    if not furthest and any(judge.usable and judge.share_outside for judge in placements.values()):
         text = "The fit was saved without its items, so those furthest outside their ranges are not listed."
         notes += (Note("no-items", text, advice="Fit again, and save with items=True."),)
     return Model(

@@ -78,28 +78,27 @@ def analyse_panel(task: TaskContext) -> Panel | None:
         return None
     scale = sample.scale
     level = "nominal" if scale.is_binary else "interval" if scale == GRADED_VOTES else scale.kind
-    metrics = _metrics(sample, level)
-    main = next((key for key, one in metrics.items() if one.label == metric.label), None)
+    metrics = suited = _metrics(sample, level)
+    main = next((key for key, other in metrics.items() if other.label == metric.label), None)
     if main is None:
         main = f"declared_{metric.key}" if metric.key in metrics else metric.key
         metrics = {main: metric} | metrics
     whole = Options(**plan.generalized())
     coefficients = {
-        key: undefined(one.label, _NOT_WITHIN_CRITERIA, sample, whole)
-        if sample.is_stratified and one.kappa_like and not one.stratified_kernel and key != main
-        else attempt(one.recipe, sample, whole)
-        for key, one in metrics.items()
+        key: undefined(other.label, _NOT_WITHIN_CRITERIA, sample, whole)
+        if sample.is_stratified and other.kappa_like and not other.stratified_kernel and key != main
+        else attempt(other.recipe, sample, whole)
+        for key, other in metrics.items()
     }
     if any(with_code(pair.comparison.cautions, "outlying-physician") for pair in task.pairs.values()):
         # One physician explains a low kappa then, and a common score does not.
         coefficients = {
-            key: replace(one, notes=without_code(one.notes, "kappa-paradox"))
-            for key, one in coefficients.items()
+            key: replace(found, notes=without_code(found.notes, "kappa-paradox"))
+            for key, found in coefficients.items()
         }
     components = {}
     if measures.is_graded(sample) and not sample.is_stratified and not has_unnamed(parts, sample.raters):
         components = dict(variance_components(task.ratings, **plan.shared()))
-    pair_metrics = ["qwk"] * measures.is_graded(sample) + ["cohen_kappa"] * measures.has_categories(sample)
     every_read = take_sample(parts, physicians, reads=None, adjudication=True)
     n_disputed, n_adjudicated, disputes = _disputes(parts, every_read)
     variants = {}
@@ -115,7 +114,7 @@ def analyse_panel(task: TaskContext) -> Panel | None:
         coefficients=coefficients,
         components=components,
         pairs=measures.rater_pairs(
-            sample, {key: find_metric(key, sample.scale) for key in pair_metrics}, options
+            sample, {key: find_metric(key, scale) for key in ("qwk", "cohen_kappa") if key in suited}, options
         ),
         confusion=measures.cross_table(sample),
         verification={} if parts.pair or sample.unknown else verify(sample, coefficients, level),

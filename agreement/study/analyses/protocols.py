@@ -104,7 +104,7 @@ def rubric(study: Context) -> Rubric | None:
     main = scores(by, graders[0], threshold=plan.threshold, control=plan.control)
     splits = [name for name in dict.fromkeys([*_RUBRIC_SPLITS, plan.by]) if name and name not in by]
     pieces = {name: scores([*by, name], graders[0], k=[]) for name in splits if _varies(parts, name)}
-    extra = [note for one in pieces.values() for note in with_code(one.notes, "no-positive-points")]
+    extra = [note for found in pieces.values() for note in with_code(found.notes, "no-positive-points")]
     others = {}
     for grader in graders[1:]:
         try:
@@ -113,14 +113,14 @@ def rubric(study: Context) -> Rubric | None:
             extra.append(Note("not-run", error.problems))
     extra += [
         note
-        for one in others.values()
-        for note in without_code(one.notes, "unequal-graders")  # only their means are shown
+        for found in others.values()
+        for note in without_code(found.notes, "unequal-graders")  # only their means are shown
         if note.is_warning or note.code == "missing-scores"
     ]
     return Rubric(
         main=main,
-        parts={name: one.scores for name, one in pieces.items()},
-        other_graders={name: one.scores for name, one in others.items()},
+        parts={name: found.scores for name, found in pieces.items()},
+        other_graders={name: found.scores for name, found in others.items()},
         notes=tuple(dict.fromkeys([*main.notes, *extra])),
     )
 
@@ -218,7 +218,7 @@ def leaderboards(study: Context) -> dict[str, dict[str, PreferenceScores]]:
     rater_indices(parts, own)
     boards: dict[str, dict[str, PreferenceScores]] = {}
     reasons = []
-    for task, piece in split(parts, plan).parts.items():
+    for task, piece in split(parts, plan)[1].items():
         votes = ratings if piece is parts else RaterMatrix(piece)
         graders: list[str | None] = [None] if len(standard_raters(piece)) else []
         for judge in [*graders, *plan.in_order(votes.judges)]:

@@ -324,9 +324,9 @@ def _methods(results: Results) -> Iterator[Text]:
         "The model gave no bias for {}, and only the noise that remained after equating to the {}' scale.",
         wording.names(
             name
-            for task, fit in models.items()
-            for name in results.tasks[task].design.judge_scales
-            if name in fit.placements
+            for fit in models.values()
+            for name, judge in fit.placements.items()
+            if not (judge.observed or fit.is_nominal)
         ),
         physicians,
     )
