@@ -9,6 +9,7 @@ from .definition import as_definition as as_definition
 from .definition import changed as changed
 from .options import NOT_IN_PROBES as NOT_IN_PROBES
 from .options import NOT_IN_TUNING as NOT_IN_TUNING
+from .options import ProbeKeywords as ProbeKeywords
 from .options import RunOptions as RunOptions
 from .options import TuningOptions as TuningOptions
 from .prompts import Call as Call

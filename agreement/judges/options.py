@@ -8,7 +8,10 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:
+    from agreement.core import Rng
 
 _SERVER, _LOCAL, _COST = "On a server", "On this machine", "Pilots, cost and batches"
 _DATA, _TRAINING, _GEPA = "Training data", "Training", "GEPA"
@@ -134,3 +137,49 @@ class TuningOptions(RunOptions):
     rng: Any = _option(
         None, "Seeds the training and the examples, not the split.", type="int or Generator", flag=None
     )
+
+
+class _SharedKeywords(TypedDict, total=False):
+    """For type checkers, the keywords below repeat the fields above."""
+
+    url: str | None
+    api_key_env: str | None
+    api_key_command: str | None
+    same_judge: bool
+    concurrency: int
+    timeout: float
+    retries: int
+    batch_size: int
+    device: str | None
+    dtype: str | None
+    load_in_4bit: bool
+    where: Mapping[str, Any] | None
+    overwrite: bool
+    rng: "Rng"
+    progress: bool
+
+
+class ProbeKeywords(_SharedKeywords, total=False):
+    price: str | Sequence[float] | None
+    retry_failed: bool
+
+
+class RunKeywords(ProbeKeywords, total=False):
+    repeats: int
+    shard: str
+    limit: int | None
+    export_batch: str | os.PathLike[str] | None
+    import_batch: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+
+
+class TuningKeywords(_SharedKeywords, total=False):
+    split: int | str | os.PathLike[str]
+    few_shot: int | None
+    epochs: int
+    learning_rate: float
+    max_length: int
+    gradient_accumulation: int | None
+    gepa: bool
+    budget: int
+    reflection_model: str | None
+    dry_run: bool

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from agreement.core import (
     ProgressBar,
@@ -25,7 +25,7 @@ from agreement.core import (
 from agreement.judges.backends import CALL_FAILED, TOO_LONG, Backend, BatchFiles, choose_backend
 from agreement.judges.checks import input_paths, option_entries, parse_shard
 from agreement.judges.definition import DefinitionLike, JudgeDefinition, as_definition, digest
-from agreement.judges.options import RunOptions
+from agreement.judges.options import RunKeywords, RunOptions
 from agreement.judges.prompts import Call, build_calls
 from agreement.judges.run_summary import ADVICE, RunSummary
 from agreement.judges.run_writer import RunWriter, write_lock
@@ -38,7 +38,7 @@ _FIRST_REPLIES, _FAILED_SHARE = 20, 0.9
 
 @with_keywords(option_entries(RunOptions))
 def run_judge(
-    responses: Any, definition: DefinitionLike, out: str | os.PathLike[str], **options: Any
+    responses: Any, definition: DefinitionLike, out: str | os.PathLike[str], **options: Unpack[RunKeywords]
 ) -> Path:
     """Score responses with a judge and write a run file. Run again, it resumes.
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from agreement.core import RatingsError, listed, seed_from, with_keywords
 from agreement.judges import (
@@ -14,6 +14,7 @@ from agreement.judges import (
     Call,
     DefinitionLike,
     JudgeDefinition,
+    ProbeKeywords,
     RunOptions,
     as_definition,
     build_calls,
@@ -38,7 +39,7 @@ def probe_judge(
     n: int = 100,
     edits: OwnEdits = None,
     only: str | Sequence[str] | None = None,
-    **keywords: Any,
+    **keywords: Unpack[ProbeKeywords],
 ) -> Probe:
     """Test a judge for bias: edit a sample of responses, and see how far their scores move. Run again, it resumes.
 

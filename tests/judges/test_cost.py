@@ -145,6 +145,21 @@ def batch(out, n=6, judge=None, **options):
     ag.run_judge(responses(n), ag.JudgeDefinition(**JUDGE | (judge or {})), out, progress=False, **options)
 
 
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"dtype": "float16"}, "--dtype"),
+        ({"load_in_4bit": True, "url": "http://localhost:8000/v1"}, "--load-in-4bit"),
+        ({"api_key_env": "KEY"}, "--url"),
+        ({"api_key_command": "true"}, "--url"),
+    ],
+)
+def test_a_batch_refuses_an_option_that_it_would_ignore(out, tmp_path, options, named):
+    with pytest.raises(ag.RatingsError, match=named):
+        batch(out, export_batch=tmp_path / "batch.jsonl", **options)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_batch_counts_each_kind_of_reply_and_the_next_holds_what_is_left(command, out, tmp_path):
     exported, imported = tmp_path / "batch.jsonl", tmp_path / "replies.jsonl"
     command("--export-batch", exported, n=8)

@@ -4,6 +4,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,14 @@ import agreement as ag
 from agreement.judges import RunOptions, build_calls, preview
 from agreement.judges.backends import Backend, Reply, choose_backend
 from agreement.judges.definition import definition_hash
+from agreement.judges.options import (
+    NOT_IN_PROBES,
+    NOT_IN_TUNING,
+    ProbeKeywords,
+    RunKeywords,
+    TuningKeywords,
+    TuningOptions,
+)
 from agreement.matrix.run_file import changed_responses, group_runs, read_log, read_run
 from support.commands import AGREEMENT, write_jsonl
 from support.scripted import JUDGE, by_number, completion, outcomes, responses, serving
@@ -326,3 +335,13 @@ def test_a_bad_option_is_refused_before_any_call(server, out, options, named):
     with pytest.raises(ag.RatingsError, match=named):
         server.run(out, **options)
     assert not server.requests
+
+
+def test_type_checkers_see_the_options_that_each_function_takes():
+    for typed, declared, left_out in [
+        (RunKeywords, RunOptions, ()),
+        (ProbeKeywords, RunOptions, NOT_IN_PROBES),
+        (TuningKeywords, TuningOptions, NOT_IN_TUNING),
+    ]:
+        taken = {option.name: option.type for option in fields(declared) if option.name not in left_out}
+        assert typed.__annotations__ | {"rng": taken["rng"]} == taken

@@ -49,6 +49,11 @@ class ChatCompletions(Backend):
                 "servers give too little of a likelihood, or none, to score from",
                 "Use --scoring generate, or drop --url to run the model on this machine.",
             )
+        if options.dtype or options.load_in_4bit:
+            raise RatingsError(
+                "a server chooses its own precision",
+                "Drop --dtype and --load-in-4bit, which are for a model on this machine.",
+            )
         address = None if options.url is None else Address(options.url)
         # OpenAI's names for models have no slash, and Hugging Face's do.
         self.for_openai = address.is_openai if address else "/" not in definition.model
@@ -60,6 +65,8 @@ class ChatCompletions(Backend):
             self._address = address
             self._key = ApiKey(address, options.api_key_env, options.api_key_command)
             self.server = self._key.redacted(address.without_secrets)
+        elif options.api_key_env or options.api_key_command:
+            raise RatingsError("a key is for a server", "Give --url, or drop the key: a batch needs none.")
 
     @property
     def settings(self) -> dict[str, Any]:

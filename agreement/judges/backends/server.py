@@ -39,10 +39,6 @@ class ServerBackend(ChatCompletions):
 
     def __init__(self, definition: JudgeDefinition, options: RunOptions) -> None:
         super().__init__(definition, options)
-        if options.dtype or options.load_in_4bit:
-            raise RatingsError(
-                "a server chooses its own precision", "Drop --dtype and --load-in-4bit, or --url."
-            )
         self._cut_check = CutCheck()
         self._n_completed = 0
         self._stopped = threading.Event()

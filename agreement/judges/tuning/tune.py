@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from agreement.core import RatingsError, counted, listed, seed_from, with_keywords
 from agreement.judges.checks import input_paths, option_entries
@@ -15,7 +15,7 @@ from agreement.judges.definition import (
     definition_hash,
     digest,
 )
-from agreement.judges.options import NOT_IN_TUNING, TuningOptions
+from agreement.judges.options import NOT_IN_TUNING, TuningKeywords, TuningOptions
 from agreement.judges.tuning.few_shot import FewShot
 from agreement.judges.tuning.folder import DEFINITION_FILE, is_main_process, locked_folder, remove_checkpoints
 from agreement.judges.tuning.gepa_search import GepaSearch
@@ -34,7 +34,7 @@ def tune_judge(
     out: str | os.PathLike[str],
     *,
     name: str | None = None,
-    **keywords: Any,
+    **keywords: Unpack[TuningKeywords],
 ) -> JudgeDefinition:
     """Teach a judge the panel's scores on 20% of the cases. Run again, it resumes.
 
