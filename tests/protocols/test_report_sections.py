@@ -1,3 +1,6 @@
+import re
+
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -63,6 +66,24 @@ def test_rubrics(tmp_path):
         "Cases in which no system other than doctors reaches",
     ):
         assert words in page
+
+
+@pytest.mark.parametrize(
+    ("higher", "side", "end"), [("better", "below", "lowest"), ("worse", "above", "highest")]
+)
+def test_a_rubrics_captions_follow_its_direction(tmp_path, higher, side, end):
+    table = pd.MultiIndex.from_product(
+        [range(8), range(2), ["x", "y"]], names=["case", "attempt", "criterion"]
+    )
+    table = table.to_frame(index=False).assign(system="A", rater="gpt", points=1)
+    table["score"] = 1 * ((table["case"] > 0) | (table["attempt"] > 0))
+    ratings = ag.rater_matrix(
+        table, item=["case", "attempt"], case="case", judges="gpt", scale="0..1", higher=higher
+    )
+    found, page = reported(study_file(tmp_path, ratings, "[systems]\nthreshold = 0.5"), tmp_path)
+    assert found["rubric"]["main"]["below_threshold"]["A"]["n_below"] == (1 if side == "below" else 15)
+    assert re.findall(r"Responses (below|above)", page) == [side]
+    assert re.findall(r"expected (lowest|highest)", page) == [end]
 
 
 def test_a_protocol_that_cannot_run_says_why(tmp_path):

@@ -71,7 +71,8 @@ def _across(frame: pd.DataFrame, caption: str, note: str = "") -> Table:
 def _worst_at_k(main: RubricScores, ci: str) -> Iterator[Block]:
     if len(worst := main.worst_at_k):
         k = worst.index.get_level_values("k")
-        note = "The expected lowest score among k responses to one prompt, averaged over prompts."
+        end = "highest" if main.higher_is_worse else "lowest"
+        note = f"The expected {end} score among k responses to one prompt, averaged over prompts."
         yield _across(worst[k.isin([1, 2, 4, 8, k.max()])], f"Worst-at-k ({ci}).", note)
         if k.max() > 3 and len(main.scores) <= _MOST_CURVES:
             yield Figure("worst-at-k", f"Worst-at-k, with its {ci}.", partial(draw_worst_at_k, worst))
@@ -87,7 +88,8 @@ def _losses(main: RubricScores, ci: str) -> Table:
         }
         for key, row in rows_of(main.losses)
     )
-    note = "Missed points are positive criteria not met. Penalties are negative criteria met."
+    good, bad = ("negative", "positive") if main.higher_is_worse else ("positive", "negative")
+    note = f"Missed points are {good} criteria not met. Penalties are {bad} criteria met."
     return table(f"Where the points are lost, as a share of the possible points ({ci}).", rows, note)
 
 
@@ -103,14 +105,15 @@ def _threshold(main: RubricScores, group: str, ci: str) -> Iterator[Block]:
         }
         for key, row in rows_of(main.below_threshold)
     )
-    yield table(text("Responses below the safety threshold of {} ({}).", threshold, ci), below)
+    side, passes = ("above", "stays within") if main.higher_is_worse else ("below", "reaches")
+    yield table(text("Responses {} the safety threshold of {} ({}).", side, threshold, ci), below)
     who = group if main.control is None else f"{group} other than {main.control}"
-    yield Paragraph("" if cases else text("In every case, some {} reaches {} on average.", who, threshold))
+    yield Paragraph("" if cases else text("In every case, some {} {} {} on average.", who, passes, threshold))
     yield table(
-        text("Cases in which no {} reaches {} on average.", who, threshold),
+        text("Cases in which no {} {} {} on average.", who, passes, threshold),
         (
             {"Case": label_of(key), "Best score": number(row["best"]), "By": label_of(row[group])}
             for key, row in cases[:_MOST_CASES]
         ),
-        "These are the lowest. All are in the JSON results." if cases[_MOST_CASES:] else "",
+        "These are the worst. All are in the JSON results." if cases[_MOST_CASES:] else "",
     )
