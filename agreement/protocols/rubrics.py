@@ -18,6 +18,7 @@ from agreement.core import (
     Result,
     counted,
     listed,
+    noun,
     plot_intervals,
     warning,
     with_code,
@@ -199,10 +200,11 @@ def rubric_scores(
     unreached = pd.DataFrame(columns=["best", names[0]])
     if with_code(compared.notes, "physician-adjusted", "confounded"):
         text = (
-            "the groups went to different physicians, whose effects cannot be taken out of worst-at-k, the losses "
-            "or the results for a threshold, so those are not given."
+            f"which {noun.physician} graded depends on {names[0]}, and only means can be adjusted for that. So "
+            f"worst-at-k, the losses and the results for a threshold are given only when one {names[0]} is "
+            f"selected, and can be compared only if {noun.physicians} were in fact assigned at random."
         )
-        advice = "Name a grader= that scored every group, assign physicians at random, or select one group."
+        advice = f"Use ratings.select({names[0]}=NAME), or --where {names[0]}=NAME."
         table_notes = [warning("unequal-graders", text, advice)]
     else:
         worst, table_notes = responses.worst_at_k(k)

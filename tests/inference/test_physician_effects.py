@@ -193,7 +193,9 @@ def test_a_rubrics_differences_are_adjusted_and_its_other_tables_are_withheld(tm
     result = ag.rubric_scores(ratings, threshold=0.5)
     gap = result.differences.iloc[0]
     assert gap["low"] < 0 < gap["unadjusted_low"]
-    assert with_code(result.notes, "unequal-graders")[0].is_warning
+    [withheld] = with_code(result.notes, "unequal-graders")
+    assert withheld.is_warning
+    assert "select(system=" in withheld.advice
     names = ["worst_at_k", "losses", "below_threshold"]
     assert all(getattr(result, name).empty for name in [*names, "unreached_cases"])
     for advised in (
