@@ -126,8 +126,8 @@ class _Writer:
         def across(content: str) -> str:
             return f"\\multicolumn{{{width}}}{{L{{0.999}}}}{{{content}}}"
 
-        def cell(content: Text) -> str:
-            value, interval = interval_split(content) if layout.stacked else (content, "")
+        def cell(content: Text, side: str) -> str:
+            value, interval = interval_split(content) if layout.stacked and side == "r" else (content, "")
             return self.inline(value) + (f"\\linebreak\\mbox{{{self.inline(interval)}}}" if interval else "")
 
         heading = " & ".join(f"\\textbf{{{self.inline(title)}}}" for title in table.header)
@@ -135,7 +135,7 @@ class _Writer:
         rows = [
             across(f"\\textbf{{{self.inline(row[0])}}}") + " \\\\*"
             if len(row) == 1
-            else " & ".join(map(cell, row)) + " \\\\" + ("\\addlinespace[3pt]" if layout.stacked else "")
+            else " & ".join(map(cell, row, table.alignment)) + " \\\\" + ("\\addlinespace[3pt]" if layout.stacked else "")
             for row in table.rows
         ]
         if rows:  # a space after the last row could fall on a page of its own

@@ -289,4 +289,4 @@ def reversals(own: Own, results: Results) -> Iterator[Text]:
         else ""
     )
     if found:
-        yield (Wording((Strong("Not robust"), ": ")), joined(found[:_MOST_REVERSALS], " "), more)
+        yield (Wording((Strong("Not robust:"), " ")), joined(found[:_MOST_REVERSALS], " "), more)
