@@ -169,7 +169,7 @@ def with_stray_zeros(study, share, rng):
     parts, truth = parts_of(study.ratings), study.truth.copy()
     failed = rng.random(parts.item_case.max() + 1) < share
     stray = (parts.raters[parts.rating_rater] == "judge") & failed[parts.item_case[parts.rating_unit]]
-    panel = np.mean([study._score_moments(one)[0] for one in study.physicians.values()], axis=0)
+    panel = np.mean([study._score_moments(rater)[0] for rater in study.physicians.values()], axis=0)
     bias, noise = truth.loc["judge", ["bias", "noise"]]
     mean = (1 - share) * bias - share * panel.mean()
     square = (1 - share) * (noise**2 + bias**2) + share * np.mean(panel**2)
@@ -180,17 +180,15 @@ def with_stray_zeros(study, share, rng):
 def quick_fit(ratings, seed, exact=False):
     """Fit as `fit_rater_model` does, but with one chain."""
 
-    def one_chain(problem, statistics, settings, *rest):
-        settings = replace(settings, tune=TUNE, chains=1)
-        return nuts.sample(problem, statistics, settings, *rest)
+    def one_chain(problem, summarise, draws, *rest):
+        return nuts.sample(problem, summarise, nuts.Settings(draws, tune=TUNE, chains=1), *rest)
 
     unchecked = Diagnostics(max_rhat=1, min_ess=np.inf, divergences=0)
     with (
-        mock.patch.object(stages, "sample_until_sound", one_chain),
-        mock.patch.object(nuts.Run, "diagnostics", unchecked),
+        mock.patch.multiple(stages, sample_until_sound=one_chain, N_REPLICATES=1),
+        mock.patch.object(nuts, "diagnose", return_value=unchecked),
         mock.patch.object(assembly, "CHAINS", 1),
-        mock.patch.multiple(importance, CHAINS=1, N_REPLICATES=1),
-        mock.patch.object(nuts, "N_REPLICATES", 1),
+        mock.patch.object(importance, "CHAINS", 1),
     ):
         return ag.fit_rater_model(ratings, draws=DRAWS, exact=exact, rng=seed)
 
@@ -198,7 +196,9 @@ def quick_fit(ratings, seed, exact=False):
 def new_physicians(study, rng):
     """Return the bias in points of physicians from the simulator's population, and a score of each item by one."""
     population = simulator._draw_physicians(NEW_PHYSICIANS, rng).values()
-    bias, noise = np.array([(one.bias, np.hypot(one.noise, study._rater_case_sd)) for one in population]).T
+    bias, noise = np.array(
+        [(rater.bias, np.hypot(rater.noise, study._rater_case_sd)) for rater in population]
+    ).T
     scale, quality = study.ratings.scale, study.quality + study._ceiling
 
     def scores(perceived):
@@ -208,7 +208,7 @@ def new_physicians(study, rng):
     # All share one set of errors, so that chance does not widen their spread.
     many = np.resize(quality, 3_000)
     errors = rng.standard_normal(len(many))
-    panel = [(one.bias, np.hypot(one.noise, study._rater_case_sd)) for one in study.physicians.values()]
+    panel = [(rater.bias, np.hypot(rater.noise, study._rater_case_sd)) for rater in study.physicians.values()]
     means = np.array(
         [scores(many + b + sd * errors).mean() for b, sd in [*panel, *zip(bias, noise, strict=True)]]
     )

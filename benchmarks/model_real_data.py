@@ -47,8 +47,8 @@ def data_sets(folder):
 
 def beside_exact(fit, exact):
     ours, theirs = (
-        pd.concat([table.loc[list(fit.diagnostics.approximated)] for table in (one.bias(), one.noise())])
-        for one in (fit, exact)
+        pd.concat([table.loc[list(fit.diagnostics.approximated)] for table in (each.bias(), each.noise())])
+        for each in (fit, exact)
     )
     width = theirs["high"] - theirs["low"]
     gap, ratio = abs(ours["value"] - theirs["value"]) / width, (ours["high"] - ours["low"]) / width

@@ -3,7 +3,7 @@ from .fitting import fit_rater_model as fit_rater_model
 from .placement import SURE as SURE
 from .placement import Placement as Placement
 from .placement import Standing as Standing
+from .preparation import prepare as prepare
 from .rater_fit import RaterFit as RaterFit
 from .rater_fit import fingerprints_of as fingerprints_of
 from .rater_fit import load_fit as load_fit
-from .study import prepare as prepare

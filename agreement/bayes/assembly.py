@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from agreement.bayes.diagnostics import combined
+from agreement.bayes.diagnostics import Diagnostics
 from agreement.bayes.graded import ItemRanges
 from agreement.bayes.items import item_record, item_table, range_notes, share_outside
 from agreement.bayes.run_noise import run_noise_draws
-from agreement.bayes.sampling import CHAINS
+from agreement.bayes.sampling import CHAINS, Run
 from agreement.bayes.stages import Stage
 from agreement.bayes.study import Study, default_priors
 from agreement.core import Floats, listed
@@ -38,8 +38,6 @@ _POSTERIOR = {
     "group_bias": ("group",),
 }
 _BY_RATER = {"bias": (), "noise": (), "confusion": ("label", "given")}
-_NEED_CASES = ("case_sd", "physician_by_case_sd", "judge_by_case_sd")
-_NEED_CLUSTERS = ("cluster_sd", "physician_by_cluster_sd", "judge_by_cluster_sd")
 
 
 def assemble(
@@ -47,16 +45,7 @@ def assemble(
 ) -> xr.DataTree:
     """Return the record of a fit: the draws in groups, and all else as JSON."""
     posterior, working = _draws(study, stages, seed)
-    failed = [not stage.run.diagnostics.ok for stage in stages]
-    unusable = tuple(judge for judge, bad in zip(study.judges, failed[1:], strict=True) if bad)
-    diagnostics = combined(
-        [stage.run.diagnostics for stage in stages], study.raters if failed[0] else unusable
-    )
-    approximated = tuple(
-        judge for judge, stage in zip(study.judges, stages[1:], strict=True) if stage.is_approximate
-    )
-    diagnostics = replace(diagnostics, approximated=approximated)
-    checks = [stage.checks.rows(stage.run.replicates, confidence_level) for stage in stages]
+    diagnostics = _diagnostics(study, [stage.run for stage in stages])
     notes = study.notes + (() if ranges is None else range_notes(study, ranges))
     description: dict[str, Any] = {
         "panel": study.panel,
@@ -68,17 +57,18 @@ def assemble(
         "priors": _changed_priors(study),
         "fingerprints": study.fingerprints,
         "judge_scales": {name: scale_to_json(scale) for name, scale in study.judge_scales.items()},
-        "method": "".join(_method(study, approximated, posterior.sizes["draw"], seed)),
+        "method": "".join(_method(study, diagnostics.approximated, posterior.sizes["draw"], seed)),
         "notes": [(note.code, note.text, note.is_warning, note.advice) for note in notes],
         "diagnostics": asdict(diagnostics),
         "pool_sizes": np.bincount(study.physician_pool).tolist(),
         "stages": [stage.description for stage in stages],
-        "score_check": [row for scores, _ in checks for row in scores],
-        "agreement_check": [row for _, pairs in checks for row in pairs],
+        "score_check": [row for stage in stages for row in stage.score_check],
+        "agreement_check": [row for stage in stages for row in stage.agreement_check],
     }
-    statistics = dict(stages[0].run.sampler_statistics)
-    by_nuts = [stage.run for stage in stages if not stage.is_approximate]
-    statistics["diverging"] = np.any([run.sampler_statistics["diverging"] for run in by_nuts], axis=0)
+    diverging = [
+        stage.run.sampler_statistics["diverging"] for stage in stages if stage.run.sampler_statistics
+    ]
+    statistics = stages[0].run.sampler_statistics | {"diverging": np.any(diverging, axis=0)}
     sample_stats = xr.Dataset(
         {name: (("chain", "draw"), values) for name, values in statistics.items()},
         coords={"chain": posterior["chain"], "draw": posterior["draw"]},
@@ -92,6 +82,20 @@ def assemble(
             for index, judge in enumerate(study.judges)
         }
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"description": json.dumps(description)}), **groups})
+
+
+def _diagnostics(study: Study, runs: Sequence[Run]) -> Diagnostics:
+    """Return the worst of each check. If the physicians' run failed, no rater's results are usable."""
+    checks, by_judge = [run.diagnostics for run in runs], dict(zip(study.judges, runs[1:], strict=True))
+    failed = tuple(judge for judge, run in by_judge.items() if not run.diagnostics.ok)
+    return Diagnostics(
+        max_rhat=max(check.max_rhat for check in checks),
+        min_ess=min(check.min_ess for check in checks),
+        divergences=sum(check.divergences for check in checks),
+        retried=any(check.retried for check in checks),
+        unusable=failed if checks[0].ok else study.raters,
+        approximated=tuple(judge for judge, run in by_judge.items() if not run.sampler_statistics),
+    )
 
 
 def _method(study: Study, approximated: Sequence[str], n_draws: int, seed: int) -> Iterator[str]:
@@ -118,7 +122,7 @@ def _draws(study: Study, stages: Sequence[Stage], seed: int) -> tuple[xr.Dataset
     n_draws = panel["noise"].shape[1]
     posterior: dict[str, Any] = {}
     working: dict[str, Any] = {}
-    absent = (() if study.case.any() else _NEED_CASES) + (() if study.has_clusters else _NEED_CLUSTERS)
+    absent = (() if study.case.any() else ("case_sd",)) + (() if study.has_clusters else ("cluster_sd",))
     for name in [name for name in _BY_RATER if name in panel]:
         values = np.concatenate([panel.pop(name), *(draws.pop(name)[:, :, None] for draws in judges)], axis=2)
         posterior[name] = (("chain", "draw", "rater", *_BY_RATER[name]), values)
@@ -129,7 +133,7 @@ def _draws(study: Study, stages: Sequence[Stage], seed: int) -> tuple[xr.Dataset
             if name not in _POSTERIOR:
                 own = (f"{name}_{axis}" for axis in range(values.ndim - len(leading)))
                 working[name] = ((*leading, *own), values)
-            elif name not in absent:
+            elif not name.endswith(absent):
                 posterior[name] = ((*leading, *_POSTERIOR[name]), values)
     if repeated := run_noise_draws(study, (CHAINS, n_draws), seed):
         posterior["run_noise"] = (("chain", "draw", "repeated"), np.stack(list(repeated.values()), axis=2))

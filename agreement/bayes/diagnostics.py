@@ -1,7 +1,6 @@
 """Whether the sampler's draws can be trusted."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,17 +58,6 @@ class Diagnostics:
             f"The sampler did not converge, even with safer settings ({checks}). "
             f"The results for {listed(self.unusable)} are unusable."
         )
-
-
-def combined(runs: Sequence[Diagnostics], unusable: tuple[str, ...]) -> Diagnostics:
-    """Return the worst of each check."""
-    return Diagnostics(
-        max_rhat=max(run.max_rhat for run in runs),
-        min_ess=min(run.min_ess for run in runs),
-        divergences=sum(run.divergences for run in runs),
-        retried=any(run.retried for run in runs),
-        unusable=unusable,
-    )
 
 
 def import_arviz() -> Any:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 
 from agreement.bayes.diagnostics import import_arviz
+from agreement.bayes.preparation import prepare
 from agreement.bayes.rater_fit import RaterFit
-from agreement.bayes.study import prepare
 from agreement.bayes.trace import FitInputs
 from agreement.core import Progress, ProgressBar, RatingsError, Rng, seed_from
 from agreement.matrix import RaterMatrix
@@ -34,9 +34,9 @@ def fit_rater_model(
 
     The physicians are fitted alone, and then each judge against their posterior. So no judge changes the
     results of a physician or of another judge. Where that approximation fails its own checks, and with
-    unordered labels, the physicians are fitted again together with the judge. A run that fails
-    its convergence checks is made once more with safer settings; if it fails again, its results are marked
-    unusable.
+    unordered labels, the physicians are fitted again together with the judge. Chains that have not mixed
+    go on for up to three times as long. A run that still fails its checks is repeated with shorter steps; if it fails
+    again, its results are marked unusable.
 
     Parameters
     ----------

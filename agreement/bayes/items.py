@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from agreement.bayes.patterns import runs_of
 from agreement.bayes.study import Study
 from agreement.core import Floats, Note, Notes
 from agreement.matrix import Scale
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
 
 def item_record(study: Study, ranges: "ItemRanges") -> xr.Dataset:
     """Return the items' ids, their ranges, and the first run of each judge that is on the panel's scale."""
-    first, _ = runs_of(study)
-    first = first[(study.rater[first] >= len(study.panel)) & ~study.on_own_scale[first]]
+    first = study.first_runs[(study.by_judge & ~study.on_own_scale)[study.first_runs]]
     score = np.full((len(study.judges), study.n_items), np.nan)
     score[study.rater[first] - len(study.panel), study.item[first]] = study.score[first]
     ids = study.item_ids.to_frame(index=False)
@@ -34,7 +32,7 @@ def item_record(study: Study, ranges: "ItemRanges") -> xr.Dataset:
 
 def range_notes(study: Study, ranges: "ItemRanges") -> Notes:
     """Say if most ranges are so wide that the share of scores outside them shows nothing."""
-    given = study.comparable_score[study.rater < len(study.panel)]
+    given = study.comparable_score[~study.by_judge]
     low, high = (
         ends / (1 if study.max_score is None else study.max_score) for ends in (ranges.low, ranges.high)
     )

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from agreement.bayes.study import Study
-from agreement.core import Floats, Ints
+from agreement.core import Floats, Ints, sum_by
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Patterns:
 
 def find_patterns(study: Study, row_of_score: Ints) -> Patterns:
     """Gather the study's items into patterns."""
-    first, n_runs = runs_of(study)
-    item = study.item[first]
+    first = study.first_runs
+    item, n_runs = study.item[first], study.n_runs[first]
     item_runs = np.zeros(study.n_items, dtype=np.int64)
     np.maximum.at(item_runs, item, n_runs)
     bounds = np.searchsorted(item, np.arange(study.n_items + 1)).tolist()
@@ -49,18 +49,10 @@ def find_patterns(study: Study, row_of_score: Ints) -> Patterns:
     return Patterns(
         rows=np.array([row for key in distinct for row in key]),
         start=np.cumsum([0, *map(len, distinct)]),
-        weight=np.bincount(of_item.ravel(), share.ravel()).astype(float),
+        weight=sum_by(of_item.ravel(), share.ravel()),
         of_item=of_item,
         item_weight=share,
     )
-
-
-def runs_of(study: Study) -> tuple[Ints, Ints]:
-    """For each item and rater, return the position of the first score and the number of runs."""
-    _, first, n_runs = np.unique(
-        study.item * len(study.raters) + study.rater, return_index=True, return_counts=True
-    )
-    return first, n_runs
 
 
 def views_of(rater: Ints, unit: Ints) -> tuple[Ints, Ints]:

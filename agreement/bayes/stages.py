@@ -4,22 +4,22 @@ import math
 import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 
-from agreement.bayes.checks import Checks
+from agreement.bayes.checks import predictive_checks
 from agreement.bayes.graded import ConditionalProblem, GradedProblem, ItemRanges, PanelPosterior, item_ranges
 from agreement.bayes.nominal import NominalProblem
 from agreement.bayes.sampling import (
-    FEW_SCORES,
     WORK_FOR_THREADS,
     Advance,
     Problem,
     Run,
-    Settings,
+    evenly,
     importance_sample,
     sample_until_sound,
 )
@@ -27,57 +27,20 @@ from agreement.bayes.study import Study
 from agreement.bayes.trace import FitInputs
 from agreement.core import Progress
 
-# Draws of the physicians from which the items' quality is summarised.
-_PANEL_DRAWS = 1000
+# Studies simulated for the posterior predictive checks.
+N_REPLICATES = 400
 # The rough time of a run of NUTS, in judges fitted against the physicians' posterior.
 _COST_OF_NUTS = 8
-_ENOUGH_PHYSICIANS = 5
+_MANY_SCORES = 5_000
 
 
-@dataclass(frozen=True)
-class Stage:
-    """The draws of one posterior: the panel's, or one judge's."""
+class Stage(NamedTuple):
+    """The draws of one posterior, the panel's or one judge's, and the rows of its predictive checks."""
 
     run: Run
-    checks: Checks
     description: dict[str, Any]
-    is_approximate: bool = False
-
-
-class _Pace:
-    """Adds up the stages' progress, from any thread, and stops them once the fit is given up."""
-
-    def __init__(self, progress: Progress, costs: list[int]) -> None:
-        self._progress, self._costs, self._done = progress, costs, [0.0] * len(costs)
-        self._lock = threading.Lock()
-        self.is_stopped = False
-
-    def of(self, position: int, label: str) -> Advance:
-        def advance(share: float) -> None:
-            if self.is_stopped:
-                raise InterruptedError
-            with self._lock:
-                self._done[position] = max(self._done[position], share)
-                self._progress(label, float(np.average(self._done, weights=self._costs)))
-
-        return advance
-
-
-class _Pointwise:
-    """A problem whose draws also give its raters' simulated scores and, for the panel, each item's log likelihood."""
-
-    def __init__(self, problem: Any, study: Study) -> None:
-        self._problem, self._is_panel = problem, not study.judges
-        self._own = self._is_panel | (study.rater == len(study.panel))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._problem, name)
-
-    def summarise(self, state: Any, rng: np.random.Generator) -> dict[str, Any]:
-        # A spawned generator leaves the other draws as they were in the fit.
-        more = {"score": self._problem.replicate(state, rng.spawn(1)[0])[self._own].astype(np.float32)}
-        more |= {"log_likelihood": self._problem.item_log_likelihood(state)} if self._is_panel else {}
-        return dict(self._problem.summarise(state, rng) | more)
+    score_check: list[list[Any]]
+    agreement_check: list[list[Any]]
 
 
 def problem_of(study: Study) -> GradedProblem | NominalProblem:
@@ -88,81 +51,84 @@ def fit_stages(inputs: FitInputs, progress: Progress) -> tuple[list[Stage], Item
     """Fit the physicians and each judge. Ordered scores also get each item's range."""
     study = inputs.study
     may_approximate = not (inputs.exact or study.is_nominal)
-    pace = _Pace(progress, [_COST_OF_NUTS] + [1 if may_approximate else _COST_OF_NUTS] * len(study.judges))
-    panel, ranges, posterior = _fit_panel(
-        replace(inputs, study=study.with_only(None)), pace.of(0, "Sampling the physicians")
-    )
+    costs = [_COST_OF_NUTS] + [1 if may_approximate else _COST_OF_NUTS] * len(study.judges)
+    done, lock, given_up = [0.0] * len(costs), threading.Lock(), threading.Event()
 
-    def fit_judge(position: int) -> Stage:
-        judge = study.judges[position]
+    def advance(position: int, share: float) -> None:
+        if given_up.is_set():
+            raise InterruptedError
+        with lock:
+            done[position] = max(done[position], share)
+            label = f"Sampling {('the physicians', *study.judges)[position]}"
+            progress(label, float(np.average(done, weights=costs)))
+
+    def fit_judge(position: int, judge: str) -> Stage:
         # A judge's seed comes from its name, so that its results do not depend on which others are there.
-        own = replace(
-            inputs, study=study.with_only(judge), seed=zlib.crc32(f"{inputs.seed} {judge}".encode())
-        )
-        return _fit_judge(
-            own, posterior if may_approximate else None, pace.of(1 + position, f"Sampling {judge}")
-        )
+        seed = zlib.crc32(f"{inputs.seed} {judge}".encode())
+        own = replace(inputs, study=study.with_only(judge), seed=seed)
+        return _fit_judge(own, posterior if may_approximate else None, partial(advance, position))
 
+    panel, ranges, posterior = _fit_panel(replace(inputs, study=study.with_only(None)), partial(advance, 0))
     # An exact run spreads its own chains over the cores.
     side_by_side = may_approximate and len(study.score) > WORK_FOR_THREADS
     threads = ThreadPoolExecutor(joblib.cpu_count() if side_by_side else 1)
     try:
-        return [panel, *threads.map(fit_judge, range(len(study.judges)))], ranges
+        return [panel, *threads.map(fit_judge, range(1, len(costs)), study.judges)], ranges
     finally:
-        pace.is_stopped = True
+        given_up.set()
         threads.shutdown(cancel_futures=True)
 
 
 def _fit_panel(inputs: FitInputs, advance: Advance) -> tuple[Stage, ItemRanges | None, PanelPosterior | None]:
-    problem, seed = problem_of(inputs.study), inputs.seed
-    stage = _by_nuts(inputs, problem, advance, n_kept=0 if inputs.study.is_nominal else _PANEL_DRAWS)
+    problem = problem_of(inputs.study)
+    run = _by_nuts(inputs, problem, advance)
+    stage = _stage(inputs, problem, run)
     if isinstance(problem, NominalProblem):
         return stage, None, None
-    parameters, noise = stage.run.parameters, stage.run.kept("noise").mean(axis=1)
-    qualities = problem.draw_qualities(parameters, np.random.default_rng([seed, 8]))
-    ranges = item_ranges(problem, parameters, qualities, inputs.confidence_level, seed)
-    return stage, ranges, PanelPosterior.of(problem, parameters, qualities, noise, seed)
+    parameters = [state for state, _ in run.states]
+    qualities = problem.draw_qualities(parameters, np.random.default_rng([inputs.seed, 8]))
+    ranges = item_ranges(problem, parameters, qualities, inputs.confidence_level, inputs.seed)
+    return stage, ranges, PanelPosterior(problem, run.states, qualities, inputs.seed)
 
 
 def _fit_judge(inputs: FitInputs, posterior: PanelPosterior | None, advance: Advance) -> Stage:
-    study, problem = inputs.study, problem_of(inputs.study)
+    problem = problem_of(inputs.study)
     if posterior is not None and isinstance(problem, GradedProblem):
+        conditional = ConditionalProblem(problem, posterior)
+        summarise = partial(_summarise, inputs, conditional)
         # In a large study the physicians' run is so slow that more precision for a judge costs little beside it.
-        effort = math.ceil(inputs.draws / (1000 if len(study.score) < FEW_SCORES else 500))
-        conditional, checks = _recorded(ConditionalProblem(problem, posterior), inputs), Checks(study)
-        if run := importance_sample(
-            conditional, checks.statistics, inputs.draws, effort, inputs.seed, advance
-        ):
-            return Stage(run, checks, _described(study, problem), is_approximate=True)
-    return _by_nuts(inputs, problem, advance)
+        effort = math.ceil(inputs.draws / (1000 if len(inputs.study.score) < _MANY_SCORES else 500))
+        if run := importance_sample(conditional, summarise, inputs.draws, effort, inputs.seed, advance):
+            return _stage(inputs, conditional, run)
+    return _stage(inputs, problem, _by_nuts(inputs, problem, advance))
 
 
-def _by_nuts(inputs: FitInputs, problem: Problem, advance: Advance, n_kept: int = 0) -> Stage:
-    checks, settings = (
-        Checks(inputs.study),
-        replace(_settings(inputs.study, problem, inputs.draws), n_kept=n_kept),
+def _by_nuts(inputs: FitInputs, problem: Problem, advance: Advance) -> Run:
+    return sample_until_sound(
+        problem, partial(_summarise, inputs, problem), inputs.draws, inputs.seed, advance
     )
-    run = sample_until_sound(_recorded(problem, inputs), checks.statistics, settings, inputs.seed, advance)
-    return Stage(run, checks, _described(inputs.study, problem))
 
 
-def _recorded(problem: Any, inputs: FitInputs) -> Any:
-    return _Pointwise(problem, inputs.study) if inputs.pointwise else problem
+def _summarise(inputs: FitInputs, problem: Any, state: Any, rng: np.random.Generator) -> dict[str, Any]:
+    """Summarise a draw. If asked, add its raters' simulated scores and, for the panel, each item's log likelihood."""
+    study, summary = inputs.study, dict(problem.summarise(state, rng))
+    if inputs.pointwise:
+        # A spawned generator leaves the other draws as they were in the fit.
+        summary["score"] = problem.replicate(state, rng.spawn(1)[0])[study.of_stage].astype(np.float32)
+        summary |= {} if study.judges else {"log_likelihood": problem.item_log_likelihood(state)}
+    return summary
 
 
-def _settings(study: Study, problem: Problem, draws: int) -> Settings:
-    # An SD that rests on a few physicians, pools or clusters makes a funnel, in which long steps diverge.
-    has_funnel = len(study.panel) < _ENOUGH_PHYSICIANS or study.pool.any() or study.has_clusters
-    is_loose = study.is_nominal or problem.is_coarse or problem.error_spread is not None
-    is_plain = not (has_funnel or is_loose or study.judges)
-    return Settings.usual(draws, len(study.score), len(problem.effects.source), is_plain)
-
-
-def _described(study: Study, problem: Problem) -> dict[str, Any]:
-    items = np.unique(study.item[study.rater == len(study.panel)] if study.judges else study.item)
-    return problem.description() | {
+def _stage(inputs: FitInputs, problem: Any, run: Run) -> Stage:
+    study, rng = inputs.study, np.random.default_rng([inputs.seed, 10])
+    chosen = evenly(len(run.states), N_REPLICATES)
+    replicates = (problem.replicate(run.states[index][0], rng) for index in chosen)
+    items = np.unique(study.item[study.of_stage])
+    description = problem.description() | {
         "n_items": len(items),
         "n_cases": len(np.unique(study.case[items])) if study.n_cases < study.n_items else len(items),
         "group_sizes": np.bincount(study.group[items], minlength=len(study.groups)).tolist(),
         "group_weights": np.bincount(study.group[items], study.weight[items], len(study.groups)).tolist(),
     }
+    checks = predictive_checks(study, replicates, inputs.confidence_level)
+    return Stage(run._replace(states=()), description, *checks)

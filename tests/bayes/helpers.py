@@ -23,8 +23,8 @@ def small_study(judges=("judge",)):
 def quick_fit(ratings, draws=100, **keywords):
     """Fit with short chains and no second attempt. The estimates are rough, and may be marked unusable."""
 
-    def once(problem, statistics, settings, seed, advance):
-        return nuts.sample(problem, statistics, replace(settings, tune=100, target_accept=0.8), seed, advance)
+    def once(problem, summarise, draws, seed, advance):
+        return nuts.sample(problem, summarise, nuts.Settings(draws, tune=100, lengths=(1,)), seed, advance)
 
     with mock.patch.object(stages, "sample_until_sound", once):
         return ag.fit_rater_model(ratings, draws=draws, **keywords)

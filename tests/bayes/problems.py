@@ -3,10 +3,10 @@
 import numpy as np
 
 import agreement as ag
+from agreement.bayes import prepare
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.nominal import NominalProblem
 from agreement.bayes.sampling import density_of
-from agreement.bayes.study import prepare
 from tests.bayes.helpers import two_pools, with_maxima, with_systems
 
 JUDGE = {"judge": ag.SimulatedRater(bias=0.4)}

@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from agreement.bayes import prepare
 from agreement.bayes.run_noise import run_noise_draws
-from agreement.bayes.study import prepare
 from agreement.matrix.matrix import parts_of
 from tests.bayes.helpers import changed, inside, quick_fit, scores_of, two_pools, with_maxima, with_systems
 from tests.helpers import N, matrix, noted
@@ -98,12 +98,12 @@ def test_odd_judges():
     assert fit.predict("constant", 0)["based_on"].item() == 4
 
     fit.diagnostics = replace(fit.diagnostics, unusable=(*fit.panel, *fit.judges))
-    assert "observed physicians' biases" not in repr(fit.placement("smooth"))
+    assert not noted(fit.placement("smooth"), "observed-biases")
     fit.diagnostics = replace(fit.diagnostics, unusable=())
     placement = fit.placement("smooth")
     assert placement.prior_dominated
-    assert "observed physicians' biases are P1 " in placement.notes[-1]
-    assert any("prior-dominated" in note for note in placement.notes)
+    assert noted(placement, "observed-biases", "P1")
+    assert noted(placement, "prior-dominated")
 
 
 def test_a_gap_between_pools_is_not_bias():
@@ -118,7 +118,7 @@ def test_a_physician_who_shares_no_item_has_no_bias():
     ratings = matrix([0, 1, 2, 2, N, N], [0, 2, 2, 1, N, N], [N, N, N, N, 2, 1], scale="0..2")
     fit = quick_fit(ratings)
     assert fit.bias()["value"].isna().tolist() == [False, False, True]
-    assert any("undefined" in note and note.endswith("C.") for note in fit.notes)
+    assert noted(fit, "unconnected", "C")
     assert fit.judges == ()
     assert fit.run_noise().empty
 
@@ -179,9 +179,9 @@ def test_unordered_labels():
 def test_two_labels_with_no_order_have_no_lenient_side():
     ratings = simulate(n_cases=40, scale="unsafe,safe").ratings
     placement = replace(quick_fit(ratings).placement("judge"), usable=True)
-    assert placement.bias.name.startswith("Bias towards 'safe'")
-    sentence = replace(placement, bias=replace(placement.bias, name="Bias towards 'safe'")).cite()
-    assert sentence.startswith(f"judge has a bias towards 'safe' of {placement.bias.value:z.2f} (95% CrI")
+    assert placement.bias_towards == "safe"
+    assert all("'safe'" in text for text in (placement.bias.name, placement.cite()))
+    assert f"{placement.bias.value:z.2f}" in placement.cite()
 
 
 def test_a_preference_is_not_shrunk_away_among_many_pools():
@@ -190,8 +190,8 @@ def test_a_preference_is_not_shrunk_away_among_many_pools():
         for pool in range(8)
     ]
     table = pd.concat(
-        one[["item", "rater", "score"]].astype({"item": str, "rater": str}).assign(pool=str(pool))
-        for pool, one in enumerate(tables)
+        part[["item", "rater", "score"]].astype({"item": str, "rater": str}).assign(pool=str(pool))
+        for pool, part in enumerate(tables)
     )
     is_judge = table["rater"] == "judge"
     table["item"], table["rater"] = (

@@ -36,7 +36,8 @@ def test_a_lenient_judge_is_outside_above_and_beyond_every_physician(fit, study)
     assert (items["score"] > items["high"]).sum() > 5 * (items["score"] < items["low"]).sum()
     assert placed.share_outside > 3 * placed.held_out_share_outside
     assert (placed.observed.n_lower, placed.observed.n_physicians) == (8, 8)
-    assert "above that of all 8 physicians observed" in placed.cite()
+    assert placed.observed.chance_above_all > 0.95
+    assert str(placed.observed) in placed.cite()
 
 
 def test_the_standing_counts_physicians_and_draws():

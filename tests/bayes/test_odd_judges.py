@@ -38,7 +38,7 @@ def test_judges_on_their_own_scale_that_run_backwards_or_never_vary(twin):
     assert not fit.placement("up").cautions
     assert [note.code for note in fit.placement("down").cautions] == ["reversed-judge"]
     assert "flat" not in fit.judges
-    assert "of flat, because" in with_code(fit.notes, "left-out")[0]
+    assert noted(fit, "left-out", 160, "flat")
 
 
 def test_a_fit_is_refused_once_its_judge_is_on_another_scale(twin):

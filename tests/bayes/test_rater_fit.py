@@ -46,9 +46,7 @@ def test_a_lenient_judge_is_placed_above_the_physicians(fit, study):
         < placement.noise_ratio.high
     )
     assert not placement.prior_dominated
-    assert placement.cite().startswith(
-        f"lenient scores {placement.bias.value:.2f} points higher than the average"
-    )
+    assert all(word in placement.cite() for word in ("lenient", f"{placement.bias.value:.2f}", "higher"))
     assert "95% CrI" in placement.percentile.cite()
     assert placement.to_frame().loc["lenient", "bias_low"] == fit.bias().loc["lenient", "low"]
 

@@ -40,8 +40,8 @@ def test_weights_undo_an_enriched_sample():
     table = study.ratings.to_frame()[["item", "rater", "score"]].astype({"item": str})
     table = table.assign(w=table["item"].map(weights)).dropna()
     weighted, plain = (
-        quick_fit(ag.rater_matrix(one, scale="0..5", judges="judge", **keywords))
-        for one, keywords in [(table, {"weight": "w"}), (table.drop(columns="w"), {})]
+        quick_fit(ag.rater_matrix(rows, scale="0..5", judges="judge", **keywords))
+        for rows, keywords in [(table, {"weight": "w"}), (table.drop(columns="w"), {})]
     )
     assert inside(weighted.bias().loc["judge"], study.truth.loc["judge", "bias"])
     assert plain.bias().loc["judge", "high"] < study.truth.loc["judge", "bias"] - 0.1
@@ -53,7 +53,9 @@ def test_a_report_by_the_clusters_still_allows_for_other_clusters(monkeypatch, t
         n_cases=30, items_per_case=1, n_clusters=3, judges={"j": ag.SimulatedRater()}
     ).ratings
     assert with_code(prepare(ratings, bias_by="cluster").notes, "cluster-fixed")[0].is_warning
-    monkeypatch.setattr(model, "fit_rater_model", lambda one, bias_by, **_: quick_fit(one, bias_by=bias_by))
+    monkeypatch.setattr(
+        model, "fit_rater_model", lambda given, bias_by, **_: quick_fit(given, bias_by=bias_by)
+    )
     ag.report(ratings, by="cluster", fit=True).save(tmp_path / "report.md")
     assert "The model allowed for clusters" in (tmp_path / "report.md").read_text()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import agreement as ag
-from agreement.bayes.study import prepare
+from agreement.bayes import prepare
 from agreement.matrix.matrix import parts_of
 from tests.bayes.helpers import changed, with_maxima
 from tests.helpers import N, matrix, noted
@@ -48,8 +48,8 @@ def test_reference_raters_and_items_no_physician_saw_are_counted_out():
     ratings = matrix([0, 1, N], [1, 1, N], [1, 0, 1], [1, 1, N], scale="0..1", judges="C", reference="D")
     study = prepare(ratings)
     assert (study.panel, study.judges, study.n_items, len(study.score)) == (("A", "B"), ("C",), 2, 6)
-    assert "2 scores of D, because adjudicated" in study.notes[0]
-    assert "1 score of C, on items that no physician scored" in study.notes[1]
+    assert noted(study.notes[:1], "left-out", 2, "D")
+    assert noted(study.notes[1:2], "left-out", 1, "C")
 
 
 def test_failed_calls_are_missing_and_not_zero():
@@ -64,7 +64,7 @@ def test_a_judges_training_cases_are_left_out():
     study = prepare(changed(simulated(), provenance={"judge": {"training_cases": ["case-2", "elsewhere"]}}))
     assert set(study.case[study.item[study.rater == len(study.panel)]]) == {0, 2, 3}
     assert study.n_items == 12
-    assert "Left out: 3 scores of judge, on cases it was tuned on." in study.notes
+    assert noted(study, "left-out", 3, "judge", "tuned")
 
 
 def test_training_items_stand_in_for_undeclared_cases():

@@ -43,8 +43,11 @@ def test_loo_leaves_out_items(small_fit):
         small_fit.trace.log_likelihood["physicians"],
     )
     assert loo.pareto_k["item"].values.tolist() == list(simulated(n_cases=8, items_per_case=5).items)
-    harmonic_mean = -np.log(np.exp(-log_likelihood).mean(["chain", "draw"])).sum()
-    assert (loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo) == approx(float(harmonic_mean), abs=0.5)
+    # Where the Pareto k is above 0.5, the plain harmonic mean has no variance, and so is no reference.
+    harmonic_mean, steady = -np.log(np.exp(-log_likelihood).mean(["chain", "draw"])), loo.pareto_k < 0.5
+    by_item = loo.elpd_i if hasattr(loo, "elpd_i") else loo.loo_i
+    assert steady.sum() >= 20
+    assert by_item[steady].to_numpy() == approx(harmonic_mean[steady].to_numpy(), abs=0.05)
 
 
 def test_each_simulated_score_is_its_raters():

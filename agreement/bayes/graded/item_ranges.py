@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from agreement.bayes.graded import layout as sources
 from agreement.bayes.graded.likelihood import LEAST_NOISE, LOADING, LOGISTIC_SD, grid_for
 from agreement.bayes.graded.problem import Draw, GradedProblem
-from agreement.bayes.patterns import runs_of
+from agreement.bayes.graded.thresholds import latent_edges
 from agreement.core import Floats, Ints
 
 _HELD_OUT_DRAWS = 50
@@ -87,8 +87,7 @@ def _held_out_share(problem: GradedProblem, draws: Sequence[Draw], new_scale: Fl
     The item's quality is integrated anew without the score. What the score did to the other parameters is undone by
     importance weights (Vehtari et al. 2016).
     """
-    study, thresholds = problem.study, problem.layout.threshold_sets[0]
-    first, _ = runs_of(study)
+    study, thresholds, first = problem.study, problem.layout.threshold_sets[0], problem.study.first_runs
     n_raters = np.bincount(study.item[first])
     shared = first[n_raters[study.item[first]] > 1]
     bounds = np.searchsorted(study.item[shared], np.arange(0, study.n_items + _ITEMS_AT_ONCE, _ITEMS_AT_ONCE))
@@ -98,8 +97,7 @@ def _held_out_share(problem: GradedProblem, draws: Sequence[Draw], new_scale: Fl
     for draw, scale in zip(draws, new_scale, strict=True):
         nodes, prior = grid_for(draw.loading, draw.error / LOGISTIC_SD, problem.layout.design)
         own, quality = draw.parameters[LOADING] * nodes, problem.shared_quality(draw)
-        knots = draw.panel.cutpoints
-        edges = np.where(np.isfinite(places), np.interp(places, np.arange(len(knots)), knots), places)
+        edges = latent_edges(places, draw.panel.cutpoints)
         for scores in (shared[low:high] for low, high in pairwise(bounds) if low < high):
             item, error = study.item[scores], draw.error[problem.layout.score_rater[scores]] / LOGISTIC_SD
             gap = edges[scores].T - draw.offset[problem.layout.score_cell[scores]]

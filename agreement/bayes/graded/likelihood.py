@@ -5,7 +5,7 @@ item's standard normal quality within its case and the error is standard logisti
 a sum over an even grid, made finer as raters get sharper. Because ``exp(a + b e)`` factors, a node costs no
 exponential.
 
-These kernels call each other, and numba's cache does not notice a change in another file, so they share one.
+numba's cache does not notice a change in another file, so after one here, clear it for those that import this.
 """
 
 import math
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreement.bayes.jit import kernel
+from agreement.bayes.jit import kernel, summing_kernel
 from agreement.core import Bools, Floats, Ints
 
 LOGISTIC_SD = math.pi / math.sqrt(3)
@@ -45,6 +45,7 @@ class Design(NamedTuple):
     most_raters: int  # on one item
     grid_step: float  # at most, in SDs of the sharpest item's posterior
     segments: Ints  # bounds of the runs of effects that each sum to zero
+    free_effects: Ints  # the place of each parameter among the effects: all but the last of each segment
     physicians: Ints  # columns: bias effect, log noise effect, 1 if the scores are lone
     cells: Ints  # columns: the rater, then `QUALITY_EFFECTS` and `OWN_EFFECTS`, with -1 for none
     band_rater: Ints
@@ -65,23 +66,32 @@ def _summed(effects: Floats, cells: Ints, cell: int, columns: tuple[int, int, in
 
 
 @kernel
+def reflect(vector: Floats, segments: Ints) -> None:
+    """Turn each segment's n - 1 contrasts, and a 0, into n effects that sum to zero.
+
+    This is a Householder reflection, so it also takes a gradient back.
+    """
+    for segment in range(len(segments) - 1):
+        first, last = segments[segment], segments[segment + 1] - 1
+        root = math.sqrt(last + 1 - first)
+        total = root * vector[last]
+        for index in range(first, last + 1):
+            total += vector[index]
+        for index in range(first, last + 1):
+            vector[index] -= total / (root**2 + root)
+        vector[last] -= total / (root + 1)
+
+
+@kernel
 def unpack(parameters: Floats, design: Design) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the effects, each rater's loading and logistic scale, and each cell's offset."""
-    segments, n_physicians = design.segments, design.n_physicians
-    source = N_SCALARS + design.n_cuts
-    effects = np.zeros(len(parameters) - source + len(segments))  # the last stays 0, for an effect of -1
-    for segment in range(len(segments) - 1):
-        # An orthonormal map from n - 1 contrasts to n effects that sum to zero.
-        first, size = segments[segment], segments[segment + 1] - segments[segment]
-        total = 0.0
-        for index in range(size - 1):
-            total += parameters[source + index]
-        for index in range(size - 1):
-            effects[first + index] = parameters[source + index] - total / (size + math.sqrt(size))
-        effects[first + size - 1] = -total / math.sqrt(size)
-        source += size - 1
-    for index in range(len(parameters) - source):
-        effects[segments[-1] + index] = parameters[source + index]
+    n_physicians = design.n_physicians
+    effects = np.zeros(
+        len(design.free_effects) + len(design.segments)
+    )  # the last stays 0, for an effect of -1
+    for index, effect in enumerate(design.free_effects):
+        effects[effect] = parameters[N_SCALARS + design.n_cuts + index]
+    reflect(effects, design.segments)
 
     loading, scale = np.empty(n_physicians + 1), np.empty(n_physicians + 1)
     for rater in range(n_physicians):
@@ -102,23 +112,9 @@ def unpack(parameters: Floats, design: Design) -> tuple[Floats, Floats, Floats, 
 
 
 @kernel
-def cut_at(parameters: Floats, position: float) -> float:
-    """Return the latent value at a position among the cutpoints."""
-    if math.isinf(position):
-        return position
-    index = int(position)
-    value = parameters[N_SCALARS + index]
-    if position > index:
-        value += (position - index) * (parameters[N_SCALARS + index + 1] - value)
-    return float(value)
-
-
-@kernel
-def _add_at(gradient: Floats, position: float, amount: float) -> None:
-    index = int(position)
-    gradient[N_SCALARS + index] += amount * (1 - (position - index))
-    if position > index:
-        gradient[N_SCALARS + index + 1] += amount * (position - index)
+def _knots_around(position: float) -> tuple[int, int, float]:
+    """Return the parameters on either side of a position among the cutpoints, and the share of the second."""
+    return N_SCALARS + math.floor(position), N_SCALARS + math.ceil(position), position - math.floor(position)
 
 
 @kernel
@@ -142,6 +138,16 @@ def grid_for(loading: Floats, scale: Floats, design: Design) -> tuple[Floats, Fl
 
 
 @kernel
+def draw_node(masses: Floats, quantile: float) -> int:
+    """Return the first node at which the masses add up to `quantile`."""
+    node, total = 0, masses[0]
+    while total < quantile and node < len(masses) - 1:
+        node += 1
+        total += masses[node]
+    return node
+
+
+@kernel
 def _chances(lower: float, upper: float, growth: float) -> tuple[float, float, float]:
     """Return the chance of a band, less its width's factor, and the chances of falling below and above it."""
     past_lower, past_upper = min(lower * growth, _HUGE), min(upper * growth, _HUGE)
@@ -149,7 +155,7 @@ def _chances(lower: float, upper: float, growth: float) -> tuple[float, float, f
     return past_lower * inverse, (1 + past_upper) * inverse, 1 - (1 + past_lower) * inverse
 
 
-@kernel
+@summing_kernel
 def log_likelihood(
     parameters: Floats, design: Design, uniforms: Floats, item_start: Ints
 ) -> tuple[float, Floats]:
@@ -179,7 +185,11 @@ def log_likelihood(
     edge, edge_odds, edge_gradient = np.empty((n_bands, 2)), np.empty((n_bands, 2)), np.zeros((n_bands, 2))
     for band in range(n_bands):
         for side in range(2):
-            edge[band, side] = cut_at(parameters, design.band_edges[band, side]) / scale[band_rater[band]]
+            edge[band, side] = design.band_edges[band, side]
+            if math.isfinite(edge[band, side]):
+                left, right, share = _knots_around(edge[band, side])
+                cut = parameters[left] + share * (parameters[right] - parameters[left])
+                edge[band, side] = cut / scale[band_rater[band]]
             edge_odds[band, side] = math.exp(-edge[band, side])
         width = edge[band, 1] - edge[band, 0]
         if width < 40:
@@ -269,11 +279,7 @@ def log_likelihood(
                 for entry in range(start, stop):
                     by_pattern[pattern] += log_width[rows[first_row + pattern_rows[entry], 1]]
                 for item in range(item_start[pattern], item_start[pattern + 1]):
-                    node, left = 0, uniforms[item] * marginal - joint[0]
-                    while left > 0 and node < n_nodes - 1:
-                        node += 1
-                        left -= joint[node]
-                    uniforms[item] = nodes[node]
+                    uniforms[item] = nodes[draw_node(joint, uniforms[item] * marginal)]
                 continue
             weight /= marginal
             for entry in range(start, stop):
@@ -299,8 +305,9 @@ def log_likelihood(
     for band in range(n_bands):
         for side in range(2):
             if math.isfinite(edge[band, side]):
-                rater = band_rater[band]
-                _add_at(gradient, design.band_edges[band, side], edge_gradient[band, side] / scale[rater])
+                rater, (left, right, share) = band_rater[band], _knots_around(design.band_edges[band, side])
+                gradient[left] += (1 - share) * edge_gradient[band, side] / scale[rater]
+                gradient[right] += share * edge_gradient[band, side] / scale[rater]
                 log_scale_gradient[rater] -= edge_gradient[band, side] * edge[band, side]
     for cell in range(len(cells)):
         rater = cells[cell, 0]
@@ -329,15 +336,7 @@ def log_likelihood(
             gradient[NOISE] += log_scale_gradient[rater] / parameters[NOISE]
             effect_gradient[design.physicians[rater, 1]] += log_scale_gradient[rater]
 
-    segments, target = design.segments, N_SCALARS + design.n_cuts
-    for segment in range(len(segments) - 1):
-        first, size = segments[segment], segments[segment + 1] - segments[segment]
-        shared = effect_gradient[first + size - 1] / math.sqrt(size)
-        for index in range(size - 1):
-            shared += effect_gradient[first + index] / (size + math.sqrt(size))
-        for index in range(size - 1):
-            gradient[target + index] = effect_gradient[first + index] - shared
-        target += size - 1
-    for index in range(len(parameters) - target):
-        gradient[target + index] = effect_gradient[segments[-1] + index]
+    reflect(effect_gradient, design.segments)
+    for index, effect in enumerate(design.free_effects):
+        gradient[N_SCALARS + design.n_cuts + index] = effect_gradient[effect]
     return total, gradient

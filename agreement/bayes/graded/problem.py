@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agreement.bayes.graded import layout as sources
-from agreement.bayes.graded.layout import MainEffects, lay_out
+from agreement.bayes.graded.layout import Layout
 from agreement.bayes.graded.likelihood import (
     FIRST_SPREAD,
     JUDGE_SLOPE,
@@ -21,7 +21,7 @@ from agreement.bayes.graded.likelihood import (
 )
 from agreement.bayes.graded.points import Judge, Panel, Points
 from agreement.bayes.graded.priors import constrain, graded_priors
-from agreement.bayes.sampling import MANY_EFFECTS, Effects
+from agreement.bayes.sampling import Effects
 from agreement.bayes.study import Study
 from agreement.core import Floats
 
@@ -51,21 +51,19 @@ class GradedProblem:
     """The physicians and at most one judge, on a binary, ordinal or continuous scale."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.layout = study, lay_out(study)
+        self.study, self.layout = study, Layout(study)
         layout, design = self.layout, self.layout.design
         sticks = [
             _start_sticks(thresholds.lower, len(thresholds.knots)) for thresholds in layout.threshold_sets
         ] + [np.empty(0)]
-        self.main_effects = MainEffects(layout)
         n_levels = len(layout.threshold_sets[0].cutpoint_sets[-1].values)
         follows_noise = (_VARIANCE == 0).astype(float)
         follows_noise[sources.PHYSICIAN_BY_CASE] = _BY_CASE_VARIANCE
-        is_lone = np.r_[design.physicians[:, 2], 0][layout.score_rater][study.rater < len(study.panel)]
-        self._lone_share, self._n_cuts = float(is_lone.mean()), (len(sticks[0]), len(sticks[1]))
+        self._lone_share = float(layout.is_lone[~study.by_judge].mean())
         self.effects = Effects(
             source=layout.source,
-            fixed_spread=self.main_effects.fixed_spread,
-            n_scores=self.main_effects.n_scores,
+            fixed_spread=layout.fixed_spread,
+            n_scores=layout.n_scores,
             unshrunk=np.zeros(len(layout.source)),
             # Precise raters pin their own effects down more tightly.
             score_variance=np.c_[
@@ -80,34 +78,32 @@ class GradedProblem:
             "panel_sticks": sticks[0],
             "judge_sticks": sticks[1],
         }
-        self.is_coarse = n_levels == 2
-        has_ridge = is_lone.sum() >= min(MANY_EFFECTS, len(is_lone) / 2)
-        self.error_spread = sources.PHYSICIAN_BY_CASE if has_ridge else None
+        self.error_spread = sources.PHYSICIAN_BY_CASE if self._lone_share >= 0.5 else None
         self.work = len(design.rows) + len(design.pattern_rows)
         self.points = Points(study, layout)
         self._index_items()
 
     def priors(self) -> Any:
-        return graded_priors(self.study.priors, self.effects, *self._n_cuts)
+        return graded_priors(
+            self.study.priors, self.effects, len(self.start["panel_sticks"]), len(self.start["judge_sticks"])
+        )
 
     def constrain(self, point: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        values, jacobian = constrain(point, self._n_cuts[0], self._lone_share)
+        values, jacobian = constrain(point, len(self.start["panel_sticks"]), self._lone_share)
         return values, jacobian.T.dot
 
     def item_log_likelihood(self, parameters: Floats) -> Floats:
         arguments = self.layout.design, np.zeros(self.study.n_items), self._item_start[0]
-        return self.layout.patterns.by_item(
-            log_likelihood(self.main_effects.to_kernel(parameters), *arguments)[1]
-        )
+        return self.layout.patterns.by_item(log_likelihood(self.layout.rotated(parameters), *arguments)[1])
 
     def likelihood(self, parameters: Floats) -> tuple[float, Floats]:
-        parameters = self.main_effects.to_kernel(parameters)
+        parameters = self.layout.rotated(parameters)
         value, gradient = log_likelihood(parameters, self.layout.design, _NO_DRAWS, _NO_ITEMS)
-        return value, self.main_effects.from_kernel(gradient)
+        return value, self.layout.rotated(gradient, back=True)
 
     def read(self, parameters: Floats) -> Draw:
         design, n_physicians = self.layout.design, len(self.study.panel)
-        parameters = self.main_effects.to_kernel(parameters)
+        parameters = self.layout.rotated(parameters)
         effects, loading, scale, offset = unpack(parameters, design)
         spread, error = np.abs(parameters[FIRST_SPREAD:N_SCALARS]) * self.reach, scale * LOGISTIC_SD
         panel = Panel(
@@ -212,7 +208,7 @@ class GradedProblem:
 
     def _index_items(self) -> None:
         study, layout = self.study, self.layout
-        by_judge, cells = study.rater == len(study.panel), layout.design.cells[layout.score_cell]
+        by_judge, cells = study.by_judge, layout.design.cells[layout.score_cell]
         first_score = np.searchsorted(study.item, np.arange(study.n_items))
         self._item_effects = np.ascontiguousarray(cells[first_score][:, QUALITY_EFFECTS].T)
         self._judge_views = np.ascontiguousarray(cells[by_judge][:, OWN_EFFECTS[1:]].T)

@@ -1,34 +1,21 @@
 """What the physicians' posterior says of each item's quality, in the form that a judge is fitted against."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agreement.bayes.graded.conditional_likelihood import BUMP_SD, FIRST_NODE, N_NODES, NODE_STEP
 from agreement.bayes.graded.layout import JUDGE_BY_CASE, JUDGE_BY_CLUSTER
+from agreement.bayes.graded.problem import GradedProblem
 from agreement.bayes.patterns import distinct_rows
+from agreement.bayes.sampling import Summary
 from agreement.bayes.study import Study
-from agreement.core import Floats, Ints
+from agreement.core import Floats, Ints, sum_by
 
 # A case's or cluster's part may take at most this share of the variance of any of its items.
 _MOST_SHARED = 0.6
 _LEAST_VARIANCE = 1e-8
-
-
-class Standardiser:
-    """Centres qualities within strata and gives them an SD of 1, since a judge's own line absorbs both."""
-
-    def __init__(self, stratum: Ints, weight: Floats) -> None:
-        self._stratum, self.share = stratum, weight / weight.sum()
-        self._within = weight / np.bincount(stratum, weight)[stratum]
-
-    def __call__(self, quality: Floats) -> tuple[Floats, Floats, float]:
-        """Return the standardised qualities, each stratum's mean, and the SD."""
-        level = np.bincount(self._stratum, self._within * quality).astype(float)
-        centred = quality - level[self._stratum]
-        spread = float(np.sqrt(self.share @ centred**2 + _LEAST_VARIANCE))
-        return centred / spread, level, spread
 
 
 class Units(NamedTuple):
@@ -39,66 +26,61 @@ class Units(NamedTuple):
     view: int  # the source of the judge's effects on them
 
 
-@dataclass(frozen=True, kw_only=True)
-class Quality:
-    """The posterior of the standardised qualities.
+class PanelPosterior:
+    """Some draws of the physicians fitted alone, and from them the posterior of the standardised qualities.
 
-    *Fidelity* is their correlation with their posterior means. It is the one unknown of the panel that moves all
-    items together: the less the physicians' scores say of quality, the more of a judge's disagreement is theirs.
+    An item's is its `mean`, plus a part for each of its two `Units`, plus a part of its own with an `sd` and a `shape`.
+    The more numerous units' effects are integrated out. The others' are sampled, and their unit 0 is none.
+
+    *Fidelity* is the qualities' correlation with their posterior means. It is the one unknown of the panel that moves
+    all items together: the less the physicians' scores say of quality, the more of a judge's disagreement is theirs.
     """
 
-    # One entry an item.
-    mean: Floats
-    sd: Floats
-    shape: Floats
-    # The effects of the more numerous are integrated out. Those of the others are sampled, and their unit 0 is none.
-    integrated: Units
-    sampled: Units
-    # One entry a draw.
-    level: Floats
-    spread: Floats
-    by_fidelity: Ints
-    fidelity: float
-    fidelity_error: float  # of its inverse hyperbolic tangent
+    def __init__(
+        self, problem: GradedProblem, states: Sequence[tuple[Floats, Summary]], draws: Floats, seed: int
+    ) -> None:
+        """`draws` has each item's quality, a row for each state. It is overwritten, to spare memory."""
+        self.problem, self.states = problem, states
+        self.panels = [problem.read(parameters).panel for parameters, _ in states]
+        study, rng = problem.study, np.random.default_rng([seed, 6])
+        self._stratum, self._share = problem.layout.item_stratum, study.weight / study.weight.sum()
+        self._within = study.weight / sum_by(self._stratum, study.weight)[self._stratum]
 
+        self.level, self.spread = np.empty((len(draws), len(problem.layout.strata))), np.empty(len(draws))
+        for index, draw in enumerate(draws):
+            draw[:], self.level[index], self.spread[index] = self.standardise(draw)
+        self.mean = mean = draws.mean(axis=0, dtype=float)
+        typical = float(np.sqrt(self._share @ mean**2 + _LEAST_VARIANCE))
+        direction = self._share * mean / typical
+        fidelity = np.array([draw @ direction for draw in draws])
+        self.fidelity, self.by_fidelity = min(typical, 0.999999), np.argsort(fidelity)
 
-def summarise_quality(
-    draws: Floats, study: Study, standardise: Standardiser, rng: np.random.Generator
-) -> Quality:
-    """Summarise draws of each item's quality, one to a row. They are overwritten, to spare memory."""
-    levels, spreads = [], []
-    for draw in draws:
-        draw[:], level, spread = standardise(draw)
-        levels.append(level)
-        spreads.append(spread)
-    mean = draws.mean(axis=0, dtype=float)
-    typical = float(np.sqrt(standardise.share @ mean**2 + _LEAST_VARIANCE))
-    direction = standardise.share * mean / typical
-    fidelity = np.array([draw @ direction for draw in draws])
-
-    # A sample of items varies in fidelity by chance too, which drawing them anew will put back.
-    shuffled = (draws[rng.integers(len(draws), size=len(mean)), np.arange(len(mean))] for _ in draws)
-    by_chance = np.array([standardise(draw)[0] @ direction for draw in shuffled])
-    total, chance = (np.arctanh(np.clip(each, -0.999999, 0.999999)).var() for each in (fidelity, by_chance))
-
-    for draw, own in zip(draws, fidelity, strict=True):
-        draw[:] = (draw - mean * own / typical) * np.sqrt(
-            max(1 - typical**2, 0) / max(1 - own**2, _LEAST_VARIANCE)
+        # A sample of items varies in fidelity by chance too, which drawing them anew will put back.
+        shuffled = (draws[rng.integers(len(draws), size=len(mean)), np.arange(len(mean))] for _ in draws)
+        by_chance = np.array([self.standardise(draw)[0] @ direction for draw in shuffled])
+        total, chance = (
+            np.arctanh(np.clip(each, -0.999999, 0.999999)).var() for each in (fidelity, by_chance)
         )
-    variance = _mean_squares(draws, np.arange(len(mean))) + _LEAST_VARIANCE
-    integrated, sampled = _shared_parts(draws, variance, study)
-    return Quality(
-        mean=mean,
-        sd=np.sqrt(variance - sum(units.sd[units.of_item] ** 2 for units in (integrated, sampled))),
-        shape=_shapes(draws, np.sqrt(variance)),
-        integrated=integrated,
-        sampled=sampled,
-        level=np.array(levels),
-        spread=np.array(spreads),
-        by_fidelity=np.argsort(fidelity),
-        fidelity=min(typical, 0.999999),
-        fidelity_error=float(np.sqrt(max(total - chance, 0))),
-    )
+        self.fidelity_error = float(np.sqrt(max(total - chance, 0)))  # of its inverse hyperbolic tangent
+
+        for draw, own in zip(draws, fidelity, strict=True):
+            draw[:] = (draw - mean * own / typical) * np.sqrt(
+                max(1 - typical**2, 0) / max(1 - own**2, _LEAST_VARIANCE)
+            )
+        variance = _mean_squares(draws, np.arange(len(mean))) + _LEAST_VARIANCE
+        self.integrated, self.sampled = both = _shared_parts(draws, variance, study)
+        self.sd = np.sqrt(variance - sum(units.sd[units.of_item] ** 2 for units in both))
+        self.shape = _shapes(draws, np.sqrt(variance))
+
+    def standardise(self, quality: Floats) -> tuple[Floats, Floats, float]:
+        """Centre qualities within strata and give them an SD of 1, since a judge's own line absorbs both.
+
+        Also return each stratum's mean, and the SD.
+        """
+        level = sum_by(self._stratum, self._within * quality)
+        centred = quality - level[self._stratum]
+        spread = float(np.sqrt(self._share @ centred**2 + _LEAST_VARIANCE))
+        return centred / spread, level, spread
 
 
 def _mean_squares(deviations: Floats, unit: Ints) -> Floats:

@@ -7,6 +7,7 @@ edges.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -45,10 +46,8 @@ def make_thresholds(score: Floats, item_maximum: Floats, maxima: Floats) -> Thre
     """Lay out the scores. With no maxima of their own, `item_maximum` and `maxima` are all 1."""
     levels = np.unique(score)
     share = score / item_maximum
-    if np.ptp(share) == 0:
+    if np.ptp(share) == 0 or (len(maxima) == 1 and len(levels) <= MOST_FREE_LEVELS):
         return _free_thresholds(share, len(maxima))
-    if len(maxima) == 1 and len(levels) <= MOST_FREE_LEVELS:
-        return _free_thresholds(share, 1)
 
     finest = float(max(np.diff(levels).min(initial=np.inf if len(levels) > 1 else 1), 1e-4 * np.ptp(levels)))
     stepped = len(maxima) > 1 and len(levels) <= 4 * MOST_FREE_LEVELS
@@ -71,14 +70,20 @@ def make_thresholds(score: Floats, item_maximum: Floats, maxima: Floats) -> Thre
             cutpoint_sets.append(_stepped_cutpoints(grid / maximum, share, knots))
         else:
             cutpoint_sets.append(_smooth_cutpoints(share, knots))
-    return Thresholds(knots, position(lower, knots), position(upper, knots), tuple(cutpoint_sets))
+    return Thresholds(knots, _position(lower, knots), _position(upper, knots), tuple(cutpoint_sets))
 
 
-def position(edges: Floats, knots: Floats) -> Floats:
-    """Return where edges lie among the knots."""
-    if not len(knots):
-        return edges
-    return np.where(np.isfinite(edges), np.interp(edges, knots, np.arange(len(knots))), edges)
+def latent_edges(places: Floats, cutpoints: Floats) -> Floats:
+    """Return the latent value at each position among the cutpoints. Open ends stay infinite."""
+    return _interpolated(places, np.arange(len(cutpoints)), cutpoints)
+
+
+def _position(edges: Floats, knots: Floats) -> Floats:
+    return _interpolated(edges, knots, np.arange(len(knots)))
+
+
+def _interpolated(x: Floats, known_x: Any, known_y: Any) -> Floats:
+    return np.where(np.isfinite(x), np.interp(x, known_x, known_y), x) if len(known_x) else x
 
 
 def _free_thresholds(share: Floats, n_maxima: int) -> Thresholds:
@@ -105,7 +110,7 @@ def _on_a_grid(levels: Floats) -> bool:
 
 def _stepped_cutpoints(values: Floats, share: Floats, knots: Floats) -> Cutpoints:
     values = np.unique(np.clip(values, share.min(), share.max()))
-    return Cutpoints(values, position((values[:-1] + values[1:]) / 2, knots))
+    return Cutpoints(values, _position((values[:-1] + values[1:]) / 2, knots))
 
 
 def _smooth_cutpoints(share: Floats, knots: Floats) -> Cutpoints:

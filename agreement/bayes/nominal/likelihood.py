@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreement.bayes.jit import kernel
+from agreement.bayes.jit import summing_kernel
 from agreement.core import Floats, Ints
+
+_TINY = 1e-100
 
 
 class Design(NamedTuple):
@@ -20,7 +22,7 @@ class Design(NamedTuple):
     pattern_weight: Floats
 
 
-@kernel
+@summing_kernel
 def log_likelihood(
     class_logit: Floats, label_logit: Floats, skill: Floats, design: Design
 ) -> tuple[Floats, Floats, Floats, Floats]:
@@ -29,76 +31,55 @@ def log_likelihood(
     `class_logit` is (context, class) and `label_logit` is (rater, class, label). A cell's `skill` is added to
     the logit of the right label.
     """
-    n_raters, n_classes, n_labels = label_logit.shape
-    odds, total_odds = np.empty(label_logit.shape), np.zeros((n_raters, n_classes))
-    for rater in range(n_raters):
-        for true in range(n_classes):
-            for label in range(n_labels):
-                odds[rater, true, label] = math.exp(label_logit[rater, true, label])
-                if label != true:
-                    total_odds[rater, true] += odds[rater, true, label]
-    right, log_total = np.empty((len(skill), n_classes)), np.empty((len(skill), n_classes))
-    for cell in range(len(skill)):
-        rater, boost = design.cell_rater[cell], math.exp(skill[cell])
-        for true in range(n_classes):
-            total = odds[rater, true, true] * boost + total_odds[rater, true]
-            right[cell, true] = odds[rater, true, true] * boost / total
-            log_total[cell, true] = math.log(total)
-    context_total = np.zeros(len(class_logit))
-    for context in range(len(class_logit)):
-        for true in range(n_classes):
-            context_total[context] += math.exp(class_logit[context, true])
+    n_classes, cell_rater = class_logit.shape[1], design.cell_rater
+    odds, wrong_odds, boost = np.exp(label_logit), np.zeros(label_logit.shape[:2]), np.exp(skill)
+    for rater, true, label in np.ndindex(odds.shape):
+        wrong_odds[rater, true] += odds[rater, true, label] * (label != true)
+    inverse = np.empty((len(skill), n_classes))  # of a cell's total odds
+    for cell, true in np.ndindex(inverse.shape):
+        rater = cell_rater[cell]
+        inverse[cell, true] = 1 / (odds[rater, true, true] * boost[cell] + wrong_odds[rater, true])
 
-    by_pattern = np.empty(len(design.pattern_weight))
+    class_odds, by_pattern = np.exp(class_logit), np.zeros(len(design.pattern_weight))
     class_gradient, label_gradient = np.zeros(class_logit.shape), np.zeros(label_logit.shape)
-    skill_gradient, mass, joint = np.zeros(len(skill)), np.zeros(right.shape), np.empty(n_classes)
-    context_weight = np.zeros(len(class_logit))
-    for pattern in range(len(design.pattern_weight)):
-        context, weight = design.pattern_context[pattern], design.pattern_weight[pattern]
+    skill_gradient, mass, joint = np.zeros(len(skill)), np.zeros(inverse.shape), np.empty(n_classes)
+    for pattern, weight in enumerate(design.pattern_weight):
         start, stop = design.pattern_start[pattern], design.pattern_start[pattern + 1]
+        context, total = design.pattern_context[pattern], 0.0
         for true in range(n_classes):
-            joint[true] = class_logit[context, true]
+            joint[true] = class_odds[context, true]
+            total += joint[true]
         for entry in range(start, stop):
-            row = design.pattern_rows[entry]
+            row, marginal = design.pattern_rows[entry], 0.0
             cell, label = design.rows[row, 0], design.rows[row, 1]
             for true in range(n_classes):
-                joint[true] += label_logit[design.cell_rater[cell], true, label] - log_total[cell, true]
-            if label < n_classes:
-                joint[label] += skill[cell]
-        largest, marginal = -math.inf, 0.0
+                own = odds[cell_rater[cell], true, label] * (boost[cell] if label == true else 1.0)
+                joint[true] *= own * inverse[cell, true]
+                marginal += joint[true]
+            if marginal < _TINY or entry == stop - 1:  # hundreds of raters on one item would underflow
+                by_pattern[pattern] += math.log(marginal / total)
+                for true in range(n_classes):
+                    joint[true] *= total / marginal
         for true in range(n_classes):
-            largest = max(largest, joint[true])
-        for true in range(n_classes):
-            joint[true] = math.exp(joint[true] - largest)
-            marginal += joint[true]
-        by_pattern[pattern] = largest + math.log(marginal / context_total[context])
-        context_weight[context] += weight
-        for true in range(n_classes):
-            joint[true] *= weight / marginal
-            class_gradient[context, true] += joint[true]
+            joint[true] *= weight / total
+            class_gradient[context, true] += joint[true] - weight / total * class_odds[context, true]
         for entry in range(start, stop):
             row = design.pattern_rows[entry]
             cell, label = design.rows[row, 0], design.rows[row, 1]
             for true in range(n_classes):
                 mass[cell, true] += joint[true]
-                label_gradient[design.cell_rater[cell], true, label] += joint[true]
-            if label < n_classes:
-                skill_gradient[cell] += joint[label]
+                label_gradient[cell_rater[cell], true, label] += joint[true]
+            skill_gradient[cell] += joint[label] if label < n_classes else 0.0
 
-    wrong_mass = np.zeros((n_raters, n_classes))
-    for cell in range(len(skill)):
-        for true in range(n_classes):
-            skill_gradient[cell] -= mass[cell, true] * right[cell, true]
-            label_gradient[design.cell_rater[cell], true, true] -= mass[cell, true] * right[cell, true]
-            wrong_mass[design.cell_rater[cell], true] += mass[cell, true] * (1 - right[cell, true])
-    for rater in range(n_raters):
-        for true in range(n_classes):
-            for label in range(n_labels):
-                if label != true:
-                    share = odds[rater, true, label] / total_odds[rater, true]
-                    label_gradient[rater, true, label] -= wrong_mass[rater, true] * share
-    for context in range(len(class_logit)):
-        for true in range(n_classes):
-            share = math.exp(class_logit[context, true]) / context_total[context]
-            class_gradient[context, true] -= context_weight[context] * share
+    # So far the gradients are those of the odds given. Their totals act on every label.
+    per_odds = np.zeros(wrong_odds.shape)
+    for cell, true in np.ndindex(mass.shape):
+        rater, share = cell_rater[cell], mass[cell, true] * inverse[cell, true]
+        per_odds[rater, true] += share
+        skill_gradient[cell] -= share * odds[rater, true, true] * boost[cell]
+        label_gradient[rater, true, true] -= share * odds[rater, true, true] * boost[cell]
+    for rater, true, label in np.ndindex(odds.shape):
+        label_gradient[rater, true, label] -= (
+            per_odds[rater, true] * odds[rater, true, label] * (label != true)
+        )
     return by_pattern, class_gradient, label_gradient, skill_gradient

@@ -32,7 +32,7 @@ class NominalProblem:
         self.study = study
         values = study.scale.values
         level = np.argsort(values)[np.searchsorted(np.sort(values), study.score - 1e-9)]
-        self._classes = np.unique(level[study.rater < len(study.panel)])
+        self._classes = np.unique(level[~study.by_judge])
         self._labels = np.r_[self._classes, np.setdiff1d(level, self._classes)]
         label_of_level = np.zeros(len(values), dtype=np.intp)
         label_of_level[self._labels] = np.arange(len(self._labels))
@@ -53,7 +53,6 @@ class NominalProblem:
             pattern_start=patterns.start,
             pattern_weight=patterns.weight,
         )
-        self.is_coarse = False
         self.error_spread: int | None = None
         self.work = len(patterns.rows)
         self._link_parameters(contexts, cells)
@@ -221,6 +220,7 @@ def _gathered(inputs: Ints, owner: Ints) -> list[Ints]:
 
 
 def _softmax(logits: Floats) -> Floats:
+    """SciPy's takes as long as the rest of a draw's summary."""
     odds = np.exp(logits)
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 

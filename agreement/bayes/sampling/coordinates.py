@@ -9,26 +9,20 @@ from scipy.special import expit
 from agreement.bayes.sampling.density import Density, Problem, density_of
 from agreement.core import Floats
 
-MANY_EFFECTS = 1_000
 _ROUGH_FIT_STEPS = 150
-_CURVATURE_STEP = 1e-4
 
 
 def easy_density(problem: Problem) -> Density:
     density = _centred(problem)
     if problem.error_spread is None:
         return density
-    place = density.places["spread"].start + problem.error_spread
-    return _sheared(_by_whole_error(density, place), place)
+    return _by_whole_error(density, density.places["spread"].start + problem.error_spread)
 
 
 def _centred(problem: Problem) -> Density:
     """Return the density in coordinates centred on a rough fit, in which the SDs keep their starting values."""
     plain = density_of(problem)
-    effects = plain.places["scaled_effects"]
-    n_effects = effects.stop - effects.start
-    if problem.is_coarse and n_effects < MANY_EFFECTS:
-        return plain
+    n_effects = len(problem.effects.source)
     is_free = np.ones(len(plain.start))
     is_free[plain.places["spread"]] = 0
 
@@ -37,13 +31,9 @@ def _centred(problem: Problem) -> Density:
         return (-value, -gradient * is_free) if np.isfinite(value) else (1e100, 0 * is_free)
 
     mode = minimize(loss, plain.start, jac=True, method="L-BFGS-B", options={"maxfun": _ROUGH_FIT_STEPS}).x
-    start = mode.copy()
-    start[effects] = 0
-    last = slice(len(plain.parameters(mode)) - n_effects, None)
-    shrinkage = density_of(problem, problem.effects._replace(unshrunk=np.ones(n_effects))).parameters(start)[
-        last
-    ]
-    unshrunk = plain.parameters(mode)[last] / np.maximum(shrinkage, 1e-6)
+    start = np.r_[mode[:-n_effects], np.zeros(n_effects)]
+    shrinkage = density_of(problem, problem.effects._replace(unshrunk=np.ones(n_effects))).parameters(start)
+    unshrunk = plain.parameters(mode)[-n_effects:] / np.maximum(shrinkage[-n_effects:], 1e-6)
     return replace(density_of(problem, problem.effects._replace(unshrunk=unshrunk)), start=start)
 
 
@@ -72,39 +62,4 @@ def _by_whole_error(density: Density, place: int) -> Density:
     start = density.start.copy()
     start[place] = np.arcsinh(start[place] / np.sqrt(expit(-start[logit])))
     start[logit] -= 2 * np.log(np.cosh(start[place]))
-    return Density(start, density.places, lambda point: density.parameters(moved(point)), value_and_gradient)
-
-
-def _sheared(density: Density, place: int) -> Density:
-    """Let the whole error and the cutpoints follow the share at `place`, as the curvature at the start says.
-
-    A shear's Jacobian is 1.
-    """
-    start = density.start
-    shared = np.r_[
-        tuple(own for name, own in density.places.items() if name not in ("spread", "scaled_effects"))
-    ]
-
-    def curvature(index: int) -> Floats:
-        step = _CURVATURE_STEP * (np.arange(len(start)) == index)
-        rise = density.value_and_gradient(start + step)[1] - density.value_and_gradient(start - step)[1]
-        return np.asarray(rise[shared] / (2 * _CURVATURE_STEP))
-
-    def share_and_rise(point: Floats) -> tuple[float, float]:
-        root = np.tanh(point[place])
-        return root**2, 2 * root * (1 - root**2)
-
-    first_share, first_rise = share_and_rise(start)
-    slope = -np.linalg.solve([curvature(index) for index in shared], curvature(place)) / first_rise
-
-    def moved(point: Floats) -> Floats:
-        point = point.copy()
-        point[shared] += slope * (share_and_rise(point)[0] - first_share)
-        return point
-
-    def value_and_gradient(point: Floats) -> tuple[float, Floats]:
-        value, gradient = density.value_and_gradient(moved(point))
-        gradient[place] += share_and_rise(point)[1] * (slope @ gradient[shared])
-        return value, gradient
-
     return Density(start, density.places, lambda point: density.parameters(moved(point)), value_and_gradient)

@@ -16,7 +16,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 
-from agreement.bayes.jit import kernel
+from agreement.bayes.jit import summing_kernel
 from agreement.core import Floats, Ints
 
 Kernel = Callable[[Floats], tuple[float, Floats]]
@@ -35,9 +35,8 @@ class Effects(NamedTuple):
     fixed_spread: Floats  # where above 0, it replaces the source's SD
     n_scores: Floats
     unshrunk: Floats  # the rough mean, before the SD shrinks it
-    score_variance: (
-        Floats  # by source: one score's rough variance, as a quadratic in the physicians' error SD
-    )
+    # By source: one score's rough variance, as a quadratic in the physicians' error SD.
+    score_variance: Floats
 
 
 class Problem(Protocol):
@@ -48,8 +47,7 @@ class Problem(Protocol):
     takes a gradient back.
     """
 
-    is_coarse: bool  # its scores say too little of each effect for a rough fit to guide the sampler
-    error_spread: int | None  # which SD, if any, is part of the error of most scores, or of very many
+    error_spread: int | None  # which SD, if any, is part of the error of most scores
     work: int  # the rough cost of one gradient, in scores
     effects: Effects
     start: dict[str, Any]
@@ -57,10 +55,6 @@ class Problem(Protocol):
     def priors(self) -> Any: ...
     def constrain(self, point: Floats) -> tuple[Floats, Callable[[Floats], Floats]]: ...
     def likelihood(self, parameters: Floats) -> tuple[float, Floats]: ...
-    def item_log_likelihood(self, parameters: Floats) -> Floats: ...
-    def summarise(self, parameters: Floats, rng: np.random.Generator) -> dict[str, Any]: ...
-    def replicate(self, parameters: Floats, rng: np.random.Generator) -> Floats: ...
-    def description(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -101,7 +95,7 @@ def density_of(
     return Density(np.hstack(list(start.values())), places, parameters, value_and_gradient)
 
 
-@kernel
+@summing_kernel
 def _transform(
     point: Floats,
     constrained: Floats,

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -11,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_t
 
-from agreement.bayes.diagnostics import LEAST_ESS
-from agreement.bayes.sampling.runs import CHAINS, N_REPLICATES, Advance, Run, Statistics
+from agreement.bayes.diagnostics import LEAST_ESS, Diagnostics
+from agreement.bayes.sampling.runs import CHAINS, Advance, Run, Summarise, by_name, evenly
 from agreement.core import Floats
 
 _MOST_UNKNOWNS = 45
@@ -33,12 +32,10 @@ class SmallProblem(Protocol):
 
     def log_density(self, point: Floats, rng: np.random.Generator) -> tuple[float, Any]: ...
     def is_sound(self, points: Floats) -> bool: ...
-    def summarise(self, state: Any, rng: np.random.Generator) -> dict[str, Any]: ...
-    def replicate(self, state: Any, rng: np.random.Generator) -> Floats: ...
 
 
 def importance_sample(
-    problem: SmallProblem, statistics: Statistics, n_draws: int, effort: int, seed: int, advance: Advance
+    problem: SmallProblem, summarise: Summarise, n_draws: int, effort: int, seed: int, advance: Advance
 ) -> Run | None:
     """Return draws in the shape of a sampler's, or None if the weights or the problem's own check fail.
 
@@ -75,31 +72,20 @@ def importance_sample(
         return None
 
     # More summaries than this would mostly repeat points, so the trace repeats the summaries instead.
-    total = CHAINS * n_draws
-    distinct = min(total, effort * _SUMMARIES)
-    chosen = rng.permutation(
-        np.searchsorted(weight.cumsum()[:-1], (np.arange(distinct) + rng.random()) / distinct)
-    )
+    distinct = min(CHAINS * n_draws, effort * _SUMMARIES)
+    chosen = np.searchsorted(weight.cumsum()[:-1], (np.arange(distinct) + rng.random()) / distinct)
     if not problem.is_sound(points[chosen]):
         return None
-    draws: dict[str, list[Any]] = defaultdict(list)
-    for done, index in enumerate(chosen):
-        for name, value in problem.summarise(evaluated[index][1], rng).items():
-            draws[name].append(value)
-        if done % 100 == 0:
-            advance(0.5 + 0.5 * done / distinct)
-    replicates = [statistics(problem.replicate(evaluated[index][1], rng)) for index in chosen[:N_REPLICATES]]
     # The copies of a point lie side by side, so that ArviZ takes them for autocorrelation and discounts them.
-    by_point = np.argsort(rng.permutation(len(points))[chosen], kind="stable")
-    places = by_point[np.arange(total) * distinct // total].reshape(CHAINS, n_draws)
-    counts = np.bincount(chosen)
-    return Run(
-        {name: np.array(values)[places] for name, values in draws.items()},
-        {},
-        np.array(replicates),
-        divergences=0,
-        weights_ess=float(min(ess, distinct**2 / (counts @ counts))),
-    )
+    states = []
+    for index in chosen[np.argsort(rng.permutation(len(points))[chosen])]:
+        states.append((evaluated[index][1], summarise(evaluated[index][1], rng)))
+        if len(states) % 100 == 0:
+            advance(0.5 + 0.5 * len(states) / distinct)
+    places = np.reshape(evenly(distinct, CHAINS * n_draws), (CHAINS, n_draws))
+    draws = by_name([[states[place][1] for place in chain] for chain in places])
+    least_ess = float(min(ess, distinct**2 / (np.bincount(chosen) ** 2).sum()))
+    return Run(draws, Diagnostics(max_rhat=1, min_ess=least_ess, divergences=0), states, {})
 
 
 def _laplace(loss: Callable[[Floats], float], start: Floats) -> tuple[Floats, Floats]:

@@ -1,10 +1,7 @@
 """The draws of one posterior, and ArviZ's checks of them."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import arviz
 import numpy as np
@@ -14,46 +11,37 @@ from agreement.bayes.diagnostics import Diagnostics
 from agreement.core import Floats
 
 CHAINS = 4
-N_REPLICATES = 400
 _UNCHECKED = ("score", "log_likelihood")
 
-# The check statistics of some scores, and a function told the share of a run that is done.
-Statistics = Callable[[Floats], Floats]
+# What the trace keeps of one draw, by name.
+Summary = dict[str, Any]
+Summarise = Callable[[Any, np.random.Generator], Summary]
+# Is told the share of a run that is done.
 Advance = Callable[[float], None]
 
 
-@dataclass(frozen=True)
-class Run:
-    """Draws by name, each (chain, draw, ...), and the check statistics of simulated studies, one to a row.
+class Run(NamedTuple):
+    """The draws of one posterior."""
 
-    `parameters` are the likelihood's, at every `keep_every`th draw. `weights_ess` is finite for draws that were
-    resampled by importance, which form no chains.
-    """
+    draws: dict[str, Floats]  # each (chain, draw, ...)
+    diagnostics: Diagnostics
+    states: Sequence[tuple[Any, Summary]]  # all the parameters of some draws, each with its summary
+    sampler_statistics: dict[str, Floats]  # none from importance sampling
 
-    draws: dict[str, Floats]
-    sampler_statistics: dict[str, Any]
-    replicates: Floats
-    divergences: int
-    retried: bool = False
-    parameters: Sequence[Floats] = ()
-    keep_every: int = 1
-    weights_ess: float = math.inf
 
-    @cached_property
-    def diagnostics(self) -> Diagnostics:
-        if math.isfinite(self.weights_ess):
-            return Diagnostics(max_rhat=1, min_ess=self.weights_ess, divergences=0)
-        checked = {name: values for name, values in self.draws.items() if name not in _UNCHECKED}
-        return replace(diagnose(checked, self.divergences), retried=self.retried)
+def evenly(n_available: int, n_wanted: int) -> list[int]:
+    """Return evenly spaced positions, which repeat if too few are available."""
+    return [index * n_available // n_wanted for index in range(n_wanted)]
 
-    def kept(self, name: str) -> Floats:
-        """Return the draws that go with `parameters`."""
-        return np.concatenate(self.draws[name][:, :: self.keep_every])
+
+def by_name(chains: Sequence[Sequence[Summary]]) -> dict[str, Floats]:
+    return {name: np.array([[draw[name] for draw in chain] for chain in chains]) for name in chains[0][0]}
 
 
 def diagnose(draws: Mapping[str, Floats], divergences: int) -> Diagnostics:
     """Check every quantity that varies, with ArviZ."""
-    table = np.concatenate([values.reshape(*values.shape[:2], -1) for values in draws.values()], axis=2)
+    checked = [values for name, values in draws.items() if name not in _UNCHECKED]
+    table = np.concatenate([values.reshape(*values.shape[:2], -1) for values in checked], axis=2)
     varying = np.ptp(table, axis=(0, 1)) > 1e-12  # NaN, an undefined quantity, is not
     dataset = xr.Dataset({"x": (("chain", "draw", "quantity"), table[:, :, varying])})
     bulk = arviz.ess(dataset, method="bulk")["x"].to_numpy()

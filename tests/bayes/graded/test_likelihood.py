@@ -8,20 +8,18 @@ from scipy.special import log_expit, logsumexp
 from scipy.stats import norm
 
 import agreement as ag
+from agreement.bayes import prepare
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.graded import likelihood as graded_kernel
 from agreement.bayes.graded.layout import PHYSICIAN_BY_CASE
 from agreement.bayes.sampling import density_of, nuts
-from agreement.bayes.study import prepare
 from tests.bayes.problems import STUDIES, problem_at_a_random_point, simulated
 
 
 def full_model_log_likelihood(problem, parameters, n_nodes=2001):
     """Give each item its own latent quality, and integrate it out on a very fine grid. Return each item's."""
     study, layout = problem.study, problem.layout
-    _, loading, scale, offset = graded_kernel.unpack(
-        problem.main_effects.to_kernel(parameters), layout.design
-    )
+    _, loading, scale, offset = graded_kernel.unpack(problem.layout.rotated(parameters), layout.design)
     cutpoints = parameters[graded_kernel.N_SCALARS :]
     edges = np.empty((2, len(study.score)))
     for thresholds, whose in zip(
@@ -58,16 +56,18 @@ def test_the_posterior_is_the_full_models_when_raters_agree_almost_perfectly(sca
         scale=scale, physicians=physicians, judges=None, n_cases=40, items_per_case=1, rater_case_sd=0
     )
     problem = GradedProblem(prepare(ratings))
-    kept = []
-    problem.summarise = lambda parameters, _: (
-        kept.append(parameters) or {"noise": parameters[graded_kernel.NOISE]}
+    run = nuts.sample(
+        problem,
+        lambda parameters, _: {"noise": parameters[graded_kernel.NOISE]},
+        nuts.Settings(50, 100, lengths=(1,), chains=2),
+        1,
+        lambda _: None,
     )
-    run = nuts.sample(problem, lambda _: np.zeros(1), nuts.Settings(100, 100, chains=1), 1, lambda _: None)
     assert np.median(run.draws["noise"]) < 0.1
     # These are the log importance weights from one posterior to the other.
     gaps = [
         full_model_log_likelihood(problem, draw, 4001).sum() - problem.likelihood(draw)[0]
-        for draw in kept[::10]
+        for draw, _ in run.states[::10]
     ]
     assert np.abs(gaps).max() < 0.02
 
@@ -101,6 +101,7 @@ def test_the_ordinal_likelihood_holds_in_the_tails(level, expected, side, in_pai
         most_raters=1,
         grid_step=1.5,
         segments=np.array([0, 1]),
+        free_effects=np.array([1]),
         physicians=np.array([[0, 0, 0]]),
         cells=np.array([[0, 0, 0, -1, 0, 1, -1]]),
         band_rater=np.array([0]),
@@ -130,10 +131,10 @@ def test_items_with_one_or_two_scores_take_a_shorter_way_to_the_same_result():
     )
     design, density = problem.layout.design, density_of(problem)
     point = density.start + np.random.default_rng(0).normal(0, 0.3, len(density.start))
-    parameters = problem.main_effects.to_kernel(density.parameters(point))
+    parameters = problem.layout.rotated(density.parameters(point))
     assert design.in_pairs.all()
     short, long = (
-        np.hstack(graded_kernel.log_likelihood(parameters, one, np.empty(0), np.empty(0, dtype=np.int64)))
-        for one in (design, design._replace(in_pairs=~design.in_pairs))
+        np.hstack(graded_kernel.log_likelihood(parameters, each, np.empty(0), np.empty(0, dtype=np.int64)))
+        for each in (design, design._replace(in_pairs=~design.in_pairs))
     )
     assert short == approx(long, rel=1e-9, abs=1e-9)

@@ -7,9 +7,10 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from agreement.bayes import prepare
 from agreement.bayes.graded import GradedProblem
+from agreement.bayes.graded.likelihood import BY_CASE_SD, LOADING, NOISE
 from agreement.bayes.sampling import coordinates
-from agreement.bayes.study import prepare
 from tests.bayes.problems import simulated
 
 
@@ -18,7 +19,7 @@ def problem():
     return GradedProblem(prepare(simulated(n_cases=150, physicians=40, judges=None)))
 
 
-def test_the_sheared_gradient_equals_finite_differences(problem):
+def test_the_gradient_equals_finite_differences(problem):
     density = coordinates.easy_density(problem)
     point = density.start + np.random.default_rng(1).normal(0, 0.1, len(density.start))
     gradient = density.value_and_gradient(point)[1]
@@ -28,21 +29,22 @@ def test_the_sheared_gradient_equals_finite_differences(problem):
         assert gradient[index] == approx(rise / 2e-5, rel=1e-4, abs=1e-4)
 
 
-def test_the_by_case_sd_no_longer_pulls_on_the_reliability(problem):
-    def pull(density):
-        moved = density.start.copy()
-        moved[density.places["spread"].start + problem.error_spread] += 0.03
-        change = density.value_and_gradient(moved)[1] - density.value_and_gradient(density.start)[1]
-        return abs(change[density.places["reliability_logit"]][0])
-
-    assert pull(coordinates.easy_density(problem)) < pull(coordinates._centred(problem)) / 10
+def test_the_split_of_the_error_moves_without_changing_its_sum(problem):
+    density = coordinates.easy_density(problem)
+    moved = density.start.copy()
+    moved[density.places["spread"].start + problem.error_spread] += 0.3
+    before, after = (density.parameters(point) for point in (density.start, moved))
+    assert after[BY_CASE_SD] > 1.3 * before[BY_CASE_SD]
+    # Each is measured against the SD of quality, since the latent unit leaves the by-case effects out.
+    whole = [np.hypot(each[NOISE], each[BY_CASE_SD]) / each[LOADING] for each in (before, after)]
+    assert whole[0] == approx(whole[1])
 
 
 def test_the_new_coordinates_leave_the_posterior_as_it_is(problem):
     own = coordinates._centred(problem)
     bare = replace(own, parameters=lambda point: point)
     place = own.places["spread"].start + problem.error_spread
-    easy = coordinates._sheared(coordinates._by_whole_error(bare, place), place)
+    easy = coordinates._by_whole_error(bare, place)
     point = easy.start + np.random.default_rng(2).normal(0, 0.3, len(easy.start))
     n = own.places["scaled_effects"].start
     steps = 1e-6 * np.eye(n, len(point))

@@ -4,30 +4,41 @@ import itertools
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import agreement as ag
-from agreement.bayes import Diagnostics, stages
+from agreement.bayes import Diagnostics, prepare, stages
 from agreement.bayes.graded import GradedProblem
 from agreement.bayes.sampling import nuts, runs
-from agreement.bayes.study import prepare
 from tests.bayes.helpers import SAMPLE, TABLES, quick_fit, small_study
 from tests.bayes.problems import simulated
 
+# numba keeps the copy of an inner kernel that it loads first: here the plain one, and else that inside its caller.
+OTHER_KERNELS_FIRST = """
+from tests.bayes.problems import problem_at_a_random_point
+problem, density, point = problem_at_a_random_point("ordinal")
+problem.read(density.parameters(point))
+"""
 
-def test_the_same_seed_gives_the_same_draws_in_another_process_and_prints_nothing(tmp_path):
+
+@pytest.mark.parametrize("earlier_work", ["", OTHER_KERNELS_FIRST], ids=["at once", "after other work"])
+def test_the_same_seed_gives_the_same_draws_in_another_process_and_prints_nothing(tmp_path, earlier_work):
     script = f"""
 import sys
 import agreement as ag
 ag.load_fit({str(SAMPLE)!r}).placement("judge")
 assert not {{"pymc", "arviz", "numba", "matplotlib"}} & set(sys.modules)
+{earlier_work}
 ratings = ag.simulate_panel(n_cases=4, physicians=3).ratings
 ag.fit_rater_model(ratings, draws=10, rng=5).save({str(tmp_path / "fit.nc")!r})
 assert "pymc" in sys.modules
 """
-    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    finished = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=SAMPLE.parents[3]
+    )
     assert (finished.returncode, finished.stdout, finished.stderr) == (0, "", "")
     here = ag.fit_rater_model(ag.simulate_panel(n_cases=4, physicians=3).ratings, draws=10, rng=5)
     assert np.array_equal(
@@ -49,12 +60,13 @@ def test_progress(capsys):
     seen = []
     quick_fit(small_study(), progress=lambda label, share: seen.append((label, share)))
     labels, shares = zip(*seen, strict=True)
-    assert {"Sampling the physicians", "Sampling judge"} < set(labels)
+    assert any("judge" in label for label in labels)
+    assert len(set(labels)) == 4
     assert list(shares) == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
     assert capsys.readouterr() == ("", "")
     quick_fit(small_study(judges=()), progress=True)
-    assert "Fitted the rater model" in capsys.readouterr().err
+    assert labels[-1] in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -70,9 +82,9 @@ def test_each_check_can_fail_a_run(rhat_shift, autocorrelated, divergences, ok):
 def test_a_failed_run_is_retried_once_and_then_marked_everywhere(monkeypatch):
     attempts, sample = [], nuts.sample
 
-    def record(problem, statistics, settings, *rest):
+    def record(problem, summarise, settings, *rest):
         attempts.append(settings)
-        return sample(problem, statistics, nuts.replace(settings, tune=50), *rest)
+        return sample(problem, summarise, nuts.replace(settings, tune=50), *rest)
 
     monkeypatch.setattr(nuts, "sample", record)
     fit = ag.fit_rater_model(small_study(), draws=10, exact=True)  # 40 draws cannot reach an ESS of 400
@@ -96,10 +108,51 @@ def test_a_failed_run_is_retried_once_and_then_marked_everywhere(monkeypatch):
         assert "unusable" in text
 
 
+def continued(monkeypatch, verdicts):
+    """Sample with these (R-hat, divergences) as the checks' results. Also return the draws that each check saw."""
+    problem, verdicts, seen = GradedProblem(prepare(simulated(judges=None))), iter(verdicts), []
+
+    def diagnose(draws, _):
+        seen.append(draws["x"])
+        rhat, divergences = next(verdicts)
+        return Diagnostics(max_rhat=rhat, min_ess=999, divergences=divergences)
+
+    monkeypatch.setattr(nuts, "diagnose", diagnose)
+    settings = nuts.Settings(40, tune=30)
+    return nuts.sample(problem, lambda parameters, _: {"x": parameters[0]}, settings, 1, lambda _: None), seen
+
+
+def test_chains_that_miss_the_limit_of_rhat_go_on_and_are_thinned(monkeypatch):
+    run, seen = continued(monkeypatch, [(1.011, 0)] * 3 + [(1.009, 0)])
+    assert (run.diagnostics.ok, run.diagnostics.retried, len(seen)) == (True, False, 4)
+    # By the fourth check they are twice as long, and begin with the draws of the first.
+    assert np.array_equal(run.draws["x"][:, :20], seen[0][:, ::2])
+    assert run.draws["x"].shape == run.sampler_statistics["energy"].shape == (4, 40)
+    assert {state[0] for state, _ in run.states} >= set(run.draws["x"].ravel())
+
+
+@pytest.mark.parametrize(("verdict", "n_checks"), [((1.011, 0), 5), ((1.011, 1), 1), ((1, 1), 1)])
+def test_chains_stop_at_a_divergence_or_at_three_times_their_length(monkeypatch, verdict, n_checks):
+    run, seen = continued(monkeypatch, itertools.repeat(verdict))
+    assert (run.diagnostics.ok, len(seen)) == (False, n_checks)
+
+
+def test_a_divergence_in_a_dropped_draw_counts():
+    chain = SimpleNamespace(
+        summaries=[{"x": value} for value in np.random.default_rng(0).normal(size=30)],
+        states=[],
+        statistics=lambda n: dict.fromkeys(
+            ["diverging", "energy", "n_steps", "step_size"], np.arange(n) == 29
+        ),
+    )
+    run = nuts._thinned([chain] * 2, 30, 10)
+    assert run.diagnostics.divergences == run.sampler_statistics["diverging"][:, -1].sum() == 2
+
+
 def test_one_judges_failure_leaves_the_others_usable(monkeypatch):
     verdicts = iter([0, 3, 0])
     monkeypatch.setattr(
-        runs,
+        nuts,
         "diagnose",
         lambda *_: runs.Diagnostics(max_rhat=1, min_ess=999, divergences=next(verdicts)),
     )
@@ -109,17 +162,12 @@ def test_one_judges_failure_leaves_the_others_usable(monkeypatch):
     assert "prior-dominated" in fit.placement("good").cite()
 
 
-@pytest.mark.parametrize(("n_scores", "n_effects", "accept"), [(600, 300, 0.985), (10_000, 3_000, 0.9)])
-def test_a_second_attempt_gives_up_long_steps_and_short_paths(n_scores, n_effects, accept):
-    first = nuts.Settings.usual(1000, n_scores, n_effects, is_plain=True)
-    second = first.safer(Diagnostics(max_rhat=1.05, min_ess=60, divergences=0))
-    assert (first.target_accept, first.most_doublings) == (0.65, 5)
-    assert (second.target_accept, second.most_doublings, second.thin) == (accept, 10, 3)
-
-
-def test_steps_shorten_where_every_path_is_full_length():
-    rates = [nuts.Settings.usual(1000, 100_000, n, is_plain=True).target_accept for n in (9_800, 15_400)]
-    assert rates == [0.65, 0.8]
+@pytest.mark.parametrize(("n_cases", "first"), [(30, (0.8, 10)), (300, (0.65, 5))])
+def test_a_second_attempt_gives_up_long_steps_and_short_paths(monkeypatch, n_cases, first):
+    attempts, failed = [], runs.Run({}, Diagnostics(max_rhat=1, min_ess=999, divergences=1), (), {})
+    monkeypatch.setattr(nuts, "sample", lambda *given: attempts.append(given[2]) or failed)
+    nuts.sample_until_sound(GradedProblem(prepare(simulated(n_cases=n_cases))), None, 1000, 1, None)
+    assert [(each.target_accept, each.most_doublings) for each in attempts] == [first, (0.985, 10)]
 
 
 def test_a_run_that_is_given_up_stops_quietly(capfd):
@@ -128,9 +176,7 @@ def test_a_run_that_is_given_up_stops_quietly(capfd):
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        nuts.sample(
-            GradedProblem(prepare(simulated())), lambda _: np.zeros(1), nuts.Settings(20_000), 1, advance
-        )
+        nuts.sample(GradedProblem(prepare(simulated())), lambda *_: {}, nuts.Settings(200_000), 1, advance)
     assert "panic" not in capfd.readouterr().err
 
 
