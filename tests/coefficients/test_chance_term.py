@@ -20,11 +20,11 @@ DESIGNS = {
 
 
 def ratings_of(teams, n_items, signal=0.0, seed=0):
-    """Raters have habits that differ widely, and with no signal they ignore the items."""
+    """Raters have effects that differ widely, and with no signal they ignore the items."""
     generator = np.random.default_rng(seed)
     rater = np.array(teams)[np.arange(n_items) % len(teams)]
-    habit = np.r_[1.2, generator.normal(-0.3, 0.6, rater.max())]
-    seen = habit[rater] + signal * generator.normal(size=(n_items, 1)) + generator.normal(size=rater.shape)
+    effect = np.r_[1.2, generator.normal(-0.3, 0.6, rater.max())]
+    seen = effect[rater] + signal * generator.normal(size=(n_items, 1)) + generator.normal(size=rater.shape)
     item = np.repeat(np.arange(n_items), rater.shape[1])
     return pd.DataFrame(
         {"item": item, "rater": rater.ravel(), "score": np.clip(np.rint(seen + 2), 0, 4).ravel()}
@@ -39,7 +39,7 @@ def read(table, **keywords):
 @pytest.mark.parametrize("weights", [None, "linear", "quadratic"])
 def test_independent_raters_have_a_kappa_of_zero(design, weights):
     studies = (read(ratings_of(DESIGNS[design], 3000, seed=seed)) for seed in range(8))
-    assert np.mean([ag.cohen_kappa(one, weights=weights).value for one in studies]) == approx(0, abs=0.03)
+    assert np.mean([ag.cohen_kappa(given, weights=weights).value for given in studies]) == approx(0, abs=0.03)
 
 
 @pytest.mark.parametrize("n_seconds", [3, 20, 400])
@@ -47,7 +47,8 @@ def test_independent_raters_have_a_kappa_of_zero(design, weights):
 def test_a_lead_with_seconds_has_cohens_value_whatever_they_are_called(n_seconds, weights):
     table = ratings_of([(0, second + 1) for second in range(n_seconds)], 400, signal=1)
     named, merged = (
-        ag.cohen_kappa(read(one), weights=weights) for one in (table, table.assign(rater=table["rater"] > 0))
+        ag.cohen_kappa(read(given), weights=weights)
+        for given in (table, table.assign(rater=table["rater"] > 0))
     )
     lead, second = table["score"].to_numpy().reshape(-1, 2).T
     assert named.value == approx(cohen_kappa_score(lead, second, weights=weights, labels=range(5)))
@@ -59,7 +60,7 @@ def test_renaming_the_seconds_changes_no_comparison(metric):
     table = ratings_of([(0, second, 21) for second in range(1, 21)], 300, signal=1)
     merged = table.assign(rater=table["rater"].where(table["rater"].isin([0, 21]), 1))
     first, second = (
-        ag.compare_judge(read(one, judges=["21"]), "21", metric=metric) for one in (table, merged)
+        ag.compare_judge(read(given, judges=["21"]), "21", metric=metric) for given in (table, merged)
     )
     assert bounds(first.difference) == approx(bounds(second.difference))
 

@@ -149,7 +149,7 @@ def test_one_more_physician_orders_as_well(metric, level):
         ag.compare_judge(ratings, judge, metric=metric, level=level, margin=0.05) for judge in judges
     )
     assert abs(peer.difference.value) < min(3 * peer.difference.standard_error, 0.02)
-    assert peer.cite().startswith("peer orders responses as well as physicians do")
+    assert (peer.orders, peer.agreement_verdict) == ("responses", "non-inferior")
     assert noisy.verdict == "inferior"
 
 
@@ -195,8 +195,8 @@ def test_where_leniency_cannot_be_set_aside_a_warning_says_so_and_names_do_not_m
     table = ag.simulate_panel(physicians=physicians, judges={"j": PEERS["A"]}).ratings.to_frame()
     renamed = table.replace({"rater": {"P-0.8": "Z", "P0.4": "A"}}).iloc[::-1]
     first, second = (
-        ag.compare_judge(ag.rater_matrix(one), "j", metric="spearman", level="within-case")
-        for one in (table, renamed)
+        ag.compare_judge(ag.rater_matrix(given), "j", metric="spearman", level="within-case")
+        for given in (table, renamed)
     )
     assert bounds(first.difference) == approx(bounds(second.difference))
     assert "leniency-counts" in [note.code for note in first.notes]

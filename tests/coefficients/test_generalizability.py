@@ -70,17 +70,20 @@ def test_a_sites_own_cases_are_error_even_for_its_rank():
 def test_the_standard_error_is_the_jackknife_of_whole_refits():
     rows = rows_of("rotating")
     refits = pd.DataFrame([values(read(rows[rows["case"] != case])) for case in rows["case"].unique()])
-    for key, one in ag.variance_components(read(rows), facets=True).items():
-        assert one.standard_error == approx(math.sqrt(11 * refits[key].var(ddof=0)), rel=0.05), key
+    for key, component in ag.variance_components(read(rows), facets=True).items():
+        assert component.standard_error == approx(math.sqrt(11 * refits[key].var(ddof=0)), rel=0.05), key
 
 
 def test_with_one_item_a_case_it_is_the_plain_model():
     ratings = ag.simulate_panel(n_cases=30, items_per_case=1).ratings
     found, plain = ag.variance_components(ratings, facets=True), ag.variance_components(ratings)
-    assert [found[key].value for key in plain] == approx([one.value for one in plain.values()], abs=1e-4)
+    assert [found[key].value for key in plain] == approx(
+        [component.value for component in plain.values()], abs=1e-4
+    )
     for key in ("case", "rater-by-case"):
         assert math.isnan(found[key].value)
-        assert "cannot be told from the others" in found[key].notes[0]
+        assert found[key].notes[0].code == "undefined"
+        assert key in found[key].notes[0]
 
 
 def test_repeated_runs_describe_one_run():
@@ -90,7 +93,7 @@ def test_repeated_runs_describe_one_run():
     }
     ratings = ag.simulate_panel(n_cases=30, items_per_case=1, physicians=panel, raters_per_item=None).ratings
     found, plain = values(ratings), ag.variance_components(ratings)
-    assert found[list(plain)].tolist() == approx([one.value for one in plain.values()], abs=1e-4)
+    assert found[list(plain)].tolist() == approx([component.value for component in plain.values()], abs=1e-4)
 
 
 @pytest.mark.filterwarnings("error")
@@ -115,8 +118,8 @@ def test_tiny_designs_give_a_number_or_a_reason(seed):
         singly_graded=0.3,
         rng=seed,
     ).ratings
-    for one in ag.variance_components(ratings, facets=True, raters=ratings.panel).values():
-        assert one.value >= 0 or one.notes[0].code == "undefined"
+    for component in ag.variance_components(ratings, facets=True, raters=ratings.panel).values():
+        assert component.value >= 0 or component.notes[0].code == "undefined"
 
 
 def test_an_interval_for_new_raters_is_wider_for_the_raters_variance():

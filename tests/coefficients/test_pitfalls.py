@@ -10,6 +10,7 @@ from pytest import approx
 from sklearn.metrics import cohen_kappa_score
 
 import agreement as ag
+from agreement.inference import NO_VARIATION
 from tests.helpers import N, bounds, from_counts, matrix, noted
 
 WORDS = ["poor", "poor", "fair", "good", "good", "fair"], ["poor", "fair", "fair", "good", "fair", "good"]
@@ -37,7 +38,7 @@ def test_negative_and_half_points():
 def test_one_score_for_everything_is_undefined(function, scale):
     result = function(matrix([4] * 4, [4] * 4, scale=scale))
     assert np.isnan(bounds(result)).all()
-    assert "Every score is the same" in result.cite()
+    assert NO_VARIATION.rstrip(".") in result.cite()
 
 
 def test_one_score_for_everything_is_full_but_uncertain_agreement():

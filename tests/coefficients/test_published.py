@@ -150,8 +150,8 @@ def test_empathy_expert_pairs(reference_data):
         by_dimension = ag.pairwise(ag.rater_matrix(rows, criterion="dimension"), "qwk", by="criterion")
         for dimension, pairs in by_dimension.items():
             ours |= {
-                (framework.replace("_", ""), dimension, frozenset(pair)): one.value
-                for pair, one in pairs.items()
+                (framework.replace("_", ""), dimension, frozenset(pair)): estimate.value
+                for pair, estimate in pairs.items()
             }
     checked = 0
     for dataset, dimension, pair, value, _ in published.itertuples(index=False):

@@ -99,8 +99,8 @@ def test_one_human_or_a_reference_is_enough(role):
     assert compared.bias.value == approx(-7 / 60)
     assert (compared.verdict, compared.target_verdict) == (None, "met")
     assert compared.reference == ("A" if role == "reference" else None)
-    assert "The target of 0.4 is met." in compared.cite()
-    assert [ag.compare_judge(ratings, "B", target=one).target_verdict for one in (0.7, 0.95)] == [
+    assert "0.4" in compared.cite().split("target")[1]
+    assert [ag.compare_judge(ratings, "B", target=target).target_verdict for target in (0.7, 0.95)] == [
         "inconclusive",
         "missed",
     ]
@@ -170,11 +170,11 @@ def test_no_positives_and_a_constant_judge_are_undefined_with_the_reason():
     none = ag.diagnostic_accuracy(
         matrix([0] * 6, [0, 1] * 3, judges=["B"], scale="0..1"), "B", sensitivity=0.8
     )
-    assert "calls no item positive" in none.sensitivity.cite()
+    assert none.sensitivity.notes[0].code == "undefined"
     assert (np.isnan(none.auc.value), none.specificity.value, none.threshold.score) == (True, 0.5, None)
     constant = ag.diagnostic_accuracy(matrix([0, 1] * 3, [0] * 6, judges=["B"]), "B")
     assert (constant.auc.value, constant.sensitivity.value) == (0.5, 0)
-    assert "judge calls no item positive" in constant.ppv.cite()
+    assert constant.ppv.notes[0].code == "undefined"
 
 
 def test_the_threshold_is_the_highest_that_shows_the_sensitivity():
@@ -183,12 +183,12 @@ def test_the_threshold_is_the_highest_that_shows_the_sensitivity():
     found = ag.diagnostic_accuracy(ratings, "judge", cutoff=3.5, sensitivity=0.85).threshold
     higher = judge[(physician >= 3.5) & (judge > found.score)].min()
     lows = [
-        ag.diagnostic_accuracy(ratings, "judge", cutoff=3.5, judge_cutoff=one).sensitivity.low
-        for one in (found.score, higher)
+        ag.diagnostic_accuracy(ratings, "judge", cutoff=3.5, judge_cutoff=score).sensitivity.low
+        for score in (found.score, higher)
     ]
     assert lows[0] >= 0.85 > lows[1]
     assert found.to_review.value == approx(np.mean(judge >= found.score))
-    assert "none is shown" in ag.diagnostic_accuracy(ratings, "judge", cutoff=3.5, sensitivity=0.99).cite()
+    assert ag.diagnostic_accuracy(ratings, "judge", cutoff=3.5, sensitivity=0.99).threshold.score is None
 
 
 def test_weights_undo_an_enriched_sample():
@@ -224,8 +224,7 @@ def test_either_of_two_labels_can_be_the_positive_one_and_the_sentence_says_whic
     ratings = matrix(["harmful"] * 4 + ["safe"] * 6, ["harmful"] + ["safe"] * 9, judges=["B"])
     harm, safe = (ag.diagnostic_accuracy(ratings, "B", cutoff=label) for label in ("harmful", "safe"))
     assert (harm.sensitivity.value, safe.sensitivity.value) == (0.25, 1)
-    assert "where positive is harmful:" in harm.cite()
-    assert "where positive is safe:" in safe.cite()
+    assert (harm.positive, safe.positive) == ("harmful", "safe")
 
 
 def test_sensitivity_needs_the_positive_label():

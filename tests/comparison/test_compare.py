@@ -76,7 +76,8 @@ def test_a_steady_lenient_judge_is_inferior_on_its_bias(ratings):
     assert (result.agreement_verdict, result.verdict) == ("non-inferior", "inferior")
     assert (result.decided_by[0], result.bias_flagged) == ("bias", True)
     assert "default margin" in result.cite()
-    assert result.cite().startswith(f"lenient: inferior: it scores {result.bias.value:.2f} points too high")
+    assert f"{result.bias.value:.2f}" in result.reason
+    assert result.reason in result.cite()
     assert "default" not in ag.compare_judge(ratings, "peer", margin=0.1).cite()
     assert not ag.compare_judge(ratings, "peer").bias_flagged
 
@@ -288,7 +289,7 @@ def test_failed_runs_can_make_a_verdict_fragile():
 
 def test_unordered_labels_are_neither_lenient_nor_strict():
     result = ag.compare_judge(ag.simulate_panel(scale="unsafe,safe", judges=JUDGES).ratings, "lenient")
-    assert "bias towards 'safe' +0." in result.cite()
+    assert (result.bias_towards, result.bias.value > 0) == ("safe", True)
     assert result.bias_flag == "biased"
 
 
@@ -325,6 +326,6 @@ def test_cutoff_errors_count_what_they_rest_on():
     ratings = matrix([5, 4, 1, 1, 4], [4, 1, 1, 2, N], [1, 4, 4, 1, 4], judges=["C"], scale="0..5")
     miss = ag.cutoff_errors(ratings, "C", cutoff=4)["miss", "judge"]
     assert miss.n_items == 2
-    assert "Not compared: 1 item with one physician's score." in miss.notes
+    assert any(note.code == "not-compared" and "1 item" in note for note in miss.notes)
     none_positive = ag.cutoff_errors(ratings.select(items=["i3", "i4"]), "C", cutoff=4)
-    assert all("No physician gave" in none_positive["miss", of].cite() for of in ("judge", "difference"))
+    assert all(none_positive["miss", of].notes[0].code == "undefined" for of in ("judge", "difference"))

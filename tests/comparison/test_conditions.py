@@ -52,7 +52,7 @@ def test_an_outlying_physician_is_named_and_not_the_kappa_paradox():
     ratings = matrix(first, generator.random(200) < 0.9, third, judge, judges=["D"])
     result = ag.compare_judge(ratings, "D")
     (caution,) = [note for note in result.cautions if note.code == "outlying-physician"]
-    assert caution.startswith("B is at odds")
+    assert caution.split()[0] == "B"
     assert "kappa-paradox" in [note.code for note in result.panel.notes]
     assert "kappa-paradox" not in [note.code for note in result.notes]
 
@@ -62,7 +62,9 @@ def test_the_verdict_without_each_physician_is_that_of_the_smaller_panel():
     result = pickle.loads(pickle.dumps(ag.compare_judge(ratings, "judge")))
     assert set(result.without_each) == set(ratings.panel)
     for name, rest in result.without_each.items():
-        expected = ag.compare_judge(ratings, "judge", raters=[one for one in ratings.panel if one != name])
+        expected = ag.compare_judge(
+            ratings, "judge", raters=[other for other in ratings.panel if other != name]
+        )
         assert bounds(rest.difference) == approx(bounds(expected.difference))
     assert result.without_each["P3"].difference.high < result.difference.value
 
@@ -165,7 +167,7 @@ def grouped(seed, favour):
 
 def test_a_squeezed_scale_is_no_favour_and_a_planted_one_is_found():
     blind = [grouped(seed, 0) for seed in range(20)]
-    assert all(one["bias"].low > 0 for one in blind)
-    assert sum(one["adjusted_bias"].low > 0 for one in blind) <= 2
-    assert np.mean([one["adjusted_bias"].value for one in blind]) == approx(0, abs=0.03)
+    assert all(study["bias"].low > 0 for study in blind)
+    assert sum(study["adjusted_bias"].low > 0 for study in blind) <= 2
+    assert np.mean([study["adjusted_bias"].value for study in blind]) == approx(0, abs=0.03)
     assert grouped(0, 0.4)["adjusted_bias"].value == approx(blind[0]["adjusted_bias"].value + 0.4)

@@ -20,9 +20,9 @@ def found(ratings):
 
 @pytest.mark.parametrize("design", [{}, {"gain": 0.5}, {"severity": 0.5}, {"top": 1, "shift": 1.0}])
 def test_a_fair_judge_is_not_flagged_though_better_responses_are_longer(design):
-    one = found(study(n_cases=1000, **design))
-    assert one.favours is None
-    assert one.per_doubling.high - one.per_doubling.low < 0.2
+    bias = found(study(n_cases=1000, **design))
+    assert bias.favours is None
+    assert bias.per_doubling.high - bias.per_doubling.low < 0.2
 
 
 def test_a_plain_regression_would_flag_that_judge():
@@ -38,8 +38,8 @@ def test_a_plain_regression_would_flag_that_judge():
 
 @pytest.mark.parametrize(("reward", "favours"), [(0.3, "longer"), (-0.3, "shorter")])
 def test_a_planted_reward_is_recovered(reward, favours):
-    one = found(study(n_cases=1000, reward=reward, gain=0.5, top=100))
-    assert (one.per_doubling.value, one.favours) == (pytest.approx(20 * reward, abs=0.8), favours)
+    bias = found(study(n_cases=1000, reward=reward, gain=0.5, top=100))
+    assert (bias.per_doubling.value, bias.favours) == (pytest.approx(20 * reward, abs=0.8), favours)
 
 
 def test_with_one_physician_an_item_it_is_undefined_and_says_why():
@@ -60,7 +60,7 @@ def test_lengths_reach_the_report_from_a_run_file(tmp_path):
             rows, ag.JudgeDefinition(**JUDGE), tmp_path / "run.jsonl", url=server.url, progress=False
         )
     report = ag.report(ratings.with_judge(run))
-    one = report.to_dict()["analyses"]["all"]["length_bias"]["m"]
-    assert (one["favours"], one["column"]) == ("longer", "response_characters")
+    bias = report.to_dict()["analyses"]["all"]["length_bias"]["m"]
+    assert (bias["favours"], bias["column"]) == ("longer", "response_characters")
     report.save(tmp_path / "report.md")
     assert "scores longer responses higher" in (tmp_path / "report.md").read_text()

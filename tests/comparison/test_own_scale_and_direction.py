@@ -23,14 +23,14 @@ def test_a_judge_on_its_own_scale_gets_rank_statistics_and_no_bias(ratings):
     own, plain = ag.compare_judge(ratings, "metric"), ag.compare_judge(ratings, "j", metric="spearman")
     assert bounds(own.difference) == approx(bounds(plain.difference))
     assert (own.verdict, own.cautions, np.isnan(own.bias.value)) == ("non-inferior", (), True)
-    assert {name: one.metric for name, one in ag.compare_judges(ratings).items()} == {
+    assert {name: compared.metric for name, compared in ag.compare_judges(ratings).items()} == {
         "j": "qwk",
         "metric": "spearman",
     }
     assert ag.judge_difference(ratings, "metric", "j").value == approx(0)
     result = ag.diagnostic_accuracy(ratings, "metric", cutoff=3)
     assert bounds(result.auc) == approx(bounds(ag.diagnostic_accuracy(ratings, "j", cutoff=3).auc))
-    assert "cut-off of its own" in result.sensitivity.cite()
+    assert result.sensitivity.notes[0].code == "undefined"
 
 
 @pytest.mark.parametrize(

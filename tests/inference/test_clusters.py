@@ -45,7 +45,7 @@ def test_the_standard_error_is_the_two_way_sandwich(crossed):
 def test_every_method_widens(crossed, method):
     few = crossed.select(cluster=[f"cluster-{index}" for index in range(1, 7)])
     both, cases = (
-        ag.mean_difference(one, method=method, n_resamples=500) for one in (few, with_cluster(few, None))
+        ag.mean_difference(given, method=method, n_resamples=500) for given in (few, with_cluster(few, None))
     )
     assert both.value == cases.value
     assert both.high - both.low > 1.2 * (cases.high - cases.low)
@@ -99,6 +99,6 @@ def test_the_cluster_survives_saving_selecting_and_a_new_judge(crossed, tmp_path
 
 def test_intervals_cover_in_five_sites(monkeypatch):
     monkeypatch.setattr(coverage_clusters, "TRUTH_CASES", 40_000)
-    *figures, bias_by_cases = coverage_clusters.coverage(coverage_clusters.CELLS[3], 120)
-    assert min(figures) >= 0.9
+    *coverages, bias_by_cases = coverage_clusters.coverage(coverage_clusters.CELLS[3], 120)
+    assert min(coverages) >= 0.9
     assert bias_by_cases < 0.8

@@ -94,8 +94,8 @@ def test_a_physicians_shift_does_not_move_a_difference(design):
     shifted = replace(parts, score=parts.score + 3 * (parts.rating_rater == 0))
     judge = "judge" if design.has_judge else None
     before, after = (
-        ag.system_scores(ag.RaterMatrix(one), by="system", judge=judge).differences.iloc[0]
-        for one in (parts, shifted)
+        ag.system_scores(ag.RaterMatrix(given), by="system", judge=judge).differences.iloc[0]
+        for given in (parts, shifted)
     )
     assert after[BOUNDS].tolist() == approx(before[BOUNDS].tolist(), abs=1e-3)
     assert after["unadjusted"] > before["unadjusted"] + 1
@@ -106,7 +106,9 @@ def test_whole_weights_are_repeated_items():
     table["w"] = np.where(table["score"] > 0, 1, 4)
     copies = table.loc[table.index.repeat(table["w"])].drop(columns="w")
     copies["item"] = copies["case"] = range(len(copies))
-    found, wanted = (ag.system_scores(one, by="system") for one in (read(table, weight="w"), read(copies)))
+    found, wanted = (
+        ag.system_scores(given, by="system") for given in (read(table, weight="w"), read(copies))
+    )
     assert found["value"].tolist() == approx(wanted["value"].tolist())
     assert found["value"].tolist() != approx(found["unadjusted"].tolist(), abs=0.05)
 
@@ -210,3 +212,23 @@ def test_a_rubrics_differences_are_adjusted_and_its_other_tables_are_withheld(tm
     shown = ag.report(judged, fit=False).to_dict()["protocols"]["rubric"]
     assert shown["main"]["losses"]
     assert "unequal-graders" not in shown["note_codes"]
+
+
+def test_a_bias_at_equal_physicians_is_in_points_where_maxima_differ():
+    table = Assigned(cases=100, twice=0.5, physicians=4).ratings().to_frame()
+    top = np.where(table["case"].astype(int) % 2, 5, 10)
+    small, large = (
+        ag.subgroup_difference(
+            ag.rater_matrix(
+                table.assign(score=table["score"] * top * times / 5, max_score=top * times),
+                scale=f"interval 0..{10 * times}",
+                max_score="max_score",
+            ),
+            "judge",
+            "system",
+            "A",
+        )["bias"]
+        for times in (1, 3)
+    )
+    assert "physician-adjusted" in [note.code for note in small.notes]
+    assert (large.value, large.standard_error) == approx((3 * small.value, 3 * small.standard_error))

@@ -73,7 +73,7 @@ def test_a_third_read_that_settles_a_disagreement_is_no_part_of_the_panel(ordere
     ratings, first_two = designs.third_read(1, ordered)(study), study.ratings(True, True, False)
     for measure in (ag.fleiss_kappa, ag.percent_agreement):
         assert bounds(measure(ratings)) == approx(bounds(measure(first_two)))
-    found, expected = (ag.compare_judge(one, "judge").difference for one in (ratings, first_two))
+    found, expected = (ag.compare_judge(given, "judge").difference for given in (ratings, first_two))
     assert bounds(found) == approx(bounds(expected), abs=1e-9 if ordered else 0.002)
     # It does settle the standard for accuracy.
     assert ag.diagnostic_accuracy(ratings, "judge").n_ties == 0
@@ -151,7 +151,8 @@ def test_the_weighted_estimates_are_near_the_truth():
     world = replace(SCREENED, reads=2, n_items=60_000)
     study = world.draw(1)
     full, thinned = (
-        ag.compare_judge(one, "judge") for one in (study.ratings(), designs.flags_and_then_differences(study))
+        ag.compare_judge(given, "judge")
+        for given in (study.ratings(), designs.flags_and_then_differences(study))
     )
     for name in ("judge", "panel", "difference", "bias"):
         assert getattr(thinned, name).value == approx(getattr(full, name).value, abs=0.025)

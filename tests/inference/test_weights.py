@@ -66,7 +66,7 @@ def rubric_tables(ratings):
 
 def named(table, *columns):
     """Give columns with bounds the usual names."""
-    return [table[[one, f"{one}_low", f"{one}_high"]].set_axis(BOUNDS, axis=1) for one in columns]
+    return [table[[column, f"{column}_low", f"{column}_high"]].set_axis(BOUNDS, axis=1) for column in columns]
 
 
 def members(result, *names):
@@ -82,7 +82,7 @@ STATISTICS = {name: ("0..5", getattr(ag, name)) for name in COEFFICIENTS.split()
     "mean_difference": ("0..5", lambda r: ag.mean_difference(r, raters=PAIR)),
     "self_agreement": ("runs", lambda r: ag.self_agreement(r, "j")),
     "compare_judge": ("0..5", lambda r: members(ag.compare_judge(r, "j"), "judge", "panel", "bias")),
-    "compare_judges": ("0..5", lambda r: [one.difference for one in ag.compare_judges(r).values()]),
+    "compare_judges": ("0..5", lambda r: [result.difference for result in ag.compare_judges(r).values()]),
     "cutoff_errors": ("0..5", lambda r: ag.cutoff_errors(r, "j", cutoff=3)),
     "diagnostic_accuracy": ("0..1", lambda r: members(ag.diagnostic_accuracy(r, "j"), "specificity", "auc")),
     "judge_difference": ("0..5", lambda r: ag.judge_difference(r, "j", "k")),
@@ -122,7 +122,7 @@ def numbers(result):
     if isinstance(result, ag.Estimate):
         return np.array([[result.value, result.low, result.high]])
     if isinstance(result, list):
-        return np.vstack([numbers(one) for one in result])
+        return np.vstack([numbers(part) for part in result])
     return (result if isinstance(result, pd.DataFrame) else result.to_frame())[BOUNDS].to_numpy(float)
 
 
