@@ -37,7 +37,7 @@ def read_json(text: str, origin: str, options: Options, findings: Findings) -> R
     try:
         document = decoder.decode(text)
     except ValueError as error:
-        has_lines = re.match(r"\s*(.*\n)?(\{.+\s+){2}", text)
+        has_lines = re.match(r"\s*(.*\n)?\{.+[\r\n]\s*\{", text)
         if not has_lines and getattr(error, "msg", "") != "Extra data":
             raise RatingsError(_not_json(error, origin, 1)) from error
         return _records(
