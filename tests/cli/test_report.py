@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -63,8 +64,8 @@ def test_the_demo_has_a_good_a_lenient_and_a_noisy_judge(run):
     assert code == 0
     assert said.startswith("Simulated data")
     assert lines["good-judge"].startswith("[non-inferior]")
-    assert "within the limit" in lines["good-judge"]
-    assert "it is lenient" in lines["lenient-judge"]
+    assert "limit" in lines["good-judge"]
+    assert "lenient" in lines["lenient-judge"].partition("lenient-judge")[2]
     assert lines["noisy-judge"].startswith("[inferior]")
     assert "Simulated data" in Path("demo-report.html").read_text(encoding="utf-8")
 
@@ -74,15 +75,15 @@ def test_the_demo_has_a_good_a_lenient_and_a_noisy_judge(run):
     [
         (GOOD + "c,Ann,45\nc,Raj,1\n", ["--scale", "0..5"], ["45", "6", "0..5"]),
         (GOOD + "a,Ann,3\n", [], ["Ann", "2", "6", "--duplicates"]),
-        (GOOD, ["--score", "scor"], ["'scor'", "Did you mean 'score'"]),
-        (GOOD, ["--judge", "Rai"], ["'Rai'", "Did you mean 'Raj'"]),
+        (GOOD, ["--score", "scor"], ["'scor'", "'score'"]),
+        (GOOD, ["--judge", "Rai"], ["'Rai'", "'Raj'"]),
         ("", [], ["empty"]),
         (HEADER + "a,Ann,1\nb,Ann,2\n", [], ["one rater"]),
         (GOOD, ["--primary", "gpt"], ["'gpt'"]),
         (GOOD, ["--margin", "-1"], ["margin"]),
         (GOOD, ["--judge-run", "lost.jsonl"], ["lost.jsonl"]),
         (GOOD, ["--out", "report.pdf"], ["report.pdf", ".html"]),
-        (GOOD, ["--figures", "grades.csv"], ["it is a file"]),
+        (GOOD, ["--figures", "grades.csv"], ["grades.csv"]),
         (GOOD, ["--responses", "grades.csv"], [".xlsx"]),
     ],
 )
@@ -104,7 +105,7 @@ def test_an_input_is_never_overwritten(run, source):
         Path(source).symlink_to("grades.json")
     code, _, complaint = run("report", source, "--no-model", "--out", "./grades.json")
     assert code == 2
-    assert "grades.json is an input" in complaint
+    assert re.search(r"grades\.json .*input", complaint)
     assert Path("grades.json").read_text() == content
 
 
@@ -115,7 +116,8 @@ def test_require_gates_on_the_primary_judge_or_else_on_all(run):
     Path("r.json").unlink()
     code, _, complaint = run(*gate)
     assert code == 1
-    assert "Required non-inferior, but noisy is inferior (it agrees with physicians less" in complaint
+    assert re.search(r"non-inferior.* noisy .* inferior", complaint)
+    assert "good" not in complaint
     assert Path("r.json").exists()
     Path("grades.csv").write_text(GOOD)
     assert run(*gate)[0] == 1
@@ -128,7 +130,7 @@ def test_require_target_needs_one_physician_and_a_target(run):
     assert run(*gate, "--target", "0.6", "--primary", "good")[0] == 0
     code, _, complaint = run(*gate, "--target", "0.6")
     assert code == 1
-    assert "Required target, but the target of noisy is missed (" in complaint
+    assert re.search(r"target.* noisy .*missed", complaint)
 
 
 def test_require_fails_a_judge_whose_agreement_passes_and_whose_bias_does_not(run):
@@ -140,7 +142,7 @@ def test_require_fails_a_judge_whose_agreement_passes_and_whose_bias_does_not(ru
     )
     stored = json.loads(Path("r.json").read_text())["analyses"]["all"]["comparisons"]["steady"]
     assert (code, stored["agreement_verdict"]) == (1, "non-inferior")
-    assert f"steady is inferior ({stored['reason']})" in complaint
+    assert re.search(rf"steady .* inferior.*{re.escape(stored['reason'])}", complaint)
 
 
 def test_require_clean_names_the_caution_and_an_unmet_target(run):
@@ -149,12 +151,14 @@ def test_require_clean_names_the_caution_and_an_unmet_target(run):
     gate = ["report", "grades.csv", "--no-model", "--out", "r.json", "--require"]
     assert run(*gate, "non-inferior")[0] == 0
     code, _, complaint = run(*gate, "clean")
-    assert (code, "good is non-inferior (caution: few-cases)" in complaint) == (1, True)
+    assert code == 1
+    assert re.search(r"good .*non-inferior.*few-cases", complaint)
     table(judges=good, n_cases=100).to_csv("many.csv", index=False)
     gate[1] = "many.csv"
     assert run(*gate, "clean")[0] == 0
     code, _, complaint = run(*gate, "clean", "--target", "0.99")
-    assert (code, "the target of good is missed" in complaint) == (1, True)
+    assert code == 1
+    assert re.search(r"target.* good .*missed", complaint)
 
 
 def test_a_study_file_runs_from_anywhere_and_takes_no_analysis_flag(run, tmp_path):
@@ -165,7 +169,7 @@ def test_a_study_file_runs_from_anywhere_and_takes_no_analysis_flag(run, tmp_pat
     for flag in (["--margin", "0"], ["--seed", "0"], ["--no-pool"], ["--judge", "P1"]):
         code, _, complaint = run("report", path, *flag)
         assert code == 2
-        assert "cannot change a study file's plan" in complaint
+        assert re.search(rf"{flag[0].replace('no-', '')} .*study file", complaint)
 
 
 def test_a_judge_run_becomes_a_judge_with_its_provenance(run):

@@ -5,6 +5,7 @@ The last three tests fail when a command, a method or a direct write is added th
 
 import ast
 import inspect
+import re
 from functools import cache
 from pathlib import Path
 
@@ -178,7 +179,7 @@ def test_the_rule(name, pattern, write, url, study_size, tmp_path, tmp_path_fact
     if name != "demo":  # it has no input
         target.write_text(own_input)  # files are read by what they hold, whatever their names
         refused(source=target)
-        assert "is an input" in refused(source=target, overwrite=True)
+        assert re.search(rf"{target.name} .*input", refused(source=target, overwrite=True))
 
 
 def test_every_command_is_listed():

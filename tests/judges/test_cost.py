@@ -93,7 +93,7 @@ def test_a_shard_and_a_probe_at_the_larger_limit_are_of_the_repaired_judge(serve
     ratings = ag.read_ratings(write_jsonl(tmp_path / "grades.jsonl", rows))
     assert "unfinished" not in read_run([first, second]).provenance
     assert list(ag.report(ratings.with_judge([first, second]), probes=probe).to_dict()["probes"]) == ["m"]
-    with pytest.raises(ag.RatingsError, match="different judge definitions"):
+    with pytest.raises(ag.RatingsError, match=r"jsonl.* definitions"):
         ratings.with_judge([first, other])
 
 
@@ -101,7 +101,7 @@ def test_a_run_that_was_read_is_replaced_by_a_new_run_alone(server, out, tmp_pat
     server.run(out)
     rows = [{"item": f"r{n}", "rater": "A", "score": n} for n in range(6)]
     ratings = ag.read_ratings(write_jsonl(tmp_path / "grades.jsonl", rows)).with_judge(out)
-    with pytest.raises(ag.RatingsError, match="is an input"):
+    with pytest.raises(ag.RatingsError, match=r"run\.jsonl .*input"):
         ratings.save(out, overwrite=True)
     assert len(outcomes(out)) == 6
     assert len(server.run(out, 3, {"rubric": "Another."}, overwrite=True)) == 3
@@ -253,6 +253,6 @@ def test_a_batch_continues_a_pilot_on_the_same_server_alone(server, out, tmp_pat
 def test_a_batch_file_replaces_neither_the_run_nor_the_responses(server, command, tmp_path, target):
     command("--url", server.url, "--limit", 2)
     before = (tmp_path / target).read_bytes()
-    with pytest.raises(AssertionError, match=r"Give .*another name"):
+    with pytest.raises(AssertionError, match=rf"{target} .*(run file|input)"):
         command("--url", server.url, "--export-batch", tmp_path / target, "--overwrite")
     assert (tmp_path / target).read_bytes() == before

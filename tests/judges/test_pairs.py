@@ -99,10 +99,10 @@ def test_an_article_is_no_vote_for_a(server, out):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([PAIRS[0] | {"model_b": "zeta"}], "two different systems"),
-        ([PAIRS[0], PAIRS[0] | {"answer_a": "another"}], "stands twice, with other responses"),
-        (SINGLES[:4], "only one response to 1"),
-        ([{"item": 1, "response": "text"}], "each response needs a case"),
+        ([PAIRS[0] | {"model_b": "zeta"}], "record 1.* systems"),
+        ([PAIRS[0], PAIRS[0] | {"answer_a": "another"}], "item .* twice"),
+        (SINGLES[:4], r"one response.* 1\b"),
+        ([{"item": 1, "response": "text"}], "item 1 .* case"),
     ],
 )
 def test_responses_that_make_no_pairs(server, out, rows, message):
@@ -114,7 +114,7 @@ def test_responses_that_make_no_pairs(server, out, rows, message):
 def test_votes_do_not_join_scores(server, out):
     server.script = by_merit
     judged(server, out, PAIRS)
-    with pytest.raises(ag.RatingsError, match="gave votes, and the ratings are scores"):
+    with pytest.raises(ag.RatingsError, match=r"'m'.*pair="):
         ag.simulate_panel().ratings.with_judge(out)
 
 

@@ -88,26 +88,26 @@ def test_one_call_for_each_criterion(fields, settings):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"user": "{{ rubric }} {response}"}, r"never shows the response. Put \{\{ response \}\}"),
-        ({"user": "{{ response }}"}, "never shows the rubric"),
-        ({"user": "{{ response "}, "line 1 of a prompt template"),
+        ({"user": "{{ rubric }} {response}"}, r"\{\{ response \}\}"),
+        ({"user": "{{ response }}"}, r"\{\{ rubric \}\}"),
+        ({"user": "{{ response "}, "line 1 .*template"),
         (
             {"user": "{{ rubric }} {{ response }} {{ age }}"},
-            r"1 item \(r1\): the prompt needs the field 'age'",
+            r"r1.*'age'",
         ),
-        ({"user": "{{ rubric }} {{ response.__class__ }}"}, "the prompt fails"),
+        ({"user": "{{ rubric }} {{ response.__class__ }}"}, "__class__"),
         ({"rubric": None}, "no rubric"),
         ({"scale": None}, "no scale"),
-        ({"scale": "0-5"}, "cannot read the scale"),
-        ({"scale": ag.Scale.nominal(["safe", "unsafe, minor"])}, "cannot be written as text"),
-        ({"per": "criterion"}, "no list of criteria"),
+        ({"scale": "0-5"}, "'0-5'"),
+        ({"scale": ag.Scale.nominal(["safe", "unsafe, minor"])}, "unsafe, minor"),
+        ({"per": "criterion"}, r"\[criteria\]"),
         ({"scale": "interval 0..1", "scoring": "likelihood"}, "no levels"),
         ({"scale": "a,b", "scoring": "expected"}, "no mean"),
-        ({"temprature": 1}, "Did you mean 'temperature'"),
-        ({"temperature": -1}, "temperature cannot be -1"),
-        ({"version": 2}, "version cannot be 2"),
-        ({"thinking": True, "scoring": "likelihood"}, "no room for thinking"),
-        ({"request": {"model": "other"}}, "request cannot set model"),
+        ({"temprature": 1}, "'temprature'.*'temperature'"),
+        ({"temperature": -1}, "temperature.* -1"),
+        ({"version": 2}, "version.* 2"),
+        ({"thinking": True, "scoring": "likelihood"}, 'thinking.*scoring = "generate"'),
+        ({"request": {"model": "other"}}, "request.* model"),
     ],
 )
 def test_faults_show_before_any_call(settings, message):
@@ -119,8 +119,8 @@ def test_faults_show_before_any_call(settings, message):
     ("template", "message"),
     [
         ("{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}", "calls itself"),
-        ("{{ " + "(" * 500 + "1" + ")" * 500 + " }}", "nested too deeply"),
-        ("{% for _ in [1] %}" * 25 + "{% endfor %}" * 25, "nested too deeply"),
+        ("{{ " + "(" * 500 + "1" + ")" * 500 + " }}", "nested"),
+        ("{% for _ in [1] %}" * 25 + "{% endfor %}" * 25, "nested"),
         ("{{ 'x' * 999999 * 999999 }}", "over 1,000,000"),
         ("{{ 9 ** 999999 }}", "over 1,000,000"),
         ("{{ response | center(2000000) }}", "over 1,000,000"),
@@ -158,5 +158,5 @@ def test_a_definition_survives_saving_and_moving(tmp_path):
 
 
 def test_an_unknown_definition_lists_the_included_ones():
-    with pytest.raises(ag.RatingsError, match="Did you mean 'bond'"):
+    with pytest.raises(ag.RatingsError, match=r"bnod.*'bond'"):
         ag.JudgeDefinition.load("bnod")

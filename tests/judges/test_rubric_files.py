@@ -1,3 +1,5 @@
+import re
+
 import docx
 import pandas as pd
 import pytest
@@ -79,7 +81,7 @@ def test_criteria_come_from_a_spreadsheet(tmp_path):
     assert judge.criteria == {"1": "Advises rest", "2": "Gives aspirin"}
     source = write_jsonl(tmp_path / "responses.jsonl", responses(3))
     flags = ["--model", "m", "--criteria-file", str(tmp_path / "criteria.xlsx"), "--dry-run"]
-    assert "6 calls to m for 3 responses" in CliRunner().invoke(app, ["judge", str(source), *flags]).stdout
+    assert re.search("6 calls.* 3 responses", CliRunner().invoke(app, ["judge", str(source), *flags]).stdout)
 
 
 @pytest.mark.parametrize(

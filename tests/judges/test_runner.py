@@ -109,11 +109,11 @@ def test_a_torn_file_resumes(server, out, length, n_repeated):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'{"item": "r0", "response": "precious"}', "not a run file"),
-        (b"item,score\nr0,1\n", "not a run file"),
-        (b"\x89PNG\xff\xfe", "not a run file"),
+        (b'{"item": "r0", "response": "precious"}', "run.jsonl .*run file"),
+        (b"item,score\nr0,1\n", "run.jsonl .*run file"),
+        (b"\x89PNG\xff\xfe", "run.jsonl .*run file"),
         (b'{"type":"judge-agreement run","version":3}\n', "version 3"),
-        ((SAMPLES / "run-v1.jsonl").read_bytes().replace(b'"item":"a"', b"..."), "line 3 .* is damaged"),
+        ((SAMPLES / "run-v1.jsonl").read_bytes().replace(b'"item":"a"', b"..."), "line 3 .*run.jsonl"),
     ],
     ids=["responses", "table", "binary", "newer", "damaged"],
 )
@@ -183,7 +183,7 @@ def test_files_of_different_runs_do_not_merge(server, tmp_path):
     server.run(other_judge, judge={"rubric": "Another."})
     server.script = lambda _: completion("5")
     server.run(other_scores)
-    with pytest.raises(ag.RatingsError, match="different judge definitions"):
+    with pytest.raises(ag.RatingsError, match=r"definitions"):
         read_run([first, other_judge])
     with pytest.raises(ag.RatingsError, match="different results"):
         read_run([first, other_scores])

@@ -161,7 +161,7 @@ def test_select():
     assert ratings.select(run=2, cases="c1").to_frame()["rater"].tolist() == ["Dr Ø", "judge", "Dr Ø"]
     with pytest.raises(ag.RatingsError, match="'harm'"):
         ratings.select(criterion="harms")
-    with pytest.raises(ag.RatingsError, match="no rating meets"):
+    with pytest.raises(ag.RatingsError, match="selection"):
         ratings.select(items="8", criterion="harm")
 
 
@@ -186,7 +186,7 @@ def test_a_new_judge_with_runs_criteria_and_words():
 @pytest.mark.parametrize(
     ("scores", "name", "message"),
     [
-        ({"i1": 45}, "j", "item i1: the score 45 .* 0..5"),
+        ({"i1": 45}, "j", "i1.* 45 .* 0..5"),
         ({"i1": 1}, "A", "'A'.*name="),
         ({"i1": 1}, None, "name="),
         ({"1": 1}, "j", r"\(1\).* i1, i2"),

@@ -42,7 +42,8 @@ def test_a_difference_between_arms_is_welchs_on_the_clinicians_means(case_share,
         scores = ag.system_scores(ratings, by="system")
         ratios.append(width(scores.differences.iloc[0]) / (welch.high - welch.low))
     assert 0.98 < np.median(ratios) < widest
-    assert "cases and clusters" in scores.method
+    assert "cluster" in codes(scores)
+    assert "clusters" in scores.method
 
 
 def test_corrected_scores_trends_and_preferences_widen():
@@ -106,7 +107,7 @@ def test_every_table_of_a_rubric_widens():
 
 def test_a_total_across_clusters_is_refused():
     ratings = Trial(4, 10).ratings()
-    with pytest.raises(ag.RatingsError, match="differ in author"):
+    with pytest.raises(ag.RatingsError, match=r"author.* by="):
         ag.total_scores(with_cluster(ratings, "author"), across="author")
     totals = ag.total_scores(with_cluster(ratings, None), across="author")
     assert ag.qwk(totals, raters=["judge", "P1"]).n_cases == 10

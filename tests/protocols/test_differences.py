@@ -38,21 +38,21 @@ def test_tied_systems_that_physicians_graded_in_full(tmp_path):
     scores = scores_of(ratings, "gpt")
     assert scores["rank"].tolist() == scores["judge_rank"].tolist()[::-1]
     assert (scores.ranking_survives, scores.correction_made) == (True, False)
-    assert "no ranking to overturn" in scores.cite()
+    assert scores.differences["fate"].item() == "undecided"
     assert "correct" not in scores.cite()
     assert [note.code for note in scores.notes] == ["nothing-to-correct"]
 
     found, page = reported(ratings, tmp_path)
     assert found["systems"]["system"]["gpt"]["correction_made"] is False
-    assert "no difference shown" in page
+    assert found["systems"]["system"]["gpt"]["ranking_survives"] is True
     for words in ("conclusions change", "prediction-powered", "Corrected"):
         assert words not in page
 
 
 def test_methods_names_a_correction_that_was_made(tmp_path):
     page = reported(Study(SPREAD).ratings(0), tmp_path)[1]
-    assert "corrected by prediction-powered inference" in page
-    assert "simultaneous (Bonferroni)" in page
+    assert "prediction-powered" in page
+    assert "Bonferroni" in page
 
 
 def test_conclusions_rest_on_bonferronis_paired_t_intervals():

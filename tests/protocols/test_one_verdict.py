@@ -80,8 +80,11 @@ def test_the_calibration_table_counts_failed_calls_against_a_version():
 def test_a_stratum_that_no_one_read_twice_leaves_no_model_and_no_alt_test(tmp_path):
     table = scores(600)
     ratings = read(table.assign(Raj=table["Raj"].where(table["Ann"] < 3)))
-    with pytest.raises(ag.RatingsError, match="No item was read twice"):
+    with pytest.raises(ag.RatingsError, match=r'305 items.*weight=""'):
         ag.alt_test(ratings, "judge", epsilon=0.2, scoring="accuracy")
     assert ag.benchmark_table(ratings).table["verdict"].isna().all()
-    ag.report(ratings, fit=True).save(tmp_path / "report.md")
-    assert "rater model cannot be fitted" in (tmp_path / "report.md").read_text()
+    report = ag.report(ratings, fit=True)
+    report.save(tmp_path / "report.md")
+    why = report.to_dict()["analyses"]["all"]["why_no_model"]
+    assert "305 items" in why
+    assert why[1:30] in (tmp_path / "report.md").read_text()

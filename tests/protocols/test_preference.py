@@ -86,7 +86,7 @@ def test_links_and_tuned_cases():
     ratings = Design(graded=(50, 50)).ratings()
     with pytest.raises(ag.RatingsError, match="Pass own="):
         ag.self_preference(ratings)
-    with pytest.raises(ag.RatingsError, match="no system 'C'"):
+    with pytest.raises(ag.RatingsError, match="system 'C'"):
         ag.self_preference(ratings, {"judge": "C"})
     result = ag.self_preference(tuned_on(ratings, "judge", range(30)), {"judge": "B"})
     assert result["n_own"].tolist() == [70]

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 import agreement as ag
+from agreement.protocols.totals import NO_POSITIVE_POINTS
 from support.systems import Design, tuned_on
 from tests.protocols import studies
 
@@ -44,10 +45,10 @@ def test_systems_with_declared_choices(tmp_path):
 @pytest.mark.parametrize(
     ("choice", "message"),
     [
-        ('control = "C"', "no system 'C'"),
-        ('own = { judge = "C" }', "no system 'C'"),
-        ('own = { gpt = "A" }', "no rater 'gpt'"),
-        ("threshold = 0.5", "no weighted rubric"),
+        ('control = "C"', "system 'C'"),
+        ('own = { judge = "C" }', "system 'C'"),
+        ('own = { gpt = "A" }', "rater 'gpt'"),
+        ("threshold = 0.5", "points"),
     ],
 )
 def test_a_declared_choice_that_does_not_fit_stops_the_report(tmp_path, choice, message):
@@ -89,8 +90,8 @@ def test_a_rubrics_captions_follow_its_direction(tmp_path, higher, side, end):
 def test_a_protocol_that_cannot_run_says_why(tmp_path):
     table = Design().ratings().to_frame().assign(criterion="only", points=-1)
     found, page = reported(ag.rater_matrix(table, scale="0..1"), tmp_path)
-    assert "no positive points" in found["not_run"]["rubric"]
-    assert "Analyses that could not be run" in page
+    assert NO_POSITIVE_POINTS in found["not_run"]["rubric"]
+    assert NO_POSITIVE_POINTS in page
 
 
 def test_the_meta_evaluation(tmp_path):

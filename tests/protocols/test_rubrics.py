@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import agreement as ag
+from agreement.protocols.totals import INCOMPLETE, NO_POSITIVE_POINTS
 from support.exports import healthbench_results, write
 from support.systems import one_grader
 from tests.helpers import noted
@@ -172,14 +173,14 @@ def test_only_the_mean_is_clipped():
 def test_a_response_with_an_ungraded_criterion_has_no_score(missing):
     result = ag.rubric_scores(graded(("p", "A", [5, 5], [1, 0]), ("p", "A", [5, 5], [1, missing])))
     assert result.scores[["value", "n_items"]].to_numpy().tolist() == [[0.5, 1]]
-    assert noted(result, "missing-scores", 1, 2, "a component has no score")
+    assert noted(result, "missing-scores", 1, 2, INCOMPLETE)
 
 
 def test_a_rubric_with_no_positive_points_has_no_score():
     result = ag.rubric_scores(graded(("p", "A", [4, 4], [1, 0]), ("q", "A", [-5], [1])))
     assert result.scores["value"].tolist() == [0.5]
     assert noted(result, "no-positive-points", 1)
-    with pytest.raises(ag.RatingsError, match="no positive points"):
+    with pytest.raises(ag.RatingsError, match=NO_POSITIVE_POINTS):
         ag.rubric_scores(graded(("q", "A", [-5, -1], [1, 0])))
 
 
@@ -219,9 +220,9 @@ def test_threshold_and_control():
         ({"k": 0}, "k=0"),
         ({"k": 1.5}, "k=1.5"),
         ({"threshold": 60}, "give 0.6"),
-        ({"grader": "Anne"}, "Did you mean 'Ann'"),
-        ({"control": "nurses"}, "no system 'nurses'"),
-        ({"deductions": "reason"}, "no item attribute"),
+        ({"grader": "Anne"}, "'Anne'.*'Ann'"),
+        ({"control": "nurses"}, "system 'nurses'"),
+        ({"deductions": "reason"}, "'reason'"),
         ({"by": "criterion"}, "deductions="),
     ],
 )

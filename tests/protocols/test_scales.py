@@ -14,6 +14,7 @@ from agreement.matrix import parts_of
 from agreement.protocols import finding_table
 from support.favour import Study
 from support.systems import Design
+from tests.helpers import noted
 from tests.inference.test_weights import as_matrix, simulated
 
 
@@ -69,7 +70,7 @@ def test_totals_keep_the_direction_and_refuse_two():
     plain = replace(parts, attributes={"system": parts.attributes["system"]})
     for one in (parts, plain):
         assert ag.total_scores(ag.RaterMatrix(one)).scale.higher == "worse"
-        with pytest.raises(ag.RatingsError, match="good on some"):
+        with pytest.raises(ag.RatingsError, match=r"good.*bad"):
             ag.total_scores(ag.RaterMatrix(replace(one, scales=(one.scales[0], ag.Scale.parse("0..1")))))
 
 
@@ -79,7 +80,7 @@ def test_the_claim_of_favour_turns_round():
     assert plain["claim"] == worse["claim"] == "favours"
     assert worse["adjusted_high"] == approx(-plain["adjusted_low"])
     bias = ag.subgroup_difference(turned(ratings), "judge", "system", "A")["adjusted_bias"]
-    assert "is more strict" in with_code(bias.notes, "direction")[0]
+    assert noted(bias, "direction", "strict")
 
 
 def test_labels_with_no_direction_show_no_favour():

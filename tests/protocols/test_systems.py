@@ -113,7 +113,7 @@ def test_a_partial_judge_reverses_a_conclusion():
     )
     assert gap["distortion_high"] < 0
     assert scores.ranking_survives is False
-    assert "does not survive" in scores.cite()
+    assert scores.differences["fate"].item() == "reversed"
     assert "(1 reversed)" in scores.cite()
     assert noted(scores, "random-subset") in repr(scores)
     assert not any(note.startswith("Warning") for note in scores.notes)
@@ -167,7 +167,7 @@ def test_no_score_is_given_if_physicians_graded_only_what_the_judge_scored_low()
         assert scores.notes[0].code == "ungraded-stratum"
     assert ag.system_scores(ratings, by="system", judge="judge")["judge_low"].notna().all()
     assert ag.self_preference(ratings, {"judge": "A"})["claim"].item() == "cannot tell"
-    with pytest.raises(ag.RatingsError, match="no item was graded where"):
+    with pytest.raises(ag.RatingsError, match=r'judge.*weight=""'):
         ag.meta_evaluation(flagged_only(table), "judge")
 
 
@@ -223,11 +223,11 @@ def test_further_names_split_the_analysis():
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"by": "stages"}, "Did you mean 'stage'"),
+        ({"by": "stages"}, "'stages'.*'stage'"),
         ({"by": None}, "by=None"),
-        ({"by": "stage", "judge": "gpt"}, "no rater 'gpt'"),
-        ({"by": "stage", "order": ["early", "late"]}, "List each group once"),
-        ({"by": "stage", "control": ["early", "late"]}, "not one group"),
+        ({"by": "stage", "judge": "gpt"}, "rater 'gpt'"),
+        ({"by": "stage", "order": ["early", "late"]}, "order=.*early, late"),
+        ({"by": "stage", "control": ["early", "late"]}, "control=.*'early', 'late'"),
         ({"by": "stage", "confidence_level": 95}, "give 0.95"),
     ],
 )

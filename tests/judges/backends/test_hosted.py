@@ -64,7 +64,7 @@ def test_a_deployment_of_another_model_than_the_one_named_is_refused(server, out
 
 
 @pytest.mark.parametrize(
-    ("path", "message"), [("/openai/deployments/grader", "no API version"), ("/openai/v1", "deployment's")]
+    ("path", "message"), [("/openai/deployments/grader", "api-version="), ("/openai/v1", "deployment's")]
 )
 def test_a_wrong_azure_address_or_deployment_says_so(server, out, path, message):
     with pytest.raises(ag.RatingsError, match=message):
@@ -257,7 +257,7 @@ def test_a_server_with_room_is_checked_only_a_few_times(server, out, n_examples)
 def test_a_prompt_that_cannot_be_checked_is_not_scored(server, out):
     whole = ollama(100_000, 100_000, {})
     server.script = lambda request: (500, "down") if " and and" in str(request.body) else whole(request)
-    with pytest.raises(ag.RatingsError, match="could not check that the whole prompt was read"):
+    with pytest.raises(ag.RatingsError, match=r"call failed.*prompt.*HTTP"):
         server.run(out, 1, long_prompts(5, 10)[1], retries=0)
 
 

@@ -1,6 +1,7 @@
 """Which key goes where. Other hosts than loopback are only ever reached through a mock transport."""
 
 import importlib
+import re
 import shlex
 import sys
 
@@ -106,17 +107,17 @@ def test_openai_gets_its_key_and_only_its_own_fields(sent, out):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--url", OTHER], "with no key"),
-        (["--url", OTHER, "--api-key-env", "WARD_KEY"], "with the key in WARD_KEY"),
-        (["--url", OTHER, "--api-key-command", "no-such-program"], "with the key that --api-key-command"),
-        (["--url", "https://api.openai.com/v1"], "with the key in OPENAI_API_KEY"),
+        (["--url", OTHER], "--api-key-env"),
+        (["--url", OTHER, "--api-key-env", "WARD_KEY"], "WARD_KEY"),
+        (["--url", OTHER, "--api-key-command", "no-such-program"], "--api-key-command"),
+        (["--url", "https://api.openai.com/v1"], "OPENAI_API_KEY"),
     ],
 )
 @pytest.mark.parametrize("command", ["judge", "probe"])
 def test_a_dry_run_says_which_key(sent, tmp_path, command, flags, said):
     source = write_jsonl(tmp_path / "responses.jsonl", [row | JUDGE for row in responses(2)])
     shown = CliRunner().invoke(app, [command, str(source), "--model", "m", "--dry-run", *flags]).stdout
-    assert said in shown
+    assert re.findall(r"--api-key-\w+|\w+_KEY", shown) == [said]
     assert not sent
 
 

@@ -33,7 +33,7 @@ def run(definition, out, rows=ROWS, **options):
 
 def replies(definition, out, **options):
     """A random model never gives a score, so its run is an error; the file still has its replies."""
-    with pytest.raises(ag.RatingsError, match="every call failed"):
+    with pytest.raises(ag.RatingsError, match=r"\(\d+ (cut off|unreadable)"):
         run(definition, out, **options)
     return {key: outcome.reply for key, outcome in read_log(out).outcomes.items()}
 
@@ -156,7 +156,7 @@ def test_an_adapter_may_move_but_not_change(tiny_model, out, tmp_path):
     assert len(run(judge(tiny_model, adapter=moved), out, ROWS[:3])) == 3
     weights = moved / "adapter_model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
-    with pytest.raises(ag.RatingsError, match="another judge definition"):
+    with pytest.raises(ag.RatingsError, match=r"adapter.*--out"):
         run(judge(tiny_model, adapter=moved), out)
 
 

@@ -133,15 +133,15 @@ def test_small_bins_are_resampled_up_to_five_times_their_size():
 @pytest.mark.parametrize(
     ("table", "definition", "options", "message"),
     [
-        (TABLE[: 3 * 24], judge(), {}, "only 3 cases. Tuning needs at least 4"),
-        (TABLE.assign(score=4), judge(), {}, "every training score is 4"),
-        (TABLE.drop(columns="case"), judge(), {}, "both learnt and held out"),
-        (TABLE.assign(item="x" + TABLE["item"]), judge(), {}, "same item ids"),
-        (TABLE, judge(scale="0..4"), {}, "not on the judge's scale 0..4"),
-        (TABLE, judge(adapter="old"), {}, "already has an adapter"),
-        (TABLE, judge(training_cases=TABLE["case"].unique().tolist()), {}, "already learnt from"),
+        (TABLE[: 3 * 24], judge(), {}, "3 cases.* 4"),
+        (TABLE.assign(score=4), judge(), {}, "score.* 4"),
+        (TABLE.drop(columns="case"), judge(), {}, "--case"),
+        (TABLE.assign(item="x" + TABLE["item"]), judge(), {}, "x\\w+.* ids"),
+        (TABLE, judge(scale="0..4"), {}, "score 5 .* 0..4"),
+        (TABLE, judge(adapter="old"), {}, "adapter"),
+        (TABLE, judge(training_cases=TABLE["case"].unique().tolist()), {}, "--split"),
         (TABLE, judge(), {"few_shot": 49}, "hold 48"),
-        (TABLE, judge(), {"where": {"author": "humans"}}, "Did you mean 'human'"),
+        (TABLE, judge(), {"where": {"author": "humans"}}, "'humans'.*'human'"),
         (TABLE, judge(), {"epochs": 0}, "epochs is 0"),
     ],
 )
@@ -166,7 +166,7 @@ def test_overwrite_never_removes_the_weights_that_a_tuning_starts_from(tmp_path,
     weights = tmp_path / name / "adapter_model.safetensors"
     weights.parent.mkdir(parents=True)
     weights.write_text("weights")
-    with pytest.raises(ag.RatingsError, match="is an input"):
+    with pytest.raises(ag.RatingsError, match=r"input.*--out"):
         tune_judge(matrix(), ROWS, judge(**{setting: weights.parent}), tmp_path, few_shot=2, overwrite=True)
     assert weights.read_text() == "weights"
 
@@ -290,7 +290,7 @@ def test_a_killed_tuning_resumes_and_ends_with_the_same_weights(tiny_model, tmp_
 
 @pytest.mark.llm
 @pytest.mark.parametrize(
-    ("stage", "message"), [("__init__", "model does not fit"), ("train", "--gradient-accumulation")]
+    ("stage", "message"), [("__init__", "model.*memory"), ("train", "--gradient-accumulation")]
 )
 def test_running_out_of_memory_is_a_plain_error(torch, tiny_model, tmp_path, monkeypatch, stage, message):
     def fail(*_, **__):
@@ -304,7 +304,7 @@ def test_running_out_of_memory_is_a_plain_error(torch, tiny_model, tmp_path, mon
 def test_a_split_or_definition_of_a_later_release_is_refused(tmp_path):
     (tmp_path / "split.json").write_text('{"version": 2}')
     (tmp_path / "judge.toml").write_text("version = 2")
-    with pytest.raises(ag.RatingsError, match="tuning split of version 2"):
+    with pytest.raises(ag.RatingsError, match=r"split.json .*version 2"):
         load_split(tmp_path / "split.json", matrix())
-    with pytest.raises(ag.RatingsError, match="judge definition of version 2"):
+    with pytest.raises(ag.RatingsError, match=r"judge.toml .*version 2"):
         ag.JudgeDefinition.load(tmp_path / "judge.toml")

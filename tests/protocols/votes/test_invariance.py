@@ -126,7 +126,7 @@ def test_unnamed_votes_are_interchangeable():
     ratings = read(table)
     assert ag.cohen_kappa(read(table[::-1])).value == approx(ag.fleiss_kappa(ratings).value)
     for ask in (ag.pairwise, lambda ratings: ag.cohen_kappa(ratings, generalize="cases+raters")):
-        with pytest.raises(ag.RatingsError, match="needs to know who gave"):
+        with pytest.raises(ag.RatingsError, match=r"rater.* ids"):
             ask(ratings)
 
 
@@ -159,5 +159,5 @@ def test_what_would_depend_on_the_orientation_is_refused(analysis):
 
 
 def test_weights_that_favour_one_side_are_refused():
-    with pytest.raises(ag.RatingsError, match="treat a and b differently"):
+    with pytest.raises(ag.RatingsError, match=r"weights.*votes"):
         ag.cohen_kappa(read(votes(0, 6)), weights=[[0, 1, 3], [1, 0, 2], [3, 2, 0]])
