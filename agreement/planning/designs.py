@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
@@ -24,101 +23,85 @@ from agreement.planning.power import Simulator
 from agreement.planning.rates import READS, sampling_rates
 from agreement.planning.strata import item_strata
 
-_LARGE_STUDY, _PATHS = 60_000, 10_000
+_LARGE_STUDY, _PATHS = 60_000, 20_000
 # Fewer cases than this earn the caution few-cases.
 _FEWEST_ITEMS, _MOST_ITEMS = 20, 200_000
-# The most studies, and about the most items in all, that are analysed in full for one way to draw.
+# At one size: the most studies, and about the most items in all, that are analysed in full.
 _FULL_STUDIES, _FULL_ITEMS = 80, 100_000
+_MOST_DOUBLINGS = 6
 
 
 def side_by_side(simulator: Simulator, power: float, n_rounds: int) -> pd.DataFrame:
     """Size each design for the power, with one item a case. A design that reaches it at no size has no row."""
+    designs = [("at random", 2, {1}), ("by the judge's score", READS, {1, n_rounds})]
     rows = []
-    for drawn, reads, round_counts in [
-        ("at random", 2, [1]),
-        ("by the judge's score", READS, sorted({1, n_rounds})),
-    ]:
-        precision = _Precision.of(simulator, reads, by_score=reads == READS)
-        first = precision.smallest(1, power)
-        kept = _share_kept(simulator, first[0][-1], reads) if first else 0.0
-        for count in round_counts if kept > power else ():
-            if found := precision.smallest(count, power / kept):
-                looks, reached, expected = found
-                rows.append([drawn, reads, looks, round(reads * expected), reads * looks[-1], reached * kept])
+    for drawn, reads, round_counts in () if simulator.world.has_fault else designs:
+        grading = _Grading(simulator, reads, power, by_score=reads == READS)
+        for looks in filter(None, map(grading.smallest, sorted(round_counts))):
+            reached, expected = grading.outcome(looks)
+            rows.append([drawn, reads, looks, round(reads * expected), reads * looks[-1], reached])
     columns = ["items", "physicians_per_item", "looks", "expected_scores", "most_scores", "power"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _share_kept(simulator: Simulator, n_items: int, reads: int) -> float:
-    """Return the share of passes that survive the conditions which the theory leaves out: all but the bias."""
-    studies = islice(simulator.studies((n_items, 1, reads)), min(3 + _FULL_ITEMS // n_items, _FULL_STUDIES))
-    kept = [
-        pair.passes or pair.comparison.decided_by == ("bias",)
-        for pair in studies
-        if pair.agreement_verdict == "non-inferior"
-    ]
-    return 0.0 if simulator.world.has_fault else float(np.mean(kept or 1))
+class _Grading:
+    """A way to draw and grade items.
 
+    The theory covers agreement and the bias. Studies that are analysed in full show what share of its passes the
+    verdict's other conditions keep. That can depend on the size, as with a weak panel, so they grow until it suffices.
+    """
 
-@dataclass(frozen=True)
-class _Precision:
-    """A way to draw and grade items. Variances and influences are those of one item, and fall as 1 / n."""
-
-    simulator: Simulator
-    # Of the difference and of the bias.
-    variances: Floats
-    # How far one more influential item moves the difference: down, up, and by lifting the baseline.
-    influence: Floats
-    bias_limit: float
-
-    @classmethod
-    def of(cls, simulator: Simulator, reads: int, by_score: bool) -> "_Precision":
+    def __init__(self, simulator: Simulator, reads: int, power: float, by_score: bool) -> None:
         study = simulator.world.sample((_LARGE_STUDY, 1, reads))
         pair = JudgeAndPanel(study, Question(margin=simulator.margin), simulator.options)
         gap, strata = pair.gap_on(study), item_strata(study.parts, "judge" if by_score else None)
-        rate = pd.Series(strata).map(
-            sampling_rates(study.parts, "judge", strata) if by_score else {"all": 1.0}
-        )
-        weight = rate.mean() / rate.to_numpy(float)
+        rates = sampling_rates(study.parts, "judge", strata) if by_score else {"all": 1.0}
+        rate = pd.Series(strata).map(rates).to_numpy(float)
+        weight = rate.mean() / rate
         effects = pd.DataFrame(np.c_[empirical_influence(gap), empirical_influence(bias_statistic(study))])
-        within = effects - effects.groupby(strata).transform("mean")
-        influence = np.array([*gap.own_influence, gap.baseline_lift()]) * weight.sum()
-        return cls(
-            simulator, _LARGE_STUDY * weight @ within.to_numpy() ** 2, influence, pair.comparison.bias_limit
-        )
+        within = (effects - effects.groupby(strata).transform("mean")).to_numpy()
+        # Of one item: the variances of the difference and the bias, and the influences that the interval allows for.
+        self.variances: Floats = _LARGE_STUDY * weight @ within**2
+        self.influence: Floats = np.array([*gap.own_influence, gap.baseline_lift()]) * weight.sum()
+        self.simulator, self.power, self.bias_limit = simulator, power, pair.comparison.bias_limit
+        self.kept: dict[int, float] = {}
+        for n_items in np.outer(self.smallest(1), 2 ** np.arange(_MOST_DOUBLINGS + 1)).ravel().tolist():
+            count = min(3 + _FULL_ITEMS // n_items, _FULL_STUDIES)
+            pairs = islice(simulator.studies((n_items, 1, reads)), count)
+            passes = [pair for pair in pairs if pair.difference.low > -simulator.margin]
+            is_kept = [pair.passes or pair.comparison.decided_by == ("bias",) for pair in passes]
+            self.kept[n_items] = float(np.mean(is_kept or 1))
+            if 2 * n_items > _MOST_ITEMS or self.outcome((n_items * 3 // 2,))[0] >= power:
+                break
 
-    def smallest(self, n_rounds: int, power: float) -> tuple[tuple[int, ...], float, float] | None:
-        """Return the smallest looks that reach the power, their power and their expected items."""
+    def smallest(self, n_rounds: int) -> tuple[int, ...]:
+        """Return the smallest looks that reach the power, or none."""
         # The first round is twice as large as the others: a look at fewer items seldom ends a study.
-        steps = tuple(range(2, n_rounds + 2)) if n_rounds > 1 else (1,)
+        steps = np.arange(2, n_rounds + 2) if n_rounds > 1 else np.array([1])
         sizes = range(math.ceil(_FEWEST_ITEMS / steps[0]), _MOST_ITEMS // steps[-1])
-        index = bisect_left(sizes, power, key=lambda size: self._outcome(steps, size)[0])
-        if index == len(sizes):
-            return None
-        return tuple(step * sizes[index] for step in steps), *self._outcome(steps, sizes[index])
+        index = bisect_left(sizes, self.power, key=lambda size: self.outcome(tuple(size * steps))[0])
+        return tuple((sizes[index] * steps).tolist()) if index < len(sizes) else ()
 
-    def _outcome(self, steps: tuple[int, ...], size: int) -> tuple[float, float]:
-        """Return the power and the expected items, with looks at `size` times the steps."""
-        world, final = self.simulator.world, Look(steps, steps, is_final=True)
-        alpha = (1 - self.simulator.options.confidence_level) / 2
-        truth = np.array(
-            [[world.difference() + self.simulator.margin], [world.means[0] - world.means[1:].mean()]]
-        )
-        going_on, power, items = np.ones(2 * _PATHS, dtype=bool), 0.0, 0.0
-        for step, added, noise, critical, futility in zip(
-            steps,
-            np.diff([0, *steps]),
+    def outcome(self, looks: tuple[int, ...]) -> tuple[float, float]:
+        """Return the power and the expected items."""
+        world, alpha = self.simulator.world, (1 - self.simulator.options.confidence_level) / 2
+        truth = np.c_[[world.difference() + self.simulator.margin, world.means[0] - world.means[1:].mean()]]
+        steps = tuple(size // math.gcd(*looks) for size in looks)  # all sizes then share their boundaries
+        final, going_on, power, items = Look(steps, steps, True), np.ones(_PATHS, dtype=bool), 0.0, 0.0
+        for n_items, added, noise, critical, futility in zip(
+            looks,
+            np.diff([0, *looks]),
             _paths(steps),
             critical_values(final, alpha),
             futility_bounds(final, alpha),
             strict=True,
         ):
-            gap, bias = truth + np.sqrt(self.variances[:, None] / (size * step)) * noise
-            passes = (
-                going_on & (gap > self._gap_at(critical, size * step)) & (np.abs(bias) <= self.bias_limit)
-            )
-            power, items = power + passes.mean(), items + going_on.mean() * size * added
-            going_on &= ~passes & (gap > self._gap_at(futility, size * step))
+            gap, bias = truth + np.sqrt(self.variances[:, None] / n_items) * noise
+            kept = np.interp(n_items, list(self.kept), list(self.kept.values())) if self.kept else 1
+            passes = going_on & (gap > self._gap_at(critical, n_items)) & (np.abs(bias) <= self.bias_limit)
+            passes[round(kept * _PATHS) :] = False
+            power, items = power + passes.mean(), items + going_on.mean() * added
+            going_on &= ~passes & (gap > self._gap_at(futility, n_items))
         return power, items
 
     def _gap_at(self, z: float, n_items: int) -> float:
@@ -131,8 +114,6 @@ class _Precision:
 @cache
 def _paths(steps: tuple[int, ...]) -> Floats:
     """Return standardised errors of the difference and the bias at each look, in antithetic pairs of studies."""
-    moves = (
-        np.random.default_rng(0).normal(size=(len(steps), 2, _PATHS))
-        * np.sqrt(np.diff([0, *steps]))[:, None, None]
-    )
-    return np.asarray(np.concatenate([moves, -moves], axis=2).cumsum(axis=0) / np.sqrt(steps)[:, None, None])
+    moves = np.random.default_rng(0).normal(size=(len(steps), 2, _PATHS // 2))
+    moves = np.concatenate([moves, -moves], axis=2) * np.sqrt(np.diff([0, *steps]))[:, None, None]
+    return np.asarray(moves.cumsum(axis=0) / np.sqrt(steps)[:, None, None])

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 import agreement as ag
 from agreement.comparison import JudgeAndPanel, Question
 from agreement.inference import Options
+from agreement.planning.designs import side_by_side
 from agreement.planning.pilot import _observed_moments, _true_moments, pilot_world
 from agreement.planning.power import Simulator
 from agreement.planning.simulated_raters import World
@@ -223,6 +224,14 @@ def test_power_is_that_of_studies_analysed_in_full(bias):
     assert width == approx(
         np.median([pair.difference.high - pair.difference.low for pair in pairs]), rel=0.05
     )
+
+
+def test_ways_to_grade_are_large_enough_to_show_that_the_panel_is_not_weak():
+    """Agreement alone would need 36 items, where a panel at 0.3 often seems to be under 0.2."""
+    world = World(ag.Scale.parse("0..5")).with_agreement("physician", 0.3).with_agreement("judge", 0.45)
+    (n_items,) = side_by_side(Simulator(world, 0.25, Options(), 80, 0), 0.8, 1)["looks"][0]
+    pairs = (JudgeAndPanel(world.sample((n_items, 1, 2), seed), Question(margin=0.25)) for seed in range(150))
+    assert 0.74 < np.mean([pair.passes for pair in pairs]) < 0.95
 
 
 def test_no_way_to_grade_passes_a_judge_beyond_the_margin():
