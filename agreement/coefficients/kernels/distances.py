@@ -89,9 +89,13 @@ class Distance(ABC):
     @cached_property
     def observed(self) -> Floats:
         """Each unit's mean distance over pairs of different raters; 0 where it has no pair."""
-        sample, raters = self.sample, self.sample.raters_per_unit
-        spread = np.maximum(self.spread(sample.unit, sample.n_units) - self.within_cells, 0)
-        return np.where(raters > 1, spread / np.maximum(raters * (raters - 1), 1), 0.0)
+        raters = self.sample.raters_per_unit
+        return np.where(
+            raters > 1, np.maximum(self._between_raters(), 0) / np.maximum(raters * (raters - 1), 1), 0.0
+        )
+
+    def _between_raters(self) -> Floats:
+        return self.spread(self.sample.unit, self.sample.n_units) - self.within_cells
 
     @property
     def observed_sums(self) -> Floats:
@@ -223,14 +227,13 @@ class Quadratic(_Scaled):
         value = self.sample.value
         return np.asarray((value - value.mean()) / self.span)
 
-    def spread(self, group: Ints, size: int) -> Floats:
-        anchor = np.zeros(size)
-        anchor[group] = self.sample.value  # measured from a member, equal scores give exactly 0
-        gap, weight = (self.sample.value - anchor[group]) / self.span, self.sample.weight
-        mass, first, second = (
-            sum_by(group, moment, size) for moment in (weight, weight * gap, weight * gap**2)
-        )
-        return 2 * (mass * second - first**2)
+    def _between_raters(self) -> Floats:
+        sample, anchor = self.sample, np.zeros(self.sample.n_units)
+        anchor[sample.unit] = sample.value  # measured from a member, equal scores give exactly 0
+        gap = (sample.value - anchor[sample.unit]) / self.span
+        total, squares = sample.per_unit(gap), sample.per_unit(gap**2)
+        of_means = sample.per_unit(sample.cell_mean(gap) ** 2) if sample.has_repeats else squares
+        return 2 * ((sample.raters_per_unit - 1) * squares + of_means - total**2)
 
     def to_group(self, group: Ints, weight: Floats) -> Floats:
         score = self.centred

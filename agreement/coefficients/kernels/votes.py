@@ -24,9 +24,6 @@ class BetweenVotes(Distance):
     def between(self, first: Floats, second: Floats) -> Floats:
         return self._plain.between(first, second)
 
-    def spread(self, group: Ints, size: int) -> Floats:
-        return self._plain.spread(group, size)
-
     @cached_property
     def coded(self) -> tuple[Floats, Ints]:
         sample, (values, code) = self.sample, self._plain.coded
