@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from agreement.core import Bools, Ints, Labels
-from agreement.matrix import compact
 
 Texts: TypeAlias = Any  # a pyarrow array of strings
 BLANK = -1
@@ -80,11 +79,11 @@ class Column:
 
     def take(self, rows: Ints | Bools | slice) -> "Column":
         """Keep some rows, and only the values that they use."""
-        codes = self.codes[rows]
-        shifted, used = compact(np.append(codes + 1, np.int8(0)), self.size + 1)
-        if len(used) == self.size + 1:
-            return replace(self, codes=codes)
-        return replace(self, codes=shifted[:-1] - 1, values=self.values.take(used[1:] - 1))
+        taken = replace(self, codes=self.codes[rows])
+        if (used := taken.counts() > 0).all():
+            return taken
+        codes = taken.per_row(np.cumsum(used, dtype=np.int32) - 1, BLANK)
+        return replace(self, codes=codes, values=self.values.filter(used))
 
     def renamed(self, new_values: Texts | list[str]) -> "Column":
         """Give each value a new text. Values with the same text merge, and "" becomes blank."""
@@ -118,10 +117,15 @@ def cell_text(value: Any) -> str:
         return str(int(value)) if whole else "" if np.isnan(value) else str(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if isinstance(value, dict | list | tuple):
-        return cell_text(json.dumps(value, ensure_ascii=False, default=cell_text, skipkeys=True))
+    if isinstance(value, dict | list | tuple | np.ndarray):
+        return cell_text(
+            json.dumps(
+                value.tolist() if isinstance(value, np.ndarray) else value,
+                ensure_ascii=False,
+                default=cell_text,
+                skipkeys=True,
+            )
+        )
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -143,18 +147,22 @@ def may_hold(values: Texts, letters: bytes) -> bool:
 
 def from_codes(codes: Ints, values: Texts, kind: Literal["number", "text", None] = None) -> Column:
     """Make a column from codes into distinct, untrimmed texts."""
-    values = values.cast(pa.large_string())
-    clean = pc.utf8_trim(values, _SPACES)
-    column = Column(codes, values, kind)
-    unchanged = clean.equals(values) and not pc.any(pc.equal(clean, "")).as_py()
-    return column if unchanged else column.renamed(clean)
+    column = Column(codes, values.cast(pa.large_string()), kind)
+    clean = pc.utf8_trim(column.values, _SPACES)
+    return (
+        column
+        if clean.equals(column.values) and not pc.any(pc.equal(clean, "")).as_py()
+        else column.renamed(clean)
+    )
 
 
 def from_arrow(cells: Any, kind: Literal["number", "text", None] = None) -> Column:
     """Make a column from a pyarrow array of strings."""
-    encoded = cells.dictionary_encode()
-    if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
+    encoded = (
+        (cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+        .dictionary_encode()
+        .combine_chunks()
+    )
     return from_codes(np.asarray(encoded.indices.fill_null(BLANK)), encoded.dictionary, kind)
 
 

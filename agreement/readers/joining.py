@@ -60,11 +60,13 @@ def concat(
         raise RatingsError("there is no matrix to join", "Give a list of one or more.")
     if len({parts.pair is None for parts in pieces}) > 1:
         raise RatingsError("some of the matrices hold votes, and others scores", "Read them all with pair=.")
-    shared = {
-        "scale": scale or _declared_scales(pieces),
-        "weight": _only("weights", {parts.weight for parts in pieces}),
-        "cluster": _only("clusters", {parts.cluster for parts in pieces}) or "",
-    }
+    shared: dict[str, Any] = {"scale": scale or _declared_scales(pieces)}
+    for key in ("weight", "cluster"):
+        if len(names := {getattr(parts, key) for parts in pieces} - {None}) > 1:
+            raise RatingsError(
+                f"the matrices have different {key}s: {listed(names)}", "Give them one name with rename=."
+            )
+        shared[key] = next(iter(names), "")
     findings = Findings()
     loaded = [_as_table(parts, number, shared) for number, parts in enumerate(pieces, 1)]
     whole = read_tables(loaded, checked_options(ReadingOptions(scale=shared["scale"])), findings)
@@ -98,14 +100,6 @@ def concat(
 
 def _scales(parts: Parts) -> dict[str, Scale]:
     return dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
-
-
-def _only(what: str, names: set[str | None]) -> str | None:
-    if len(given := names - {None}) > 1:
-        raise RatingsError(
-            f"the matrices have different {what}: {listed(given)}", "Give them one name with rename=."
-        )
-    return given.pop() if given else None
 
 
 def _declared_scales(pieces: Sequence[Parts]) -> Scale | dict[str, Scale] | None:

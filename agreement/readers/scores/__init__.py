@@ -1,7 +1,6 @@
 """What score cells say, and their values on a scale."""
 
 from .cells import NO_SCORE as NO_SCORE
-from .cells import NUMERIC as NUMERIC
 from .cells import Form as Form
 from .cells import as_flag as as_flag
 from .cells import has_form as has_form

@@ -101,7 +101,8 @@ def _may_repeat(keys: list[Ints]) -> bool:
     shape = [int(codes.max(initial=0)) + 1 for codes in keys]
     if math.prod(shape) >= 2**63:
         return len(combined(*keys)[1]) < len(keys[0])
-    return bool((np.diff(np.sort(np.ravel_multi_index(keys, shape))) == 0).any())
+    cell = np.sort(np.ravel_multi_index(keys, shape).astype(np.min_scalar_type(math.prod(shape))))
+    return bool((cell[1:] == cell[:-1]).any())
 
 
 def _duplicate_fix(rows: LongRows, cell: Ints, later: Bools) -> tuple[str, Answers]:
