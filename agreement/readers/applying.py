@@ -19,6 +19,7 @@ from agreement.readers.column import (
     stacked,
 )
 from agreement.readers.findings import Findings
+from agreement.readers.ids import as_ids
 from agreement.readers.layout import Layout
 from agreement.readers.limits import MOST_CELLS, require_at_most
 from agreement.readers.long_rows import LongRows
@@ -26,7 +27,6 @@ from agreement.readers.options import KEYS
 from agreement.readers.scores import Form, has_form, score_texts, with_replaced_cells
 from agreement.readers.sources import nested
 from agreement.readers.table import UNNAMED, Table
-from agreement.readers.tables import as_ids
 
 _MOST_COUNTED = 5_000_000
 

@@ -158,11 +158,9 @@ def from_codes(codes: Ints, values: Texts, kind: Literal["number", "text", None]
 
 def from_arrow(cells: Any, kind: Literal["number", "text", None] = None) -> Column:
     """Make a column from a pyarrow array of strings."""
-    encoded = (
-        (cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
-        .dictionary_encode()
-        .combine_chunks()
-    )
+    encoded = cells.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
     return from_codes(np.asarray(encoded.indices.fill_null(BLANK)), encoded.dictionary, kind)
 
 

@@ -76,6 +76,11 @@ def is_usual(header: str) -> bool:
     return usual_keyword(header) is not None
 
 
+def has_word(name: str, words: str) -> bool:
+    """Tell whether a name holds one of the words, which "|" separates."""
+    return bool(re.search(f"(^|[^a-z])({words})([^a-z]|$)", folded(name)))
+
+
 def looks_like_machine(name: str) -> bool:
     """Langfuse calls the source of automatic scores EVAL."""
     models = "gpt|chatgpt|claude|gemini|gemma|medgemma|llama|qwen|mistral|deepseek|grok|sonnet|opus|llm"
@@ -151,6 +156,11 @@ def describes(name: str) -> bool:
             folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name)),
         )
     )
+
+
+def deletions(text: str) -> set[str]:
+    """Return a text, and it without each letter in turn. Texts that are one typo apart have one of these in common."""
+    return {text[:50][:index] + text[index + 1 : 50] for index in range(len(text[:50]) + 1)}
 
 
 def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
@@ -285,13 +295,3 @@ def by_name(
         else:
             fix = suggestion(wanted, names) if any(names) else "There are none, so give one value."
             findings.fault(f"{flag(keyword)} is given for {wanted!r}, which is no {what}", fix)
-
-
-def has_word(name: str, words: str) -> bool:
-    """Tell whether a name holds one of the words, which "|" separates."""
-    return bool(re.search(f"(^|[^a-z])({words})([^a-z]|$)", folded(name)))
-
-
-def deletions(text: str) -> set[str]:
-    """Return a text, and it without each letter in turn. Texts that are one typo apart have one of these in common."""
-    return {text[:50][:index] + text[index + 1 : 50] for index in range(len(text[:50]) + 1)}

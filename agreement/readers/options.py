@@ -1,6 +1,5 @@
 """The reading options, checked and gathered by kind."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from itertools import chain
@@ -136,13 +135,8 @@ def checked_options(keywords: ReadingOptions) -> Options:
 
 def _converted(name: str, value: Any) -> Any:
     """Give a keyword's value the type of its field in `Options`."""
-    if name == "missing":  # "-1,99" is two codes, and a phrase is one
-        codes = (
-            code
-            for text in _names(value)
-            for code in ([text] if re.search(r"[^\W\d_]", text) and ", " in text else text.split(","))
-        )
-        return _names(codes)
+    if name == "missing":
+        return _names(chain(*map(_codes, _names(value))))
     if name in FIELDS or _DECLARED[name].type == Names:
         return _names(value)
     if name == "scale":
@@ -165,6 +159,11 @@ def _converted(name: str, value: Any) -> Any:
         _text(key): list(map(_text, as_list(entry))) if are_lists else _text(entry)
         for key, entry in value.items()
     }
+
+
+def _codes(text: str) -> list[str]:
+    """Split "-1,99", but not a phrase."""
+    return [text] if any(map(str.isalpha, text)) and ", " in text else text.split(",")
 
 
 def _text(value: object) -> str:

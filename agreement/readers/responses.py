@@ -15,6 +15,7 @@ from agreement.readers.column import cell_text, constant, trimmed
 from agreement.readers.findings import Findings
 from agreement.readers.formats import first_record, grand_rounds, healthbench
 from agreement.readers.headers import bare, chosen_columns
+from agreement.readers.ids import as_ids
 from agreement.readers.options import Options
 from agreement.readers.sources import (
     InMemory,
@@ -30,7 +31,6 @@ from agreement.readers.sources import (
     table_of,
 )
 from agreement.readers.table import Table
-from agreement.readers.tables import as_ids
 from agreement.readers.votes.pairs import question_column, sided_headers
 
 _TEXTS = ("response_a", "response_b")

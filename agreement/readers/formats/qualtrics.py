@@ -11,8 +11,8 @@ from agreement.readers.findings import Findings
 from agreement.readers.headers import all_matching, bare, flag
 from agreement.readers.options import Options
 from agreement.readers.patterns import field_names, pattern_fields
+from agreement.readers.score_columns import guess_score_columns
 from agreement.readers.table import Format, Table
-from agreement.readers.tables import guess_score_columns
 
 NAME = "Qualtrics"
 _METADATA = re.compile(

@@ -22,9 +22,9 @@ from agreement.readers.proposal.headers import (
 )
 from agreement.readers.proposal.keys import is_key, require_keys, settle_pair
 from agreement.readers.proposal.scores import guess_scores, guess_votes
+from agreement.readers.score_columns import guess_score_columns
 from agreement.readers.scores import score_texts
 from agreement.readers.table import UNNAMED, Table
-from agreement.readers.tables import guess_score_columns
 
 
 def propose(table: Table, options: Options, rater: str, findings: Findings) -> tuple[Table, Layout]:
@@ -41,9 +41,8 @@ def propose(table: Table, options: Options, rater: str, findings: Findings) -> t
     if not (table.format.columns or options.columns or options.categories):
         table, layout.fields = with_numbered_copies(table, options, findings)
         layout.fields = layout.fields or level_fields(table, options, findings, is_alone=not rater)
-        layout.fields, layout.slots = (
-            (layout.fields, {}) if layout.fields else slot_fields(table, options, findings)
-        )
+        if not layout.fields:
+            layout.fields, layout.slots = slot_fields(table, options, findings)
     layout.chosen = _chosen_beside_headers(table, layout, options)
     findings.layouts[table.origin] = layout  # a question about one column leaves the others' jobs standing
     is_vote = settle_pair(table, layout, options)

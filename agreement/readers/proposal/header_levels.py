@@ -21,8 +21,8 @@ from agreement.readers.headers import (
 )
 from agreement.readers.layout import HeaderFields, Layout
 from agreement.readers.options import Options
+from agreement.readers.score_columns import guess_score_columns, holds_scores
 from agreement.readers.table import Table
-from agreement.readers.tables import guess_score_columns, holds_scores
 
 
 def level_fields(table: Table, options: Options, findings: Findings, *, is_alone: bool) -> HeaderFields:

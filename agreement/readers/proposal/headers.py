@@ -12,8 +12,8 @@ from agreement.readers.headers import all_matching, flag, looks_like_machine, us
 from agreement.readers.layout import HeaderFields, Layout
 from agreement.readers.options import PLURAL, Options
 from agreement.readers.patterns import pattern_fields
+from agreement.readers.score_columns import holds_scores
 from agreement.readers.table import Table
-from agreement.readers.tables import holds_scores
 
 
 def with_numbered_copies(table: Table, options: Options, findings: Findings) -> tuple[Table, HeaderFields]:
@@ -23,7 +23,8 @@ def with_numbered_copies(table: Table, options: Options, findings: Findings) -> 
     """
     copies: dict[str, list[str]] = {question: [] for question in table.copies.values()}
     for name in table.columns:
-        copies.get(table.copies.get(name, name), []).append(name)
+        if (question := table.copies.get(name, name)) in copies:
+            copies[question].append(name)
     named = all_matching([*options.spreads.get("criterion", ()), *options.jobs.get("score", ())], copies)
     asked = {question: names for question, names in copies.items() if question in named and len(names) > 1}
     counts = {len(names) for names in asked.values()}

@@ -13,9 +13,9 @@ from agreement.readers.layout import Layout
 from agreement.readers.options import PLURAL, Options
 from agreement.readers.proposal.keys import likely_raters
 from agreement.readers.questions import grid_answers
+from agreement.readers.score_columns import guess_score_columns, holds_lists
 from agreement.readers.scores import Form, score_texts
 from agreement.readers.table import Table
-from agreement.readers.tables import guess_score_columns, holds_lists
 from agreement.readers.votes import holds_votes, sided_headers
 
 
@@ -58,7 +58,9 @@ def guess_scores(table: Table, layout: Layout, options: Options) -> tuple[str, l
     beside_raters = (
         has_items and "rater" not in options.jobs and any(len(name) > 2 for name in wide if name not in plain)
     )
-    if not beside_raters if "rater" in chosen else (layout.rater or options.anonymous):
+    if ("rater" in chosen and not beside_raters) or (
+        "rater" not in chosen and (layout.rater or options.anonymous)
+    ):
         if len(wide) == 1 and (chosen or not re.fullmatch(r"[-\d.,]+", wide[0])):  # a number is no header
             return "score", wide
         if has_items and "criterion" not in chosen and len(wide) > 1 and not options.anonymous:

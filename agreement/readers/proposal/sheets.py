@@ -37,14 +37,6 @@ def with_shared_raters(loaded: Sequence[Loaded]) -> Sequence[Loaded]:
     ]
 
 
-def _with_lone_rater(rows: LongRows, layout: Layout, raters: set[str]) -> LongRows:
-    """A criterion that only one of the raters scored has a lone column, headed by that rater."""
-    if layout.names_raters or "score" not in layout.guessed or layout.chosen["score"][0] not in raters:
-        return rows
-    layout.guessed = tuple(key for key in layout.guessed if key != "score")
-    return rows.with_fields(rater=constant(layout.chosen["score"][0], len(rows)))
-
-
 def own_raters(loaded: Sequence[Loaded]) -> list[str]:
     """Name a rater after each of several files or sheets, without the ending that all share: "ann_ratings" is "ann"."""
     if len(loaded) == 1:
@@ -104,6 +96,14 @@ def with_sheets_as_criteria(
         else rows
         for rows in pieces
     ]
+
+
+def _with_lone_rater(rows: LongRows, layout: Layout, raters: set[str]) -> LongRows:
+    """A criterion that only one of the raters scored has a lone column, headed by that rater."""
+    if layout.names_raters or "score" not in layout.guessed or layout.chosen["score"][0] not in raters:
+        return rows
+    layout.guessed = tuple(key for key in layout.guessed if key != "score")
+    return rows.with_fields(rater=constant(layout.chosen["score"][0], len(rows)))
 
 
 def _ask_about_sheets(titles: list[str], item: list[str], are_alike: bool) -> None:

@@ -21,8 +21,8 @@ from agreement.readers.headers import (
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
 from agreement.readers.questions.grids import ask_about_grid
+from agreement.readers.score_columns import holds_lists
 from agreement.readers.scores import Form, as_flag, has_form, label_key, score_texts, yes_or_no
-from agreement.readers.tables import holds_lists
 
 _MOST_LABELS = 100
 _MOST_CRITERIA = 50

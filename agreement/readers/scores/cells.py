@@ -48,6 +48,32 @@ class Form(IntEnum):
 
 NUMERIC = (Form.NUMBER, Form.COMMA, Form.GROUPED, Form.FRACTION, Form.LABELLED, Form.PERCENT)
 REASONS = {Form.ABSTAINED: "abstained", Form.FAILED: "call failed"}
+NO_SCORE = (Form.MISSING, *REASONS)
+# The first pattern that matches the whole of a folded text gives its form.
+_PATTERNS = [
+    (form, re.compile(pattern))
+    for form, pattern in (
+        (Form.MISSING, r"n/?a|n\.a\.?|#n/a|<na>|nan|null|none|\\n|missing|blank|\(blank\)|-{1,3}|[–—.?]"),
+        (Form.YES_NO, "|".join(_YES_NO)),
+        (Form.ABSTAINED, rf"{_ABSTENTION}\.*"),
+        (Form.FAILED, "call failed|failed call"),
+        (Form.GROUPED, r"(?P<number>[-+]?[1-9][0-9]{0,2},[0-9]{3})"),
+        (Form.NUMBER, rf"(?!.*,)(?P<number>{_DECIMAL}(e[-+]?[0-9]{{1,3}})?)"),
+        (Form.COMMA, rf"(?P<number>{_DECIMAL}(e[-+]?[0-9]{{1,3}})?)"),
+        (Form.PERCENT, rf"(?P<number>{_DECIMAL}) ?%"),
+        (Form.DATE, r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}:\d\d:\d\d"),
+        (Form.DATE, rf"\d{{1,2}}[-/. ]+{_MONTH}\.?([-/ ]\d{{2,4}})?|{_MONTH}[-/ ]\d{{1,4}}(,? \d{{4}})?"),
+        (Form.FRACTION, rf"(?P<number>{_DECIMAL}) ?(/|out of|of) ?(?P<denominator>{_DECIMAL})"),
+        (Form.FORMULA, "=.*"),
+        (Form.BROKEN, rf"#[a-z/0]+[!?]|#+|[-+]?inf(inity)?|{_DECIMAL} ?([-–;|&]|, |or|to|and) ?{_DECIMAL}"),
+        (
+            Form.ABSTAINED,
+            rf"{_DECIMAL}{_LABEL_MARK}({_ABSTENTION}|n/?a)\)?|({_ABSTENTION}|n/?a) ?\({_DECIMAL}\)",
+        ),
+        (Form.LABELLED, rf"(?P<number>{_DECIMAL}){_LABEL_MARK}(?!or |to |maybe )(?P<label>[^\W\d].*?)\)?"),
+        (Form.LABELLED, rf"(?P<label>[^\W\d][^()]*?) ?\((?P<number>{_DECIMAL})\)"),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -79,6 +105,11 @@ def score_texts(column: Column) -> ScoreTexts:
     return ScoreTexts(text, form, number + 0.0, denominator, label)
 
 
+def has_form(column: Column, *forms: Form) -> Bools:
+    """Mark the rows whose text has one of these forms."""
+    return column.rows_with(np.isin(score_texts(column).form, forms))
+
+
 def yes_or_no(text: str) -> int | None:
     return _YES_NO.get(folded(text))
 
@@ -100,36 +131,3 @@ def _parse(original: str) -> tuple[Form, float, float, str]:
             )
             return form, _YES_NO.get(text, number), denominator, found.get("label", "")
     return Form.WORD, np.nan, np.nan, ""
-
-
-def has_form(column: Column, *forms: Form) -> Bools:
-    """Mark the rows whose text has one of these forms."""
-    return column.rows_with(np.isin(score_texts(column).form, forms))
-
-
-NO_SCORE = (Form.MISSING, *REASONS)
-# The first pattern that matches the whole of a folded text gives its form.
-_PATTERNS = [
-    (form, re.compile(pattern))
-    for form, pattern in (
-        (Form.MISSING, r"n/?a|n\.a\.?|#n/a|<na>|nan|null|none|\\n|missing|blank|\(blank\)|-{1,3}|[–—.?]"),
-        (Form.YES_NO, "|".join(_YES_NO)),
-        (Form.ABSTAINED, rf"{_ABSTENTION}\.*"),
-        (Form.FAILED, "call failed|failed call"),
-        (Form.GROUPED, r"(?P<number>[-+]?[1-9][0-9]{0,2},[0-9]{3})"),
-        (Form.NUMBER, rf"(?!.*,)(?P<number>{_DECIMAL}(e[-+]?[0-9]{{1,3}})?)"),
-        (Form.COMMA, rf"(?P<number>{_DECIMAL}(e[-+]?[0-9]{{1,3}})?)"),
-        (Form.PERCENT, rf"(?P<number>{_DECIMAL}) ?%"),
-        (Form.DATE, r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}:\d\d:\d\d"),
-        (Form.DATE, rf"\d{{1,2}}[-/. ]+{_MONTH}\.?([-/ ]\d{{2,4}})?|{_MONTH}[-/ ]\d{{1,4}}(,? \d{{4}})?"),
-        (Form.FRACTION, rf"(?P<number>{_DECIMAL}) ?(/|out of|of) ?(?P<denominator>{_DECIMAL})"),
-        (Form.FORMULA, "=.*"),
-        (Form.BROKEN, rf"#[a-z/0]+[!?]|#+|[-+]?inf(inity)?|{_DECIMAL} ?([-–;|&]|, |or|to|and) ?{_DECIMAL}"),
-        (
-            Form.ABSTAINED,
-            rf"{_DECIMAL}{_LABEL_MARK}({_ABSTENTION}|n/?a)\)?|({_ABSTENTION}|n/?a) ?\({_DECIMAL}\)",
-        ),
-        (Form.LABELLED, rf"(?P<number>{_DECIMAL}){_LABEL_MARK}(?!or |to |maybe )(?P<label>[^\W\d].*?)\)?"),
-        (Form.LABELLED, rf"(?P<label>[^\W\d][^()]*?) ?\((?P<number>{_DECIMAL})\)"),
-    )
-]

@@ -41,6 +41,51 @@ def _in_prose(scale: Scale) -> str:
     )
 
 
+def scale_guess(inferred: Mapping[str, Scale], are_all: bool) -> tuple[Guess, Note]:
+    """Record the scales inferred, by criterion. `are_all` is whether no criterion had one declared."""
+    criteria = defaultdict(list)
+    for name, scale in inferred.items():
+        criteria[scale].append(name)
+    several = len(criteria) > 1
+    shown = [
+        _in_prose(scale) + (f" ({listed(names, 3)})" if several else "") for scale, names in criteria.items()
+    ]
+    scales = "; ".join(shown[:8]) + (f"; and {len(shown) - 8:,} more" if len(shown) > 8 else "")
+    is_shared = not several and (are_all or "" in inferred)
+    value = str(next(iter(criteria))) if is_shared else {name: str(scale) for name, scale in inferred.items()}
+    return Guess(f"the scale is {scales}", "the scores that occur", "scale", value), Note(
+        "inferred-scale",
+        f"No scale was declared, so it was inferred from the scores: {scales}.",
+        advice=f"Declare it with {flag('scale')}.",
+    )
+
+
+def with_steps_inferred_again(parts: Parts) -> Parts:
+    """Drop the fractions from an inferred scale, once the only raters who gave any are gone. Its ends stay."""
+    old = next((other for other in parts.guesses if other.keyword == "scale"), None)
+    if old is None:
+        return parts
+    scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
+    inferred = [name for name in scales if isinstance(old.value, str) or name in old.value]
+    counts = np.isfinite(parts.score) & ~np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
+    criterion = parts.unit_criterion[parts.rating_unit]
+    for index, (name, scale) in enumerate(scales.items()):
+        if name in inferred and not scale.has_words and scale.kind != "nominal" and not scale.is_vote:
+            left = np.append(parts.score[counts & (criterion == index)], [scale.low, scale.high])
+            scales[name] = replace(
+                numeric_scale(left), higher=scale.higher, has_positive=scale.has_positive, words=scale.words
+            )
+    if tuple(scales.values()) == parts.scales:
+        return parts
+    guess, note = scale_guess({name: scales[name] for name in inferred}, len(inferred) == len(scales))
+    return replace(
+        parts,
+        scales=tuple(scales.values()),
+        guesses=tuple(guess if other is old else other for other in parts.guesses),
+        notes=tuple(note if other.code == note.code else other for other in parts.notes),
+    )
+
+
 def outliers(numbers: Floats, counts: Ints) -> Bools:
     """Mark the few numbers far off an otherwise short scale, such as a 45 typed for 4."""
     if counts.sum() >= 8 and len(numbers) <= 4 * _MOST_INFERRED_LEVELS:
@@ -88,48 +133,3 @@ def _follows_a_gap(code: float, numbers: Floats, counts: Ints) -> bool:
     # On a scale with one peak, a level holds at least about the geometric mean of its neighbours.
     neighbours = counts[(numbers > below[-1] - 1) & (numbers < code)].sum() * counts[numbers >= code].sum()
     return bool(np.sqrt(neighbours) >= _EXPECTED)
-
-
-def scale_guess(inferred: Mapping[str, Scale], are_all: bool) -> tuple[Guess, Note]:
-    """Record the scales inferred, by criterion. `are_all` is whether no criterion had one declared."""
-    criteria = defaultdict(list)
-    for name, scale in inferred.items():
-        criteria[scale].append(name)
-    several = len(criteria) > 1
-    shown = [
-        _in_prose(scale) + (f" ({listed(names, 3)})" if several else "") for scale, names in criteria.items()
-    ]
-    scales = "; ".join(shown[:8]) + (f"; and {len(shown) - 8:,} more" if len(shown) > 8 else "")
-    is_shared = not several and (are_all or "" in inferred)
-    value = str(next(iter(criteria))) if is_shared else {name: str(scale) for name, scale in inferred.items()}
-    return Guess(f"the scale is {scales}", "the scores that occur", "scale", value), Note(
-        "inferred-scale",
-        f"No scale was declared, so it was inferred from the scores: {scales}.",
-        advice=f"Declare it with {flag('scale')}.",
-    )
-
-
-def with_steps_inferred_again(parts: Parts) -> Parts:
-    """Drop the fractions from an inferred scale, once the only raters who gave any are gone. Its ends stay."""
-    old = next((other for other in parts.guesses if other.keyword == "scale"), None)
-    if old is None:
-        return parts
-    scales = dict(zip(list(parts.criteria) or [""], parts.scales, strict=True))
-    inferred = [name for name in scales if isinstance(old.value, str) or name in old.value]
-    counts = np.isfinite(parts.score) & ~np.isin(parts.raters, list(parts.judge_scales))[parts.rating_rater]
-    criterion = parts.unit_criterion[parts.rating_unit]
-    for index, (name, scale) in enumerate(scales.items()):
-        if name in inferred and not scale.has_words and scale.kind != "nominal" and not scale.is_vote:
-            left = np.append(parts.score[counts & (criterion == index)], [scale.low, scale.high])
-            scales[name] = replace(
-                numeric_scale(left), higher=scale.higher, has_positive=scale.has_positive, words=scale.words
-            )
-    if tuple(scales.values()) == parts.scales:
-        return parts
-    guess, note = scale_guess({name: scales[name] for name in inferred}, len(inferred) == len(scales))
-    return replace(
-        parts,
-        scales=tuple(scales.values()),
-        guesses=tuple(guess if other is old else other for other in parts.guesses),
-        notes=tuple(note if other.code == note.code else other for other in parts.notes),
-    )

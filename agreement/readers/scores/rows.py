@@ -87,15 +87,7 @@ def read_scores(
         findings.note(
             "unordered-labels", 'Word labels have no order until one is declared, as in "poor<fair<good".'
         )
-    # A column of reasons speaks first, then the words in the score cell.
-    missing = np.isnan(value) & ~bad
-    reason = (
-        overwritten(rows.fields["reason"], ~missing, "")
-        if "reason" in rows.fields
-        else constant("", len(rows))
-    )
-    for special, text in REASONS.items():
-        reason = overwritten(reason, missing & (form == special) & ~reason.filled, text)
+    reason = _reasons(rows, form, np.isnan(value) & ~bad)
     _note_cells(column, form, bad, reason, options, findings)
     value[bad] = np.nan
     return replace(rows.with_fields(reason=reason), numbers={**rows.numbers, "score": value}), scales
@@ -121,7 +113,7 @@ def _read_alike(
 
 def _refuse(rows: LongRows, faults: "pd.Series[Any]", findings: Findings) -> Bools:
     """Report the faults, which are indexed by row. A usual code, or a word for a failed call, makes one a question."""
-    for _, alike in faults.groupby([fault.fix for fault in faults], sort=False) if len(faults) else ():
+    for _, alike in faults.groupby(faults.map(lambda fault: fault.fix), sort=False):
         texts = score_texts(rows.fields["score"].take(alike.index.to_numpy()))
         codes = list(texts.text[is_usual_code(texts.number) | list(map(looks_like_failure, texts.text))])
         answers = {f"{listed(codes, 4)} means no score": {"missing": codes}} if codes else {}
@@ -195,6 +187,18 @@ def _over_maximum(rows: LongRows, value: Floats, maximum: Floats, findings: Find
 
     findings.bad_rows(np.flatnonzero(bad), partial(_fault, rows, describe, {}))
     return bad
+
+
+def _reasons(rows: LongRows, form: Ints, missing: Bools) -> Column:
+    """A column of reasons speaks first, then the words in the score cell."""
+    reason = (
+        overwritten(rows.fields["reason"], ~missing, "")
+        if "reason" in rows.fields
+        else constant("", len(rows))
+    )
+    for special, text in REASONS.items():
+        reason = overwritten(reason, missing & (form == special) & ~reason.filled, text)
+    return reason
 
 
 def _note_cells(

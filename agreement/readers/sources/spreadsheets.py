@@ -25,10 +25,10 @@ from agreement.readers.headers import (
 )
 from agreement.readers.limits import MOST_BYTES, require_at_most, require_size
 from agreement.readers.options import OPTIONAL, Options
+from agreement.readers.score_columns import guess_score_columns
 from agreement.readers.sources.grid import TOP_ROWS, find_header, tidied
 from agreement.readers.sources.workbooks import Sheet, read_sheets
 from agreement.readers.table import Table
-from agreement.readers.tables import guess_score_columns
 
 # A grader's workbook. A later layout gets another name, so the sheet's name is the format's version.
 GRADING_SHEET, ABOUT_SHEET = f"Grading v{Stored.GRADING.version}", "About"

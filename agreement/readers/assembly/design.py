@@ -8,12 +8,12 @@ import pandas as pd
 
 from agreement.core import Guess, counted, listed
 from agreement.matrix import UNKNOWN_READ, Parts, reads_after_lead
+from agreement.readers.assembly.attributes import item_numbers
 from agreement.readers.column import NOT_AVAILABLE, overwritten
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, flag
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
-from agreement.readers.tables.attributes import item_numbers
 
 _MEANING = "1 / the item's chance of being given to physicians"
 # Best first.

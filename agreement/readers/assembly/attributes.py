@@ -11,9 +11,9 @@ from agreement.core import Bools, Fault, Floats, Ints, listed
 from agreement.readers.column import Column, by_group, cell_text
 from agreement.readers.findings import Findings
 from agreement.readers.headers import bare, flag, is_usual
+from agreement.readers.ids import one_spelling, warn_of_similar_values
 from agreement.readers.long_rows import LongRows
 from agreement.readers.scores import Form, score_texts
-from agreement.readers.tables.ids import one_spelling, warn_of_similar_values
 
 # The analyses look for these names, so "Task" must be "task".
 _MEANINGFUL = ("system", "task", "theme", "points", "axis", "category")

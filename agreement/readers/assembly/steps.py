@@ -1,4 +1,4 @@
-"""From tables to the checked arrays of a rater matrix."""
+"""The steps from long rows to the checked arrays of a rater matrix, in order."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,9 +8,21 @@ import numpy as np
 
 from agreement.core import Fault, counted, listed
 from agreement.matrix import Parts, Scale, labels
+from agreement.readers.assembly.attributes import item_numbers, unit_attributes, with_cases
+from agreement.readers.assembly.design import with_cluster, with_read_order, with_weights
+from agreement.readers.assembly.repeats import with_runs, without_duplicates
+from agreement.readers.assembly.roles import assign_roles, numbered, with_anonymous_panel
 from agreement.readers.column import constant, stacked
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag
+from agreement.readers.ids import (
+    as_named,
+    one_spelling,
+    warn_of_lone_raters,
+    warn_of_similar_raters,
+    warn_of_similar_values,
+    warn_of_twin_items,
+)
 from agreement.readers.limits import require_few_raters
 from agreement.readers.long_rows import LongRows
 from agreement.readers.options import Options
@@ -33,25 +45,6 @@ from agreement.readers.scores import (
     with_failed_calls,
     with_own_scales,
     without_absent_scores,
-)
-from agreement.readers.tables import (
-    as_named,
-    assign_roles,
-    item_numbers,
-    numbered,
-    one_spelling,
-    unit_attributes,
-    warn_of_lone_raters,
-    warn_of_similar_raters,
-    warn_of_similar_values,
-    warn_of_twin_items,
-    with_anonymous_panel,
-    with_cases,
-    with_cluster,
-    with_read_order,
-    with_runs,
-    with_weights,
-    without_duplicates,
 )
 from agreement.readers.votes import as_votes, with_orders_as_runs, with_pair_items, with_vote_words
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Bools, Guess, Labels, counted, listed, suggestion
+from agreement.readers.assembly.attributes import value_by_group
 from agreement.readers.column import Column, by_group, chosen, from_cells, varies
 from agreement.readers.findings import Findings, question
 from agreement.readers.headers import all_matching, bare, expanded, flag, is_model_name, matching_names
@@ -15,7 +16,6 @@ from agreement.readers.long_rows import LongRows
 from agreement.readers.option_names import for_programs, option_name
 from agreement.readers.options import ROLE_KEYWORDS, Options
 from agreement.readers.scores import as_flag
-from agreement.readers.tables.attributes import value_by_group
 
 _MEANING = {
     word: meaning
@@ -43,42 +43,6 @@ _FLAG_HEADERS = {"ishuman": ("judge", "human")} | dict.fromkeys(
 _KEYWORD = {role: keyword for keyword, role in ROLE_KEYWORDS.items()}
 
 
-def numbered(rows: LongRows, nameless: Bools, findings: Findings) -> tuple[LongRows, list[str]]:
-    """Number the marked ratings within each item. Return the rows, and the raters that are such numbers."""
-    if not nameless.any():
-        return rows, []
-    number = np.maximum(
-        pd.Series(nameless).groupby(rows.codes("item", "criterion", "run")).cumsum().to_numpy() - 1, 0
-    )
-    names = [f"{UNNAMED_RATER} {index + 1}" for index in range(number.max() + 1)]
-    findings.note(
-        "unnamed-raters",
-        f"No rater is named for {counted(int(nameless.sum()), 'rating')}. Those of one item are taken to be by "
-        "different, interchangeable physicians. So there is no estimate by physician, no check for an outlying one "
-        "and no interval for new raters.",
-    )
-    return rows.with_fields(
-        rater=chosen(nameless, from_cells(names).take(number), rows.fields["rater"])
-    ), names
-
-
-def with_anonymous_panel(
-    rows: LongRows, roles: dict[str, str], findings: Findings
-) -> tuple[LongRows, dict[str, str], list[str]]:
-    """Number the panel's ratings in the tables declared anonymous. Judges and references keep their names."""
-    if not any(is_anonymous := [layout.anonymous for layout in rows.layouts]):
-        return rows, roles, []
-    nameless = np.array(is_anonymous)[rows.table] & rows.fields["rater"].isin(
-        name for name in roles if roles[name] == "panel"
-    )
-    keep = ~nameless | rows.fields["score"].filled
-    rows, unnamed = numbered(rows.take(keep), nameless[keep], findings)
-    if unnamed:
-        findings.withdraw("panel")
-        roles = {name: roles.get(name, "panel") for name in rows.fields["rater"].texts()}
-    return rows, roles, unnamed
-
-
 def assign_roles(
     rows: LongRows, options: Options, findings: Findings, unnamed: Sequence[str] = ()
 ) -> tuple[LongRows, dict[str, str], list[str]]:
@@ -101,7 +65,8 @@ def assign_roles(
             "reference" if meanings & {"reference", "aggregate"} else "judge" if is_judge else "panel"
         )
         roles[rater] = named.get(rater, by_default)
-        unstated += [] if rater in named or meanings - {None} else [rater]
+        if rater not in named and meanings <= {None}:
+            unstated.append(rater)
         _check_against_columns(rater, roles[rater], rater in named or has_judges, said, findings)
     left_over = [name for name in raters if has_panel and name not in named and roles[name] == "judge"]
     if left_over and has_judges:
@@ -189,7 +154,7 @@ def _stated(rows: LongRows, header: str, column: Column, findings: Findings) -> 
     code, conflicts = by_group(column, rater.codes, rater.size)
     if len(conflicts):  # words that mean the same are one
         keys = [_meaning(header, word) or f"?{bare(word)}" for word in column.texts()]
-        merged = column.renamed(pd.Series(column.texts()).groupby(keys).transform("first").tolist())
+        merged = column.renamed(pd.Series(column.texts()).groupby(np.array(keys)).transform("first").tolist())
         value_by_group(
             rows, merged, header, "rater", rater.codes, "Give each rater one role, or two names.", findings
         )
@@ -212,3 +177,39 @@ def _check_against_columns(
             problem = f"{rater!r} would have the role {role!r}, but the column {header!r} says {word!r}"
             fix = f"Name it with {flag(_KEYWORD[_ALLOWED[meaning][0]])}, or name no roles at all."
             findings.faults.append(question("role", problem, fix, answers))
+
+
+def numbered(rows: LongRows, nameless: Bools, findings: Findings) -> tuple[LongRows, list[str]]:
+    """Number the marked ratings within each item. Return the rows, and the raters that are such numbers."""
+    if not nameless.any():
+        return rows, []
+    number = np.maximum(
+        pd.Series(nameless).groupby(rows.codes("item", "criterion", "run")).cumsum().to_numpy() - 1, 0
+    )
+    names = [f"{UNNAMED_RATER} {index + 1}" for index in range(number.max() + 1)]
+    findings.note(
+        "unnamed-raters",
+        f"No rater is named for {counted(int(nameless.sum()), 'rating')}. Those of one item are taken to be by "
+        "different, interchangeable physicians. So there is no estimate by physician, no check for an outlying one "
+        "and no interval for new raters.",
+    )
+    return rows.with_fields(
+        rater=chosen(nameless, from_cells(names).take(number), rows.fields["rater"])
+    ), names
+
+
+def with_anonymous_panel(
+    rows: LongRows, roles: dict[str, str], findings: Findings
+) -> tuple[LongRows, dict[str, str], list[str]]:
+    """Number the panel's ratings in the tables declared anonymous. Judges and references keep their names."""
+    if not any(is_anonymous := [layout.anonymous for layout in rows.layouts]):
+        return rows, roles, []
+    nameless = np.array(is_anonymous)[rows.table] & rows.fields["rater"].isin(
+        name for name in roles if roles[name] == "panel"
+    )
+    keep = ~nameless | rows.fields["score"].filled
+    rows, unnamed = numbered(rows.take(keep), nameless[keep], findings)
+    if unnamed:
+        findings.withdraw("panel")
+        roles = {name: roles.get(name, "panel") for name in rows.fields["rater"].texts()}
+    return rows, roles, unnamed

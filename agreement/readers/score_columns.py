@@ -61,7 +61,7 @@ def guess_score_columns(table: Table, chosen: Mapping[str, list[str]], options: 
         has_judge = any(name in named or looks_like_machine(name) for name in worded)
         if not numeric or (len(worded) > 1 and has_judge and "rater" not in chosen):
             return worded
-    found = {name for name in free if name in numeric | named or (name in raters and shares[name])}
+    found = {name for name in free if name in numeric or name in named or (name in raters and shares[name])}
     # Beside rater1, rater2 is a rater whatever it holds.
     series = {pattern for pattern in map(name_pattern, found) if pattern and "*" not in pattern}
     found |= {name for name in free if free[name].size and name_pattern(name) in series}
