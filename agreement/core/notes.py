@@ -1,9 +1,12 @@
 """Sentences that programs can recognise without reading them, and the catalogue of their codes."""
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from agreement.core.nouns import noun
 
 Severity = Literal["note", "warning", "caution", "refusal"]
 Place = Literal["summary", "verdict", "section", "sensitivity", "methods", "provenance", "terminal"]
@@ -69,10 +72,6 @@ class Entry(NamedTuple):
     verbatim: bool
     meaning: str
 
-    @property
-    def sentence(self) -> str:
-        return f"{self.meaning[0].upper()}{self.meaning[1:]}."
-
 
 CATALOGUE = {
     row["code"]: Entry(row["severity"], row["shown"], row["verbatim"] == "yes", row["meaning"])
@@ -89,7 +88,9 @@ def codes(*, severity: Severity | None = None, shown: Place | None = None) -> tu
 
 def meaning(code: str) -> str:
     """Return what a code means. For a caution that is a noun phrase, which suits a cell and a sentence in any tense."""
-    return CATALOGUE[code].meaning if code in CATALOGUE else code
+    said = CATALOGUE[code].meaning if code in CATALOGUE else code
+    # The manual prints the catalogue as it is, so that holds no placeholder.
+    return re.sub("physicians?", lambda word: getattr(noun, word[0]), said)
 
 
 def warning(code: str, text: str, advice: str = "", quoted: str = "") -> Note:

@@ -57,6 +57,7 @@ class Wording:
 
 
 Span: TypeAlias = str | Number | Strong | Code | Badge | Reference
+_SPANS = (str, Number, Strong, Code, Badge, Reference)
 Text: TypeAlias = "Span | Wording | Sequence[Text]"
 
 
@@ -162,6 +163,8 @@ def text(template: str, *parts: Text) -> Text:
     """
     first, *rest = (
         tuple(Wording(*words.split("|")) if "|" in words else words for words in _ALTERNATIVES.split(piece))
+        if "|" in piece
+        else piece
         for piece in template.split("{}")
     )
     return (first, *zip(parts, rest, strict=True))
@@ -180,13 +183,14 @@ def joined(parts: Iterable[Text], separator: str = ", ", last: str | None = None
 
 
 def spans(content: Text, for_draft: bool = False) -> Iterator[Span]:
-    if isinstance(content, Wording):
-        yield from spans(content.draft if for_draft else content.report, for_draft)
-    elif isinstance(content, str | Number | Strong | Code | Badge | Reference):
-        yield content
-    else:
-        for part in content:
-            yield from spans(part, for_draft)
+    pending = [content]
+    while pending:
+        if isinstance(part := pending.pop(), _SPANS):
+            yield part
+        elif isinstance(part, Wording):
+            pending.append(part.draft if for_draft else part.report)
+        else:
+            pending += reversed(part)
 
 
 def is_said(content: Text) -> bool:

@@ -16,6 +16,10 @@ from agreement.reporting.document import Key
 from agreement.study import Record
 
 
+# No section shows this, and it is computed only when it is asked for.
+_UNSHOWN = {"selection"}
+
+
 class KeyedFloat(float):
     key: Key = ()
 
@@ -37,7 +41,11 @@ def keyed(part: Any, key: Key = ()) -> Any:
     if names := vars(part) if isinstance(part, Record) else json_keys(part.__class__):
         record = copy.copy(part)
         # A method's value is in the JSON, and the copy keeps the method.
-        members = {name: member for name in names if not callable(member := getattr(part, name))}
+        members = {
+            name: member
+            for name in names
+            if name not in _UNSHOWN and not callable(member := getattr(part, name))
+        }
         vars(record).update({name: keyed(member, (*key, name)) for name, member in members.items()})
         return record
     if isinstance(part, pd.DataFrame):

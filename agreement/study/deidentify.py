@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agreement.core import CATALOGUE, Guess, Labels, Note
+from agreement.core import CATALOGUE, Guess, Labels, Note, capitalised, meaning
 from agreement.matrix import NO_REASON, Parts, id_text, labels
 from agreement.study.plan import Plan
 
@@ -218,7 +218,7 @@ def shareable_note(note: Note) -> Note | None:
     if entry and entry.verbatim:
         return note
     unknown = f"Reading gave a note ({note.code}) that may quote the file, and is withheld here."
-    return Note(note.code, entry.sentence if entry else unknown, note.is_warning)
+    return Note(note.code, f"{capitalised(meaning(note.code))}." if entry else unknown, note.is_warning)
 
 
 def shareable_guess(guess: Guess) -> Guess:

@@ -135,7 +135,9 @@ class _Writer:
         rows = [
             across(f"\\textbf{{{self.inline(row[0])}}}") + " \\\\*"
             if len(row) == 1
-            else " & ".join(map(cell, row, table.alignment)) + " \\\\" + ("\\addlinespace[3pt]" if layout.stacked else "")
+            else " & ".join(map(cell, row, table.alignment))
+            + " \\\\"
+            + ("\\addlinespace[3pt]" if layout.stacked else "")
             for row in table.rows
         ]
         if rows:  # a space after the last row could fall on a page of its own
