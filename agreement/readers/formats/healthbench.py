@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from agreement.core import Fault, RatingsError, counted
@@ -164,7 +165,8 @@ def _examples(records: Records) -> tuple[Records, list[Record]]:
 
 
 def _about(record: Record, **more: object) -> Record:
-    return {"item": f"{_case(record)}:{_completion_id(record)}", "case": _case(record), **_present(**more)}
+    case = _case(record)
+    return {"item": f"{case}:{_completion_id(record)}", "case": case, **_present(**more)}
 
 
 def _present(**fields: Any) -> Record:
@@ -206,13 +208,14 @@ def _theme(record: Record) -> str:
     return stated or next(filter(_category(record).startswith, _THEMES), "")
 
 
+@lru_cache(maxsize=256)
+def _meta_name(category: str, text: str) -> str:
+    return f"{category or 'criterion'}:{digest(text, length=6)}"
+
+
 def _meta_criterion(record: Record) -> Record:
     text = text_of(record, "rubric")
-    return {
-        "criterion": f"{_category(record) or 'criterion'}:{digest(text, length=6)}",
-        "text": text,
-        "points": None,
-    }
+    return {"criterion": _meta_name(_category(record), text), "text": text, "points": None}
 
 
 def _criteria(record: Record, key: str) -> list[Record]:

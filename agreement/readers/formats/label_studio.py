@@ -25,7 +25,7 @@ class _Result(NamedTuple):
     rater: str
     role: str
     control: str
-    choices: list[str]
+    choices: tuple[str, ...]
 
 
 def recognises(first: Mapping[str, Any]) -> bool:
@@ -121,13 +121,13 @@ def _absent_predictions(task: Record) -> set[str]:
     return ids - {text_of(prediction, "id") for prediction in _predictions(task)}
 
 
-def _choices(value: Record) -> list[str]:
+def _choices(value: Record) -> tuple[str, ...]:
     """Return what a result says. A taxonomy's choice is a path of labels."""
     found: Any = next((value[key] for key in _KINDS if value.get(key) is not None), [])
-    return [
+    return tuple(
         " > ".join(map(cell_text, entry)) if isinstance(entry, list) else cell_text(entry)
         for entry in (found if isinstance(found, list) else [found])
-    ]
+    )
 
 
 def _annotator(annotation: Record) -> str:
@@ -209,7 +209,7 @@ def _holds_choices(table: Table, name: str) -> bool:
     return varies(column, table.columns["id"].codes) and column.size <= column.filled.sum() / 2
 
 
-def _score(choices: list[str], rater: str, place: str, options: Options, findings: Findings) -> str:
+def _score(choices: Sequence[str], rater: str, place: str, options: Options, findings: Findings) -> str:
     if len(choices) == 1 or options.multi_label:
         return (options.multi_label or "").join(choices)
     fix = f"Set {flag('multi_label')} to ';' to make each label a criterion, or keep one."
