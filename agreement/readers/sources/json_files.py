@@ -1,5 +1,6 @@
 """JSON and JSON Lines to records."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -70,7 +71,7 @@ def _in_turn(
     """Yield each value with its line. An indented one, as jq writes it, ends in a brace at the margin."""
     is_indented = re.match(r"\s*\{\s*[\r\n]", text)
     line = 1
-    for piece in re.split(r"(?<=\n\})|(?<=\n)(?=\{)" if is_indented else r"(?<=\n)|(?<=\r)(?!\n)", text):
+    for piece in re.split(r"(?<=\n\})|(?<=\n)(?=\{)", text) if is_indented else io.StringIO(text, newline=""):
         try:
             if value := stripped(piece).strip(","):
                 yield line, decoder.decode(value)
