@@ -15,7 +15,6 @@ from agreement.core import Grouped, json_keys, key_steps
 from agreement.reporting.document import Key
 from agreement.study import Record
 
-
 # No section shows this, and it is computed only when it is asked for.
 _UNSHOWN = {"selection"}
 
