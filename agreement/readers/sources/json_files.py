@@ -70,8 +70,11 @@ def _in_turn(
 ) -> Iterator[tuple[int, Any]]:
     """Yield each value with its line. An indented one, as jq writes it, ends in a brace at the margin."""
     is_indented = re.match(r"\s*\{\s*[\r\n]", text)
+    lines = io.TextIOWrapper(
+        io.BytesIO(text.encode()), "utf-8", newline=""
+    )  # StringIO takes 4 bytes a letter
     line = 1
-    for piece in re.split(r"(?<=\n\})|(?<=\n)(?=\{)", text) if is_indented else io.StringIO(text, newline=""):
+    for piece in re.split(r"(?<=\n\})|(?<=\n)(?=\{)", text) if is_indented else lines:
         try:
             if value := stripped(piece).strip(","):
                 yield line, decoder.decode(value)
