@@ -252,9 +252,12 @@ def joined(columns: Sequence[Column]) -> Column:
 def by_group(column: Column, group: Ints, size: int) -> tuple[Ints, Ints]:
     """Return each group's first filled code, and the rows that contradict it."""
     filled = column.filled
-    code = np.full(size, BLANK, dtype=column.codes.dtype)
-    code[group[filled][::-1]] = column.codes[filled][::-1]
-    return code, np.flatnonzero(filled & (code[group] != column.codes))
+    # The narrowest type keeps the table in the processor's cache.
+    codes = column.codes.astype(np.min_scalar_type(-column.size - 1), copy=False)
+    code = np.full(size, BLANK, dtype=codes.dtype)
+    backwards = slice(None, None, -1) if filled.all() else np.flatnonzero(filled)[::-1]
+    code[group[backwards]] = codes[backwards]
+    return code.astype(np.intp), np.flatnonzero(filled & (code.take(group) != codes))
 
 
 def varies(column: Column, group: Ints) -> bool:

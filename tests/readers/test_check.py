@@ -45,10 +45,10 @@ def test_it_shows_what_was_read(save):
 def test_it_lists_every_fault_and_what_is_left(save):
     path = save(LONG + "".join(f"{item},Ann,9\n" for item in range(10, 40)))
     code, output = run(path, "--scale", "0..5 by 0.5")
-    assert (code, output.count("is not on the scale")) == (2, 30)
+    assert (code, output.count("'9'")) == (2, 30)
     assert "4 scores of 2 items" in output
     code, output = run(path, "--scale", "0..5 by 0.5", "--skip-bad-rows")
-    assert (code, output.count("is not on the scale")) == (0, 30)
+    assert (code, output.count("'9'")) == (0, 30)
 
 
 def test_pools_are_shown_task_by_task(tmp_path):

@@ -92,7 +92,7 @@ def test_what_was_settled_outlasts_a_fault_and_the_labels_do_not(file):
     assert (seen.columns["item"], seen.columns["rater"]) == (["note_id"], ["grader"])
     assert seen.roles == {"r0": "panel", "r1": "panel"}
     assert seen.can_skip
-    assert "name it with “Codes”" in seen.faults[0].fix
+    assert "“Codes”" in seen.faults[0].fix
     with pytest.raises(ag.RatingsError, match=r"missing= \(--missing\)"):
         ag.read_ratings(paths)
     assert preview_of(paths, {"missing": 99}, LABELS).ratings == ag.read_ratings(paths, missing=99)

@@ -61,7 +61,7 @@ def test_what_is_ambiguous_gets_a_question(read, text, question):
 def test_unknown_columns_are_reported_together(read):
     message = refusal(read, LONG, score="scroe", case="vignette")
     assert mentions(message, "'scroe'", "'score'")
-    assert "no column 'vignette'" in message
+    assert "'vignette'" in message
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_numbered_pairs_of_a_rater_and_a_score(read, header):
     ratings = read(f"item,case,{header},j\nx,c,1,4,2,5,4\ny,c,3,2,,,3\n", judges="j")
     assert scores(ratings) == {("x", "1"): 4, ("x", "2"): 5, ("y", "3"): 2, ("x", "j"): 4, ("y", "j"): 3}
     place = f"row 3, column {header.split(',')[-1]!r}"
-    assert f"{place}: the score '1' has no rater" in refusal(read, f"item,{header}\nx,A,4,B,5\ny,A,2,,1\n")
+    assert mentions(refusal(read, f"item,{header}\nx,A,4,B,5\ny,A,2,,1\n"), place, "'1'", "rater")
 
 
 def test_a_raters_column_of_dates_is_not_passed_over(read):

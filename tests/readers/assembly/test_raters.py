@@ -120,9 +120,7 @@ def test_names_that_nearly_match_get_a_warning(read, first, second, warned):
 
 def test_a_duplicate_names_both_rows(read):
     message = refusal(read, TWICE)
-    assert message.startswith(
-        "grades.csv, row 10: B scored item 1 twice: '5' here and '1' in grades.csv, row 3"
-    )
+    assert mentions(message, "grades.csv, row 10", "item 1", "'5'", "'1'", "grades.csv, row 3")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import agreement as ag
-from tests.readers.helpers import mentions, notes, refusal, scores
+from tests.readers.helpers import mentions, refusal, scores
 
 BODY = "a,4,1,5,2\nb,2,3,2,3\nc,1,5,2,4\n"
 GRID = {
@@ -72,7 +72,7 @@ def test_one_criterion_can_be_chosen(read):
 def test_comments_beside_each_raters_score_are_no_criterion(read):
     ratings = read("item,Dr A,,Dr B,\n,Score,Comment,Score,Comment\n1,4,fine,5,\n2,2,too long,2,wrong dose\n")
     assert scores(ratings) == {("1", "Dr A"): 4, ("1", "Dr B"): 5, ("2", "Dr A"): 2, ("2", "Dr B"): 2}
-    assert "Not read as scores: Comment" in notes(ratings)
+    assert any(note.code == "header-levels" and "Comment" in note for note in ratings.notes)
 
 
 def test_groups_over_criteria(read):

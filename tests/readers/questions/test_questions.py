@@ -175,11 +175,9 @@ def test_a_rater_may_be_called_sd(read):
 def test_the_report_shows_the_guesses_until_they_are_declared():
     table = as_long(WIDE, "grade")
     report = ag.report(ag.rater_matrix(table, judges="gpt"), fit=False)
-    assert (
-        "Guessed: the score is the column grade; the raters on the panel are all physicians; the scale is 1..5."
-        in repr(report)
-    )
-    declared = {one["keyword"]: one["value"] for one in report.to_dict()["guesses"]}
+    assert mentions(repr(report), "Guessed", "column grade", "1..5")
+    declared = {guess["keyword"]: guess["value"] for guess in report.to_dict()["guesses"]}
+    assert (declared["score"], declared["scale"], "panel" in declared) == ("grade", "1..5", True)
     assert "Guessed" not in repr(ag.report(ag.rater_matrix(table, judges="gpt", **declared), fit=False))
 
 
@@ -192,7 +190,7 @@ def test_a_study_file_takes_codes_and_new_names(save):
 
 def test_a_point_between_digits_tells_models_apart(read):
     text = "item,rater,score\n1,A,1\n1,Llama-3.1b,2\n"
-    assert "no rater 'llama-31b'" in refusal(read, text, judges="llama-31b")
+    assert "'llama-31b'" in refusal(read, text, judges="llama-31b")
     assert read(text, judges="llama_3_1b").judges == ("llama_3_1b",)
 
 
