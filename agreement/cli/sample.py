@@ -206,13 +206,9 @@ def _is_finished(graded: "RaterMatrix", folder: Path, ignore_futility: bool) -> 
 
     results, look = run_plan(Inputs(graded, {}), Plan()).results, look_of(parts_of(graded))
     judge = results.choices["primary"].value
-    found = {
-        name: task.comparisons[judge] for name, task in results.analyses.items() if judge in task.comparisons
-    }
+    found = results.of_judge(judge)
     lines: list[str] = [note for note in graded.notes if note.is_warning]
-    lines += [
-        f"{name}: {result.cite()}" if results.split_by else result.cite() for name, result in found.items()
-    ]
+    lines += [f"{name}: {result.cite()}" if name else result.cite() for name, result in found.items()]
     undecided = [result for result in found.values() if result.verdict not in ("non-inferior", "inferior")]
     going_on = [result for result in undecided if ignore_futility or not with_code(result.notes, "futility")]
     is_final = bool(look and look.is_final)

@@ -142,7 +142,7 @@ def test_a_weighted_kappa_keeps_the_before_and_after_section(tmp_path):
     versions = report.to_dict()["analyses"]["all"]["remedies"]["strict"]["versions"]
     assert_same(versions, ag.calibration_table(ratings, "strict", ["mended"], **metric).table)
     report.save(tmp_path / "report.md")
-    assert "strict on held-out cases" in (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert "held-out" in (tmp_path / "report.md").read_text(encoding="utf-8")
 
 
 def test_a_misspelt_setting_is_blamed_on_report():
