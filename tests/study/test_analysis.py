@@ -111,6 +111,29 @@ def test_a_mismatch_reaches_the_first_screen(monkeypatch):
     monkeypatch.setattr(verification, "_alpha", lambda *_: 0.123)
     lines = repr(ag.report(simulated(singly_graded=0.2))).splitlines()
     assert [line.startswith("Warning") for line in lines if "krippendorff" in line] == [True]
+
+
+def test_tuned_versions_are_found_and_their_seeds_grouped():
+    ratings = simulated(dict.fromkeys(["base", "base-tuned", "base-tuned-seed1", "other"], Rater()))
+    tuned = {"model": "m", "training_cases": ["case-1", "case-2"]}
+    provenance = {
+        "base": {"model": "m"},
+        "base-tuned": tuned | {"tuning_seed": 0},
+        "base-tuned-seed1": tuned | {"tuning_seed": 1},
+        "other": {"model": "n"},
+    }
+    results = results_of(with_provenance(ratings, provenance))
+    (versions,) = (one.versions for one in results.analyses["all"].remedies.values())
+    assert versions["n_seeds"].to_dict() == {"base": 1, "base-tuned": 2}
+    assert set(versions["n_items"]) == {72}
+    assert results.provenance.judges["base-tuned"] == {"model": "m", "tuning_seed": 0, "n_training_cases": 2}
+
+
+@pytest.mark.parametrize("folder", ["/home/someone/", "C:\\Users\\someone\\"])
+def test_provenance_keeps_a_hub_name_and_hides_a_local_folder(folder):
+    ratings = with_provenance(
+        simulated({"j": Rater()}), {"j": {"model": "org/m", "adapter": folder + "lora"}}
+    )
     assert results_of(ratings).provenance.judges["j"] == {"model": "org/m", "adapter": ".../lora"}
 
 
