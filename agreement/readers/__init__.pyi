@@ -1,7 +1,6 @@
 from .asking import OpenQuestions as OpenQuestions
 from .asking import declaring as declaring
 from .asking import with_answer as with_answer
-from .findings import Question as Question
 from .joining import concat as concat
 from .keywords import LAYOUT_KEYWORDS as LAYOUT_KEYWORDS
 from .keywords import Codes as Codes

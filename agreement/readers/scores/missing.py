@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Bools, Fault, counted, listed
-from agreement.readers.column import Column, constant, from_cells, overwritten
+from agreement.readers.column import Column, from_cells, overwritten
 from agreement.readers.findings import Findings
 from agreement.readers.headers import flag, folded
 from agreement.readers.layout import Layout
@@ -30,25 +30,19 @@ def without_codes(column: Column, codes: Sequence[str]) -> Column:
     return overwritten(column, column.rows_with(is_code(column, codes)), "") if codes else column
 
 
-def recoded(column: Column, recode: Mapping[str, str]) -> tuple[Column, Bools]:
-    """Replace cells all at once, so that two values can change places. "" is a blank. Mark the changed rows too."""
-    result, changed = column, np.zeros(len(column), dtype=bool)
-    for old, new in recode.items():
-        marked = column.rows_with(is_code(column, [old])) if old else ~column.filled
-        result, changed = overwritten(result, marked, new), changed | marked
-    return result, changed
-
-
 def with_replaced_cells(rows: LongRows, layout: Layout) -> LongRows:
-    """Apply ``recode`` and then ``missing``. The fields named after those hold the cells that they touched."""
+    """Apply ``recode`` and then ``missing``. The fields named after those are filled where they changed a cell."""
+    original = score = rows.fields["score"]
+    changed = np.zeros(len(rows), dtype=np.intp)
+    # Each entry looks at the original cells, so that two values can change places. "" is a blank.
+    for old, new in layout.recode.items():
+        marked = original.rows_with(is_code(original, [old])) if old else ~original.filled
+        score, changed[marked] = replace(overwritten(score, marked, new), order=()), 1
     if layout.recode:
-        score, changed = recoded(rows.fields["score"], layout.recode)
-        rows = rows.with_fields(
-            score=replace(score, order=()), recode=overwritten(constant("yes", len(rows)), ~changed, "")
-        )
+        rows = rows.with_fields(score=score, recode=from_cells(["", "yes"]).take(changed))
     if layout.missing:
-        score = without_codes(rows.fields["score"], layout.missing)
-        rows = rows.with_fields(score=score, missing=overwritten(rows.fields["score"], score.filled, ""))
+        kept = without_codes(score, layout.missing)
+        rows = rows.with_fields(score=kept, missing=overwritten(score, kept.filled, ""))
     return rows
 
 
