@@ -68,7 +68,7 @@ class Column:
 
     def per_row(self, by_value: NDArray[Any], blank: object = np.nan) -> NDArray[Any]:
         """Spread one entry for each distinct value over the rows."""
-        return np.append(by_value, np.array(blank, dtype=by_value.dtype))[self.codes]
+        return np.append(by_value, np.array(blank, dtype=by_value.dtype)).take(self.codes)
 
     def rows_with(self, marked_values: Bools) -> Bools:
         return self.per_row(marked_values, False)

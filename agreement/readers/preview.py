@@ -48,22 +48,19 @@ class Preview:
     # The headers that each keyword names in any table, and each rater's role.
     columns: Mapping[str, list[str]]
     roles: Mapping[str, str]
-    # The keywords with the first answer to each question, and the size of the ratings or else of the draft's.
-    draft: Mapping[str, Any] = field(default_factory=dict)
+    # The size of the ratings, or else of those that the first answer to each question would give.
     summary: str = ""
 
 
 def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mapping[str, str]) -> Preview:
     """Read as `read_ratings` does, and keep what was seen on the way. Messages call options by their `labels`."""
     findings = Findings(keywords.get("skip_bad_rows", False))
-    ratings, faults, draft, summary = None, tuple[Fault, ...](), keywords, ""
+    ratings, faults, summary = None, tuple[Fault, ...](), ""
     with labelled(labels):
         try:
             ratings = read_files(paths, keywords, findings)
-        except OpenQuestions as error:
-            faults, draft, summary = error.faults, error.draft, error.summary
         except RatingsError as error:
-            faults = error.faults
+            faults, summary = error.faults, error.summary if isinstance(error, OpenQuestions) else ""
     laid_out = [_columns(layout) for layout in findings.layouts.values()]
     columns = {key: as_list(keywords[key]) for key in (*FIELDS, *SPREADS) if keywords.get(key)}
     columns |= {
@@ -86,7 +83,6 @@ def preview_of(paths: Sequence[Path], keywords: Mapping[str, Any], labels: Mappi
         ),
         columns=columns,
         roles=roles,
-        draft=draft,
         summary=summary,
     )
 

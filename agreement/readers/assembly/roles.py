@@ -102,11 +102,13 @@ def assign_roles(
 def _models(rows: LongRows, unstated: list[str]) -> list[str]:
     """Return the raters with a model's name, unless the models may be the panel, or a file of them has others."""
     rater, models = rows.fields["rater"], list(filter(is_model_name, unstated))
+    if not models or 1 < len(models) == rater.size:
+        return []
     for table in np.unique(rows.table[rater.isin(models)]):
         names = set(rater.take(rows.table == table).texts())
         if len(names) < rater.size and len(names) / 2 <= len(names & set(models)) < len(names):
             return []
-    return [] if 1 < len(models) == rater.size else models
+    return models
 
 
 def _named_roles(raters: list[str], options: Options, findings: Findings) -> dict[str, str]:

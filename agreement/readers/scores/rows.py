@@ -204,8 +204,8 @@ def _reasons(rows: LongRows, form: Ints, missing: Bools) -> Column:
 def _note_cells(
     column: Column, form: Ints, bad: Bools, reason: Column, options: Options, findings: Findings
 ) -> None:
-    for special, how in _RECODED.items():
-        if (marked := (form == special) & ~bad).any():
+    for special in np.unique(form[form != Form.NUMBER]):
+        if (how := _RECODED.get(Form(int(special)))) and (marked := (form == special) & ~bad).any():
             findings.note(
                 "recoded-scores",
                 f"Read {counted(int(marked.sum()), 'score')} written {how}.",
