@@ -15,7 +15,6 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -44,7 +43,12 @@ from agreement.readers.table import Table, from_frame
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUFFIXES = (*PROGRAMS, *_SHEETS, ".csv", ".tsv", ".parquet", ".json", ".jsonl", ".eval", ".gz")
-_BLOCK, _SAMPLE_BYTES = 2**10, 2**20
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
+# chardet looks at so many bytes. A file that is ASCII up to there is read as UTF-8, which includes it.
+_DETECTED_BYTES = 2**22
 _BATCH_ROWS = 16_384
 _RUN_FILE = b'{"type":"judge-agreement run"'
 _NO_TABLES = (b"<!doctype", b"<html", b"<?xml", b"<table", b"%pdf", b"version https://git-lfs")
@@ -156,14 +160,27 @@ def _read_text(text: bytes, origin: str, options: Options, findings: Findings) -
 
 def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) -> bytes:
     """Return the text as UTF-8, in which Arrow parses it."""
-    encoding = declared or _detected_encoding(raw, origin)
+    import chardet
+
+    encoding = (
+        declared
+        or chardet.detect(raw, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False)[
+            "encoding"
+        ]
+    )
+    if encoding is None:
+        raise RatingsError(
+            f"{origin} is neither text nor a format that can be read",
+            f"Give CSV, Excel, Parquet, JSON or JSONL. If it is text, name its encoding with {flag('encoding')}.",
+        )
+    encoding = declared or encoding.replace("ascii", "utf-8")
     try:
-        if encoding != "ascii" or not raw.isascii():  # or converting would only copy it twice
+        if encoding != "utf-8" or not raw.isascii():  # or converting would only copy it twice
             raw = raw.decode(encoding).encode()
     except (ValueError, LookupError) as error:
         fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
         raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
-    if not declared and not encoding.startswith("utf") and not raw.isascii():
+    if not declared and not encoding.startswith("utf"):
         words = (
             match[0].decode()
             for match in re.finditer(rb"(?<![\w\x80-\xff])\w*+[\x80-\xff][\w\x80-\xff]*", raw)
@@ -176,29 +193,6 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
         )
         findings.guess(Guess(f"{origin} is in {encoding}", "it is not UTF-8", "encoding", encoding))
     return raw.removeprefix("\ufeff".encode()).rstrip(b"\0\x1a")  # padding, and the end-of-file mark of DOS
-
-
-def _detected_encoding(raw: bytes, origin: str) -> str:
-    """Take chardet's best candidate. A few accents fit many code pages, so the Western one counts three times."""
-    import chardet
-
-    # It samples only the start of what it is given, and the first accent may be far down.
-    start = 0 if raw.isascii() else int(np.argmax(np.frombuffer(raw, np.uint8) > 127)) // _BLOCK * _BLOCK
-    candidates = chardet.detect_all(
-        raw[start : start + _SAMPLE_BYTES],
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        compat_names=False,
-    )
-    best = max(
-        candidates, key=lambda found: found["confidence"] * (3 if found["encoding"] == "cp1252" else 1)
-    )
-    if best["encoding"] is None:
-        raise RatingsError(
-            f"{origin} is neither text nor a format that can be read",
-            f"Give CSV, Excel, Parquet, JSON or JSONL. If it is text, name its encoding with {flag('encoding')}.",
-        )
-    return best["encoding"]
 
 
 def _unzipped(raw: bytes, origin: str) -> bytes:

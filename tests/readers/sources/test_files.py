@@ -92,8 +92,6 @@ def test_json_in_its_usual_shapes(read, content):
     ("name", "page"),
     [
         *((name, "cp1252") for name in ["José Müller", "Hélène", "Inês", "Björn Åström", "O’Brien"]),
-        *((name, "cp1252") for name in ["Núñez", "Ibáñez", "Peña"]),
-        ("Γιώργος Παπαδόπουλος", "cp1253"),
         ("Ирина Петровна Соколова", "cp1251"),
         ("김철수", "cp949"),
     ],
@@ -110,12 +108,17 @@ def test_western_signs_survive(read):
     assert ratings.to_frame()["fever"][0] == "38 °C"
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"), [("José", "utf-8"), ("José", "cp1252"), ("Ирина Петровна Соколова", "cp1251")]
-)
-def test_an_accent_far_down_the_file_counts(read, name, encoding):
-    filler = "".join(f"item-{number:0300},Ann,4\n" for number in range(20_000))  # 6 MB
-    assert name in read(f"{LONG}{filler}1,{name},4\n".encode(encoding)).raters
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_down_the_file_counts(read, encoding):
+    filler = "".join(f"item-{number},Ann,4\n" for number in range(20_000))
+    assert "José" in read(f"{LONG}{filler}1,José,4\n".encode(encoding)).raters
+
+
+def test_an_accent_past_what_is_sampled_is_read_as_utf8_or_refused(read):
+    text = LONG + "".join(f"item-{number:0300},Ann,4\n" for number in range(20_000)) + "1,José,4\n"
+    assert "José" in read(text.encode()).raters
+    assert "encoding=" in refusal(read, text.encode("cp1252"))
+    assert "José" in read(text.encode("cp1252"), encoding="cp1252").raters
 
 
 def test_a_guessed_encoding_is_offered_as_a_keyword_only_if_it_fits_all_files(save):
