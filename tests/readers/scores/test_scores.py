@@ -193,3 +193,8 @@ def test_each_item_has_its_own_maximum(read):
     assert mentions(refusal(read, text.format(11)), "'11'", "row 5", "maximum of 10")
     assert mentions(refusal(read, text.format("2/3")), "'2/3'", "row 5", "maximum of 10")
     assert mentions(refusal(read, text.format("1,12\n2,C,1")), "row 5", "'12'", "'10'", "'max_score'")
+
+
+@pytest.mark.parametrize("cell", ["3 - cannot_judge", "not_applicable (3)"])
+def test_a_code_labelled_as_an_abstention_is_no_score(read, cell):
+    assert column_of(read(two_raters([1, cell], [1, 2])), "A") == [1, "abstained"]
