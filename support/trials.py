@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 import agreement as ag
-from agreement.inference import contrast, group_means, take_sample
-from agreement.matrix import NO_REASON, Parts, labels, parts_of
+from agreement.matrix import NO_REASON, Parts, labels
 
 RATER_NOISE = 0.3
 
@@ -19,7 +18,7 @@ def matrix_of(scores, case, system, cluster=None, top=5):
     items = np.arange(len(case))
     attributes = {"system": labels("ABCDEFGH")[system]}
     if cluster is not None:
-        attributes["author"] = labels("" if one < 0 else f"Dr {one}" for one in cluster)
+        attributes["author"] = labels("" if index < 0 else f"Dr {index}" for index in cluster)
     parts = Parts(
         rating_unit=unit,
         rating_rater=rater,
@@ -118,18 +117,11 @@ TRIALS = {
 
 
 def rates(trial: Trial, studies: int, clustered: bool = True) -> tuple[float, float]:
-    """Return how often a difference is shown, and how often the interval of B's mean covers.
-
-    This calls the two steps that `system_scores` calls, without its tables and checks.
-    """
-    found = []
+    """Return how often a difference is shown, and how often the interval of B's mean covers."""
+    found, judge = [], "judge" if trial.graded < 1 else None
     for seed in range(studies):
-        parts = parts_of(trial.ratings(seed, clustered))
-        sample = take_sample(parts, np.arange(2))
-        arms = [parts.attributes["system"] == arm for arm in "AB"]
-        judge = sample.keep(sample.rater == 0) if trial.graded < 1 else None
-        means = group_means(sample, sample.keep(sample.rater == 1), arms, judge)
-        gap, mean = (contrast(means, weights, 0.95) for weights in ([1, -1], [0, 1]))
+        scores = ag.system_scores(trial.ratings(seed, clustered), by="system", judge=judge)
+        gap, mean = scores.differences.iloc[0], scores.loc["B"]
         found.append([gap.low > 0 or gap.high < 0, mean.low <= trial.truth() <= mean.high])
     shown, covered = np.mean(found, axis=0)
     return shown, covered
