@@ -41,13 +41,13 @@ _NOT_A_RATER = re.compile(
 
 def read_workbook(raw: bytes, origin: str, name: str, options: Options, findings: Findings) -> list[Table]:
     """Read the sheets that the user named, or else those that hold ratings."""
-    every = read_sheets(raw, origin)
-    titles = [
-        title
-        for wanted in expanded(options.sheet, list(every)) or ["*"]
-        for title in _named(wanted, every, origin)
-    ]
-    if not (sheets := {title: every[title] for title in titles if every[title].rows}):
+
+    def chosen(every: dict[str, Sheet]) -> list[str]:
+        wanted = expanded(options.sheet, list(every)) or ["*"]
+        return [title for pattern in wanted for title in _named(pattern, every, origin)]
+
+    every = read_sheets(raw, origin, chosen)
+    if not (sheets := {title: every[title] for title in chosen(every) if every[title].rows}):
         raise wrong_file(origin, "is empty")
     if {GRADING_SHEET, ABOUT_SHEET} <= set(sheets):
         raise RatingsError(

@@ -9,6 +9,7 @@ import posixpath
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
@@ -37,12 +38,14 @@ class Sheet:
     width: int = 0
     n_characters: int = 0
     is_visible: bool = True
-    # None at all if every cell is blank.
+    # None at all if every cell is blank, or the sheet was not chosen.
     rows: list[list[Any]] = field(default_factory=list)
 
 
-def read_sheets(raw: bytes, origin: str) -> dict[str, Sheet]:
-    """Return the worksheets by their titles. Refuse what would not fit in memory."""
+def read_sheets(
+    raw: bytes, origin: str, choose: Callable[[dict[str, Sheet]], list[str]] = list
+) -> dict[str, Sheet]:
+    """Return the worksheets by their titles, with the cells of the chosen ones. Refuse what would not fit in memory."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -52,9 +55,12 @@ def read_sheets(raw: bytes, origin: str) -> dict[str, Sheet]:
         found = {about.name: about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet}
         sheets = {title: sheets.get(title, Sheet()) for title in found}
         for title, sheet in sheets.items():
-            cells = book.get_sheet_by_name(title, load_merged_cells=kind != "ods")
             sheet.is_visible = found[title].visible == SheetVisibleEnum.Visible
-            sheet.rows = _rows(cells, sheet.merged if kind == "ods" else cells.merged_cell_ranges)
+        for title in choose(sheets):
+            cells = book.get_sheet_by_name(title, load_merged_cells=kind != "ods")
+            sheets[title].rows = _rows(
+                cells, sheets[title].merged if kind == "ods" else cells.merged_cell_ranges
+            )
     except (RatingsError, KeyboardInterrupt, MemoryError, SystemExit):
         raise
     except BaseException as error:  # a panic in the Rust parser is no Exception
@@ -111,7 +117,9 @@ def _scanned(raw: bytes, origin: str) -> tuple[str, bytes, dict[str, Sheet]]:
         require_at_most(
             sum(member.file_size for member in archive.infolist()), MOST_BYTES, "unpacked bytes", origin
         )
-        members = {name: archive.read(name) for name in archive.namelist()}
+        # Pictures and macros hold no cells.
+        markup = [name for name in archive.namelist() if name.lower().endswith((".xml", ".rels"))]
+        members = {name: archive.read(name) for name in markup}
     if "content.xml" in members:
         return "ods", raw, _ods(members["content.xml"])
     sheets = _xlsx({name.lower().replace("\\", "/"): xml for name, xml in members.items()}, origin)

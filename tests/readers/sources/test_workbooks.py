@@ -110,6 +110,23 @@ def test_a_hidden_sheet_is_read_only_if_it_is_named(workbook):
         assert len(ag.read_ratings(path, sheet=sheet, raters="dr_a,dr_b").items) == n_items
 
 
+def test_a_sheet_that_is_not_read_cannot_spoil_the_workbook(workbook):
+    def as_duration(sheet):
+        sheet["A1"].number_format = "[h]:mm"
+
+    path = workbook(as_duration, Log=[[1711893600000]], Grades=WIDE)
+    assert len(ag.read_ratings(path, sheet="Grades", raters="dr_a,dr_b").items) == 6
+
+
+@pytest.mark.parametrize("write", [write_xlsx, write_ods])
+def test_a_damaged_picture_cannot_spoil_the_workbook(tmp_path, write):
+    write(path := tmp_path / write.__name__.replace("_", "."), WIDE, (), (), ())
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("media/logo.png", b"whole picture")
+    path.write_bytes(path.read_bytes().replace(b"whole picture", b"spoilt pixels"))
+    assert len(ag.read_ratings(path, raters="dr_a,dr_b").items) == 6
+
+
 def test_filtered_rows_are_read_and_counted(book):
     ratings = ag.read_ratings(book(WIDE, hidden_rows=[2, 3]), raters="dr_a,dr_b")
     assert (len(ratings.items), "hidden-rows" in warnings_of(ratings)) == (6, True)
