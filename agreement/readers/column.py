@@ -191,7 +191,7 @@ def from_series(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
 
 def _number_texts(numbers: NDArray[Any]) -> Texts:
     """Arrow is quick, but writes a whole float of eleven digits with an exponent."""
-    texts = pa.array(numbers).cast(pa.string())
+    texts = pa.array(numbers.astype(float) if numbers.dtype == np.longdouble else numbers).cast(pa.string())
     whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < _EXACT_IN_FLOAT)
     return pc.if_else(whole, pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string()), texts)
 

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from stat import S_ISDIR
 from typing import Any, TypeAlias
@@ -18,7 +17,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agreement.core import Guess, RatingsError, listed, protect_input
+from agreement.core import Guess, RatingsError, protect_input
 from agreement.matrix import as_list
 from agreement.readers.column import trimmed
 from agreement.readers.findings import Findings, wrong_file
@@ -181,16 +180,8 @@ def _as_utf8(raw: bytes, origin: str, declared: str | None, findings: Findings) 
         fix = f"Save it as UTF-8, or name its encoding with {flag('encoding')}."
         raise RatingsError(f"the text cannot be read as {encoding} ({error})", fix, origin) from error
     if not declared and not encoding.startswith("utf"):
-        words = (
-            match[0].decode()
-            for match in re.finditer(rb"(?<![\w\x80-\xff])\w*+[\x80-\xff][\w\x80-\xff]*", raw)
-        )
-        findings.note(
-            "guessed-encoding",
-            f"{origin} is not UTF-8 and was read as {encoding}.",
-            f"If names look wrong, set {flag('encoding')}.",
-            quoted=listed(dict.fromkeys(word[:40] for word in islice(words, 20)), 5),
-        )
+        advice = f"If names look wrong, set {flag('encoding')}."
+        findings.note("guessed-encoding", f"{origin} is not UTF-8 and was read as {encoding}.", advice)
         findings.guess(Guess(f"{origin} is in {encoding}", "it is not UTF-8", "encoding", encoding))
     return raw.removeprefix("\ufeff".encode()).rstrip(b"\0\x1a")  # padding, and the end-of-file mark of DOS
 

@@ -1,6 +1,5 @@
 """JSON and JSON Lines to records."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -38,12 +37,15 @@ def read_json(text: str, origin: str, options: Options, findings: Findings) -> R
     try:
         document = decoder.decode(text)
     except ValueError as error:
-        has_lines = re.match(r"\s*(.*\n)?\{.+[\r\n]\s*\{", text)
-        if not has_lines and getattr(error, "msg", "") != "Extra data":
+        # Where a second value starts, if the first is whole.
+        second = error.pos if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data" else 0
+        if "\n" in text[:second].strip():
+            values = _in_turn(text, decoder, origin)
+        elif second or re.match(r"\s*(.*\n)?\{.+[\r\n]\s*\{", text):
+            values = _by_line(text, decoder, origin, findings)
+        else:
             raise RatingsError(_not_json(error, origin, 1)) from error
-        return _records(
-            list(_in_turn(text, decoder, origin, findings)), replace(empty, row_word="line"), findings
-        )
+        return _records(list(values), replace(empty, row_word="line"), findings)
     return _in_document(document, empty, options, findings)
 
 
@@ -65,22 +67,28 @@ def _not_json(error: ValueError, origin: str, first_line: int) -> Fault:
     return Fault(f"this is not valid JSON ({detail})", "Correct it, or export the file again.", place)
 
 
-def _in_turn(
+def _by_line(
     text: str, decoder: json.JSONDecoder, origin: str, findings: Findings
 ) -> Iterator[tuple[int, Any]]:
-    """Yield each value with its line. An indented one, as jq writes it, ends in a brace at the margin."""
-    is_indented = re.match(r"\s*\{\s*[\r\n]", text)
-    lines = io.TextIOWrapper(
-        io.BytesIO(text.encode()), "utf-8", newline=""
-    )  # StringIO takes 4 bytes a letter
-    line = 1
-    for piece in re.split(r"(?<=\n\})|(?<=\n)(?=\{)", text) if is_indented else lines:
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
         try:
-            if value := stripped(piece).strip(","):
-                yield line, decoder.decode(value)
+            if value := stripped(line).strip(","):
+                yield number, decoder.decode(value)
         except ValueError as error:
-            findings.bad_row(_not_json(error, origin, line))
-        line += piece.count("\n") or piece.count("\r")
+            findings.bad_row(_not_json(error, origin, number))
+
+
+def _in_turn(text: str, decoder: json.JSONDecoder, origin: str) -> Iterator[tuple[int, Any]]:
+    """Yield each value of several lines, as jq writes them, with the number of its first line."""
+    line, start, end = 1, 0, 0
+    while match := re.compile(r"[^\s,]").search(text, end):
+        line, start = line + text.count("\n", start, match.start()), match.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except ValueError as error:
+            # The parser's own errors count lines from the top.
+            raise RatingsError(_not_json(error, origin, 1 if hasattr(error, "lineno") else line)) from error
+        yield line, value
 
 
 def _depth(node: Any) -> int:

@@ -198,3 +198,9 @@ def test_each_item_has_its_own_maximum(read):
 @pytest.mark.parametrize("cell", ["3 - cannot_judge", "not_applicable (3)"])
 def test_a_code_labelled_as_an_abstention_is_no_score(read, cell):
     assert column_of(read(two_raters([1, cell], [1, 2])), "A") == [1, "abstained"]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "longdouble", "Float32", "double[pyarrow]"])
+def test_floats_of_any_width_are_read(dtype):
+    frame = pd.DataFrame({"A": [1, 2.5], "B": [2, 3]}, dtype=dtype)
+    assert column_of(ag.rater_matrix(frame), "A") == [1, 2.5]

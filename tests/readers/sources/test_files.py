@@ -56,6 +56,10 @@ JSON_SHAPES = {
     "array": json.dumps(RECORDS, indent=2),
     "wrapped": json.dumps({"version": 2, "ratings": RECORDS}),
     "indented objects": "".join(json.dumps(record, indent=1) for record in RECORDS),
+    "entries cut from an array": json.dumps(RECORDS, indent=2)[1:-1],
+    "objects without indentation": "".join(
+        json.dumps(record | {"about": {"v": 1}}, indent=0) for record in RECORDS
+    ),
     "code fence": f"```json\n{LINES}```\n",
     "comment": "// exported today\n" + LINES,
     "keys in capitals": LINES.replace('"score"', '"Score"', 1),
@@ -99,7 +103,14 @@ def test_json_in_its_usual_shapes(read, content):
 def test_a_windows_code_page_is_read_and_named(read, name, page):
     ratings = read(LONG.replace("Ann", name).encode(page))
     assert ratings.raters[0] == name
-    assert noted(ratings, "guessed-encoding", page).quoted
+    assert noted(ratings, "guessed-encoding", page)
+
+
+def test_no_word_of_an_ignored_column_is_kept_in_the_notes(read):
+    text = HEADER + ",patient\n" + BODY.replace("\n", ",José Müller\n")
+    ratings = read(text.encode("cp1252"), ignore="patient")
+    assert noted(ratings, "guessed-encoding", "cp1252")
+    assert not any("Müller" in note for note in ratings.notes)
 
 
 def test_western_signs_survive(read):
@@ -184,6 +195,7 @@ def test_scores_under_no_header_get_a_warning(read):
         (gzip.compress(LONG.encode())[:30], "a.csv.gz", "cannot read"),
         (json.dumps(RECORDS)[:-20], "a.json", "line 1:"),
         (LINES[:-5], "a.jsonl", "line 4:"),
+        (JSON_SHAPES["indented objects"].replace('"Raj"', "Raj"), "a.json", "line 7:"),
         ('{"Ann": {"1": 4, "1": 5}, "Raj": {"1": 4}}', "a.json", "key '1'"),
         ("[]", "a.json", "no records"),
         ('{"type":"judge-agreement run","version":1}\n', "a.jsonl", "--judge-run"),
