@@ -107,7 +107,7 @@ def _method(study: Study, approximated: Sequence[str], n_draws: int, seed: int) 
             if len(approximated) == len(study.judges)
             else listed(approximated, len(approximated))
         )
-        yield f"{who} then fitted against the physicians' posterior by adaptive importance sampling, "
+        yield f"{who} then fitted against the panel's posterior by adaptive importance sampling, "
     for name, scale in _changed_priors(study).items():
         yield f"with a half-normal prior of scale {scale:g} on {name}, "
     yield "with equal-tailed credible intervals."

@@ -38,7 +38,7 @@ def range_notes(study: Study, ranges: "ItemRanges") -> Notes:
     )
     n_whole = int(((low <= given.min() + 1e-9) & (high >= given.max() - 1e-9)).sum())
     text = (
-        f"On {n_whole:,} of {study.n_items:,} items the range of another physician's score spans all that physicians "
+        f"On {n_whole:,} of {study.n_items:,} items the range of another rater's score spans all that the panel "
         "gave, so the share of a judge's scores outside it says little."
     )
     is_wide = n_whole > study.n_items / 2 and len(study.judge_scales) < len(study.judges)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.bayes.study import NEARLY_ALL, Unit
-from agreement.core import Estimate, Floats, Note, Notes, Result, describe_interval, rounded, warning
+from agreement.core import Estimate, Floats, Note, Notes, Result, describe_interval, noun, rounded, warning
 from agreement.inference import Interval
 
 # A judge is said to lie beyond every physician only with a higher probability than this.
@@ -51,12 +51,12 @@ class Standing:
 
     def __str__(self) -> str:
         if 0 < self.n_lower < self.n_physicians:
-            return f"above that of {self.n_lower} of the {self.n_physicians} physicians observed"
+            return f"above that of {self.n_lower} of the {self.n_physicians} {noun.physicians} observed"
         side, chance = ("above", self.chance_above_all) if self.n_lower else ("below", self.chance_below_all)
         sure = "over 0.99" if chance > 0.99 else rounded(chance, 2)
         everyone = "both" if self.n_physicians == 2 else f"all {self.n_physicians}"
         side = side if chance > SURE else f"possibly {side}"
-        return f"{side} that of {everyone} physicians observed (probability {sure})"
+        return f"{side} that of {everyone} {noun.physicians} observed (probability {sure})"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -124,13 +124,13 @@ class Placement(Result):
             return (
                 f"{self.judge} gives a wrong label at a rate of {rounded(self.noise.value, digits)} "
                 f"({describe_interval(self.noise, digits)}), "
-                f"{ratio} the average physician's ({ratio_interval})."
+                f"{ratio} the average {noun.physician}'s ({ratio_interval})."
             )
         unit = "points" if self.unit == "points" else "of the maximum"
         if math.isnan(self.bias.value):
             return (
-                f"{self.judge}, once equated to the physicians' scale, is {ratio} as noisy as the average physician "
-                f"({ratio_interval})."
+                f"{self.judge}, once equated to the {noun.physicians}' scale, is {ratio} as noisy as the average "
+                f"{noun.physician} ({ratio_interval})."
             )
         standing = "" if self.observed is None else f"its bias is {self.observed}; "
         caveat = " (prior-dominated)" if self.prior_dominated else ""
@@ -139,15 +139,15 @@ class Placement(Result):
         if self.bias_towards is None:
             lead = (
                 f"scores {rounded(abs(self.bias.value), digits)} {unit} "
-                f"{'higher' if self.bias.value >= 0 else 'lower'} than the average physician "
+                f"{'higher' if self.bias.value >= 0 else 'lower'} than the average {noun.physician} "
                 f"(bias {bias}, {interval})"
             )
         else:
             lead = f"has a bias towards {self.bias_towards!r} of {bias} ({interval})"
         return (
             f"{self.judge} {lead}; "
-            f"95% of physicians are predicted to lie between {low} and {high}{caveat}; {standing}"
-            f"it is {ratio} as noisy as the average physician ({ratio_interval})."
+            f"95% of {noun.physicians} are predicted to lie between {low} and {high}{caveat}; {standing}"
+            f"it is {ratio} as noisy as the average {noun.physician} ({ratio_interval})."
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -178,6 +178,6 @@ def placement_cautions(judge: str, n_scored: int, n_items: int, equated_slope: F
         )
         cautions.append(Note("partial-judge", text))
     if equated_slope is not None and np.median(equated_slope) < 0:
-        text = f"The scores of {judge} fall as the physicians' rise, and its estimates are for them reversed."
+        text = f"The scores of {judge} fall as the {noun.physicians}' rise, and its estimates are for them reversed."
         cautions.append(warning("reversed-judge", text, "Check that its scale is meant to run that way."))
     return tuple(cautions)

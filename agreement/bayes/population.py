@@ -126,11 +126,11 @@ def population_notes(connected: int, is_nominal: bool) -> Notes:
         notes.append(Note("no-order", text))
     if connected < FEWEST_PHYSICIANS:
         text = (
-            f"With only {counted(connected, 'connected physician')}, the physicians' range is "
-            "prior-dominated, and a wide range would pass any judge. Compare with the observed physicians."
+            f"With only {counted(connected, 'connected rater')} on the panel, its range is "
+            "prior-dominated, and a wide range would pass any judge. Compare with the observed raters."
         )
         notes.append(Note("prior-dominated", text))
     if connected == 2:
-        text = "Two physicians' disagreement shows their noise together, and little of how it divides."
+        text = "Two raters' disagreement shows their noise together, and little of how it divides."
         notes.append(Note("two-physicians", text))
     return tuple(notes)

@@ -16,6 +16,7 @@ from agreement.core import (
     RatingsError,
     counted,
     listed,
+    noun,
     warning,
     with_code,
 )
@@ -234,7 +235,7 @@ def _usable_scores(parts: Parts, weight: Floats, notes: list[Note]) -> Bools:
         notes += unseen_training_notes(parts, parts.raters[index])
     graded = np.zeros(len(parts.unit_item), dtype=bool)
     graded[parts.rating_unit[keep & (role == "panel")]] = True
-    leave_out(~graded[parts.rating_unit], "on items that no physician scored")
+    leave_out(~graded[parts.rating_unit], f"on items that no {noun.physician} scored")
     if parts.max_score is not None and parts.scales[0].kind != "nominal":
         blank = np.isnan(parts.max_score)
         if (parts.max_score[graded & ~blank] != parts.scales[0].high).any():
@@ -252,15 +253,15 @@ def _require_a_baseline(parts: Parts) -> None:
     pairs = np.unique(parts.rating_unit[by_physician] * len(parts.raters) + parts.rating_rater[by_physician])
     if len(pairs) <= len(parts.unit_item):
         raise RatingsError(
-            "no item has scores from two physicians, so the rater model cannot tell their noise from the "
+            f"no item has scores from two {noun.physicians}, so the rater model cannot tell their noise from the "
             "items' quality",
-            "Have a second physician score some of the items.",
+            f"Have a second {noun.physician} score some of the items.",
         )
     score = parts.score[by_physician]
     maxima = _differing_maxima(parts, parts.scales[0])
     if np.ptp(score if maxima is None else score / maxima[parts.rating_unit[by_physician]]) == 0:
         raise RatingsError(
-            "the physicians gave every item the same score, so the rater model has no scale to work on",
+            f"the {noun.physicians} gave every item the same score, so the rater model has no scale to work on",
             "Add items of other quality.",
         )
 
@@ -287,7 +288,7 @@ def _groups(parts: Parts, bias_by: str | None) -> tuple[Ints, tuple[str, ...]]:
     if not 2 <= len(names) <= len(group) / 2:
         raise RatingsError(
             f"bias_by={bias_by!r} has {counted(len(names), 'value')} on the {counted(len(group), 'item')} "
-            "that physicians scored",
+            f"that {noun.physicians} scored",
             "Name an attribute that splits them into two or more groups of several items.",
         )
     return group, tuple(names)
@@ -303,12 +304,12 @@ def _design_notes(parts: Parts, pools: list[tuple[str, ...]]) -> Iterator[Note]:
         members = listed((f"({listed(pool, 4)})" for pool in pools), 6)
         text = (
             f"The panel falls into {len(pools)} pools that share no item: {members}. A gap between pools "
-            "cannot be told from a gap between their items, so each physician is compared with their own "
+            f"cannot be told from a gap between their items, so each {noun.physician} is compared with their own "
             "pool, and a judge with the pool that scored each item."
         )
         yield Note("pools", text)
     if alone := [pool[0] for pool in pools if len(pool) == 1]:
-        text = f"Bias is undefined for a physician who shares no item with another: {listed(alone)}."
+        text = f"Bias is undefined for {noun.a_physician} who shares no item with another: {listed(alone)}."
         yield Note("unconnected", text)
 
 
@@ -326,7 +327,7 @@ def _score_notes(parts: Parts, scale: Scale, in_shares: bool) -> Iterator[Note]:
         if name in parts.judge_scales:
             text = (
                 f"{name} is on a scale of its own, so it has no bias. Its noise is what would be left if its scores "
-                "were as fine as the physicians' and spread as theirs are."
+                f"were as fine as the {noun.physicians}' and spread as theirs are."
             )
             yield Note("own-scale", text)
         elif between := int((~on_scale(scale, values)).sum()):

@@ -30,6 +30,7 @@ from agreement.core import (
     counted,
     in_json,
     listed,
+    noun,
     plot_intervals,
     suggestion,
     to_json,
@@ -178,7 +179,7 @@ class RaterFit(Result):
         if self.prior_dominated and self._panel_usable and not self.is_nominal:
             observed = self.bias()["value"][list(self.panel)].dropna()
             biases = listed(f"{name} {value:+z.2f}" for name, value in observed.items())
-            notes += (Note("observed-biases", f"The observed physicians' biases are {biases}."),)
+            notes += (Note("observed-biases", f"The observed {noun.physicians}' biases are {biases}."),)
         return Placement(
             judge=judge,
             bias=self._estimate(self._bias_name, bias, judge),
@@ -218,7 +219,7 @@ class RaterFit(Result):
             raise RatingsError("labels with no order have no range", "Use .confusion() or .predict().")
         if judge in self._judge_scales:
             raise RatingsError(
-                f"{judge!r} is on a scale of its own, so its scores cannot be set beside a physician's",
+                f"{judge!r} is on a scale of its own, so its scores cannot be set beside {noun.a_physician}'s",
                 "Map them with recalibrate, and fit again.",
             )
         if "items" not in self._record.children:
@@ -344,7 +345,7 @@ class RaterFit(Result):
         ]
         caveat = ", prior-dominated" if self.prior_dominated else ""
         what = "Noise" if self.is_nominal else self._bias_name
-        label = f"{what}, {self.unit} (shaded: 95% range of a new physician{caveat})"
+        label = f"{what}, {self.unit} (shaded: 95% range of a new {noun.physician}{caveat})"
         ax = plot_intervals(table.set_axis(labels), label, ax)
         if self._panel_usable:
             ax.axvspan(*self.population().loc[name, ["low", "high"]], color=BLUE, alpha=0.12, linewidth=0)

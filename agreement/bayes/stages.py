@@ -25,7 +25,7 @@ from agreement.bayes.sampling import (
 )
 from agreement.bayes.study import Study
 from agreement.bayes.trace import FitInputs
-from agreement.core import Progress
+from agreement.core import Progress, noun
 
 # Studies simulated for the posterior predictive checks.
 N_REPLICATES = 400
@@ -59,7 +59,7 @@ def fit_stages(inputs: FitInputs, progress: Progress) -> tuple[list[Stage], Item
             raise InterruptedError
         with lock:
             done[position] = max(done[position], share)
-            label = f"Sampling {('the physicians', *study.judges)[position]}"
+            label = f"Sampling {(f'the {noun.physicians}', *study.judges)[position]}"
             progress(label, float(np.average(done, weights=costs)))
 
     def fit_judge(position: int, judge: str) -> Stage:

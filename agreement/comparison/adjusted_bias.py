@@ -17,7 +17,7 @@ from agreement.comparison.instrumental import (
     spanning_both_models,
 )
 from agreement.comparison.pairing import JUDGE, bias_statistic, panel_of, two_sides, with_physicians
-from agreement.core import Bools, Estimate, Floats
+from agreement.core import Bools, Estimate, Floats, noun
 from agreement.inference import (
     UNBOUNDED,
     CaseSums,
@@ -73,7 +73,7 @@ def adjusted_bias_between(name: str, inside: Bools, sample: Sample, options: Opt
 def _between(name: str, inside: Bools, options: Options, sample: Sample) -> Estimate:
     recipe = two_sides(name, bias_statistic, inside, 1)
     if not recipe.applies_to(sample):
-        reason = "Each side needs two cases with scores from the judge and a physician."
+        reason = f"Each side needs two cases with scores from the judge and {noun.a_physician}."
         return undefined(name, reason, sample, options)
     used = with_physicians(sample, 1)
     return spanning_both_models(
@@ -133,7 +133,7 @@ def _adjusted_bias(inside: Bools, stepped: bool, sample: Sample) -> Statistic:
         bounds=UNBOUNDED,
         linked=False,
         influence=lambda value: (item_influence, item_influence),
-        why_undefined="This needs doubly graded items on which the physicians agree beyond chance.",
+        why_undefined=f"This needs doubly graded items on which the {noun.physicians} agree beyond chance.",
         cost=4 * HERMITE_TERMS * stepped,
         sides=sides,
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from agreement.coefficients import Nominal, Quadratic, exact, require_order
 from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
-from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed
+from agreement.core import Floats, Note, Notes, RatingsError, Result, counted, listed, noun
 from agreement.inference import Options, Sample, numbered, p_value_below
 from agreement.matrix import RaterMatrix, id_text, parts_of, require_named
 
@@ -107,12 +107,15 @@ def alt_test(
             f"the test cannot be made. {sample.unknown.text}".rstrip("."), sample.unknown.advice
         )
     if pairing.panel_of(sample).has_repeats:
-        raise RatingsError("a physician scored an item in several runs", "Choose one with .select(run=...).")
+        raise RatingsError(
+            f"{noun.a_physician} scored an item in several runs", "Choose one with .select(run=...)."
+        )
     counts = np.bincount(sample.rater, minlength=len(sample.raters))
     tested = [rater for rater in range(1, len(counts)) if counts[rater] >= _FEWEST_ITEMS]
     if not tested:
         raise RatingsError(
-            f"no physician shares {_FEWEST_ITEMS} doubly graded items with {judge!r} (the most is {counts[1:].max()})",
+            f"no {noun.physician} shares {_FEWEST_ITEMS} doubly graded items with {judge!r} (the most is "
+            f"{counts[1:].max()})",
             "Grade more items, or use compare_judge.",
         )
     (exact if scoring == "accuracy" else require_order)(sample, f"scoring={scoring!r}")
@@ -124,7 +127,7 @@ def alt_test(
         notes.append(
             Note(
                 "not-compared",
-                f"Not used: {counted(unused, 'item')} without the judge's score and two physicians'.",
+                f"Not used: {counted(unused, 'item')} without the judge's score and two {noun.physicians}'.",
             )
         )
     if untested := [sample.raters[rater] for rater in range(1, len(counts)) if rater not in tested]:

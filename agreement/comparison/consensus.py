@@ -8,13 +8,9 @@ import pandas as pd
 from agreement.coefficients import Metric
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of
-from agreement.core import Estimate, Floats, Ints, Note, RatingsError, counted
+from agreement.core import Estimate, Floats, Ints, Note, RatingsError, counted, noun
 from agreement.inference import Sample, estimate, take_sample
 from agreement.matrix import labels
-
-_CAUTION = Note(
-    "easier-target", "Not comparable with physician-physician agreement, which is between single physicians."
-)
 
 
 def majority(group: Ints, score: Floats, weight: Floats, size: int) -> Floats:
@@ -34,6 +30,10 @@ def other_targets(pair: PairedEstimates) -> dict[str, Estimate]:
     if panel_of(compared).raters_per_unit.max() > 1:
         name, consensus = _consensus(compared, metric)
         targets = {name: consensus} | targets
+    easier = Note(
+        "easier-target",
+        f"Not comparable with {noun.physician}-{noun.physician} agreement, which is between single {noun.physicians}.",
+    )
     results = {}
     for name, sample in targets.items():
         recipe = replace(metric.recipe, name=f"{metric.label} against the {name}")
@@ -41,7 +41,7 @@ def other_targets(pair: PairedEstimates) -> dict[str, Estimate]:
             result = estimate(recipe, sample.paired(), replace(options, generalize="cases", method="auto"))
         except RatingsError:  # such as a fractional reference under an exact-match metric
             continue
-        results[name] = replace(result, notes=(*result.notes, _CAUTION))
+        results[name] = replace(result, notes=(*result.notes, easier))
     return results
 
 

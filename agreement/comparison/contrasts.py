@@ -17,6 +17,7 @@ from agreement.core import (
     RatingsError,
     counted,
     listed,
+    noun,
     with_options,
 )
 from agreement.inference import (
@@ -86,7 +87,7 @@ def paired_difference(
 
     shared = shared_items(sample)
     if lost := int(sample.case_sizes.sum() - shared.case_sizes.sum()):
-        note = f"Not compared: {counted(lost, 'item')} without both judges' scores and a physician's."
+        note = f"Not compared: {counted(lost, 'item')} without both judges' scores and {noun.a_physician}'s."
         shared = shared.with_notes(Note("not-compared", note))
     name = f"{pairing.gain_name(chosen)} ({judges[0]} against {judges[1]})"
     return estimate(Recipe(name, build, 2, lambda sample: has_pairs(shared_items(sample))), shared, options)
@@ -177,7 +178,8 @@ def _between_sides(
     recipe, used = pairing.two_sides(name, build, inside, physicians), with_physicians(sample, physicians)
     if not recipe.applies_to(used):
         reason = (
-            f"Each side needs two cases with scores from the judge and {counted(physicians, 'physician')}."
+            "Each side needs two cases with scores from the judge and "
+            f"{counted(physicians, noun.physician, noun.physicians)}."
         )
         return undefined(name, reason, sample, options)
     sizes = " and ".join(

@@ -11,7 +11,7 @@ from agreement.comparison import pairing
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import Question
-from agreement.core import Bools, Estimate, Grouped, RatingsError, suggestion, with_options
+from agreement.core import Bools, Estimate, Grouped, RatingsError, noun, suggestion, with_options
 from agreement.inference import (
     Keywords,
     Options,
@@ -128,5 +128,5 @@ def _rate(threshold: float, positive: bool, whose: str, sample: Sample) -> Stati
         ratio_of_sums(sample, errors, given),
         bounds=(0.0, 1.0),
         influence=lambda value: (value * step, (1 - value) * step),
-        why_undefined=f"No physician gave a score {'at or above' if positive else 'below'} the cut-off.",
+        why_undefined=f"No {noun.physician} gave a score {'at or above' if positive else 'below'} the cut-off.",
     )

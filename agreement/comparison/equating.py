@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreement.core import Bools, Floats, RatingsError, listed
+from agreement.core import Bools, Floats, RatingsError, listed, noun
 from agreement.inference import known_maxima, unit_weights
 from agreement.matrix import (
     Parts,
@@ -87,7 +87,7 @@ class Pairs:
         where = f" on {name}" if name else ""
         if len(self.cases) < FEWEST_CASES:
             raise RatingsError(
-                f"{judge!r} and physicians share {len(self.cases)} cases{where}, too few to fit and test a map",
+                f"{judge!r} and {noun.physicians} share {len(self.cases)} cases{where}, too few to fit and test a map",
                 f"At least {FEWEST_CASES} are needed.",
             )
         for who, (values, *_) in zip((repr(judge), "the panel"), self._sides, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.comparison.instrumental import expansion, item_scores, polychoric, spanning_both_models
 from agreement.comparison.pairing import JUDGE, panel_of, with_physicians
-from agreement.core import Estimate, Floats, Note, counted, in_json, sum_by
+from agreement.core import Estimate, Floats, Note, counted, in_json, noun, sum_by
 from agreement.inference import (
     UNBOUNDED,
     CaseSums,
@@ -119,7 +119,10 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
         evaluate=evaluate,
         bounds=UNBOUNDED,
         linked=False,
-        why_undefined="This needs doubly graded items on which the physicians agree beyond what length explains.",
+        why_undefined=(
+            f"This needs doubly graded items on which the {noun.physicians} "
+            "agree beyond what length explains."
+        ),
         cost=4 * sums.matrix().shape[1],
     )
 

@@ -7,7 +7,7 @@ from agreement.comparison import more_items, pairing
 from agreement.comparison.conditions import Decision
 from agreement.comparison.question import DEFAULT_MARGIN
 from agreement.comparison.verdict import rounded_up
-from agreement.core import Note, Notes, with_code, without_code
+from agreement.core import Note, Notes, noun, with_code, without_code
 
 
 def notes_of(pair: Decision, cite: Callable[[Decision], str]) -> Notes:
@@ -30,9 +30,7 @@ def notes_of(pair: Decision, cite: Callable[[Decision], str]) -> Notes:
 
 def _on_the_verdict(pair: Decision, cite: Callable[[Decision], str]) -> Iterator[Note]:
     if count := pair.items_to_grade_twice:
-        text = (
-            f"For a verdict at a margin of {pair.margin:g}, have two physicians grade about {count:,} items."
-        )
+        text = f"For a verdict at a margin of {pair.margin:g}, have two {noun.physicians} grade about {count:,} items."
         yield Note("grade-twice", f"{text} That gives 80% power if the judge is as good as they are.")
     if pair.verdict is None:
         return

@@ -12,7 +12,7 @@ from agreement.comparison import pairing
 from agreement.comparison.pairing import JUDGE
 from agreement.comparison.question import Question
 from agreement.comparison.verdict import Verdict, decide
-from agreement.core import Bools, Estimate, Notes
+from agreement.core import Bools, Estimate, Notes, noun
 from agreement.inference import (
     Builder,
     Inference,
@@ -148,7 +148,9 @@ class PairedEstimates:
         recipe = pairing.recipe(name, build, 2 if needs_baseline or self.has_baseline else 1)
         if not recipe.applies_to(self.compared) or (needs_baseline and not self.has_baseline):
             unknown = self.doubly_graded.unknown
-            reason = next(iter(self.all_failed), unknown.text if unknown else pairing.NO_BASELINE)
+            reason = next(
+                iter(self.all_failed), unknown.text if unknown else pairing.NO_BASELINE.format(noun=noun)
+            )
             return Inference(undefined(name, reason, self.compared, self.options))
         return self._at_this_look(recipe, self.compared, level or self.options.confidence_level)
 
@@ -178,12 +180,12 @@ class PairedEstimates:
 
     @cached_property
     def judge(self) -> Estimate:
-        return self.measure(f"judge-physician {self.metric.label}", self._judge_side)
+        return self.measure(f"judge-{noun.physician} {self.metric.label}", self._judge_side)
 
     @cached_property
     def panel(self) -> Estimate:
         result = self.measure(
-            f"physician-physician {self.metric.label}", self._panel_side, needs_baseline=True
+            f"{noun.physician}-{noun.physician} {self.metric.label}", self._panel_side, needs_baseline=True
         )
         physicians = tuple(name for name in result.raters if name != self.sample.raters[JUDGE])
         return replace(result, raters=physicians, n_raters=len(physicians))

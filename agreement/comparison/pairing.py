@@ -18,6 +18,7 @@ from agreement.core import (
     RatingsError,
     counted,
     listed,
+    noun,
     warning,
 )
 from agreement.inference import (
@@ -34,8 +35,8 @@ from agreement.matrix import Parts, Scale, rater_indices, standard_raters, tuned
 
 JUDGE = 0
 NO_BASELINE = (
-    "No item has two physicians' scores and the judge's, so there is no baseline and no verdict. "
-    "Have a second physician score some of the items that the judge scored."
+    "No item has two {noun.physicians}' scores and the judge's, so there is no baseline and no verdict. "
+    "Have a second {noun.physician} score some of the items that the judge scored."
 )
 
 
@@ -48,7 +49,7 @@ def judges_and_panel(parts: Parts, judges: Sequence[str], options: Options) -> I
     panel = panel[~np.isin(panel, named)]
     if not len(panel):
         raise RatingsError(
-            f"there is no physician to compare {listed(judges)} with",
+            f"there is no {noun.physician} to compare {listed(judges)} with",
             "Add the panel's scores, or check the roles.",
         )
     return np.concatenate([named, panel])
@@ -87,7 +88,9 @@ def judge_sample(
     stand_ins = np.setdiff1d(raters[len(judges) :], standard_raters(parts))
     if len(stand_ins):
         notes += (
-            warning("stand-in", f"raters= puts {listed(parts.raters[stand_ins])} among the physicians."),
+            warning(
+                "stand-in", f"raters= puts {listed(parts.raters[stand_ins])} among the {noun.physicians}."
+            ),
         )
     for judge in judges:
         notes += unseen_training_notes(parts, judge)
@@ -190,10 +193,10 @@ def flow_notes(sample: Sample, compared: Sample) -> list[Note]:
     physicians, judged = panel_of(sample).raters_per_unit, sample.scored_by(JUDGE)
     left_out = compared.raters_per_unit == 0
     one_is_enough = (panel_of(compared).raters_per_unit == 1).any()
-    singly = "with no score from the judge" if one_is_enough else "with one physician's score"
+    singly = "with no score from the judge" if one_is_enough else f"with one {noun.physician}'s score"
     counts = {
         singly: (left_out & (physicians == 1)).sum(),
-        "with no physician's score": (left_out & (physicians == 0)).sum(),
+        f"with no {noun.physician}'s score": (left_out & (physicians == 0)).sum(),
         "doubly graded but with no score from the judge": (~judged & (physicians >= 2)).sum(),
     }
     found = [f"{counted(count, 'item')} {reason}" for reason, count in counts.items() if count]

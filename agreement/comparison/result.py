@@ -23,6 +23,7 @@ from agreement.core import (
     describe_interval,
     in_json,
     listed,
+    noun,
     plot_differences,
     rounded,
     with_code,
@@ -276,11 +277,11 @@ class Comparison(Result):
         """Whom the interval speaks of, such as "these three physicians"."""
         count = len(set(self.judge.raters) - {self.name})
         if self.reference or not self.same_physicians:
-            return self.reference or "physicians"
+            return self.reference or noun.physicians
         return (
-            "this physician"
+            f"this {noun.physician}"
             if count == 1
-            else f"these {_NUMBERS[count] if count < len(_NUMBERS) else f'{count:,}'} physicians"
+            else f"these {_NUMBERS[count] if count < len(_NUMBERS) else f'{count:,}'} {noun.physicians}"
         )
 
     def _sentence(self, digits: int) -> str:
@@ -292,12 +293,14 @@ class Comparison(Result):
             agreement = replace(self.judge, name=f"{self.metric_label} against {self.physicians}")
             return (
                 f"{self.name}: {agreement.cite(digits)}{self._bias_clause(digits)}. There is no verdict against "
-                f"physicians' agreement with each other, because {self.reason}."
+                f"{noun.physicians}' agreement with each other, because {self.reason}."
             )
         qualifier = " (exploratory)" if self.exploratory else ""
         agreement_verdict = self.agreement_verdict or self.verdict
         on_order = (
-            f"{_ORDERS[agreement_verdict].format(self.orders)} physicians do: " if self.order_only else ""
+            f"{_ORDERS[agreement_verdict].format(self.orders)} {noun.physicians} do: "
+            if self.order_only
+            else ""
         )
         if self.decided_by in ((), ("agreement",)):
             lead = f"{self.name}{' ' if on_order else ': '}{on_order}{self.verdict}{qualifier}"

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from agreement.core import Bools, Floats, Ints, Note, Notes, listed, sum_by, warning
+from agreement.core import Bools, Floats, Ints, Note, Notes, listed, noun, sum_by, warning
 from agreement.inference.assignment import assignment_p_value, linked_groups
 from agreement.inference.means import Mean, contrast, group_means, with_added_shifts
 from agreement.inference.sample import Sample, indicators, numbered
@@ -150,16 +150,16 @@ class PhysicianEffects:
         ]
         if len(sets) > 1:
             text = (
-                f"{by} is confounded with the physician. No physician connects these on more than one case: "
-                f"{'; '.join(sets[:6])}{'; and others' if len(sets) > 6 else ''}. Each has the mean of its own "
-                "physicians, so there is no difference between them, and no rank."
+                f"{by} is confounded with the {noun.physician}. No {noun.physician} connects these on more than one "
+                f"case: {'; '.join(sets[:6])}{'; and others' if len(sets) > 6 else ''}. Each has the mean of its own "
+                f"{noun.physicians}, so there is no difference between them, and no rank."
             )
-            advice = f"Have the same physicians grade some responses of each {by}, on a dozen cases or more."
+            advice = f"Have the same {noun.physicians} grade some responses of each {by}, on a dozen cases or more."
             notes.append(warning("confounded", text, advice))
         text = (
-            f"Which physician graded depends on {by}, so scores are adjusted for the physician by regression. That "
-            f"assumes that a physician's effect is the same for each {by}, and that no physician got the "
-            "better responses of one."
+            f"Which {noun.physician} graded depends on {by}, so scores are adjusted for the {noun.physician} by "
+            f"regression. That assumes that {noun.a_physician}'s effect is the same for each {by}, and that no "
+            f"{noun.physician} got the better responses of one."
         )
         return (*notes, Note("physician-adjusted", text)) if self.adjusts else tuple(notes)
 

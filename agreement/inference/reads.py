@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, sum_by
+from agreement.core import Bools, Floats, Ints, noun, sum_by
 from agreement.inference.rate_tree import MOST_LABELS, Covariate, Rows
 from agreement.inference.sample import numbered
 from agreement.matrix import Parts, Scale, has_unnamed
@@ -80,7 +80,7 @@ class History:
         for where, scale, source in self._criteria(self._in_whole[unit]):
             first = None if first_reader is None else self._score(source, self._rater[first_reader])
             if first is not None:
-                found.append(self._covariate("the first physician's", where, first, scale))
+                found.append(self._covariate(f"the first {noun.physician}'s", where, first, scale))
             on_the_scale = []
             for judge in self._judges:
                 name, runs = self._whole.raters[judge], self._runs(source, judge)
@@ -90,7 +90,7 @@ class History:
                 if own_scale is None:
                     on_the_scale.append(runs[0])
                     if first is not None:
-                        between = f"the difference between {name} and the first physician{where}"
+                        between = f"the difference between {name} and the first {noun.physician}{where}"
                         found.append(Covariate(between, _distance(first, runs[0], scale), True))
             found += self._extremes("the judges", where, on_the_scale, scale)
         return found
@@ -155,7 +155,7 @@ class History:
         if len(self._own_criteria) > 1:
             columns["the criterion"] = parts.criteria[parts.unit_criterion[unit]]
         if first_reader is not None and not has_unnamed(parts, parts.raters):
-            columns["the first physician"] = parts.raters[first_reader]
+            columns[f"the first {noun.physician}"] = parts.raters[first_reader]
         failed = np.isnan(parts.score) & (parts.roles == "judge")[parts.rating_rater]
         if failed.any():
             columns["a judge's call"] = np.where(

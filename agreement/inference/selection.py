@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, Note, counted, sum_by, warning
+from agreement.core import Bools, Floats, Ints, Note, counted, noun, sum_by, warning
 from agreement.inference.rate_tree import MOST_LABELS, Covariate, Rows, Stratum, grow, independence_p, rates
 from agreement.inference.reads import History, Reads
 from agreement.inference.sample import SecondReads, Strata, numbered
@@ -320,8 +320,8 @@ def _adjudication(history: History, reads: Reads, level: float) -> Bools | Note 
         return inferred | (is_ordered & (position > 1))
     return warning(
         "read-order-needed",
-        "Physicians disagree far more on the items that have a third read, so it seems to have been adjudication. "
-        "Their agreement is that of the first two reads, and the ratings do not say which those were.",
+        f"{noun.Physicians} disagree far more on the items that have a third read, so it seems to have been "
+        "adjudication. Their agreement is that of the first two reads, and the ratings do not say which those were.",
         f"Name the column that gives the order with read_order=. {_OR_UNWEIGHTED}",
     )
 

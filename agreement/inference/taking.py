@@ -6,7 +6,18 @@ from typing import Literal
 
 import numpy as np
 
-from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, listed, with_code, without_code
+from agreement.core import (
+    Bools,
+    Floats,
+    Ints,
+    Note,
+    RatingsError,
+    counted,
+    listed,
+    noun,
+    with_code,
+    without_code,
+)
 from agreement.inference.sample import Sample, numbered, other_scale_error
 from agreement.inference.selection import refusal_if_outside, selection_of
 from agreement.matrix import Parts, Scale, cluster_codes, compact, tuned_units
@@ -50,7 +61,7 @@ def take_sample(
     ):
         text = f"Left out {counted(int(later.sum()), 'read')} after the second, which settled disagreements"
         notes.append(
-            Note("adjudication", f"{text}: the physicians' agreement is that of the first two reads.")
+            Note("adjudication", f"{text}: the {noun.physicians}' agreement is that of the first two reads.")
         )
         scored &= ~later
     sampling_weight = _declared_weights(parts, raters, scored)

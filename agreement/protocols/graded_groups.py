@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE, panel_of
-from agreement.core import Bools, Note, counted, listed, warning
+from agreement.core import Bools, Note, counted, listed, noun, warning
 from agreement.inference import (
     Mean,
     PhysicianEffects,
@@ -126,7 +126,7 @@ class GradedGroups:
         if names := self._where(lambda mean: not mean.labelled.any()):
             yield Note(
                 "no-correction",
-                f"No physician graded {names}, so there is nothing to correct the judge with.",
+                f"No {noun.physician} graded {names}, so there is nothing to correct the judge with.",
             )
         if names := self._where(lambda mean: np.count_nonzero(mean.labelled) == 1):
             yield Note("no-interval", f"One case gives no interval for new cases: {names}.")
@@ -134,7 +134,7 @@ class GradedGroups:
         if is_corrected and (names := self._where(lambda mean: 0 < mean.labelled.sum() < _FEWEST_LABELS)):
             yield Note(
                 "few-graded",
-                f"Under {_FEWEST_LABELS} physician-graded items, where coverage has not been checked: {names}.",
+                f"Under {_FEWEST_LABELS} {noun.physician}-graded items, where coverage has not been checked: {names}.",
             )
         if names := self._where(lambda mean: mean.overshoot):
             yield Note("clipped", f"The corrected mean fell off the scale, and is given as its end: {names}.")
@@ -154,21 +154,22 @@ class GradedGroups:
             if unlike := self._unlike((weighted, graded), (judge, True)):
                 yield warning(
                     "weights-misfit",
-                    "the sampling weights do not seem to fit, so the physicians' and the corrected scores may be "
-                    "biased. The judge's weighted mean on the graded items differs from its mean on all for "
+                    f"the sampling weights do not seem to fit, so the {noun.physicians}' and the corrected scores may "
+                    "be biased. The judge's weighted mean on the graded items differs from its mean on all for "
                     f"{unlike}. A weight is 1 over the item's chance of being drawn.",
                 )
         elif unlike := self._unlike((judge, graded), (judge, ~graded)):
             yield warning(
                 "selection",
-                "the physician-graded items do not look like a random subset, so the physicians' and the corrected "
-                f"scores may be biased. The judge's mean on them differs from that on the rest for {unlike}.",
+                f"the {noun.physician}-graded items do not look like a random subset, so the {noun.physicians}' and "
+                "the corrected scores may be biased. The judge's mean on them differs from that on the rest for "
+                f"{unlike}.",
             )
         if panel.sampling_weight is not None and (lost := ~graded[panel.sampling_weight > 0]).any():
             yield Note(
                 "drawn-not-graded",
-                f"{lost.sum():,} of the {counted(len(lost), 'item')} with a sampling weight had no physician's score, "
-                "and are taken to be missing at random. An item that was not drawn should have no weight.",
+                f"{lost.sum():,} of the {counted(len(lost), 'item')} with a sampling weight had no {noun.physician}'s "
+                "score, and are taken to be missing at random. An item that was not drawn should have no weight.",
                 is_warning=bool(lost.mean() > 0.5),
             )
 

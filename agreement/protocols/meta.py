@@ -32,6 +32,7 @@ from agreement.core import (
     counted,
     describe_bounds,
     listed,
+    noun,
     plot_differences,
     rounded,
     without_code,
@@ -100,15 +101,18 @@ class MetaEvaluation(Result):
             value, low, high = row[list(Interval().columns(name))]
             return f"{rounded(value, digits)} ({describe_bounds(low, high, self.confidence_level, digits)})"
 
-        place = f", at percentile {shown('percentile', 0)} of {counted(row['n_ranked'], 'physician')}"
+        place = (
+            f", at percentile {shown('percentile', 0)} "
+            f"of {counted(row['n_ranked'], noun.physician, noun.physicians)}"
+        )
         start = f"{self.judge}: macro-F1 {shown('')}{place if row['n_ranked'] else ''}"
         if math.isnan(row["difference"]):
-            return f"{start}; there is no physicians' floor to compare it with."
+            return f"{start}; there is no {noun.physicians}' floor to compare it with."
         verdict = {"clears": "clears", "below": "is below"}.get(
             row["verdict"], "is not shown to clear or to miss"
         )
         margin = f" less a margin of {self.margin:g}" if self.margin else ""
-        floor = f"the physicians' floor of {rounded(row['floor'])}{margin}"
+        floor = f"the {noun.physicians}' floor of {rounded(row['floor'])}{margin}"
         items = ""
         if row["n_floor_items"] < row["n_items"]:
             doubly = counted(row["n_floor_items"], "doubly graded item")
@@ -121,7 +125,7 @@ class MetaEvaluation(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the judge's difference from the floor in each group."""
         table = self.table.filter(like="difference").assign(margin=self.margin)
-        return plot_differences(table, "Macro-F1 minus the physicians' floor", ax)
+        return plot_differences(table, f"Macro-F1 minus the {noun.physicians}' floor", ax)
 
 
 def meta_evaluation(
@@ -192,12 +196,16 @@ def meta_evaluation(
     if not (paired := with_physicians(whole.with_reads(2), 1)).unknown:
         sample = paired
     if not len(sample.unit):
-        raise RatingsError(f"{name} and the physicians scored no item in common", " ".join(whole.notes))
+        raise RatingsError(
+            f"{name} and the {noun.physicians} scored no item in common", " ".join(whole.notes)
+        )
     notes = list(without_code(sample.notes, "pooled"))
     if paired.unknown:
         notes.append(paired.unknown)
     if lost:
-        text = f"Not compared: {counted(lost, 'item')} without both the judge's label and a physician's."
+        text = (
+            f"Not compared: {counted(lost, 'item')} without both the judge's label and {noun.a_physician}'s."
+        )
         notes.append(Note("not-compared", text))
     pooled = np.zeros(len(parts.unit_item), dtype=np.intp)
     category = codes_of(parts.attributes.get("category", pooled))
@@ -212,7 +220,7 @@ def meta_evaluation(
     for key, (units, category) in groups.items():
         own = sample.keep_units(units[sample.unit_index])
         if not len(own.unit):
-            text = f"No item of {id_text(key)} has both the judge's label and a physician's."
+            text = f"No item of {id_text(key)} has both the judge's label and {noun.a_physician}'s."
             notes.append(Note("empty-group", text))
             continue
         pair = JudgeAndPanel(own.compacted(), options=options)
@@ -232,11 +240,11 @@ def meta_evaluation(
             categories = counted(weights.shape[1], "category", "categories")
             text = (
                 f"In {id_text(key)}, the judge has no macro-F1 in {absent:,} of {categories}, where it or the "
-                "physicians gave only one label. Its difference from the floor still counts its errors there."
+                f"{noun.physicians} gave only one label. Its difference from the floor still counts its errors there."
             )
             notes.append(Note("one-label", text))
     if few := [id_text(key) for (key,), row in rows.items() if not row["n_ranked"]]:
-        text = f"No physician has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
+        text = f"No {noun.physician} has a weight above {LEAST_WEIGHT} in {listed(few)}, so there is no percentile."
         notes.append(Note("no-percentile", text))
     over = "cases and clusters" if sample.n_clusters > 1 else "cases"
     method = (

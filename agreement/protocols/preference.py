@@ -19,6 +19,7 @@ from agreement.core import (
     describe_bounds,
     in_json,
     listed,
+    noun,
     rounded,
     warning,
     with_code,
@@ -95,8 +96,8 @@ class SelfPreference(NotedTable):
         if not known.all():
             sentences.append(
                 f"For {listed(self.index[~known])}, these ratings cannot tell favour from a different use of the "
-                "scale. That takes physicians' scores of the judge's own model and of the rest, with items that two "
-                "physicians graded and agree on beyond chance."
+                f"scale. That takes {noun.physicians}' scores of the judge's own model and of the rest, with items "
+                f"that two {noun.physicians} graded and agree on beyond chance."
             )
         return " ".join(sentences)
 

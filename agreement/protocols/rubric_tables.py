@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, sum_by
+from agreement.core import Bools, Floats, Ints, Note, RatingsError, counted, noun, sum_by
 from agreement.inference import Interval, mean_of, take_sample
 from agreement.matrix import Parts, Scale, as_list, id_text, unit_column, unit_groups
 from agreement.protocols.systems import MOST_GROUPS
@@ -36,7 +36,9 @@ class Responses:
         sample, prompt = self.sample, self._prompts()
         if sample.sampling_weight is not None and not is_constant(sample.sampling_weight, prompt):
             why = "a prompt's responses were graded with unequal chances, so the chance of grading k of them is unknown"
-            advice = "Have physicians grade whole prompts, or name a grader= that scored every response."
+            advice = (
+                f"Have {noun.physicians} grade whole prompts, or name a grader= that scored every response."
+            )
             if k is not None:
                 raise RatingsError(why, advice)
             return indexed({}, self.by), [Note("no-worst-at-k", f"No worst-at-k: {why}.", advice=advice)]

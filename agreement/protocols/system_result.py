@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agreement.core import NotedTable, counted, in_json, plot_intervals, with_code
+from agreement.core import NotedTable, counted, in_json, noun, plot_intervals, with_code
 from agreement.protocols.differences import CHANGES
 from agreement.protocols.graded_groups import Grader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_WHOSE = {"physicians": "physicians'", "corrected": "corrected", "judge": "uncorrected judge's"}
+_WHOSE = {"physicians": "{noun.physicians}'", "corrected": "corrected", "judge": "uncorrected judge's"}
 _METHODS = {
     "selection-weights": "weighted by the inverse of the estimated grading rates",
-    "physician-adjusted": "adjusted for the physician",
+    "physician-adjusted": "adjusted for the {noun.physician}",
 }
 _WHY_UNTESTED = {
-    "confounded": "they were graded by different physicians",
+    "confounded": "they were graded by different {noun.physicians}",
     "ungraded-stratum": "the graded items cannot stand for the rest",
 }
 
@@ -71,7 +71,7 @@ class SystemScores(NotedTable):
             why = next(
                 (f": {_WHY_UNTESTED[note.code]}" for note in with_code(self.notes, *_WHY_UNTESTED)), ""
             )
-            return f"No difference between groups could be tested{why}."
+            return f"No difference between groups could be tested{why.format(noun=noun)}."
         tested = gaps.dropna(subset=["conclusion"])
         shown = int((tested["conclusion"] != "undecided").sum())
         whose = _WHOSE[
@@ -79,7 +79,8 @@ class SystemScores(NotedTable):
         ]
         steps = [_METHODS[code] for code in _METHODS if with_code(self.notes, code)]
         how = f", {' and '.join(steps)}," if steps else ""
-        found = f"The {whose} scores{how} show a difference in {shown:,} of {counted(len(tested), 'pair')}."
+        subject = f"The {whose} scores{how}".format(noun=noun)
+        found = f"{subject} show a difference in {shown:,} of {counted(len(tested), 'pair')}."
         return f"{found} {self._judges_conclusions()}" if self.grader == "corrected" else found
 
     def _judges_conclusions(self) -> str:
@@ -88,7 +89,7 @@ class SystemScores(NotedTable):
             return "The judge's conclusions could not be tested."
         if set(fates.index) == {"undecided"}:
             return "The judge's show none either, so there is no ranking to overturn."
-        against = "the correction" if self.correction_made else "the physicians' grading"
+        against = "the correction" if self.correction_made else f"the {noun.physicians}' grading"
         changes = {kind: int(fates[kind]) for kind in CHANGES if kind in fates}
         sentences = (
             [f"The judge's ranking does not survive {against}."] if self.ranking_survives is False else []

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.comparison import JUDGE
-from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, warning, with_code
+from agreement.core import Bools, Ints, Note, Notes, RatingsError, counted, listed, noun, warning, with_code
 from agreement.inference import Options, Sample, contrast, means_method
 from agreement.matrix import (
     Parts,
@@ -114,7 +114,9 @@ def system_scores(
     if judge is not None:
         raters = rater_indices(parts, [judge, *parts.raters[raters]])
     if not len(raters):
-        raise RatingsError("there are no physicians' scores", f"Name a judge=, from: {listed(parts.raters)}.")
+        raise RatingsError(
+            f"there are no {noun.physicians}' scores", f"Name a judge=, from: {listed(parts.raters)}."
+        )
     notes: Notes = ()
     if is_rubric(parts) and "criterion" not in names:
         chosen = parts.raters[raters]
@@ -191,7 +193,7 @@ def compare_groups(
             scores, correction_made, bool(with_code(found, "weighted", "selection-weights"))
         )
     if grader == "judge":
-        text = "no physician graded these items, so these are the judge's uncorrected scores."
+        text = f"no {noun.physician} graded these items, so these are the judge's uncorrected scores."
         found.append(warning("uncorrected", text))
     if n_tested > 1:
         text = (
@@ -232,16 +234,18 @@ def _correction_notes(scores: pd.DataFrame, correction_made: bool, weighted: boo
         )
         yield Note(
             "weighted-subset" if weighted else "random-subset",
-            f"The corrected scores estimate this panel's mean. They assume that the physician-graded items {how}.",
+            f"The corrected scores estimate this panel's mean. They assume that the {noun.physician}-graded items "
+            f"{how}.",
         )
     if not correction_made:
         why = (
-            "Physicians graded every item"
+            f"{noun.Physicians} graded every item"
             if all_graded
-            else "The judge's scores add nothing to the physicians'"
+            else f"The judge's scores add nothing to the {noun.physicians}'"
         )
         yield Note(
-            "nothing-to-correct", f"{why}, so no correction was made: the scores are the physicians' means."
+            "nothing-to-correct",
+            f"{why}, so no correction was made: the scores are the {noun.physicians}' means.",
         )
 
 
@@ -286,7 +290,7 @@ def _sample(parts: Parts, raters: Ints, units: Bools | None, has_judge: bool, by
     if sample.own_scales:
         text = (
             f"{sample.raters[JUDGE]}'s means are on its own scale, so only their order can be compared with the "
-            "physicians', and its conclusion falls only if it is reversed."
+            f"{noun.physicians}', and its conclusion falls only if it is reversed."
         )
         notes.append(Note("own-scale", text))
     if has_judge:

@@ -26,6 +26,7 @@ from agreement.core import (
     Rng,
     counted,
     listed,
+    noun,
     plot_differences,
     suggestion,
     warning,
@@ -153,7 +154,7 @@ def benchmark_table(
     panel = [name for name in ratings.panel if name not in names]
     if not panel:
         raise RatingsError(
-            "there is no physician to compare with", "Add the panel's scores, or check the roles."
+            f"there is no {noun.physician} to compare with", "Add the panel's scores, or check the roles."
         )
     found = groups_or_whole(parts, strata_names(parts), next(iter(parts.criteria), "all"))
     tasks = {" / ".join(map(id_text, key_of(key))): units for key, units in found}
@@ -169,7 +170,7 @@ def benchmark_table(
         kept = units if held_out is None else units & held_out
         keep = kept[parts.rating_unit]
         if not (keep & np.isin(parts.raters, panel)[parts.rating_rater] & ~np.isnan(parts.score)).any():
-            notes.append(Note("no-physician", f"{task} has no physician's score to compare with."))
+            notes.append(Note("no-physician", f"{task} has no {noun.physician}'s score to compare with."))
             continue
         own, own_notes = _task_rows(
             take_stratum(parts, kept), names, panel, tolerances.get(task), primary, margin, options
@@ -182,14 +183,14 @@ def benchmark_table(
             row["opposite"] = bool(name != PHYSICIANS and min(moves) < -_VISIBLE and max(moves) > _VISIBLE)
             if row["opposite"]:
                 text = (
-                    f"† {task}: from {baseline or 'the physicians'} to {name}, accuracy moves by {moves[0]:+.2f} "
-                    f"and kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, "
+                    f"† {task}: from {baseline or f'the {noun.physicians}'} to {name}, accuracy moves by "
+                    f"{moves[0]:+.2f} and kappa by {moves[1]:+.2f}. Accuracy rewards staying near the usual score, "
                     "and kappa does not."
                 )
                 notes.append(Note("opposite", text))
             rows[task, name] = row
     if not rows:
-        raise RatingsError("no task has a physician's score to compare with", " ".join(notes))
+        raise RatingsError(f"no task has {noun.a_physician}'s score to compare with", " ".join(notes))
     cells = pd.DataFrame("", index=pd.Index([*names, PHYSICIANS], name="rater"), columns=list(tasks))
     for (task, name), row in rows.items():
         cells.loc[name, task] = _cell(row)
@@ -255,10 +256,12 @@ def _task_rows(
         notes.append(physicians.unknown)
         n_double = 0
     elif not n_double:
-        text = "no item has two physicians' scores, so there is no physicians' row and no verdict."
+        text = f"no item has two {noun.physicians}' scores, so there is no {noun.physicians}' row and no verdict."
         notes.append(Note("no-baseline", text))
     elif single := int(physicians.case_sizes.sum()) - n_double:
-        notes.append(Note("not-compared", f"{counted(single, 'item')} with one physician's score left out."))
+        notes.append(
+            Note("not-compared", f"{counted(single, 'item')} with one {noun.physician}'s score left out.")
+        )
     rows = {}
     for name, pair in pair_judges(parts, present, None, primary, Question(margin=margin), options).items():
         rows[name] = row = _judge_row(pair, accuracy, kappa)

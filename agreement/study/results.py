@@ -5,7 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agreement.comparison import Accuracy, Comparison
-from agreement.core import NOT_IN_JSON, Estimate, Guess, Notes, Noun, Stored, codes, to_json, with_code
+from agreement.core import (
+    NOT_IN_JSON,
+    Estimate,
+    Guess,
+    Notes,
+    Noun,
+    Stored,
+    calling_the_panel,
+    codes,
+    to_json,
+    with_code,
+)
 from agreement.probing import Probe
 from agreement.study.analyses.model import Model
 from agreement.study.analyses.panel import Panel
@@ -88,7 +99,8 @@ class Results:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON results. Add keys freely, and never rename or remove one."""
-        return {"format": Stored.RESULTS.signature, "version": Stored.RESULTS.version, **to_json(self)}
+        with calling_the_panel(self.panel_name):
+            return {"format": Stored.RESULTS.signature, "version": Stored.RESULTS.version, **to_json(self)}
 
     @property
     def tasks(self) -> dict[str, Task]:

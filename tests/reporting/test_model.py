@@ -228,3 +228,9 @@ def test_a_placements_caution_reaches_the_main_text_of_several_criteria(monkeypa
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     (caution,) = fit.placement("judge").cautions
     assert text_of(ag.report(ratings, fit=True), PLACEMENT).count(caution.text) == 1
+
+
+def test_a_fit_that_was_made_beforehand_holds_no_word_for_the_panel(ratings, fit):
+    said = all_text(ag.report(ratings, fit=fit, panel_name="nurses"))
+    assert "every nurse" in said
+    assert re.findall("(?i).{0,40}(?<!outlying-)physician.{0,40}", said) == []

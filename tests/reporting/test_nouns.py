@@ -1,15 +1,21 @@
 """A study's word for its raters is a parameter of the wording, and touches nothing else."""
 
+import ast
 import pickle
+import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import agreement as ag
 from agreement.core import calling_the_panel, noun
+from agreement.reporting import study_report
 from agreement.reporting.document import Figure
 from tests.reporting.pages import all_text, blocks
-from tests.reporting.studies import Rater, table
+from tests.reporting.studies import Rater, simulated, table
+from tests.snapshots.studies import STUDIES, leaves
 
 
 def drawn_text(report):
@@ -58,3 +64,50 @@ def test_the_users_own_text_stays():
     assert report.to_dict()["title"] == "No physician here"
     assert ("Examiners" in drawn, "LLM" in said) == (True, False)
     assert repr(pickle.loads(pickle.dumps(report))) == repr(report)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_no_kind_of_study_says_physician_of_nurses(name, monkeypatch):
+    run = study_report._run_report
+    monkeypatch.setattr(
+        study_report,
+        "_run_report",
+        lambda inputs, plan, fit: run(inputs, replace(plan, panel_name="nurses"), fit),
+    )
+    report = STUDIES[name]()
+    drawn = drawn_text(report) if name in ("systems", "votes") else ""
+    said = "\n".join([repr(report), all_text(report), drawn])
+    assert "nurses" in said
+    assert re.findall("(?i).{0,40}(?<!outlying-)physician.{0,40}", said) == []
+
+
+def test_another_word_changes_no_key_of_the_json_and_nothing_else_in_the_text():
+    ratings = simulated({"high": Rater(bias=1), "fair": Rater()})
+    usual, named = (ag.report(ratings, cutoff=3, panel_name=name) for name in (None, "nurses"))
+    assert all_text(named).replace("nurse", "physician").replace("Nurse", "Physician") == all_text(usual)
+    assert [*leaves(named.to_dict())] == [*leaves(usual.to_dict())]
+
+
+def test_no_sentence_that_can_reach_a_report_spells_out_the_word():
+    """The studies above cannot reach every note, so read the source too."""
+    keys = {"physicians' mean", "physicians' majority", "physicians' "}
+    found = set()
+    for package in (
+        "inference",
+        "coefficients",
+        "comparison",
+        "calibration",
+        "protocols",
+        "bayes",
+        "reporting",
+    ):
+        for path in Path(ag.__file__).with_name(package).rglob("*.py"):
+            nodes = [*ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
+            docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+            found |= {
+                node.value
+                for node in nodes
+                if isinstance(node, ast.Constant) and node not in docstrings and " " in str(node.value)
+                if re.search(r"(?i)(?<![\w.])physicians?\b", str(node.value))
+            }
+    assert found <= keys

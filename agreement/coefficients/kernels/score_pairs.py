@@ -11,7 +11,7 @@ import pandas as pd
 
 from agreement.coefficients.kernels.distances import index_ranges
 from agreement.coefficients.kernels.ranks import Ranking, codes_in_order
-from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, sum_by, warning
+from agreement.core import Bools, Floats, Ints, Note, Notes, RatingsError, noun, sum_by, warning
 from agreement.inference import Sample
 
 _OWN_SIDE = 0.75
@@ -134,7 +134,7 @@ def _as_coarse(pairs: ScorePairs) -> ScorePairs:
     percentile = (1 + Ranking(np.zeros_like(own), own).lead(pairs.weight) / pairs.weight.sum()) / 2
     edges = np.cumsum(sum_by(code, pairs.weight))[:-1] / pairs.weight.sum()
     text = (
-        f"The judge's scores are cut into the physicians' {len(levels)} levels, in their proportions. Otherwise their "
-        "ties would cap its correlation, and not their own."
+        f"The judge's scores are cut into the {noun.physicians}' {len(levels)} levels, in their proportions. "
+        "Otherwise their ties would cap its correlation, and not their own."
     )
     return replace(pairs, first=levels[np.searchsorted(edges, percentile)], notes=(Note("coarsened", text),))

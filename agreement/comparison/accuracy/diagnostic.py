@@ -23,6 +23,7 @@ from agreement.core import (
     Note,
     RatingsError,
     counted,
+    noun,
     suggestion,
     warning,
     with_code,
@@ -214,9 +215,11 @@ def _accuracy(
         against=against,
         standard=sample.raters[1]
         if len(sample.raters) == 2
-        else {"majority": "the physicians' majority", "any": "any physician", "all": "all physicians"}[
-            test.rule
-        ],
+        else {
+            "majority": f"the {noun.physicians}' majority",
+            "any": f"any {noun.physician}",
+            "all": f"all {noun.physicians}",
+        }[test.rule],
         cutoff=_shown(sample.scale, test.cutoff),
         positive=score_text(sample.scale, test.cutoff)
         + (" or more" if test.cutoff < sample.scale.high else ""),

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement.coefficients import Ranking, codes_in_order, size_biased
 from agreement.comparison.pairing import JUDGE, panel_of
-from agreement.core import Bools, Floats, sum_by
+from agreement.core import Bools, Floats, noun, sum_by
 from agreement.inference import (
     ZERO,
     Sample,
@@ -154,7 +154,7 @@ class Test:
         right = panel.unit_mean(counts * (says_positive if positive else 1 - says_positive)) / np.maximum(
             among, ZERO
         )
-        return rate(self.sample, among, right, "The other physicians' majority never made that call.")
+        return rate(self.sample, among, right, f"The other {noun.physicians}' majority never made that call.")
 
 
 def rate(

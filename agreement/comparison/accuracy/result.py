@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from agreement.core import BLUE, Estimate, Grouped, Notes, Result, axes, counted, describe_interval, rounded
+from agreement.core import (
+    BLUE,
+    Estimate,
+    Grouped,
+    Notes,
+    Result,
+    axes,
+    counted,
+    describe_interval,
+    noun,
+    rounded,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +45,7 @@ class Threshold:
         return (
             f"Flagging scores of {score} or more shows a sensitivity of {self.wanted:g} or more "
             f"({rounded(self.sensitivity.value)}, {describe_interval(self.sensitivity)}), and leaves "
-            f"{self.to_review.value:.0%} of items for a physician."
+            f"{self.to_review.value:.0%} of items for {noun.a_physician}."
         )
 
 

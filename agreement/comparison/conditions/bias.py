@@ -11,7 +11,7 @@ from agreement.comparison.conditions.table import of_the_judge
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Bools, Floats, Note, describe_interval, rounded, sum_by
+from agreement.core import Bools, Floats, Note, describe_interval, noun, rounded, sum_by
 from agreement.inference import (
     ZERO,
     Sample,
@@ -112,9 +112,9 @@ def mean_bias(pair: PairedEstimates) -> Check | None:
         reason = f"it {gives} the score {label} too {often}, by {points:.0f} percentage points"
     else:
         reason = f"it {scores} {rounded(size)} points too {'high' if is_high else 'low'}"
-    whose = "physicians'" if pair.reference is None else "reference's"
+    whose = f"{noun.physicians}'" if pair.reference is None else "reference's"
     source = (
-        "the largest among the physicians, shrunk for sampling error"
+        f"the largest among the {noun.physicians}, shrunk for sampling error"
         if limit > _LEAST_LIMIT_SD * panel_sd(panel)
         else f"{_LEAST_LIMIT_SD} SD of the {whose} scores"
     )
@@ -180,8 +180,8 @@ def _rms_bias(sample: Sample, judge: bool) -> Statistic:
 
 
 @of_the_judge(
-    "give each rare or unordered label about as often as physicians",
-    "rate of a label, over the physicians' rate",
+    "give each rare or unordered label about as often as {noun.physicians}",
+    "rate of a label, over the {noun.physicians}' rate",
 )
 def label_rate(pair: PairedEstimates) -> Check | None:
     """The judge gives a rare or unordered label about as often as the panel, or as some physician does."""
@@ -207,7 +207,7 @@ def label_rate(pair: PairedEstimates) -> Check | None:
     if used <= 1 + 1e-9:
         return Check.of("label-rate", found, limit, "passed")
     is_shown = found.high < limit if limit < 1 else found.low > limit
-    often = f"gives the score {score_text(scale, label)} at {rounded(found.value)} times the physicians' rate"
+    often = f"gives the score {score_text(scale, label)} at {rounded(found.value)} times the {noun.physicians}' rate"
     text = f"The judge {often} ({describe_interval(found)}), which is beyond the limit of {rounded(limit)}."
     caution = Note("label-rate", text, advice="Do not use it to count how often that label occurs.")
     return Check.of(

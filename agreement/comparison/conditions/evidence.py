@@ -8,7 +8,7 @@ import numpy as np
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, panel_of, two_sides, with_physicians
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Estimate, Floats, Note, counted, rounded, sum_by
+from agreement.core import Estimate, Floats, Note, counted, noun, rounded, sum_by
 from agreement.inference import Builder, Sample, Statistic, estimate, ratio_of_sums
 
 _FEWEST_OTHER_ITEMS = 10
@@ -16,7 +16,7 @@ _FEWEST_OTHER_ITEMS = 10
 _ENOUGH_CASES = 19
 _MOST_GUESSES = 21
 _REASONS = {
-    "failed": "it agrees with physicians less than they agree with each other, by more than the margin",
+    "failed": "it agrees with {noun.physicians} less than they agree with each other, by more than the margin",
     "inconclusive": "a shortfall in agreement larger than the margin is neither shown nor excluded",
 }
 _TARGET_REASONS = {"failed": "its agreement misses it", "inconclusive": "the interval includes it"}
@@ -28,7 +28,7 @@ def _against(
     outcome: Outcome = "inconclusive"
     if found.low > limit or found.high < limit:
         outcome = "passed" if (found.low > limit) == higher_is_better else "failed"
-    return Check.of(code, found, limit, outcome, reasons.get(outcome, ""))
+    return Check.of(code, found, limit, outcome, reasons.get(outcome, "").format(noun=noun))
 
 
 def agreement(pair: PairedEstimates) -> Check:
@@ -155,9 +155,9 @@ def selection_contrasts(pair: PairedEstimates) -> dict[str, Estimate]:
 
     contrasts: dict[str, tuple[Sample, Builder]] = {}
     if sample.scale.has_order:
-        contrasts["physicians' mean score"] = panel_of(sample), _mean_score
+        contrasts[f"{noun.physicians}' mean score"] = panel_of(sample), _mean_score
         contrasts["judge's mean score"] = sample.keep(sample.rater == JUDGE), _mean_score
-    contrasts[f"judge-physician {metric.label}"] = with_physicians(sample, 1), metric.against_singles
+    contrasts[f"judge-{noun.physician} {metric.label}"] = with_physicians(sample, 1), metric.against_singles
     found = {}
     for name, (used, build) in contrasts.items():
         recipe = two_sides(f"{name}, doubly graded items minus the rest", build, doubly)
@@ -179,8 +179,8 @@ def other_scale(pair: PairedEstimates) -> Note | None:
     if compared.own_scales and pair.judge.high < 0:
         return Note(
             "other-scale",
-            f"The judge's scores fall as the physicians' rise ({pair.metric.label} {rounded(pair.judge.value)}), so "
-            "its scale seems to run the other way.",
+            f"The judge's scores fall as the {noun.physicians}' rise ({pair.metric.label} "
+            f"{rounded(pair.judge.value)}), so its scale seems to run the other way.",
             advice="If so, reverse its scores.",
         )
     judge, panel = compared.points[compared.rater == JUDGE], compared.points[compared.rater != JUDGE]
@@ -194,7 +194,7 @@ def other_scale(pair: PairedEstimates) -> Note | None:
         return None
     return Note(
         "other-scale",
-        f"The judge's scores run from {judge.min():.3g} to {judge.max():.3g}, and the physicians' from "
+        f"The judge's scores run from {judge.min():.3g} to {judge.max():.3g}, and the {noun.physicians}' from "
         f"{panel.min():.3g} to {panel.max():.3g}, so they seem to be on another scale.",
         advice="Declare the judge's own scale (judge_scale=, or --judge-scale).",
     )

@@ -15,7 +15,7 @@ from agreement.comparison.conditions.table import of_the_judge
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.pairing import JUDGE, gap_statistic, panel_of, panel_statistic, physicians_level
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Bools, Floats, Ints, Note, describe_interval, rounded, sum_by
+from agreement.core import Bools, Floats, Ints, Note, describe_interval, noun, rounded, sum_by
 from agreement.inference import (
     Sample,
     Statistic,
@@ -98,7 +98,7 @@ def _score_text(sample: Sample, value: float) -> str:
 
 @of_the_judge(
     "not use one score far more than the panel did",
-    "use of scores other than its commonest, over the physicians'",
+    "use of scores other than its commonest, over the {noun.physicians}'",
 )
 def collapsed(pair: PairedEstimates) -> Check | None:
     """The judge gives one score to 70% of items or more, and other scores under half as often as physicians do."""
@@ -111,7 +111,7 @@ def collapsed(pair: PairedEstimates) -> Check | None:
     if others.judge > 0.3 or (outcome := others.outcome(0.5)) == "passed":
         return Check("collapsed", others.ratio, 0.5, "passed")
     score = _score_text(pairs, values[common])
-    seen = f"{1 - others.judge:.0%} of items as {score}, and physicians {1 - others.panel:.0%}"
+    seen = f"{1 - others.judge:.0%} of items as {score}, and {noun.physicians} {1 - others.panel:.0%}"
     text = f"The judge has collapsed onto one score: it scores {seen}."
     if others.panel < 0.5:
         text += f" Always giving that score would be {1 - others.panel:.0%} accurate, so accuracy says little here."
@@ -119,7 +119,7 @@ def collapsed(pair: PairedEstimates) -> Check | None:
     return Check("collapsed", others.ratio, 0.5, outcome, "it nearly always gives one score", caution)
 
 
-@of_the_judge("use the ends of the scale", "use of the lowest or highest scores, over the physicians'")
+@of_the_judge("use the ends of the scale", "use of the lowest or highest scores, over the {noun.physicians}'")
 def misses_extremes(pair: PairedEstimates) -> Check | None:
     """At one end, or on a rare label, the judge has under a third of the physicians' share, and is shown to be low."""
     pairs = pair.compared.against_the_rest
@@ -151,7 +151,7 @@ def misses_extremes(pair: PairedEstimates) -> Check | None:
     if not missed:
         return Check("misses-extremes", min(widest), 1 / 3, "passed") if widest else None
     seen = "; it scores ".join(
-        f"{shares.judge:.0%} of items as {score}, and physicians {shares.panel:.0%}"
+        f"{shares.judge:.0%} of items as {score}, and {noun.physicians} {shares.panel:.0%}"
         for _, score, shares in missed
     )
     if pairs.scale.is_vote:
@@ -177,7 +177,7 @@ def _shrinks(pair: PairedEstimates, limit: float) -> Check | None:
     if not _sd_ratio(pair.compared).value < limit:
         return None
     spread = pair.by_cases.measure("ratio of SDs", _sd_ratio)
-    seen = f"{rounded(spread.value)} times the physicians' SD ({describe_interval(spread)})"
+    seen = f"{rounded(spread.value)} times the {noun.physicians}' SD ({describe_interval(spread)})"
     text = f"The judge misses the extremes: its scores have {seen}."
     caution = Note(
         "misses-extremes", text, advice="Do not rely on it to find the best or the worst responses."
@@ -258,7 +258,9 @@ def case_only(pair: PairedEstimates) -> Check | None:
     ):
         return Check("case-only", judge, panel / 3, "passed")
     return _case_only(
-        judge, panel / 3, f"its {metric.label} is {rounded(judge)}, and the physicians' {rounded(panel)}"
+        judge,
+        panel / 3,
+        f"its {metric.label} is {rounded(judge)}, and the {noun.physicians}' {rounded(panel)}",
     )
 
 
@@ -271,7 +273,9 @@ def _constant_within(compared: Sample, block: Ints) -> Check:
     if judge or physician < _FEWEST_CASES_CONSTANT or not np.ptp(compared.value[compared.rater == JUDGE]):
         return Check("case-only", math.nan, math.nan, "passed")
     return _case_only(
-        0.0, math.nan, f"its score never varies within a case, and the physician's does in {physician:,}"
+        0.0,
+        math.nan,
+        f"its score never varies within a case, and the {noun.physician}'s does in {physician:,}",
     )
 
 

@@ -19,7 +19,7 @@ from agreement.comparison.pairing import (
     with_physicians,
 )
 from agreement.comparison.verdict import Check, Outcome
-from agreement.core import Floats, Note, counted, describe_interval, rounded, sum_by
+from agreement.core import Floats, Note, counted, describe_interval, noun, rounded, sum_by
 from agreement.inference import Recipe, Sample, Statistic, co_occurrence, estimate, has_pairs, numbered
 from agreement.matrix import Scale, has_unnamed
 
@@ -30,19 +30,19 @@ _AT_ODDS = 0.15
 _FEWEST_SHARED = 20
 
 
-@of_the_panel("weak agreement between physicians", "agreement between physicians")
+@of_the_panel("weak agreement between {noun.physicians}", "agreement between {noun.physicians}")
 def weak(pair: Decision) -> Check:
     usual, verdict = pair.chance_corrected, pair.given_the_panel
     panel = usual.panel
     seen = f"{usual.metric.label} {rounded(panel.value)}, {describe_interval(panel)}"
     if panel.value < _WEAK:
         reason, advice = (
-            "the physicians barely agree with each other",
+            f"the {noun.physicians} barely agree with each other",
             "Revise the rubric or train the graders first.",
         )
     elif verdict == "non-inferior" and panel.low <= 0:
         reason, advice = (
-            "the physicians are not shown to agree beyond chance",
+            f"the {noun.physicians} are not shown to agree beyond chance",
             "Grade more cases, from more sources.",
         )
     else:
@@ -92,8 +92,10 @@ def identical_raters(pair: Decision) -> Check:
             or bdtr(n_differ, int(n_pairs), differ.sum() / n.sum()) > 1e-4
         ):
             return Check("identical-raters", math.nan, math.nan, "passed")
-        who = "the physicians"
-        seen = f"Physicians give the same score in {int(n_pairs - n_differ):,} of {int(n_pairs):,} pairs"
+        who = f"the {noun.physicians}"
+        seen = (
+            f"{noun.Physicians} give the same score in {int(n_pairs - n_differ):,} of {int(n_pairs):,} pairs"
+        )
         advice = "Check whether second graders saw the first scores, or these are reconciled ones."
     # Physicians who copy each other raise the bar, and one who copies the judge lowers it.
     if has_judge:
@@ -114,7 +116,9 @@ def identical_raters(pair: Decision) -> Check:
     )
 
 
-@of_the_panel("one physician at odds with the others", "whether one physician decides the verdict")
+@of_the_panel(
+    "one {noun.physician} at odds with the others", "whether one {noun.physician} decides the verdict"
+)
 def outlying_physician(pair: Decision) -> Check | None:
     """Test the physician who is furthest from the others, and the one on whom the judge's advantage leans most."""
     compared = pair.compared
@@ -133,7 +137,7 @@ def outlying_physician(pair: Decision) -> Check | None:
     )
     if _verdict_turns(pair, pivot):
         return _with_the_other_verdict(
-            pair, pivot, f"The verdict turns on one physician, {compared.raters[pivot]}."
+            pair, pivot, f"The verdict turns on one {noun.physician}, {compared.raters[pivot]}."
         )
     return Check("outlying-physician", math.nan, math.nan, "passed")
 
@@ -168,8 +172,8 @@ def _at_odds(pair: PairedEstimates, physician: int) -> str | None:
         return None
     rest = metric.among(panel_of(panel)).value
     return (
-        f"{panel.raters[0]} is at odds with the other physicians: {metric.label} {rounded(rest + gap.value)} with "
-        f"them, where they have {rounded(rest)} with each other. That lowers the bar for the judge."
+        f"{panel.raters[0]} is at odds with the other {noun.physicians}: {metric.label} {rounded(rest + gap.value)} "
+        f"with them, where they have {rounded(rest)} with each other. That lowers the bar for the judge."
     )
 
 
@@ -214,7 +218,7 @@ def _with_the_other_verdict(pair: Decision, physician: int, seen: str) -> Check:
     caution = Note(
         "outlying-physician",
         f"{seen} Without {name} {other}.",
-        advice="Review that physician's scores, and report both verdicts.",
+        advice=f"Review that {noun.physician}'s scores, and report both verdicts.",
     )
     outcome: Outcome = "passed" if verdict == pair.given_the_panel else "inconclusive"
     return Check.of(
@@ -222,6 +226,6 @@ def _with_the_other_verdict(pair: Decision, physician: int, seen: str) -> Check:
         gap,
         -pair.margin,
         outcome,
-        f"the verdict depends on one physician, {name}",
+        f"the verdict depends on one {noun.physician}, {name}",
         caution,
     )

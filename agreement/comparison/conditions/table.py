@@ -12,14 +12,14 @@ from agreement.comparison.conditions import evidence
 from agreement.comparison.cross_fitting import with_judge_recalibrated
 from agreement.comparison.paired_estimates import PairedEstimates
 from agreement.comparison.verdict import Check, TargetVerdict, Verdict, outcome_of
-from agreement.core import Note, Notes, RatingsError
+from agreement.core import Note, Notes, RatingsError, noun
 
 _Condition = Callable[["Decision"], Check | None]
 # Each condition, with the description that goes into its Check, and whether it takes a judge on its own scale.
 _Table = dict[_Condition, tuple[dict[str, Any], bool]]
 _OF_THE_JUDGE: _Table = {}
 _OF_THE_PANEL: _Table = {}
-_NO_BASELINE = "no item has its score and two physicians' scores"
+_NO_BASELINE = "no item has its score and two {noun.physicians}' scores"
 _VERDICTS: dict[str, Verdict] = {
     "passed": "non-inferior",
     "failed": "inferior",
@@ -38,7 +38,8 @@ def of_the_judge(
     """Register a condition of the verdict and of the target. It returns None where it does not apply.
 
     In the draft Methods, `requirement` follows "To pass, a judge also had to". In the table of conditions, `measures`
-    describes the value. With `any_scale`, it also takes a judge on a scale of its own.
+    describes the value. Both may hold ``{noun.physicians}``.
+    With `any_scale`, it also takes a judge on a scale of its own.
     """
     return partial(_register, _OF_THE_JUDGE, any_scale, requirement=requirement, measures=measures)
 
@@ -61,7 +62,7 @@ class Decision(PairedEstimates):
 
     def _test(self, table: _Table) -> list[Check]:
         return [
-            replace(check, **description)
+            replace(check, **{name: said.format(noun=noun) for name, said in description.items()})
             for condition, (description, any_scale) in table.items()
             if (any_scale or not self.sample.own_scales) and (check := condition(self))
         ]
@@ -75,7 +76,7 @@ class Decision(PairedEstimates):
         """Why not even the judge's own conditions can be tested, if they cannot."""
         compared = self.compared
         if not self.is_measured:
-            return _NO_BASELINE
+            return _NO_BASELINE.format(noun=noun)
         if (
             compared.is_stratified
             and np.bincount(compared.unit_stratum[compared.raters_per_unit > 0]).max() < 2
@@ -143,7 +144,7 @@ class Decision(PairedEstimates):
             return "every call to the judge failed"
         if unknown := self.doubly_graded.unknown:
             return unknown.text[0].lower() + unknown.text[1:].rstrip(".")
-        return self._obstacle or _NO_BASELINE
+        return self._obstacle or _NO_BASELINE.format(noun=noun)
 
     @property
     def target_verdict(self) -> TargetVerdict | None:

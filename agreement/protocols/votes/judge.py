@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from agreement.coefficients import find_metric
-from agreement.core import Bools, Estimate, Floats, Note, listed, sum_by, warning, with_code
+from agreement.core import Bools, Estimate, Floats, Note, listed, noun, sum_by, warning, with_code
 from agreement.inference import (
     Options,
     Sample,
@@ -59,20 +59,24 @@ def beside_physicians(
     n_physicians = sample.per_unit(1.0 * ~is_judge)
     shared: Bools = (sample.scored_by(0) & (n_physicians > 0))[sample.unit]
     if not shared.any():
-        return None, [Note("not-compared", "No physician voted on an item that the judge voted on.")]
+        return None, [Note("not-compared", f"No {noun.physician} voted on an item that the judge voted on.")]
     # The judge's vote on an item counts as often as the physicians' do.
     judge = replace(ballot, mass=ballot.mass * n_physicians[ballot.unit]).keep(shared & is_judge)
     physicians = ballot.keep(shared & ~is_judge)
     if len(judge.pools) > 1:
         text = f"The shared items do not connect {listed(judge.pools[1], 3)} with {listed(judge.pools[0], 3)}"
-        return None, [Note("not-compared", f"{text}, so the judge is not set against the physicians.")]
+        return None, [Note("not-compared", f"{text}, so the judge is not set against the {noun.physicians}.")]
     # That weighs its votes and adds none, so the penalty and the least width go by their true number.
     weighed = replace(judge, mass=judge.mass * ballot.mass[shared & is_judge].sum() / judge.mass.sum())
     sides = [Side(votes, sample.unit_case) for votes in (weighed, physicians)]
     more = [_own_preference(judge, physicians, own)] if own else []
     board = Leaderboard(sides, sample.keep(shared), options, more)
     how = with_code(sample.notes, "selection-weights", "adjudication", "first-reads")
-    return board, [*how, *sides[1].notes("the physicians'"), *(_unexplained_lead(board) if own else ())]
+    return board, [
+        *how,
+        *sides[1].notes(f"the {noun.physicians}'"),
+        *(_unexplained_lead(board) if own else ()),
+    ]
 
 
 def _own_preference(judge: Ballot, physicians: Ballot, own: Sequence[str]) -> Vector:
@@ -113,9 +117,7 @@ def own_preference(board: Leaderboard) -> Estimate:
     found = board.more()
     low, high = (ends[:3] for ends in found.bounds(board.options.confidence_level))
     if np.isnan(found.value).any():
-        reason = (
-            "The favour for its own model needs votes on it that vary, and that rise with the physicians'."
-        )
+        reason = f"The favour for its own model needs votes on it that vary, and that rise with the {noun.physicians}'."
         return undefined(OWN_PREFERENCE, reason, replace(board.sample, notes=()), board.options)
     value, error = float(found.value[1]), float(found.standard_error[1])
     result = board.as_estimate(OWN_PREFERENCE, value, max(low.min(), -2), min(high.max(), 2), error)
@@ -132,7 +134,7 @@ def _unexplained_lead(board: Leaderboard) -> list[Note]:
         return []
     text = (
         f"The judge's own model has wins minus losses of {judge:+.2f} by its votes, and {judge - gap:+.2f} by the "
-        "physicians'. Its votes follow theirs too little to say how much of that gap is favour."
+        f"{noun.physicians}'. Its votes follow theirs too little to say how much of that gap is favour."
     )
     return [warning("own-model-apart", text, "Do not let it judge its own model.")]
 

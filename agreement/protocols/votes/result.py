@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agreement.core import Estimate, Notes, Result, counted, in_json, plot_intervals
+from agreement.core import Estimate, Notes, Result, counted, in_json, noun, plot_intervals
 from agreement.protocols.differences import CHANGES
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class PreferenceScores(Result):
 
     def cite(self) -> str:
         """Say what the leaderboard shows, and what the physicians' votes make of a judge's."""
-        whose = "The physicians' votes" if self.judge is None else f"The votes of {self.judge}"
+        whose = f"The {noun.physicians}' votes" if self.judge is None else f"The votes of {self.judge}"
         if not self.n_tested:
             return f"{whose} allow no test of a difference between systems."
         lead = f", and put {self.leader} above every other" if self.leader else ""
@@ -108,10 +108,13 @@ class PreferenceScores(Result):
         if not self.fates:
             return found
         if changes := [f"{self.fates[kind]:,} {kind}" for kind in CHANGES if kind in self.fates]:
-            return f"{found} The physicians' votes change some of these conclusions ({'; '.join(changes)})."
+            return f"{found} The {noun.physicians}' votes change some of these conclusions ({'; '.join(changes)})."
         if not self.n_shown:
             return f"{found} There is no ranking to overturn."
-        return f"{found} The physicians' votes confirm {self.fates.get('holds', 0):,} of these and overturn none."
+        return (
+            f"{found} The {noun.physicians}' votes confirm {self.fates.get('holds', 0):,} of "
+            "these and overturn none."
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each system's strength with its interval."""

@@ -16,6 +16,7 @@ from agreement.core import (
     Rng,
     by_group,
     listed,
+    noun,
     sum_by,
     warning,
     without_code,
@@ -113,7 +114,7 @@ def preference_scores(
         raise RatingsError("own= is a judge's own system, and no judge is named", "Name one with judge=.")
     panel = standard_raters(parts)
     if name is None and not len(panel):
-        raise RatingsError("no physician voted", f"Name a judge, from: {listed(parts.raters)}.")
+        raise RatingsError(f"no {noun.physician} voted", f"Name a judge, from: {listed(parts.raters)}.")
     assert parts.pair is not None
     pair, mine = parts.pair, _own(parts, parts.pair, name, own)
     return for_units(
@@ -159,7 +160,7 @@ def votes_of(parts: Parts, raters: Ints, units: Bools | None, options: Options) 
 
 
 def _leaderboard(sample: Sample, pair: Pair, judge: str | None, options: Options) -> PreferenceScores:
-    whose = f"{judge}'s" if judge else "the physicians'"
+    whose = f"{judge}'s" if judge else f"the {noun.physicians}'"
     if not len(sample.unit):
         raise RatingsError(
             f"none of {whose} votes is on these items", "Choose other items, or another grader."
@@ -239,7 +240,10 @@ def _of_judge(
         if board:
             result = _with_physicians(result, board)
             if len(unseen := result.strengths.index.difference(board.systems)):
-                text = f"No physician voted on the judge's pairs with {listed(unseen, 5)}, so those are unchecked."
+                text = (
+                    f"No {noun.physician} voted on the judge's pairs with "
+                    f"{listed(unseen, 5)}, so those are unchecked."
+                )
                 notes.append(warning("unchecked-systems", text))
     return replace(result, notes=distinct(notes))
 
@@ -261,9 +265,9 @@ def _with_physicians(result: PreferenceScores, board: Leaderboard) -> Preference
         against_physicians=pd.DataFrame(columns, board.systems).loc[
             result.strengths.index.intersection(board.systems, sort=False)
         ],
-        position_difference=board.estimate("position", f"{_POSITION}, judge minus physicians"),
-        length_difference=board.estimate("length", f"{_LENGTH}, judge minus physicians"),
-        ties_difference=board.estimate("ties", f"{_TIES}, judge minus physicians"),
+        position_difference=board.estimate("position", f"{_POSITION}, judge minus {noun.physicians}"),
+        length_difference=board.estimate("length", f"{_LENGTH}, judge minus {noun.physicians}"),
+        ties_difference=board.estimate("ties", f"{_TIES}, judge minus {noun.physicians}"),
         own_preference=of_judge.own_preference(board) if result.own else None,
         ranking_survives=False if overturned else True if is_confirmed else None,
     )

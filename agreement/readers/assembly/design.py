@@ -50,7 +50,7 @@ def with_weights(parts: Parts, rows: LongRows, options: Options, findings: Findi
         weights[ungraded] = np.nan
         findings.note(
             "ungraded-weights",
-            f"Set aside the weights of {counted(ungraded.sum(), 'item')} that no physician scored.",
+            f"Set aside the weights of {counted(ungraded.sum(), 'item')} that no person scored.",
         )
     if (zero := weights == 0).any() and not (weights > 0).any():
         findings.fault(f"every weight in {header!r} is 0", f"A weight is {_MEANING}.")

@@ -192,7 +192,7 @@ def numbered(rows: LongRows, nameless: Bools, findings: Findings) -> tuple[LongR
     findings.note(
         "unnamed-raters",
         f"No rater is named for {counted(int(nameless.sum()), 'rating')}. Those of one item are taken to be by "
-        "different, interchangeable physicians. So there is no estimate by physician, no check for an outlying one "
+        "different, interchangeable raters. So there is no estimate by rater, no check for an outlying one "
         "and no interval for new raters.",
     )
     return rows.with_fields(

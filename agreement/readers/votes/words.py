@@ -62,7 +62,7 @@ def with_vote_words(
         raise findings.error(fatal=True)
     # Physicians share one form, and each judge has its own.
     rater = rows.fields["rater"]
-    form = labels(name if roles[name] == "judge" else "the physicians" for name in rater.texts())[rater.codes]
+    form = labels(name if roles[name] == "judge" else "the panel" for name in rater.texts())[rater.codes]
     plain = sorted(set(form[np.abs(votes.lean) > 0]) - set(form[votes.is_graded]))
     scale = GRADED_VOTES if votes.is_graded.any() and not plain else PLAIN_VOTES
     if plain and votes.is_graded.any():
