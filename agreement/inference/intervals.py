@@ -61,7 +61,7 @@ def combined(variances: ArrayLike, dfs: ArrayLike, overlaps: ArrayLike = 0.0) ->
 
 def pooled(sources: Sequence[Replicates], variance_of: Callable[[Floats], float]) -> tuple[float, float]:
     """Return the standard error from all sources, and its degrees of freedom."""
-    overlaps = [np.mean([variance_of(null) for null in source.nulls] or [0.0]) for source in sources]
+    overlaps = [sum(map(variance_of, source.nulls)) / max(len(source.nulls), 1) for source in sources]
     variance, df = combined(
         [variance_of(source.values) for source in sources], [source.df for source in sources], overlaps
     )

@@ -373,9 +373,9 @@ class Sample:
 
     def scored_by(self, rater: int) -> Bools:
         """Mark the units that a rater scored."""
-        scored = np.zeros(self.n_units, dtype=bool)
-        scored[self.unit[self.rater == rater]] = True
-        return scored
+        return self.once(
+            ("scored_by", rater), lambda: np.bincount(self.unit, self.rater == rater, self.n_units) > 0
+        )
 
     def rescored(self, scores: Floats, scale: Scale) -> "Sample":
         """Put other scores, which have no maxima, in the ratings' place."""

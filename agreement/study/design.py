@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Ints, in_json
-from agreement.inference import Sample
+from agreement.inference import Sample, numbered
 from agreement.matrix import Parts, Scale, cluster_codes, has_unnamed, panel_pools, standard_raters, subset
 
 
@@ -114,7 +114,7 @@ class Design:
 
 def physicians_per_unit(parts: Parts) -> Ints:
     scored = (parts.roles == "panel")[parts.rating_rater] & ~np.isnan(parts.score)
-    cells = np.unique(
+    _, cells = numbered(
         parts.rating_unit[scored].astype(np.int64) * len(parts.raters) + parts.rating_rater[scored]
     )
     return np.bincount(cells // len(parts.raters), minlength=len(parts.unit_item))
@@ -167,11 +167,12 @@ def rater_counts(parts: Parts, has_mean: bool) -> dict[str, RaterCounts]:
         rows = rows_of[rater]
         missing = np.isnan(parts.score[rows])
         scored = rows[~missing]
+        units = numbered(parts.rating_unit[scored])[1]
         reasons, times = np.unique(parts.rating_reason[rows[missing]], return_counts=True)
         counts[parts.raters[rater]] = RaterCounts(
             role=parts.roles[rater],
-            n_items=len(np.unique(parts.rating_unit[scored])),
-            n_cases=len(np.unique(parts.item_case[parts.unit_item[parts.rating_unit[scored]]])),
+            n_items=len(units),
+            n_cases=len(np.unique(parts.unit_case[units])),
             n_runs=len(np.unique(parts.rating_run[rows])),
             n_missing=int(missing.sum()),
             reasons=dict(zip(parts.reasons[reasons], times.tolist(), strict=True)),

@@ -55,11 +55,11 @@ def _add_design(
     raters = np.maximum(sample.raters_per_unit, 2)
     weights = [(sample.mass / (raters - 1)) ** power / raters for power in (1, 2)]
     if sample.n_cases > _MOST_CASES_REFITTED or sample.n_units * size**2 > _MOST_ENTRIES_REFITTED:
-        first, second = (
+        tables = [
             dense(co_occurrence(sample.unit, group, sample.weight * np.sqrt(weight)[sample.unit], size))[None]
-            for weight in weights
-        )
-        modes, gain, noise = _solve(first, second, sum_by(group, sample.share)[None])
+            for weight in (weights[:1] if np.array_equal(*weights) else weights)  # equal for unweighted pairs
+        ]
+        modes, gain, noise = _solve(tables[0], tables[-1], sum_by(group, sample.share)[None])
         return lambda totals: (modes, gain * sample.case_sizes.sum() / totals[:, [n_items]], noise)
     table = sum_by(sample.unit * size + group, sample.weight, sample.n_units * size).reshape(-1, size)
     met = (table[:, :, None] * table[:, None, :]).reshape(len(table), -1)

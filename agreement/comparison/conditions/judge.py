@@ -46,12 +46,11 @@ class _Shares:
     reliability: float = 1.0
 
     @cached_property
-    def _by_item(self) -> list[Floats]:
+    def _by_item(self) -> Floats:
+        """A row for the judge, and one for the physicians."""
         pairs = self.pair.compared.against_the_rest
-        used = pairs.raters_per_unit > 0
-        return [
-            (pairs.mass * pairs.per_unit(1.0 * self.marked * (pairs.rater == side)))[used] for side in (0, 1)
-        ]
+        sums = sum_by(pairs.rater * pairs.n_units + pairs.unit, pairs.weight * self.marked, 2 * pairs.n_units)
+        return (pairs.mass * sums.reshape(2, -1)).compress(pairs.raters_per_unit > 0, axis=1)
 
     @cached_property
     def judge(self) -> float:
