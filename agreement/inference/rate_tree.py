@@ -18,7 +18,7 @@ _DECILES = np.linspace(0.1, 0.9, 9)
 MOST_LABELS = 20
 _SPLIT_LEVEL = 0.05
 # A stratum with fewer chosen items gets an extreme weight, or none, so it needs this much evidence.
-_FEWEST_CHOSEN, _STRONG_LEVEL = 3, 0.001
+_FEWEST_CHOSEN, STRONG_LEVEL = 3, 0.001
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def grow(rows: Rows, covariates: Sequence[Covariate], node: Stratum | None = Non
             inside.weight @ (side & inside.chosen) < min(_FEWEST_CHOSEN, float(inside.weight @ side))
             for side in sides
         )
-        if not is_thin or max(p_value, split.p_value) < _STRONG_LEVEL:
+        if not is_thin or max(p_value, split.p_value) < STRONG_LEVEL:
             children = (Stratum(node.index[side], (*node.path, split.covariate)) for side in sides)
             return [leaf for child in children for leaf in grow(rows, covariates, child)]
     return [node]
@@ -162,7 +162,7 @@ def _blocks_if_partial(
         return block
     others = [other for other in covariates if not np.isnan(other.values[index[~known]]).all()]
     splits = _splits(replace(rows, chosen=known), others, index, block, adjust=False)
-    if _simes(splits) >= _STRONG_LEVEL:
+    if _simes(splits) >= STRONG_LEVEL:
         return block
     return numbered(2 * block + max(splits, key=lambda split: split.statistic).side)[0]
 

@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 
 from agreement.core import Bools, Floats, Ints, Note, counted, noun, sum_by, warning
-from agreement.inference.rate_tree import MOST_LABELS, Covariate, Rows, Stratum, grow, independence_p, rates
+from agreement.inference.rate_tree import (
+    MOST_LABELS,
+    STRONG_LEVEL,
+    Covariate,
+    Rows,
+    Stratum,
+    grow,
+    independence_p,
+    rates,
+)
 from agreement.inference.reads import History, Reads
 from agreement.inference.sample import SecondReads, Strata, numbered
 from agreement.matrix import STRATUM, Parts, has_unnamed, labels, standard_raters, subset
@@ -42,6 +51,14 @@ class Selection:
     adjudication: Bools | None = None
     # Units that lack the score on which grading depended, and that the weights do not stand for.
     outside: Bools | None = None
+    # The weights that stand for those units too, or the reason why there are none.
+    of_all: "Selection | None" = None
+
+    def for_scores_on(self, units: Ints) -> "Selection":
+        """Return the selection for a sample whose raters scored these units."""
+        if self.of_all is None or self.outside is None or not self.outside[units].any():
+            return self
+        return replace(self, weight=self.of_all.weight, note=self.of_all.note, strata=self.of_all.strata)
 
     @property
     def was_adjudicated(self) -> bool:
@@ -152,22 +169,50 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
     unit = unit[_in_scope(history.rows(unit, graded[unit]), history.groups(unit))]
     rows, groups = history.rows(unit, graded[unit]), history.groups(unit)
     scores = [*history.scores(unit), *history.of_whole_cases(rows)]
-    if independence_p(rows, scores, _blocks(groups, len(unit))) > level:
-        strata = _within_systems(rows, scores, groups)
-    else:
-        strata = grow(rows, [*scores, *groups])
+    strata = _strata(rows, scores, groups, level)
+    lacking = [
+        covariate
+        for stratum in strata
+        for covariate in stratum.path
+        if np.isnan(covariate.values[stratum.index]).any()
+    ]
+    if not (never_offered := _never_offered(rows, lacking)).any():
+        return _weighted(rows, strata, len(units))
+    outside = np.isin(np.arange(len(units)), unit[never_offered])
+    found = _grading(history, units & ~outside, graded, level)
+    if (note := found.note) is not None:
+        said = f"Estimates leave out the {counted(int(outside.sum()), 'item')} without such a score: none was graded."
+        found = replace(found, note=Note(note.code, f"{note.text} {said}", note.is_warning, note.advice))
+    outside = outside if found.outside is None else outside | found.outside
+    # A tree also splits by chance, and on a proxy for a complete score. So a refusal needs strong evidence.
+    complete = [score for score in scores if not _never_offered(rows, [score]).any()]
+    strata = _strata(rows, complete, groups, level)
+    stratum = Covariate("", rates(rows, strata)[0].astype(float), False)
+    if independence_p(rows, scores, _blocks([stratum, *groups], len(unit))) > STRONG_LEVEL:
+        return replace(found, outside=outside, of_all=_weighted(rows, strata, len(units)))
+    refusal = warning(
+        "ungraded-stratum",
+        f"No item was graded among the {counted(int(outside.sum()), 'item')} without the score on which grading "
+        "depended, so the value for all items is unknown.",
+        f"Have a random sample of those graded. {_OR_UNWEIGHTED}",
+    )
+    return replace(found, outside=outside, of_all=Selection(np.where(outside, np.nan, graded), refusal))
+
+
+def _strata(
+    rows: Rows, scores: Sequence[Covariate], groups: Sequence[Covariate], level: float
+) -> list[Stratum]:
+    """Return the strata of grading, or a single one if it is not shown to depend on the scores."""
+    if independence_p(rows, scores, _blocks(groups, len(rows.chosen))) > level:
+        return _within_systems(rows, scores, groups) or [Stratum(np.arange(len(rows.chosen)))]
+    return grow(rows, [*scores, *groups])
+
+
+def _weighted(rows: Rows, strata: Sequence[Stratum], n_units: int) -> Selection:
     if len(strata) < 2:
         return Selection()
-    if (outside := _never_offered(rows, strata)).any():
-        outside = np.isin(np.arange(len(units)), unit[outside])
-        found = _grading(history, units & ~outside, graded, level)
-        found = replace(found, outside=outside if found.outside is None else outside | found.outside)
-        if (note := found.note) is None:
-            return found
-        said = f"Estimates leave out the {counted(int(outside.sum()), 'item')} without such a score: none was graded."
-        return replace(found, note=Note(note.code, f"{note.text} {said}", note.is_warning, note.advice))
     stratum, chosen, size = rates(rows, strata)
-    weight = np.zeros(len(units))
+    unit, weight = rows.nesting[0], np.zeros(n_units)
     weight[unit] = rows.chosen * (size / np.where(chosen > 0, chosen, np.nan))[stratum]
     return Selection(
         weight,
@@ -176,27 +221,9 @@ def _grading(history: History, units: Bools, graded: Bools, level: float) -> Sel
     )
 
 
-def refusal_if_outside(selection: Selection, scored: Ints) -> Note | None:
-    """Refuse a sample with scores on these units if the graded items cannot stand for some of them."""
-    if selection.outside is None or not (count := int(selection.outside[np.unique(scored)].sum())):
-        return None
-    return warning(
-        "ungraded-stratum",
-        f"No item was graded among the {counted(count, 'item')} without the score on which grading depended, so the "
-        "value for all items is unknown.",
-        f"Have a random sample of those graded. {_OR_UNWEIGHTED}",
-    )
-
-
-def _never_offered(rows: Rows, strata: Sequence[Stratum]) -> Bools:
-    """Mark the items that lack a score on which the choice rested, if plainly none of them was meant to be chosen."""
-    lacking = [
-        Covariate("", 1.0 * np.isnan(covariate.values), False)
-        for stratum in strata
-        for covariate in stratum.path
-        if np.isnan(covariate.values[stratum.index]).any()
-    ]
-    return ~_in_scope(rows, lacking)
+def _never_offered(rows: Rows, scores: Sequence[Covariate]) -> Bools:
+    """Mark the items that lack one of these scores, if plainly none of them was meant to be chosen."""
+    return ~_in_scope(rows, [Covariate("", 1.0 * np.isnan(score.values), False) for score in scores])
 
 
 def _within_systems(rows: Rows, scores: Sequence[Covariate], groups: Sequence[Covariate]) -> list[Stratum]:

@@ -19,7 +19,7 @@ from agreement.core import (
     without_code,
 )
 from agreement.inference.sample import Sample, numbered, other_scale_error
-from agreement.inference.selection import refusal_if_outside, selection_of
+from agreement.inference.selection import selection_of
 from agreement.matrix import Parts, Scale, cluster_codes, compact, tuned_units
 
 
@@ -53,7 +53,7 @@ def take_sample(
     elif any(own) and not any_scale:
         raise other_scale_error(next(name for name in parts.raters[raters] if name in parts.judge_scales))
     max_score, notes = known_maxima(parts, scored, scale)
-    selection = selection_of(parts, raters, units)
+    selection = selection_of(parts, raters, units).for_scores_on(parts.rating_unit[scored])
     if (
         selection.adjudication is not None
         and not adjudication
@@ -64,10 +64,8 @@ def take_sample(
             Note("adjudication", f"{text}: the {noun.physicians}' agreement is that of the first two reads.")
         )
         scored &= ~later
-    sampling_weight = _declared_weights(parts, raters, scored)
-    if unknown := refusal_if_outside(selection, parts.rating_unit[scored]):
-        notes.append(unknown)
-    elif selection.weight is not None and selection.note is not None:
+    sampling_weight, unknown = _declared_weights(parts, raters, scored), None
+    if selection.weight is not None and selection.note is not None:
         sampling_weight = np.nan_to_num(selection.weight)
         unknown = selection.note if np.isnan(selection.weight).any() else None
         notes.append(selection.note)

@@ -11,6 +11,8 @@ from sklearn.metrics import cohen_kappa_score
 import agreement as ag
 from agreement.core import with_code
 from agreement.inference.rate_tree import Covariate, Rows, independence_p
+from agreement.inference.selection import selection_of
+from agreement.matrix import parts_of
 from support import designs, verdicts
 from support.verdicts import POINTS, SCREENED, YES_NO
 from tests.helpers import N, bounds, matrix
@@ -302,3 +304,21 @@ def test_a_judge_on_its_own_scale_selects_by_its_score_whatever_the_maxima():
     weight = 1 / pd.Series(graded).groupby(is_low).transform("mean")
     expected = np.average((wide["a"] - wide["b"]).abs()[graded], weights=weight[graded])
     assert ag.mean_absolute_difference(ratings).value == approx(expected)
+
+
+def test_a_chance_split_on_a_score_of_some_items_does_not_refuse_the_judge_that_scored_all():
+    """Judge a decided the grading. Judge b was run on the graded items and a fifth of the rest."""
+    n_chance_splits = 0
+    for generator in map(np.random.default_rng, range(40)):
+        truth = generator.normal(size=1500)
+        a, b, physician = 1 + np.digitize(truth + generator.normal(0, 0.6, (3, 1500)), [-1.2, -0.4, 0.4, 1.2])
+        graded = generator.random(1500) < np.where(a <= 2, 0.5, 0.1)
+        physician, b = np.where(graded, physician, N), np.where(graded | (generator.random(1500) < 0.2), b, N)
+        both = ag.rater_matrix(long_table(physician, a=[a], b=[b]), judges=["a", "b"], scale="1..5")
+        if selection_of(parts_of(both), np.arange(3), None).outside is not None:
+            n_chance_splits += 1
+            alone = ag.rater_matrix(long_table(physician, a=[a]), judges=["a"], scale="1..5")
+            assert bounds(ag.compare_judge(both, "a").judge) == approx(
+                bounds(ag.compare_judge(alone, "a").judge)
+            )
+    assert n_chance_splits
