@@ -96,9 +96,8 @@ def _statistic(doublings: Floats, stepped: bool, sample: Sample) -> Statistic:
     expansions = [
         expansion(sums, rater, one_side, raters > 1, spread) for rater in (judged, panel) if stepped
     ]
-    top = (
-        1.0 if sample.own_scales else float(sample.unit_points[raters > 0].mean())
-    )  # in the judge's own points
+    # The result is in the judge's own points.
+    top = 1.0 if sample.own_scales else float(sample.unit_points[raters > 0].mean())
 
     def evaluate(totals: Floats) -> Floats:
         moments = totals[:, columns].reshape(len(totals), 2, -1).transpose(2, 1, 0)

@@ -20,9 +20,8 @@ def notes_of(pair: Decision, cite: Callable[[Decision], str]) -> Notes:
         *pairing.flow_notes(pair.sample, pair.compared),
         *filter(None, [pair.doubly_graded.unknown]),
     )
-    if with_code(
-        pair.cautions, "outlying-physician"
-    ):  # who then explains a low kappa, as a common score does not
+    # Where one physician explains a low kappa, a common score does not.
+    if with_code(pair.cautions, "outlying-physician"):
         found = without_code(found, "kappa-paradox")
     notes = [*found, *_on_the_verdict(pair, cite), *pair.cautions]
     return tuple(dict.fromkeys([exploratory, *notes] if pair.n_exploratory else notes))
@@ -38,8 +37,9 @@ def _on_the_verdict(pair: Decision, cite: Callable[[Decision], str]) -> Iterator
         yield Note("look", f"This is {pair.look}.")
     if pair.needs_items:
         yield from more_items.outlook(pair, pair.items_needed)
-    if pair.agreement_verdict == "non-inferior" != pair.chance_corrected.agreement_verdict:
-        text = f"This metric is forgiving when one score dominates. On the usual one: {cite(pair.chance_corrected)}"
+    usual = pair.chance_corrected
+    if pair.agreement_verdict == "non-inferior" and usual.agreement_verdict != "non-inferior":
+        text = f"This metric is forgiving when one score dominates. On the usual one: {cite(usual)}"
         yield Note("forgiving-metric", text)
     if pair.question.margin is None:
         text = f"No margin was declared: {DEFAULT_MARGIN:.2f} is the default, from automated essay scoring."

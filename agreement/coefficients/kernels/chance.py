@@ -34,10 +34,8 @@ def _add_between_raters(sums: CaseSums, distance: Distance, observed: Reader) ->
     if has_unnamed(sample.parts, sample.raters[sample.active_raters]):  # they have no rater effects
         return _add_between_scores(sums, distance)
     if sample.raters_per_unit[sample.unit].min() < len(sample.active_raters):
-        pooled, rater_effects = (
-            _add_between_scores(sums, distance),
-            add_rater_effects(sums, distance, observed),
-        )
+        pooled = _add_between_scores(sums, distance)
+        rater_effects = add_rater_effects(sums, distance, observed)
         return lambda totals: pooled(totals) + rater_effects(totals)
     # On a complete table that has a closed form, Conger's.
     rater, raters = compact(sample.rater, len(sample.raters))
@@ -141,10 +139,8 @@ def gwet(sample: Sample, weights: Weights = None, *, uniform: bool = False) -> S
     sample, levels = sample.paired() if uniform else sample, sample.scale.values
     distance, sums = weighted(sample, weights), CaseSums(sample.n_cases)
     table = distance.between(levels[:, None], levels)
-    observed, unequal = (
-        distance.add_observed(sums),
-        _add_between_scores(sums, for_chance(Nominal(sample))),
-    )
+    observed = distance.add_observed(sums)
+    unequal = _add_between_scores(sums, for_chance(Nominal(sample)))
 
     def evaluate(totals: Floats) -> Floats:
         diversity = 1 if uniform else unequal(totals) / (1 - 1 / len(levels))

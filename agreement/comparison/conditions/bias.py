@@ -189,11 +189,8 @@ def label_rate(pair: PairedEstimates) -> Check | None:
     scale = compared.scale
     if scale.is_vote or compared.in_shares or (scale.has_order and not scale.is_binary):
         return None
-    least, physicians, checks = (
-        _LEAST_RATIO if scale.is_binary else _LEAST_RATIO_OF_SEVERAL,
-        panel_of(compared),
-        [],
-    )
+    least = _LEAST_RATIO if scale.is_binary else _LEAST_RATIO_OF_SEVERAL
+    physicians, checks = panel_of(compared), []
     for label in scale.values.tolist():
         judge, panel = sum_by(pairs.rater, pairs.share * _gives(pairs, label), 2) * 2
         if (0 < panel < _RARE * pairs.mass.sum()) if scale.is_binary else panel >= _FEWEST_ITEMS:

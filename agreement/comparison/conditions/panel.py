@@ -65,7 +65,8 @@ def identical_raters(pair: Decision) -> Check:
         co_occurrence(group, sample.rater, sample.weight, len(sample.raters))
         for group in (sample.unit, numbered(sample.unit * (level.max() + 1) + level)[0])
     )
-    first, second = (met := np.array(shared.nonzero()))[:, met[0] < met[1]]
+    met = np.array(shared.nonzero())
+    first, second = met[:, met[0] < met[1]]
     n = np.rint(shared[first, second])
     differ = n - np.rint(same[first, second])
 
