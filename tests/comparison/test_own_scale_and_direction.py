@@ -2,6 +2,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -93,3 +94,13 @@ def test_the_word_for_a_bias_follows_the_direction(scale, higher, leaning):
 def test_a_report_can_be_pickled():
     report = ag.report(ag.simulate_panel(scale="0..1", judges={"j": ag.SimulatedRater()}).ratings)
     assert pickle.loads(pickle.dumps(report)).to_dict() == report.to_dict()
+
+
+def test_a_judge_out_of_the_panels_top_is_not_taken_for_points_of_each_items_maximum():
+    table = pd.DataFrame({"item": [1, 2], "max_score": [4, 10], "a": [3, 5], "b": [2, 6], "j": [7, 5]})
+    keywords = {"raters": ["a", "b", "j"], "judges": ["j"], "scale": "0..10", "max_score": "max_score"}
+    with pytest.raises(ag.RatingsError, match="judge_scale"):
+        ag.rater_matrix(table, **keywords, judge_scale={"j": "0..10"})
+    assert ag.rater_matrix(table.assign(j=[3, 5]), **keywords, judge_scale={"j": "0..10"}).judges == ("j",)
+    shares = ag.rater_matrix(table.assign(j=[0.7, 0.5]), **keywords, judge_scale={"j": "interval 0..1"})
+    assert ag.compare_judge(shares, "j").metric == "spearman"

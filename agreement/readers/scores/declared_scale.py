@@ -158,6 +158,14 @@ def with_own_scales(parts: Parts, own: Mapping[str, Scale], findings: Findings) 
         findings.note(
             "same-scale", f"The scale given for {listed(same)} is the panel's, so it changes nothing."
         )
+    if same and parts.max_score is not None:  # their scores were not held against the maxima
+        over = parts.raters[parts.rating_rater[parts.score > parts.max_score[parts.rating_unit]]]
+        if names := [name for name in same if name in over]:
+            findings.fault(
+                f"the scale given for {listed(names)} is the panel's, and some scores are above the item's maximum",
+                f"If the judge's scale is the same for every item, give its scores as shares, with "
+                f'"interval 0..1" in {flag("judge_scale")}.',
+            )
     return replace(parts, judge_scales=kept)
 
 
