@@ -33,7 +33,7 @@ class MaxT:
     def level_for_each(self, level: float) -> float:
         """Return the confidence level that each interval needs for all to hold together at this one."""
         index, fraction = divmod(level * (len(self.draws) - 1), 1)  # np.quantile would sort them again
-        critical = np.interp(fraction, [0, 1], self.draws[int(index) :][:2])
+        critical = float(np.interp(fraction, [0, 1], self.draws[int(index) :][:2]))
         return max(float(2 * stdtr(self.df, critical) - 1), level)
 
     def adjusted(self, p_value: float) -> float:
