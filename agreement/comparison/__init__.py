@@ -12,6 +12,7 @@ from .compare import compare_judge as compare_judge
 from .compare import compare_judges as compare_judges
 from .compare import pair_judges as pair_judges
 from .conditions import seem_on_two_scales as seem_on_two_scales
+from .conditions.bias import mean_bias as mean_bias
 from .conditions.bias import physician_effects as physician_effects
 from .consensus import majority as majority
 from .contrasts import judge_difference as judge_difference

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from agreement.comparison import JudgeAndPanel, Question, bias_statistic
+from agreement.comparison import JudgeAndPanel, Question, bias_statistic, mean_bias
 from agreement.core import Floats
 from agreement.inference import (
     critical_values,
@@ -63,13 +63,14 @@ class _Grading:
         # Of one item: the variances of the difference and the bias, and the influences that the interval allows for.
         self.variances: Floats = _LARGE_STUDY * weight @ within**2
         self.influence: Floats = np.array([*gap.own_influence, gap.baseline_lift()]) * weight.sum()
-        self.simulator, self.power, self.bias_limit = simulator, power, pair.comparison.bias_limit
+        self.simulator, self.power = simulator, power
+        self.bias_limit = check.limit if (check := mean_bias(pair)) else math.inf
         self.kept: dict[int, float] = {}
         for n_items in np.outer(self.smallest(1), 2 ** np.arange(_MOST_DOUBLINGS + 1)).ravel().tolist():
             count = min(3 + _FULL_ITEMS // n_items, _FULL_STUDIES)
             pairs = islice(simulator.studies((n_items, 1, reads)), count)
             passes = [pair for pair in pairs if pair.difference.low > -simulator.margin]
-            is_kept = [pair.passes or pair.comparison.decided_by == ("bias",) for pair in passes]
+            is_kept = [pair.passes or [check.code for check in pair.deciding] == ["bias"] for pair in passes]
             self.kept[n_items] = float(np.mean(is_kept or 1))
             if 2 * n_items > _MOST_ITEMS or self.outcome((n_items * 3 // 2,))[0] >= power:
                 break
