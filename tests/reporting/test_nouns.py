@@ -14,7 +14,7 @@ from agreement.core import calling_the_panel, noun
 from agreement.reporting import study_report
 from agreement.reporting.document import Figure
 from tests.reporting.pages import all_text, blocks
-from tests.reporting.studies import Rater, simulated, table
+from tests.reporting.studies import Rater, table
 from tests.snapshots.studies import STUDIES, leaves
 
 
@@ -79,18 +79,24 @@ def test_no_kind_of_study_says_physician_of_nurses(name, monkeypatch):
     said = "\n".join([repr(report), all_text(report), drawn])
     assert "nurses" in said
     assert re.findall("(?i).{0,40}(?<!outlying-)physician.{0,40}", said) == []
+    assert [path for path, _ in leaves(report.to_dict()) if "nurse" in str(path).lower()] == []
 
 
 def test_another_word_changes_no_key_of_the_json_and_nothing_else_in_the_text():
-    ratings = simulated({"high": Rater(bias=1), "fair": Rater()})
+    # Items with one physician give the contrasts of `selection`, whose keys are phrases.
+    rows = table(judges={"high": Rater(bias=1), "fair": Rater()}, raters_per_item=None)
+    is_dropped = rows["rater"].isin(["P2", "P3"]) & (rows["case"].str[-1] < "4")
+    ratings = ag.rater_matrix(rows[~is_dropped], scale="0..5")
     usual, named = (ag.report(ratings, cutoff=3, panel_name=name) for name in (None, "nurses"))
     assert all_text(named).replace("nurse", "physician").replace("Nurse", "Physician") == all_text(usual)
+    assert len(named.to_dict()["analyses"]["all"]["comparisons"]["fair"]["selection"]) == 3
     assert [*leaves(named.to_dict())] == [*leaves(usual.to_dict())]
 
 
 def test_no_sentence_that_can_reach_a_report_spells_out_the_word():
     """The studies above cannot reach every note, so read the source too."""
     keys = {"physicians' mean", "physicians' majority", "physicians' "}
+    keys |= {"physicians' mean score", "judge-physician "}
     found = set()
     for package in (
         "inference",

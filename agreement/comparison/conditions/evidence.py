@@ -153,17 +153,26 @@ def selection_contrasts(pair: PairedEstimates) -> dict[str, Estimate]:
         return {}
     options, sample = replace(options, generalize="cases"), replace(sample, second_reads=None, notes=())
 
-    contrasts: dict[str, tuple[Sample, Builder]] = {}
+    # The keys are paths in the JSON and names of LaTeX macros, so they do not take the study's noun.
+    contrasts: dict[str, tuple[str, Sample, Builder]] = {}
     if sample.scale.has_order:
-        contrasts[f"{noun.physicians}' mean score"] = panel_of(sample), _mean_score
-        contrasts["judge's mean score"] = sample.keep(sample.rater == JUDGE), _mean_score
-    contrasts[f"judge-{noun.physician} {metric.label}"] = with_physicians(sample, 1), metric.against_singles
+        contrasts["physicians' mean score"] = f"{noun.physicians}' mean score", panel_of(sample), _mean_score
+        contrasts["judge's mean score"] = (
+            "judge's mean score",
+            sample.keep(sample.rater == JUDGE),
+            _mean_score,
+        )
+    contrasts[f"judge-physician {metric.label}"] = (
+        f"judge-{noun.physician} {metric.label}",
+        with_physicians(sample, 1),
+        metric.against_singles,
+    )
     found = {}
-    for name, (used, build) in contrasts.items():
+    for key, (name, used, build) in contrasts.items():
         recipe = two_sides(f"{name}, doubly graded items minus the rest", build, doubly)
         sizes = [used.keep_units(side).case_sizes for side in (doubly, ~doubly)]
         if all(size.sum() >= _FEWEST_OTHER_ITEMS and np.count_nonzero(size) > 2 for size in sizes):
-            found[name] = estimate(recipe, used, options)
+            found[key] = estimate(recipe, used, options)
     return found
 
 
