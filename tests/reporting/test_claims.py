@@ -223,3 +223,17 @@ def test_guessed_labels_are_spaced_in_prose_and_not_in_the_option():
     (guess,) = (guess for guess in ag.rater_matrix(rows).guesses if guess.keyword == "scale")
     assert guess.value == "safe,unsafe"
     assert guess.claim.endswith("safe, unsafe")
+
+
+def test_sensitivity_on_several_criteria_follows_the_scores_that_are_positive_on_each():
+    rows = [
+        table(rng=1).assign(criterion="diagnosis"),
+        table(scale="no,yes", rng=2).assign(criterion="safety"),
+    ]
+    ratings = ag.rater_matrix(pd.concat(rows), scale={"diagnosis": "0..5", "safety": "no<yes"})
+    report = ag.report(ratings, cutoff=4)
+    for said in (plain(headlines(report)[0].detail), text_of(report, "Results")):
+        for task, positive in [("diagnosis", "4 or more"), ("safety", "yes")]:
+            found = report.to_dict()["analyses"][task]["accuracy"]["good"]
+            rate = f"{found['sensitivity']['value']:.0%}"
+            assert re.search(rf"{found['standard']}[^.]* {positive} [^.]* {rate} [^.]* on {task}", said)

@@ -1,7 +1,7 @@
 """Each judge as a diagnostic test."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from agreement.comparison import Accuracy
@@ -22,6 +22,19 @@ def accuracy_sentences(judge: str, results: Results) -> Text:
     own = {name: task.accuracy[judge] for name, task in results.tasks.items() if judge in task.accuracy}
     if "" in own:
         return joined([*_in_full(own[""], results), _threshold_sentence(own[""])], " ")
+    alike = wording.split(own, lambda found: (found.standard, found.positive))
+    n_ties = sum(found.n_ties for found in own.values())
+    ties = f"That omits the {counted(n_ties, 'item')} on which the {noun.physicians} were evenly split."
+    return joined([*(_across(tasks, results) for tasks in alike.values()), ties if n_ties else ""], " ")
+
+
+def _against(found: Accuracy, results: Results) -> Text:
+    standard = wording.numbered(found.standard, results)
+    return text("Against {}, with a score of {} as positive", standard, found.positive)
+
+
+def _across(own: Mapping[str, Accuracy], results: Results) -> Text:
+    """For tasks that share their standard and their positive scores."""
     has_rates = any(found.counts for found in own.values())
     measures = {"sensitivity": "sensitivity", "specificity": "specificity"} if has_rates else {"auc": "AUC"}
     said = (
@@ -32,22 +45,14 @@ def accuracy_sentences(judge: str, results: Results) -> Text:
         )
         for key, label in measures.items()
     )
-    n_ties = sum(found.n_ties for found in own.values())
-    ties = f" That omits the {counted(n_ties, 'item')} on which the {noun.physicians} were evenly split."
-    return text("Its {}.{}", joined(said, "; its "), ties if n_ties else "") if own else ""
+    return text("{}, its {}.", _against(next(iter(own.values())), results), joined(said, "; its "))
 
 
 def _in_full(found: Accuracy, results: Results) -> Iterator[Text]:
     rates = [found.sensitivity, found.specificity] if found.counts else []
     said = [text("{} was {}", rate.name, numbers.cited(rate, percent=True)) for rate in rates]
     auc = text("the AUC was {}", numbers.cited(found.auc)) if len(found.roc) > 2 or not rates else ""
-    standard = wording.numbered(found.standard, results)
-    yield text(
-        "Against {}, with a score of {} as positive, {}.",
-        standard,
-        found.positive,
-        joined([*said, auc], last=" and "),
-    )
+    yield text("{}, {}.", _against(found, results), joined([*said, auc], last=" and "))
     if found.n_ties:
         yield text(
             "That is on {}, without the {} on which the {} were evenly split, which may flatter the judge.",
