@@ -158,7 +158,8 @@ class Analysis:
         Its value in the JSON results where it has no result.
     title, method : str
         The heading of its section, and its sentence in the draft Methods. With a title, it needs no renderer: the
-        section is the result's `to_frame()`, and the draft Results have its `cite()`.
+        section is the result's `to_frame()`, and the draft Results have its `cite()`. Both are templates, in
+        which ``{noun.physicians}`` is the study's word for its raters.
     """
 
     name: str

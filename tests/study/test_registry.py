@@ -25,7 +25,7 @@ _USE_IT = """
 import agreement as ag
 ratings = ag.read_ratings("ratings.nc")
 print(ag.share_outside_range(ratings.select(criterion="score"), "noisy").value)
-ag.report(ratings).save("report.json", "report.md")
+ag.report(ratings, panel_name="nurses").save("report.json", "report.md")
 """
 
 
@@ -57,6 +57,8 @@ def test_the_manuals_analysis_takes_four_files_and_reaches_the_api_json_report_a
     assert "We estimated the share of items on which a judge's score lay outside" in report
     assert f"| noisy | {expected:.2f} ({found['low']:.2f} to {found['high']:.2f}) | 80 | 20 |" in rest
     assert declined["not_run"]["outside_range"] in rest
+    assert "Scores outside the nurses' range" in rest
+    assert re.findall(r"(?<!outlying-)physician|\{noun", report) == []
 
 
 def test_a_new_condition_reaches_the_verdict_the_table_and_the_draft_methods(monkeypatch, tmp_path):
