@@ -16,8 +16,7 @@ from scipy.special import ndtri
 
 import agreement as ag
 from agreement.comparison import JudgeAndPanel, Question
-from agreement.comparison.more_items import outlook
-from agreement.core import with_code
+from agreement.comparison.more_items import futility
 from agreement.inference import Options
 from agreement.matrix import STRATUM, parts_of, subset, with_looks
 from agreement.planning.designs import side_by_side
@@ -77,12 +76,12 @@ def study(looks, truth):
     for pair, scores in looks:
         on_agreement |= pair.agreement_verdict == "non-inferior"
         is_decided, gap = pair.verdict != "inconclusive", pair.difference
-        is_futile = pair.agreement_verdict == "inconclusive" and with_code(outlook(pair, None), "futility")
+        is_futile = not is_decided and futility(pair) is not None
         if not found and (is_decided or is_futile or not pair.look or pair.look.is_final):
             found = {
                 "passed": pair.passes,
                 "inferior": pair.verdict == "inferior",
-                "futile": bool(is_futile) and not is_decided,
+                "futile": is_futile,
                 "covered": gap.low <= truth <= gap.high,
                 "mean error": gap.value - truth,
                 "scores": scores,

@@ -1,7 +1,6 @@
 """After an inconclusive agreement: how many more items would settle it, and whether grading on is futile."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -62,17 +61,24 @@ def _growth(pair: PairedEstimates, estimate: Estimate, limit: float, lasting: fl
     return float(1 / kept[enough[0]]) if len(enough) else math.inf
 
 
-def outlook(pair: PairedEstimates, count: int | None) -> Iterator[Note]:
-    """Say whether a study in rounds may stop for futility, and that `count` more items would settle its agreement."""
+def futility(pair: PairedEstimates) -> Note | None:
+    """Say so if z is under the futility boundary of an interim look. Other judges or criteria may still go on."""
     look = pair.look
-    if look and not look.is_final:
-        bound = futility_bounds(look.completed(), (1 - pair.options.confidence_level) / 2)[look.number - 1]
-        if (z := -ndtri(pair.nominal_p_value)) < bound:
-            yield Note(
-                "futility",
-                f"A pass is unlikely within the plan, so the study may stop for futility: z against the margin is "
-                f"{z:z.2f}, and the boundary {bound:z.2f}.",
-            )
+    if not look or look.is_final:
+        return None
+    bound = futility_bounds(look.completed(), (1 - pair.options.confidence_level) / 2)[look.number - 1]
+    if not (z := -ndtri(pair.nominal_p_value)) < bound:
+        return None
+    return Note(
+        "futility",
+        f"A pass is unlikely within the plan: z against the margin is {z:z.2f}, under the futility boundary of "
+        f"{bound:z.2f}.",
+    )
+
+
+def outlook(pair: PairedEstimates, count: int | None) -> Note:
+    """Say that `count` more items would settle the agreement."""
+    look = pair.look
     if count is None:
         text = f"{_MOST_ITEMS:,} more items would be too few to settle its agreement"
     else:
@@ -80,4 +86,6 @@ def outlook(pair: PairedEstimates, count: int | None) -> Iterator[Note]:
         if look and (look.is_final or look.items[-1] + count >= look.planned[-1] + 10):
             text += ", which is more than the plan has left"
     advice = "A second analysis keeps its error rate only if it was planned (looks=)."
-    yield Note("items-needed", f"If the estimates hold, {text}.", advice=advice if count and not look else "")
+    return Note(
+        "items-needed", f"If the estimates hold, {text}.", advice=advice if count and not look else ""
+    )

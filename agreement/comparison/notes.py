@@ -35,8 +35,13 @@ def _on_the_verdict(pair: Decision, cite: Callable[[Decision], str]) -> Iterator
         return
     if pair.look:
         yield Note("look", f"This is {pair.look}.")
+    if pair.verdict == "inconclusive" and (futile := more_items.futility(pair)):
+        yield futile
     if pair.needs_items:
-        yield from more_items.outlook(pair, pair.items_needed)
+        yield more_items.outlook(pair, pair.items_needed)
+    if pair.design_bias:
+        text = f"The difference's lower limit was lowered by {pair.design_bias:.4f}, for the bias of a stratified draw."
+        yield Note("stratified-draw", text)
     usual = pair.chance_corrected
     if pair.agreement_verdict == "non-inferior" and usual.agreement_verdict != "non-inferior":
         text = f"This metric is forgiving when one score dominates. On the usual one: {cite(usual)}"

@@ -198,14 +198,14 @@ class PairedEstimates:
         return self._infer(pairing.gain_name(self.metric), self.gap_on, True, level)
 
     @cached_property
-    def _design_bias(self) -> float:
+    def design_bias(self) -> float:
         """The lower limit allows for it at looks, since early ones have few items."""
         return stratification_bias(self.gap_on, self.compared) if self.look and self.has_baseline else 0.0
 
     @cached_property
     def nominal_p_value(self) -> float:
         """Against the margin, and not adjusted for other looks, judges or tasks."""
-        return self._gap.p_above(self._design_bias - self.margin)
+        return self._gap.p_above(self.design_bias - self.margin)
 
     @cached_property
     def p_value(self) -> float:
@@ -222,7 +222,7 @@ class PairedEstimates:
             over = f"simultaneous over {self.n_tasks} tasks or criteria (Bonferroni)"
             result = replace(result, method=f"{result.method}; {over}")
         return replace(
-            result, low=result.low - self._design_bias, confidence_level=self.options.confidence_level
+            result, low=result.low - self.design_bias, confidence_level=self.options.confidence_level
         )
 
     @cached_property

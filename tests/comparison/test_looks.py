@@ -129,6 +129,14 @@ def test_futility_is_noted_under_rpacts_boundary(n_items, boundary):
         assert ("futility" in [note.code for note in found.notes]) == (step < 0)
 
 
+def test_a_shortfall_that_copied_scores_leave_inconclusive_is_futile_too():
+    study = World(n_items=150, biases=(0, 0)).draw(0)
+    study.panel[:, 1] = study.panel[:, 0]
+    found = ag.compare_judge(study.ratings(), "judge", looks=LOOKS)
+    assert (found.verdict, found.agreement_verdict) == ("inconclusive", "inferior")
+    assert "futility" in [note.code for note in found.notes]
+
+
 def test_the_lower_limit_allows_for_the_bias_of_drawing_by_the_judges_score():
     """That bias falls as 1 / n. It is simulated at 60 items, and estimated at 3,000."""
     study, generator = World(n_items=3000, reads=3, judges=judge(noise=0.9)).draw(0), np.random.default_rng(0)

@@ -1,6 +1,7 @@
 """Grading in rounds, through `agreement sample` and filled workbooks. All is simulated."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from itertools import combinations
@@ -19,6 +20,7 @@ from agreement.planning.rates import sampling_rates
 from agreement.planning.strata import item_strata
 from support.designs import World, judge
 from tests.planning.test_sample_loop import SHEET, command, fill, rows_of, weights_of
+from tests.reporting.pages import text_of
 
 GRADERS = ["Ann", "Raj", "Mei", "Tom"]
 
@@ -129,6 +131,22 @@ def test_a_judge_that_falls_short_ends_the_study_for_futility_unless_told_to_go_
     assert "--next" in study.refusal("--looks", "50,80", "--ignore-futility")
     study.next("--ignore-futility")
     assert len(study.key(2)) == 80
+
+
+def test_the_drafts_give_what_a_reader_needs_to_follow_a_stop_for_futility(tmp_path):
+    study = Study(tmp_path, "50,80,110,140", judges=judge(noise=1.1), graders=GRADERS[:2])
+    study.fill(1, Ann=43)
+    study.next("--ignore-futility")
+    study.fill(2)
+    ratings = ag.read_ratings(study.folder)
+    found, report = ag.compare_judge(ratings, "gpt"), ag.report(ratings)
+    assert {"futility", "stratified-draw"} <= {note.code for note in found.notes}
+    methods, results = text_of(report, "Methods"), text_of(report, "Results")
+    nominal = re.search(r"nominal level ([\d.]+%)", found.difference.method)[1]
+    assert all(fact in methods for fact in (" 43 items", nominal, "stratified"))
+    assert "futility" in results
+    assert found.p_value >= 0.5
+    assert "p ≥ 0.5" in results
 
 
 def test_an_unplanned_last_round_spends_what_is_left(tmp_path):

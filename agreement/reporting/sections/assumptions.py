@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from agreement.comparison import Comparison
 from agreement.core import noun, with_code
+from agreement.inference import nominal_level
+from agreement.matrix import Look
 from agreement.reporting import numbers, references
 from agreement.reporting.document import Text, Wording, if_any, joined, text
 from agreement.reporting.sections import verdicts, wording
@@ -23,18 +25,7 @@ def of_the_comparisons(results: Results) -> Iterator[Text]:
         noun.physicians,
     )
     if look := next((row.look for row in measured if row.look), None):
-        method = text(
-            "Items were graded in rounds, with analyses planned at {} graded items. This is {}. The study was to stop "
-            "at the first verdict of non-inferior or inferior, and could stop as inconclusive at a non-binding "
-            "futility boundary. The boundaries spent alpha, and a beta of 0.20, in proportion to the square of the "
-            "share of items graded ({}); the intervals and p values behind verdicts are repeated ones ({}). "
-            "Estimates were not adjusted for stopping.",
-            joined([f"{count:,}" for count in look.planned], last=" and "),
-            str(look),
-            references.LAN,
-            references.JENNISON,
-        )
-        yield Wording(f"This is {look}; the verdicts hold over all looks together.", method)
+        yield Wording(f"This is {look}; the verdicts hold over all looks together.", _rounds(look, measured))
     if judged := [row for row in measured if row.verdict]:
         yield _verdict_rule(judged)
     elif not all(map(verdicts.is_withheld, measured)):
@@ -50,6 +41,30 @@ def of_the_comparisons(results: Results) -> Iterator[Text]:
     if not verdicts.cautions_fit(results):
         yield Wording("The supplement gives the evidence for each concern.")
     yield from _multiplicity([row for row in measured if verdicts.outcome(row)], results)
+
+
+def _rounds(look: Look, measured: Sequence[Comparison]) -> Text:
+    def totals(counts: Sequence[int]) -> Text:
+        return joined([f"{count:,}" for count in counts], last=" and ")
+
+    level = measured[0].difference.confidence_level
+    return text(
+        "Items were graded in rounds, with analyses planned at {} graded items. This is {}{}. The study was to stop "
+        "at the first verdict of non-inferior or inferior, and could stop as inconclusive at a non-binding "
+        "futility boundary. The boundaries spent alpha, and a beta of 0.20, in proportion to the square of the "
+        "share of items graded ({}); the intervals and p values behind verdicts are repeated ones ({}), at a nominal "
+        "level of {} at this look. Estimates were not adjusted for stopping.{}",
+        totals(look.planned),
+        str(look),
+        if_any("; it followed analyses at {} items", totals(look.items[:-1])),
+        references.LAN,
+        references.JENNISON,
+        f"{nominal_level(look, level):.2%}",
+        " The lower limit of the difference was lowered by the jackknife's estimate of the bias that a stratified "
+        "draw gives it."
+        if any(with_code(row.notes, "stratified-draw") for row in measured)
+        else "",
+    )
 
 
 def _verdict_rule(judged: Sequence[Comparison]) -> Text:

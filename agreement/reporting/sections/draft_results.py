@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from agreement.core import counted, noun
+from agreement.core import counted, noun, with_code
 from agreement.reporting import numbers
 from agreement.reporting.document import Finding, Paragraph, Text, if_any, joined, text
 from agreement.reporting.sections import findings, verdicts, wording
@@ -51,6 +51,8 @@ def _judge(own: Own, results: Results) -> Iterator[Text]:
     yield from findings.biases(measured, results)
     if any(row.verdict for row in own.values()):
         yield text("The verdict was {}.", findings.verdict_clauses(own, results))
+    if futile := [task for task, row in own.items() if with_code(row.notes, "futility")]:
+        yield text("The futility boundary was crossed{}.", wording.where(futile, results))
     overruled = {
         task: row.agreement_verdict
         for task, row in own.items()
@@ -83,11 +85,7 @@ def _agreement(own: Own, results: Results) -> Iterator[Text]:
 
     def difference(task: str) -> Text:
         row = own[task]
-        p = (
-            ""
-            if len(gaps) > 1 or math.isnan(row.p_value)
-            else numbers.p_value(row.p_value, verdicts.alpha(row), True)
-        )
+        p = "" if len(gaps) > 1 or math.isnan(row.p_value) else verdicts.p_value(row, True)
         more = if_any("p {} for non-inferiority", p)
         return numbers.cited(
             row.difference,

@@ -90,13 +90,14 @@ def _adjustments(results: Results) -> Text:
     is_over = {
         judges: len({row.name for row in decided if row.simultaneous and row.exploratory}) > 1,
         results.task_noun.plural: decided and any(results.tasks) and results.choices["simultaneous"].value,
-        "planned analyses": any(row.look for row in decided),
     }
-    return if_any(
+    simultaneous = if_any(
         "The intervals {} are adjusted for the number of {}.",
         "of the differences" if any(row.verdict for row in decided) else "held against the target",
         " and ".join(what for what, is_so in is_over.items() if is_so),
     )
+    repeated = "The intervals are repeated CIs, which allow for the planned analyses."
+    return joined([repeated if any(row.look for row in decided) else "", simultaneous], " ")
 
 
 def _panel_figures(results: Results) -> list[Figure]:

@@ -91,6 +91,13 @@ def alpha(comparison: Comparison) -> float:
     return (1 - comparison.difference.confidence_level) / 2
 
 
+def p_value(comparison: Comparison, in_prose: bool = False) -> Text:
+    """From 0.5 up, a repeated p value is only a lower bound."""
+    if comparison.look and comparison.p_value >= 0.5:
+        return "≥ 0.5" if in_prose else "≥0.5"
+    return numbers.p_value(comparison.p_value, alpha(comparison), in_prose)
+
+
 def margin_phrase(comparison: Comparison) -> Text:
     source = "declared" if comparison.margin_declared else "default"
     return text("the {} margin of {}", source, numbers.exact(comparison.margin))

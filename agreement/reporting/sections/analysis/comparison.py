@@ -20,7 +20,7 @@ def comparison_section(task: Task, results: Results) -> Section:
         (note, (" for ", wording.names(judges, 6))) for note, judges in shared.items()
     )
     p_values = (
-        text("{} for {}", numbers.p_value(row.p_value, verdicts.alpha(row)), row.name)
+        text("{} for {}", verdicts.p_value(row), row.name)
         for row in task.judged
         if not math.isnan(row.p_value)
     )
