@@ -33,7 +33,7 @@ def _odds(
     """Return the inverse logistic scale, the first node's odds of lying past each edge, and their growth by node."""
     sharpness = LOGISTIC_SD / math.sqrt(error**2 + (BUMP_SD * width) ** 2)
     first = centre + width * FIRST_NODE
-    past_lower = math.exp(max(min((first - lower) * sharpness, _LOG_HUGE), -_LOG_HUGE))
+    past_lower = math.exp(min((first - lower) * sharpness, _LOG_HUGE))
     past_upper = math.exp(min((first - upper) * sharpness, _LOG_HUGE))
     return sharpness, past_lower, past_upper, math.exp(width * NODE_STEP * sharpness)
 
@@ -117,7 +117,7 @@ def draw_own_parts(
         sharpness, past_lower, past_upper, per_node = _odds(
             edges[0, item], edges[1, item], 0.0, width[item], error
         )
-        marginal = 0.0
+        past_lower, marginal = max(past_lower, 1 / _HUGE), 0.0  # else every node's chance could be 0
         for node in range(N_NODES):
             below[node], above[node] = 1 + past_lower, 1 + past_upper
             chance[node] = past_lower * shape[item, node] / (below[node] * above[node])
