@@ -11,6 +11,7 @@ from pytest import approx
 import agreement as ag
 from agreement.bayes import stages
 from agreement.bayes.diagnostics import import_arviz
+from agreement.bayes.sampling import nuts
 from tests.bayes.helpers import SAMPLE, quick_fit, small_study
 from tests.bayes.problems import STUDIES, problem_at_a_random_point, simulated
 
@@ -81,6 +82,16 @@ def test_the_large_groups_come_once_when_read_and_from_the_same_draws(small_fit,
     assert len(pickle.dumps(fit)) > size + trace.posterior_predictive["score"].nbytes
     for first, again in zip(runs[0][0], runs[1][0], strict=True):
         assert np.array_equal(first.run.draws["bias"], again.run.draws["bias"])
+
+
+def test_continued_chains_give_the_log_likelihood_of_the_draws_they_kept(monkeypatch):
+    checked, thinned = [], nuts._thinned
+    monkeypatch.setattr(nuts, "_thinned", lambda *given: checked.append(thinned(*given)) or checked[-1])
+    trace = ag.fit_rater_model(simulated(judges=None), draws=200).trace
+    n_checks, log_likelihood = len(checked), trace.log_likelihood["physicians"].to_numpy()
+    assert len(checked) == 2 * n_checks > 2
+    assert np.array_equal(checked[-1].draws["noise"], trace.posterior["noise"])
+    assert np.array_equal(checked[-1].draws["log_likelihood"], log_likelihood)
 
 
 @pytest.mark.parametrize("name", STUDIES)

@@ -107,6 +107,8 @@ class _Chain:
         self._requests.put(-1)
         self._cores.release(self._settings.chains)
         self._sampler.cancel()
+        # It refers back to this chain, whose draws would then wait for a full garbage collection.
+        del self._sampler
 
     def _guarded(self, work: Callable[[Floats], Any], point: Floats) -> Any:
         """An exception in the chain's thread would be a Rust panic. So it is kept, and the chain idles on a normal."""

@@ -1,9 +1,11 @@
 """Seeds, progress, stopping and second attempts."""
 
+import gc
 import itertools
 import subprocess
 import sys
 import threading
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -135,6 +137,15 @@ def test_chains_that_miss_the_limit_of_rhat_go_on_and_are_thinned(monkeypatch):
 def test_chains_stop_at_a_divergence_or_at_three_times_their_length(monkeypatch, verdict, n_checks):
     run, seen = continued(monkeypatch, itertools.repeat(verdict))
     assert (run.diagnostics.ok, len(seen)) == (False, n_checks)
+
+
+def test_a_runs_draws_are_freed_without_a_garbage_collection(monkeypatch):
+    gc.disable()
+    try:
+        parameters = weakref.ref(continued(monkeypatch, [(1, 0)])[0].states[0][0])
+        assert parameters() is None
+    finally:
+        gc.enable()
 
 
 def test_a_divergence_in_a_dropped_draw_counts():
