@@ -117,7 +117,7 @@ def every_call_failed(parts: Parts, sample: Sample) -> Notes:
 def with_physicians(sample: Sample, fewest: int) -> Sample:
     """Keep the items that the judge and at least this many physicians scored."""
     sample = sample.with_reads(fewest)
-    return sample.keep((sample.scored_by(JUDGE) & (sample.raters_per_unit > fewest))[sample.unit])
+    return sample.keep_units(sample.scored_by(JUDGE) & (sample.raters_per_unit > fewest))
 
 
 def panel_of(sample: Sample) -> Sample:

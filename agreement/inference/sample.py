@@ -265,7 +265,7 @@ class Sample:
         return self.keep(self.rater != 0)
 
     def keep_units(self, units: Bools) -> "Sample":
-        return self if units.all() else self.keep(units[self.unit])
+        return self if (units | (self.raters_per_unit == 0)).all() else self.keep(units[self.unit])
 
     def regrouped(self, group: Ints) -> "Sample":
         """Let other groups of units take the place of cases."""

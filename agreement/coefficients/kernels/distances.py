@@ -19,6 +19,7 @@ Weights: TypeAlias = Literal["linear", "quadratic"] | ArrayLike | None
 Reader: TypeAlias = Callable[[Floats], Floats]
 
 _MOST_COLUMNS = 5_000_000
+_MOST_VALUES_COUNTED = 11
 _MOST_VALUES_FOR_A_TABLE = 20_000
 _TABLE_ROWS = 256
 
@@ -58,6 +59,9 @@ class Distance(ABC):
     def spread(self, group: Ints, size: int) -> Floats:
         """Sum the weighted distances over the ordered pairs of ratings in each group."""
         values, code = self.coded
+        if len(values) <= _MOST_VALUES_COUNTED:  # far quicker than listing pairs
+            counts = sum_by(code * size + group, self.sample.weight, len(values) * size).reshape(-1, size)
+            return np.asarray((self.between(values[:, None], values) @ counts * counts).sum(axis=0))
         owner, first, second, weight = distinct_pairs(group, code, self.sample.weight, len(values))
         return 2 * sum_by(owner, weight * self.between(values[first], values[second]), size)
 
