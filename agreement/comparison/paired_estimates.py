@@ -1,6 +1,7 @@
 """A judge and the physicians, estimated on the same items with the same resamples."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
 from typing import Self
@@ -98,37 +99,42 @@ class PairedEstimates:
         parts, others = self.sample.parts, self.sample.raters[1:]
         return others[0] if set(others) <= set(parts.raters[parts.roles == "reference"]) else None
 
-    @cached_property
+    # A pairing that cached itself would hold its arrays until the next full garbage collection.
+    @property
     def chance_corrected(self) -> Self:
         """This pairing if its metric gives 0 to a rater who ignores the items, and else that on the usual metric."""
-        return self if self.metric.zero_by_chance else replace(self, question=Question())
+        return self if self.metric.zero_by_chance else self._on_the_usual_metric
+
+    @cached_property
+    def _on_the_usual_metric(self) -> Self:
+        return replace(self, question=Question())
 
     @cached_property
     def all_failed(self) -> Notes:
         scored = (self.sample.rater == JUDGE).any()
         return () if scored else pairing.every_call_failed(self.sample.parts, self.sample)
 
-    @cached_property
+    @property
     def by_cases(self) -> Self:
         """For finding a fault in these clusters, which an interval for new ones would hide where they are few."""
-        return (
-            self
-            if self.sample.unit_cluster is None
-            else replace(self, sample=replace(self.sample, unit_cluster=None))
-        )
+        return self if self.sample.unit_cluster is None else self._without_clusters
+
+    @cached_property
+    def _without_clusters(self) -> Self:
+        return replace(self, sample=replace(self.sample, unit_cluster=None))
 
     def without(self, physician: int) -> Self:
         return replace(self, sample=self.sample.keep(self.sample.rater != physician))
 
-    def without_each(self, most: int | None = None) -> dict[str, Self]:
+    def without_each(self, most: int | None = None) -> Iterator[tuple[str, Self]]:
         """Leave out in turn each physician, or each of the `most` busiest, where a baseline remains."""
         if has_unnamed(self.sample.parts, self.sample.raters):
-            return {}
+            return
         physicians = self.compared.active_raters[1:]
         load = np.bincount(self.compared.rater, self.compared.weight)[physicians]
-        busiest = np.sort(physicians[np.argsort(-load, kind="stable")[:most]])
-        rests = {self.sample.raters[index]: self.without(index) for index in busiest}
-        return {name: rest for name, rest in rests.items() if rest.has_baseline}
+        for index in np.sort(physicians[np.argsort(-load, kind="stable")[:most]]):
+            if (rest := self.without(index)).has_baseline:
+                yield self.sample.raters[index], rest
 
     def as_graded(self) -> Self:
         """Pair the same items with no correction for how they were chosen."""

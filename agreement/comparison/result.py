@@ -206,9 +206,7 @@ class Comparison(Result):
     @cached_property
     def without_each(self) -> "Grouped[Comparison]":
         """The comparison with each physician left out in turn, where a baseline remains."""
-        return Grouped(
-            {name: self.of(rest) for name, rest in self._pair.without_each().items()}, ("without",)
-        )
+        return Grouped({name: self.of(rest) for name, rest in self._pair.without_each()}, ("without",))
 
     @cached_property
     @in_json

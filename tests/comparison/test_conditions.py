@@ -1,6 +1,7 @@
 """A seeded slice of benchmarks/cautions.py, and small studies whose answer is plain."""
 
 import pickle
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -171,3 +172,14 @@ def test_a_squeezed_scale_is_no_favour_and_a_planted_one_is_found():
     assert sum(study["adjusted_bias"].low > 0 for study in blind) <= 2
     assert np.mean([study["adjusted_bias"].value for study in blind]) == approx(0, abs=0.03)
     assert grouped(0, 0.4)["adjusted_bias"].value == approx(blind[0]["adjusted_bias"].value + 0.4)
+
+
+def test_a_rerun_without_a_physician_is_freed_without_the_garbage_collector():
+    pair = ag.compare_judge(
+        ag.simulate_panel(physicians=4, judges={"judge": ag.SimulatedRater()}).ratings, "judge"
+    )._pair
+    rest = pair.without(1)
+    assert rest.verdict
+    reference = weakref.ref(rest)
+    del rest
+    assert reference() is None

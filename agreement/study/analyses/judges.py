@@ -107,10 +107,9 @@ def without_each(task: TaskContext) -> dict[str, Record]:
         if pairs[name].has_baseline and size <= room:
             room -= size
             if name == task.judge:
-                rests = task.pair.without_each(_MOST_LEFT_OUT).items()
                 return {
                     physician: Record.of(rest, "difference", "verdict")
-                    for physician, rest in rests
+                    for physician, rest in task.pair.without_each(_MOST_LEFT_OUT)
                     if rest.verdict
                 }
     return {}
