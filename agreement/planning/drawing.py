@@ -76,7 +76,7 @@ def draw(parts: Parts, n: int, by: str | None, generator: np.random.Generator) -
         raise RatingsError(f"by={by!r} is not one name", "Name one judge or one attribute.")
     strata, notes = stratify(parts, by, n)
     items, total = draw_items(parts, strata, n, generator), counted(len(strata), "item")
-    said = [Note("sample", f"Drew {len(items):,} of {total} at random{within(strata, by)}.")]
+    said = [Note("sample", f"We drew {len(items):,} of {total} at random{within(strata, by)}.")]
     if n > len(strata):
         said.append(warning("whole-population", f"{n:,} were asked for, so all {total} were taken."))
     return Draw(items, strata, (*said, *notes))

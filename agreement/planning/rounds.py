@@ -129,7 +129,7 @@ def _round(
     before = [drawn.item for drawn in so_far.sample]
     items = draw_items(parts, strata, rounds.target, generator, rounds.rates, before, graded)
     text = (
-        f"Drew {len(before) + len(items):,} of {counted(len(strata), 'item')} at random{within(strata, rounds.by)}, "
+        f"We drew {len(before) + len(items):,} of {counted(len(strata), 'item')} at random{within(strata, rounds.by)}, "
         f"in {counted(rounds.number, 'round')}."
     )
     drawn = Draw(items, strata, (Note("sample", text),))
