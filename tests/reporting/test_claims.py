@@ -237,3 +237,13 @@ def test_sensitivity_on_several_criteria_follows_the_scores_that_are_positive_on
             found = report.to_dict()["analyses"][task]["accuracy"]["good"]
             rate = f"{found['sensitivity']['value']:.0%}"
             assert re.search(rf"{found['standard']}[^.]* {positive} [^.]* {rate} [^.]* on {task}", said)
+
+
+@pytest.mark.parametrize("judges", [["a"], ["a", "b"]])
+def test_a_table_says_so_if_its_interval_for_the_target_is_wider_than_the_plain_one(judges):
+    report = ag.report(simulated({name: Rater() for name in judges}), target=0.5)
+    found = analysis_of(report)["comparisons"]["a"]
+    is_wider = found["overall"]["low"] < found["judge"]["low"]
+    assert is_wider == (len(judges) > 1)
+    assert ("target" in plain(main_table(report).note)) == is_wider
+    assert ("simultaneous" in plain(table_with(report, "/checks/target/").note)) == is_wider

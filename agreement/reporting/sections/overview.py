@@ -1,7 +1,7 @@
 """The main figure and the main table."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agreement.comparison import Comparison
 from agreement.core import capitalised, noun
@@ -59,7 +59,7 @@ def _caption(results: Results) -> Iterator[Text]:
             else ""
         )
         yield f"Bias: the judge's mean score minus {wording.whose_scores(results.designs)}{limit}."
-    yield from (f"Lines are {wording.ci(results)}s.", _adjustments(results))
+    yield from (f"Lines are {wording.ci(results)}s.", _adjustments(results, alone))
 
 
 def _row(label: str, comparison: Comparison, results: Results) -> Row:
@@ -83,17 +83,21 @@ def _row(label: str, comparison: Comparison, results: Results) -> Row:
     return Row(label, marks, badge if outcome or verdicts.is_withheld(comparison) else None)
 
 
-def _adjustments(results: Results) -> Text:
-    """Say which intervals are wider than plain ones."""
+def _adjustments(results: Results, with_target: Iterable[Comparison]) -> Text:
+    """Say which intervals are wider than plain ones. `with_target` are the rows that would show a target's interval."""
     decided = [row for row in results.comparisons if verdicts.outcome(row)]
     judges = "the other judges" if results.choices["primary"].declared else "judges"
     is_over = {
         judges: len({row.name for row in decided if row.simultaneous and row.exploratory}) > 1,
         results.task_noun.plural: decided and any(results.tasks) and results.choices["simultaneous"].value,
     }
+    adjusted = (
+        "of the differences" if any(row.verdict for row in decided) else "",
+        "held against the target" if any(row.target_verdict for row in with_target) else "",
+    )
     simultaneous = if_any(
         "The intervals {} are adjusted for the number of {}.",
-        "of the differences" if any(row.verdict for row in decided) else "held against the target",
+        joined(adjusted, " and those "),
         " and ".join(what for what, is_so in is_over.items() if is_so),
     )
     repeated = "The intervals are repeated CIs, which allow for the planned analyses."
@@ -133,6 +137,6 @@ def _verdicts_table(results: Results) -> Table:
             "Both agreements use the same items; a difference above 0 favours the judge. Verdicts are at {}.",
             margin,
         ),
-        _adjustments(results),
+        _adjustments(results, shown),
         *verdicts.extreme_limits(results),
     )

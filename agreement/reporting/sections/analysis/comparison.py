@@ -100,6 +100,9 @@ def _checks(task: Task, results: Results) -> Table:
         rows,
         "A pass needs every condition. A judge that fails one is inferior, or misses its target, unless a fault of "
         "the panel could explain it.",
+        "Intervals of a difference in agreement, or held against a target, are simultaneous where the verdict's own is."
+        if any(row.simultaneous for row in task.comparisons.values())
+        else "",
     )
 
 
