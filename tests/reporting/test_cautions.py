@@ -133,7 +133,7 @@ def test_the_table_without_each_physician_is_capped():
         table_with(ag.report(simulated({"j": Rater()}, physicians=size)), "without_each") for size in (20, 5)
     )
     assert len(shown.rows) == 12
-    assert len(plain(shown.note)) > len(plain(whole.note))
+    assert ["Not every" in plain(table.note) for table in (shown, whole)] == [True, False]
 
 
 def test_an_outlying_physician_is_not_blamed_on_the_kappa_paradox():
