@@ -7,3 +7,4 @@ from .preparation import prepare as prepare
 from .rater_fit import RaterFit as RaterFit
 from .rater_fit import fingerprints_of as fingerprints_of
 from .rater_fit import load_fit as load_fit
+from .rater_fit import panel_notes as panel_notes

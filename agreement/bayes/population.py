@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr, ndtri
 
-from agreement.core import Floats, Note, Notes, counted
+from agreement.core import Floats, Note, Notes, noun
 
 BIAS_GRID = np.array([-5, -2.5, -1.4, -0.7, -0.3, 0, 0.3, 0.7, 1.4, 2.5, 5])
 LOG_NOISE_GRID = np.array([-2, -1, -0.4, 0, 0.4, 1, 2])
@@ -126,11 +126,13 @@ def population_notes(connected: int, is_nominal: bool) -> Notes:
         notes.append(Note("no-order", text))
     if connected < FEWEST_PHYSICIANS:
         text = (
-            f"With only {counted(connected, 'connected rater')} on the panel, its range is "
-            "prior-dominated, and a wide range would pass any judge. Compare with the observed raters."
+            f"With only {connected} connected {noun.physicians}, the {noun.physicians}' range is "
+            f"prior-dominated, and a wide range would pass any judge. Compare with the observed {noun.physicians}."
         )
         notes.append(Note("prior-dominated", text))
     if connected == 2:
-        text = "Two raters' disagreement shows their noise together, and little of how it divides."
+        text = (
+            f"Two {noun.physicians}' disagreement shows their noise together, and little of how it divides."
+        )
         notes.append(Note("two-physicians", text))
     return tuple(notes)

@@ -88,12 +88,11 @@ class RaterFit(Result):
         self.diagnostics = Diagnostics(
             **checks | {name: tuple(checks.get(name, ())) for name in ("unusable", "approximated")}
         )
-        connected: int = max(about["pool_sizes"])
-        self.prior_dominated = connected < FEWEST_PHYSICIANS
+        self.prior_dominated: bool = max(about["pool_sizes"]) < FEWEST_PHYSICIANS
         self.notes: Notes = (
             *self.diagnostics.notes,
             *(Note(*note) for note in about["notes"]),
-            *population_notes(connected, self.is_nominal),
+            *panel_notes(self),
         )
 
     @property
@@ -453,6 +452,11 @@ class RaterFit(Result):
         return " ".join(
             [size, str(self.diagnostics), *(self.placement(judge).cite() for judge in self.judges)]
         )
+
+
+def panel_notes(fit: RaterFit) -> Notes:
+    """Word the notes that follow from the panel's size, and so are not stored."""
+    return population_notes(max(fit._about["pool_sizes"]), fit.is_nominal)
 
 
 def _with_coded_notes(record: xr.DataTree) -> xr.DataTree:

@@ -62,7 +62,9 @@ def _judge(own: Own, results: Results) -> Iterator[Text]:
         {str(said): tasks for said, tasks in wording.split(overruled, str).items()}, results
     )
     yield if_any("Its agreement alone was {}.", alone)
-    yield if_any("Checks of its scores raised concerns: {}.", verdicts.concerns([own], results, of_study=False))
+    yield if_any(
+        "Checks of its scores raised concerns: {}.", verdicts.concerns([own], results, of_study=False)
+    )
     yield from (*findings.outcomes(own, results), accuracy_sentences(first.name, results))
     if verdicts.unfinished(first.name, results):
         yield "Its run was not complete."

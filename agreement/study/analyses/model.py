@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from agreement.bayes import Diagnostics, Placement, RaterFit, fingerprints_of, fit_rater_model, prepare
+from agreement.bayes import (
+    Diagnostics,
+    Placement,
+    RaterFit,
+    fingerprints_of,
+    fit_rater_model,
+    panel_notes,
+    prepare,
+)
 from agreement.core import Note, Notes, Progress, RatingsError, calling_the_panel, listed, with_code
 from agreement.matrix import RaterMatrix, parts_of
 from agreement.study.deidentify import Key
@@ -15,14 +23,7 @@ from agreement.study.plan import Plan
 
 _MOST_ITEMS = 10
 _MANY_SCORES, _FEW_PHYSICIANS = 5_000, 20
-_ABOUT_THE_FIT = (
-    "unconverged",
-    "wide-ranges",
-    "no-order",
-    "prior-dominated",
-    "two-physicians",
-    "cluster-fixed",
-)
+_ABOUT_THE_FIT = ("unconverged", "wide-ranges", "cluster-fixed")
 _REFIT = "Fit the model to the ratings that you report, or pass fit=True."
 
 
@@ -145,7 +146,7 @@ def tables_of(fit: RaterFit, notes: Notes) -> Model:
 def deidentified_tables(fit: RaterFit, ratings: RaterMatrix, key: Key) -> Model:
     """Take the tables of a fit that was made from the ratings with their own ids, reasons and raters' names."""
     # Its notes about the ratings are worded afresh, from the de-identified copy.
-    notes = (*with_code(fit.notes, *_ABOUT_THE_FIT), *prepare(ratings, pool=True).notes)
+    notes = (*with_code(fit.notes, *_ABOUT_THE_FIT), *panel_notes(fit), *prepare(ratings, pool=True).notes)
     codes = [note.code for note in fit.notes]
     if "uncoded" not in codes:  # as they are in the first version of a saved fit
         notes = tuple(note for code in codes for note in with_code(notes, code))
