@@ -124,6 +124,6 @@ def self_agreement(
 def shared_counts(sample: Sample) -> dict[tuple[int, int], int]:
     """Count the items of each pair of raters who share any, in the raters' order."""
     counts = co_occurrence(sample.unit, sample.rater, sample.weight, len(sample.raters))
-    shared = sparse.coo_array(sparse.triu(counts, k=1))
+    shared = sparse.triu(sparse.coo_array(counts), k=1)
     pairs = zip(shared.row.tolist(), shared.col.tolist(), strict=True)
     return dict(sorted(zip(pairs, map(round, shared.data), strict=True)))
