@@ -4,7 +4,6 @@ Run ``OMP_NUM_THREADS=1 python -m benchmarks.slow_paths [FOLDER]``. It fails if 
 folder of the last release's source, it also times that beside this one.
 """
 
-import math
 import os
 import subprocess
 import sys
@@ -85,11 +84,9 @@ def main(release=None):
         for name, work in [
             ("calibration_table, 1 and 10 criteria", calibration),
             ("self_preference, 3 and 30 judges of 3 systems", partial(preference, 3)),
+            ("self_preference, 3 and 30 judges, each of its own system", partial(preference, 30)),
         ]
     ]
-    # Each judge is set against each peer, on items that are particular to that pair. So pairs are the unit of work.
-    per_pair = (cpu_seconds(preference(30, tens)) / math.perm(3 * tens, 2) for tens in (1, 10))
-    rows.append(("self_preference, 3 and 30 judges, each of its own system, for each pair", *per_pair, 1.2))
     if release:
         sources = Path(release).resolve(), Path(__file__).parents[1]
         before, now = np.min([list(map(seconds_in, sources)) for _ in range(2)], axis=0)
