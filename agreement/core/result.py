@@ -230,7 +230,9 @@ class Grouped(Result, Mapping[Any, Member], Generic[Member]):
 
     def cite(self) -> str:
         """Return a line for each group."""
-        return "\n".join(f"{', '.join(key_steps(group))}: {result.cite()}" for group, result in self.items())
+        return "\n".join(
+            _labelled(", ".join(key_steps(group)), result.cite()) for group, result in self.items()
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Return the results as one table, indexed by group."""
@@ -244,13 +246,18 @@ class Grouped(Result, Mapping[Any, Member], Generic[Member]):
         return plot_intervals(table, table["name"].iloc[0] if table["name"].nunique() == 1 else "", ax)
 
     def __repr__(self) -> str:
-        return "\n".join(f"{group}: {result!r}" for group, result in self.items())
+        return "\n".join(_labelled(str(group), repr(result)) for group, result in self.items())
 
     def _details(self) -> list[str]:
         return [line for result in self.values() for line in result._details()]
 
     def _repr_html_(self) -> str:
         return html_view(self.cite().splitlines(), None, self._lines())
+
+
+def _labelled(label: str, text: str) -> str:
+    """A comparison already opens with its judge's name."""
+    return f"{label}: {text.removeprefix(f'{label}: ')}"
 
 
 def stacked(frames: Mapping[Any, pd.DataFrame], by: Sequence[str]) -> pd.DataFrame:

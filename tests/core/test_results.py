@@ -169,3 +169,10 @@ def test_a_new_result_needs_only_its_fields():
     assert result.cite() == f"{estimate.cite()}."
     assert result.to_frame().loc["first", "high"] == estimate.high
     assert "&lt;b&gt;scores" in result._repr_html_().partition("<table")[0]  # a warning is never folded away
+
+
+def test_results_by_judge_name_each_judge_once():
+    judges = dict.fromkeys(["gpt", "small"], ag.SimulatedRater())
+    results = ag.compare_judges(ag.simulate_panel(n_cases=20, judges=judges).ratings)
+    assert results.cite().splitlines() == [results[judge].cite() for judge in judges]
+    assert repr(results) == "\n".join(repr(results[judge]) for judge in judges)
